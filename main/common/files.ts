@@ -1,0 +1,90 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { codeOf, UserError } from './errors';
+import { formatBytes } from './text';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file. Check the path',
+  ENOTDIR: 'part of the path is not a folder. Check the path',
+  EEXIST: 'part of the path is not a folder. Check the path',
+  EISDIR: 'it is a folder, not a file. Name a file',
+  EACCES: 'permission was denied. Check its permissions',
+  EPERM: 'permission was denied. Check its permissions',
+  EROFS: 'the disk is read-only. Choose another place',
+  ENOSPC: 'the disk is full. Free some space and try again',
+  EDQUOT: 'the disk quota is used up. Free some space and try again',
+  ENAMETOOLONG: 'the name is too long. Check the path',
+  ELOOP: 'its links form a loop. Check the path',
+};
+
+/** Turns a file system error that the user can mend into a plain message, and passes any other through. */
+export function explainFileError(error: unknown, attempt: string): unknown {
+  const cause = CAUSES[codeOf(error) ?? ''];
+  return cause ? new UserError(`Can't ${attempt}: ${cause}.`, { cause: error }) : error;
+}
+
+export const ifMissing =
+  <T>(fallback: T) =>
+  (error: unknown): T => {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return fallback;
+    throw error;
+  };
+
+export async function readBytes(path: string, what: string, limit: number): Promise<Buffer> {
+  try {
+    const { size } = await stat(path);
+    if (size > limit) {
+      throw new UserError(`The ${what} ${path} is ${formatBytes(size)}; the limit is ${formatBytes(limit)}.`);
+    }
+    return await readFile(path);
+  } catch (error) {
+    throw explainFileError(error, `read the ${what} ${path}`);
+  }
+}
+
+/** Text as editors really save it: UTF-8 or UTF-16, with or without a BOM, with any line ending. */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  const [first, second] = bytes;
+  let encoding = 'utf-8';
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) encoding = 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) encoding = 'utf-16be';
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!text.includes('\0')) return text.replace(/\r\n?/g, '\n');
+  } catch {
+    // Reported below, like a binary file.
+  }
+  throw new UserError(`${name} is not UTF-8 or UTF-16 text. Save it as UTF-8 and try again.`);
+}
+
+export const readText = async (path: string, what: string, limit: number): Promise<string> =>
+  decodeText(await readBytes(path, what, limit), path);
+
+/** After a crash, `path` holds either its old content or all of the new. */
+export async function writeAtomic(path: string, data: string | Uint8Array, mode?: number): Promise<void> {
+  const temporary = join(dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    const file = await open(temporary, 'wx', mode);
+    try {
+      await file.writeFile(data);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, path);
+  } catch (error) {
+    await rm(temporary, { force: true }).catch(() => undefined);
+    throw explainFileError(error, `write ${path}`);
+  }
+}
+
+export const writeJson = (path: string, value: unknown, mode?: number): Promise<void> =>
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`, mode);
+
+/** Whether `path` is `folder` or lies under it. Resolve links first. */
+export function isInside(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}

@@ -1,0 +1,25 @@
+import type { z } from 'zod';
+import { messageOf, UserError } from './errors';
+import { clip, oneLine } from './text';
+
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new UserError(`${what} is not valid JSON: ${oneLine(messageOf(error))}.`);
+  }
+}
+
+/** Checks outside input once, at the boundary. */
+export function parseWith<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
+  const result = schema.safeParse(input, { reportInput: true });
+  if (result.success) return result.data;
+  const issue = result.error.issues[0]!;
+  const place = issue.path.length > 0 ? `${issue.path.map(String).join('.')}: ` : '';
+  const found = issue.input === undefined || typeof issue.input === 'object' ? '' : clip(JSON.stringify(issue.input), 60);
+  const problem = issue.message.replace(/^Invalid (input|option): /, '').replace('received undefined', 'but it is missing');
+  throw new UserError(oneLine(`${what}: ${place}${clip(problem, 300)}${found && ` (found ${found})`}.`));
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);

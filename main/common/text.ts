@@ -1,0 +1,56 @@
+// Pure helpers, shared with the renderer.
+
+/** Makes outside text safe for one line of a terminal: no newlines, escapes or direction overrides. */
+export const oneLine = (text: string): string =>
+  text
+    .replace(/\s*[\r\n]+\s*/g, ' ')
+    .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+export const clip = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 1)}…` : text;
+
+/** Outside text as it appears in a message. */
+export const quote = (text: string, length = 80): string => oneLine(JSON.stringify(clip(text, length)));
+
+export const formatCount = (count: number): string => count.toLocaleString('en-US');
+
+export const plural = (count: number, noun: string, nouns = `${noun}s`): string =>
+  `${formatCount(count)} ${count === 1 ? noun : nouns}`;
+
+export const formatShape = (shape: readonly number[]): string => `[${shape.join(', ')}]`;
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1e3) return `${bytes} B`;
+  if (bytes < 1e6) return `${Math.round(bytes / 1e3)} kB`;
+  return bytes < 1e9 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+}
+
+/** A number to a few significant digits. */
+export function formatNumber(value: number, digits = 4): string {
+  if (value === 0 || !Number.isFinite(value)) return String(value);
+  const size = Math.abs(value);
+  return size < 1e-4 || size >= 1e7 ? value.toExponential(digits - 1) : String(Number(value.toPrecision(digits)));
+}
+
+function editDistance(a: string, b: string): number {
+  let above = Array.from({ length: b.length + 1 }, (_, j) => j);
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= b.length; j++) {
+      row[j] = Math.min(above[j]! + 1, row[j - 1]! + 1, above[j - 1]! + (a[i - 1] === b[j - 1] ? 0 : 1));
+    }
+    above = row;
+  }
+  return above[b.length]!;
+}
+
+/** ` Did you mean "x"?` for the nearest candidate, or nothing when none is near. */
+export function didYouMean(found: string, candidates: Iterable<string>): string {
+  if (found.length > 200) return '';
+  let best = { candidate: '', distance: Math.max(2, found.length / 3) + 0.5 };
+  for (const candidate of candidates) {
+    const distance = editDistance(found.toLowerCase(), candidate.toLowerCase());
+    if (distance < best.distance && distance < found.length) best = { candidate, distance };
+  }
+  return best.candidate ? ` Did you mean ${quote(best.candidate)}?` : '';
+}

@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import { UserError } from '../../common/errors';
+import { parseWith } from '../../common/parse';
+import { ropeConfig, ropeFrequencies } from './rope';
+import type { Architecture } from './types';
+
+export const size = z.int().positive();
+
+export const llamaConfig = ropeConfig.extend({
+  model_type: z.string(),
+  num_hidden_layers: size.max(1024),
+  hidden_size: size,
+  intermediate_size: size,
+  num_attention_heads: size,
+  num_key_value_heads: size.nullish(),
+  head_dim: size.max(4096).nullish(),
+  vocab_size: size,
+  max_position_embeddings: size.default(2048),
+  rms_norm_eps: z.number().positive().default(1e-6),
+  hidden_act: z.enum(['silu', 'swish']).default('silu'),
+  attention_bias: z.boolean().default(false),
+  mlp_bias: z.boolean().default(false),
+  tie_word_embeddings: z.boolean().default(false),
+});
+
+/** Where Llama's relatives differ from it. */
+export interface Quirks {
+  /** A bias on q, k and v but not on the output projection. */
+  qkvBias?: boolean;
+  /** An RMS norm on each query and key head, before RoPE. */
+  qkNorm?: boolean;
+  window?: (layer: number) => number;
+}
+
+export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks): Architecture {
+  const { hidden_size: hidden, intermediate_size: intermediate, num_attention_heads: heads, rms_norm_eps: eps } = config;
+  const { num_hidden_layers: layers, vocab_size: vocab } = config;
+  const kvHeads = config.num_key_value_heads ?? heads;
+  const headDim = config.head_dim ?? hidden / heads;
+  if (heads % kvHeads !== 0 || headDim % 2 !== 0) {
+    throw new UserError(
+      `config.json has ${heads} heads of size ${headDim} over ${kvHeads} key-value heads; expected an even size and equal groups.`,
+    );
+  }
+  const layerPrefix = (layer: number): string => `model.layers.${layer}.`;
+  const frequencies = ropeFrequencies(config, headDim);
+
+  const shapes = new Map([['model.embed_tokens.weight', [vocab, hidden]]]);
+  for (let layer = 0; layer < layers; layer++) {
+    const declare = (module: string, shape: number[], bias = false): void => {
+      shapes.set(`${layerPrefix(layer)}${module}.weight`, shape);
+      if (bias) shapes.set(`${layerPrefix(layer)}${module}.bias`, shape.slice(0, 1));
+    };
+    const qkvBias = quirks.qkvBias ?? config.attention_bias;
+    declare('self_attn.q_proj', [heads * headDim, hidden], qkvBias);
+    declare('self_attn.k_proj', [kvHeads * headDim, hidden], qkvBias);
+    declare('self_attn.v_proj', [kvHeads * headDim, hidden], qkvBias);
+    declare('self_attn.o_proj', [hidden, heads * headDim], config.attention_bias && !quirks.qkvBias);
+    if (quirks.qkNorm) for (const norm of ['q_norm', 'k_norm']) declare(`self_attn.${norm}`, [headDim]);
+    declare('mlp.gate_proj', [intermediate, hidden], config.mlp_bias);
+    declare('mlp.up_proj', [intermediate, hidden], config.mlp_bias);
+    declare('mlp.down_proj', [hidden, intermediate], config.mlp_bias);
+    declare('input_layernorm', [hidden]);
+    declare('post_attention_layernorm', [hidden]);
+  }
+  shapes.set('model.norm.weight', [hidden]).set('lm_head.weight', [vocab, hidden]);
+
+  return {
+    modelType: config.model_type,
+    dimensions: { layers, hidden, intermediate, heads, kvHeads, headDim, vocab, context: config.max_position_embeddings },
+    shapes,
+    embedding: 'model.embed_tokens.weight',
+    output: 'lm_head.weight',
+    tied: config.tie_word_embeddings,
+    layerPrefix,
+    attention: (layer) => ({ frequencies, window: quirks.window?.(layer) ?? Infinity }),
+
+    block(g, layer, x /* [tokens, hidden] */, attend) {
+      const at = (module: string): string => layerPrefix(layer) + module;
+
+      // Attention: each token gathers from those before it.
+      const attention_input = g.rmsNorm(x, at('input_layernorm'), eps);
+      let q = g.reshape(g.linear(attention_input, at('self_attn.q_proj')), -1, heads, headDim);
+      let k = g.reshape(g.linear(attention_input, at('self_attn.k_proj')), -1, kvHeads, headDim);
+      const v = g.reshape(g.linear(attention_input, at('self_attn.v_proj')), -1, kvHeads, headDim);
+      if (quirks.qkNorm) {
+        q = g.rmsNorm(q, at('self_attn.q_norm'), eps);
+        k = g.rmsNorm(k, at('self_attn.k_norm'), eps);
+      }
+      const attention_heads = attend(q, k, v, headDim ** -0.5); // [tokens, heads × headDim]
+      const attention = g.linear(attention_heads, at('self_attn.o_proj')); // [tokens, hidden]
+      const middle = g.add(x, attention);
+
+      // MLP: each token by itself, through gated neurons.
+      const mlp_input = g.rmsNorm(middle, at('post_attention_layernorm'), eps);
+      const gate = g.silu(g.linear(mlp_input, at('mlp.gate_proj')));
+      const mlp_hidden = g.multiply(gate, g.linear(mlp_input, at('mlp.up_proj'))); // [tokens, intermediate]
+      const mlp = g.linear(mlp_hidden, at('mlp.down_proj')); // [tokens, hidden]
+
+      return { attention_input, attention_heads, attention, mlp_input, mlp_hidden, mlp, residual: g.add(middle, mlp) };
+    },
+
+    finalGain: 'model.norm.weight',
+    finalNorm: (g, x) => g.rmsNorm(x, 'model.norm', eps),
+  };
+}
+
+export const llama = (json: unknown): Architecture => llamaLike(parseWith(llamaConfig, json, 'config.json'), {});

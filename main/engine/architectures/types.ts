@@ -1,0 +1,48 @@
+import type { Graph } from '../graph';
+import type { Value } from '../onnx';
+
+export interface Dimensions {
+  layers: number;
+  hidden: number;
+  intermediate: number;
+  heads: number;
+  kvHeads: number;
+  headDim: number;
+  vocab: number;
+  /** The most tokens in one sequence. */
+  context: number;
+}
+
+/** What can be captured from a decoder layer, each as [tokens, width]. */
+export const CAPTURE_KINDS = ['residual', 'attention', 'mlp', 'attention_input', 'attention_heads', 'mlp_input', 'mlp_hidden'] as const;
+
+export type CaptureKind = (typeof CAPTURE_KINDS)[number];
+
+/** How a layer's attention sees positions. */
+export interface AttentionSpec {
+  /** RoPE's radians per position, [headDim / 2]. */
+  frequencies: Float32Array;
+  /** How many keys a query sees, its own included. */
+  window: number;
+}
+
+/** Causal attention with RoPE: q [tokens, heads, headDim], k and v [tokens, kvHeads, headDim] → [tokens, heads × headDim]. */
+export type Attend = (q: Value, k: Value, v: Value, scale: number) => Value;
+
+/** A model's structure, settled from its config.json. */
+export interface Architecture {
+  modelType: string;
+  dimensions: Dimensions;
+  /** Every tensor that the model needs, in the order of transformers' `named_parameters`. */
+  shapes: Map<string, number[]>;
+  embedding: string;
+  output: string;
+  tied: boolean;
+  /** The names of a layer's tensors all start with this. */
+  layerPrefix(layer: number): string;
+  attention(layer: number): AttentionSpec;
+  block(g: Graph, layer: number, x: Value, attend: Attend): Record<CaptureKind, Value>;
+  /** The final norm's weight. */
+  finalGain: string;
+  finalNorm(g: Graph, x: Value): Value;
+}

@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { readdir, realpath } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../common/errors';
+import { readText } from '../common/files';
+import { parseJson, parseWith } from '../common/parse';
+import { quote } from '../common/text';
+import { readSafetensorsHeader, type StoredTensor } from '../tensor/safetensors';
+
+export const SINGLE_FILE = 'model.safetensors';
+export const SHARD_INDEX = 'model.safetensors.index.json';
+export const REQUIRED_FILES = ['config.json', 'tokenizer.json'];
+export const OPTIONAL_FILES = ['generation_config.json', 'tokenizer_config.json', 'chat_template.jinja'];
+
+const MAX_JSON_BYTES = 200e6;
+
+export const readCheckpointText = (folder: string, name: string): Promise<string> =>
+  readText(join(folder, name), 'checkpoint file', MAX_JSON_BYTES);
+
+export const readCheckpointJson = async (folder: string, name: string): Promise<unknown> =>
+  parseJson(await readCheckpointText(folder, name), join(folder, name));
+
+export const readOptionalJson = (folder: string, name: string): Promise<unknown> =>
+  existsSync(join(folder, name)) ? readCheckpointJson(folder, name) : Promise.resolve({});
+
+/** Which shard holds each tensor. Shards must be plain names, so an index can't point outside its folder. */
+export async function readShardIndex(folder: string): Promise<Record<string, string>> {
+  const schema = z.object({ weight_map: z.record(z.string(), z.string()) });
+  const { weight_map: shards } = parseWith(schema, await readCheckpointJson(folder, SHARD_INDEX), SHARD_INDEX);
+  const stray = Object.values(shards).find((name) => !/^[^/\\:\0]+\.safetensors$/.test(name));
+  if (stray === undefined) return shards;
+  throw new UserError(`${SHARD_INDEX} names the shard ${quote(stray)}; expected a .safetensors file in the same folder.`);
+}
+
+export interface LocatedTensor extends StoredTensor {
+  /** With links resolved: the Hub cache is all links, and the runtime follows none. */
+  path: string;
+}
+
+/** Finds every stored tensor of a checkpoint, sharded or not. */
+export async function locateTensors(folder: string): Promise<{ files: string[]; tensors: Map<string, LocatedTensor> }> {
+  const single = existsSync(join(folder, SINGLE_FILE));
+  if (!single && !existsSync(join(folder, SHARD_INDEX))) {
+    const other = (await readdir(folder)).find((name) => /\.(bin|pt|pth|gguf|onnx|safetensors)$/.test(name));
+    throw new UserError(
+      `${folder} has ${other ? quote(other) : 'no weights'}; expected ${SINGLE_FILE} or ${SHARD_INDEX}. Save the model with save_pretrained.`,
+    );
+  }
+  const index = single ? {} : await readShardIndex(folder);
+  const files = single ? [SINGLE_FILE] : [...new Set(Object.values(index))].toSorted();
+  const tensors = new Map<string, LocatedTensor>();
+  for (const file of files) {
+    const header = await readSafetensorsHeader(join(folder, file));
+    const path = await realpath(join(folder, file));
+    for (const [name, tensor] of header.tensors) if (single || index[name] === file) tensors.set(name, { ...tensor, path });
+  }
+  const lost = Object.keys(index).find((name) => !tensors.has(name));
+  if (lost === undefined) return { files, tensors };
+  throw new UserError(`${SHARD_INDEX} puts ${quote(lost)} in ${index[lost]}, which lacks it. Fetch the checkpoint again.`);
+}

@@ -1,0 +1,137 @@
+import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
+import { z } from 'zod';
+import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
+import { quote } from '../../common/text';
+import { isCommit } from './cache';
+import type { HubSettings } from './settings';
+
+/** The network or the server failed, so the same request may work later. */
+export class HubUnreachable extends UserError {
+  constructor(endpoint: string, error: unknown) {
+    const cause = (error as Error).cause ?? error;
+    super(
+      `Can't reach ${new URL(endpoint).origin} (${codeOf(cause) ?? messageOf(cause)}). Check the network, HF_ENDPOINT and HTTPS_PROXY, then try again: a download resumes where it stopped.`,
+    );
+  }
+}
+
+/** What the Hub's listing says of a file. Its hash is SHA-256 for large files, and git's blob SHA-1 for small ones. */
+export interface Listed {
+  size: number;
+  hash: string | undefined;
+}
+
+const listingSchema = z.array(
+  z.object({ path: z.string(), size: z.number().default(0), oid: z.string().optional(), lfs: z.object({ oid: z.string() }).optional() }),
+);
+
+/** Talks to one model repository. It needs only `resolve` GETs, since many mirrors serve little else. */
+export class HubClient {
+  private readonly agent: EnvHttpProxyAgent;
+
+  constructor(
+    readonly settings: HubSettings,
+    private readonly id: string,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    if (!/^https?:\/\//.test(settings.endpoint) || !URL.canParse(settings.endpoint)) {
+      throw new UserError(`The Hub endpoint is ${quote(settings.endpoint)}; expected a URL such as https://huggingface.co. Check HF_ENDPOINT.`);
+    }
+    try {
+      this.agent = new EnvHttpProxyAgent({ ...settings.proxy, headersTimeout: 120_000, bodyTimeout: 120_000 });
+    } catch {
+      throw new UserError('The proxy is not a URL such as http://proxy:3128. Check HTTPS_PROXY and HTTP_PROXY.');
+    }
+  }
+
+  /** The commit behind a branch or tag, or nothing from a mirror that won't say. */
+  async commitOf(revision: string): Promise<string | undefined> {
+    const { response, commit } = await this.request(this.fileUrl(revision, 'config.json'));
+    await response.body?.cancel();
+    if (!response.ok) throw this.refusal(response, revision, 'config.json');
+    if (commit) return commit;
+    const info = z.object({ sha: z.string().refine(isCommit) });
+    return info.safeParse((await this.api(`revision/${encodeURIComponent(revision)}`))?.json).data?.sha;
+  }
+
+  /** The top-level files, or nothing from a mirror without listings. */
+  async list(revision: string): Promise<Map<string, Listed> | undefined> {
+    const reply = await this.api(`tree/${encodeURIComponent(revision)}`);
+    const files = listingSchema.safeParse(reply?.json).data;
+    if (!files || reply?.paged) return undefined;
+    return new Map(
+      files.map(({ path, size, oid, lfs }) => [path, { size, hash: /^[0-9a-f]{40}([0-9a-f]{24})?$/.exec(lfs?.oid ?? oid ?? '')?.[0] }]),
+    );
+  }
+
+  /** Starts reading a file at a byte. Nothing, when the repository has no such file. */
+  async open(revision: string, name: string, from: number): Promise<Response | undefined> {
+    const { response } = await this.request(this.fileUrl(revision, name), from > 0 ? { range: `bytes=${from}-` } : {});
+    if (response.ok) return response;
+    await response.body?.cancel();
+    if (response.status === 416 && from > 0) return this.open(revision, name, 0);
+    const code = response.headers.get('x-error-code') ?? 'EntryNotFound';
+    if (response.status === 404 && code === 'EntryNotFound') return undefined;
+    throw this.refusal(response, revision, name);
+  }
+
+  notFound(revision: string, name: string): UserError {
+    return new UserError(`Found no ${name} for ${this.id}@${revision} on the Hub; expected a model with safetensors weights. Check the id and revision.`);
+  }
+
+  close(): Promise<void> {
+    return this.agent.destroy();
+  }
+
+  private fileUrl(revision: string, name: string): string {
+    return `${this.settings.endpoint}/${this.id}/resolve/${encodeURIComponent(revision)}/${encodeURIComponent(name)}`;
+  }
+
+  private async api(path: string): Promise<{ json: unknown; paged: boolean } | undefined> {
+    const { response } = await this.request(`${this.settings.endpoint}/api/models/${this.id}/${path}`);
+    const json = await response.json().catch(() => undefined);
+    return response.ok ? { json, paged: /rel="next"/.test(response.headers.get('link') ?? '') } : undefined;
+  }
+
+  /** Follows redirects by hand: the commit is on the first reply, and the token must not go to another host. */
+  private async request(start: string, headers: Record<string, string> = {}): Promise<{ response: Response; commit?: string }> {
+    const { endpoint, token } = this.settings;
+    let commit: string | undefined;
+    try {
+      for (let url = new URL(start), hops = 0; hops < 10; hops++) {
+        const own = url.origin === new URL(endpoint).origin;
+        const response = await fetch(url, {
+          headers: { ...headers, 'accept-encoding': 'identity', ...(own && token && { authorization: `Bearer ${token}` }) },
+          redirect: 'manual',
+          dispatcher: this.agent,
+          signal: this.signal ?? null,
+        });
+        commit ??= [response.headers.get('x-repo-commit') ?? ''].find(isCommit);
+        const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
+        if (!location) return { response, commit };
+        await response.body?.cancel();
+        url = new URL(location, url);
+      }
+      throw new Error('too many redirects');
+    } catch (error) {
+      throw isAbort(error) ? error : new HubUnreachable(endpoint, error);
+    }
+  }
+
+  private refusal({ status, headers }: Response, revision: string, name: string): UserError {
+    const { endpoint, token } = this.settings;
+    const code = headers.get('x-error-code');
+    if (code === 'GatedRepo') {
+      const next = token ? 'with the account that your token belongs to' : 'and set HF_TOKEN to a read token of your account';
+      return new UserError(`${this.id} is gated. Accept its licence at https://huggingface.co/${this.id} ${next}.`);
+    }
+    if (code === 'RevisionNotFound') {
+      return new UserError(`${this.id} has no revision ${quote(revision)}; expected a branch, tag or commit. Check it, or leave it out.`);
+    }
+    if (code === 'RepoNotFound' || status === 401 || status === 403) {
+      const next = token ? 'that your token may read it' : 'set HF_TOKEN if it is private or gated';
+      return new UserError(`${this.id} is not a folder here, and the Hub has no such model that you may read (HTTP ${status}). Check the name, and ${next}.`);
+    }
+    return status === 404 ? this.notFound(revision, name) : new HubUnreachable(endpoint, new Error(`HTTP ${status}`));
+  }
+}

@@ -1,0 +1,65 @@
+import { UserError } from '../../common/errors';
+import type { Work } from '../../common/work';
+import { architectureOf } from '../architectures';
+import { OPTIONAL_FILES, readCheckpointJson, readShardIndex, SHARD_INDEX, SINGLE_FILE } from '../checkpoint-files';
+import { isCommit, RepoCache } from './cache';
+import { HubClient, HubUnreachable, type Listed } from './client';
+import { Downloader } from './download';
+import type { HubSettings } from './settings';
+
+const shardsIn = async (folder: string): Promise<string[]> => [...new Set(Object.values(await readShardIndex(folder)))];
+
+/** Whether the cache holds enough of a revision to run it. Snapshots may be partial. */
+export async function isRunnable(cache: RepoCache, revision: string): Promise<boolean> {
+  const has = (name: string): boolean => cache.has(revision, name);
+  if (!has('config.json') || !has('tokenizer.json')) return false;
+  return has(SINGLE_FILE) || (has(SHARD_INDEX) && (await shardsIn(cache.snapshot(revision))).every(has));
+}
+
+async function complete(client: HubClient, cache: RepoCache, id: string, revision: string, work: Work): Promise<void> {
+  const downloader = new Downloader(client, cache, revision, work);
+  let listing: Promise<Map<string, Listed> | undefined> | undefined;
+  const want = async (name: string, label = name): Promise<boolean> => {
+    if (cache.has(revision, name)) return true;
+    if (cache.knownAbsent(revision, name)) return false;
+    const files = await (listing ??= client.list(revision));
+    const found = (!files || files.has(name)) && (await downloader.fetch(name, files?.get(name), label));
+    if (!found) await cache.markAbsent(revision, name);
+    return found;
+  };
+  const need = async (name: string, label?: string): Promise<void> => {
+    if (!(await want(name, label))) throw client.notFound(revision, name);
+  };
+
+  await need('config.json');
+  // Refuse a model that we can't run before fetching gigabytes of it.
+  architectureOf(await readCheckpointJson(cache.snapshot(revision), 'config.json'));
+  await need('tokenizer.json');
+  for (const name of OPTIONAL_FILES) await want(name);
+  if (!cache.has(revision, SHARD_INDEX) && (await want(SINGLE_FILE, id))) return;
+  if (!(await want(SHARD_INDEX))) throw client.notFound(revision, SINGLE_FILE);
+  const shards = await shardsIn(cache.snapshot(revision));
+  for (const [i, shard] of shards.entries()) await need(shard, `${id}, part ${i + 1} of ${shards.length}`);
+}
+
+/** The cached folder of a Hub model, fetching what it lacks. A whole snapshot of a commit needs no network. */
+export async function fetchSnapshot(id: string, revision: string, settings: HubSettings, work: Work): Promise<string> {
+  const cache = new RepoCache(settings.cache, id);
+  const cached = isCommit(revision) ? revision : ((await cache.commitOf(revision)) ?? revision);
+  if (settings.offline) {
+    if (await isRunnable(cache, cached)) return cache.snapshot(cached);
+    throw new UserError(`${id}@${revision} is not whole in the cache at ${settings.cache}, and HF_HUB_OFFLINE is set. Unset it to fetch the model.`);
+  }
+  const client = new HubClient(settings, id, work.signal);
+  try {
+    const commit = isCommit(revision) ? revision : ((await client.commitOf(revision)) ?? revision);
+    await complete(client, cache, id, commit, work);
+    if (commit !== cached) await cache.setCommit(revision, commit);
+    return cache.snapshot(commit);
+  } catch (error) {
+    if (error instanceof HubUnreachable && (await isRunnable(cache, cached))) return cache.snapshot(cached);
+    throw error;
+  } finally {
+    await client.close();
+  }
+}
