@@ -1,14 +1,27 @@
 import { createHash } from 'node:crypto';
 
-/** A stream of random numbers that is the same on every machine and in every release: SHA-256 of a key and a counter. */
+/** Random numbers that depend only on a key, the same on every machine: sfc32, seeded by the key's SHA-256. */
 export class Random {
-  private counter = 0;
+  private readonly state: Uint32Array;
 
-  constructor(private readonly key: string) {}
+  constructor(key: string) {
+    const digest = createHash('sha256').update(key).digest();
+    this.state = Uint32Array.from([0, 4, 8, 12], (offset) => digest.readUInt32LE(offset));
+  }
 
   /** Uniform in [0, 1). */
   next(): number {
-    return createHash('sha256').update(`${this.key}#${this.counter++}`).digest().readUIntBE(0, 6) / 2 ** 48;
+    const { state } = this;
+    const [b, c] = [state[1]!, state[2]!];
+    const result = (state[0]! + b + state[3]!++) >>> 0;
+    state[0] = b ^ (b >>> 9);
+    state[1] = c + (c << 3);
+    state[2] = ((c << 21) | (c >>> 11)) + result;
+    return result / 2 ** 32;
+  }
+
+  normal(): number {
+    return Math.sqrt(-2 * Math.log(1 - this.next())) * Math.cos(2 * Math.PI * this.next());
   }
 
   /** Uniform from `low` to `high`, both included. */

@@ -1,3 +1,5 @@
+import { type NdArray, rowOf } from './array';
+
 export interface Summary {
   count: number;
   mean: number;
@@ -66,4 +68,10 @@ export function softmax(logits: Float32Array): Float32Array {
   for (let i = 0; i < logits.length; i++) total += result[i] = Math.exp(logits[i]! - largest);
   for (let i = 0; i < logits.length; i++) result[i]! /= total;
   return result;
+}
+
+/** Softmax over each row of logits, kept only at `ids`: [rows, vocab] → [rows, ids]. */
+export function probabilitiesAt(logits: NdArray, ids: readonly number[]): NdArray {
+  const rows = Array.from({ length: logits.shape[0]! }, (_, row) => softmax(rowOf(logits, row)));
+  return { shape: [rows.length, ids.length], data: Float32Array.from(rows.flatMap((row) => ids.map((id) => row[id]!))) };
 }

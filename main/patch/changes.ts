@@ -1,0 +1,63 @@
+import { asMatrix } from '../tensor/array';
+import { decode } from '../tensor/dtype';
+import { runsOf, type TensorInfo, type Weights } from '../tensor/weights';
+
+export interface RowChange {
+  row: number;
+  changed: number;
+  l2: number;
+}
+
+/** How a tensor's values differ from an earlier state. */
+export interface TensorChange {
+  tensor: TensorInfo;
+  changed: number;
+  l2: number;
+  linf: number;
+  /** Only rows with a changed value. */
+  rows: RowChange[];
+}
+
+/** By value, so that 0 → -0 is no change. */
+const differs = (before: number, after: number): boolean => before !== after && !(Number.isNaN(before) && Number.isNaN(after));
+
+/** Calls `visit` for each value that differs from the pristine one, in order. */
+export function forEachChange(
+  weights: Weights,
+  tensor: TensorInfo,
+  visit: (row: number, column: number, before: number, after: number) => void,
+): void {
+  const { width } = asMatrix(tensor.shape);
+  for (const { first, count } of runsOf(tensor, weights.touchedRows(tensor))) {
+    const before = decode(weights.source.readRows(tensor, first, count), tensor.dtype);
+    const after = decode(weights.readRows(tensor, first, count), tensor.dtype);
+    for (let row = 0, i = 0; row < count; row++) {
+      for (let column = 0; column < width; column++, i++) {
+        if (differs(before[i]!, after[i]!)) visit(first + row, column, before[i]!, after[i]!);
+      }
+    }
+  }
+}
+
+/** Every tensor that differs from the pristine one. */
+export function changesOf(weights: Weights): TensorChange[] {
+  return weights.touched.flatMap((tensor) => {
+    const squares: { row: number; changed: number; sum: number }[] = [];
+    let last: (typeof squares)[number] | undefined;
+    let linf = 0;
+    forEachChange(weights, tensor, (row, _, before, after) => {
+      if (last?.row !== row) squares.push((last = { row, changed: 0, sum: 0 }));
+      last.changed++;
+      last.sum += (after - before) ** 2;
+      linf = Math.max(linf, Math.abs(after - before));
+    });
+    if (squares.length === 0) return [];
+    return {
+      tensor,
+      changed: squares.reduce((total, { changed }) => total + changed, 0),
+      l2: Math.sqrt(squares.reduce((total, { sum }) => total + sum, 0)),
+      linf,
+      rows: squares.map(({ row, changed, sum }) => ({ row, changed, l2: Math.sqrt(sum) })),
+    };
+  });
+}

@@ -1,0 +1,55 @@
+import { UserError } from '../../../common/errors';
+import { didYouMean, plural, quote } from '../../../common/text';
+import type { Context } from '../context';
+import type { Value } from '../values';
+
+export interface BoundParameter {
+  name: string;
+  fallback?: Value;
+}
+
+/** What the editor and the reference show of a function. */
+export interface FunctionInfo {
+  name: string;
+  /** As Python writes it. `*rest` takes any number of values, as a tuple. */
+  signature: string;
+  summary: string;
+  /** The four tools can't serve it. */
+  sandboxOnly: boolean;
+}
+
+export interface Builtin extends FunctionInfo {
+  parameters: BoundParameter[];
+  /** Gets one value for each parameter, in order. */
+  run(context: Context, ...args: Value[]): Value | Promise<Value>;
+}
+
+const CONSTANTS: Record<string, Value> = { None: null, True: true, False: false };
+
+/** The signature is both the documentation and the rule for binding arguments, so the two can't drift apart. */
+export function define(signature: string, summary: string, run: Builtin['run'], { sandboxOnly = false } = {}): Builtin {
+  const [, name, list] = /^(\w+)\((.*)\)$/.exec(signature)!;
+  const parameters = (list ? list.split(', ') : []).map((parameter) => {
+    const [key, text] = parameter.split('=');
+    return { name: key!, fallback: text === undefined ? undefined : text in CONSTANTS ? CONSTANTS[text] : (JSON.parse(text) as Value) };
+  });
+  return { name: name!, signature, summary, sandboxOnly, parameters, run };
+}
+
+/** One value for each parameter, by Python's rules. */
+export function bindArguments(name: string, parameters: readonly BoundParameter[], args: Value[], keywords: Map<string, Value>): Value[] {
+  const names = parameters.map((parameter) => parameter.name);
+  const usage = `${name}(${names.join(', ')})`;
+  const rest = names.findIndex((parameter) => parameter.startsWith('*'));
+  const given: Value[] = rest < 0 ? args : [...args.slice(0, rest), ...(args.length < rest ? [] : [{ kind: 'tuple' as const, items: args.slice(rest) }])];
+  if (given.length > names.length) throw new UserError(`Found ${plural(given.length, 'argument')}; ${usage} takes at most ${names.length}.`);
+  for (const key of keywords.keys()) {
+    if (!names.includes(key)) throw new UserError(`${usage} has no parameter ${quote(key)}.${didYouMean(key, names)}`);
+    if (names.indexOf(key) < given.length) throw new UserError(`${usage} got ${key} twice, by position and by name.`);
+  }
+  return parameters.map((parameter, i) => {
+    const value = i < given.length ? given[i] : keywords.has(parameter.name) ? keywords.get(parameter.name) : parameter.fallback;
+    if (value === undefined) throw new UserError(`${usage} needs a value for ${parameter.name}.`);
+    return value;
+  });
+}
