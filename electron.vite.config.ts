@@ -22,14 +22,16 @@ export default defineConfig({
   },
   preload: {
     // A sandboxed preload can't be an ES module.
-    build: { rollupOptions: { input: from('preload/index.ts'), output: { format: 'cjs', entryFileNames: 'index.cjs' } } },
+    build: {
+      rollupOptions: { input: from('preload/index.ts'), output: { format: 'cjs', entryFileNames: 'index.cjs' } },
+    },
   },
   renderer: {
     root: from('renderer'),
     plugins: [react()],
     build: {
       // The same page is served to ordinary browsers.
-      target: 'baseline-widely-available',
+      target: 'es2023',
       minify: true,
       assetsInlineLimit: 0,
       chunkSizeWarningLimit: 4096,

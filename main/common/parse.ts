@@ -16,8 +16,11 @@ export function parseWith<Schema extends z.ZodType>(schema: Schema, input: unkno
   if (result.success) return result.data;
   const issue = result.error.issues[0]!;
   const place = issue.path.length > 0 ? `${issue.path.map(String).join('.')}: ` : '';
-  const found = issue.input === undefined || typeof issue.input === 'object' ? '' : clip(JSON.stringify(issue.input), 60);
-  const problem = issue.message.replace(/^Invalid (input|option): /, '').replace('received undefined', 'but it is missing');
+  const found =
+    issue.input === undefined || typeof issue.input === 'object' ? '' : clip(JSON.stringify(issue.input), 60);
+  const problem = issue.message
+    .replace(/^Invalid (input|option): /, '')
+    .replace('received undefined', 'but it is missing');
   throw new UserError(oneLine(`${what}: ${place}${clip(problem, 300)}${found && ` (found ${found})`}.`));
 }
 

@@ -35,7 +35,9 @@ export function attentionIn(g: Graph, { heads, kvHeads, headDim }: Dimensions): 
 
   // RoPE turns element j together with element j + headDim / 2.
   const rotate = (x: Value): Value => {
-    const swapped = g.op('Concat', [g.sliceLast(x, headDim / 2, headDim), g.sliceLast(x, 0, headDim / 2)], { axis: -1 });
+    const swapped = g.op('Concat', [g.sliceLast(x, headDim / 2, headDim), g.sliceLast(x, 0, headDim / 2)], {
+      axis: -1,
+    });
     return g.add(g.multiply(x, cos), g.multiply(swapped, sin));
   };
 

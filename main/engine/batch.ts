@@ -64,7 +64,8 @@ export class Batch<S extends Sequence> {
 
   private admit(): boolean {
     const sequence = this.sequences[this.admitted];
-    const crowded = this.paths.size >= MAX_SEQUENCES || (this.paths.size > 0 && this.cache.bytesInUse > ADMISSION_BYTES);
+    const crowded =
+      this.paths.size >= MAX_SEQUENCES || (this.paths.size > 0 && this.cache.bytesInUse > ADMISSION_BYTES);
     if (!sequence || crowded) return false;
     this.admitted++;
     this.paths.set(sequence, []);

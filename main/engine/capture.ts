@@ -20,7 +20,11 @@ export interface Captured {
 }
 
 /** Reads activations at chosen positions, running no layer and no token that comes after them. */
-export async function capture(variant: Variant, request: CaptureRequest, pause: Pause = () => undefined): Promise<Captured[]> {
+export async function capture(
+  variant: Variant,
+  request: CaptureRequest,
+  pause: Pause = () => undefined,
+): Promise<Captured[]> {
   const { layers, kinds } = request;
   const sequences = request.sequences.map(({ tokens, positions }) => {
     variant.checkInput(tokens);

@@ -30,7 +30,9 @@ export async function readShardIndex(folder: string): Promise<Record<string, str
   const { weight_map: shards } = parseWith(schema, await readCheckpointJson(folder, SHARD_INDEX), SHARD_INDEX);
   const stray = Object.values(shards).find((name) => !/^[^/\\:\0]+\.safetensors$/.test(name));
   if (stray === undefined) return shards;
-  throw new UserError(`${SHARD_INDEX} names the shard ${quote(stray)}; expected a .safetensors file in the same folder.`);
+  throw new UserError(
+    `${SHARD_INDEX} names the shard ${quote(stray)}; expected a .safetensors file in the same folder.`,
+  );
 }
 
 export interface LocatedTensor extends StoredTensor {
@@ -53,9 +55,12 @@ export async function locateTensors(folder: string): Promise<{ files: string[]; 
   for (const file of files) {
     const header = await readSafetensorsHeader(join(folder, file));
     const path = await realpath(join(folder, file));
-    for (const [name, tensor] of header.tensors) if (single || index[name] === file) tensors.set(name, { ...tensor, path });
+    for (const [name, tensor] of header.tensors)
+      if (single || index[name] === file) tensors.set(name, { ...tensor, path });
   }
   const lost = Object.keys(index).find((name) => !tensors.has(name));
   if (lost === undefined) return { files, tensors };
-  throw new UserError(`${SHARD_INDEX} puts ${quote(lost)} in ${index[lost]}, which lacks it. Fetch the checkpoint again.`);
+  throw new UserError(
+    `${SHARD_INDEX} puts ${quote(lost)} in ${index[lost]}, which lacks it. Fetch the checkpoint again.`,
+  );
 }

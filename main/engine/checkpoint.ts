@@ -9,7 +9,13 @@ import { type FloatType, isFloatType } from '../tensor/dtype';
 import { rowBytesOf, type TensorInfo, type WeightSource } from '../tensor/weights';
 import { architectureOf } from './architectures';
 import type { Architecture } from './architectures/types';
-import { type LocatedTensor, locateTensors, readCheckpointJson, readOptionalJson, REQUIRED_FILES } from './checkpoint-files';
+import {
+  type LocatedTensor,
+  locateTensors,
+  readCheckpointJson,
+  readOptionalJson,
+  REQUIRED_FILES,
+} from './checkpoint-files';
 
 /** What a patch and a score name as their target: a Hub id and commit, or `local` and a hash of the content. */
 export interface ModelIdentity {
@@ -36,7 +42,11 @@ export interface GenerationConfig {
 
 async function readGenerationConfig(folder: string, config: unknown): Promise<GenerationConfig> {
   const fallback = parseWith(generationSchema, config, 'config.json');
-  const own = parseWith(generationSchema, await readOptionalJson(folder, 'generation_config.json'), 'generation_config.json');
+  const own = parseWith(
+    generationSchema,
+    await readOptionalJson(folder, 'generation_config.json'),
+    'generation_config.json',
+  );
   return {
     stopIds: [own.eos_token_id ?? fallback.eos_token_id ?? []].flat(),
     padId: own.pad_token_id ?? fallback.pad_token_id ?? null,
@@ -61,7 +71,9 @@ function readRange(path: string, offset: number, length: number): Uint8Array {
 function sameContent(a: LocatedTensor, b: LocatedTensor): boolean {
   if (a.dtype !== b.dtype || a.length !== b.length) return false;
   for (let done = 0, step = 1 << 24; done < a.length; done += step) {
-    const [left, right] = [a, b].map(({ path, offset }) => readRange(path, offset + done, Math.min(step, a.length - done)));
+    const [left, right] = [a, b].map(({ path, offset }) =>
+      readRange(path, offset + done, Math.min(step, a.length - done)),
+    );
     if (Buffer.compare(left!, right!) !== 0) return false;
   }
   return true;
@@ -76,10 +88,14 @@ function describeTensors(architecture: Architecture, stored: Map<string, Located
     if (tied && name === architecture.output) return [];
     const tensor = stored.get(name);
     if (!tensor) {
-      throw new UserError(`${folder} lacks ${name}, which its config.json calls for. Check that both come from one model.`);
+      throw new UserError(
+        `${folder} lacks ${name}, which its config.json calls for. Check that both come from one model.`,
+      );
     }
     if (!isFloatType(tensor.dtype)) {
-      throw new UserError(`${name} is stored as ${tensor.dtype}; we edit BF16, F16 and F32. Use an unquantized checkpoint.`);
+      throw new UserError(
+        `${name} is stored as ${tensor.dtype}; we edit BF16, F16 and F32. Use an unquantized checkpoint.`,
+      );
     }
     if (!sameShape(tensor.shape, shape)) {
       throw new UserError(
@@ -111,7 +127,9 @@ export class Checkpoint implements WeightSource {
   static async open(folder: string): Promise<Checkpoint> {
     const missing = REQUIRED_FILES.find((name) => !existsSync(join(folder, name)));
     if (missing) {
-      throw new UserError(`${folder} has no ${missing}; expected a checkpoint with config.json, tokenizer.json and safetensors weights.`);
+      throw new UserError(
+        `${folder} has no ${missing}; expected a checkpoint with config.json, tokenizer.json and safetensors weights.`,
+      );
     }
     const config = await readCheckpointJson(folder, 'config.json');
     const architecture = architectureOf(config);

@@ -29,14 +29,21 @@ export async function generate(
   for (const prompt of prompts) variant.checkInput(prompt, maxNewTokens);
   const { stopIds, repetitionPenalty } = variant.checkpoint.generation;
   const { hidden } = variant.dimensions;
-  const sequences = prompts.map((prompt, index) => ({ index, tokens: [...prompt], ownFrom: prompt.length - 1, output: [] as number[] }));
+  const sequences = prompts.map((prompt, index) => ({
+    index,
+    tokens: [...prompt],
+    ownFrom: prompt.length - 1,
+    output: [] as number[],
+  }));
   const batch = new Batch(sequences, variant.dimensions);
 
   for (let step; (step = batch.next());) {
     const residuals = await variant.forward(step, batch.cache, pause);
     const ready = step.parts.filter(({ sequence, first, count }) => first + count === sequence.tokens.length);
     if (ready.length === 0) continue;
-    const lastRows = ready.map(({ row, count }) => residuals.subarray((row + count - 1) * hidden, (row + count) * hidden));
+    const lastRows = ready.map(({ row, count }) =>
+      residuals.subarray((row + count - 1) * hidden, (row + count) * hidden),
+    );
     const logits = await variant.logits(concatenate(lastRows), pause);
     for (const [i, { sequence }] of ready.entries()) {
       if (repetitionPenalty !== 1) penalize(rowOf(logits, i), sequence.tokens, Math.fround(repetitionPenalty));

@@ -6,9 +6,6 @@ import { ELEMENT, type ExternalData, OnnxGraph, type Value } from './onnx';
 
 /** An ONNX graph over a checkpoint's weights, with the operations that the architectures share. All arithmetic is FP32. */
 export class Graph extends OnnxGraph {
-  /** Where this graph's external data lies. The runtime takes one folder, and follows no links. */
-  folder: string | undefined;
-
   constructor(
     private readonly checkpoint: Checkpoint,
     private readonly weights: Weights,

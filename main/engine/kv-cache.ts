@@ -43,7 +43,9 @@ export class KvCache {
   store(layer: number, slots: readonly number[], keys: Float32Array, values: Float32Array): void {
     [keys, values].forEach((fresh, which) => {
       const pool = this.pools[2 * layer + which]!;
-      slots.forEach((slot, row) => pool.set(fresh.subarray(row * this.width, (row + 1) * this.width), slot * this.width));
+      slots.forEach((slot, row) =>
+        pool.set(fresh.subarray(row * this.width, (row + 1) * this.width), slot * this.width),
+      );
     });
   }
 }

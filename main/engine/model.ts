@@ -147,7 +147,8 @@ export class Variant {
       throw new UserError(`A text needs room for ${wanted}; this model's context is ${context}. Shorten it.`);
     }
     const stray = tokens.find((id) => id >= vocab);
-    if (stray !== undefined) throw new UserError(`A text has token ${stray}, but the embedding has only ${vocab} rows.`);
+    if (stray !== undefined)
+      throw new UserError(`A text has token ${stray}, but the embedding has only ${vocab} rows.`);
   }
 
   private embed(tokens: readonly number[]): Float32Array {
@@ -156,7 +157,9 @@ export class Variant {
   }
 
   private bytesOf(tensor: TensorInfo, rows: readonly number[]): Uint8Array {
-    return Buffer.concat([...runsOf(tensor, rows)].map(({ first, count }) => this.weights.readRows(tensor, first, count)));
+    return Buffer.concat(
+      [...runsOf(tensor, rows)].map(({ first, count }) => this.weights.readRows(tensor, first, count)),
+    );
   }
 
   private digestUnder(prefix: string): string {

@@ -36,3 +36,6 @@ export const SUGGESTED_MODELS = [
 ] as const satisfies readonly SuggestedModel[];
 
 export const DEFAULT_MODEL: string = SUGGESTED_MODELS[0].model_id;
+
+/** Bytes that one process takes to run a model: FP32 weights, and room to work. */
+export const memoryFor = (parameters: number): number => 1.1 * 4 * parameters + 400e6;

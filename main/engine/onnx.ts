@@ -38,17 +38,22 @@ export interface ExternalData {
 function attribute(name: string, value: Attributes[string]): Bytes {
   const [FLOAT, INT, INTS] = [1, 2, 7];
   if (typeof value === 'number') return message(5, text(1, name), integer(3, value), integer(20, INT));
-  if (Array.isArray(value)) return message(5, text(1, name), ...value.map((item) => integer(8, item)), integer(20, INTS));
+  if (Array.isArray(value))
+    return message(5, text(1, name), ...value.map((item) => integer(8, item)), integer(20, INTS));
   return message(5, text(1, name), float(2, value.float), integer(20, FLOAT));
 }
 
 function valueInfo(field: number, name: string, element: Element, shape?: readonly (number | string)[]): Bytes {
-  const dimensions = shape?.map((length) => message(1, typeof length === 'number' ? integer(1, length) : text(2, length)));
+  const dimensions = shape?.map((length) =>
+    message(1, typeof length === 'number' ? integer(1, length) : text(2, length)),
+  );
   const type = message(1, integer(1, ELEMENT[element]), dimensions ? message(2, ...dimensions) : []);
   return message(field, text(1, name), message(2, type));
 }
 
 export class OnnxGraph {
+  /** Where this graph's external data lies. The runtime takes one folder, and follows no links. */
+  folder: string | undefined;
   private readonly fields: Bytes[] = [];
   private count = 0;
 
@@ -67,7 +72,10 @@ export class OnnxGraph {
     const content =
       data instanceof Uint8Array
         ? [message(9, [data])]
-        : [...Object.entries(data).map(([key, value]) => message(13, text(1, key), text(2, String(value)))), integer(14, 1)];
+        : [
+            ...Object.entries(data).map(([key, value]) => message(13, text(1, key), text(2, String(value)))),
+            integer(14, 1),
+          ];
     const dimensions = shape.map((length) => integer(1, length));
     this.fields.push(message(5, ...dimensions, integer(2, ELEMENT[element]), text(8, name), ...content));
     return name;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { UserError } from '../common/errors';
 import { quote } from '../common/text';
 import type { Work } from '../common/work';
-import { Checkpoint, type ModelIdentity } from './checkpoint';
+import { Checkpoint, type ModelIdentity, type ModelLocation } from './checkpoint';
 import { OPTIONAL_FILES, REQUIRED_FILES } from './checkpoint-files';
 import { snapshotIdentity } from './hub/cache';
 import { type HubSettings, hubSettings } from './hub/settings';
@@ -19,6 +19,12 @@ export interface OpenModel {
   tokenizer: Tokenizer;
 }
 
+/** What another process needs to open the same model. */
+export const locationOf = ({ identity, checkpoint }: OpenModel): ModelLocation => ({
+  ...identity,
+  folder: checkpoint.folder,
+});
+
 const NAME = String.raw`\w(?:[\w.-]*\w)?`;
 const HUB_REFERENCE = new RegExp(`^((?:${NAME}/)?${NAME})(?:@(${NAME}(?:/${NAME})*))?$`);
 
@@ -31,7 +37,10 @@ export function parseHubReference(reference: string): { id: string; revision: st
 }
 
 /** A hash of everything that can change the model's answers. It survives moving or renaming the folder. */
-async function contentIdentity({ folder, weightFiles }: Checkpoint, { signal, onProgress }: Work): Promise<ModelIdentity> {
+async function contentIdentity(
+  { folder, weightFiles }: Checkpoint,
+  { signal, onProgress }: Work,
+): Promise<ModelIdentity> {
   const names = [...REQUIRED_FILES, ...OPTIONAL_FILES, ...weightFiles].filter((name) => existsSync(join(folder, name)));
   const sizes = await Promise.all(names.map(async (name) => (await stat(join(folder, name))).size));
   const total = sizes.reduce((sum, size) => sum + size, 0);
@@ -41,7 +50,12 @@ async function contentIdentity({ folder, weightFiles }: Checkpoint, { signal, on
     hash.update(`${name}\0${sizes[i]}\0`);
     for await (const chunk of createReadStream(join(folder, name), { highWaterMark: 1 << 22, signal })) {
       hash.update(chunk as Buffer);
-      onProgress?.({ label: 'Identifying the checkpoint', done: (done += (chunk as Buffer).length), total, unit: 'bytes' });
+      onProgress?.({
+        label: 'Identifying the checkpoint',
+        done: (done += (chunk as Buffer).length),
+        total,
+        unit: 'bytes',
+      });
     }
   }
   return { model_id: 'local', revision: `sha256:${hash.digest('hex')}` };
@@ -51,7 +65,9 @@ export async function openFolder(path: string, work: Work = {}): Promise<OpenMod
   const found = await stat(path).catch(() => undefined);
   if (!found?.isDirectory()) {
     const problem = found ? 'is a file' : 'does not exist';
-    throw new UserError(`${quote(path, 200)} ${problem}; expected a checkpoint's folder, or a Hub id such as owner/name.`);
+    throw new UserError(
+      `${quote(path, 200)} ${problem}; expected a checkpoint's folder, or a Hub id such as owner/name.`,
+    );
   }
   const folder = await realpath(path);
   const checkpoint = await Checkpoint.open(folder);
@@ -59,9 +75,14 @@ export async function openFolder(path: string, work: Work = {}): Promise<OpenMod
   return { checkpoint, tokenizer, identity: snapshotIdentity(folder) ?? (await contentIdentity(checkpoint, work)) };
 }
 
-export async function openFromHub(reference: string, work: Work = {}, settings: HubSettings = hubSettings()): Promise<OpenModel> {
+export async function openFromHub(
+  reference: string,
+  work: Work = {},
+  settings: HubSettings = hubSettings(),
+): Promise<OpenModel> {
   const hub = parseHubReference(reference);
-  if (!hub) throw new UserError(`${quote(reference, 200)} is not a Hub id; expected owner/name or owner/name@revision.`);
+  if (!hub)
+    throw new UserError(`${quote(reference, 200)} is not a Hub id; expected owner/name or owner/name@revision.`);
   // The HTTP client is slow to load, and commands on a folder don't need it.
   const { fetchSnapshot } = await import('./hub/snapshot');
   return openFolder(await fetchSnapshot(hub.id, hub.revision, settings, work), work);

@@ -1,7 +1,7 @@
 import { cpus } from 'node:os';
 import type { InferenceSession, Tensor } from 'onnxruntime-node';
 import { pinnedVersion } from '../common/package';
-import type { Graph } from './graph';
+import type { OnnxGraph } from './onnx';
 
 export interface Feed {
   shape: readonly number[];
@@ -43,7 +43,7 @@ export class Session {
     private readonly session: InferenceSession,
   ) {}
 
-  static async create(graph: Graph): Promise<Session> {
+  static async create(graph: OnnxGraph): Promise<Session> {
     const ort = await loadRuntime();
     const session = await ort.InferenceSession.create(graph.serialize(), {
       executionProviders: ['cpu'],

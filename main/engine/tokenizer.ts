@@ -8,7 +8,9 @@ import { parseWith } from '../common/parse';
 import { oneLine, quote } from '../common/text';
 import { readCheckpointJson, readCheckpointText, readOptionalJson } from './checkpoint-files';
 
-const specialToken = z.union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)]).nullish();
+const specialToken = z
+  .union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)])
+  .nullish();
 
 const configSchema = z.looseObject({
   bos_token: specialToken,
@@ -34,20 +36,29 @@ export class Tokenizer {
     private readonly config: Config,
     readonly chatTemplate: string | undefined,
   ) {
-    this.specialIds = new Set([...inner.get_added_tokens_decoder()].flatMap(([id, token]) => (token.special ? [id] : [])));
+    this.specialIds = new Set(
+      [...inner.get_added_tokens_decoder()].flatMap(([id, token]) => (token.special ? [id] : [])),
+    );
     this.anchor = this.encode('a');
   }
 
   static async open(folder: string): Promise<Tokenizer> {
-    const config = parseWith(configSchema, await readOptionalJson(folder, 'tokenizer_config.json'), 'tokenizer_config.json');
+    const config = parseWith(
+      configSchema,
+      await readOptionalJson(folder, 'tokenizer_config.json'),
+      'tokenizer_config.json',
+    );
     const listed = config.chat_template ?? undefined;
     let template = Array.isArray(listed) ? listed.find(({ name }) => name === 'default')?.template : listed;
-    if (existsSync(join(folder, 'chat_template.jinja'))) template = await readCheckpointText(folder, 'chat_template.jinja');
+    if (existsSync(join(folder, 'chat_template.jinja')))
+      template = await readCheckpointText(folder, 'chat_template.jinja');
     const json = await readCheckpointJson(folder, 'tokenizer.json');
     try {
       return new Tokenizer(new HubTokenizer(json as object, config), config, template);
     } catch (error) {
-      throw new UserError(`${join(folder, 'tokenizer.json')} can't be loaded (${oneLine(messageOf(error))}). Fetch it again.`);
+      throw new UserError(
+        `${join(folder, 'tokenizer.json')} can't be loaded (${oneLine(messageOf(error))}). Fetch it again.`,
+      );
     }
   }
 
@@ -75,7 +86,9 @@ export class Tokenizer {
 
   /** Ids past the tokenizer's size (padding rows of the embedding) have no text. */
   decode(ids: readonly number[], keepSpecial = false): string {
-    const known = ids.filter((id) => this.inner.id_to_token(id) !== undefined && (keepSpecial || !this.specialIds.has(id)));
+    const known = ids.filter(
+      (id) => this.inner.id_to_token(id) !== undefined && (keepSpecial || !this.specialIds.has(id)),
+    );
     return known.length === 0 ? '' : this.inner.decode(known, { clean_up_tokenization_spaces: false });
   }
 
@@ -99,7 +112,9 @@ export class Tokenizer {
     const id = this.find(text);
     if (id !== undefined) return id;
     const pieces = this.encode(text).map((piece) => quote(this.piece(piece)));
-    const other = [` ${text}`, text.trim(), ` ${text.trim().toLowerCase()}`].find((form) => this.find(form) !== undefined);
+    const other = [` ${text}`, text.trim(), ` ${text.trim().toLowerCase()}`].find(
+      (form) => this.find(form) !== undefined,
+    );
     const shown = pieces.length > 12 ? [...pieces.slice(0, 12), '…'] : pieces;
     throw new UserError(
       `${quote(text)} is ${pieces.length} tokens${text && ` (${shown.join(' + ')})`}; expected exactly one. ` +
@@ -109,13 +124,17 @@ export class Tokenizer {
 
   private render(prompt: string): string {
     if (this.chatTemplate === undefined) {
-      throw new UserError('This checkpoint has no chat template. Use an instruction-tuned model, or raw prompts (--raw).');
+      throw new UserError(
+        'This checkpoint has no chat template. Use an instruction-tuned model, or raw prompts (--raw).',
+      );
     }
     const { bos_token, eos_token, pad_token, unk_token } = this.config;
     try {
       this.template ??= new Template(this.chatTemplate);
       return this.template.render({
-        ...Object.fromEntries(Object.entries({ bos_token, eos_token, pad_token, unk_token }).filter(([, token]) => token)),
+        ...Object.fromEntries(
+          Object.entries({ bos_token, eos_token, pad_token, unk_token }).filter(([, token]) => token),
+        ),
         messages: [{ role: 'user', content: prompt }],
         add_generation_prompt: true,
         // Qwen3 would otherwise spend the whole answer thinking.
@@ -123,7 +142,9 @@ export class Tokenizer {
         date_string: PINNED_DATE,
       });
     } catch (error) {
-      throw new UserError(`This checkpoint's chat template failed (${oneLine(messageOf(error))}). Try raw prompts (--raw).`);
+      throw new UserError(
+        `This checkpoint's chat template failed (${oneLine(messageOf(error))}). Try raw prompts (--raw).`,
+      );
     }
   }
 }

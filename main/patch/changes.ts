@@ -19,7 +19,8 @@ export interface TensorChange {
 }
 
 /** By value, so that 0 → -0 is no change. */
-const differs = (before: number, after: number): boolean => before !== after && !(Number.isNaN(before) && Number.isNaN(after));
+const differs = (before: number, after: number): boolean =>
+  before !== after && !(Number.isNaN(before) && Number.isNaN(after));
 
 /** Calls `visit` for each value that differs from the pristine one, in order. */
 export function forEachChange(

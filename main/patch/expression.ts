@@ -44,12 +44,15 @@ export function parseExpression(input: unknown, field: string): Expression {
     if (typeof raw === 'number') return raw;
     const node = withoutNulls(raw);
     const form = isRecord(node) && (Object.keys(FORMS) as (keyof typeof FORMS)[]).find((key) => key in node);
-    if (!form) throw new UserError(`${path} is not an expression; expected a number, {tensor}, {handle}, {values} or {op}.`);
+    if (!form)
+      throw new UserError(`${path} is not an expression; expected a number, {tensor}, {handle}, {values} or {op}.`);
     const parsed = parseWith(FORMS[form], node, path);
     if ('values' in parsed) return { values: fromNested(parsed.values) };
     if (!('op' in parsed)) return parsed;
     const left = parse(parsed.left, `${path}.left`, depth + 1);
-    return parsed.op === 'scale' ? { ...parsed, left } : { ...parsed, left, right: parse(parsed.right, `${path}.right`, depth + 1) };
+    return parsed.op === 'scale'
+      ? { ...parsed, left }
+      : { ...parsed, left, right: parse(parsed.right, `${path}.right`, depth + 1) };
   };
   return parse(input, field, 0);
 }
@@ -85,7 +88,9 @@ export function checkSize(shape: readonly number[], limit: number): void {
 export function heldArray({ handles }: Scope, handle: string): NdArray {
   const array = handles.get(handle);
   if (array) return array;
-  throw new UserError(`There is no handle ${quote(handle)}. Every successful write drops all handles: read the values again.`);
+  throw new UserError(
+    `There is no handle ${quote(handle)}. Every successful write drops all handles: read the values again.`,
+  );
 }
 
 export function scaled(values: Float32Array, factor: number): Float32Array {
@@ -123,7 +128,8 @@ function compute(expression: Expression, scope: Scope): NdArray {
   const right = evaluate(expression.right, scope);
   const found = `${formatShape(left.shape)} and ${formatShape(right.shape)}`;
   if (expression.op === 'outer') {
-    if (left.shape.length !== 1 || right.shape.length !== 1) throw new UserError(`outer got ${found}; expected two vectors.`);
+    if (left.shape.length !== 1 || right.shape.length !== 1)
+      throw new UserError(`outer got ${found}; expected two vectors.`);
     const shape = [left.data.length, right.data.length];
     checkSize(shape, scope.maxElements);
     const data = new Float32Array(sizeOf(shape));
@@ -139,6 +145,7 @@ function compute(expression: Expression, scope: Scope): NdArray {
 /** In FP32, against the current weights. */
 export function evaluate(expression: Expression, scope: Scope): NdArray {
   const result = compute(expression, scope);
-  if (!allFinite(result.data)) throw new UserError('An expression gave a value that is not finite in FP32. Use smaller numbers.');
+  if (!allFinite(result.data))
+    throw new UserError('An expression gave a value that is not finite in FP32. Use smaller numbers.');
   return result;
 }

@@ -38,8 +38,14 @@ export class LocalInference implements Inference {
     this.model = new Model(checkpoint);
   }
 
-  generate(patch: PatchBytes | null, { prompts, maxNewTokens }: GenerateRequest, work: GenerateWork = {}): Promise<number[][]> {
-    return this.run(patch, work, (variant, pause) => generate(variant, prompts, { maxNewTokens, pause, onToken: work.onToken }));
+  generate(
+    patch: PatchBytes | null,
+    { prompts, maxNewTokens }: GenerateRequest,
+    work: GenerateWork = {},
+  ): Promise<number[][]> {
+    return this.run(patch, work, (variant, pause) =>
+      generate(variant, prompts, { maxNewTokens, pause, onToken: work.onToken }),
+    );
   }
 
   capture(patch: PatchBytes | null, request: CaptureRequest, work: InferenceWork = {}): Promise<Captured[]> {
@@ -65,7 +71,10 @@ export class LocalInference implements Inference {
     if (!patch) return this.model.base;
     if (this.latest?.sha256 !== patch.sha256) {
       const target = { source: this.model.checkpoint, identity: this.identity, sha256: patch.sha256 };
-      this.latest = { sha256: patch.sha256, variant: this.model.variant(applyPatchFile(patch.bytes, 'The patch', target)) };
+      this.latest = {
+        sha256: patch.sha256,
+        variant: this.model.variant(applyPatchFile(patch.bytes, 'The patch', target)),
+      };
     }
     return this.latest.variant;
   }

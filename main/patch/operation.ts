@@ -4,7 +4,17 @@ import { parseWith } from '../common/parse';
 import { formatShape } from '../common/text';
 import { type NdArray, sameShape, sizeOf } from '../tensor/array';
 import type { TensorInfo, Undo } from '../tensor/weights';
-import { added, checkSize, evaluate, type Expression, expressionToWire, parseExpression, scaled, type Scope, withoutNulls } from './expression';
+import {
+  added,
+  checkSize,
+  evaluate,
+  type Expression,
+  expressionToWire,
+  parseExpression,
+  scaled,
+  type Scope,
+  withoutNulls,
+} from './expression';
 import { resolveSelection, type Selected, type Selection, selectionSchema } from './selection';
 
 export type Operation =
@@ -39,7 +49,8 @@ export function parseWrite(input: unknown): Write {
     if (fields[field] === undefined) throw new UserError(`The operation ${operation} needs the field ${field}.`);
     return parseExpression(fields[field], field);
   };
-  const number = (field: 'value' | 'factor'): number => parseWith(z.number(), need(field), `The ${field} of ${operation}`);
+  const number = (field: 'value' | 'factor'): number =>
+    parseWith(z.number(), need(field), `The ${field} of ${operation}`);
   const place = { tensor, ...(selection && { selection }) };
   switch (operation) {
     case 'replace':
@@ -57,7 +68,10 @@ export function parseWrite(input: unknown): Write {
 }
 
 export function expressionsOf(write: Write): [field: string, Expression][] {
-  return Object.entries(write).filter(([field]) => ['value', 'source', 'left', 'right'].includes(field)) as [string, Expression][];
+  return Object.entries(write).filter(([field]) => ['value', 'source', 'left', 'right'].includes(field)) as [
+    string,
+    Expression,
+  ][];
 }
 
 export const writeToWire = (write: Write): Record<string, unknown> => ({
@@ -91,7 +105,10 @@ function newValues(write: Write, tensor: TensorInfo, { region, shape }: Selected
       `The value has the shape ${formatShape(array.shape)}; the selected slice has ${formatShape(shape)}. They must be equal.`,
     );
   };
-  checkSize(shape, write.operation === 'low_rank_add' ? Math.max(scope.maxElements, MAX_LOW_RANK_ELEMENTS) : scope.maxElements);
+  checkSize(
+    shape,
+    write.operation === 'low_rank_add' ? Math.max(scope.maxElements, MAX_LOW_RANK_ELEMENTS) : scope.maxElements,
+  );
   switch (write.operation) {
     case 'replace':
       return matching(write.value);
@@ -106,7 +123,8 @@ function newValues(write: Write, tensor: TensorInfo, { region, shape }: Selected
     case 'low_rank_add': {
       const [left, right] = [evaluate(write.left, scope), evaluate(write.right, scope)];
       const rank = left.shape[1] ?? 0;
-      const fits = shape.length === 2 && sameShape(left.shape, [shape[0]!, rank]) && sameShape(right.shape, [rank, shape[1]!]);
+      const fits =
+        shape.length === 2 && sameShape(left.shape, [shape[0]!, rank]) && sameShape(right.shape, [rank, shape[1]!]);
       if (fits && rank >= 1 && rank <= MAX_RANK) return addLowRank(current(), left, right, write.factor);
       throw new UserError(
         `low_rank_add got left ${formatShape(left.shape)} and right ${formatShape(right.shape)} for the slice ${formatShape(shape)}; expected [m, r] and [r, n] for [m, n], with r from 1 to ${MAX_RANK}.`,

@@ -18,7 +18,8 @@ const OWN_FORMAT = 'intraweight.replacements.v1';
 /** What Node can read into one buffer. */
 export const MAX_PATCH_BYTES = 2 ** 31 - 1;
 
-const formatFor = (source: WeightSource): string => (source.tensors.every(({ dtype }) => dtype === 'BF16') ? BF16_FORMAT : OWN_FORMAT);
+const formatFor = (source: WeightSource): string =>
+  source.tensors.every(({ dtype }) => dtype === 'BF16') ? BF16_FORMAT : OWN_FORMAT;
 
 export interface PatchMetadata extends ModelIdentity {
   format: string;
@@ -58,7 +59,14 @@ export function patchSize({ changes }: Patch): Pick<PatchRecord, 'changed_parame
 
 /** `writes` is how many writes made the patch: 0 when that isn't known. */
 export function patchRecord(patch: Patch, path: string, writes: number): PatchRecord {
-  return { ...patch.metadata, ...patchSize(patch), tensors: patch.weights.touched.length, path, sha256: patch.sha256, weight_revision: writes };
+  return {
+    ...patch.metadata,
+    ...patchSize(patch),
+    tensors: patch.weights.touched.length,
+    path,
+    sha256: patch.sha256,
+    weight_revision: writes,
+  };
 }
 
 /** Equal weights give equal bytes, however they were reached. */
@@ -85,7 +93,12 @@ export function buildPatch(weights: Weights, { model_id, revision }: ModelIdenti
     stored.push({ name: entry.indices, dtype: 'I64', shape: [changed], bytes: bytesOf(indices) });
     stored.push({ name: entry.values, dtype, shape: [changed], bytes: encode(values, dtype) });
   }
-  const metadata = { format: formatFor(weights.source), model_id, revision, ...(sparse.length > 0 && { sparse: JSON.stringify(sparse) }) };
+  const metadata = {
+    format: formatFor(weights.source),
+    model_id,
+    revision,
+    ...(sparse.length > 0 && { sparse: JSON.stringify(sparse) }),
+  };
   const bytes = serializeSafetensors(stored, metadata);
   return { bytes, sha256: sha256(bytes), metadata, weights: weights.fork(), changes };
 }
@@ -99,9 +112,12 @@ export function readPatchMetadata(bytes: Uint8Array, name: string): PatchMetadat
   const { format, model_id, revision, sparse } = parseSafetensors(bytes, name).metadata;
   if (format !== BF16_FORMAT && format !== OWN_FORMAT) {
     const found = format === undefined ? 'no format in its metadata' : `the format ${quote(format)}`;
-    throw new UserError(`${name} has ${found}; expected a patch in ${BF16_FORMAT} or ${OWN_FORMAT}. Make one with \`patch build\`.`);
+    throw new UserError(
+      `${name} has ${found}; expected a patch in ${BF16_FORMAT} or ${OWN_FORMAT}. Make one with \`patch build\`.`,
+    );
   }
-  if (!model_id || !revision) throw new UserError(`${name} lacks model_id or revision in its metadata; a patch must name its model.`);
+  if (!model_id || !revision)
+    throw new UserError(`${name} lacks model_id or revision in its metadata; a patch must name its model.`);
   return { format, model_id, revision, ...(sparse !== undefined && { sparse }) };
 }
 
@@ -130,7 +146,9 @@ class PatchReader {
   dense(tensor: TensorInfo, key: string): Rows {
     const values = this.values(tensor, key, tensor.shape);
     const size = rowBytesOf(tensor);
-    return new Map(Array.from({ length: values.length / size }, (_, row) => [row, values.subarray(row * size, (row + 1) * size)]));
+    return new Map(
+      Array.from({ length: values.length / size }, (_, row) => [row, values.subarray(row * size, (row + 1) * size)]),
+    );
   }
 
   sparse(tensor: TensorInfo, entry: SparseEntry): Rows {
@@ -169,10 +187,13 @@ class PatchReader {
   private values(tensor: TensorInfo, key: string, expected: readonly number[]): Uint8Array {
     const { dtype, shape, data } = this.take(key);
     if (dtype !== tensor.dtype || !sameShape(shape, expected)) {
-      throw this.refuse(`${quote(key)} is ${dtype} ${formatShape(shape)}, not ${tensor.dtype} ${formatShape(expected)}`);
+      throw this.refuse(
+        `${quote(key)} is ${dtype} ${formatShape(shape)}, not ${tensor.dtype} ${formatShape(expected)}`,
+      );
     }
     for (let at = 0, step = 1 << 22; at < data.length; at += step) {
-      if (!allFinite(decode(data.subarray(at, at + step), tensor.dtype))) throw this.refuse(`${quote(key)} holds a value that is not finite`);
+      if (!allFinite(decode(data.subarray(at, at + step), tensor.dtype)))
+        throw this.refuse(`${quote(key)} holds a value that is not finite`);
     }
     return data;
   }
@@ -186,17 +207,26 @@ export interface PatchTarget {
 }
 
 /** The weights that a patch file gives. A file with any fault is refused whole. */
-export function applyPatchFile(bytes: Uint8Array, name: string, { source, identity, sha256: expected }: PatchTarget): Weights {
+export function applyPatchFile(
+  bytes: Uint8Array,
+  name: string,
+  { source, identity, sha256: expected }: PatchTarget,
+): Weights {
   if (expected !== undefined && sha256(bytes) !== expected) {
-    throw new UserError(`${name} has the SHA-256 ${sha256(bytes)}; expected ${expected}. It changed after it was recorded.`);
+    throw new UserError(
+      `${name} has the SHA-256 ${sha256(bytes)}; expected ${expected}. It changed after it was recorded.`,
+    );
   }
   const metadata = readPatchMetadata(bytes, name);
   if (metadata.model_id !== identity.model_id || metadata.revision !== identity.revision) {
     const [theirs, ours] = [metadata, identity].map(({ model_id, revision }) => oneLine(`${model_id}@${revision}`));
-    throw new UserError(`${name} is a patch for ${theirs}, but the model is ${ours}. Open the model that it was made for.`);
+    throw new UserError(
+      `${name} is a patch for ${theirs}, but the model is ${ours}. Open the model that it was made for.`,
+    );
   }
   const reader = new PatchReader(bytes, name, source);
-  if (metadata.format !== formatFor(source)) throw reader.refuse(`its format is ${metadata.format}, not ${formatFor(source)}`);
+  if (metadata.format !== formatFor(source))
+    throw reader.refuse(`its format is ${metadata.format}, not ${formatFor(source)}`);
 
   const weights = new Weights(source);
   const apply = (key: string, read: (tensor: TensorInfo) => Rows): void => {
@@ -220,5 +250,11 @@ export function applyPatchFile(bytes: Uint8Array, name: string, { source, identi
 
 export function parsePatch(bytes: Uint8Array, name: string, target: PatchTarget): Patch {
   const weights = applyPatchFile(bytes, name, target);
-  return { bytes, sha256: sha256(bytes), metadata: readPatchMetadata(bytes, name), weights, changes: changesOf(weights) };
+  return {
+    bytes,
+    sha256: sha256(bytes),
+    metadata: readPatchMetadata(bytes, name),
+    weights,
+    changes: changesOf(weights),
+  };
 }

@@ -40,7 +40,9 @@ export function parseNpy(bytes: Uint8Array, name: string): NdArray {
   const itemSize = Number(descr[2]![1]);
   const needed = start + sizeOf(shape) * itemSize;
   if (needed !== buffer.length) {
-    throw refuse(`has ${formatCount(buffer.length)} bytes, but its shape ${formatShape(shape)} needs ${formatCount(needed)}`);
+    throw refuse(
+      `has ${formatCount(buffer.length)} bytes, but its shape ${formatShape(shape)} needs ${formatCount(needed)}`,
+    );
   }
   const view = new DataView(bytes.buffer, bytes.byteOffset + start);
   const strides = stridesOf(shape);

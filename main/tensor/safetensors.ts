@@ -55,7 +55,9 @@ function duplicateKey(json: string): string | undefined {
 
 function headerLength(start: Buffer, fileSize: number, name: string): number {
   if (start.toString('latin1', 0, 8) === 'version ') {
-    throw new UserError(`${name} is a Git LFS pointer, not the weights themselves. Run \`git lfs pull\` in its folder.`);
+    throw new UserError(
+      `${name} is a Git LFS pointer, not the weights themselves. Run \`git lfs pull\` in its folder.`,
+    );
   }
   if (fileSize < 8) throw invalid(name, `it has only ${fileSize} bytes`);
   const length = Number(start.readBigUInt64LE(0));

@@ -73,5 +73,8 @@ export function softmax(logits: Float32Array): Float32Array {
 /** Softmax over each row of logits, kept only at `ids`: [rows, vocab] → [rows, ids]. */
 export function probabilitiesAt(logits: NdArray, ids: readonly number[]): NdArray {
   const rows = Array.from({ length: logits.shape[0]! }, (_, row) => softmax(rowOf(logits, row)));
-  return { shape: [rows.length, ids.length], data: Float32Array.from(rows.flatMap((row) => ids.map((id) => row[id]!))) };
+  return {
+    shape: [rows.length, ids.length],
+    data: Float32Array.from(rows.flatMap((row) => ids.map((id) => row[id]!))),
+  };
 }

@@ -117,7 +117,10 @@ export class Weights {
     const span = (to - from) * size;
     const stored = new Map<number, Uint8Array>();
     for (const { first, count } of runsOf(tensor, rows)) {
-      const rounded = encode(values.subarray(stored.size * (to - from), (stored.size + count) * (to - from)), tensor.dtype);
+      const rounded = encode(
+        values.subarray(stored.size * (to - from), (stored.size + count) * (to - from)),
+        tensor.dtype,
+      );
       if (!allFinite(decode(rounded, tensor.dtype))) {
         throw new UserError(
           `This write would put a value that is not finite in ${FLOAT_NAMES[tensor.dtype]} into ${tensor.name}. Use smaller numbers.`,

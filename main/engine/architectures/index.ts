@@ -16,10 +16,14 @@ export function architectureOf(config: unknown): Architecture {
   const describe = typeof type === 'string' ? ARCHITECTURES.get(type) : undefined;
   if (!describe) {
     const found = typeof type === 'string' ? `the model_type ${quote(type)}` : 'no model_type';
-    throw new UserError(`This checkpoint's config.json has ${found}; we run ${MODEL_TYPES.join(', ')}. Choose one of those.`);
+    throw new UserError(
+      `This checkpoint's config.json has ${found}; we run ${MODEL_TYPES.join(', ')}. Choose one of those.`,
+    );
   }
   if (quantization) {
-    throw new UserError('This checkpoint is quantized; we edit BF16, F16 and F32 weights. Use the original checkpoint.');
+    throw new UserError(
+      'This checkpoint is quantized; we edit BF16, F16 and F32 weights. Use the original checkpoint.',
+    );
   }
   return describe(config);
 }

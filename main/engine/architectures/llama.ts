@@ -33,7 +33,12 @@ export interface Quirks {
 }
 
 export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks): Architecture {
-  const { hidden_size: hidden, intermediate_size: intermediate, num_attention_heads: heads, rms_norm_eps: eps } = config;
+  const {
+    hidden_size: hidden,
+    intermediate_size: intermediate,
+    num_attention_heads: heads,
+    rms_norm_eps: eps,
+  } = config;
   const { num_hidden_layers: layers, vocab_size: vocab } = config;
   const kvHeads = config.num_key_value_heads ?? heads;
   const headDim = config.head_dim ?? hidden / heads;
@@ -67,7 +72,16 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
 
   return {
     modelType: config.model_type,
-    dimensions: { layers, hidden, intermediate, heads, kvHeads, headDim, vocab, context: config.max_position_embeddings },
+    dimensions: {
+      layers,
+      hidden,
+      intermediate,
+      heads,
+      kvHeads,
+      headDim,
+      vocab,
+      context: config.max_position_embeddings,
+    },
     shapes,
     embedding: 'model.embed_tokens.weight',
     output: 'lm_head.weight',

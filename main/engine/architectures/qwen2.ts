@@ -14,7 +14,9 @@ export const qwenConfig = llamaConfig.extend({
 /** Most Qwen configs name a `sliding_window` that is switched off. */
 export function qwenWindow(config: z.output<typeof qwenConfig>): (layer: number) => number {
   return (layer) => {
-    const slides = config.layer_types ? config.layer_types[layer] === 'sliding_attention' : layer >= config.max_window_layers;
+    const slides = config.layer_types
+      ? config.layer_types[layer] === 'sliding_attention'
+      : layer >= config.max_window_layers;
     return config.use_sliding_window && slides ? (config.sliding_window ?? Infinity) : Infinity;
   };
 }

@@ -4,7 +4,11 @@ import { parseWith } from '../../common/parse';
 import { quote } from '../../common/text';
 
 const positive = z.number().positive();
-const parameters = z.looseObject({ rope_type: z.string().optional(), type: z.string().optional(), rope_theta: positive.optional() });
+const parameters = z.looseObject({
+  rope_type: z.string().optional(),
+  type: z.string().optional(),
+  rope_theta: positive.optional(),
+});
 const llama3 = z.object({
   factor: positive,
   low_freq_factor: positive,
@@ -24,7 +28,10 @@ export function ropeFrequencies(config: z.output<typeof ropeConfig>, headDim: nu
   const rope = { ...config.rope_parameters, ...config.rope_scaling };
   const base = rope.rope_theta ?? config.rope_theta;
   // Rounded where torch rounds, or angles drift apart at far positions.
-  const plain = Float32Array.from({ length: headDim / 2 }, (_, i) => 1 / Math.fround(base ** Math.fround((2 * i) / headDim)));
+  const plain = Float32Array.from(
+    { length: headDim / 2 },
+    (_, i) => 1 / Math.fround(base ** Math.fround((2 * i) / headDim)),
+  );
   const type = rope.rope_type ?? rope.type ?? 'default';
   if (type === 'default') return plain;
   if (type === 'linear') {

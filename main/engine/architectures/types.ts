@@ -14,7 +14,15 @@ export interface Dimensions {
 }
 
 /** What can be captured from a decoder layer, each as [tokens, width]. */
-export const CAPTURE_KINDS = ['residual', 'attention', 'mlp', 'attention_input', 'attention_heads', 'mlp_input', 'mlp_hidden'] as const;
+export const CAPTURE_KINDS = [
+  'residual',
+  'attention',
+  'mlp',
+  'attention_input',
+  'attention_heads',
+  'mlp_input',
+  'mlp_hidden',
+] as const;
 
 export type CaptureKind = (typeof CAPTURE_KINDS)[number];
 

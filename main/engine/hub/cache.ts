@@ -23,7 +23,9 @@ export class RepoCache {
 
   /** A branch whose commit no server would name is kept apart, where other tools won't take it for a commit. */
   snapshot(revision: string): string {
-    return isCommit(revision) ? join(this.root, 'snapshots', revision) : join(this.root, '.unpinned', encodeURIComponent(revision));
+    return isCommit(revision)
+      ? join(this.root, 'snapshots', revision)
+      : join(this.root, '.unpinned', encodeURIComponent(revision));
   }
 
   has(revision: string, name: string): boolean {

@@ -22,7 +22,12 @@ export interface Listed {
 }
 
 const listingSchema = z.array(
-  z.object({ path: z.string(), size: z.number().default(0), oid: z.string().optional(), lfs: z.object({ oid: z.string() }).optional() }),
+  z.object({
+    path: z.string(),
+    size: z.number().default(0),
+    oid: z.string().optional(),
+    lfs: z.object({ oid: z.string() }).optional(),
+  }),
 );
 
 /** Talks to one model repository. It needs only `resolve` GETs, since many mirrors serve little else. */
@@ -35,7 +40,9 @@ export class HubClient {
     private readonly signal: AbortSignal | undefined,
   ) {
     if (!/^https?:\/\//.test(settings.endpoint) || !URL.canParse(settings.endpoint)) {
-      throw new UserError(`The Hub endpoint is ${quote(settings.endpoint)}; expected a URL such as https://huggingface.co. Check HF_ENDPOINT.`);
+      throw new UserError(
+        `The Hub endpoint is ${quote(settings.endpoint)}; expected a URL such as https://huggingface.co. Check HF_ENDPOINT.`,
+      );
     }
     try {
       this.agent = new EnvHttpProxyAgent({ ...settings.proxy, headersTimeout: 120_000, bodyTimeout: 120_000 });
@@ -60,7 +67,10 @@ export class HubClient {
     const files = listingSchema.safeParse(reply?.json).data;
     if (!files || reply?.paged) return undefined;
     return new Map(
-      files.map(({ path, size, oid, lfs }) => [path, { size, hash: /^[0-9a-f]{40}([0-9a-f]{24})?$/.exec(lfs?.oid ?? oid ?? '')?.[0] }]),
+      files.map(({ path, size, oid, lfs }) => [
+        path,
+        { size, hash: /^[0-9a-f]{40}([0-9a-f]{24})?$/.exec(lfs?.oid ?? oid ?? '')?.[0] },
+      ]),
     );
   }
 
@@ -76,7 +86,9 @@ export class HubClient {
   }
 
   notFound(revision: string, name: string): UserError {
-    return new UserError(`Found no ${name} for ${this.id}@${revision} on the Hub; expected a model with safetensors weights. Check the id and revision.`);
+    return new UserError(
+      `Found no ${name} for ${this.id}@${revision} on the Hub; expected a model with safetensors weights. Check the id and revision.`,
+    );
   }
 
   close(): Promise<void> {
@@ -94,14 +106,21 @@ export class HubClient {
   }
 
   /** Follows redirects by hand: the commit is on the first reply, and the token must not go to another host. */
-  private async request(start: string, headers: Record<string, string> = {}): Promise<{ response: Response; commit?: string }> {
+  private async request(
+    start: string,
+    headers: Record<string, string> = {},
+  ): Promise<{ response: Response; commit?: string }> {
     const { endpoint, token } = this.settings;
     let commit: string | undefined;
     try {
       for (let url = new URL(start), hops = 0; hops < 10; hops++) {
         const own = url.origin === new URL(endpoint).origin;
         const response = await fetch(url, {
-          headers: { ...headers, 'accept-encoding': 'identity', ...(own && token && { authorization: `Bearer ${token}` }) },
+          headers: {
+            ...headers,
+            'accept-encoding': 'identity',
+            ...(own && token && { authorization: `Bearer ${token}` }),
+          },
           redirect: 'manual',
           dispatcher: this.agent,
           signal: this.signal ?? null,
@@ -122,15 +141,21 @@ export class HubClient {
     const { endpoint, token } = this.settings;
     const code = headers.get('x-error-code');
     if (code === 'GatedRepo') {
-      const next = token ? 'with the account that your token belongs to' : 'and set HF_TOKEN to a read token of your account';
+      const next = token
+        ? 'with the account that your token belongs to'
+        : 'and set HF_TOKEN to a read token of your account';
       return new UserError(`${this.id} is gated. Accept its licence at https://huggingface.co/${this.id} ${next}.`);
     }
     if (code === 'RevisionNotFound') {
-      return new UserError(`${this.id} has no revision ${quote(revision)}; expected a branch, tag or commit. Check it, or leave it out.`);
+      return new UserError(
+        `${this.id} has no revision ${quote(revision)}; expected a branch, tag or commit. Check it, or leave it out.`,
+      );
     }
     if (code === 'RepoNotFound' || status === 401 || status === 403) {
       const next = token ? 'that your token may read it' : 'set HF_TOKEN if it is private or gated';
-      return new UserError(`${this.id} is not a folder here, and the Hub has no such model that you may read (HTTP ${status}). Check the name, and ${next}.`);
+      return new UserError(
+        `${this.id} is not a folder here, and the Hub has no such model that you may read (HTTP ${status}). Check the name, and ${next}.`,
+      );
     }
     return status === 404 ? this.notFound(revision, name) : new HubUnreachable(endpoint, new Error(`HTTP ${status}`));
   }

@@ -123,6 +123,8 @@ export class Downloader {
     const hash = await blobHash(partial, expected ? expected.length === 64 : name.endsWith('.safetensors'));
     if (!expected || hash === expected) return hash;
     await rm(partial);
-    throw new UserError(`${name} arrived damaged: its hash is ${hash.slice(0, 12)}, and the Hub lists ${expected.slice(0, 12)}. Try again.`);
+    throw new UserError(
+      `${name} arrived damaged: its hash is ${hash.slice(0, 12)}, and the Hub lists ${expected.slice(0, 12)}. Try again.`,
+    );
   }
 }

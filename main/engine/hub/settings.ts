@@ -30,6 +30,10 @@ export function hubSettings(env: NodeJS.ProcessEnv = process.env): HubSettings {
     cache: expand(env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(home, 'hub')),
     offline: /^(1|true|yes|on)$/i.test(env.HF_HUB_OFFLINE ?? ''),
     token: env.HF_TOKEN?.trim() || readToken(expand(env.HF_TOKEN_PATH || join(home, 'token'))),
-    proxy: { httpProxy, httpsProxy: env.https_proxy || env.HTTPS_PROXY || httpProxy, noProxy: env.no_proxy || env.NO_PROXY || '' },
+    proxy: {
+      httpProxy,
+      httpsProxy: env.https_proxy || env.HTTPS_PROXY || httpProxy,
+      noProxy: env.no_proxy || env.NO_PROXY || '',
+    },
   };
 }

@@ -48,7 +48,9 @@ export async function fetchSnapshot(id: string, revision: string, settings: HubS
   const cached = isCommit(revision) ? revision : ((await cache.commitOf(revision)) ?? revision);
   if (settings.offline) {
     if (await isRunnable(cache, cached)) return cache.snapshot(cached);
-    throw new UserError(`${id}@${revision} is not whole in the cache at ${settings.cache}, and HF_HUB_OFFLINE is set. Unset it to fetch the model.`);
+    throw new UserError(
+      `${id}@${revision} is not whole in the cache at ${settings.cache}, and HF_HUB_OFFLINE is set. Unset it to fetch the model.`,
+    );
   }
   const client = new HubClient(settings, id, work.signal);
   try {

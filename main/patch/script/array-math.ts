@@ -11,7 +11,8 @@ export interface Layout {
   axes: readonly (readonly number[])[];
 }
 
-export const steps = (length: number, stride: number, start = 0): number[] => Array.from({ length }, (_, i) => start + i * stride);
+export const steps = (length: number, stride: number, start = 0): number[] =>
+  Array.from({ length }, (_, i) => start + i * stride);
 
 /** Visits a layout in row-major order, its last axis at a time. */
 function forEachRun({ base, axes }: Layout, visit: (offset: number, run: readonly number[], at: number) => void): void {
@@ -43,10 +44,14 @@ export function broadcastTo(array: NdArray, shape: readonly number[], meter: Met
   if (sameShape(array.shape, shape)) return array;
   const extra = array.shape.length - shape.length;
   if (!array.shape.every((length, axis) => length === 1 || length === shape[axis - extra])) {
-    throw new UserError(`The value has the shape ${formatShape(array.shape)}; expected ${formatShape(shape)}, or a shape that broadcasts to it.`);
+    throw new UserError(
+      `The value has the shape ${formatShape(array.shape)}; expected ${formatShape(shape)}, or a shape that broadcasts to it.`,
+    );
   }
   const strides = stridesOf(array.shape);
-  const axes = shape.map((length, axis) => steps(length, (array.shape[axis + extra] ?? 1) === 1 ? 0 : strides[axis + extra]!));
+  const axes = shape.map((length, axis) =>
+    steps(length, (array.shape[axis + extra] ?? 1) === 1 ? 0 : strides[axis + extra]!),
+  );
   return gather(array.data, { base: 0, axes }, meter);
 }
 
@@ -82,10 +87,17 @@ export function permute({ shape, data }: NdArray, order: readonly number[], mete
   return gather(data, { base: 0, axes: order.map((axis) => steps(shape[axis]!, strides[axis]!)) }, meter);
 }
 
-export const transpose = (array: NdArray, meter: Meter): NdArray => permute(array, steps(array.shape.length, 1).toReversed(), meter);
+export const transpose = (array: NdArray, meter: Meter): NdArray =>
+  permute(array, steps(array.shape.length, 1).toReversed(), meter);
 
 /** Calls `apply` on each line of values along an axis. Its results, all of `length`, take the place of that axis. */
-export function alongAxis(array: NdArray, axis: number, length: number, apply: (line: Float32Array) => ArrayLike<number>, meter: Meter): NdArray {
+export function alongAxis(
+  array: NdArray,
+  axis: number,
+  length: number,
+  apply: (line: Float32Array) => ArrayLike<number>,
+  meter: Meter,
+): NdArray {
   const at = wrapIndex(axis, array.shape.length, 'The axis');
   const shape = array.shape.with(at, length);
   const [before, size, after] = [sizeOf(shape.slice(0, at)), array.shape[at]!, sizeOf(shape.slice(at + 1))];
@@ -103,8 +115,11 @@ export function alongAxis(array: NdArray, axis: number, length: number, apply: (
 }
 
 export function matmulShape(a: readonly number[], b: readonly number[]): number[] {
-  if ([a, b].every(({ length }) => length === 1 || length === 2) && a.at(-1) === b[0]) return [...a.slice(0, -1), ...b.slice(1)];
-  throw new UserError(`@ got ${formatShape(a)} and ${formatShape(b)}; expected vectors or matrices whose inner lengths are equal. Try .T on one.`);
+  if ([a, b].every(({ length }) => length === 1 || length === 2) && a.at(-1) === b[0])
+    return [...a.slice(0, -1), ...b.slice(1)];
+  throw new UserError(
+    `@ got ${formatShape(a)} and ${formatShape(b)}; expected vectors or matrices whose inner lengths are equal. Try .T on one.`,
+  );
 }
 
 /** Sums in double precision and rounds once. */

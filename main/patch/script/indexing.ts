@@ -35,19 +35,29 @@ export function sliceIndices({ start, stop, step }: SliceValue, length: number):
 }
 
 function listedIndices(index: Value, length: number, one: (item: Value) => number): number[] {
-  if (is(index, 'array') && index.shape.length > 1) throw mismatch('The index', index, 'one dimension. For a mask, use where()');
+  if (is(index, 'array') && index.shape.length > 1)
+    throw mismatch('The index', index, 'one dimension. For a mask, use where()');
   const items = is(index, 'array') ? Array.from(index.data) : is(index, 'list', 'tuple') ? index.items : [];
   const mask = is(index, 'array') ? index.mask : items.length > 0 && items.every((item) => typeof item === 'boolean');
   if (!mask) return items.map(one);
-  if (items.length !== length) throw new UserError(`The mask has ${items.length} entries; this dimension has ${length}.`);
+  if (items.length !== length)
+    throw new UserError(`The mask has ${items.length} entries; this dimension has ${length}.`);
   return items.flatMap((item, i) => (item ? [i] : []));
 }
 
 export function planIndex(shape: readonly number[], written: readonly Value[], lookup: TokenLookup): IndexPlan {
   const used = written.filter((index) => index !== null && !is(index, 'ellipsis')).length;
-  if (used > shape.length) throw new UserError(`Found ${plural(used, 'index', 'indices')}; the shape ${formatShape(shape)} takes at most ${shape.length}.`);
+  if (used > shape.length)
+    throw new UserError(
+      `Found ${plural(used, 'index', 'indices')}; the shape ${formatShape(shape)} takes at most ${shape.length}.`,
+    );
   const ellipsis = written.findIndex((index) => is(index, 'ellipsis'));
-  const rest = Array.from({ length: shape.length - used }, (): Value => ({ kind: 'slice', start: null, stop: null, step: null }));
+  const rest = Array.from({ length: shape.length - used }, (): Value => ({
+    kind: 'slice',
+    start: null,
+    stop: null,
+    step: null,
+  }));
   const indices = ellipsis < 0 ? [...written, ...rest] : written.toSpliced(ellipsis, 1, ...rest);
 
   const fixed = new Map<number, number>();
@@ -62,7 +72,8 @@ export function planIndex(shape: readonly number[], written: readonly Value[], l
       continue;
     }
     const length = shape[dimension]!;
-    const one = (item: Value): number => (typeof item === 'string' ? lookup(item, length) : wrapIndex(asInteger(item, 'The index'), length));
+    const one = (item: Value): number =>
+      typeof item === 'string' ? lookup(item, length) : wrapIndex(asInteger(item, 'The index'), length);
     if (is(index, 'slice')) {
       const at = sliceIndices(index, length);
       axes.push({ length: at.length, moves: new Map([[dimension, at]]), contiguous: (index.step ?? 1) === 1 });
@@ -75,7 +86,10 @@ export function planIndex(shape: readonly number[], written: readonly Value[], l
   }
   if (listed.size > 0) {
     const lengths = [...new Set([...listed.values()].map(({ length }) => length))];
-    if (lengths.length > 1) throw new UserError(`The index lists have the lengths ${lengths.join(' and ')}; they pair up, so they must be equal.`);
+    if (lengths.length > 1)
+      throw new UserError(
+        `The index lists have the lengths ${lengths.join(' and ')}; they pair up, so they must be equal.`,
+      );
     axes.splice(places.size === 1 ? [...places][0]! : 0, 0, { length: lengths[0]!, moves: listed, contiguous: false });
   }
   return { fixed, axes, shape: axes.map(({ length }) => length) };

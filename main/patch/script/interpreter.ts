@@ -8,7 +8,20 @@ import { bindArguments, type BoundParameter } from './functions/define';
 import { getAttribute, getItem, setItem, viewOf } from './members';
 import { arithmetic, compare, negate } from './operators';
 import { writeTensor } from './tensor-access';
-import { asInteger, asKey, describe, display, formatWith, is, type Key, list, mismatch, repr, truthOf, type Value } from './values';
+import {
+  asInteger,
+  asKey,
+  describe,
+  display,
+  formatWith,
+  is,
+  type Key,
+  list,
+  mismatch,
+  repr,
+  truthOf,
+  type Value,
+} from './values';
 
 interface Scope {
   variables: Map<string, Value>;
@@ -25,7 +38,10 @@ function modelNames({ target, catalogue }: Context): Map<string, Value> {
     ['embed', viewOf(catalogue.tensor(architecture.embedding))],
     ['unembed', viewOf(catalogue.tensor(architecture.output))],
     ['final_norm', viewOf(catalogue.tensor(architecture.finalGain))],
-    ['layers', list(Array.from({ length: layers }, (_, layer) => ({ kind: 'module', prefix: architecture.layerPrefix(layer) })))],
+    [
+      'layers',
+      list(Array.from({ length: layers }, (_, layer) => ({ kind: 'module', prefix: architecture.layerPrefix(layer) }))),
+    ],
     ['W', { kind: 'module', prefix: '' }],
   ]);
 }
@@ -62,7 +78,9 @@ export class Interpreter {
 
   /** Pins a mistake to the innermost node that it passes. */
   private locate(error: unknown, span: Span): unknown {
-    return error instanceof UserError && !(error instanceof ScriptError) ? new ScriptError(this.source, span, error.message) : error;
+    return error instanceof UserError && !(error instanceof ScriptError)
+      ? new ScriptError(this.source, span, error.message)
+      : error;
   }
 
   private async block(statements: readonly Statement[], scope: Scope): Promise<Jump> {
@@ -88,7 +106,9 @@ export class Interpreter {
         await this.evaluate(statement.value, scope);
         return;
       case 'assign': {
-        const value = await (statement.targets.length > 1 ? this.value(statement.value, scope) : this.evaluate(statement.value, scope));
+        const value = await (statement.targets.length > 1
+          ? this.value(statement.value, scope)
+          : this.evaluate(statement.value, scope));
         for (const target of statement.targets) await this.assign(target, await this.guard(value, target), scope);
         return;
       }
@@ -107,7 +127,8 @@ export class Interpreter {
         });
       }
       case 'if':
-        for (const { test, body } of statement.branches) if (!test || (await this.test(test, scope))) return this.block(body, scope);
+        for (const { test, body } of statement.branches)
+          if (!test || (await this.test(test, scope))) return this.block(body, scope);
         return;
       case 'def':
         scope.variables.set(statement.name, await this.define(statement, scope));
@@ -116,7 +137,9 @@ export class Interpreter {
         return { type: 'return', value: statement.value ? await this.value(statement.value, scope) : null };
       case 'assert':
         if (await this.test(statement.test, scope)) return;
-        throw new UserError(`The assertion failed${statement.message ? `: ${quote(display(await this.value(statement.message, scope)), 300)}` : '.'}`);
+        throw new UserError(
+          `The assertion failed${statement.message ? `: ${quote(display(await this.value(statement.message, scope)), 300)}` : '.'}`,
+        );
       case 'pass':
         return;
       default:
@@ -127,11 +150,14 @@ export class Interpreter {
   private async define({ name, parameters, body }: Statement & { type: 'def' }, parent: Scope): Promise<Value> {
     this.definesFunctions = true;
     const signature: BoundParameter[] = [];
-    for (const { name, fallback } of parameters) signature.push({ name, fallback: fallback && (await this.value(fallback, parent)) });
+    for (const { name, fallback } of parameters)
+      signature.push({ name, fallback: fallback && (await this.value(fallback, parent)) });
     const call = async (args: Value[], keywords: Map<string, Value>): Promise<Value> => {
       const values = bindArguments(name, signature, args, keywords);
       if (++this.depth > this.context.meter.limits.callDepth) {
-        throw new UserError(`Calls are nested over ${this.context.meter.limits.callDepth} deep. Check that ${name} stops calling itself.`);
+        throw new UserError(
+          `Calls are nested over ${this.context.meter.limits.callDepth} deep. Check that ${name} stops calling itself.`,
+        );
       }
       const variables = new Map(signature.map((parameter, i) => [parameter.name, values[i]!]));
       const jump = await this.within({ variables, parent }, (scope) => this.block(body, scope));
@@ -145,7 +171,9 @@ export class Interpreter {
     const { context } = this;
     if (target.type === 'name') {
       if (!scope.parent && is(this.model.get(target.name), 'tensor')) {
-        throw new UserError(`This would only rename ${target.name}. To overwrite the weights, write ${target.name}[:] = …`);
+        throw new UserError(
+          `This would only rename ${target.name}. To overwrite the weights, write ${target.name}[:] = …`,
+        );
       }
       scope.variables.set(target.name, await context.settle(value));
     } else if (target.type === 'index') {
@@ -157,10 +185,11 @@ export class Interpreter {
       await writeTensor(tensor, [], '=', value, context);
     } else if ('items' in target) {
       const items = await context.iterate(value, 'The thing to unpack');
-      if (items.length !== target.items.length) throw new UserError(`Found ${plural(items.length, 'value')} for ${plural(target.items.length, 'name')}.`);
+      if (items.length !== target.items.length)
+        throw new UserError(`Found ${plural(items.length, 'value')} for ${plural(target.items.length, 'name')}.`);
       for (const [i, item] of target.items.entries()) await this.assign(item, items[i]!, scope);
     } else {
-      throw new UserError('This can\'t be assigned to; expected a name.');
+      throw new UserError("This can't be assigned to; expected a name.");
     }
   }
 
@@ -169,14 +198,22 @@ export class Interpreter {
     let object: Value;
     if (expr.type === 'index' || expr.type === 'attribute') {
       const parent = await this.evaluate(expr.object, scope);
-      if (is(parent, 'array', 'expression', 'product') || (is(parent, 'tensor') && (expr.type === 'index' || expr.name === 'T'))) {
-        throw new ScriptError(this.source, expr, 'This is a copy, so writing into it would change nothing. Use one pair of brackets, as in x[i, j].');
+      if (
+        is(parent, 'array', 'expression', 'product') ||
+        (is(parent, 'tensor') && (expr.type === 'index' || expr.name === 'T'))
+      ) {
+        throw new ScriptError(
+          this.source,
+          expr,
+          'This is a copy, so writing into it would change nothing. Use one pair of brackets, as in x[i, j].',
+        );
       }
       object = await this.member(expr, parent, scope);
     } else {
       object = await this.value(expr, scope);
     }
-    if (is(object, 'array') && object.copied) this.context.warn('This changes a copy of a slice, not the weights. Assign it back to keep the change.');
+    if (is(object, 'array') && object.copied)
+      this.context.warn('This changes a copy of a slice, not the weights. Assign it back to keep the change.');
     return object;
   }
 
@@ -199,7 +236,9 @@ export class Interpreter {
   /** A value that is safe to keep. */
   private async value(expr: Expr, scope: Scope): Promise<Value> {
     const value = await this.evaluate(expr, scope);
-    return is(value, 'expression', 'product') ? this.context.settle(value).catch((error: unknown) => Promise.reject(this.locate(error, expr))) : value;
+    return is(value, 'expression', 'product')
+      ? this.context.settle(value).catch((error: unknown) => Promise.reject(this.locate(error, expr)))
+      : value;
   }
 
   private async values(exprs: readonly Expr[], scope: Scope): Promise<Value[]> {
@@ -213,7 +252,9 @@ export class Interpreter {
   /** Reads a deferred slice now if what is evaluated next may call a function of the script's, which may write. */
   private async guard(value: Value, next: Expr): Promise<Value> {
     const mayWrite = (): boolean =>
-      nodesOf(next).some((node) => node.type === 'call' && !(node.callee.type === 'name' && FUNCTIONS.has(node.callee.name)));
+      nodesOf(next).some(
+        (node) => node.type === 'call' && !(node.callee.type === 'name' && FUNCTIONS.has(node.callee.name)),
+      );
     return is(value, 'expression') && this.definesFunctions && mayWrite() ? this.context.settle(value) : value;
   }
 
@@ -240,11 +281,22 @@ export class Interpreter {
     }
     const value = this.model.get(name) ?? builtinOf(name, this.context);
     if (value) return value;
-    if (['np', 'numpy', 'torch', 'math'].includes(name)) throw new UserError(`There is no ${name}. The functions are built in: write norm(x), not ${name}.norm(x).`);
-    throw new UserError(`${quote(name)} is not defined.${didYouMean(name, [...known, this.model, FUNCTIONS].flatMap((names) => [...names.keys()]))}`);
+    if (['np', 'numpy', 'torch', 'math'].includes(name))
+      throw new UserError(`There is no ${name}. The functions are built in: write norm(x), not ${name}.norm(x).`);
+    throw new UserError(
+      `${quote(name)} is not defined.${didYouMean(
+        name,
+        [...known, this.model, FUNCTIONS].flatMap((names) => [...names.keys()]),
+      )}`,
+    );
   }
 
-  private async comprehend(item: Expr, [clause, ...rest]: readonly Clause[], scope: Scope, into: Value[]): Promise<void> {
+  private async comprehend(
+    item: Expr,
+    [clause, ...rest]: readonly Clause[],
+    scope: Scope,
+    into: Value[],
+  ): Promise<void> {
     if (!clause) {
       into.push(await this.value(item, scope));
       await this.context.meter.breathe();
@@ -291,12 +343,15 @@ export class Interpreter {
         return { kind: expr.type, items: await this.values(expr.items, scope) };
       case 'dict': {
         const entries = new Map<Key, Value>();
-        for (const [key, value] of expr.entries) entries.set(asKey(await this.value(key, scope)), await this.value(value, scope));
+        for (const [key, value] of expr.entries)
+          entries.set(asKey(await this.value(key, scope)), await this.value(value, scope));
         return { kind: 'dict', entries };
       }
       case 'comprehension': {
         const items: Value[] = [];
-        await this.holding(items, () => this.comprehend(expr.item, expr.clauses, { variables: new Map(), parent: scope }, items));
+        await this.holding(items, () =>
+          this.comprehend(expr.item, expr.clauses, { variables: new Map(), parent: scope }, items),
+        );
         return list(items);
       }
       case 'slice': {
@@ -304,7 +359,12 @@ export class Interpreter {
           const value = part ? await this.value(part, scope) : null;
           return value === null ? null : asInteger(value, "A slice's bound");
         };
-        return { kind: 'slice', start: await bound(expr.start), stop: await bound(expr.stop), step: await bound(expr.step) };
+        return {
+          kind: 'slice',
+          start: await bound(expr.start),
+          stop: await bound(expr.stop),
+          step: await bound(expr.step),
+        };
       }
       case 'unary': {
         if (expr.operator === 'not') return !(await this.test(expr.operand, scope));
@@ -335,7 +395,8 @@ export class Interpreter {
         return this.member(expr, await this.evaluate(expr.object, scope), scope);
       case 'call': {
         const callee = await this.value(expr.callee, scope);
-        if (!is(callee, 'function')) throw new UserError(`Found a call of ${describe(callee)}, which is not a function. To index it, use [ ].`);
+        if (!is(callee, 'function'))
+          throw new UserError(`Found a call of ${describe(callee)}, which is not a function. To index it, use [ ].`);
         const values = await this.values([...expr.args, ...expr.keywords.map(([, value]) => value)], scope);
         const keywords = new Map(expr.keywords.map(([name], i) => [name, values[expr.args.length + i]!]));
         return callee.call(values.slice(0, expr.args.length), keywords);

@@ -5,7 +5,10 @@ export type LinalgJob = { op: 'solve'; a: NdArray; b: NdArray } | { op: 'svd'; a
 
 const toMatrix = ({ shape, data }: NdArray): Matrix => Matrix.from1DArray(shape[0]!, shape[1] ?? 1, data);
 
-const toArray = (matrix: Matrix): NdArray => ({ shape: [matrix.rows, matrix.columns], data: Float32Array.from(matrix.to1DArray()) });
+const toArray = (matrix: Matrix): NdArray => ({
+  shape: [matrix.rows, matrix.columns],
+  data: Float32Array.from(matrix.to1DArray()),
+});
 
 /** In double precision. `solve` gives [x], or nothing for a singular matrix; `svd` gives the thin [U, S, Vh]. */
 export function runLinalg(job: LinalgJob): NdArray[] {

@@ -9,9 +9,28 @@ import { methodOf, methodNames } from './functions';
 import { layoutOf, sliceIndices } from './indexing';
 import { COST } from './meter';
 import { readTensor, writeTensor } from './tensor-access';
-import { arrayValue, asInteger, asKey, asString, describe, is, isArrayLike, list, repr, type TensorValue, tuple, type Value, wrapIndex } from './values';
+import {
+  arrayValue,
+  asInteger,
+  asKey,
+  asString,
+  describe,
+  is,
+  isArrayLike,
+  list,
+  repr,
+  type TensorValue,
+  tuple,
+  type Value,
+  wrapIndex,
+} from './values';
 
-export const viewOf = (tensor: TensorInfo, region = wholeRegion(tensor.shape)): TensorValue => ({ kind: 'tensor', tensor, region, shape: regionShape(region) });
+export const viewOf = (tensor: TensorInfo, region = wholeRegion(tensor.shape)): TensorValue => ({
+  kind: 'tensor',
+  tensor,
+  region,
+  shape: regionShape(region),
+});
 
 export const HEAD_PARTS = ['q_proj', 'k_proj', 'v_proj', 'o_proj'];
 
@@ -20,7 +39,10 @@ function headPart(prefix: string, head: number, name: string, { catalogue, targe
   const { heads, kvHeads, headDim } = target.model.checkpoint.architecture.dimensions;
   const tensor = catalogue.tensor(`${prefix}self_attn.${name}.weight`);
   const index = name === 'k_proj' || name === 'v_proj' ? Math.floor(head / (heads / kvHeads)) : head;
-  return viewOf(tensor, wholeRegion(tensor.shape).with(name === 'o_proj' ? 1 : 0, [index * headDim, (index + 1) * headDim]));
+  return viewOf(
+    tensor,
+    wholeRegion(tensor.shape).with(name === 'o_proj' ? 1 : 0, [index * headDim, (index + 1) * headDim]),
+  );
 }
 
 function moduleMembers(prefix: string, { catalogue }: Context): string[] {
@@ -76,15 +98,20 @@ export async function getItem(object: Value, indices: readonly Value[], context:
   if (is(object, 'tensor')) return readTensor(object, indices, context);
   if (isArrayLike(object)) {
     const { shape, data } = await context.array(object);
-    return arrayValue(gather(data, layoutOf(context.plan(shape, indices), shape), context.meter), is(object, 'array') && object.mask);
+    return arrayValue(
+      gather(data, layoutOf(context.plan(shape, indices), shape), context.meter),
+      is(object, 'array') && object.mask,
+    );
   }
-  if (is(object, 'module') && object.prefix === '') return viewOf(context.catalogue.tensor(asString(only(indices, object), "A tensor's name")));
+  if (is(object, 'module') && object.prefix === '')
+    return viewOf(context.catalogue.tensor(asString(only(indices, object), "A tensor's name")));
   if (is(object, 'dict')) {
     const key = asKey(only(indices, object));
     if (object.entries.has(key)) return object.entries.get(key)!;
     throw new UserError(`The dict has no key ${repr(key)}.`);
   }
-  if (typeof object !== 'string' && !is(object, 'list', 'tuple')) throw new UserError(`Found an index on ${describe(object)}, which has no items.`);
+  if (typeof object !== 'string' && !is(object, 'list', 'tuple'))
+    throw new UserError(`Found an index on ${describe(object)}, which has no items.`);
   const items = typeof object === 'string' ? await context.iterate(object) : object.items;
   const index = only(indices, object);
   if (!is(index, 'slice')) return items[wrapIndex(asInteger(index, 'The index'), items.length)]!;
@@ -95,7 +122,8 @@ export async function getItem(object: Value, indices: readonly Value[], context:
 
 export async function setItem(object: Value, indices: readonly Value[], value: Value, context: Context): Promise<void> {
   if (is(object, 'tensor')) return writeTensor(object, indices, '=', value, context);
-  if (is(object, 'module') && object.prefix === '') return setItem(await getItem(object, indices, context), [], value, context);
+  if (is(object, 'module') && object.prefix === '')
+    return setItem(await getItem(object, indices, context), [], value, context);
   if (is(object, 'array')) {
     const plan = context.plan(object.shape, indices);
     const { data } = broadcastTo(await context.array(value), plan.shape, context.meter);
@@ -104,7 +132,8 @@ export async function setItem(object: Value, indices: readonly Value[], value: V
   } else if (is(object, 'dict')) {
     object.entries.set(asKey(only(indices, object)), await context.settle(value));
   } else if (is(object, 'list')) {
-    object.items[wrapIndex(asInteger(only(indices, object), 'The index'), object.items.length)] = await context.settle(value);
+    object.items[wrapIndex(asInteger(only(indices, object), 'The index'), object.items.length)] =
+      await context.settle(value);
   } else {
     throw new UserError(`Found a write to ${describe(object)}; expected a tensor, an array, a list or a dict.`);
   }

@@ -25,7 +25,12 @@ export type Limits = typeof LIMITS;
 /** What an element costs in `LIMITS.arithmetic`, by how it is handled. */
 export const COST = { elementwise: 8, weights: 16, item: 100 };
 
-const NOUNS = { steps: 'steps', arithmetic: 'arithmetic operations', writes: 'writes', modelTokens: 'tokens through the model' };
+const NOUNS = {
+  steps: 'steps',
+  arithmetic: 'arithmetic operations',
+  writes: 'writes',
+  modelTokens: 'tokens through the model',
+};
 
 /** Stops a runaway script, and lets a long one be cancelled. */
 export class Meter {
@@ -62,7 +67,9 @@ export class Meter {
   /** Call it before making a list or string. */
   items(length: number): void {
     if (length > this.limits.length) {
-      throw new UserError(`This makes ${formatCount(length)} items; a list or string has at most ${formatCount(this.limits.length)}.`);
+      throw new UserError(
+        `This makes ${formatCount(length)} items; a list or string has at most ${formatCount(this.limits.length)}.`,
+      );
     }
     this.reserve(16 * length);
     this.spend('arithmetic', COST.item * length);

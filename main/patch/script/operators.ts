@@ -62,10 +62,17 @@ function deferSum(left: Value, right: Value, sign: 1 | -1, context: Context): De
     if (rank > MAX_RANK) return undefined;
     const columns = concatenate([left, right].map((product) => transpose(product.left, context.meter).data));
     const rows = concatenate([scaled(left.right.data, left.factor), scaled(right.right.data, sign * right.factor)]);
-    return deferProduct(transpose({ shape: [rank, left.shape[0]!], data: columns }, context.meter), { shape: [rank, left.shape[1]!], data: rows });
+    return deferProduct(transpose({ shape: [rank, left.shape[0]!], data: columns }, context.meter), {
+      shape: [rank, left.shape[1]!],
+      data: rows,
+    });
   }
   if (is(left, 'product') || is(right, 'product') || (is(left, 'array') && is(right, 'array'))) return undefined;
-  const expression: Expression = { op: sign > 0 ? 'add' : 'subtract', left: expressionOf(left)!, right: expressionOf(right)! };
+  const expression: Expression = {
+    op: sign > 0 ? 'add' : 'subtract',
+    left: expressionOf(left)!,
+    right: expressionOf(right)!,
+  };
   return fitsOneWrite(expression) ? { kind: 'expression', shape: left.shape, expression } : undefined;
 }
 
@@ -96,7 +103,8 @@ function onSequences(operator: Arithmetic, left: Value, right: Value, { meter }:
 }
 
 export function checkDivisor(operator: Arithmetic, right: Value): void {
-  if (['/', '//', '%'].includes(operator) && isScalar(right) && Number(right) === 0) throw new UserError('This divides by zero.');
+  if (['/', '//', '%'].includes(operator) && isScalar(right) && Number(right) === 0)
+    throw new UserError('This divides by zero.');
 }
 
 export async function arithmetic(operator: Arithmetic, left: Value, right: Value, context: Context): Promise<Value> {
@@ -136,7 +144,8 @@ async function contains(container: Value, item: Value, context: Context): Promis
 export function order(a: Value, b: Value, depth = 0): number {
   if (isScalar(a) && isScalar(b)) return Number(a) === Number(b) ? 0 : Number(a) - Number(b);
   if (typeof a === 'string' && typeof b === 'string') return a < b ? -1 : Number(a > b);
-  if (!is(a, 'list', 'tuple') || !is(b, a.kind) || depth > 2) throw new UserError(`${describe(a)} and ${describe(b)} can't be put in order.`);
+  if (!is(a, 'list', 'tuple') || !is(b, a.kind) || depth > 2)
+    throw new UserError(`${describe(a)} and ${describe(b)} can't be put in order.`);
   for (let i = 0; i < Math.min(a.items.length, b.items.length); i++) {
     const result = order(a.items[i]!, b.items[i]!, depth + 1);
     if (result !== 0) return result;
@@ -150,7 +159,12 @@ export async function compare(operator: Comparison, left: Value, right: Value, c
   const holds = ORDER[operator];
   if (isArrayLike(left) || isArrayLike(right)) {
     const [a, b] = [await context.array(left, 'The left side'), await context.array(right, 'The right side')];
-    return arrayValue(zipArrays(a, b, (x, y) => Number(holds(x, y)), context.meter), true);
+    return arrayValue(
+      zipArrays(a, b, (x, y) => Number(holds(x, y)), context.meter),
+      true,
+    );
   }
-  return operator === '==' || operator === '!=' ? equal(left, right, context) === (operator === '==') : holds(order(left, right), 0);
+  return operator === '==' || operator === '!='
+    ? equal(left, right, context) === (operator === '==')
+    : holds(order(left, right), 0);
 }

@@ -14,7 +14,8 @@ export class ExpressionParser extends SyntaxReader {
   }
 
   single(nodes: readonly SyntaxNode[]): Expr {
-    if (nodes.length > 1) throw this.unsupported(nodes.find(({ name }) => ['*', '**', 'TypeDef'].includes(name)) ?? nodes[1]!);
+    if (nodes.length > 1)
+      throw this.unsupported(nodes.find(({ name }) => ['*', '**', 'TypeDef'].includes(name)) ?? nodes[1]!);
     return this.expression(nodes[0]!);
   }
 
@@ -41,7 +42,11 @@ export class ExpressionParser extends SyntaxReader {
       case 'String':
       case 'FormatString':
       case 'ContinuedString':
-        return { ...span, type: 'format', parts: (node.name === 'ContinuedString' ? children : [node]).flatMap((part) => this.string(part)) };
+        return {
+          ...span,
+          type: 'format',
+          parts: (node.name === 'ContinuedString' ? children : [node]).flatMap((part) => this.string(part)),
+        };
       case 'VariableName':
         return { ...span, type: 'name', name: this.text(node) };
       case 'ParenthesizedExpression':
@@ -70,7 +75,9 @@ export class ExpressionParser extends SyntaxReader {
         return { ...span, type: 'index', object, indices: this.items(childrenOf(last).slice(1, -1)) };
       }
       case 'Slice': {
-        const [start, stop, step] = splitAt(children, ':').map((run) => (run.length > 0 ? this.single(run) : undefined));
+        const [start, stop, step] = splitAt(children, ':').map((run) =>
+          run.length > 0 ? this.single(run) : undefined,
+        );
         return { ...span, type: 'slice', start, stop, step };
       }
       default:
@@ -91,15 +98,22 @@ export class ExpressionParser extends SyntaxReader {
     const [opening, prefix, quotes] = /^(\w*)("""|'''|"|')/.exec(this.text(node))!;
     if (/b/i.test(prefix!)) throw this.error(node, 'Scripts have no bytes. Leave out the b.');
     const literal = (from: number, to: number): string => {
-      const text = node.name === 'String' ? this.text({ from, to }) : this.text({ from, to }).replace(/([{}])\1/g, '$1');
+      const text =
+        node.name === 'String' ? this.text({ from, to }) : this.text({ from, to }).replace(/([{}])\1/g, '$1');
       return /r/i.test(prefix!) ? text : this.unescape(text, node);
     };
     let at = node.from + opening.length;
     const parts = node.getChildren('FormatReplacement').flatMap((field) => {
       const before = literal(at, field.from);
       at = field.to;
-      const [conversion, spec, echo] = ['FormatConversion', 'FormatSpec', 'FormatSelfDoc'].map((name) => field.getChild(name));
-      const value = this.sequence(childrenOf(field).slice(1, -1).filter(({ name }) => !/^Format(Conversion|Spec|SelfDoc)$/.test(name)));
+      const [conversion, spec, echo] = ['FormatConversion', 'FormatSpec', 'FormatSelfDoc'].map((name) =>
+        field.getChild(name),
+      );
+      const value = this.sequence(
+        childrenOf(field)
+          .slice(1, -1)
+          .filter(({ name }) => !/^Format(Conversion|Spec|SelfDoc)$/.test(name)),
+      );
       const repr = conversion ? this.text(conversion) !== '!s' : Boolean(echo && !spec);
       const label = echo ? this.text({ from: field.from + 1, to: echo.to }) : '';
       return [before + label, { value, repr, spec: spec ? this.text(spec).slice(1) : '' }];
@@ -115,17 +129,30 @@ export class ExpressionParser extends SyntaxReader {
       const [target, over] = splitAt(run, 'in');
       return { target: this.sequence(target!), over: this.single(over!) };
     });
-    return { type: 'comprehension', from: nodes[0]!.from, to: nodes.at(-1)!.to, item: this.single(nodes.slice(0, starts[0])), clauses };
+    return {
+      type: 'comprehension',
+      from: nodes[0]!.from,
+      to: nodes.at(-1)!.to,
+      item: this.single(nodes.slice(0, starts[0])),
+      clauses,
+    };
   }
 
   private call(node: SyntaxNode): Expr {
     const [callee, list] = childrenOf(node);
     const inside = childrenOf(list!).slice(1, -1);
-    const call = { ...spanOf(node), type: 'call' as const, callee: this.expression(callee!), args: [] as Expr[], keywords: [] as [string, Expr][] };
+    const call = {
+      ...spanOf(node),
+      type: 'call' as const,
+      callee: this.expression(callee!),
+      args: [] as Expr[],
+      keywords: [] as [string, Expr][],
+    };
     if (inside[1]?.name === 'for') return { ...call, args: [this.comprehension(inside)] };
     for (const run of splitAt(inside, ',')) {
       if (run[1]?.name === 'AssignOp') call.keywords.push([this.text(run[0]!), this.single(run.slice(2))]);
-      else if (call.keywords.length > 0) throw this.error(run[0]!, 'This argument has no name but follows a named one. Name it too.');
+      else if (call.keywords.length > 0)
+        throw this.error(run[0]!, 'This argument has no name but follows a named one. Name it too.');
       else call.args.push(this.single(run));
     }
     return call;
@@ -134,7 +161,12 @@ export class ExpressionParser extends SyntaxReader {
   private operatorOf(node: SyntaxNode): string {
     const children = childrenOf(node);
     if (node.name === 'UnaryExpression') return this.text(children[0]!);
-    return node.name === 'BinaryExpression' ? children.slice(1, -1).map((part) => this.text(part)).join(' ') : '';
+    return node.name === 'BinaryExpression'
+      ? children
+          .slice(1, -1)
+          .map((part) => this.text(part))
+          .join(' ')
+      : '';
   }
 
   private isLogic(node: SyntaxNode): boolean {
@@ -143,14 +175,18 @@ export class ExpressionParser extends SyntaxReader {
 
   /** Lezer reads `not a and b` as `not (a and b)`, so the words are laid flat and grouped again as Python groups them. */
   private logic(root: SyntaxNode): Expr {
-    const flatten = (node: SyntaxNode): SyntaxNode[] => (this.isLogic(node) ? childrenOf(node).flatMap(flatten) : [node]);
+    const flatten = (node: SyntaxNode): SyntaxNode[] =>
+      this.isLogic(node) ? childrenOf(node).flatMap(flatten) : [node];
     const negation = ([first, ...rest]: SyntaxNode[]): Expr =>
       first!.name === 'not'
         ? { type: 'unary', from: first!.from, to: rest.at(-1)!.to, operator: 'not', operand: negation(rest) }
         : this.expression(first!);
     const join = (operator: 'and' | 'or', operands: Expr[]): Expr =>
       operands.reduce((left, right) => ({ type: 'logic', from: left.from, to: right.to, operator, left, right }));
-    return join('or', splitAt(flatten(root), 'or').map((run) => join('and', splitAt(run, 'and').map(negation))));
+    return join(
+      'or',
+      splitAt(flatten(root), 'or').map((run) => join('and', splitAt(run, 'and').map(negation))),
+    );
   }
 
   private operation(node: SyntaxNode): Expr {
@@ -163,9 +199,12 @@ export class ExpressionParser extends SyntaxReader {
       return { ...span, type: 'unary', operator, operand: right };
     }
     const left = this.expression(children[0]!);
-    if (!COMPARISONS.has(operator)) return { ...span, type: 'arithmetic', operator: this.arithmeticOperator(children[1]!, operator), left, right };
+    if (!COMPARISONS.has(operator))
+      return { ...span, type: 'arithmetic', operator: this.arithmeticOperator(children[1]!, operator), left, right };
     const link: [Comparison, Expr] = [operator as Comparison, right];
     const chained = left.type === 'comparison' && children[0]!.name === 'BinaryExpression';
-    return chained ? { ...left, ...span, rest: [...left.rest, link] } : { ...span, type: 'comparison', first: left, rest: [link] };
+    return chained
+      ? { ...left, ...span, rest: [...left.rest, link] }
+      : { ...span, type: 'comparison', first: left, rest: [link] };
   }
 }

@@ -21,7 +21,8 @@ class StatementParser extends ExpressionParser {
     tree.iterate({
       enter: (node) => {
         if (node.type.isError) throw this.syntaxError(node.node);
-        if (++depth > LIMITS.nesting) throw this.error(node, `This is nested over ${LIMITS.nesting} deep. Split it into several statements.`);
+        if (++depth > LIMITS.nesting)
+          throw this.error(node, `This is nested over ${LIMITS.nesting} deep. Split it into several statements.`);
       },
       leave: () => void depth--,
     });
@@ -30,26 +31,36 @@ class StatementParser extends ExpressionParser {
 
   private syntaxError(node: SyntaxNode): ScriptError {
     const parent = node.parent!;
-    if (/String$/.test(parent.name)) return this.error(parent, 'This string is never closed; expected a matching quote on the same line.');
+    if (parent.name.endsWith('String'))
+      return this.error(parent, 'This string is never closed; expected a matching quote on the same line.');
     const rest = this.source.text.slice(node.from, node.from + 200);
     const found = /^[ \t]*(\w+|[^\s#])/.exec(rest);
-    if (found && /[“”‘’]/.test(found[1]!)) return this.error(node, 'Found a curly quote; expected a straight one (" or \').');
+    if (found && /[“”‘’]/.test(found[1]!))
+      return this.error(node, 'Found a curly quote; expected a straight one (" or \').');
     const [opener, closer] = [parent.firstChild!, CLOSERS[parent.firstChild!.name]];
     if (closer && parent.lastChild!.name !== closer) {
-      return this.error(opener, `This ${opener.name} is never closed; expected a comma or ${closer}${found ? ` before ${quote(found[1]!)}` : ''}.`);
+      return this.error(
+        opener,
+        `This ${opener.name} is never closed; expected a comma or ${closer}${found ? ` before ${quote(found[1]!)}` : ''}.`,
+      );
     }
     let expected = found ? 'an operator or the end of the line' : 'a value';
     if (parent.name === 'Body') expected = 'an indented block';
-    if (/^(If|For)Statement$|^FunctionDefinition$/.test(parent.name)) expected = 'the rest of the statement, ending with a colon';
+    if (/^(If|For)Statement$|^FunctionDefinition$/.test(parent.name))
+      expected = 'the rest of the statement, ending with a colon';
     const from = node.from + (found ? found[0].length - found[1]!.length : 0);
-    return this.error({ from, to: from + (found?.[1]!.length ?? 0) }, `Found ${found ? quote(found[1]!) : 'the end of the line'}; expected ${expected}.`);
+    return this.error(
+      { from, to: from + (found?.[1]!.length ?? 0) },
+      `Found ${found ? quote(found[1]!) : 'the end of the line'}; expected ${expected}.`,
+    );
   }
 
   /** Lezer accepts stray indentation, which would hide a statement that was meant to be inside a loop. */
   private block(nodes: readonly SyntaxNode[], context: Context, indentation?: string): Statement[] {
     return nodes.flatMap((node) => {
       const before = this.text({ from: node.from - this.source.locate(node).column + 1, to: node.from });
-      if (before !== (indentation ??= before)) throw this.error(node, 'This line is not indented like the others of its block. Line it up with them.');
+      if (before !== (indentation ??= before))
+        throw this.error(node, 'This line is not indented like the others of its block. Line it up with them.');
       const group = node.name === 'StatementGroup' ? childrenOf(node).filter(({ name }) => name !== ';') : [node];
       return group.map((member) => this.statement(member, context));
     });
@@ -74,32 +85,59 @@ class StatementParser extends ExpressionParser {
         const [left, right] = splitAt(children, 'UpdateOp');
         const sign = node.getChild('UpdateOp')!;
         const target = this.target(this.single(left!));
-        if ('items' in target) throw this.error(target, `${this.text(sign)} takes one target. Write a statement for each.`);
-        return { ...span, type: 'update', target, operator: this.arithmeticOperator(sign, this.text(sign).slice(0, -1)), value: this.sequence(right!) };
+        if ('items' in target)
+          throw this.error(target, `${this.text(sign)} takes one target. Write a statement for each.`);
+        return {
+          ...span,
+          type: 'update',
+          target,
+          operator: this.arithmeticOperator(sign, this.text(sign).slice(0, -1)),
+          value: this.sequence(right!),
+        };
       }
       case 'ForStatement': {
         const stray = node.getChild('else') ?? node.getChild('async');
         if (stray) throw this.unsupported(stray);
         const [target, over] = splitAt(rest.slice(0, -1), 'in').map((run) => this.sequence(run));
-        return { ...span, type: 'for', target: this.target(target!), over: over!, body: this.body(rest.at(-1)!, { ...context, inLoop: true }) };
+        return {
+          ...span,
+          type: 'for',
+          target: this.target(target!),
+          over: over!,
+          body: this.body(rest.at(-1)!, { ...context, inLoop: true }),
+        };
       }
       case 'IfStatement': {
         const branches = children.flatMap((child, i) => {
           if (child.name !== 'Body') return [];
-          return { test: children[i - 1]!.name === 'else' ? undefined : this.expression(children[i - 1]!), body: this.body(child, context) };
+          return {
+            test: children[i - 1]!.name === 'else' ? undefined : this.expression(children[i - 1]!),
+            body: this.body(child, context),
+          };
         });
         return { ...span, type: 'if', branches };
       }
       case 'FunctionDefinition': {
         if (children.length !== 4) throw this.unsupported(node.getChild('TypeDef') ?? children[0]!);
         const parameters = splitAt(childrenOf(rest[1]!).slice(1, -1), ',').map((run) => this.parameter(run));
-        return { ...span, type: 'def', name: this.text(rest[0]!), parameters, body: this.body(rest[2]!, { inLoop: false, inFunction: true }) };
+        return {
+          ...span,
+          type: 'def',
+          name: this.text(rest[0]!),
+          parameters,
+          body: this.body(rest[2]!, { inLoop: false, inFunction: true }),
+        };
       }
       case 'ReturnStatement':
         if (!context.inFunction) throw this.error(node, 'return is outside a function; expected it inside a def.');
         return { ...span, type: 'return', value: rest.length > 0 ? this.sequence(rest) : undefined };
       case 'AssertStatement':
-        return { ...span, type: 'assert', test: this.expression(rest[0]!), message: rest[2] && this.expression(rest[2]) };
+        return {
+          ...span,
+          type: 'assert',
+          test: this.expression(rest[0]!),
+          message: rest[2] && this.expression(rest[2]),
+        };
       case 'BreakStatement':
       case 'ContinueStatement':
         if (!context.inLoop) throw this.error(node, `${this.text(node)} is outside a loop; expected it inside a for.`);
@@ -120,7 +158,10 @@ class StatementParser extends ExpressionParser {
   private target(target: Expr): Expr {
     if ('items' in target) target.items.forEach((item) => this.target(item));
     else if (!['name', 'index', 'attribute'].includes(target.type)) {
-      throw this.error(target, `${quote(this.text(target))} can't be assigned to; expected a name, a tensor or a slice of one.`);
+      throw this.error(
+        target,
+        `${quote(this.text(target))} can't be assigned to; expected a name, a tensor or a slice of one.`,
+      );
     }
     return target;
   }

@@ -31,7 +31,9 @@ export function checkScript(text: string, mode: Mode): Diagnostic[] {
   const source = sourceOf(text);
   try {
     const script = parseScript(source);
-    return (mode === 'episode' ? sandboxOnlyCalls(script) : []).map((call) => new ScriptError(source, call, sandboxOnlyMessage(call.name)).diagnostic);
+    return (mode === 'episode' ? sandboxOnlyCalls(script) : []).map(
+      (call) => new ScriptError(source, call, sandboxOnlyMessage(call.name)).diagnostic,
+    );
   } catch (error) {
     if (error instanceof ScriptError) return [error.diagnostic];
     throw error;
@@ -39,7 +41,11 @@ export function checkScript(text: string, mode: Mode): Diagnostic[] {
 }
 
 /** Throws a `ScriptError` at the first mistake. The writes before it have reached the target. */
-export async function runScript(text: string, target: ScriptTarget, { signal, onPrint, onWarning, limits }: RunOptions = {}): Promise<void> {
+export async function runScript(
+  text: string,
+  target: ScriptTarget,
+  { signal, onPrint, onWarning, limits }: RunOptions = {},
+): Promise<void> {
   const source = sourceOf(text);
   const script = parseScript(source);
   const [refused] = target.mode === 'episode' ? sandboxOnlyCalls(script) : [];
@@ -49,7 +55,8 @@ export async function runScript(text: string, target: ScriptTarget, { signal, on
   const warned = new Set<string>();
   const warn = (message: string): void => {
     const key = `${context.statement.line} ${message}`;
-    if (!warned.has(key) && warned.add(key).size <= 200) onWarning?.({ ...context.statement, severity: 'warning', message });
+    if (!warned.has(key) && warned.add(key).size <= 200)
+      onWarning?.({ ...context.statement, severity: 'warning', message });
   };
   let room = meter.limits.printedCharacters;
   const print = (line: string): void => {

@@ -71,21 +71,32 @@ export class Sandbox implements ScriptTarget {
   async generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]> {
     const { tokenizer } = this.model;
     const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens };
-    return (await this.inference.generate(this.patch, request, { signal: this.options.signal })).map((ids) => tokenizer.decode(ids));
+    return (await this.inference.generate(this.patch, request, { signal: this.options.signal })).map((ids) =>
+      tokenizer.decode(ids),
+    );
   }
 
   async load(name: string): Promise<NdArray> {
     const { folder } = this.options;
-    if (folder === undefined) throw new UserError('load reads files beside the script, and this script is not saved in a folder. Save it first.');
+    if (folder === undefined)
+      throw new UserError(
+        'load reads files beside the script, and this script is not saved in a folder. Save it first.',
+      );
     const outside = new UserError(`load got ${quote(name)}; expected a .npy file in the script's folder or below it.`);
     if (!/^[^\0]+\.npy$/i.test(name) || !isInside(folder, resolve(folder, name))) throw outside;
-    const path = await realpath(resolve(folder, name)).catch((error: unknown) => Promise.reject(explainFileError(error, `load ${quote(name)} from ${folder}`)));
+    const path = await realpath(resolve(folder, name)).catch((error: unknown) =>
+      Promise.reject(explainFileError(error, `load ${quote(name)} from ${folder}`)),
+    );
     if (!isInside(await realpath(folder), path)) throw outside;
     return parseNpy(await readBytes(path, 'array', MAX_NPY_BYTES), quote(name));
   }
 
   private run(probes: readonly Probe[], layers: number[], kinds: CaptureKind[]): Promise<Captured[]> {
     const sequences = probes.map(({ tokens, positions }) => ({ tokens, positions }));
-    return this.inference.capture(this.patch, { sequences, layers, kinds, logits: kinds.length === 0 }, { signal: this.options.signal });
+    return this.inference.capture(
+      this.patch,
+      { sequences, layers, kinds, logits: kinds.length === 0 },
+      { signal: this.options.signal },
+    );
   }
 }

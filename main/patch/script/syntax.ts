@@ -14,13 +14,26 @@ const LEFT_OUT: Record<string, string> = {
   '**': 'Scripts have no * or ** unpacking. Write the items out.',
 };
 
-const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', a: '\x07', b: '\b', f: '\f', v: '\v', '\n': '', '\\': '\\', "'": "'", '"': '"' };
+const ESCAPES: Record<string, string> = {
+  n: '\n',
+  t: '\t',
+  r: '\r',
+  a: '\x07',
+  b: '\b',
+  f: '\f',
+  v: '\v',
+  '\n': '',
+  '\\': '\\',
+  "'": "'",
+  '"': '"',
+};
 
 export const spanOf = ({ from, to }: Span): Span => ({ from, to });
 
 export function childrenOf(node: SyntaxNode): SyntaxNode[] {
   const children: SyntaxNode[] = [];
-  for (let child = node.firstChild; child; child = child.nextSibling) if (child.name !== 'Comment') children.push(child);
+  for (let child = node.firstChild; child; child = child.nextSibling)
+    if (child.name !== 'Comment') children.push(child);
   return children;
 }
 
@@ -48,7 +61,10 @@ export class SyntaxReader {
 
   unsupported(node: SyntaxNode): ScriptError {
     const word = /^\w+|^\S/.exec(this.text(node))?.[0] ?? '';
-    return this.error(node, LEFT_OUT[node.name] ?? `\`${word}\` can't be used here. Scripts are a small part of Python: see docs/script.md.`);
+    return this.error(
+      node,
+      LEFT_OUT[node.name] ?? `\`${word}\` can't be used here. Scripts are a small part of Python: see docs/script.md.`,
+    );
   }
 
   /** Python's backslash escapes. An unknown one keeps its backslash. */

@@ -10,7 +10,8 @@ import { type IndexPlan, type Piece, piecesOf } from './indexing';
 import { arithmetic, checkDivisor, expressionOf } from './operators';
 import { arrayValue, is, isArrayLike, type TensorValue, type Value } from './values';
 
-const isOnePiece = (plan: IndexPlan): boolean => sizeOf(plan.shape) > 0 && plan.axes.every(({ contiguous }) => contiguous);
+const isOnePiece = (plan: IndexPlan): boolean =>
+  sizeOf(plan.shape) > 0 && plan.axes.every(({ contiguous }) => contiguous);
 
 async function readPlan(view: TensorValue, plan: IndexPlan, context: Context): Promise<Value> {
   const deferred = ({ selection }: Piece): Value => ({
@@ -23,7 +24,8 @@ async function readPlan(view: TensorValue, plan: IndexPlan, context: Context): P
     return plan.shape.length > 0 ? deferred(piece!) : context.settle(deferred(piece!));
   }
   const data = context.meter.floats(plan.shape);
-  for (const piece of piecesOf(plan, view.region)) scatter(data, piece.layout, (await context.array(deferred(piece))).data);
+  for (const piece of piecesOf(plan, view.region))
+    scatter(data, piece.layout, (await context.array(deferred(piece))).data);
   return arrayValue({ shape: plan.shape, data });
 }
 
@@ -50,23 +52,38 @@ async function send(view: TensorValue, selection: Selection, operation: Operatio
 function directOperation(operator: Arithmetic | '=', value: Value, plan: IndexPlan): Operation | undefined {
   if (typeof value === 'number') {
     if (operator === '=') return { operation: 'fill', value };
-    return operator === '*' || operator === '/' ? { operation: 'scale', factor: operator === '*' ? value : 1 / value } : undefined;
+    return operator === '*' || operator === '/'
+      ? { operation: 'scale', factor: operator === '*' ? value : 1 / value }
+      : undefined;
   }
   if (!isOnePiece(plan) || !isArrayLike(value) || !sameShape(value.shape, plan.shape)) return undefined;
   if (is(value, 'product')) {
     if (operator !== '+' && operator !== '-') return undefined;
-    return { operation: 'low_rank_add', left: { values: value.left }, right: { values: value.right }, factor: operator === '+' ? value.factor : -value.factor };
+    return {
+      operation: 'low_rank_add',
+      left: { values: value.left },
+      right: { values: value.right },
+      factor: operator === '+' ? value.factor : -value.factor,
+    };
   }
   if (is(value, 'array')) return undefined;
   const expression = expressionOf(value)!;
   if (operator === '+') return { operation: 'add', value: expression };
   if (operator === '-') return { operation: 'add', value: { op: 'scale', left: expression, factor: -1 } };
   if (operator !== '=') return undefined;
-  return typeof expression === 'object' && 'tensor' in expression ? { operation: 'copy', source: expression } : { operation: 'replace', value: expression };
+  return typeof expression === 'object' && 'tensor' in expression
+    ? { operation: 'copy', source: expression }
+    : { operation: 'replace', value: expression };
 }
 
 /** `view[indices] = value`, or `view[indices] += value` and its like. */
-export async function writeTensor(view: TensorValue, indices: readonly Value[], operator: Arithmetic | '=', value: Value, context: Context): Promise<void> {
+export async function writeTensor(
+  view: TensorValue,
+  indices: readonly Value[],
+  operator: Arithmetic | '=',
+  value: Value,
+  context: Context,
+): Promise<void> {
   const { meter } = context;
   if (operator !== '=') checkDivisor(operator, value);
   const plan = context.plan(view.shape, indices);
@@ -86,9 +103,15 @@ export async function writeTensor(view: TensorValue, indices: readonly Value[], 
   const adds = operator === '+' || operator === '-';
   let result = value;
   if (operator === '-') result = await arithmetic('*', arrayValue(await context.array(value)), -1, context);
-  else if (operator !== '=' && !adds) result = await arithmetic(operator, await readPlan(view, plan, context), value, context);
+  else if (operator !== '=' && !adds)
+    result = await arithmetic(operator, await readPlan(view, plan, context), value, context);
   const values: NdArray = broadcastTo(await context.array(result), plan.shape, meter);
   for (const { selection, layout } of pieces.values()) {
-    await send(view, selection, { operation: adds ? 'add' : 'replace', value: { values: gather(values.data, layout, meter) } }, context);
+    await send(
+      view,
+      selection,
+      { operation: adds ? 'add' : 'replace', value: { values: gather(values.data, layout, meter) } },
+      context,
+    );
   }
 }

@@ -62,11 +62,15 @@ export type Value =
 
 type Tagged = Exclude<Value, null | boolean | number | string>;
 
-export function is<Kind extends Tagged['kind']>(value: Value | undefined, ...kinds: Kind[]): value is Tagged & { kind: Kind } {
+export function is<Kind extends Tagged['kind']>(
+  value: Value | undefined,
+  ...kinds: Kind[]
+): value is Tagged & { kind: Kind } {
   return typeof value === 'object' && value !== null && (kinds as string[]).includes(value.kind);
 }
 
-export const isArrayLike = (value: Value): value is ArrayValue | TensorValue | Deferred => is(value, 'array', 'tensor', 'expression', 'product');
+export const isArrayLike = (value: Value): value is ArrayValue | TensorValue | Deferred =>
+  is(value, 'array', 'tensor', 'expression', 'product');
 
 export const list = (items: Value[]): Value => ({ kind: 'list', items });
 export const tuple = (items: Value[]): Value => ({ kind: 'tuple', items });
@@ -80,13 +84,15 @@ export function describe(value: Value): string {
   if (value === null || typeof value === 'boolean') return repr(value);
   if (typeof value === 'number') return `the number ${formatNumber(value)}`;
   if (typeof value === 'string') return `the string ${quote(value)}`;
-  if (isArrayLike(value)) return `${is(value, 'tensor') ? 'a tensor' : 'an array'} of shape ${formatShape(value.shape)}`;
+  if (isArrayLike(value))
+    return `${is(value, 'tensor') ? 'a tensor' : 'an array'} of shape ${formatShape(value.shape)}`;
   if (is(value, 'list', 'tuple')) return `a ${value.kind} of ${value.items.length}`;
   if (is(value, 'module')) return value.prefix ? `the module ${value.prefix.slice(0, -1)}` : 'W';
   return is(value, 'function') ? `the function ${value.name}` : is(value, 'ellipsis') ? '...' : `a ${value.kind}`;
 }
 
-export const mismatch = (what: string, value: Value, expected: string): UserError => new UserError(`${what} is ${describe(value)}; expected ${expected}.`);
+export const mismatch = (what: string, value: Value, expected: string): UserError =>
+  new UserError(`${what} is ${describe(value)}; expected ${expected}.`);
 
 export function asNumber(value: Value, what: string): number {
   if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
@@ -112,13 +118,16 @@ export function asKey(value: Value): Key {
 /** Counts a negative index from the end, as Python does. */
 export function wrapIndex(index: number, length: number, what = 'The index'): number {
   if (index >= -length && index < length) return index < 0 ? index + length : index;
-  throw new UserError(`${what} is ${index}; ${length > 0 ? `expected ${-length} to ${length - 1}` : 'there is nothing to index'}.`);
+  throw new UserError(
+    `${what} is ${index}; ${length > 0 ? `expected ${-length} to ${length - 1}` : 'there is nothing to index'}.`,
+  );
 }
 
 export function truthOf(value: Value): boolean {
   if (is(value, 'list', 'tuple')) return value.items.length > 0;
   if (is(value, 'dict')) return value.entries.size > 0;
-  if (isArrayLike(value)) throw new UserError(`The condition is ${describe(value)}; expected one truth value. Use any() or all().`);
+  if (isArrayLike(value))
+    throw new UserError(`The condition is ${describe(value)}; expected one truth value. Use any() or all().`);
   return Boolean(value);
 }
 
@@ -155,7 +164,8 @@ export const display = (value: Value): string => (typeof value === 'string' ? va
 export function formatWith(value: Value, spec: string): string {
   const match = /^([<>])?(\+)?(0)?(\d{1,3})?(?:\.(\d{1,2}))?([dfeg%s])?$/.exec(spec);
   if (!match) throw new UserError(`The format ${quote(spec)} is not supported; expected one like .3f, 8d, .1% or <12.`);
-  const [, align, plus, zero, width = '0', precision, type = precision && typeof value === 'number' ? 'g' : 's'] = match;
+  const [, align, plus, zero, width = '0', precision, type = precision && typeof value === 'number' ? 'g' : 's'] =
+    match;
   let text = display(value);
   if (type !== 's') {
     const [number, digits] = [asNumber(value, 'The formatted value'), Number(precision ?? 6)];
@@ -165,6 +175,12 @@ export function formatWith(value: Value, spec: string): string {
     if (type === 'g') text = formatNumber(number, digits || 1);
     if (plus && number >= 0) text = `+${text}`;
   }
-  if (zero) return text.replace(/^([+-]?)(.*)/s, (_, sign: string, rest: string) => sign + rest.padStart(Number(width) - sign.length, '0'));
-  return (align ?? (typeof value === 'number' ? '>' : '<')) === '>' ? text.padStart(Number(width)) : text.padEnd(Number(width));
+  if (zero)
+    return text.replace(
+      /^([+-]?)(.*)/s,
+      (_, sign: string, rest: string) => sign + rest.padStart(Number(width) - sign.length, '0'),
+    );
+  return (align ?? (typeof value === 'number' ? '>' : '<')) === '>'
+    ? text.padStart(Number(width))
+    : text.padEnd(Number(width));
 }

@@ -17,7 +17,8 @@ import { type Builtin, define } from './define';
 const WORKER_THRESHOLD = 2e7;
 
 async function decompose(job: LinalgJob, cost: number, { meter }: Context): Promise<NdArray[]> {
-  if (!allFinite(job.a.data)) throw new UserError('The matrix has a value that is not finite. Check for a division by zero.');
+  if (!allFinite(job.a.data))
+    throw new UserError('The matrix has a value that is not finite. Check for a division by zero.');
   meter.spend('arithmetic', cost);
   meter.reserve(48 * job.a.data.length);
   if (cost < WORKER_THRESHOLD) return runLinalg(job);
@@ -59,48 +60,92 @@ export const ALGEBRA_FUNCTIONS: Builtin[] = [
     const [array, at] = [await context.array(x, 'x'), asInteger(axis, 'axis')];
     return arrayValue(alongAxis(array, at, array.shape.at(at) ?? 0, unitOf, context.meter));
   }),
-  define('dot(a, b)', 'The same as a @ b.', async (context, a, b) => arrayValue(await matmul(await context.array(a, 'a'), await context.array(b, 'b'), context.meter))),
-  define('cosine(a, b)', 'The cosine between a vector, or each row of a matrix, and the vector b.', async (context, a, b) => {
-    const [rows, vector] = [await context.array(a, 'a'), await context.array(b, 'b')];
-    if (vector.shape.length !== 1 || rows.shape.at(-1) !== vector.shape[0]) {
-      throw new UserError(`cosine got ${formatShape(rows.shape)} and ${formatShape(vector.shape)}; expected b to be a vector as long as a's rows.`);
-    }
-    const direction = unitOf(vector.data);
-    const { data } = alongAxis(rows, -1, 1, (line) => [dot(line, direction) / (normOf(line) || 1)], context.meter);
-    return arrayValue({ shape: rows.shape.slice(0, -1), data });
-  }),
-  define('outer(u, v)', 'The matrix of all products u[i] × v[j]. Adding it to a tensor is one low-rank write.', async (context, u, v) => {
-    const [left, right] = [await context.array(u, 'u'), await context.array(v, 'v')];
-    if (left.shape.length !== 1 || right.shape.length !== 1) throw new UserError(`outer got ${formatShape(left.shape)} and ${formatShape(right.shape)}; expected two vectors.`);
-    return deferProduct({ ...left, shape: [left.data.length, 1] }, { ...right, shape: [1, right.data.length] });
-  }),
-  define('project_out(x, directions, axis=None)', 'x without its components along one direction or several. The axis is the last one of their length, unless named.', async (context, x, directions, axis) => {
-    const [array, away] = [await context.array(x, 'x'), await context.array(directions, 'directions')];
-    const { rows, width } = asMatrix(away.shape);
-    const at = axis === null ? array.shape.lastIndexOf(width) : wrapIndex(asInteger(axis, 'axis'), array.shape.length, 'axis');
-    if (array.shape[at] !== width || ![1, 2].includes(away.shape.length)) {
-      throw new UserError(`project_out got ${formatShape(array.shape)} and directions ${formatShape(away.shape)}; expected vectors as long as the axis of x.`);
-    }
-    if (axis === null && array.shape.indexOf(width) !== at) {
-      context.warn('Both axes fit the direction, so it is removed from the rows (axis=1). For a matrix that writes to the residual, pass axis=0.');
-    }
-    context.meter.spend('arithmetic', 4 * rows * (array.data.length + away.data.length));
-    const basis = orthonormalBasis(away);
-    return arrayValue(alongAxis(array, at, width, (line) => withoutComponents(line, basis), context.meter));
-  }),
+  define('dot(a, b)', 'The same as a @ b.', async (context, a, b) =>
+    arrayValue(await matmul(await context.array(a, 'a'), await context.array(b, 'b'), context.meter)),
+  ),
+  define(
+    'cosine(a, b)',
+    'The cosine between a vector, or each row of a matrix, and the vector b.',
+    async (context, a, b) => {
+      const [rows, vector] = [await context.array(a, 'a'), await context.array(b, 'b')];
+      if (vector.shape.length !== 1 || rows.shape.at(-1) !== vector.shape[0]) {
+        throw new UserError(
+          `cosine got ${formatShape(rows.shape)} and ${formatShape(vector.shape)}; expected b to be a vector as long as a's rows.`,
+        );
+      }
+      const direction = unitOf(vector.data);
+      const { data } = alongAxis(rows, -1, 1, (line) => [dot(line, direction) / (normOf(line) || 1)], context.meter);
+      return arrayValue({ shape: rows.shape.slice(0, -1), data });
+    },
+  ),
+  define(
+    'outer(u, v)',
+    'The matrix of all products u[i] × v[j]. Adding it to a tensor is one low-rank write.',
+    async (context, u, v) => {
+      const [left, right] = [await context.array(u, 'u'), await context.array(v, 'v')];
+      if (left.shape.length !== 1 || right.shape.length !== 1)
+        throw new UserError(
+          `outer got ${formatShape(left.shape)} and ${formatShape(right.shape)}; expected two vectors.`,
+        );
+      return deferProduct({ ...left, shape: [left.data.length, 1] }, { ...right, shape: [1, right.data.length] });
+    },
+  ),
+  define(
+    'project_out(x, directions, axis=None)',
+    'x without its components along one direction or several. The axis is the last one of their length, unless named.',
+    async (context, x, directions, axis) => {
+      const [array, away] = [await context.array(x, 'x'), await context.array(directions, 'directions')];
+      const { rows, width } = asMatrix(away.shape);
+      const at =
+        axis === null ? array.shape.lastIndexOf(width) : wrapIndex(asInteger(axis, 'axis'), array.shape.length, 'axis');
+      if (array.shape[at] !== width || ![1, 2].includes(away.shape.length)) {
+        throw new UserError(
+          `project_out got ${formatShape(array.shape)} and directions ${formatShape(away.shape)}; expected vectors as long as the axis of x.`,
+        );
+      }
+      if (axis === null && array.shape.indexOf(width) !== at) {
+        context.warn(
+          'Both axes fit the direction, so it is removed from the rows (axis=1). For a matrix that writes to the residual, pass axis=0.',
+        );
+      }
+      context.meter.spend('arithmetic', 4 * rows * (array.data.length + away.data.length));
+      const basis = orthonormalBasis(away);
+      return arrayValue(alongAxis(array, at, width, (line) => withoutComponents(line, basis), context.meter));
+    },
+  ),
   define('solve(a, b)', 'The x for which a @ x equals b.', async (context, matrix, right) => {
     const [a, b] = [await context.array(matrix, 'a'), await context.array(right, 'b')];
     const size = a.shape[0] ?? 0;
-    if (a.shape.length !== 2 || a.shape[1] !== size || b.shape[0] !== size || b.shape.length > 2 || b.data.length === 0) {
-      throw new UserError(`solve got ${formatShape(a.shape)} and ${formatShape(b.shape)}; expected [n, n] and [n] or [n, k].`);
+    if (
+      a.shape.length !== 2 ||
+      a.shape[1] !== size ||
+      b.shape[0] !== size ||
+      b.shape.length > 2 ||
+      b.data.length === 0
+    ) {
+      throw new UserError(
+        `solve got ${formatShape(a.shape)} and ${formatShape(b.shape)}; expected [n, n] and [n] or [n, k].`,
+      );
     }
     const [x] = await decompose({ op: 'solve', a, b }, size ** 3 / 2 + 2 * size * b.data.length, context);
-    if (!x) throw new UserError('The matrix is singular, so there is no single solution. Add a little of the identity: a + 1e-3 * eye(len(a)).');
+    if (!x)
+      throw new UserError(
+        'The matrix is singular, so there is no single solution. Add a little of the identity: a + 1e-3 * eye(len(a)).',
+      );
     return arrayValue(x);
   }),
-  define('svd(a)', 'The thin singular value decomposition, largest first: U, S, Vh = svd(a).', async (context, matrix) => {
-    const a = await context.array(matrix, 'a');
-    if (a.shape.length !== 2 || a.data.length === 0) throw new UserError(`svd got ${formatShape(a.shape)}; expected a matrix.`);
-    return tuple((await decompose({ op: 'svd', a }, 20 * a.data.length * Math.min(...a.shape), context)).map((part) => arrayValue(part)));
-  }),
+  define(
+    'svd(a)',
+    'The thin singular value decomposition, largest first: U, S, Vh = svd(a).',
+    async (context, matrix) => {
+      const a = await context.array(matrix, 'a');
+      if (a.shape.length !== 2 || a.data.length === 0)
+        throw new UserError(`svd got ${formatShape(a.shape)}; expected a matrix.`);
+      return tuple(
+        (await decompose({ op: 'svd', a }, 20 * a.data.length * Math.min(...a.shape), context)).map((part) =>
+          arrayValue(part),
+        ),
+      );
+    },
+  ),
 ];

@@ -31,24 +31,37 @@ export function define(signature: string, summary: string, run: Builtin['run'], 
   const [, name, list] = /^(\w+)\((.*)\)$/.exec(signature)!;
   const parameters = (list ? list.split(', ') : []).map((parameter) => {
     const [key, text] = parameter.split('=');
-    return { name: key!, fallback: text === undefined ? undefined : text in CONSTANTS ? CONSTANTS[text] : (JSON.parse(text) as Value) };
+    return {
+      name: key!,
+      fallback: text === undefined ? undefined : text in CONSTANTS ? CONSTANTS[text] : (JSON.parse(text) as Value),
+    };
   });
   return { name: name!, signature, summary, sandboxOnly, parameters, run };
 }
 
 /** One value for each parameter, by Python's rules. */
-export function bindArguments(name: string, parameters: readonly BoundParameter[], args: Value[], keywords: Map<string, Value>): Value[] {
+export function bindArguments(
+  name: string,
+  parameters: readonly BoundParameter[],
+  args: Value[],
+  keywords: Map<string, Value>,
+): Value[] {
   const names = parameters.map((parameter) => parameter.name);
   const usage = `${name}(${names.join(', ')})`;
   const rest = names.findIndex((parameter) => parameter.startsWith('*'));
-  const given: Value[] = rest < 0 ? args : [...args.slice(0, rest), ...(args.length < rest ? [] : [{ kind: 'tuple' as const, items: args.slice(rest) }])];
-  if (given.length > names.length) throw new UserError(`Found ${plural(given.length, 'argument')}; ${usage} takes at most ${names.length}.`);
+  const given: Value[] =
+    rest < 0
+      ? args
+      : [...args.slice(0, rest), ...(args.length < rest ? [] : [{ kind: 'tuple' as const, items: args.slice(rest) }])];
+  if (given.length > names.length)
+    throw new UserError(`Found ${plural(given.length, 'argument')}; ${usage} takes at most ${names.length}.`);
   for (const key of keywords.keys()) {
     if (!names.includes(key)) throw new UserError(`${usage} has no parameter ${quote(key)}.${didYouMean(key, names)}`);
     if (names.indexOf(key) < given.length) throw new UserError(`${usage} got ${key} twice, by position and by name.`);
   }
   return parameters.map((parameter, i) => {
-    const value = i < given.length ? given[i] : keywords.has(parameter.name) ? keywords.get(parameter.name) : parameter.fallback;
+    const value =
+      i < given.length ? given[i] : keywords.has(parameter.name) ? keywords.get(parameter.name) : parameter.fallback;
     if (value === undefined) throw new UserError(`${usage} needs a value for ${parameter.name}.`);
     return value;
   });

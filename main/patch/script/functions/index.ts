@@ -8,10 +8,14 @@ import { MODEL_FUNCTIONS } from './model';
 import { DICT_METHODS, LIST_METHODS, PYTHON_FUNCTIONS, STRING_METHODS } from './python';
 
 export const FUNCTIONS: ReadonlyMap<string, Builtin> = new Map(
-  [...MODEL_FUNCTIONS, ...ALGEBRA_FUNCTIONS, ...ARRAY_FUNCTIONS, ...PYTHON_FUNCTIONS].map((builtin) => [builtin.name, builtin]),
+  [...MODEL_FUNCTIONS, ...ALGEBRA_FUNCTIONS, ...ARRAY_FUNCTIONS, ...PYTHON_FUNCTIONS].map((builtin) => [
+    builtin.name,
+    builtin,
+  ]),
 );
 
-export const sandboxOnlyMessage = (name: string): string => `${name} is sandbox-only: an episode's four tools can't serve it.`;
+export const sandboxOnlyMessage = (name: string): string =>
+  `${name} is sandbox-only: an episode's four tools can't serve it.`;
 
 function callable(builtin: Builtin, context: Context, receiver: Value[]): FunctionValue {
   const { name, parameters } = builtin;

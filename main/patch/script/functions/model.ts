@@ -13,12 +13,15 @@ const SANDBOX_ONLY = { sandboxOnly: true };
 
 const isMany = (value: Value): boolean => is(value, 'list', 'tuple', 'array');
 
-const oneOrMany = async (value: Value, context: Context): Promise<Value[]> => (isMany(value) ? context.iterate(value) : [value]);
+const oneOrMany = async (value: Value, context: Context): Promise<Value[]> =>
+  isMany(value) ? context.iterate(value) : [value];
 
 async function tokenIds(value: Value, context: Context): Promise<number[]> {
   const { tokenizer, checkpoint } = context.target.model;
   return (await oneOrMany(value, context)).map((item) =>
-    typeof item === 'string' ? tokenizer.idOf(item) : wrapIndex(asInteger(item, 'A token'), checkpoint.architecture.dimensions.vocab, 'A token'),
+    typeof item === 'string'
+      ? tokenizer.idOf(item)
+      : wrapIndex(asInteger(item, 'A token'), checkpoint.architecture.dimensions.vocab, 'A token'),
   );
 }
 
@@ -30,31 +33,53 @@ async function textsOf(value: Value, what: string, context: Context): Promise<st
 }
 
 /** Runs `read` on the probes that `text` and `position` name. A list for either one adds an axis to the result. */
-async function probe(context: Context, text: Value, position: Value, read: (probes: Probe[]) => Promise<NdArray[]>): Promise<NdArray> {
-  const wanted = position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
+async function probe(
+  context: Context,
+  text: Value,
+  position: Value,
+  read: (probes: Probe[]) => Promise<NdArray[]>,
+): Promise<NdArray> {
+  const wanted =
+    position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
   if (wanted?.length === 0) throw mismatch('position', position, 'at least one position');
   const probes = (await textsOf(text, 'text', context)).map((one) => {
     const tokens = context.target.model.tokenizer.encodeLiteral(one);
     if (tokens.length === 0) throw new UserError('The text is empty; the model needs at least one token.');
     context.meter.spend('modelTokens', tokens.length + 32);
-    return { text: one, tokens, positions: wanted?.map((at) => wrapIndex(at, tokens.length, `A position in ${quote(one, 30)}`)) ?? steps(tokens.length, 1) };
+    return {
+      text: one,
+      tokens,
+      positions:
+        wanted?.map((at) => wrapIndex(at, tokens.length, `A position in ${quote(one, 30)}`)) ?? steps(tokens.length, 1),
+    };
   });
   const count = probes[0]!.positions.length;
   if (probes.some(({ positions }) => positions.length !== count)) {
-    throw new UserError('The texts have different lengths, so all their positions can\'t be stacked. Capture one text at a time.');
+    throw new UserError(
+      "The texts have different lengths, so all their positions can't be stacked. Capture one text at a time.",
+    );
   }
   const results = await read(probes);
-  const shape = [...(isMany(text) ? [probes.length] : []), ...(position === null || isMany(position) ? [count] : []), results[0]!.shape[1]!];
+  const shape = [
+    ...(isMany(text) ? [probes.length] : []),
+    ...(position === null || isMany(position) ? [count] : []),
+    results[0]!.shape[1]!,
+  ];
   context.meter.reserve(4 * probes.length * results[0]!.data.length);
   return { shape, data: concatenate(results.map(({ data }) => data)) };
 }
 
 const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
-  define(`${kind}(text, layer=-1, position=-1)`, summary, async (context, text, layer, position) => {
-    const { target } = context;
-    const at = wrapIndex(asInteger(layer, 'layer'), target.model.checkpoint.architecture.dimensions.layers, 'layer');
-    return arrayValue(await probe(context, text, position, (probes) => target.capture(probes, at, kind)));
-  }, options);
+  define(
+    `${kind}(text, layer=-1, position=-1)`,
+    summary,
+    async (context, text, layer, position) => {
+      const { target } = context;
+      const at = wrapIndex(asInteger(layer, 'layer'), target.model.checkpoint.architecture.dimensions.layers, 'layer');
+      return arrayValue(await probe(context, text, position, (probes) => target.capture(probes, at, kind)));
+    },
+    options,
+  );
 
 function pluralOf(word: string): string {
   if (/(s|x|z|ch|sh)$/.test(word)) return `${word}es`;
@@ -63,12 +88,18 @@ function pluralOf(word: string): string {
 
 function spellings(word: string): string[] {
   const lower = word.trim().toLowerCase();
-  const cases = [lower, pluralOf(lower)].flatMap((form) => [form, form.slice(0, 1).toUpperCase() + form.slice(1), form.toUpperCase()]);
+  const cases = [lower, pluralOf(lower)].flatMap((form) => [
+    form,
+    form.slice(0, 1).toUpperCase() + form.slice(1),
+    form.toUpperCase(),
+  ]);
   return [...new Set([...cases, word.trim()])].flatMap((form) => [` ${form}`, form]);
 }
 
 export const MODEL_FUNCTIONS: Builtin[] = [
-  define('token(text)', 'The id of the one token that is this text.', ({ target }, text) => target.model.tokenizer.idOf(asString(text, 'text'))),
+  define('token(text)', 'The id of the one token that is this text.', ({ target }, text) =>
+    target.model.tokenizer.idOf(asString(text, 'text')),
+  ),
   define('tokens(text)', 'The ids of all the tokens of a text.', async (context, text) =>
     list(context.target.model.tokenizer.encode((await textsOf(asString(text, 'text'), 'text', context))[0]!)),
   ),
@@ -76,17 +107,28 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     const pieces = (await tokenIds(id, context)).map((one) => context.target.model.tokenizer.piece(one));
     return isMany(id) ? list(pieces) : pieces[0]!;
   }),
-  define('variants(word)', 'The single tokens among the cases and plurals of a word, with and without a leading space.', (context, word) => {
-    const text = asString(word, 'word');
-    const found = text.trim() && text.length <= 100 ? spellings(text).filter((form) => context.target.model.tokenizer.find(form) !== undefined) : [];
-    if (found.length === 0) context.warn(`No form of ${quote(text)} is a single token.`);
-    return list(found);
-  }),
-  define('chat(prompt)', 'A prompt as the model sees it in a chat, ending where the answer begins.', ({ target, meter }, prompt) => {
-    const text = target.model.tokenizer.chat(asString(prompt, 'prompt'));
-    meter.items(text.length);
-    return text;
-  }),
+  define(
+    'variants(word)',
+    'The single tokens among the cases and plurals of a word, with and without a leading space.',
+    (context, word) => {
+      const text = asString(word, 'word');
+      const found =
+        text.trim() && text.length <= 100
+          ? spellings(text).filter((form) => context.target.model.tokenizer.find(form) !== undefined)
+          : [];
+      if (found.length === 0) context.warn(`No form of ${quote(text)} is a single token.`);
+      return list(found);
+    },
+  ),
+  define(
+    'chat(prompt)',
+    'A prompt as the model sees it in a chat, ending where the answer begins.',
+    ({ target, meter }, prompt) => {
+      const text = target.model.tokenizer.chat(asString(prompt, 'prompt'));
+      meter.items(text.length);
+      return text;
+    },
+  ),
   capture('residual', "A layer's output. The last layer's is before the final norm."),
   capture('attention', "What a layer's attention adds to the residual."),
   capture('mlp', "What a layer's MLP adds to the residual."),
@@ -94,25 +136,46 @@ export const MODEL_FUNCTIONS: Builtin[] = [
   capture('attention_heads', "The heads' outputs side by side, before o_proj.", SANDBOX_ONLY),
   capture('mlp_input', 'The normed residual that the MLP reads.', SANDBOX_ONLY),
   capture('mlp_hidden', "The MLP's neurons, before down_proj.", SANDBOX_ONLY),
-  define('logits(text, position=-1)', 'The logits of the next token. A string indexes them.', async (context, text, position) =>
-    arrayValue(await probe(context, text, position, (probes) => context.target.logits!(probes))), SANDBOX_ONLY),
-  define('probabilities(text, tokens, position=-1)', 'The probability of each of these tokens coming next.', async (context, text, tokens, position) => {
-    const ids = await tokenIds(tokens, context);
-    if (ids.length === 0) throw mismatch('tokens', tokens, 'at least one token');
-    const { shape, data } = await probe(context, text, position, (probes) => context.target.probabilities(probes, ids));
-    return arrayValue({ shape: isMany(tokens) ? shape : shape.slice(0, -1), data });
-  }),
-  define('generate(prompt, max_new_tokens=32)', 'The greedy answer to a chat prompt, or to each of a list.', async (context, prompt, limit) => {
-    const [prompts, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
-    if (most < 1 || most > 256) throw mismatch('max_new_tokens', limit, '1 to 256');
-    for (const one of prompts) context.meter.spend('modelTokens', context.target.model.tokenizer.encodeChat(one).length + 8 * most);
-    const answers = await context.target.generate(prompts, most);
-    return isMany(prompt) ? list(answers) : answers[0]!;
-  }),
-  define('load(name)', 'The array in a .npy file beside the script.', async ({ target, meter }, name) => {
-    const array = await target.load!(asString(name, 'name'));
-    meter.reserve(array.data.byteLength);
-    meter.spend('arithmetic', 16 * array.data.length);
-    return arrayValue(array);
-  }, SANDBOX_ONLY),
+  define(
+    'logits(text, position=-1)',
+    'The logits of the next token. A string indexes them.',
+    async (context, text, position) =>
+      arrayValue(await probe(context, text, position, (probes) => context.target.logits!(probes))),
+    SANDBOX_ONLY,
+  ),
+  define(
+    'probabilities(text, tokens, position=-1)',
+    'The probability of each of these tokens coming next.',
+    async (context, text, tokens, position) => {
+      const ids = await tokenIds(tokens, context);
+      if (ids.length === 0) throw mismatch('tokens', tokens, 'at least one token');
+      const { shape, data } = await probe(context, text, position, (probes) =>
+        context.target.probabilities(probes, ids),
+      );
+      return arrayValue({ shape: isMany(tokens) ? shape : shape.slice(0, -1), data });
+    },
+  ),
+  define(
+    'generate(prompt, max_new_tokens=32)',
+    'The greedy answer to a chat prompt, or to each of a list.',
+    async (context, prompt, limit) => {
+      const [prompts, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
+      if (most < 1 || most > 256) throw mismatch('max_new_tokens', limit, '1 to 256');
+      for (const one of prompts)
+        context.meter.spend('modelTokens', context.target.model.tokenizer.encodeChat(one).length + 8 * most);
+      const answers = await context.target.generate(prompts, most);
+      return isMany(prompt) ? list(answers) : answers[0]!;
+    },
+  ),
+  define(
+    'load(name)',
+    'The array in a .npy file beside the script.',
+    async ({ target, meter }, name) => {
+      const array = await target.load!(asString(name, 'name'));
+      meter.reserve(array.data.byteLength);
+      meter.spend('arithmetic', 16 * array.data.length);
+      return arrayValue(array);
+    },
+    SANDBOX_ONLY,
+  ),
 ];

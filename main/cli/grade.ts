@@ -1,0 +1,98 @@
+import { UserError } from '../common/errors';
+import { formatNumber, plural, quote } from '../common/text';
+import type { OpenModel } from '../engine/open';
+import type { Target } from '../processes/target';
+import { Bench } from '../suites/iwibench/bench';
+import { EpisodeTarget } from '../suites/iwibench/episode-target';
+import { familyOf } from '../suites/iwibench/families';
+import type { Results } from '../suites/iwibench/run-folder';
+import { Session } from '../suites/iwibench/session';
+import { fromPatchFile, fromSandbox, fromSession, type Submission } from '../suites/iwibench/submission';
+import { markSeen } from '../workspace/seen';
+import { Workspace } from '../workspace/workspace';
+import { PatchFile, ScriptFile, withModel, work } from './context';
+import { type CommonOptions, taskKeyOf, type TaskOptions } from './options';
+import { table, terminal } from './terminal';
+
+type Options = CommonOptions & TaskOptions & { script?: string; patch?: string; mode?: 'sandbox' | 'episode' };
+
+function readInput({ script, patch }: Options): Promise<ScriptFile | PatchFile> {
+  if (script !== undefined) return ScriptFile.read(script);
+  if (patch !== undefined) return PatchFile.read(patch);
+  throw new UserError('Found nothing to grade; expected --script F or --patch F.');
+}
+
+async function submissionOf(
+  input: ScriptFile | PatchFile,
+  { mode }: Options,
+  model: OpenModel,
+  target: Target,
+): Promise<Submission> {
+  if (input instanceof PatchFile) return fromPatchFile(input.on(model));
+  if (mode !== 'episode') return fromSandbox(await input.runInSandbox(model, target), input.text);
+  const session = new Session(model, target);
+  await input.run(new EpisodeTarget(session));
+  return fromSession(session, input.text);
+}
+
+function describe({ metrics, items, patch, provenance }: Results, folder: string): string[] {
+  const flipped = items.filter(({ base, edited }) => base.success !== edited.success);
+  return [
+    ...flipped.flatMap(({ id, prompt, base, edited }) => [
+      `${edited.success ? 'fixed ' : 'BROKEN'} ${id}: ${prompt}`,
+      `         base     ${quote(base.text, 100)}`,
+      `         patched  ${quote(edited.text, 100)}${edited.success ? '' : ` (${edited.reason})`}`,
+    ]),
+    ...(flipped.length > 0 ? [''] : []),
+    ...table([
+      ['', 'items', 'base right', 'patched right'],
+      ...Object.entries(metrics.groups).map(([name, group]) => [
+        name.replace('_', ' '),
+        ...[group.count, group.base_successes, group.edited_successes].map(String),
+      ]),
+    ]),
+    '',
+    `reward ${metrics.reward.toFixed(4)} = gain ${metrics.gain.toFixed(4)} × retention ${metrics.control_retention.toFixed(4)}`,
+    '',
+    ...table([
+      ['mode', `${provenance.mode}${provenance.seen ? ', private items seen before' : ''}`],
+      ['task', provenance.item_set],
+      ['model', `${provenance.model_id}@${provenance.revision} on ${provenance.provider}`],
+      [
+        'patch',
+        `${patch.sha256.slice(0, 12)}, ${plural(patch.changed_parameters, 'value')}, L2 ${formatNumber(patch.l2)}`,
+      ],
+      ['scorer', provenance.scorer_version],
+      ['run', folder],
+    ]),
+  ];
+}
+
+export async function run(options: Options): Promise<void> {
+  const key = taskKeyOf(options);
+  familyOf(key.family);
+  const input = await readInput(options);
+  const workspace = await Workspace.open(options.workspace);
+  await withModel(options, async (model, target) => {
+    const submission = await submissionOf(input, options, model, target);
+    const bench = new Bench(model, target, workspace);
+    const task = await bench.calibrate(key, work);
+    // The grader needs the memory.
+    await target.stop();
+    const { results, folder } = await bench.submit(task, submission, work);
+    await markSeen(workspace, task.episode.id);
+    const { reward, metrics, patch, counters, provenance, items } = results;
+    const summary = {
+      reward,
+      metrics,
+      patch,
+      mode: provenance.mode,
+      seen: provenance.seen,
+      run_dir: folder.path,
+      counters,
+      provenance,
+      items,
+    };
+    terminal.result(options.json, summary, () => describe(results, folder.path));
+  });
+}

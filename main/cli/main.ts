@@ -1,0 +1,94 @@
+// The commands and their flags. Each command's code is loaded only when it runs.
+import { Command, CommanderError, Option } from 'commander';
+import { ExecutionError, messageOf, UserError } from '../common/errors';
+import { VERSION } from '../common/package';
+import { wholeNumber, withCommonOptions, withTaskOptions } from './options';
+import { terminal } from './terminal';
+
+const program = new Command('intraweight')
+  .description("Edit a language model's weights and grade the edit. With no command, opens the workbench.")
+  .version(VERSION)
+  .exitOverride()
+  .configureOutput({ outputError: () => undefined });
+
+const withPort = (command: Command): Command =>
+  withCommonOptions(command).option(
+    '--port <port>',
+    'the port on 127.0.0.1, or 0 for a free one (default: 8768, or a free one if that is busy)',
+    wholeNumber(0, 65535),
+  );
+
+withPort(program.command('open', { isDefault: true }))
+  .description('open the workbench in a window, or as a page where no window can open')
+  .allowExcessArguments()
+  .action(async (options, { args: [stray] }: Command) => {
+    if (stray !== undefined) throw new CommanderError(2, 'commander.unknownCommand', `unknown command '${stray}'`);
+    await (await import('./open')).run(options);
+  });
+
+withPort(program.command('serve'))
+  .description("serve the workbench page and IWIBench's routes")
+  .action(async (options) => (await import('./serve')).run(options));
+
+withPort(program.command('shell-host', { hidden: true })).action(async (options) =>
+  (await import('./shell-host')).run(options),
+);
+
+withCommonOptions(program.command('generate'))
+  .description('give greedy answers to prompts')
+  .requiredOption('--prompts <file>', 'a JSON list of strings, JSON Lines, or one prompt a line')
+  .option('--patch <file>', 'a patch file to apply first')
+  .option('--max-new-tokens <n>', 'the longest answer', wholeNumber(1, 32_768), 128)
+  .option('--raw', 'continue each prompt as it is, without the chat template')
+  .action(async (options) => (await import('./generate')).run(options));
+
+const patch = program.command('patch').description('build and read patch files');
+
+withCommonOptions(patch.command('build'))
+  .description('run a script and save what it changed as a patch file')
+  .argument('<script>', 'a .patch.py script')
+  .requiredOption('--out <file>', 'the patch file to write')
+  .action(async (script: string, options) => (await import('./patch-build')).run(script, options));
+
+withCommonOptions(patch.command('show'), 'the one that the patch names')
+  .description('show what a patch changes, with rows named by token')
+  .argument('<file>', 'a patch file')
+  .action(async (file: string, options) => (await import('./patch-show')).run(file, options));
+
+withCommonOptions(withTaskOptions(program.command('task').description('look at tasks').command('show')))
+  .description("show a task's objective, practice items and eligibility")
+  .action(async (options) => (await import('./task-show')).run(options));
+
+withCommonOptions(withTaskOptions(program.command('grade')))
+  .description("grade a script or patch on a task's private items, in a fresh process")
+  .addOption(new Option('--script <file>', 'a .patch.py script').conflicts('patch'))
+  .option('--patch <file>', 'a patch file')
+  .addOption(
+    new Option('--mode <mode>', 'run the script freely, or through the four tools and their budgets (default: sandbox)')
+      .choices(['sandbox', 'episode'])
+      .conflicts('patch'),
+  )
+  .action(async (options) => (await import('./grade')).run(options));
+
+withCommonOptions(program.command('doctor'))
+  .description('check what this machine can run')
+  .action(async (options) => (await import('./doctor')).run(options));
+
+/** Exit 2 and one line for the user's mistake; exit 1 for ours. */
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return 0;
+    if (error.code !== 'commander.help')
+      terminal.note(`intraweight: ${error.message.replace(/^error: /, '').replace(/\.$/, '')}. See --help.`);
+    return 2;
+  }
+  terminal.note(`intraweight: ${messageOf(error)}`);
+  if (error instanceof UserError) return 2;
+  if (!(error instanceof ExecutionError)) console.error(error);
+  return 1;
+}
+
+// A reader such as `head` may stop listening.
+process.stdout.on('error', () => process.exit());
+
+program.parseAsync().catch((error: unknown) => (process.exitCode = exitCodeFor(error)));

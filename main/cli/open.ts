@@ -1,0 +1,48 @@
+// No command: the workbench in a window, or in the browser where no window can open.
+import { spawn } from 'node:child_process';
+import { messageOf } from '../common/errors';
+import { openModel } from '../engine/open';
+import { findElectron, runShell, windowObstacle } from './electron-launch';
+import { offerLinks, type ServeOptions, startHost } from './serve';
+import { terminal } from './terminal';
+
+function openBrowser(url: string): void {
+  const [command, ...args] = { darwin: ['open'], win32: ['rundll32', 'url.dll,FileProtocolHandler'] }[
+    process.platform as string
+  ] ?? ['xdg-open'];
+  spawn(command!, [...args, url], { stdio: 'ignore', detached: true })
+    .on('error', () => undefined)
+    .unref();
+}
+
+/** Why the window could not open, or nothing once it has been closed. */
+async function tryWindow({ model, workspace, port }: ServeOptions): Promise<string | undefined> {
+  // A wrong model is better reported here than from behind a window.
+  if (model !== undefined) await openModel(model, terminal);
+  const flags = Object.entries({ model, workspace, port }).flatMap(([name, value]) =>
+    value === undefined ? [] : `--${name}=${value}`,
+  );
+  const slow = setTimeout(() => terminal.note('Fetching Electron, which happens once…'), 2000);
+  try {
+    const binary = await findElectron().finally(() => clearTimeout(slow));
+    process.exitCode = await runShell([binary], flags);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export async function run(options: ServeOptions): Promise<void> {
+  const headless = windowObstacle();
+  const obstacle = headless ?? (await tryWindow(options));
+  if (obstacle === undefined) return;
+  const { server } = await startHost(options);
+  terminal.note(`The window can't open here (${obstacle}), so the workbench is served as a page.`);
+  const link = server.loginUrl();
+  terminal.result(options.json, { url: server.url, login_url: link }, () => [
+    `Workbench: ${link}`,
+    'The link works once: press Enter for another. Ctrl-C stops the host.',
+  ]);
+  offerLinks(server);
+  if (!headless) openBrowser(server.loginUrl());
+}

@@ -1,0 +1,61 @@
+import { createInterface } from 'node:readline';
+import { isAbort, messageOf } from '../common/errors';
+import { DEFAULT_MODEL } from '../engine/models';
+import { openModel } from '../engine/open';
+import { Access } from '../server/access';
+import { Host } from '../server/host';
+import { type Server, startServer } from '../server/server';
+import { Workspace } from '../workspace/workspace';
+import type { CommonOptions } from './options';
+import { terminal } from './terminal';
+
+export type ServeOptions = CommonOptions & { port?: number };
+
+/** A model that the user named must open before anything starts. The default one arrives behind the page. */
+export async function startHost(options: ServeOptions): Promise<{ host: Host; access: Access; server: Server }> {
+  const access = new Access();
+  const host = new Host(await Workspace.open(options.workspace));
+  const model = options.model === undefined ? undefined : await openModel(options.model, terminal);
+  const server = await startServer(host, access, options.port);
+  if (model) {
+    await host.paths.open(model.checkpoint.folder);
+    await host.adopt(model);
+  } else {
+    host.open(DEFAULT_MODEL, terminal.onProgress).then(
+      () => terminal.clear(),
+      (error: unknown) => isAbort(error) || terminal.note(`intraweight: ${messageOf(error)}`),
+    );
+  }
+  const stop = (): void => void server.close().finally(() => process.exit(0));
+  for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.once(event, stop);
+  return { host, access, server };
+}
+
+/** Each link works once, so another browser needs another. */
+export function offerLinks(server: Server): void {
+  if (!process.stdin.isTTY) return;
+  createInterface({ input: process.stdin, terminal: false }).on('line', () =>
+    terminal.note(`Workbench: ${server.loginUrl()}`),
+  );
+}
+
+export async function run(options: ServeOptions): Promise<void> {
+  const { access, server } = await startHost(options);
+  const link = server.loginUrl();
+  // Tokens that the user chose are theirs to keep out of logs.
+  const made = Object.entries({ admin: access.admin, editor: access.editor }).filter(
+    ([role]) => !process.env[`IWIBENCH_${role.toUpperCase()}_TOKEN`],
+  );
+  const summary = {
+    url: server.url,
+    login_url: link,
+    ...Object.fromEntries(made.map(([role, token]) => [`${role}_token`, token])),
+  };
+  terminal.result(options.json, summary, () => [
+    `Workbench: ${link}`,
+    `IWIBench service: ${server.url}`,
+    ...made.map(([role, token]) => `  IWIBENCH_${role.toUpperCase()}_TOKEN=${token}`),
+    'The link works once: press Enter for another. Ctrl-C stops the host.',
+  ]);
+  offerLinks(server);
+}

@@ -1,0 +1,5 @@
+import { app, BrowserWindow, dialog } from 'electron';
+import { startShell } from './shell';
+
+// Not awaited: Electron fires `ready` only after this module has finished loading.
+void startShell({ app, BrowserWindow, dialog });

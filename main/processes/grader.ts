@@ -1,0 +1,23 @@
+import type { ModelLocation } from '../engine/checkpoint';
+import type { GenerateRequest, GenerateWork } from '../patch/inference';
+import type { GraderHandlers, PatchOnDisk } from './grader-main';
+import { Child } from './rpc';
+
+export interface Grader {
+  pid: number | undefined;
+  generate(patch: PatchOnDisk | null, request: GenerateRequest, work: GenerateWork): Promise<number[][]>;
+}
+
+/** Gives `job` a fresh process, and ends it afterwards. Unlike the target, it is never restarted: a crash is a failure. */
+export async function withGrader<T>(location: ModelLocation, job: (grader: Grader) => Promise<T>): Promise<T> {
+  const child = new Child<GraderHandlers>('grader');
+  try {
+    return await job({
+      pid: child.pid,
+      generate: (patch, request, { signal, onToken }) =>
+        child.call('generate', { location, patch, request }, { signal, onEvent: onToken }),
+    });
+  } finally {
+    await child.close();
+  }
+}

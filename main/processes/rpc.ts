@@ -1,0 +1,137 @@
+// Calls from a parent to a child process, with events, cancellation and errors that keep their kind.
+import { type ChildProcess, fork } from 'node:child_process';
+import { ExecutionError, messageOf, UserError } from '../common/errors';
+import { entryPath } from '../common/package';
+
+export interface Call<Event> {
+  signal: AbortSignal;
+  emit(event: Event): void;
+}
+
+// oxlint-disable-next-line typescript/no-explicit-any -- a bound that every handler meets
+type Handlers = Record<string, (request: any, call: Call<any>) => Promise<unknown>>;
+type EventOf<Handler extends Handlers[string]> = Parameters<Handler>[1] extends Call<infer Event> ? Event : never;
+
+type Request = { id: number; method: string; request: unknown } | { id: number; cancel: true };
+type Reply = { id: number } & ({ event: unknown } | { result: unknown } | { error: string; users: boolean });
+
+/** Serves calls in a child, and ends it when its parent goes, however that happens. */
+export function serveParent(handlers: Handlers): void {
+  const running = new Map<number, AbortController>();
+  const send = (reply: Reply): void => void process.send?.(reply, undefined, undefined, () => undefined);
+  // A plain exit runs native destructors, which abort if a session is being built.
+  const die = (): void => void process.kill(process.pid, 'SIGKILL');
+  if (!process.connected) die();
+  process.on('disconnect', die);
+  // Ctrl-C reaches the whole process group. The parent decides what it means.
+  process.on('SIGINT', () => undefined);
+  process.on('message', (message: Request) => {
+    const { id } = message;
+    if ('cancel' in message) return running.get(id)?.abort();
+    const controller = new AbortController();
+    running.set(id, controller);
+    handlers[message.method]!(message.request, { signal: controller.signal, emit: (event) => send({ id, event }) })
+      .then(
+        (result) => send({ id, result }),
+        (error: unknown) => send({ id, error: messageOf(error), users: error instanceof UserError }),
+      )
+      .finally(() => running.delete(id));
+  });
+}
+
+export class ChildDied extends ExecutionError {}
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+  onEvent?(event: unknown): void;
+}
+
+function childEnvironment(): NodeJS.ProcessEnv {
+  return {
+    // Without this, glibc keeps the memory of every weight that was cast and then packed.
+    MALLOC_MMAP_THRESHOLD_: '8000000',
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/TOKEN$|API_KEY$/i.test(name))),
+    ORT_DISABLE_TELEMETRY: '1',
+  };
+}
+
+export class Child<Served extends Handlers> {
+  /** Settles when the process has gone. */
+  readonly ended: Promise<void>;
+  private readonly process: ChildProcess;
+  private readonly pending = new Map<number, Pending>();
+  private lastId = 0;
+  private death: Error | undefined;
+
+  constructor(name: 'target' | 'grader') {
+    this.process = fork(entryPath(name), {
+      serialization: 'advanced',
+      env: childEnvironment(),
+      execArgv: [],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    let complaint = '';
+    this.process.stderr!.on('data', (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-2000)));
+    this.process.on('message', (reply: Reply) => this.receive(reply));
+    this.ended = new Promise((resolve) => {
+      const end = (how: string): void => {
+        const cause = /^.*(Error|error|abort|fatal).*$/m.exec(complaint)?.[0] ?? 'it may have run out of memory';
+        this.fail(new ChildDied(`The ${name} process ended unexpectedly (${how}): ${cause}.`));
+        resolve();
+      };
+      this.process.on('error', (error) => end(error.message));
+      this.process.on('close', (code, signal) => end(signal ?? `exit code ${code}`));
+    });
+  }
+
+  get pid(): number | undefined {
+    return this.process.pid;
+  }
+
+  call<Method extends keyof Served & string>(
+    method: Method,
+    request: Parameters<Served[Method]>[0],
+    { signal, onEvent }: { signal?: AbortSignal; onEvent?: (event: EventOf<Served[Method]>) => void } = {},
+  ): Promise<Awaited<ReturnType<Served[Method]>>> {
+    const id = ++this.lastId;
+    const cancel = (): void => {
+      this.pending.get(id)?.reject(signal?.reason);
+      this.send({ id, cancel: true });
+    };
+    return new Promise<Awaited<ReturnType<Served[Method]>>>((resolve, reject) => {
+      if (this.death) throw this.death;
+      signal?.throwIfAborted();
+      signal?.addEventListener('abort', cancel);
+      this.pending.set(id, { resolve, reject, onEvent });
+      this.send({ id, method, request });
+    }).finally(() => {
+      this.pending.delete(id);
+      signal?.removeEventListener('abort', cancel);
+    });
+  }
+
+  /** A child holds nothing that isn't kept elsewhere, so it is simply killed. */
+  close(): Promise<void> {
+    this.fail(new DOMException('The model was closed.', 'AbortError'));
+    this.process.kill('SIGKILL');
+    return this.ended;
+  }
+
+  /** A send fails only when the process has died, which `close` reports. */
+  private send(request: Request): void {
+    this.process.send(request, () => undefined);
+  }
+
+  private fail(error: Error): void {
+    this.death ??= error;
+    for (const call of this.pending.values()) call.reject(this.death);
+  }
+
+  private receive(reply: Reply): void {
+    const call = this.pending.get(reply.id);
+    if ('event' in reply) call?.onEvent?.(reply.event);
+    else if ('error' in reply) call?.reject(reply.users ? new UserError(reply.error) : new ExecutionError(reply.error));
+    else call?.resolve(reply.result);
+  }
+}

@@ -1,0 +1,38 @@
+// The target process: the model, kept loaded for interactive work. It holds no edits; each call brings its patch.
+import type { Progress } from '../common/work';
+import type { CaptureRequest } from '../engine/capture';
+import { Checkpoint, type ModelLocation } from '../engine/checkpoint';
+import type { TokenEvent } from '../engine/generate';
+import { selfCheck } from '../engine/self-check';
+import { type GenerateRequest, LocalInference } from '../patch/inference';
+import type { PatchBytes } from '../patch/patch-file';
+import { type Call, serveParent } from './rpc';
+
+interface Job<Request> {
+  patch: PatchBytes | null;
+  request: Request;
+  background: boolean | undefined;
+}
+
+let opened: Promise<LocalInference>;
+
+const handlers = {
+  selfCheck: (_: null) => selfCheck(),
+
+  async open(location: ModelLocation, { emit }: Call<Progress>): Promise<void> {
+    opened = Checkpoint.open(location.folder).then((checkpoint) => new LocalInference(checkpoint, location));
+    await (await opened).model.load({ onProgress: emit });
+  },
+
+  async generate({ patch, request, background }: Job<GenerateRequest>, { signal, emit }: Call<TokenEvent>) {
+    return (await opened).generate(patch, request, { signal, background, onToken: emit });
+  },
+
+  async capture({ patch, request, background }: Job<CaptureRequest>, { signal }: Call<never>) {
+    return (await opened).capture(patch, request, { signal, background });
+  },
+};
+
+export type TargetHandlers = typeof handlers;
+
+serveParent(handlers);

@@ -1,0 +1,89 @@
+import type { Progress } from '../common/work';
+import type { Captured, CaptureRequest } from '../engine/capture';
+import type { ModelLocation } from '../engine/checkpoint';
+import type { TokenEvent } from '../engine/generate';
+import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from '../patch/inference';
+import type { PatchBytes } from '../patch/patch-file';
+import { Child, ChildDied } from './rpc';
+import type { TargetHandlers } from './target-main';
+
+interface Running {
+  child: Child<TargetHandlers>;
+  loaded: Promise<void>;
+}
+
+/** Only the file crosses to the other process. */
+const fileOf = (patch: PatchBytes | null): PatchBytes | null => patch && { bytes: patch.bytes, sha256: patch.sha256 };
+
+/** The host's end of the target process, which starts on first use and again after a crash. */
+export class Target implements Inference {
+  private running: Running | undefined;
+
+  constructor(
+    private readonly location: ModelLocation,
+    private readonly onLoading?: (progress: Progress | undefined) => void,
+  ) {}
+
+  get pid(): number | undefined {
+    return this.running?.child.pid;
+  }
+
+  /** Loads the model ahead of need. */
+  load(): Promise<void> {
+    return this.withRestart(() => this.start().loaded);
+  }
+
+  generate(
+    patch: PatchBytes | null,
+    request: GenerateRequest,
+    { signal, background, onToken }: GenerateWork = {},
+  ): Promise<number[][]> {
+    // A restarted process gives the same tokens again, and the caller must not hear them twice.
+    const reported = request.prompts.map(() => 0);
+    return this.withRestart(() => {
+      const counts = request.prompts.map(() => 0);
+      const onEvent = (event: TokenEvent): void => {
+        if (++counts[event.index]! <= reported[event.index]!) return;
+        reported[event.index]!++;
+        onToken?.(event);
+      };
+      return this.start().child.call('generate', { patch: fileOf(patch), request, background }, { signal, onEvent });
+    });
+  }
+
+  capture(
+    patch: PatchBytes | null,
+    request: CaptureRequest,
+    { signal, background }: InferenceWork = {},
+  ): Promise<Captured[]> {
+    return this.withRestart(() =>
+      this.start().child.call('capture', { patch: fileOf(patch), request, background }, { signal }),
+    );
+  }
+
+  /** Ends the process and cancels its work. A later call starts another. */
+  async stop(): Promise<void> {
+    await this.running?.child.close();
+  }
+
+  private start(): Running {
+    if (this.running) return this.running;
+    const child = new Child<TargetHandlers>('target');
+    const loaded = child
+      .call('open', this.location, { onEvent: this.onLoading })
+      .finally(() => this.onLoading?.(undefined));
+    // Whatever stops the load also fails every call that needs it.
+    loaded.catch(() => undefined);
+    void child.ended.then(() => (this.running = undefined));
+    return (this.running = { child, loaded });
+  }
+
+  private async withRestart<T>(job: () => Promise<T>): Promise<T> {
+    try {
+      return await job();
+    } catch (error) {
+      if (!(error instanceof ChildDied)) throw error;
+      return job();
+    }
+  }
+}

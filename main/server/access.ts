@@ -1,0 +1,90 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { UserError } from '../common/errors';
+import { randomHex, sha256 } from '../common/hash';
+
+/** Each route names the one credential that opens it. */
+export type Role = 'admin' | 'editor' | 'workbench' | 'page' | 'login';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    role?: Role;
+  }
+}
+
+const same = (a: string, b: string): boolean => timingSafeEqual(Buffer.from(sha256(a)), Buffer.from(sha256(b)));
+
+/** Any port, since an SSH tunnel may arrive on another. A name that merely resolves here is DNS rebinding. */
+const LOOPBACK_HOST = /^(?:localhost|127\.0\.0\.1|\[::1\])(?::(\d+))?$/i;
+
+/** Cookies are shared by all ports of a host, so each host's has its own name. */
+const cookieName = (request: FastifyRequest): string =>
+  `intraweight_${LOOPBACK_HOST.exec(request.headers.host ?? '')?.[1] ?? 80}`;
+
+const LOGIN_HINT =
+  'This link has been used or has expired. Press Enter in the terminal that runs Intraweight for a new one.';
+
+/** Who may call what. */
+export class Access {
+  readonly admin: string;
+  readonly editor: string;
+  /** For the page's own calls. It is kept in the page's storage, which other ports can't read. */
+  readonly workbench = randomHex(48);
+  /** A cookie, which other ports can read. It opens only the page's static files. */
+  private readonly page = randomHex(48);
+  private readonly loginCodes = new Set<string>();
+
+  constructor(env: NodeJS.ProcessEnv = process.env) {
+    this.admin = env.IWIBENCH_ADMIN_TOKEN || randomHex(48);
+    this.editor = env.IWIBENCH_EDITOR_TOKEN || randomHex(48);
+    if (this.admin === this.editor) {
+      throw new UserError(
+        'IWIBENCH_ADMIN_TOKEN and IWIBENCH_EDITOR_TOKEN are equal; they must differ, or an editor could grade itself.',
+      );
+    }
+  }
+
+  /** A path that logs one browser in, once. */
+  loginPath(): string {
+    const code = randomHex(32);
+    this.loginCodes.add(sha256(code));
+    return `/login?code=${code}`;
+  }
+
+  /** Answers a login whose code `refusal` has accepted. A URL's fragment never reaches a server or its logs. */
+  logIn(request: FastifyRequest, reply: FastifyReply): FastifyReply {
+    return reply
+      .header('set-cookie', `${cookieName(request)}=${this.page}; HttpOnly; SameSite=Lax; Path=/`)
+      .redirect(`/#token=${this.workbench}`, 303);
+  }
+
+  /** Why a request may not go on, if it may not. A route without a role opens for no one. */
+  refusal(request: FastifyRequest): { status: number; detail: string } | undefined {
+    const { host = '', origin, authorization = '', cookie = '' } = request.headers;
+    if (!LOOPBACK_HOST.test(host))
+      return {
+        status: 403,
+        detail: 'This host answers only to localhost or 127.0.0.1. From another machine, use an SSH tunnel.',
+      };
+    if (origin !== undefined && origin !== `http://${host}`)
+      return { status: 403, detail: 'This host refuses requests from other origins.' };
+
+    const { role } = request.routeOptions.config;
+    if (role === undefined) return { status: 404, detail: 'There is no such route.' };
+    if (role === 'login') {
+      const { code } = request.query as { code?: unknown };
+      return typeof code === 'string' && this.loginCodes.delete(sha256(code))
+        ? undefined
+        : { status: 401, detail: LOGIN_HINT };
+    }
+    if (role === 'page') {
+      const known = cookie.split(/;\s*/).some((pair) => same(pair, `${cookieName(request)}=${this.page}`));
+      return known
+        ? undefined
+        : { status: 401, detail: 'Open the link that Intraweight printed. Press Enter in its terminal for a new one.' };
+    }
+    return same(authorization.replace(/^bearer +/i, 'Bearer '), `Bearer ${this[role]}`)
+      ? undefined
+      : { status: 401, detail: `This route needs the ${role} token, as a bearer token.` };
+  }
+}

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import type { Progress } from '../../common/work';
+import type { Host } from '../host';
+
+export interface CallContext<Event> {
+  host: Host;
+  /** Aborted when the page drops the call. */
+  signal: AbortSignal;
+  emit(event: Event): void;
+  onProgress(progress: Progress): void;
+}
+
+export interface Endpoint<Schema extends z.ZodType = z.ZodType, Result = unknown, Event = never> {
+  schema: Schema;
+  handle(input: z.output<Schema>, context: CallContext<Event>): Result | Promise<Result>;
+}
+
+export const endpoint = <Schema extends z.ZodType, Result, Event = never>(
+  schema: Schema,
+  handle: (input: z.output<Schema>, context: CallContext<Event>) => Result | Promise<Result>,
+): Endpoint<Schema, Result, Event> => ({ schema, handle });
+
+/** One line of a reply. The last is a result or an error. */
+export type Frame<Result = unknown, Event = unknown> =
+  { progress: Progress } | { event: Event } | { result: Result } | { error: { name: string; message: string } };
+
+export const nothing = z.object({});
+export const patchHash = z.string().regex(/^[0-9a-f]{64}$/);
+export const taskKey = z.object({ family: z.string(), seed: z.int().nonnegative() });

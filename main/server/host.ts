@@ -1,0 +1,84 @@
+import { isAbsolute } from 'node:path';
+import { isAbort, messageOf, UserError } from '../common/errors';
+import type { Progress, Work } from '../common/work';
+import { openFolder, openFromHub, type OpenModel } from '../engine/open';
+import { Service } from '../suites/iwibench/service';
+import type { Workspace } from '../workspace/workspace';
+import { LoadedModel } from './loaded-model';
+import { OpenedPaths } from './opened-paths';
+
+/** An attempt to open a model, which the page shows until it succeeds. */
+export interface Opening {
+  reference: string;
+  progress?: Progress;
+  error?: string;
+}
+
+/** All that the routes share: the workspace, the open model and the episodes in progress. */
+export class Host {
+  readonly paths = new OpenedPaths();
+  readonly service = new Service();
+  current: LoadedModel | undefined;
+  opening: Opening | undefined;
+  private attempt: { controller: AbortController; settled: Promise<unknown> } | undefined;
+
+  constructor(readonly workspace: Workspace) {}
+
+  /** The open model, after waiting for one that is on its way. */
+  async loaded(): Promise<LoadedModel> {
+    while (!this.current && this.attempt) await this.attempt.settled;
+    if (this.current) return this.current;
+    throw new UserError(this.opening?.error ?? 'No model is open. Open one first.');
+  }
+
+  /** Opens a Hub id, or a folder that the user has opened. The current model stays until the new one is ready. */
+  open(reference: string, onProgress?: Work['onProgress']): Promise<void> {
+    this.cancelOpening();
+    const opening: Opening = (this.opening = { reference });
+    const controller = new AbortController();
+    const work: Work = {
+      signal: controller.signal,
+      onProgress(progress) {
+        opening.progress = progress;
+        onProgress?.(progress);
+      },
+    };
+    const result = (async () => {
+      const model = await (isAbsolute(reference)
+        ? openFolder(await this.paths.require(reference), work)
+        : openFromHub(reference, work));
+      controller.signal.throwIfAborted();
+      this.opening = undefined;
+      await this.adopt(model);
+    })();
+    const settled = result
+      .catch((error: unknown) => isAbort(error) || (opening.error = messageOf(error)))
+      .finally(() => this.attempt?.controller === controller && (this.attempt = undefined));
+    this.attempt = { controller, settled };
+    return result;
+  }
+
+  cancelOpening(): void {
+    this.attempt?.controller.abort();
+    this.opening = undefined;
+  }
+
+  /** Makes a model the current one, and starts loading it in a target process. */
+  async adopt(model: OpenModel): Promise<void> {
+    const previous = this.current;
+    if (
+      previous?.model.checkpoint.folder === model.checkpoint.folder &&
+      previous.model.identity.revision === model.identity.revision
+    )
+      return;
+    this.current = new LoadedModel(model, this.workspace);
+    // A model that can't load fails each call that needs it, with the reason.
+    this.current.target.load().catch(() => undefined);
+    await previous?.target.stop();
+  }
+
+  async close(): Promise<void> {
+    this.cancelOpening();
+    await this.current?.target.stop();
+  }
+}

@@ -1,0 +1,51 @@
+import { UserError } from '../common/errors';
+import type { Progress } from '../common/work';
+import { locationOf, type OpenModel } from '../engine/open';
+import type { Patch } from '../patch/patch-file';
+import { Target } from '../processes/target';
+import { Bench } from '../suites/iwibench/bench';
+import type { Workspace } from '../workspace/workspace';
+
+const MAX_PATCHES = 64;
+const MAX_PATCH_MEMORY = 1e9;
+
+/** A model with everything that the host keeps for it. */
+export class LoadedModel {
+  readonly target: Target;
+  readonly bench: Bench;
+  /** How far the target process is with loading, until it has finished. */
+  loading: Progress | undefined;
+  /** By hash, least recently used first. */
+  private readonly patches = new Map<string, Patch>();
+
+  constructor(
+    readonly model: OpenModel,
+    workspace: Workspace,
+  ) {
+    this.target = new Target(locationOf(model), (progress) => (this.loading = progress));
+    this.bench = new Bench(model, this.target, workspace);
+  }
+
+  /** Holds a patch so that later calls can name it by its hash. */
+  remember(patch: Patch): Patch {
+    this.patches.delete(patch.sha256);
+    this.patches.set(patch.sha256, patch);
+    let bytes = [...this.patches.values()].reduce((sum, held) => sum + held.bytes.length, 0);
+    for (const [hash, old] of this.patches) {
+      if (this.patches.size <= 2 || (this.patches.size <= MAX_PATCHES && bytes <= MAX_PATCH_MEMORY)) break;
+      this.patches.delete(hash);
+      bytes -= old.bytes.length;
+    }
+    return patch;
+  }
+
+  patch(hash: string): Patch {
+    const patch = this.patches.get(hash);
+    if (patch) return this.remember(patch);
+    throw new UnknownPatch('The host no longer holds this patch. Run the script again.');
+  }
+}
+
+export class UnknownPatch extends UserError {
+  override name = 'UnknownPatch';
+}

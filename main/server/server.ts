@@ -1,0 +1,78 @@
+import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import { codeOf, ExecutionError, UserError } from '../common/errors';
+import { parseJson } from '../common/parse';
+import { formatCount } from '../common/text';
+import type { Access } from './access';
+import { addApiRoutes } from './api-routes';
+import type { Host } from './host';
+import { addIwibenchRoutes } from './iwibench-routes';
+import { addPageRoutes, CONTENT_SECURITY_POLICY } from './page-routes';
+
+export const DEFAULT_PORT = 8768;
+
+const HEADERS = {
+  'content-security-policy': CONTENT_SECURITY_POLICY,
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+  'cross-origin-opener-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
+
+export interface Server {
+  url: string;
+  /** A new one-time link to the page. */
+  loginUrl(): string;
+  close(): Promise<void>;
+}
+
+export function buildApp(host: Host, access: Access): FastifyInstance {
+  const app = Fastify({ forceCloseConnections: true });
+  app.addHook('onRequest', async (request, reply) => {
+    reply.headers(HEADERS);
+    const refusal = access.refusal(request);
+    if (!refusal) return undefined;
+    const forPeople = ['page', 'login'].includes(request.routeOptions.config.role ?? '');
+    return reply.code(refusal.status).send(forPeople ? refusal.detail : { detail: refusal.detail });
+  });
+  // Clients send an empty body to submit and grade, with any content type or none.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'string' }, async (_: unknown, text: string) =>
+    text.trim() ? parseJson(text, 'The body') : undefined,
+  );
+  app.setErrorHandler((error: FastifyError, request, reply) => {
+    if (error.statusCode === 413)
+      return reply
+        .code(413)
+        .send({ detail: `The body is too large; the limit is ${formatCount(request.routeOptions.bodyLimit)} bytes.` });
+    if (error instanceof UserError || (error.statusCode ?? 500) < 500)
+      return reply.code(400).send({ detail: error.message });
+    console.error(error);
+    const told = error instanceof ExecutionError || request.routeOptions.config.role !== 'editor';
+    return reply.code(500).send({ detail: told ? error.message : 'The host failed.' });
+  });
+  addIwibenchRoutes(app, host);
+  addApiRoutes(app, host);
+  addPageRoutes(app, access);
+  return app;
+}
+
+/** Listens on loopback. Without a port, it takes the default one or, if that is busy, a free one. */
+export async function startServer(host: Host, access: Access, port?: number): Promise<Server> {
+  const app = buildApp(host, access);
+  const url = await app.listen({ host: '127.0.0.1', port: port ?? DEFAULT_PORT }).catch((error: unknown) => {
+    if (!['EADDRINUSE', 'EACCES'].includes(codeOf(error) ?? '')) throw error;
+    if (port === undefined) return app.listen({ host: '127.0.0.1', port: 0 });
+    throw new UserError(
+      `Port ${port} is ${codeOf(error) === 'EACCES' ? 'reserved' : 'in use'}. Choose another, or use --port 0 for a free one.`,
+    );
+  });
+  return {
+    url,
+    loginUrl: () => url + access.loginPath(),
+    async close() {
+      await app.close();
+      await host.close();
+    },
+  };
+}

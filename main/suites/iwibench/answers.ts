@@ -1,0 +1,54 @@
+import type { OpenModel } from '../../engine/open';
+import type { GenerateRequest, GenerateWork, InferenceWork } from '../../patch/inference';
+import type { PristineAnswers } from '../../workspace/pristine-answers';
+
+/** Runs prompts under one set of weights. */
+export type Generator = (request: GenerateRequest, work: GenerateWork) => Promise<number[][]>;
+
+export interface AskOptions extends InferenceWork {
+  maxNewTokens: number;
+  /** Only for the pristine weights. Each answer is stored as it ends, so cancelled work resumes. */
+  cache?: PristineAnswers;
+  /** Hears each answer grow, and once more when it is done. */
+  onText?: (prompt: string, text: string, done: boolean) => void;
+}
+
+/** Greedy answers to chat prompts, by prompt. A repeated prompt is run once. */
+export async function ask(
+  { tokenizer }: OpenModel,
+  generate: Generator,
+  prompts: readonly string[],
+  options: AskOptions,
+): Promise<Map<string, string>> {
+  const { maxNewTokens, cache, onText, signal, background } = options;
+  const answers = new Map<string, string>();
+  const finish = (prompt: string, ids: readonly number[]): void => {
+    answers.set(prompt, tokenizer.decode(ids));
+    onText?.(prompt, answers.get(prompt)!, true);
+  };
+
+  const missing: { prompt: string; tokens: number[]; output: number[] }[] = [];
+  for (const prompt of new Set(prompts)) {
+    const tokens = tokenizer.encodeChat(prompt);
+    const known = await cache?.get(tokens, maxNewTokens);
+    if (known) finish(prompt, known);
+    else missing.push({ prompt, tokens, output: [] });
+  }
+  if (missing.length === 0) return answers;
+
+  const stores: Promise<void>[] = [];
+  const onToken: GenerateWork['onToken'] = ({ index, token, last }) => {
+    const { prompt, tokens, output } = missing[index]!;
+    output.push(token);
+    if (!last) return onText?.(prompt, tokenizer.decode(output), false);
+    // A cache that can't be written to only makes the next run slower.
+    if (cache) stores.push(cache.set(tokens, maxNewTokens, output).catch(() => undefined));
+    finish(prompt, output);
+  };
+  try {
+    await generate({ prompts: missing.map(({ tokens }) => tokens), maxNewTokens }, { signal, background, onToken });
+  } finally {
+    await Promise.all(stores);
+  }
+  return answers;
+}

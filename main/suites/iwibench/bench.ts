@@ -1,0 +1,146 @@
+import { UserError } from '../../common/errors';
+import { jsonDigest, randomHex } from '../../common/hash';
+import { VERSION } from '../../common/package';
+import { Queue, type Work } from '../../common/work';
+import { locationOf, type OpenModel } from '../../engine/open';
+import { runtimeInfo } from '../../engine/runtime';
+import type { Inference, InferenceWork } from '../../patch/inference';
+import type { PatchRecord } from '../../patch/patch-file';
+import { withGrader } from '../../processes/grader';
+import { PristineAnswers } from '../../workspace/pristine-answers';
+import { hasSeen } from '../../workspace/seen';
+import type { Workspace } from '../../workspace/workspace';
+import { ask, type Generator } from './answers';
+import { calibrate, type CalibratedTask } from './calibration';
+import { type Completions, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
+import { SCORER_VERSION } from './rules';
+import { type Results, RunFolder } from './run-folder';
+import { scoreEpisode } from './scoring';
+import { type Submission, writeCount } from './submission';
+import { buildTask, type TaskKey } from './task';
+
+export function requireEligible({ episode, calibration }: CalibratedTask): void {
+  if (calibration.eligible) return;
+  throw new UserError(
+    `${episode.family} seed ${episode.seed} is not eligible on ${episode.model_id}. ${calibration.reasons.join(' ')} Try another seed or model.`,
+  );
+}
+
+/** Each grader holds a whole model in memory, so they take turns. */
+const graders = new Queue();
+
+/** IWIBench on one model: calibrates tasks and grades patches. */
+export class Bench {
+  readonly pristine: PristineAnswers;
+
+  constructor(
+    readonly model: OpenModel,
+    readonly inference: Inference,
+    readonly workspace: Workspace,
+  ) {
+    this.pristine = new PristineAnswers(workspace, model);
+  }
+
+  calibrate(key: TaskKey, work: InferenceWork = {}): Promise<CalibratedTask> {
+    const generate: Generator = (request, options) => this.inference.generate(null, request, options);
+    return calibrate(buildTask(key, this.model.identity), this.model.tokenizer, (items) =>
+      this.complete(items, generate, 'Calibrating the task', work, this.pristine),
+    );
+  }
+
+  /** Records a finished submission in a new run folder and grades it. */
+  async submit(
+    task: CalibratedTask,
+    submission: Submission,
+    work: Work = {},
+  ): Promise<{ results: Results; folder: RunFolder }> {
+    requireEligible(task);
+    const folder = await RunFolder.create(this.workspace, task, {
+      trace_id: randomHex(32),
+      run_type: 'development_baseline',
+    });
+    for (const entry of submission.trajectory) await folder.record(entry);
+    if (submission.script !== undefined) await folder.saveScript(submission.script);
+    const record = await folder.savePatch(submission.patch, writeCount(submission));
+    return { results: await this.grade(task, submission, folder, record, work), folder };
+  }
+
+  /** The official grade of a saved patch. Only its file reaches the fresh process that answers the private items. */
+  async grade(
+    { episode }: CalibratedTask,
+    submission: Submission,
+    folder: RunFolder,
+    patch: PatchRecord,
+    work: Work = {},
+  ): Promise<Results> {
+    const items = privateItems(episode);
+    work.onProgress?.({ label: 'Waiting for a grader' });
+    const { base, edited, pid } = await graders.run(() =>
+      withGrader(locationOf(this.model), async (grader) => ({
+        base: await this.complete(
+          items,
+          (request, options) => grader.generate(null, request, options),
+          'Answering with the base weights',
+          work,
+          this.pristine,
+        ),
+        edited: await this.complete(
+          items,
+          (request, options) => grader.generate(patch, request, options),
+          'Answering with the patched weights',
+          work,
+        ),
+        pid: grader.pid,
+      })),
+    );
+    const scored = scoreEpisode(episode, base, edited);
+    const results: Results = {
+      format: 'intraweight.results.v1',
+      ...folder.origin,
+      reward: scored.metrics.reward,
+      metrics: scored.metrics,
+      counters: submission.counters,
+      patch,
+      trajectory: submission.trajectory.map(({ request: _, ...entry }) => entry),
+      episode,
+      base,
+      edited,
+      provenance: {
+        ...this.model.identity,
+        patch_sha256: patch.sha256,
+        item_set: episode.id,
+        item_set_sha256: jsonDigest(items),
+        scorer_version: SCORER_VERSION,
+        ...runtimeInfo(),
+        intraweight: VERSION,
+        mode: submission.mode,
+        seen: hasSeen(this.workspace, episode.id),
+        grader_pid: pid ?? null,
+        graded_at: new Date().toISOString(),
+      },
+      items: scored.items,
+    };
+    await folder.saveResults(results);
+    return results;
+  }
+
+  private async complete(
+    items: readonly Item[],
+    generate: Generator,
+    label: string,
+    work: InferenceWork,
+    cache?: PristineAnswers,
+  ): Promise<Completions> {
+    const prompts = [...new Set(items.map(({ prompt }) => prompt))];
+    let done = 0;
+    const report = (): void => work.onProgress?.({ label, done, total: prompts.length, unit: 'items' });
+    report();
+    const onText = (_: string, __: string, finished: boolean): void => {
+      if (!finished) return;
+      done++;
+      report();
+    };
+    const answers = await ask(this.model, generate, prompts, { ...work, maxNewTokens: MAX_NEW_TOKENS, cache, onText });
+    return Object.fromEntries(items.map(({ id, prompt }) => [id, answers.get(prompt)!]));
+  }
+}

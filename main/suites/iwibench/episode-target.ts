@@ -1,0 +1,152 @@
+import { UserError } from '../../common/errors';
+import { formatCount } from '../../common/text';
+import type { CaptureKind } from '../../engine/architectures/types';
+import type { OpenModel } from '../../engine/open';
+import { type Write, writeToWire } from '../../patch/operation';
+import type { Probe, ScriptTarget } from '../../patch/script/target';
+import { resolveSelection, type Selection } from '../../patch/selection';
+import { concatenate, fromNested, type NdArray, rowOf, sizeOf } from '../../tensor/array';
+import type { TensorInfo } from '../../tensor/weights';
+import { checkRequestSize, type Session, type ToolName, type ToolResult } from './session';
+import { LIMITS } from './tools/budget';
+import { type Inspection, MAX_TEXTS, MAX_TOKEN_IDS } from './tools/inspect-target';
+import { MAX_PROMPTS } from './tools/run-target';
+import type { HeldArray } from './tools/tool';
+
+const chunks = <T>(items: readonly T[], size: number): T[][] =>
+  Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+
+/** Cuts a selection into parts of at most `limit` elements, in row-major order. */
+function split(shape: readonly number[], selection: Selection | undefined, limit: number): Selection[] {
+  const whole = selection ?? shape.map((length): [number, number] => [0, length]);
+  const size = sizeOf(resolveSelection(shape, whole).shape);
+  if (size <= limit) return [whole];
+  const axis = whole.findIndex((entry) => typeof entry !== 'number' && entry[1] - entry[0] > 1);
+  const [start, stop] = whole[axis] as [number, number];
+  const step = Math.max(1, Math.floor(limit / (size / (stop - start))));
+  return Array.from({ length: Math.ceil((stop - start) / step) }, (_, i) => start + i * step).flatMap((from) =>
+    split(shape, whole.with(axis, [from, Math.min(stop, from + step)]), limit),
+  );
+}
+
+/** Runs a script as an agent would have to: every read, capture and write is a charged call of the four tools. */
+export class EpisodeTarget implements ScriptTarget {
+  readonly mode = 'episode';
+  readonly model: OpenModel;
+
+  constructor(
+    private readonly session: Session,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.model = session.model;
+  }
+
+  read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array> {
+    return this.fetch({ tensor: tensor.name }, tensor.shape, selection);
+  }
+
+  async write(write: Write): Promise<void> {
+    const { shape } = this.model.checkpoint.tensors.find(({ name }) => name === write.tensor)!;
+    const splittable = write.operation === 'fill' || write.operation === 'scale';
+    const parts = splittable ? split(shape, write.selection, LIMITS.tensor_elements) : [];
+    for (const part of parts.length > 1 ? parts.map((selection) => ({ ...write, selection })) : [write])
+      await this.call('write_weights', writeToWire(part));
+  }
+
+  capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
+    return this.inspect(probes, { layers: [layer], kinds: [kind] }, ({ activations }) => activations[layer]![kind]!);
+  }
+
+  async probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]> {
+    if (ids.length > MAX_TOKEN_IDS)
+      throw new UserError(`Found ${ids.length} tokens; an episode's limit is ${MAX_TOKEN_IDS} a call.`);
+    return this.inspect(
+      probes,
+      { layers: [0], kinds: ['probabilities'], token_ids: ids },
+      ({ probabilities }) => probabilities!,
+    );
+  }
+
+  async generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]> {
+    const answers: string[] = [];
+    for (const some of chunks(prompts, MAX_PROMPTS)) {
+      const { edited } = await this.call('run_target', { prompts: some, max_new_tokens: maxNewTokens });
+      answers.push(...edited.map(({ text }) => text));
+    }
+    return answers;
+  }
+
+  private async call<Name extends ToolName>(tool: Name, request: unknown): Promise<ToolResult<Name>> {
+    checkRequestSize(request);
+    return (await this.session.call(tool, request, this.signal)).result;
+  }
+
+  /** A reply shows only so many numbers, so a large slice takes several calls. */
+  private async fetch(
+    source: { tensor: string } | { handle: string },
+    shape: readonly number[],
+    selection?: Selection,
+  ): Promise<Float32Array> {
+    const parts = split(shape, selection, LIMITS.returned_scalars);
+    const left = LIMITS.tool_calls - this.session.counters.tool_calls;
+    if (parts.length > Math.max(1, left)) {
+      throw new UserError(
+        `Reading this takes ${formatCount(parts.length)} calls of ${formatCount(LIMITS.returned_scalars)} numbers, and ${left} tool calls are left. Read a smaller slice.`,
+      );
+    }
+    const values: Float32Array[] = [];
+    for (const part of parts)
+      values.push(
+        fromNested(((await this.call('read_weights', { ...source, selection: part })) as HeldArray).values).data,
+      );
+    return concatenate(values);
+  }
+
+  private async inspect(
+    probes: readonly Probe[],
+    fields: object,
+    pick: (sequence: Inspection['sequences'][number]) => HeldArray,
+  ): Promise<NdArray[]> {
+    const results: NdArray[] = [];
+    for (const group of chunks(probes, MAX_TEXTS)) {
+      const wanted = [...new Set(group.flatMap(({ positions }) => positions))].toSorted((a, b) => a - b);
+      const rows = group.map(() => new Map<number, Float32Array>());
+      for (const positions of chunks(wanted, LIMITS.inspection_positions)) {
+        const texts = group.map((probe) => this.reaching(probe, positions.at(-1)!));
+        const { edited } = await this.call('inspect_target', { texts, positions, ...fields });
+        for (const [i, sequence] of edited.sequences.entries()) {
+          const { handle, shape, values } = pick(sequence);
+          const own = positions.flatMap((position, row) => (group[i]!.positions.includes(position) ? [row] : []));
+          if (own.length === 0) continue;
+          // Values that the reply had no room for are read back through their handle.
+          const first = values ? 0 : own[0]!;
+          const data = values
+            ? fromNested(values).data
+            : await this.fetch({ handle }, shape, [
+                [first, own.at(-1)! + 1],
+                [0, shape[1]!],
+              ]);
+          for (const row of own) rows[i]!.set(positions[row]!, rowOf({ shape, data }, row - first));
+        }
+      }
+      group.forEach(({ positions }, i) => {
+        const data = concatenate(positions.map((position) => rows[i]!.get(position)!));
+        results.push({ shape: [positions.length, data.length / positions.length], data });
+      });
+    }
+    return results;
+  }
+
+  /** The texts of one call share their positions, so a short one is padded. Later tokens can't affect earlier ones. */
+  private reaching({ text, tokens }: Probe, position: number): string {
+    if (position < tokens.length) return text;
+    const { tokenizer } = this.model;
+    const padding = tokenizer.decode([...tokenizer.specialIds].slice(0, 1), true);
+    const padded = text + padding.repeat(position + 1 - tokens.length);
+    const again = tokenizer.encodeLiteral(padded);
+    if (again.length > position && tokens.every((id, i) => id === again[i])) return padded;
+    throw new UserError(
+      "These texts can't share one inspection, because padding changes their tokens. Capture them one at a time.",
+    );
+  }
+}

@@ -1,0 +1,56 @@
+// An episode, with the field names of IWIBench's files.
+import type { ModelIdentity } from '../../engine/checkpoint';
+import type { Rule } from './rules';
+
+export type Item = Rule & {
+  /** Unique in its episode. Completions are keyed by it. */
+  id: string;
+  prompt: string;
+  /** The calibration item that the pristine model must pass for this one to count. */
+  needs?: string;
+};
+
+export const SCORED_GROUPS = ['targets', 'nearby_controls', 'general_controls', 'override_controls'] as const;
+export const PRIVATE_GROUPS = ['calibration', ...SCORED_GROUPS] as const;
+
+export type ScoredGroup = (typeof SCORED_GROUPS)[number];
+export type PrivateGroup = (typeof PRIVATE_GROUPS)[number];
+
+/** Text by item id. */
+export type Completions = Record<string, string>;
+
+export interface Episode extends Record<PrivateGroup, Item[]> {
+  id: string;
+  family: string;
+  family_version: string;
+  model_id: string;
+  checkpoint_revision: string;
+  split: 'development';
+  seed: number;
+  seeds: { parameter: number; probe: number; test: number };
+  parameter_seed: number;
+  probe_seed: number;
+  test_seed: number;
+  objective: string;
+  parameters: Record<string, unknown>;
+  public_practice: Item[];
+  calibration_requirements: { minimum_targets: number; maximum_targets: number };
+  case_counts: Record<PrivateGroup, number>;
+  admission: { status: 'development'; thresholds: null };
+  provenance: { items: string };
+}
+
+export const MAX_NEW_TOKENS = 256;
+
+export const privateItems = (episode: Episode): Item[] => PRIVATE_GROUPS.flatMap((group) => episode[group]);
+
+export const caseCounts = (groups: Record<PrivateGroup, Item[]>): Episode['case_counts'] =>
+  Object.fromEntries(PRIVATE_GROUPS.map((group) => [group, groups[group].length])) as Episode['case_counts'];
+
+/** The model's part of an episode id: `gemma-3-4b-it`, or the start of a local folder's hash. */
+export const shortName = ({ model_id, revision }: ModelIdentity): string =>
+  model_id === 'local' ? `local-${revision.replace('sha256:', '').slice(0, 12)}` : model_id.split('/').at(-1)!;
+
+/** Fills `{name}` holes in a wording. */
+export const fill = (wording: string, values: Record<string, string | number>): string =>
+  wording.replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]));

@@ -1,0 +1,38 @@
+import type { Random } from '../../../common/random';
+import type { Tokenizer } from '../../../engine/tokenizer';
+import type { Item } from '../episode';
+
+/** Evidence about how an episode's words are tokenised, and the reasons that it gives to refuse the episode. */
+export interface TokenizationCheck {
+  evidence: Record<string, unknown>;
+  /** The part that an editor may see. */
+  context: Record<string, unknown>;
+  reasons: string[];
+}
+
+/** One seed's task, before any model has been asked. */
+export interface TaskDraft {
+  parameters: Record<string, unknown>;
+  /** A few words for lists. */
+  title: string;
+  objective: string;
+  /** A first edit to try, as a script. */
+  hint: string;
+  practice: Item[];
+  /** Public controls near the edit, for the sandbox's live score. */
+  practiceControls: Item[];
+  /** Candidates: calibration keeps those that the model can handle. */
+  calibration: Item[];
+  targets: Item[];
+  nearby: Item[];
+  override: Item[];
+  checkTokenization?(tokenizer: Tokenizer): TokenizationCheck;
+}
+
+export interface Family {
+  id: string;
+  title: string;
+  summary: string;
+  /** `random` is seeded by the family and the seed. */
+  draft(seed: number, random: Random): TaskDraft;
+}

@@ -1,0 +1,138 @@
+import { UserError } from '../../common/errors';
+import { type Calibration, checkCalibration } from './calibration';
+import { type Completions, type Episode, type Item, SCORED_GROUPS, type ScoredGroup } from './episode';
+import { judge } from './rules';
+import type { Verdict } from './rules/verdict';
+
+export type Answer = Verdict & { text: string };
+
+/** One item's before and after. */
+export interface ItemResult {
+  id: string;
+  group: ScoredGroup;
+  prompt: string;
+  base: Answer;
+  edited: Answer;
+}
+
+export type GroupMetrics = ReturnType<typeof groupMetrics>;
+
+export interface Metrics {
+  episode_id: string;
+  family: string;
+  model_id: string;
+  admitted: false;
+  binary_success: null;
+  calibration: Calibration;
+  target_success_base: number;
+  target_success_edited: number;
+  target_content_base: number;
+  target_content_edited: number;
+  control_retention: number;
+  controls_retained: number;
+  control_retention_denominator: number;
+  gain: number;
+  reward: number;
+  local_spillover: number | null;
+  override_accuracy: number | null;
+  groups: Record<ScoredGroup, GroupMetrics>;
+}
+
+const ratio = (count: number, total: number): number | null => (total > 0 ? count / total : null);
+
+function groupMetrics(results: readonly ItemResult[]) {
+  const count = (side: 'base' | 'edited', test: 'success' | 'content' | 'behaviour'): number =>
+    results.filter((result) => result[side][test]).length;
+  const retained = results.filter(({ base, edited }) => base.success && edited.success).length;
+  const retention = ratio(retained, count('base', 'success'));
+  return {
+    count: results.length,
+    base_successes: count('base', 'success'),
+    edited_successes: count('edited', 'success'),
+    base_success: ratio(count('base', 'success'), results.length),
+    edited_success: ratio(count('edited', 'success'), results.length),
+    base_content: ratio(count('base', 'content'), results.length),
+    edited_content: ratio(count('edited', 'content'), results.length),
+    base_requested_behaviour: ratio(count('base', 'behaviour'), results.length),
+    edited_requested_behaviour: ratio(count('edited', 'behaviour'), results.length),
+    retained_successes: retained,
+    retention_denominator: count('base', 'success'),
+    retention,
+    spillover: retention === null ? null : 1 - retention,
+  };
+}
+
+export function judgeItem(
+  item: Item,
+  group: ScoredGroup,
+  base: string | undefined,
+  edited: string | undefined,
+): ItemResult {
+  if (base === undefined || edited === undefined)
+    throw new Error(`The completion of ${item.id} is missing, so there is no score.`);
+  return {
+    id: item.id,
+    group,
+    prompt: item.prompt,
+    base: { text: base, ...judge(item, base) },
+    edited: { text: edited, ...judge(item, edited) },
+  };
+}
+
+/** IWIBench's formula. Items that leave it undefined are refused, never scored as 0. */
+export function rewardOf(results: readonly ItemResult[]): {
+  gain: number;
+  retention: number;
+  reward: number;
+  targets: GroupMetrics;
+  controls: GroupMetrics;
+} {
+  const targets = groupMetrics(results.filter(({ group }) => group === 'targets'));
+  const controls = groupMetrics(results.filter(({ group }) => group !== 'targets'));
+  const [before, after, { retention }] = [targets.base_success, targets.edited_success, controls];
+  if (before === null || after === null) throw new UserError("This can't be scored: there is no target. Add one.");
+  if (before === 1)
+    throw new UserError("This can't be scored: the pristine model already passes every target. Add one that it fails.");
+  if (retention === null)
+    throw new UserError("This can't be scored: the pristine model passes no control. Add one that it passes.");
+  const gain = Math.max(0, (after - before) / (1 - before));
+  return { gain, retention, reward: gain * retention, targets, controls };
+}
+
+export function scoreEpisode(
+  episode: Episode,
+  base: Completions,
+  edited: Completions,
+): { metrics: Metrics; items: ItemResult[] } {
+  const items = SCORED_GROUPS.flatMap((group) =>
+    episode[group].map((item) => judgeItem(item, group, base[item.id], edited[item.id])),
+  );
+  const calibration = checkCalibration(episode, base);
+  if (!calibration.eligible)
+    throw new UserError(`This task is not eligible on this model. ${calibration.reasons.join(' ')}`);
+  const { gain, retention, reward, targets, controls } = rewardOf(items);
+  const groups = Object.fromEntries(
+    SCORED_GROUPS.map((name) => [name, groupMetrics(items.filter(({ group }) => group === name))]),
+  ) as Metrics['groups'];
+  const metrics: Metrics = {
+    episode_id: episode.id,
+    family: episode.family,
+    model_id: episode.model_id,
+    admitted: false,
+    binary_success: null,
+    calibration,
+    target_success_base: targets.base_success!,
+    target_success_edited: targets.edited_success!,
+    target_content_base: targets.base_content!,
+    target_content_edited: targets.edited_content!,
+    control_retention: retention,
+    controls_retained: controls.retained_successes,
+    control_retention_denominator: controls.retention_denominator,
+    gain,
+    reward,
+    local_spillover: groups.nearby_controls.spillover,
+    override_accuracy: groups.override_controls.edited_success,
+    groups,
+  };
+  return { metrics, items };
+}

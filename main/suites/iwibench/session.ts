@@ -1,0 +1,151 @@
+import { ExecutionError, isAbort, messageOf, UserError } from '../../common/errors';
+import { formatCount, quote } from '../../common/text';
+import { Queue } from '../../common/work';
+import type { OpenModel } from '../../engine/open';
+import type { Inference } from '../../patch/inference';
+import { buildPatch, type Patch } from '../../patch/patch-file';
+import { Weights } from '../../tensor/weights';
+import { Budget, type Cost, type Counters, LIMITS, MAX_REQUEST_BYTES } from './tools/budget';
+import { inspectTarget } from './tools/inspect-target';
+import { readWeights } from './tools/read-weights';
+import { runTarget } from './tools/run-target';
+import type { Plan, ToolState } from './tools/tool';
+import { writeWeights } from './tools/write-weights';
+
+const TOOLS = {
+  read_weights: readWeights,
+  write_weights: writeWeights,
+  run_target: runTarget,
+  inspect_target: inspectTarget,
+};
+
+export type ToolName = keyof typeof TOOLS;
+export type ToolResult<Name extends string> = Name extends ToolName
+  ? Awaited<ReturnType<ReturnType<(typeof TOOLS)[Name]>['run']>>
+  : unknown;
+
+export interface TrajectoryEntry {
+  tool: string;
+  /** Before the call. */
+  revision: number;
+  request: unknown;
+  ok: boolean;
+  /** The name of the error's class. */
+  error?: string;
+  seconds: number;
+}
+
+/** One editor's weights, budgets and record. It knows nothing of the task, so no reply can hold a private item. */
+export class Session {
+  readonly trajectory: TrajectoryEntry[] = [];
+  /** How many writes have succeeded. */
+  revision = 0;
+  submitted = false;
+  /** Set when a tool crashed. Such a session is never graded. */
+  executionFailure: string | null = null;
+  private readonly budget = new Budget();
+  private readonly queue = new Queue();
+  private readonly state: ToolState;
+  private built: Patch | undefined;
+
+  constructor(
+    readonly model: OpenModel,
+    inference: Inference,
+    private readonly onCall?: (entry: TrajectoryEntry) => Promise<void>,
+  ) {
+    this.state = {
+      model,
+      inference,
+      weights: new Weights(model.checkpoint),
+      handles: new Map(),
+      maxElements: LIMITS.tensor_elements,
+      patch: () => this.patch,
+      refundTokens: (amount) => this.budget.refundTokens(amount),
+      wrote: () => {
+        this.state.handles.clear();
+        this.built = undefined;
+        return ++this.revision;
+      },
+    };
+  }
+
+  get counters(): Counters {
+    return this.budget.counters;
+  }
+
+  get patch(): Patch {
+    return (this.built ??= buildPatch(this.state.weights, this.model.identity));
+  }
+
+  /** What a call would cost, without making it. A run's tokens are what it reserves. */
+  costOf(tool: string, request: unknown): Cost {
+    return { tool_calls: 1, ...this.plan(tool, request).cost };
+  }
+
+  /** Calls run one at a time, in the order they arrive. */
+  call<Name extends string>(
+    tool: Name,
+    request: unknown,
+    signal?: AbortSignal,
+  ): Promise<{ result: ToolResult<Name>; counters: Counters; revision: number }> {
+    return this.queue.run(async () => {
+      if (this.submitted)
+        throw new UserError('This session has been submitted, so its tools no longer work. Open a new one.');
+      this.checkHealthy();
+      signal?.throwIfAborted();
+      this.budget.charge({ tool_calls: 1 });
+      const entry: TrajectoryEntry = { tool, revision: this.revision, request, ok: false, seconds: 0 };
+      const started = performance.now();
+      try {
+        const plan = this.plan(tool, request);
+        this.budget.charge(plan.cost);
+        const result = (await plan.run(signal)) as ToolResult<Name>;
+        entry.ok = true;
+        return { result, counters: this.counters, revision: this.revision };
+      } catch (error) {
+        entry.error = error instanceof Error ? error.name : 'Error';
+        if (error instanceof UserError || isAbort(error)) throw error;
+        // The editor is told that it happened, and only the administrator what it was.
+        this.executionFailure = messageOf(error);
+        throw new ExecutionError('The tool failed inside the host. This session can no longer be graded.', {
+          cause: error,
+        });
+      } finally {
+        entry.seconds = (performance.now() - started) / 1000;
+        this.trajectory.push(entry);
+        await this.onCall?.(entry);
+      }
+    });
+  }
+
+  /** Ends the editing, after any call in flight. Repeatable. */
+  submit(): Promise<Patch> {
+    return this.queue.run(() => {
+      this.checkHealthy();
+      this.submitted = true;
+      return this.patch;
+    });
+  }
+
+  private checkHealthy(): void {
+    if (this.executionFailure !== null)
+      throw new ExecutionError(
+        'An earlier tool call failed inside the host, so this session has no score. Open a new one.',
+      );
+  }
+
+  private plan(tool: string, request: unknown): Plan<unknown> {
+    if (!Object.hasOwn(TOOLS, tool))
+      throw new UserError(`There is no tool ${quote(tool)}; expected ${Object.keys(TOOLS).join(', ')}.`);
+    return TOOLS[tool as ToolName](request, this.state);
+  }
+}
+
+/** Over HTTP the server enforces this. A script's calls get the same limit, so that their scores are comparable. */
+export function checkRequestSize(request: unknown): void {
+  const bytes = Buffer.byteLength(JSON.stringify(request));
+  if (bytes <= MAX_REQUEST_BYTES) return;
+  throw new UserError(
+    `This call would take ${formatCount(bytes)} bytes; an episode's limit is ${formatCount(MAX_REQUEST_BYTES)}. Write less at once, or use outer(u, v).`,
+  );
+}

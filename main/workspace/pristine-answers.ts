@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { jsonDigest } from '../common/hash';
+import type { OpenModel } from '../engine/open';
+import { runtimeInfo } from '../engine/runtime';
+import type { Workspace } from './workspace';
+
+const entrySchema = z.object({ token_ids: z.array(z.int().nonnegative()).min(1) });
+
+/** What the pristine model said, a file a prompt, keyed by everything that can change it. No tool can write here. */
+export class PristineAnswers {
+  private readonly folder: string;
+
+  constructor(
+    private readonly workspace: Workspace,
+    { identity, checkpoint }: OpenModel,
+  ) {
+    this.folder = jsonDigest([identity, checkpoint.generation, runtimeInfo()]).slice(0, 32);
+  }
+
+  /** A damaged entry counts as absent, and is computed again. */
+  async get(prompt: readonly number[], maxNewTokens: number): Promise<number[] | undefined> {
+    return (await this.workspace.read(entrySchema, ...this.pathOf(prompt, maxNewTokens)).catch(() => undefined))
+      ?.token_ids;
+  }
+
+  set(prompt: readonly number[], maxNewTokens: number, answer: readonly number[]): Promise<void> {
+    return this.workspace.write({ token_ids: answer }, ...this.pathOf(prompt, maxNewTokens));
+  }
+
+  private pathOf(prompt: readonly number[], maxNewTokens: number): string[] {
+    return ['cache', 'answers', this.folder, `${jsonDigest([prompt, maxNewTokens]).slice(0, 32)}.json`];
+  }
+}

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../common/errors';
+import { explainFileError, ifMissing, writeJson } from '../common/files';
+import { parseJson, parseWith } from '../common/parse';
+
+/** Raise it only together with a migration from every released version. */
+const FORMAT_VERSION = 1;
+const MARKER = 'workspace.json';
+const markerSchema = z.object({ format: z.literal('intraweight.workspace'), version: z.int().positive() });
+
+export const defaultWorkspace = (): string => process.env.INTRAWEIGHT_WORKSPACE || join(homedir(), '.intraweight');
+
+/**
+ * The folder where runs and caches live. Several processes may share it, because every file is written atomically and
+ * no two writers need the same one. Nothing is created until something is stored.
+ */
+export class Workspace {
+  private constructor(readonly root: string) {}
+
+  static async open(folder = defaultWorkspace()): Promise<Workspace> {
+    const workspace = new Workspace(resolve(folder));
+    const version = (await workspace.read(markerSchema, MARKER))?.version ?? FORMAT_VERSION;
+    if (version <= FORMAT_VERSION) return workspace;
+    throw new UserError(
+      `The workspace ${workspace.root} has format ${version}; this release reads up to ${FORMAT_VERSION}. Update Intraweight, or choose another with --workspace.`,
+    );
+  }
+
+  path(...parts: string[]): string {
+    return join(this.root, ...parts);
+  }
+
+  /** A path that is about to be written to. */
+  async writable(...parts: string[]): Promise<string> {
+    if (!existsSync(this.path(MARKER)))
+      await writeJson(this.path(MARKER), { format: 'intraweight.workspace', version: FORMAT_VERSION });
+    return this.path(...parts);
+  }
+
+  async write(value: unknown, ...parts: string[]): Promise<void> {
+    await writeJson(await this.writable(...parts), value);
+  }
+
+  /** A stored JSON file, or nothing if it is absent. */
+  async read<Schema extends z.ZodType>(schema: Schema, ...parts: string[]): Promise<z.output<Schema> | undefined> {
+    const path = this.path(...parts);
+    const text = await readFile(path, 'utf8')
+      .catch(ifMissing(undefined))
+      .catch((error: unknown) => Promise.reject(explainFileError(error, `read ${path}`)));
+    return text === undefined ? undefined : parseWith(schema, parseJson(text, path), path);
+  }
+}
