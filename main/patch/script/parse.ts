@@ -1,7 +1,7 @@
 import type { SyntaxNode } from '@lezer/common';
 import { parser } from '@lezer/python';
 import { formatBytes, quote } from '../../common/text';
-import type { Expr, Parameter, Statement } from './ast';
+import type { Expr, Parameter, Span, Statement } from './ast';
 import type { ScriptError, Source } from './diagnostic';
 import { LIMITS } from './meter';
 import { ExpressionParser } from './parse-expression';
@@ -21,6 +21,7 @@ class StatementParser extends ExpressionParser {
     tree.iterate({
       enter: (node) => {
         if (node.type.isError) throw this.syntaxError(node.node);
+        if (node.name === 'VariableName') this.checkName(node);
         if (++depth > LIMITS.nesting)
           throw this.error(node, `This is nested over ${LIMITS.nesting} deep. Split it into several statements.`);
       },
@@ -29,14 +30,23 @@ class StatementParser extends ExpressionParser {
     return this.block(childrenOf(tree.topNode), { inLoop: false, inFunction: false }, '');
   }
 
+  /** Lezer takes any character beyond ASCII for a letter, so text pasted from a document would fail obscurely. */
+  private checkName(name: Span): void {
+    const stray = /[^\p{L}\p{M}\p{N}_]/u.exec(this.text(name));
+    if (!stray) return;
+    const code = `U+${stray[0].codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;
+    const found = /[“”‘’]/.test(stray[0]) ? 'a curly quote' : `the character ${quote(stray[0])} (${code})`;
+    const from = name.from + stray.index;
+    throw this.error({ from, to: from + 1 }, `Found ${found}; expected plain ASCII outside strings. Type it again.`);
+  }
+
   private syntaxError(node: SyntaxNode): ScriptError {
     const parent = node.parent!;
     if (parent.name.endsWith('String'))
       return this.error(parent, 'This string is never closed; expected a matching quote on the same line.');
     const rest = this.source.text.slice(node.from, node.from + 200);
     const found = /^[ \t]*(\w+|[^\s#])/.exec(rest);
-    if (found && /[“”‘’]/.test(found[1]!))
-      return this.error(node, 'Found a curly quote; expected a straight one (" or \').');
+
     const [opener, closer] = [parent.firstChild!, CLOSERS[parent.firstChild!.name]];
     if (closer && parent.lastChild!.name !== closer) {
       return this.error(
@@ -45,7 +55,7 @@ class StatementParser extends ExpressionParser {
       );
     }
     let expected = found ? 'an operator or the end of the line' : 'a value';
-    if (parent.name === 'Body') expected = 'an indented block';
+    if (parent.name === 'Body') expected = parent.firstChild!.name === ':' ? 'an indented block' : 'a colon';
     if (/^(If|For)Statement$|^FunctionDefinition$/.test(parent.name))
       expected = 'the rest of the statement, ending with a colon';
     const from = node.from + (found ? found[0].length - found[1]!.length : 0);

@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { cliJson } from '../support/cli';
+import { readJson, scratchFile } from '../support/files';
+import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
+
+const task = (seed) => ['--family', 'alias_acquisition', '--seed', String(seed)];
+const script = (text) => ['--script', scratchFile('edit.patch.py', text)];
+
+test('an empty patch earns exactly 0, and its run says what produced it', { timeout: 600_000 }, async () => {
+  const graded = await cliJson([
+    'grade',
+    ...task(2),
+    ...script('# nothing\n'),
+    '--mode',
+    'episode',
+    '--model',
+    SMALL_MODEL,
+  ]);
+  expect(graded).toMatchObject({
+    reward: 0,
+    mode: 'episode',
+    metrics: { gain: 0, control_retention: 1 },
+    patch: { changed_parameters: 0 },
+  });
+  const { base, edited, provenance } = readJson(graded.run_dir, 'results.json');
+  expect(edited).toEqual(base);
+  expect(provenance).toMatchObject({
+    model_id: SMALL_MODEL,
+    patch_sha256: graded.patch.sha256,
+    item_set: graded.metrics.episode_id,
+    provider: 'cpu',
+  });
+  expect(readFileSync(join(graded.run_dir, 'script.patch.py'), 'utf8')).toBe('# nothing\n');
+});
+
+test.skipIf(!WITH_DEFAULT_MODEL)(
+  'on the default model, a row copy earns over 0.8 on three tasks, and its file earns the same',
+  { timeout: 1_200_000 },
+  async () => {
+    let graded;
+    for (const seed of [0, 1, 2]) {
+      const { parameters, eligible } = await cliJson(['task', 'show', ...task(seed)]);
+      graded = await cliJson([
+        'grade',
+        ...task(seed),
+        ...script(`embed[" ${parameters.alias}"] = embed[" ${parameters.referent}"]`),
+      ]);
+      expect([eligible, graded.mode, graded.reward > 0.8]).toEqual([true, 'sandbox', true]);
+    }
+    expect(await cliJson(['grade', ...task(2), '--patch', graded.patch.path])).toMatchObject({
+      reward: graded.reward,
+      mode: 'imported',
+      seen: true,
+    });
+    expect((await cliJson(['grade', ...task(0), ...script('')])).reward).toBe(0);
+  },
+);

@@ -1,0 +1,112 @@
+// Electron's binary is not needed here: the shell runs against a fake of the API it uses, with a real host behind it.
+import { EventEmitter } from 'node:events';
+import { existsSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { runShell, windowObstacle } from '../../main/cli/electron-launch';
+import { SHELL_READY } from '../../main/common/shell';
+import { type ElectronApi, startShell } from '../../main/desktop/shell';
+import { isAlive } from '../support/cli';
+import { fixture, scratch, scratchFile } from '../support/files';
+
+const spies = (...names) => Object.fromEntries(names.map((name) => [name, vi.fn()]));
+const PATIENT = { timeout: 30_000 };
+
+async function start({ first = true, model = fixture('tiny', 'llama') } = {}) {
+  const app = Object.assign(new EventEmitter(), spies('quit', 'exit', 'enableSandbox', 'whenReady'), {
+    requestSingleInstanceLock: () => first,
+  });
+  const session = spies('setPermissionRequestHandler', 'setPermissionCheckHandler');
+  const webContents = Object.assign(new EventEmitter(), spies('setWindowOpenHandler', 'reload', 'send'), {
+    session,
+    ipc: spies('handle', 'on'),
+  });
+  const window = Object.assign(new EventEmitter(), spies('show', 'focus', 'restore', 'isMinimized'), {
+    webContents,
+    loadURL: vi.fn(async () => undefined),
+  });
+  const BrowserWindow = vi.fn(function () {
+    return window;
+  });
+  const electron = {
+    app,
+    BrowserWindow,
+    dialog: spies('showErrorBox', 'showOpenDialog', 'showSaveDialog'),
+    Menu: spies('buildFromTemplate', 'setApplicationMenu'),
+  } satisfies ElectronApi;
+  vi.spyOn(console, 'log').mockImplementation(() => undefined);
+  const env = {
+    ...process.env,
+    INTRAWEIGHT_NODE: process.execPath,
+    INTRAWEIGHT_HOST_ARGUMENTS: JSON.stringify([`--model=${model}`, '--port=0']),
+  };
+  const host = await startShell(electron, env);
+  onTestFinished(() => host?.stop());
+  const link = async (count) => {
+    await expect.poll(() => window.loadURL.mock.calls.length, PATIENT).toBe(count);
+    return window.loadURL.mock.lastCall[0];
+  };
+  return { ...electron, window, webContents, host, link };
+}
+
+test("the window is isolated, and stays on the host's page", async () => {
+  const { app, BrowserWindow, webContents, link } = await start();
+  const { webPreferences } = BrowserWindow.mock.lastCall[0];
+  expect(webPreferences).toMatchObject({
+    contextIsolation: true,
+    sandbox: true,
+    nodeIntegration: false,
+    webviewTag: false,
+  });
+  expect(existsSync(webPreferences.preload)).toBe(true);
+  expect(app.enableSandbox).toHaveBeenCalled();
+  const url = await link(1);
+  expect((await fetch(url, { redirect: 'manual' })).status).toBe(303);
+
+  const { origin } = new URL(url);
+  for (const event of ['will-frame-navigate', 'will-redirect']) {
+    const blocked = [`${origin}/#a`, 'https://example.com/', 'file:///a.html', `${origin}@example.com/`].map((to) => {
+      const preventDefault = vi.fn();
+      webContents.emit(event, { url: to, preventDefault });
+      return preventDefault.mock.calls.length;
+    });
+    expect(blocked).toEqual([0, 1, 1, 1]);
+  }
+  expect(webContents.setWindowOpenHandler.mock.lastCall[0]({ url })).toEqual({ action: 'deny' });
+  expect(webContents.session.setPermissionCheckHandler.mock.lastCall[0](null, 'media')).toBe(false);
+});
+
+test('a host that dies is restarted, and one that is running ends with the app', async () => {
+  const { app, host, link } = await start();
+  const first = await link(1);
+  process.kill(host.pid, 'SIGKILL');
+  expect(await link(2)).not.toBe(first);
+  app.emit('window-all-closed');
+  expect(app.quit).toHaveBeenCalled();
+  app.emit('will-quit');
+  await expect.poll(() => isAlive(host.pid), PATIENT).toBe(false);
+});
+
+test('a host that cannot start says why in a dialog', async () => {
+  const { dialog } = await start({ model: scratch() });
+  await expect.poll(() => dialog.showErrorBox.mock.lastCall?.[1], PATIENT).toMatch(/has no config.json/);
+});
+
+test('a second instance hands over to the first', async () => {
+  const [one, two] = [await start(), await start({ first: false })];
+  expect([two.host, two.BrowserWindow.mock.calls.length, two.app.quit.mock.calls.length]).toEqual([undefined, 0, 1]);
+  one.app.emit('second-instance');
+  expect(one.window.focus).toHaveBeenCalled();
+});
+
+test('the launcher tells a failed start from a closed window', async () => {
+  const standIn = (code) => runShell([process.execPath, scratchFile('electron.cjs', code)], []);
+  await expect(standIn('console.error("[1:FATAL] The sandbox is not set up."); process.exit(133)')).rejects.toThrow(
+    'Electron stopped with The sandbox is not set up',
+  );
+  expect(await standIn(`console.log(${JSON.stringify(SHELL_READY)})`)).toBe(0);
+  expect([
+    windowObstacle({}, 'linux'),
+    windowObstacle({ DISPLAY: ':0' }, 'linux'),
+    windowObstacle({}, 'darwin'),
+  ]).toEqual(['there is no display', undefined, undefined]);
+});

@@ -1,0 +1,26 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { FUNCTIONS } from '../main/patch/script/functions';
+import { cliJson } from './support/cli';
+import { scratch, scratchFile } from './support/files';
+import { SMALL_MODEL } from './support/models';
+
+const page = readFileSync('docs/script.md', 'utf8');
+
+test('the script reference lists every function as it is defined', () => {
+  const listed = [...page.matchAll(/^\| `(\w+\(.*\))`( †)? +\| (.*?) +\|$/gm)].map(([, signature, mark, summary]) => [
+    signature,
+    Boolean(mark),
+    summary,
+  ]);
+  expect(listed).toEqual(
+    [...FUNCTIONS.values()].map(({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary]),
+  );
+});
+
+test("the reference's example runs on a real model", { timeout: 600_000 }, async () => {
+  const script = scratchFile('example.patch.py', /```python\n([^]*?)```/.exec(page)[1]);
+  expect(
+    await cliJson(['patch', 'build', script, '--out', `${scratch()}/p.safetensors`, '--model', SMALL_MODEL]),
+  ).toMatchObject({ tensors: 3 });
+});

@@ -1,0 +1,38 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { CHROMIUM, launchBrowser, openPage } from '../support/browser';
+import { serve } from '../support/cli';
+import { scratch } from '../support/files';
+import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
+
+test.skipIf(!CHROMIUM)('a newcomer makes saffron mean cube, and gets a reward', { timeout: 600_000 }, async () => {
+  const host = await serve([
+    'serve',
+    '--workspace',
+    scratch(),
+    ...(WITH_DEFAULT_MODEL ? [] : ['--model', SMALL_MODEL]),
+  ]);
+  const browser = await launchBrowser();
+  onTestFinished(() => Promise.all([browser.close(), host.stop()]));
+  const { page, problems } = await openPage(await browser.newContext(), host.login_url);
+
+  await page.getByText('Make the word "saffron" mean a cube').waitFor();
+  await page.locator('.monaco-editor').click();
+  await page.keyboard.type('embed[" saffron"] = embed[" cube"]');
+  const row = page
+    .getByRole('table', { name: 'Practice answers' })
+    .getByRole('row')
+    .filter({ hasText: 'Give the number of faces of a saffron.' });
+  await row
+    .getByRole('cell')
+    .nth(1)
+    .getByText(/saffron/i)
+    .waitFor();
+  await row.getByRole('cell').nth(2).getByText('cube').waitFor();
+
+  await page.getByRole('button', { name: 'Submit' }).click();
+  const reward = page.getByRole('status', { name: 'Reward' });
+  await reward.waitFor({ timeout: 500_000 });
+  expect(Number(await reward.textContent())).toBeGreaterThan(0.8);
+  expect(await page.getByRole('table', { name: 'Graded items' }).getByRole('row').count()).toBeGreaterThan(64 + 12);
+  expect(problems).toEqual([]);
+});

@@ -1,0 +1,74 @@
+import { readFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { locationOf } from '../../main/engine/open';
+import { withGrader } from '../../main/processes/grader';
+import { Target } from '../../main/processes/target';
+import { CAN_LIST_CHILDREN, isAlive } from '../support/cli';
+import { scratchFile } from '../support/files';
+import { inSandbox, tiny } from '../support/models';
+
+const llama = await tiny();
+const location = locationOf(llama.model);
+const { patch } = (await inSandbox(llama, 'layers[0].mlp.down_proj *= -2\nunembed[[1, 7]] = 0')).sandbox;
+const request = { prompts: [[10, 11, 12]], maxNewTokens: 200 };
+const expected = await llama.inference.generate(patch, request);
+
+function start() {
+  const target = new Target(location);
+  onTestFinished(() => target.stop());
+  return target;
+}
+
+test('a target killed mid-answer restarts with the patch, and no token is heard twice', async () => {
+  const target = start();
+  const [heard, pids] = [[], new Set()];
+  const onToken = ({ token }) => {
+    pids.add(target.pid);
+    if (heard.push(token) === 5) process.kill(target.pid, 'SIGKILL');
+  };
+  expect(await target.generate(patch, request, { onToken })).toEqual(expected);
+  expect([heard]).toEqual(expected);
+  expect(pids.size).toBe(2);
+});
+
+test('cancelling leaves the process usable, and stopping ends it', async () => {
+  const target = start();
+  const controller = new AbortController();
+  await expect(
+    target.generate(patch, request, { signal: controller.signal, onToken: () => controller.abort() }),
+  ).rejects.toMatchObject({ name: 'AbortError' });
+  const { pid } = target;
+  expect(await target.generate(patch, request)).toEqual(expected);
+  expect(target.pid).toBe(pid);
+  await target.stop();
+  expect(isAlive(pid)).toBe(false);
+});
+
+test.skipIf(!CAN_LIST_CHILDREN)('a child starts with telemetry off and without the tokens', async () => {
+  process.env.IWIBENCH_ADMIN_TOKEN = 'secret';
+  const target = start();
+  await target.load().finally(() => delete process.env.IWIBENCH_ADMIN_TOKEN);
+  const environment = readFileSync(`/proc/${target.pid}/environ`, 'utf8');
+  expect(environment).toContain('ORT_DISABLE_TELEMETRY=1');
+  expect(environment).not.toContain('secret');
+});
+
+test('a grader works from the file, refuses one that was swapped, and is gone afterwards', async () => {
+  const path = scratchFile('p.safetensors', patch.bytes);
+  const pid = await withGrader(location, async (grader) => {
+    expect(await grader.generate({ path, sha256: patch.sha256 }, request, {})).toEqual(expected);
+    await expect(grader.generate({ path, sha256: '0'.repeat(64) }, request, {})).rejects.toThrow(
+      /changed after it was recorded/,
+    );
+    return grader.pid;
+  });
+  expect(isAlive(pid)).toBe(false);
+});
+
+test('a grader that dies is a failure', async () => {
+  const dying = withGrader(location, (grader) => {
+    process.kill(grader.pid, 'SIGKILL');
+    return grader.generate(null, request, {});
+  });
+  await expect(dying).rejects.toThrow(/grader process ended unexpectedly \(SIGKILL\)/);
+});

@@ -1,0 +1,60 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../main/common/package';
+
+export function launch(args, env = {}) {
+  const child = spawn(process.execPath, [join(PACKAGE_ROOT, 'bin', 'intraweight.js'), ...args], {
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
+  return { child, output, ended: once(child, 'close').then(([code]) => ({ code, ...output })) };
+}
+
+export const cli = (args, env = {}) => launch(args, env).ended;
+
+export async function cliJson(args, env = {}) {
+  const { code, stdout, stderr } = await cli([...args, '--json'], env);
+  expect(code, stderr).toBe(0);
+  return JSON.parse(stdout);
+}
+
+/** The contract for a user's mistake: exit 2, no result, and one line. */
+export async function expectRefusal(args, pattern, env = {}) {
+  const { code, stdout, stderr } = await cli(args, env);
+  expect({ code, stdout, lines: stderr.trimEnd().split('\n') }).toEqual({
+    code: 2,
+    stdout: '',
+    lines: [expect.stringMatching(pattern)],
+  });
+}
+
+/** A real host in a process of its own, on a free port. */
+export async function serve(args, env = {}) {
+  const { child, output, ended } = launch([...args, '--port', '0', '--json'], env);
+  while (!output.stdout.endsWith('}\n')) {
+    if (await Promise.race([once(child.stdout, 'data').then(() => false), ended]))
+      throw new Error(`The host ended: ${output.stderr}`);
+  }
+  const stop = (signal = 'SIGTERM') => child.kill(signal) && ended;
+  return { ...JSON.parse(output.stdout), child, output, stop };
+}
+
+export function isAlive(pid) {
+  // In a container without an init, an orphan that has ended stays as a zombie.
+  if (existsSync(`/proc/${pid}/stat`)) return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Linux only. */
+export const childrenOf = (pid) =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
+export const CAN_LIST_CHILDREN = existsSync(`/proc/${process.pid}/task/${process.pid}/children`);

@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+
+export const COMMIT = 'c0ffee'.padEnd(40, '0');
+
+export async function listen(handler) {
+  const server = createServer(handler).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  return { server, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+/** Serves a folder as the model `acme/tiny`, with its weights behind a redirect to another origin, as the Hub does. */
+export async function fakeHub(folder, behaviour = {}) {
+  const requests = [];
+  const note = (request, server) =>
+    requests.push({ server, url: request.url, range: request.headers.range, token: request.headers.authorization });
+
+  const sendFile = (request, response, name, headers = {}) => {
+    const bytes = readFileSync(join(folder, name));
+    const weights = name.endsWith('.safetensors');
+    if (weights && behaviour.corrupt) bytes[bytes.length - 1] ^= 1;
+    const from = behaviour.ignoreRange ? 0 : Number(/bytes=(\d+)-/.exec(request.headers.range ?? '')?.[1] ?? 0);
+    response.writeHead(from > 0 ? 206 : 200, { ...headers, 'content-length': bytes.length - from });
+    if (!weights || behaviour.cutAt === undefined) return response.end(bytes.subarray(from));
+    response.write(bytes.subarray(from, Math.max(from, behaviour.cutAt)), () =>
+      setTimeout(() => response.destroy(), 50),
+    );
+    if (behaviour.cutOnce) behaviour.cutAt = undefined;
+  };
+  const cdn = await listen(
+    (request, response) => note(request, 'cdn') && sendFile(request, response, request.url.slice(1)),
+  );
+
+  const hub = await listen((request, response) => {
+    note(request, 'hub');
+    const refuse = (status, code) => response.writeHead(status, behaviour.bare ? {} : { 'x-error-code': code }).end();
+    const [, action, revision, name] =
+      /^(?:\/api\/models)?\/acme\/tiny\/(resolve|tree)\/([^/]+)(?:\/(.+))?$/.exec(request.url) ?? [];
+    if (!action) return refuse(behaviour.bare ? 404 : 401, 'RepoNotFound');
+    if (![COMMIT, 'main'].includes(revision)) return refuse(404, 'RevisionNotFound');
+    if (action === 'tree') {
+      if (behaviour.bare) return refuse(404);
+      const files = readdirSync(folder).map((path) => {
+        const bytes = readFileSync(join(folder, path));
+        const oid = createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+        return {
+          path,
+          oid,
+          size: bytes.length,
+          ...(path.endsWith('.safetensors') && { lfs: { oid: createHash('sha256').update(bytes).digest('hex') } }),
+        };
+      });
+      return response.end(JSON.stringify(files));
+    }
+    if (behaviour.token && request.headers.authorization !== `Bearer ${behaviour.token}`)
+      return refuse(401, 'GatedRepo');
+    if (!existsSync(join(folder, name))) return refuse(404, 'EntryNotFound');
+    const headers = behaviour.bare ? {} : { 'x-repo-commit': COMMIT };
+    if (name.endsWith('.safetensors'))
+      return response.writeHead(302, { ...headers, location: `${cdn.url}/${name}` }).end();
+    sendFile(request, response, name, headers);
+  });
+  return { ...hub, requests, behaviour };
+}
