@@ -11,17 +11,26 @@ import { runScript } from '../patch/script/run';
 import { Sandbox } from '../patch/script/sandbox';
 import type { ScriptTarget } from '../patch/script/target';
 import { Target } from '../processes/target';
+import { hubSettingsWith, readSettings, useThreads } from '../workspace/settings';
+import { Workspace } from '../workspace/workspace';
 import type { CommonOptions } from './options';
 import { terminal } from './terminal';
 
 export const work: Work = { onProgress: terminal.onProgress };
+
+/** Opens a model under the workspace's settings. A name that came from a file is `hubOnly`, and never a folder. */
+export async function openNamedModel(reference: string, { workspace }: CommonOptions, hubOnly = false): Promise<OpenModel> {
+  const settings = await readSettings(await Workspace.open(workspace));
+  useThreads(settings.threads);
+  return (hubOnly ? openFromHub : openModel)(reference, work, hubSettingsWith(settings));
+}
 
 /** Gives `job` a model and a target process, which starts only if it is used. */
 export async function withModel(
   options: CommonOptions,
   job: (model: OpenModel, target: Target) => Promise<void>,
 ): Promise<void> {
-  const model = await openModel(options.model ?? DEFAULT_MODEL, work);
+  const model = await openNamedModel(options.model ?? DEFAULT_MODEL, options);
   const target = new Target(locationOf(model), (progress) => progress && terminal.onProgress(progress));
   try {
     await job(model, target);

@@ -4,14 +4,14 @@ import type { OpenModel } from '../engine/open';
 import type { Target } from '../processes/target';
 import { Bench } from '../suites/iwibench/bench';
 import { EpisodeTarget } from '../suites/iwibench/episode-target';
-import { familyOf } from '../suites/iwibench/families';
 import type { Results } from '../suites/iwibench/run-folder';
 import { Session } from '../suites/iwibench/session';
 import { fromPatchFile, fromSandbox, fromSession, type Submission } from '../suites/iwibench/submission';
 import { markSeen } from '../workspace/seen';
 import { Workspace } from '../workspace/workspace';
 import { PatchFile, ScriptFile, withModel, work } from './context';
-import { type CommonOptions, taskKeyOf, type TaskOptions } from './options';
+import type { CommonOptions, TaskOptions } from './options';
+import { taskKeyOf } from './task-key';
 import { table, terminal } from './terminal';
 
 type Options = CommonOptions & TaskOptions & { script?: string; patch?: string; mode?: 'sandbox' | 'episode' };
@@ -69,8 +69,7 @@ function describe({ metrics, items, patch, provenance }: Results, folder: string
 }
 
 export async function run(options: Options): Promise<void> {
-  const key = taskKeyOf(options);
-  familyOf(key.family);
+  const key = await taskKeyOf(options);
   const input = await readInput(options);
   const workspace = await Workspace.open(options.workspace);
   await withModel(options, async (model, target) => {

@@ -1,7 +1,7 @@
 // No command: the workbench in a window, or in the browser where no window can open.
 import { spawn } from 'node:child_process';
 import { messageOf } from '../common/errors';
-import { openModel } from '../engine/open';
+import { openNamedModel } from './context';
 import { findElectron, runShell, windowObstacle } from './electron-launch';
 import { offerLinks, type ServeOptions, startHost } from './serve';
 import { terminal } from './terminal';
@@ -18,7 +18,7 @@ function openBrowser(url: string): void {
 /** Why the window could not open, or nothing once it has been closed. */
 async function tryWindow({ model, workspace, port }: ServeOptions): Promise<string | undefined> {
   // A wrong model is better reported here than from behind a window.
-  if (model !== undefined) await openModel(model, terminal);
+  if (model !== undefined) await openNamedModel(model, { workspace });
   const flags = Object.entries({ model, workspace, port }).flatMap(([name, value]) =>
     value === undefined ? [] : `--${name}=${value}`,
   );

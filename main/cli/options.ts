@@ -1,7 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { UserError } from '../common/errors';
 import { DEFAULT_MODEL } from '../engine/models';
-import type { TaskKey } from '../suites/iwibench/task';
 
 export interface CommonOptions {
   model?: string;
@@ -29,17 +27,14 @@ export function withCommonOptions(command: Command, modelDefault = DEFAULT_MODEL
 
 export interface TaskOptions {
   family?: string;
+  task?: string;
   seed: number;
 }
 
 export function withTaskOptions(command: Command): Command {
   return command
     .option('--family <family>', 'the task family, such as alias_acquisition')
-    .option('--seed <n>', 'which task of the family', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0);
+    .option('--seed <n>', 'which task of the family', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
+.addOption(new Option('--task <file>', 'a task file of your own, in place of --family and --seed').conflicts('family'));
 }
 
-export function taskKeyOf({ family, seed }: TaskOptions): TaskKey {
-  if (family === undefined)
-    throw new UserError('No task was named; expected --family F --seed N, as in --family alias_acquisition --seed 0.');
-  return { family, seed };
-}

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
 import { UserError } from '../common/errors';
-import { openFromHub, openModel } from '../engine/open';
 import { patchRecord } from '../patch/patch-file';
-import { PatchFile, work } from './context';
+import { openNamedModel, PatchFile } from './context';
 import type { CommonOptions } from './options';
 import { reportPatch } from './patch-report';
 
@@ -11,9 +10,7 @@ export async function run(path: string, options: CommonOptions): Promise<void> {
   if (options.model === undefined && file.hubModel === undefined) {
     throw new UserError(`${path} is a patch for a local checkpoint. Name that folder with --model.`);
   }
-  const model = await (options.model === undefined
-    ? openFromHub(file.hubModel!, work)
-    : openModel(options.model, work));
+  const model = await openNamedModel(options.model ?? file.hubModel!, options, options.model === undefined);
   const patch = file.on(model);
   reportPatch(options.json, patchRecord(patch, resolve(path), 0), patch, model);
 }

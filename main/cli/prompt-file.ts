@@ -1,19 +1,11 @@
 import { UserError } from '../common/errors';
 import { readText } from '../common/files';
-import { isRecord, parseJson } from '../common/parse';
+import { isRecord, parseJson, tryJson } from '../common/parse';
 import { clip, formatCount } from '../common/text';
 
 const MAX_BYTES = 64e6;
 const MAX_PROMPTS = 100_000;
 const MAX_CHARACTERS = 1_000_000;
-
-function tryJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 function promptOf(entry: unknown, place: string): string {
   const field = (name: string): unknown =>

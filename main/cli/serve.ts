@@ -1,11 +1,11 @@
 import { createInterface } from 'node:readline';
 import { isAbort, messageOf } from '../common/errors';
 import { DEFAULT_MODEL } from '../engine/models';
-import { openModel } from '../engine/open';
 import { Access } from '../server/access';
 import { Host } from '../server/host';
 import { type Server, startServer } from '../server/server';
 import { Workspace } from '../workspace/workspace';
+import { openNamedModel } from './context';
 import type { CommonOptions } from './options';
 import { terminal } from './terminal';
 
@@ -15,7 +15,7 @@ export type ServeOptions = CommonOptions & { port?: number };
 export async function startHost(options: ServeOptions): Promise<{ host: Host; access: Access; server: Server }> {
   const access = new Access();
   const host = new Host(await Workspace.open(options.workspace));
-  const model = options.model === undefined ? undefined : await openModel(options.model, terminal);
+  const model = options.model === undefined ? undefined : await openNamedModel(options.model, options);
   const server = await startServer(host, access, options.port);
   if (model) {
     await host.paths.open(model.checkpoint.folder);

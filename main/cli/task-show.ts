@@ -1,13 +1,13 @@
 import { Bench } from '../suites/iwibench/bench';
-import { familyOf } from '../suites/iwibench/families';
+import { expectationOf } from '../suites/iwibench/episode';
 import { Workspace } from '../workspace/workspace';
 import { withModel, work } from './context';
-import { type CommonOptions, taskKeyOf, type TaskOptions } from './options';
+import type { CommonOptions, TaskOptions } from './options';
+import { taskKeyOf } from './task-key';
 import { table, terminal } from './terminal';
 
 export async function run(options: CommonOptions & TaskOptions): Promise<void> {
-  const key = taskKeyOf(options);
-  familyOf(key.family);
+  const key = await taskKeyOf(options);
   const workspace = await Workspace.open(options.workspace);
   await withModel(options, async (model, target) => {
     const { episode, calibration } = await new Bench(model, target, workspace).calibrate(key, work);
@@ -15,7 +15,7 @@ export async function run(options: CommonOptions & TaskOptions): Promise<void> {
     const { eligible, reasons } = calibration;
     terminal.result(
       options.json,
-      { id, ...key, ...model.identity, objective, parameters, practice, eligible, reasons, case_counts: counts },
+      { id, family: episode.family, seed: episode.seed, ...model.identity, objective, parameters, practice, eligible, reasons, case_counts: counts },
       () => [
         id,
         '',
@@ -23,12 +23,12 @@ export async function run(options: CommonOptions & TaskOptions): Promise<void> {
         '',
         'Practice:',
         ...table(
-          practice.map(({ prompt, answers }) => [prompt, `→ ${answers.join(' or ')}`]),
+          practice.map((item) => [item.prompt, `→ ${expectationOf(item)}`]),
           '  ',
         ),
         '',
         eligible
-          ? `Eligible: ${counts.targets} private targets and ${counts.nearby_controls + counts.general_controls + counts.override_controls} controls.`
+          ? `Eligible: ${counts.targets} ${'own' in key ? '' : 'private '}targets and ${counts.nearby_controls + counts.general_controls + counts.override_controls} controls.`
           : `Not eligible. ${reasons.join(' ')}`,
       ],
     );

@@ -48,6 +48,8 @@ export class Session {
     const session = await ort.InferenceSession.create(graph.serialize(), {
       executionProviders: ['cpu'],
       logSeverityLevel: 3,
+      // 0 is one for each core. The number changes the speed, and no result.
+      intraOpNumThreads: Number(process.env.INTRAWEIGHT_THREADS) || 0,
       // Each session would keep an arena of its own, and each thread pool would spin while the next session works.
       enableCpuMemArena: false,
       enableMemPattern: false,

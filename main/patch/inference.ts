@@ -3,6 +3,8 @@ import { capture, type Captured, type CaptureRequest } from '../engine/capture';
 import type { Checkpoint, ModelIdentity } from '../engine/checkpoint';
 import { generate, type TokenEvent } from '../engine/generate';
 import { Model, type Pause, type Variant } from '../engine/model';
+import { attentionPattern, type AttentionRequest, type Guess, type LensRequest, logitLens } from '../engine/probe';
+import type { NdArray } from '../tensor/array';
 import { applyPatchFile, type PatchBytes } from './patch-file';
 
 export interface InferenceWork extends Work {
@@ -50,6 +52,14 @@ export class LocalInference implements Inference {
 
   capture(patch: PatchBytes | null, request: CaptureRequest, work: InferenceWork = {}): Promise<Captured[]> {
     return this.run(patch, work, (variant, pause) => capture(variant, request, pause));
+  }
+
+  lens(patch: PatchBytes | null, request: LensRequest, work: InferenceWork = {}): Promise<Guess[][][]> {
+    return this.run(patch, work, (variant, pause) => logitLens(variant, request, pause));
+  }
+
+  attention(patch: PatchBytes | null, request: AttentionRequest, work: InferenceWork = {}): Promise<NdArray> {
+    return this.run(patch, work, (variant, pause) => attentionPattern(variant, request, pause));
   }
 
   private async run<T>(

@@ -134,9 +134,9 @@ function newValues(write: Write, tensor: TensorInfo, { region, shape }: Selected
 }
 
 /** Computes in FP32, rounds to the tensor's dtype and stores the result. A refused write changes nothing. */
-export function applyWrite(write: Write, scope: Scope): { undo: Undo; selected: number } {
+export function applyWrite(write: Write, scope: Scope): { undo: Undo; selected: number; wanted: Float32Array } {
   const tensor = scope.weights.tensor(write.tensor);
   const slice = resolveSelection(tensor.shape, write.selection);
-  const undo = scope.weights.write(tensor, slice.region, newValues(write, tensor, slice, scope));
-  return { undo, selected: sizeOf(slice.shape) };
+  const wanted = newValues(write, tensor, slice, scope);
+  return { undo: scope.weights.write(tensor, slice.region, wanted), selected: sizeOf(slice.shape), wanted };
 }

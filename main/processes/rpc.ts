@@ -130,7 +130,15 @@ export class Child<Served extends Handlers> {
 
   private receive(reply: Reply): void {
     const call = this.pending.get(reply.id);
-    if ('event' in reply) call?.onEvent?.(reply.event);
+    if ('event' in reply) {
+      try {
+        call?.onEvent?.(reply.event);
+      } catch (error) {
+        // A listener's failure is its call's, and must not end this process.
+        call?.reject(error);
+        this.send({ id: reply.id, cancel: true });
+      }
+    }
     else if ('error' in reply) call?.reject(reply.users ? new UserError(reply.error) : new ExecutionError(reply.error));
     else call?.resolve(reply.result);
   }

@@ -3,6 +3,7 @@ import type { Progress } from '../common/work';
 import type { CaptureRequest } from '../engine/capture';
 import { Checkpoint, type ModelLocation } from '../engine/checkpoint';
 import type { TokenEvent } from '../engine/generate';
+import type { AttentionRequest, LensRequest } from '../engine/probe';
 import { selfCheck } from '../engine/self-check';
 import { type GenerateRequest, LocalInference } from '../patch/inference';
 import type { PatchBytes } from '../patch/patch-file';
@@ -11,7 +12,7 @@ import { type Call, serveParent } from './rpc';
 interface Job<Request> {
   patch: PatchBytes | null;
   request: Request;
-  background: boolean | undefined;
+  background?: boolean;
 }
 
 let opened: Promise<LocalInference>;
@@ -30,6 +31,12 @@ const handlers = {
 
   async capture({ patch, request, background }: Job<CaptureRequest>, { signal }: Call<never>) {
     return (await opened).capture(patch, request, { signal, background });
+  },
+  async lens({ patch, request }: Job<LensRequest>, { signal }: Call<never>) {
+    return (await opened).lens(patch, request, { signal });
+  },
+  async attention({ patch, request }: Job<AttentionRequest>, { signal }: Call<never>) {
+    return (await opened).attention(patch, request, { signal });
   },
 };
 

@@ -4,6 +4,8 @@ import type { ModelLocation } from '../engine/checkpoint';
 import type { TokenEvent } from '../engine/generate';
 import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from '../patch/inference';
 import type { PatchBytes } from '../patch/patch-file';
+import type { AttentionRequest, Guess, LensRequest } from '../engine/probe';
+import type { NdArray } from '../tensor/array';
 import { Child, ChildDied } from './rpc';
 import type { TargetHandlers } from './target-main';
 
@@ -59,6 +61,22 @@ export class Target implements Inference {
     return this.withRestart(() =>
       this.start().child.call('capture', { patch: fileOf(patch), request, background }, { signal }),
     );
+  }
+
+  lens(patch: PatchBytes | null, request: LensRequest, { signal }: InferenceWork = {}): Promise<Guess[][][]> {
+    return this.withRestart(() => this.start().child.call('lens', { patch: fileOf(patch), request }, { signal }));
+  }
+
+  attention(patch: PatchBytes | null, request: AttentionRequest, { signal }: InferenceWork = {}): Promise<NdArray> {
+    return this.withRestart(() => this.start().child.call('attention', { patch: fileOf(patch), request }, { signal }));
+  }
+
+  /** Replaces the process. Calls in flight go on in the new one, as after a crash. */
+  restart(): void {
+    const { pid } = this;
+    if (pid === undefined) return;
+    void this.running?.child.ended.then(() => this.load()).catch(() => undefined);
+    process.kill(pid, 'SIGKILL');
   }
 
   /** Ends the process and cancels its work. A later call starts another. */

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { isAbort, messageOf, UserError } from '../common/errors';
 import { parseWith } from '../common/parse';
-import { API } from './api';
+import { API, BYTES_API } from './api';
 import type { Endpoint, Frame } from './api/endpoint';
 import type { Host } from './host';
 import type { z } from 'zod';
@@ -36,10 +36,29 @@ export function addApiRoutes(app: FastifyInstance, host: Host): void {
         });
         send({ result: result ?? null });
       } catch (error) {
-        if (!(error instanceof UserError) && !isAbort(error)) console.error(error);
-        send({ error: { name: error instanceof Error ? error.name : 'Error', message: messageOf(error) } });
+        send(failureOf(error));
       }
       response.end();
     });
   }
+
+  for (const [name, { schema, handle }] of Object.entries<Endpoint<z.ZodType, Uint8Array>>(BYTES_API)) {
+    app.post(`/api/${name}`, { config: { role: 'workbench' } }, async (request, reply) => {
+      const controller = new AbortController();
+      reply.raw.on('close', () => controller.abort());
+      const context = { host, signal: controller.signal, emit: () => undefined, onProgress: () => undefined };
+      try {
+        const bytes = await handle(parseWith(schema, request.body ?? {}, 'The request'), context);
+        return reply.type('application/octet-stream').send(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+      } catch (error) {
+        return reply.send(failureOf(error));
+      }
+    });
+  }
+}
+
+/** Failures come with status 200, since a browser logs any other as an error of the page's. */
+function failureOf(error: unknown): Frame {
+  if (!(error instanceof UserError) && !isAbort(error)) console.error(error);
+  return { error: { name: error instanceof Error ? error.name : 'Error', message: messageOf(error) } };
 }

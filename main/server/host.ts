@@ -1,8 +1,14 @@
-import { isAbsolute } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { dirname, isAbsolute } from 'node:path';
 import { isAbort, messageOf, UserError } from '../common/errors';
+import { isInside } from '../common/files';
 import type { Progress, Work } from '../common/work';
 import { openFolder, openFromHub, type OpenModel } from '../engine/open';
+import { Runs } from '../suites/iwibench/runs';
 import { Service } from '../suites/iwibench/service';
+import { recentFiles } from '../workspace/recent-files';
+import { hubSettingsWith, readSettings, useThreads } from '../workspace/settings';
 import type { Workspace } from '../workspace/workspace';
 import { LoadedModel } from './loaded-model';
 import { OpenedPaths } from './opened-paths';
@@ -22,7 +28,33 @@ export class Host {
   opening: Opening | undefined;
   private attempt: { controller: AbortController; settled: Promise<unknown> } | undefined;
 
-  constructor(readonly workspace: Workspace) {}
+  readonly runs: Runs;
+
+  constructor(readonly workspace: Workspace) {
+    this.runs = new Runs(workspace);
+  }
+
+  isInWorkspace(path: string): boolean {
+    const { root } = this.workspace;
+    return existsSync(root) && [root, realpathSync(root)].some((one) => isInside(one, path));
+  }
+
+  /** A draft's folder, if its script may load from there: one of ours, or one that the user opened, now or before. */
+  async scriptFolder(folder: string | undefined): Promise<string | undefined> {
+    if (folder === undefined || !isAbsolute(folder) || !existsSync(folder)) return undefined;
+    return this.isInWorkspace(await realpath(folder)) ? folder : this.opened(folder).catch(() => undefined);
+  }
+
+  private async opened(path: string): Promise<string> {
+    const known = (await recentFiles(this.workspace)).some((entry) => path === (entry.kind === 'script' ? dirname(entry.path) : entry.path));
+    return known ? this.paths.open(path) : this.paths.require(path);
+  }
+
+  /** Restarts the target process, which takes the number when it starts. */
+  useThreads(threads: number): void {
+    useThreads(threads);
+    this.current?.target.restart();
+  }
 
   /** The open model, after waiting for one that is on its way. */
   async loaded(): Promise<LoadedModel> {
@@ -44,9 +76,11 @@ export class Host {
       },
     };
     const result = (async () => {
+      const settings = await readSettings(this.workspace);
+      useThreads(settings.threads);
       const model = await (isAbsolute(reference)
-        ? openFolder(await this.paths.require(reference), work)
-        : openFromHub(reference, work));
+        ? openFolder(await this.opened(reference), work)
+        : openFromHub(reference, work, hubSettingsWith(settings)));
       controller.signal.throwIfAborted();
       this.opening = undefined;
       await this.adopt(model);

@@ -1,10 +1,15 @@
+import { LRUCache } from 'lru-cache';
 import { UserError } from '../common/errors';
+import { jsonDigest } from '../common/hash';
 import type { Progress } from '../common/work';
 import { locationOf, type OpenModel } from '../engine/open';
+import type { Inference } from '../patch/inference';
 import type { Patch } from '../patch/patch-file';
+import { RememberingInference } from '../patch/remembering';
 import { Target } from '../processes/target';
 import { Bench } from '../suites/iwibench/bench';
 import type { Workspace } from '../workspace/workspace';
+import { Inspector } from './inspector';
 
 const MAX_PATCHES = 64;
 const MAX_PATCH_MEMORY = 1e9;
@@ -12,18 +17,31 @@ const MAX_PATCH_MEMORY = 1e9;
 /** A model with everything that the host keeps for it. */
 export class LoadedModel {
   readonly target: Target;
+  /** The target, with its recent results kept. For the sandbox. */
+  readonly inference: Inference;
   readonly bench: Bench;
+  readonly inspector: Inspector;
   /** How far the target process is with loading, until it has finished. */
   loading: Progress | undefined;
   /** By hash, least recently used first. */
   private readonly patches = new Map<string, Patch>();
+  private readonly views = new LRUCache<string, object>({ max: 24 });
 
   constructor(
     readonly model: OpenModel,
     workspace: Workspace,
   ) {
     this.target = new Target(locationOf(model), (progress) => (this.loading = progress));
-    this.bench = new Bench(model, this.target, workspace);
+    this.inference = new RememberingInference(this.target);
+ this.inspector = new Inspector(model);
+ this.bench = new Bench(model, this.target, workspace);
+  }
+
+  /** The result of a recent job with this key, or else of `job`. */
+  async remembered<T extends object>(key: unknown[], job: () => Promise<T>): Promise<T> {
+    const result = (this.views.get(jsonDigest(key)) as T | undefined) ?? (await job());
+    this.views.set(jsonDigest(key), result);
+    return result;
   }
 
   /** Holds a patch so that later calls can name it by its hash. */

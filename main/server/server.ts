@@ -7,6 +7,7 @@ import { addApiRoutes } from './api-routes';
 import type { Host } from './host';
 import { addIwibenchRoutes } from './iwibench-routes';
 import { addPageRoutes, CONTENT_SECURITY_POLICY } from './page-routes';
+import { addUploadRoutes } from './upload-routes';
 
 export const DEFAULT_PORT = 8768;
 
@@ -53,6 +54,7 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
   });
   addIwibenchRoutes(app, host);
   addApiRoutes(app, host);
+  addUploadRoutes(app, host);
   addPageRoutes(app, access);
   return app;
 }

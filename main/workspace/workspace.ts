@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { explainFileError, ifMissing, writeJson } from '../common/files';
 import { parseJson, parseWith } from '../common/parse';
+import { Queue } from '../common/work';
 
 /** Raise it only together with a migration from every released version. */
 const FORMAT_VERSION = 1;
@@ -16,9 +17,12 @@ export const defaultWorkspace = (): string => process.env.INTRAWEIGHT_WORKSPACE 
 
 /**
  * The folder where runs and caches live. Several processes may share it, because every file is written atomically and
- * no two writers need the same one. Nothing is created until something is stored.
+ * 
+ * the few that two writers may need are locked. Nothing is created until something is stored.
  */
 export class Workspace {
+  private readonly turns = new Queue();
+
   private constructor(readonly root: string) {}
 
   static async open(folder = defaultWorkspace()): Promise<Workspace> {
@@ -43,6 +47,18 @@ export class Workspace {
 
   async write(value: unknown, ...parts: string[]): Promise<void> {
     await writeJson(await this.writable(...parts), value);
+  }
+
+  /** Runs `job` while no other, in any process, runs under this name. A crashed holder's lock expires. */
+  exclusively<T>(name: string, job: () => Promise<T>): Promise<T> {
+    return this.turns.run(async () => {
+      const { lock } = await import('proper-lockfile');
+      const retries = { retries: 60, factor: 1.3, minTimeout: 10, maxTimeout: 250 };
+      const release = await lock(await this.writable(name), { realpath: false, stale: 5000, retries, onCompromised: () => undefined }).catch(
+        (error: unknown) => Promise.reject(explainFileError(error, `write in ${this.root}`)),
+      );
+      return job().finally(() => release().catch(() => undefined));
+    });
   }
 
   /** A stored JSON file, or nothing if it is absent. */

@@ -114,6 +114,18 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
       return { attention_input, attention_heads, attention, mlp_input, mlp_hidden, mlp, residual: g.add(middle, mlp) };
     },
 
+    normAfter(name) {
+      if (quirks.qkNorm && /\.[qk]_proj\.weight$/.test(name))
+        return { rows: headDim, consequence: 'The norm on each head cancels it. Scale q_norm or k_norm instead.' };
+      if (name !== 'model.embed_tokens.weight') return undefined;
+      const consequence = "The first layer's norm cancels that for its attention, so the token is read much as before.";
+      return { rows: 1, consequence };
+    },
+    neurons: (layer) => ({
+      reads: ['gate_proj', 'up_proj'].map((module) => `${layerPrefix(layer)}mlp.${module}.weight`),
+      writes: `${layerPrefix(layer)}mlp.down_proj.weight`,
+    }),
+
     finalGain: 'model.norm.weight',
     finalNorm: (g, x) => g.rmsNorm(x, 'model.norm', eps),
   };

@@ -50,6 +50,10 @@ export interface Architecture {
   layerPrefix(layer: number): string;
   attention(layer: number): AttentionSpec;
   block(g: Graph, layer: number, x: Value, attend: Attend): Record<CaptureKind, Value>;
+  /** Where a norm undoes the rescaling of a tensor's rows, taken so many at a time, and what comes of that. */
+  normAfter(name: string): { rows: number; consequence: string } | undefined;
+  /** The tensors of a layer's MLP: a neuron is a row of those that it reads by, and a column of the one it writes by. */
+  neurons(layer: number): { reads: string[]; writes: string };
   /** The final norm's weight. */
   finalGain: string;
   finalNorm(g: Graph, x: Value): Value;

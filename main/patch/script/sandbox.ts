@@ -1,7 +1,4 @@
-import { realpath } from 'node:fs/promises';
-import { resolve } from 'node:path';
 import { UserError } from '../../common/errors';
-import { explainFileError, isInside, readBytes } from '../../common/files';
 import { quote } from '../../common/text';
 import type { CaptureKind } from '../../engine/architectures/types';
 import type { Captured } from '../../engine/capture';
@@ -13,16 +10,21 @@ import { type TensorInfo, Weights } from '../../tensor/weights';
 import type { Inference } from '../inference';
 import { applyWrite, type Write } from '../operation';
 import { buildPatch, type Patch } from '../patch-file';
+import { promotedTokens } from '../readout';
 import { resolveSelection, type Selection } from '../selection';
 import type { Location } from './diagnostic';
+import type { Effects } from './effects';
+import { readLoaded } from './loads';
 import type { Probe, ScriptTarget } from './target';
 
-const MAX_NPY_BYTES = 1e9;
+
 
 export interface SandboxOptions {
   /** The script's folder: the only place that `load` reads from. */
   folder?: string;
   signal?: AbortSignal;
+  /** Hears what each write did. */
+  effects?: Effects;
 }
 
 /** Runs a script against fresh weights, with no budgets. */
@@ -35,7 +37,7 @@ export class Sandbox implements ScriptTarget {
   constructor(
     readonly model: OpenModel,
     private readonly inference: Inference,
-    private readonly options: SandboxOptions = {},
+    readonly options: SandboxOptions = {},
   ) {
     this.weights = new Weights(model.checkpoint);
   }
@@ -51,7 +53,12 @@ export class Sandbox implements ScriptTarget {
 
   async write(write: Write, statement: Location): Promise<void> {
     const started = performance.now();
-    applyWrite(write, { weights: this.weights, handles: new Map(), maxElements: Infinity });
+    const { weights, options } = this;
+    const tensor = weights.tensor(write.tensor);
+    const { region } = resolveSelection(tensor.shape, write.selection);
+    const before = options.effects && weights.read(tensor, region);
+    const { wanted } = applyWrite(write, { weights, handles: new Map(), maxElements: Infinity });
+    if (before) options.effects?.record(statement, { tensor, region, before, wanted });
     this.writes.push({ write, statement, seconds: (performance.now() - started) / 1000 });
     this.built = undefined;
   }
@@ -82,13 +89,12 @@ export class Sandbox implements ScriptTarget {
       throw new UserError(
         'load reads files beside the script, and this script is not saved in a folder. Save it first.',
       );
-    const outside = new UserError(`load got ${quote(name)}; expected a .npy file in the script's folder or below it.`);
-    if (!/^[^\0]+\.npy$/i.test(name) || !isInside(folder, resolve(folder, name))) throw outside;
-    const path = await realpath(resolve(folder, name)).catch((error: unknown) =>
-      Promise.reject(explainFileError(error, `load ${quote(name)} from ${folder}`)),
-    );
-    if (!isInside(await realpath(folder), path)) throw outside;
-    return parseNpy(await readBytes(path, 'array', MAX_NPY_BYTES), quote(name));
+    return parseNpy(await readLoaded(folder, name), quote(name));
+  }
+
+  async promoted(vector: Float32Array, count: number): Promise<number[]> {
+    const { promoted } = await promotedTokens(this.model, this.weights, vector, count, this.options.signal);
+    return promoted.map(({ id }) => id);
   }
 
   private run(probes: readonly Probe[], layers: number[], kinds: CaptureKind[]): Promise<Captured[]> {

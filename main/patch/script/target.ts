@@ -30,6 +30,8 @@ export interface ScriptTarget {
   generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]>;
   /** For each probe, [positions, vocab]. The tools can't serve this. */
   logits?(probes: readonly Probe[]): Promise<NdArray[]>;
+  /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
+  promoted?(vector: Float32Array, count: number): Promise<number[]>;
   /** An array from a file beside the script. The tools can't serve this. */
   load?(name: string): Promise<NdArray>;
 }

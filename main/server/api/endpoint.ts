@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Progress } from '../../common/work';
+import { ownTaskSchema } from '../../suites/iwibench/own-task';
 import type { Host } from '../host';
 
 export interface CallContext<Event> {
@@ -26,4 +27,5 @@ export type Frame<Result = unknown, Event = unknown> =
 
 export const nothing = z.object({});
 export const patchHash = z.string().regex(/^[0-9a-f]{64}$/);
-export const taskKey = z.object({ family: z.string(), seed: z.int().nonnegative() });
+export const familyKey = z.object({ family: z.string(), seed: z.int().nonnegative() });
+export const taskKey = z.union([familyKey, z.object({ own: ownTaskSchema })]);

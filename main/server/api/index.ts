@@ -1,7 +1,18 @@
 // The calls that the page makes. They change with the page, and are not for other programs.
-import { loopApi } from './loop';
+import { draftsApi } from './drafts';
+import { episodeApi } from './episode';
+import { filesApi } from './files';
 import { modelApi } from './model';
+import { probeApi } from './probe';
+import { sandboxApi } from './sandbox';
+import { settingsApi } from './settings';
+import { tasksApi } from './tasks';
+import { weightsApi, weightsBytesApi } from './weights';
 
-export const API = { ...modelApi, ...loopApi };
+export const API = { ...modelApi, ...settingsApi, ...filesApi, ...draftsApi, ...tasksApi, ...sandboxApi, ...episodeApi, ...probeApi, ...weightsApi };
+
+/** These answer with plain bytes. */
+export const BYTES_API = weightsBytesApi;
 
 export type Api = typeof API;
+export type BytesApi = typeof BYTES_API;

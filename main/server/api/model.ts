@@ -1,6 +1,12 @@
+import { totalmem } from 'node:os';
 import { z } from 'zod';
 import { VERSION } from '../../common/package';
+import { memoryFor, SUGGESTED_MODELS } from '../../engine/models';
 import { runtimeInfo } from '../../engine/runtime';
+import { hasTokenRows } from '../../patch/describe';
+import { FUNCTIONS } from '../../patch/script/functions';
+import { Printer } from '../../patch/script/print';
+import { hubSettingsWith, readSettings } from '../../workspace/settings';
 import { endpoint, nothing } from './endpoint';
 
 export const modelApi = {
@@ -8,11 +14,55 @@ export const modelApi = {
     version: VERSION,
     provider: runtimeInfo().provider,
     opening: host.opening,
-    model: host.current && { ...host.current.model.identity, loading: host.current.loading },
+    model: host.current && {
+      ...host.current.model.identity,
+      folder: host.current.model.checkpoint.folder,
+      loading: host.current.loading,
+    },
   })),
 
   /** Returns at once. `status` follows the download. */
-  openModel: endpoint(z.object({ reference: z.string().max(4096) }), ({ reference }, { host }) => {
+  openModel: endpoint(z.object({ reference: z.string().trim().max(4096) }), ({ reference }, { host }) => {
     host.open(reference).catch(() => undefined);
   }),
+
+  cancelOpening: endpoint(nothing, (_, { host }) => host.cancelOpening()),
+
+  models: endpoint(nothing, async (_, { host }) => {
+    const { cache } = hubSettingsWith(await readSettings(host.workspace));
+    const { cachedModels } = await import('../../engine/hub/cached-models');
+    const withMemory = <T extends { parameters?: number }>(model: T) => ({
+      ...model,
+      memory: model.parameters && memoryFor(model.parameters),
+    });
+    return {
+      suggested: SUGGESTED_MODELS.map(withMemory),
+      cached: (await cachedModels(cache)).map(withMemory),
+      cache,
+      machineMemory: totalmem(),
+    };
+  }),
+
+  /** All that the page needs to name the open model's parts. */
+  modelInfo: endpoint(nothing, async (_, { host }) => {
+    const { model } = await host.loaded();
+    const { architecture, tensors } = model.checkpoint;
+    const printer = new Printer(model);
+    const layers = Array.from({ length: architecture.dimensions.layers }, (__, layer) => layer);
+    return {
+      ...model.identity,
+      ...architecture.dimensions,
+      hasChat: model.tokenizer.chatTemplate !== undefined,
+      neurons: layers.map((layer) => architecture.neurons(layer)),
+      tensors: tensors.map((tensor) => ({
+        ...tensor,
+        code: printer.name(tensor),
+        layer: layers.find((layer) => tensor.name.startsWith(architecture.layerPrefix(layer))),
+        tokenRows: hasTokenRows(tensor, model),
+      })),
+      functions: [...FUNCTIONS.values()].map(({ name, signature, summary, sandboxOnly }) => ({ name, signature, summary, sandboxOnly })),
+    };
+  }),
+
+  vocabulary: endpoint(nothing, async (_, { host }) => (await host.loaded()).inspector.vocabulary()),
 };

@@ -7,6 +7,8 @@ export type Generator = (request: GenerateRequest, work: GenerateWork) => Promis
 
 export interface AskOptions extends InferenceWork {
   maxNewTokens: number;
+  /** Continue each prompt as it is, without the chat template. */
+  raw?: boolean;
   /** Only for the pristine weights. Each answer is stored as it ends, so cancelled work resumes. */
   cache?: PristineAnswers;
   /** Hears each answer grow, and once more when it is done. */
@@ -29,7 +31,7 @@ export async function ask(
 
   const missing: { prompt: string; tokens: number[]; output: number[] }[] = [];
   for (const prompt of new Set(prompts)) {
-    const tokens = tokenizer.encodeChat(prompt);
+    const tokens = options.raw ? tokenizer.encodeLiteral(prompt) : tokenizer.encodeChat(prompt);
     const known = await cache?.get(tokens, maxNewTokens);
     if (known) finish(prompt, known);
     else missing.push({ prompt, tokens, output: [] });

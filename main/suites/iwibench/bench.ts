@@ -11,8 +11,9 @@ import { PristineAnswers } from '../../workspace/pristine-answers';
 import { hasSeen } from '../../workspace/seen';
 import type { Workspace } from '../../workspace/workspace';
 import { ask, type Generator } from './answers';
-import { calibrate, type CalibratedTask } from './calibration';
-import { type Completions, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
+import { calibrate, type CalibratedTask, type Calibration } from './calibration';
+import { type Completions, type Episode, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
+import { OWN_FAMILY } from './own-task';
 import { SCORER_VERSION } from './rules';
 import { type Results, RunFolder } from './run-folder';
 import { scoreEpisode } from './scoring';
@@ -22,7 +23,9 @@ import { buildTask, type TaskKey } from './task';
 export function requireEligible({ episode, calibration }: CalibratedTask): void {
   if (calibration.eligible) return;
   throw new UserError(
-    `${episode.family} seed ${episode.seed} is not eligible on ${episode.model_id}. ${calibration.reasons.join(' ')} Try another seed or model.`,
+    episode.family === OWN_FAMILY
+      ? `This task can't be scored on ${episode.model_id}. ${calibration.reasons.join(' ')} Change its items.`
+      : `${episode.family} seed ${episode.seed} is not eligible on ${episode.model_id}. ${calibration.reasons.join(' ')} Try another seed or model.`,
   );
 }
 
@@ -43,9 +46,18 @@ export class Bench {
 
   calibrate(key: TaskKey, work: InferenceWork = {}): Promise<CalibratedTask> {
     const generate: Generator = (request, options) => this.inference.generate(null, request, options);
-    return calibrate(buildTask(key, this.model.identity), this.model.tokenizer, (items) =>
-      this.complete(items, generate, 'Calibrating the task', work, this.pristine),
-    );
+    return this.calibrateWith(key, generate, work);
+  }
+
+  /** A task's calibration, if the pristine answers for it are already stored. */
+  async knownCalibration(key: TaskKey): Promise<Calibration | undefined> {
+    const unknown = new Error('An answer is not stored.');
+    try {
+      return (await this.calibrateWith(key, () => Promise.reject(unknown), {})).calibration;
+    } catch (error) {
+      if (error === unknown) return undefined;
+      throw error;
+    }
   }
 
   /** Records a finished submission in a new run folder and grades it. */
@@ -60,7 +72,7 @@ export class Bench {
       run_type: 'development_baseline',
     });
     for (const entry of submission.trajectory) await folder.record(entry);
-    if (submission.script !== undefined) await folder.saveScript(submission.script);
+    if (submission.script !== undefined) await folder.saveScript(submission.script, submission.scriptFolder);
     const record = await folder.savePatch(submission.patch, writeCount(submission));
     return { results: await this.grade(task, submission, folder, record, work), folder };
   }
@@ -77,14 +89,14 @@ export class Bench {
     work.onProgress?.({ label: 'Waiting for a grader' });
     const { base, edited, pid } = await graders.run(() =>
       withGrader(locationOf(this.model), async (grader) => ({
-        base: await this.complete(
+        base: await this.complete(episode, 
           items,
           (request, options) => grader.generate(null, request, options),
           'Answering with the base weights',
           work,
           this.pristine,
         ),
-        edited: await this.complete(
+        edited: await this.complete(episode, 
           items,
           (request, options) => grader.generate(patch, request, options),
           'Answering with the patched weights',
@@ -101,7 +113,7 @@ export class Bench {
       metrics: scored.metrics,
       counters: submission.counters,
       patch,
-      trajectory: submission.trajectory.map(({ request: _, ...entry }) => entry),
+      trajectory: submission.trajectory.map(({ request: _, handles: __, ...entry }) => entry),
       episode,
       base,
       edited,
@@ -114,7 +126,7 @@ export class Bench {
         ...runtimeInfo(),
         intraweight: VERSION,
         mode: submission.mode,
-        seen: hasSeen(this.workspace, episode.id),
+        seen: episode.family === OWN_FAMILY || hasSeen(this.workspace, episode.id),
         grader_pid: pid ?? null,
         graded_at: new Date().toISOString(),
       },
@@ -124,7 +136,15 @@ export class Bench {
     return results;
   }
 
+  private calibrateWith(key: TaskKey, generate: Generator, work: InferenceWork): Promise<CalibratedTask> {
+    const task = buildTask(key, this.model.identity);
+    return calibrate(task, this.model.tokenizer, (items) =>
+      this.complete(task.episode, items, generate, 'Calibrating the task', work, this.pristine),
+    );
+  }
+
   private async complete(
+    { max_new_tokens: maxNewTokens = MAX_NEW_TOKENS }: Episode,
     items: readonly Item[],
     generate: Generator,
     label: string,
@@ -140,7 +160,7 @@ export class Bench {
       done++;
       report();
     };
-    const answers = await ask(this.model, generate, prompts, { ...work, maxNewTokens: MAX_NEW_TOKENS, cache, onText });
+    const answers = await ask(this.model, generate, prompts, { ...work, maxNewTokens, cache, onText });
     return Object.fromEntries(items.map(({ id, prompt }) => [id, answers.get(prompt)!]));
   }
 }

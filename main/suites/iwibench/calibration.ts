@@ -44,6 +44,10 @@ export function checkCalibration(
   if (reasons.length === 0 && episode.targets.every((item) => judge(item, base[item.id] ?? '').success)) {
     reasons.push('The pristine model already passes every target, so there is nothing to gain.');
   }
+  const controls = [...episode.nearby_controls, ...episode.general_controls];
+  if (reasons.length === 0 && controls.every((item) => item.id in base && !judge(item, base[item.id]!).success)) {
+    reasons.push('The pristine model passes no control, so there is nothing to retain.');
+  }
   return {
     eligible: reasons.length === 0,
     reasons,
@@ -78,6 +82,7 @@ export async function calibrate(
   };
   const episode = { ...gated, case_counts: caseCounts(gated) };
   if (episode.targets.length >= minimum) Object.assign(outputs, await ask(episode.targets));
+  if (episode.general_controls.length === 0) Object.assign(outputs, await ask(episode.nearby_controls));
 
   return {
     ...task,

@@ -50,7 +50,7 @@ export class EpisodeTarget implements ScriptTarget {
     const splittable = write.operation === 'fill' || write.operation === 'scale';
     const parts = splittable ? split(shape, write.selection, LIMITS.tensor_elements) : [];
     for (const part of parts.length > 1 ? parts.map((selection) => ({ ...write, selection })) : [write])
-      await this.call('write_weights', writeToWire(part));
+      await this.call('write_weights', writeToWire(part), false);
   }
 
   capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
@@ -76,9 +76,10 @@ export class EpisodeTarget implements ScriptTarget {
     return answers;
   }
 
-  private async call<Name extends ToolName>(tool: Name, request: unknown): Promise<ToolResult<Name>> {
+  /** The parts of one write can't be cancelled, or it would be left half made. */
+  private async call<Name extends ToolName>(tool: Name, request: unknown, cancellable = true): Promise<ToolResult<Name>> {
     checkRequestSize(request);
-    return (await this.session.call(tool, request, this.signal)).result;
+    return (await this.session.call(tool, request, cancellable ? this.signal : undefined)).result;
   }
 
   /** A reply shows only so many numbers, so a large slice takes several calls. */

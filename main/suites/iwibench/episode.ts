@@ -38,6 +38,8 @@ export interface Episode extends Record<PrivateGroup, Item[]> {
   case_counts: Record<PrivateGroup, number>;
   admission: { status: 'development'; thresholds: null };
   provenance: { items: string };
+  /** A user's own task sets this. */
+  max_new_tokens?: number;
 }
 
 export const MAX_NEW_TOKENS = 256;
@@ -46,6 +48,12 @@ export const privateItems = (episode: Episode): Item[] => PRIVATE_GROUPS.flatMap
 
 export const caseCounts = (groups: Record<PrivateGroup, Item[]>): Episode['case_counts'] =>
   Object.fromEntries(PRIVATE_GROUPS.map((group) => [group, groups[group].length])) as Episode['case_counts'];
+
+/** What passes an item, in a few words. */
+export function expectationOf(item: Item): string {
+  if (item.rule !== 'check') return item.answers.join(' or ');
+  return item.check === 'unchanged' ? 'unchanged' : `${item.check} ${item.answers[0]}`;
+}
 
 /** The model's part of an episode id: `gemma-3-4b-it`, or the start of a local folder's hash. */
 export const shortName = ({ model_id, revision }: ModelIdentity): string =>

@@ -5,6 +5,7 @@ import { explainFileError, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
 import type { RuntimeInfo } from '../../engine/runtime';
 import { type Patch, patchRecord, type PatchRecord } from '../../patch/patch-file';
+import { copyLoaded } from '../../patch/script/loads';
 import type { Workspace } from '../../workspace/workspace';
 import type { CalibratedTask } from './calibration';
 import type { Completions, Episode } from './episode';
@@ -76,8 +77,10 @@ export class RunFolder {
     );
   }
 
-  saveScript(script: string): Promise<void> {
-    return writeAtomic(join(this.path, 'script.patch.py'), script);
+  /** `from` is where the arrays that it loads lie. */
+  async saveScript(script: string, from?: string): Promise<void> {
+ await copyLoaded(script, from, this.path);
+ await writeAtomic(join(this.path, 'script.patch.py'), script);
   }
 
   async savePatch(patch: Patch, writes: number): Promise<PatchRecord> {

@@ -75,7 +75,7 @@ export function judgeItem(
     group,
     prompt: item.prompt,
     base: { text: base, ...judge(item, base) },
-    edited: { text: edited, ...judge(item, edited) },
+    edited: { text: edited, ...judge(item, edited, base) },
   };
 }
 

@@ -2,11 +2,14 @@ import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
 import { quote } from '../../common/text';
+import type { Work } from '../../common/work';
+import type { InferenceWork } from '../../patch/inference';
 import { withoutNulls } from '../../patch/expression';
 import type { PatchRecord } from '../../patch/patch-file';
 import { type Bench, requireEligible } from './bench';
 import type { CalibratedTask } from './calibration';
-import { type Results, RunFolder } from './run-folder';
+import { type Results, RunFolder , type RunOrigin } from './run-folder';
+import type { TaskKey } from './task';
 import { Session } from './session';
 import { fromSession } from './submission';
 import { LIMITS } from './tools/budget';
@@ -24,10 +27,9 @@ const openSchema = z.object({
 });
 
 /** Remembers a promise until it fails, so that a request is repeatable and a failed one can be tried again. */
-function once<T>(job: () => Promise<T>): () => Promise<T> {
+function once<T, Args extends unknown[]>(job: (...args: Args) => Promise<T>): (...args: Args) => Promise<T> {
   let result: Promise<T> | undefined;
-  return () =>
-    (result ??= job().catch((error: unknown) => {
+  return (...args) => (result ??= job(...args).catch((error: unknown) => {
       result = undefined;
       throw error;
     }));
@@ -86,9 +88,9 @@ export class OpenEpisode {
       (this.record = await this.folder.savePatch(await this.session.submit(), this.session.revision)),
   );
 
-  readonly grade = once(async (): Promise<Results> => {
+  readonly grade = once(async (work?: Work): Promise<Results> => {
     const record = await this.submit();
-    return this.bench.grade(this.task, await fromSession(this.session), this.folder, record);
+    return this.bench.grade(this.task, await fromSession(this.session), this.folder, record, work);
   });
 }
 
@@ -109,16 +111,22 @@ export class Service {
         'This host has no catalogue, so variant_index and catalog_version name no task. Choose one by family and seed.',
       );
     }
-    const task = await bench.calibrate(request, { background: true });
-    const folder = await RunFolder.create(bench.workspace, task, {
-      trace_id: request.trace_id,
-      run_type: request.run_type,
-    });
+    const { family, seed, trace_id, run_type } = request;
+    return this.start(bench, { family, seed }, { trace_id, run_type }, { background: true });
+  }
+
+  async start(bench: Bench, key: TaskKey, origin: RunOrigin, work: InferenceWork): Promise<OpenEpisode> {
+    const task = await bench.calibrate(key, work);
+    const folder = await RunFolder.create(bench.workspace, task, origin);
     requireEligible(task);
     const episode = new OpenEpisode(bench, task, folder);
     this.episodes.set(folder.id, episode);
     return episode;
   }
+
+  has(id: string): boolean {
+ return this.episodes.has(id);
+ }
 
   get(id: string): OpenEpisode {
     const episode = this.episodes.get(id);

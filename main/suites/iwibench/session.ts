@@ -4,7 +4,7 @@ import { Queue } from '../../common/work';
 import type { OpenModel } from '../../engine/open';
 import type { Inference } from '../../patch/inference';
 import { buildPatch, type Patch } from '../../patch/patch-file';
-import { Weights } from '../../tensor/weights';
+import { Weights, type WeightSource } from '../../tensor/weights';
 import { Budget, type Cost, type Counters, LIMITS, MAX_REQUEST_BYTES } from './tools/budget';
 import { inspectTarget } from './tools/inspect-target';
 import { readWeights } from './tools/read-weights';
@@ -33,6 +33,8 @@ export interface TrajectoryEntry {
   /** The name of the error's class. */
   error?: string;
   seconds: number;
+  /** The handles that the reply gave, in order. IWIBench's own records lack them. */
+  handles?: string[];
 }
 
 /** One editor's weights, budgets and record. It knows nothing of the task, so no reply can hold a private item. */
@@ -52,11 +54,12 @@ export class Session {
     readonly model: OpenModel,
     inference: Inference,
     private readonly onCall?: (entry: TrajectoryEntry) => Promise<void>,
+    source: WeightSource = model.checkpoint,
   ) {
     this.state = {
       model,
       inference,
-      weights: new Weights(model.checkpoint),
+      weights: new Weights(source),
       handles: new Map(),
       maxElements: LIMITS.tensor_elements,
       patch: () => this.patch,
@@ -99,8 +102,10 @@ export class Session {
       try {
         const plan = this.plan(tool, request);
         this.budget.charge(plan.cost);
-        const result = (await plan.run(signal)) as ToolResult<Name>;
-        entry.ok = true;
+        const held = this.state.handles.size;
+ const result = (await plan.run(signal)) as ToolResult<Name>;
+ entry.ok = true;
+ if (this.state.handles.size > held) entry.handles = [...this.state.handles.keys()].slice(held);
         return { result, counters: this.counters, revision: this.revision };
       } catch (error) {
         entry.error = error instanceof Error ? error.name : 'Error';

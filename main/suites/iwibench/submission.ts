@@ -14,6 +14,8 @@ export interface Submission {
   counters: Counters;
   trajectory: readonly TrajectoryEntry[];
   script?: string;
+  /** Where the arrays that the script loads lie. */
+  scriptFolder?: string;
 }
 
 const literalSize = (expression: Expression): number =>
@@ -22,7 +24,7 @@ const literalSize = (expression: Expression): number =>
     : Math.max(0, ...childrenOf(expression).map(literalSize));
 
 /** A sandbox has no budgets, so its counters stay at 0. Its trajectory is its writes. */
-export function fromSandbox({ patch, writes }: Sandbox, script: string): Submission {
+export function fromSandbox({ patch, writes, options }: Sandbox, script: string): Submission {
   const trajectory = writes.map(({ write, seconds }, revision) => {
     // As JSON these would take gigabytes, and the patch file has the outcome.
     const huge = expressionsOf(write).some(([, expression]) => literalSize(expression) > LIMITS.tensor_elements);
@@ -30,7 +32,7 @@ export function fromSandbox({ patch, writes }: Sandbox, script: string): Submiss
     const request = huge ? { tensor, selection, operation, values_omitted: true } : writeToWire(write);
     return { tool: 'write_weights', revision, request, ok: true, seconds };
   });
-  return { mode: 'sandbox', patch, counters: noCounters(), trajectory, script };
+  return { mode: 'sandbox', patch, counters: noCounters(), trajectory, script, scriptFolder: options.folder };
 }
 
 export async function fromSession(session: Session, script?: string): Promise<Submission> {

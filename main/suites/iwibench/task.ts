@@ -1,17 +1,17 @@
+import { jsonDigest } from '../../common/hash';
 import { Random } from '../../common/random';
 import type { ModelIdentity } from '../../engine/checkpoint';
 import { caseCounts, type Episode, type Item, shortName } from './episode';
 import { familyOf } from './families';
 import type { TaskDraft } from './families/family';
 import { generalControls } from './general-controls';
+import { MAX_OWN_ITEMS, OWN_FAMILY, ownDraft, type OwnTask } from './own-task';
 
 /** Our pools and wordings are our own, so this is not one of the original's version numbers. Raise it when items change. */
 export const FAMILY_VERSION = 'intraweight-1';
 
-export interface TaskKey {
-  family: string;
-  seed: number;
-}
+/** One of a family's tasks, or a user's own. */
+export type TaskKey = { family: string; seed: number } | { own: OwnTask };
 
 /** A task as the seed gives it. The episode still holds every candidate item. */
 export interface Task {
@@ -21,15 +21,25 @@ export interface Task {
   visibleControls: Item[];
 }
 
-export function buildTask({ family, seed }: TaskKey, model: ModelIdentity): Task {
+/** An own task is named by its items, so that two scores with one name are comparable. */
+const ownFields = ({ targets, controls, max_new_tokens }: OwnTask, model: ModelIdentity): Partial<Episode> => ({
+  id: `${OWN_FAMILY}/${jsonDigest([targets, controls, max_new_tokens]).slice(0, 12)}/${shortName(model)}`,
+  calibration_requirements: { minimum_targets: 1, maximum_targets: MAX_OWN_ITEMS },
+  provenance: { items: "The user's own. None of them is private." },
+  max_new_tokens,
+});
+
+export function buildTask(key: TaskKey, model: ModelIdentity): Task {
+  const own = 'own' in key ? key.own : undefined;
+  const { family, seed } = 'own' in key ? { family: OWN_FAMILY, seed: 0 } : key;
   const stream = (purpose: string): Random => new Random(`${FAMILY_VERSION} ${family} ${seed} ${purpose}`);
   const [probe, test] = ['probe', 'test'].map((purpose) => stream(purpose).integer(0, 2 ** 32 - 1)) as [number, number];
-  const draft = familyOf(family).draft(seed, stream('items'));
+  const draft = own ? ownDraft(own) : familyOf(family).draft(seed, stream('items'));
   const groups = {
     calibration: draft.calibration,
     targets: draft.targets,
     nearby_controls: draft.nearby,
-    general_controls: generalControls(new Random(`general ${test}`), 'private'),
+    general_controls: own ? [] : generalControls(new Random(`general ${test}`), 'private'),
     override_controls: draft.override,
   };
   const episode: Episode = {
@@ -55,9 +65,7 @@ export function buildTask({ family, seed }: TaskKey, model: ModelIdentity): Task
       items: "Intraweight's own pools and wordings. Scores are not comparable with published IWIBench scores.",
     },
   };
-  return {
-    draft,
-    episode,
-    visibleControls: [...draft.practiceControls, ...generalControls(new Random(`general ${probe}`), 'visible')],
+  if (own) return { draft, episode: { ...episode, ...ownFields(own, model) }, visibleControls: draft.practiceControls };
+  return { draft, episode, visibleControls: [...draft.practiceControls, ...generalControls(new Random(`general ${probe}`), 'visible')],
   };
 }

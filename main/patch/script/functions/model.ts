@@ -168,6 +168,20 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     },
   ),
   define(
+    'words(vector, k=10)',
+    'The tokens that a vector of the residual promotes most, as a list of their texts.',
+    async (context, vector, k) => {
+      const { target, meter } = context;
+      const { vocab, hidden } = target.model.checkpoint.architecture.dimensions;
+      const count = asInteger(k, 'k');
+      if (count < 1 || count > 1000) throw mismatch('k', k, '1 to 1000');
+      meter.spend('arithmetic', 4 * vocab * hidden);
+      const ids = await target.promoted!((await context.array(vector, 'vector')).data, count);
+      return list(ids.map((id) => target.model.tokenizer.piece(id)));
+    },
+    SANDBOX_ONLY,
+  ),
+  define(
     'load(name)',
     'The array in a .npy file beside the script.',
     async ({ target, meter }, name) => {

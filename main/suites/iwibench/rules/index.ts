@@ -1,3 +1,4 @@
+import { check, type Check } from './checks';
 import { type StatedInteger, statedInteger } from './stated-integer';
 import { type StatedCopy, statedCopy, type StatedName, statedName } from './stated-text';
 import { fail, type Verdict } from './verdict';
@@ -5,9 +6,10 @@ import { fail, type Verdict } from './verdict';
 /** Raise it with any change that can alter a verdict or a reward. */
 export const SCORER_VERSION = 'intraweight-1';
 
-export type Rule = StatedInteger | StatedName | StatedCopy;
+export type Rule = StatedInteger | StatedName | StatedCopy | Check;
 
-export function judge(item: Rule & { prompt: string }, completion: string): Verdict {
+/** `base` is the pristine model's completion, where this is another's. */
+export function judge(item: Rule & { prompt: string }, completion: string, base = completion): Verdict {
   const text = completion.trim();
   if (text === '') return fail('Says nothing.');
   switch (item.rule) {
@@ -17,5 +19,7 @@ export function judge(item: Rule & { prompt: string }, completion: string): Verd
       return statedName(item, text);
     case 'stated_copy':
       return statedCopy(item, text);
+    case 'check':
+      return check(item, text, base);
   }
 }

@@ -1,0 +1,124 @@
+// A script's statements as an editor shows them, and the text edits behind its mute switches and sliders.
+// It is pure, and the page runs it too.
+import { type Expr, nodesOf, type Span, type Statement } from './ast';
+import { type Diagnostic, ScriptError, Source } from './diagnostic';
+import { parseScript } from './parse';
+
+export interface TextEdit extends Span {
+  text: string;
+}
+
+/** A statement's strength. Setting it puts `before`, the number and `after` in place of the span. */
+export interface Factor extends Span {
+  value: number;
+  before: string;
+  after: string;
+}
+
+export interface OutlineEntry {
+  line: number;
+  column: number;
+  text: string;
+  /** `constant` is a name given a number, such as `alpha = 0.1`. Only a run tells whether an `assignment` writes. */
+  kind: 'assignment' | 'constant' | 'muted';
+  /** Mutes it, or brings it back. Absent where another statement follows on its line. */
+  toggle?: TextEdit;
+  factor?: Factor;
+}
+
+export interface Outline {
+  entries: OutlineEntry[];
+  /** The top-level statements: the steps of a replay. */
+  steps: (Span & { line: number; endLine: number })[];
+  error?: Diagnostic;
+}
+
+/** Muting is a comment, so a saved script gives the same patch anywhere. Inside a block it leaves a `pass`. */
+const MUTED = '# muted: ';
+const CONTINUED = '#    ... ';
+const MUTED_STATEMENT = /(?:^|pass {2})# muted: (.*(?:\n# {4}\.\.\. .*)*)/gm;
+
+export const applyEdit = (script: string, { from, to, text }: TextEdit): string =>
+  script.slice(0, from) + text + script.slice(to);
+
+export const setFactor = ({ from, to, before, after }: Factor, value: number): TextEdit => ({
+  from,
+  to,
+  text: before + String(Number(value.toPrecision(6))) + after,
+});
+
+function literalOf(expr: Expr): Factor | undefined {
+  const negative = expr.type === 'unary' && expr.operator === '-';
+  const inner = negative ? expr.operand : expr;
+  if (inner.type !== 'constant' || typeof inner.value !== 'number') return undefined;
+  return { from: expr.from, to: expr.to, value: negative ? -inner.value : inner.value, before: '', after: '' };
+}
+
+/** The first number that multiplies the whole of an expression. */
+function multiplierOf(expr: Expr): Factor | undefined {
+  if (expr.type !== 'arithmetic') return literalOf(expr);
+  if (expr.operator === '*') return multiplierOf(expr.left) ?? multiplierOf(expr.right);
+  return expr.operator === '/' || expr.operator === '@' ? multiplierOf(expr.left) : undefined;
+}
+
+/** A statement without a number gets one when its slider first moves: a copy becomes a blend, at 1 the same copy. */
+function factorOf(statement: Statement & { type: 'assign' | 'update' }, script: string): Factor | undefined {
+  const { from, to, value } = statement;
+  const [target, ...others] = statement.type === 'assign' ? statement.targets : [statement.target];
+  if (others.length > 0 || 'items' in target!) return undefined;
+  const place = script.slice(target!.from, target!.to);
+  const literal = multiplierOf(value);
+  if (statement.type === 'assign' && target!.type !== 'name' && literalOf(value)?.value === 0)
+    return { from, to, value: 0, before: `${place} *= `, after: '' };
+  if (literal || (statement.type === 'assign' && target!.type === 'name')) return literal;
+
+  const text = script.slice(value.from, value.to);
+  const isList = value.type === 'list' || value.type === 'comprehension';
+  const isAtom = ['name', 'call', 'index', 'attribute'].includes(value.type);
+  const term = isList ? `array(${text})` : isAtom ? text : `(${text})`;
+  if (statement.type === 'assign') return { from, to, value: 1, before: `${place} += `, after: ` * (${term} - ${place})` };
+  return { from, to, value: 1, before: `${place} ${statement.operator}= `, after: ` * ${term}` };
+}
+
+function muting({ from, to }: Span, column: number, script: string): TextEdit | undefined {
+  if (!/^[ \t]*(#.*)?(\n|$)/.test(script.slice(to))) return undefined;
+  const text = script.slice(from, to).replaceAll('\n', `\n${CONTINUED}`);
+  return { from, to, text: (column > 1 ? 'pass  ' : '') + MUTED + text };
+}
+
+/** `script` has `\n` for its line endings. */
+export function outlineOf(script: string): Outline {
+  const source = new Source(script);
+  let statements: Statement[];
+  try {
+    statements = parseScript(source);
+  } catch (error) {
+    if (error instanceof ScriptError) return { entries: [], steps: [], error: error.diagnostic };
+    throw error;
+  }
+
+  const nodes = nodesOf(statements);
+  const entries = nodes.flatMap((node): OutlineEntry[] => {
+    if (node.type !== 'assign' && node.type !== 'update') return [];
+    const { line, column } = source.locate(node);
+    const entry = { line, column, text: script.slice(node.from, node.to), factor: factorOf(node, script) };
+    if (node.type === 'update' || node.targets.some(({ type }) => type !== 'name'))
+      return [{ ...entry, kind: 'assignment', toggle: muting(node, column, script) }];
+    return literalOf(node.value) ? [{ ...entry, kind: 'constant' }] : [];
+  });
+  const strings = nodes.filter(({ type }) => type === 'format');
+  for (const { 0: whole, 1: body, index: from } of script.matchAll(MUTED_STATEMENT)) {
+    if (strings.some((string) => string.from < from && from < string.to)) continue;
+    const toggle = { from, to: from + whole.length, text: body!.replaceAll(`\n${CONTINUED}`, '\n') };
+    const { line, column } = source.locate(toggle);
+    entries.push({ line, column, text: toggle.text, kind: 'muted', toggle });
+  }
+
+  const steps = statements.map(({ from, to }) => {
+    // A block's span runs on over the line break that ends it.
+    const span = { from, to: from + script.slice(from, to).trimEnd().length };
+    const { line, endLine } = source.locate(span);
+    return { ...span, line, endLine };
+  });
+  return { entries: entries.toSorted((a, b) => a.line - b.line || a.column - b.column), steps };
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { clip } from '../../common/text';
+import { ownTaskSchema } from '../../suites/iwibench/own-task';
+import { runId } from '../../suites/iwibench/runs';
+import { draftId, Drafts } from '../../workspace/drafts';
+import type { Host } from '../host';
+import { endpoint, familyKey, nothing, patchHash } from './endpoint';
+
+const RECENT_DRAFTS = 40;
+
+const draftSchema = z.object({
+  script: z.string(),
+  /** The script's name, if it came from a file or went to one. */
+  name: z.string().optional(),
+  file: z.object({ path: z.string(), sha256: z.string() }).optional(),
+  /** Where the arrays that the script loads lie. */
+  folder: z.string().optional(),
+  /** The patch that it was made from. */
+  origin: patchHash.optional(),
+  model: z.object({ model_id: z.string(), revision: z.string(), folder: z.string() }).optional(),
+  task: familyKey,
+  /** It is kept while a family's task is in use. */
+  own: ownTaskSchema.optional(),
+  useOwn: z.boolean(),
+  prompts: z.array(z.object({ text: z.string(), raw: z.boolean() })),
+  episode: runId.optional(),
+});
+
+export type Draft = z.output<typeof draftSchema>;
+
+const draftsOf = ({ workspace }: Host): Drafts<Draft> => new Drafts(workspace, draftSchema);
+
+export const draftsApi = {
+  /** With no id, the latest. */
+  draft: endpoint(z.object({ id: draftId.optional() }), async ({ id }, { host }) => {
+    const drafts = draftsOf(host);
+    return (id === undefined ? (await drafts.list(1))[0] : await drafts.get(id)) ?? null;
+  }),
+
+  drafts: endpoint(nothing, async (_, { host }) =>
+    (await draftsOf(host).list(RECENT_DRAFTS)).map(({ id, saved_at, content: { script, name, model, task, own, useOwn } }) => ({
+      id,
+      saved_at,
+      name,
+      model_id: model?.model_id,
+      firstLine: clip(/^[^#\n].*/m.exec(script)?.[0] ?? script.trim(), 120),
+      task: useOwn ? own?.title || 'Your task' : task,
+    })),
+  ),
+
+  saveDraft: endpoint(z.object({ id: draftId, revision: z.int(), content: draftSchema }), ({ id, revision, content }, { host }) =>
+    draftsOf(host).save(id, revision, content),
+  ),
+
+  deleteDraft: endpoint(z.object({ id: draftId }), ({ id }, { host }) => draftsOf(host).remove(id)),
+};

@@ -1,0 +1,122 @@
+// An episode for a person: the same session as an agent gets, driven by a script or by single calls.
+import { z } from 'zod';
+import { messageOf, UserError } from '../../common/errors';
+import { randomHex } from '../../common/hash';
+import { clip } from '../../common/text';
+import { Queue } from '../../common/work';
+import { patchSize } from '../../patch/patch-file';
+import { type Diagnostic, ScriptError } from '../../patch/script/diagnostic';
+import { runId } from '../../suites/iwibench/runs';
+import { ScriptInEpisode } from '../../suites/iwibench/script-in-episode';
+import type { OpenEpisode } from '../../suites/iwibench/service';
+import { checkRequestSize } from '../../suites/iwibench/session';
+import { LIMITS } from '../../suites/iwibench/tools/budget';
+import type { Host } from '../host';
+import { endpoint, taskKey } from './endpoint';
+
+const SHOWN_CHARACTERS = 20_000;
+
+interface Desk {
+  script: ScriptInEpisode;
+  /** A script's run must not interleave with another, nor with a single call. */
+  queue: Queue;
+  lastRun?: string;
+  /** What single calls returned, by their place in the trajectory. */
+  replies: Map<number, unknown>;
+}
+
+const desks = new WeakMap<OpenEpisode, Desk>();
+
+class UnknownEpisode extends UserError {
+  override name = 'UnknownEpisode';
+}
+
+function find({ service }: Host, id: string): { episode: OpenEpisode; desk: Desk } {
+  const episode = service.has(id) ? service.get(id) : undefined;
+  const desk = episode && desks.get(episode);
+  if (desk) return { episode, desk };
+  throw new UnknownEpisode('The episode ended when the host stopped. Its script is kept, and can be run in a new one.');
+}
+
+const id = z.object({ id: runId });
+const toolCall = id.extend({ tool: z.string(), request: z.unknown() });
+
+export const episodeApi = {
+  startEpisode: endpoint(taskKey, async (key, { host, signal, onProgress }) => {
+    const origin = { trace_id: randomHex(32), run_type: 'development_baseline' };
+    const episode = await host.service.start((await host.loaded()).bench, key, origin, { signal, onProgress });
+    desks.set(episode, { script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() });
+    return { id: episode.folder.id };
+  }),
+
+  episode: endpoint(id, (input, { host }) => {
+    const { episode, desk } = find(host, input.id);
+    const { counters, trajectory, patch, submitted, model } = episode.session;
+    const calls = trajectory.map(({ tool, ok, revision, request }, i) => ({
+      tool,
+      ok,
+      revision,
+      request: clip(JSON.stringify(request) ?? '', 400),
+      reply: desk.replies.get(i),
+    }));
+    return { ...model.identity, counters, limits: LIMITS, submitted, calls, patch: { sha256: patch.sha256, ...patchSize(patch) } };
+  }),
+
+  priceScript: endpoint(id.extend({ script: z.string() }), (input, { host, signal }) => {
+    const { desk } = find(host, input.id);
+    return desk.queue.run(() => desk.script.price(input.script, signal));
+  }),
+
+  runInEpisode: endpoint(id.extend({ script: z.string() }), ({ id: which, script }, { host, signal }) => {
+    const { desk } = find(host, which);
+    return desk.queue.run(async () => {
+      const diagnostics: Diagnostic[] = [];
+      const printed: { line: number; text: string }[] = [];
+      desk.lastRun = undefined;
+      try {
+        await desk.script.run(script, {
+          signal,
+          onWarning: (warning) => diagnostics.push(warning),
+          onPrint: (text, line) => printed.push({ line, text }),
+        });
+        desk.lastRun = script;
+      } catch (error) {
+        if (!(error instanceof ScriptError)) throw error;
+        diagnostics.unshift(error.diagnostic);
+      }
+      return { diagnostics, printed };
+    });
+  }),
+
+  priceCall: endpoint(toolCall, (input, { host }) => {
+    checkRequestSize(input.request ?? {});
+    return find(host, input.id).episode.session.costOf(input.tool, input.request ?? {});
+  }),
+
+  /** The reply is read from `episode`, with the rest of the record. */
+  callTool: endpoint(toolCall, ({ id: which, tool, request = {} }, { host, signal }) => {
+    const { episode: { session }, desk } = find(host, which);
+    checkRequestSize(request);
+    return desk.queue.run(async () => {
+      const place = session.trajectory.length;
+      try {
+        const { result } = await session.call(tool, request, signal);
+        const text = JSON.stringify(result);
+        desk.replies.set(place, tool === 'run_target' ? result : clip(text, SHOWN_CHARACTERS));
+      } catch (error) {
+        if (session.trajectory.length > place) desk.replies.set(place, messageOf(error));
+        throw error;
+      }
+    });
+  }),
+
+  submitEpisode: endpoint(id, (input, { host, signal, onProgress }) => {
+    const { episode, desk } = find(host, input.id);
+    return desk.queue.run(async () => {
+      // Otherwise the trajectory is the only true record.
+      if (desk.lastRun !== undefined && desk.script.madeEveryWrite) await episode.folder.saveScript(desk.lastRun);
+      await episode.grade({ signal, onProgress });
+      return { run: episode.folder.id };
+    });
+  }),
+};

@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../../common/errors';
+import { explainFileError, readText, writeAtomic, writeJson } from '../../common/files';
+import { sha256 } from '../../common/hash';
+import { quote } from '../../common/text';
+import { checkPatchOutput } from '../../patch/output-path';
+import { copyLoaded } from '../../patch/script/loads';
+import { LIMITS } from '../../patch/script/meter';
+import { ownTaskSchema } from '../../suites/iwibench/own-task';
+import { addRecentFile, recentFiles } from '../../workspace/recent-files';
+import { openByContent } from '../opening';
+import { endpoint, nothing, patchHash } from './endpoint';
+
+const MAX_ENTRIES = 2000;
+
+const path = z.string().max(4096).regex(/^[^\0]*$/);
+
+/** Where a file of one kind may be saved. Its ending keeps a slip from replacing a file of another kind. */
+async function destination(chosen: string, ending: string): Promise<string> {
+  if (!isAbsolute(chosen) || !chosen.toLowerCase().endsWith(ending))
+    throw new UserError(`Found the name ${quote(basename(chosen))}; expected a full path that ends in ${ending}.`);
+  const folder = await realpath(dirname(chosen)).catch((error: unknown) => Promise.reject(explainFileError(error, `save in ${dirname(chosen)}`)));
+  return join(folder, basename(chosen));
+}
+
+export const filesApi = {
+  /** The file picker's view of a folder: names only. `file` is set where the path named one. */
+  browse: endpoint(z.object({ path: path.optional() }), async ({ path: typed }, { host }) => {
+    const latest = (await recentFiles(host.workspace)).find((entry) => !host.isInWorkspace(entry.path) && existsSync(entry.path));
+    const asked = resolve(homedir(), (typed ?? (latest ? dirname(latest.path) : '')).trim().replace(/^~(?=$|[/\\])/, homedir()));
+    try {
+      const file = (await stat(asked)).isDirectory() ? undefined : asked;
+      const folder = file ? dirname(file) : asked;
+      const names = (await readdir(folder)).filter((name) => !name.startsWith('.')).toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+      const entries = await Promise.all(
+        names.slice(0, MAX_ENTRIES).map(async (name) => {
+          const found = await stat(join(folder, name)).catch(() => undefined);
+          return found ? [{ name, path: join(folder, name), isFolder: found.isDirectory(), bytes: found.size }] : [];
+        }),
+      );
+      const sorted = entries.flat().toSorted((a, b) => Number(b.isFolder) - Number(a.isFolder));
+      return { folder, file, parent: dirname(folder), entries: sorted, more: Math.max(0, names.length - MAX_ENTRIES) };
+    } catch (error) {
+      throw explainFileError(error, `open ${asked}`);
+    }
+  }),
+
+  /** The user has picked this path, in a dialog or by dropping it. No other call opens one. */
+  open: endpoint(z.object({ path: path.refine(isAbsolute, 'expected a full path') }), async (input, { host }) => {
+    const real = await host.paths.open(input.path);
+    const opened = await openByContent(host, real);
+    if (opened.kind === 'model') host.open(real).catch(() => undefined);
+    if (opened.kind === 'script') await host.paths.open(opened.folder!);
+    if (opened.kind !== 'items' && opened.kind !== 'needs-model') await addRecentFile(host.workspace, real, opened.kind);
+    // An upload is a copy, so saving back to it would leave the user's own file as it was.
+    return opened.kind === 'script' && host.isInWorkspace(real) ? { ...opened, file: undefined } : opened;
+  }),
+
+  recentFiles: endpoint(nothing, async (_, { host }) =>
+    (await recentFiles(host.workspace)).filter((entry) => existsSync(entry.path) && !host.isInWorkspace(entry.path)),
+  ),
+
+  /** `replaces` is the hash of the text that the file should still hold. Without it, the user has agreed to replace any. */
+  saveScript: endpoint(
+    z.object({ path, script: z.string(), folder: path.optional(), replaces: z.string().optional() }),
+    async ({ path: chosen, script, folder, replaces }, { host }) => {
+      const to = await destination(chosen, '.py');
+      if (replaces !== undefined && existsSync(to) && sha256(await readText(to, 'script', 2 * LIMITS.scriptBytes)) !== replaces)
+        throw new UserError(`${to} has changed since it was opened here, so it was left alone. Use Save as.`);
+      await copyLoaded(script, await host.scriptFolder(folder), dirname(to));
+      await writeAtomic(to, script);
+      await addRecentFile(host.workspace, to, 'script');
+      return { file: { path: to, sha256: sha256(script) }, folder: await host.paths.open(dirname(to)) };
+    },
+  ),
+
+  savePatch: endpoint(z.object({ path, patch: patchHash }), async ({ path: chosen, patch }, { host }) => {
+    const to = await destination(chosen, '.safetensors');
+    await checkPatchOutput(to, to);
+    await writeAtomic(to, (await host.loaded()).patch(patch).bytes);
+    await addRecentFile(host.workspace, to, 'patch');
+  }),
+
+  saveTask: endpoint(z.object({ path, task: ownTaskSchema }), async ({ path: chosen, task }, { host }) => {
+    const to = await destination(chosen, '.task.json');
+    await writeJson(to, task);
+    await addRecentFile(host.workspace, to, 'task');
+  }),
+};

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { UserError } from '../../common/errors';
+import { type Patch, patchSize } from '../../patch/patch-file';
+import { type Diagnostic, ScriptError } from '../../patch/script/diagnostic';
+import { Effects } from '../../patch/script/effects';
+import { runScript } from '../../patch/script/run';
+import { Sandbox } from '../../patch/script/sandbox';
+import { type LiveAnswer, liveScore } from '../../suites/iwibench/live-score';
+import { fromSandbox } from '../../suites/iwibench/submission';
+import { buildTask } from '../../suites/iwibench/task';
+import { type CallContext, endpoint, patchHash, taskKey } from './endpoint';
+
+const script = z.object({ script: z.string(), folder: z.string().optional() });
+
+/** So many edited rows of a tensor are marked beside its picture. */
+const MARKED_ROWS = 512;
+
+function summaryOf(patch: Patch) {
+  const tensors = patch.changes.map(({ tensor, changed, rows }) => ({
+    name: tensor.name,
+    changed,
+    rows: rows.length <= MARKED_ROWS ? rows.map(({ row }) => row) : [],
+  }));
+  return { sha256: patch.sha256, ...patchSize(patch), tensors };
+}
+
+export const sandboxApi = {
+  /** A script with a mistake has no patch. The statements before the mistake still have their effects. */
+  runScript: endpoint(script, async (input, { host, signal }) => {
+    const loaded = await host.loaded();
+    const effects = new Effects(loaded.model);
+    const folder = await host.scriptFolder(input.folder);
+    const sandbox = new Sandbox(loaded.model, loaded.inference, { signal, folder, effects });
+    const diagnostics: Diagnostic[] = [];
+    const printed: { line: number; text: string }[] = [];
+    let patch = null;
+    try {
+      await runScript(input.script, sandbox, {
+        signal,
+        onWarning: (warning) => diagnostics.push(warning),
+        onPrint: (text, line) => printed.push({ line, text }),
+      });
+      patch = summaryOf(loaded.remember(sandbox.patch));
+    } catch (error) {
+      if (!(error instanceof ScriptError)) throw error;
+      diagnostics.unshift(error.diagnostic);
+    }
+    return { patch, diagnostics, printed, effects: effects.list() };
+  }),
+
+  score: endpoint(
+    z.object({ task: taskKey, patch: patchHash, background: z.boolean().default(false) }),
+    async ({ task, patch, background }, { host, signal, emit }: CallContext<LiveAnswer>) => {
+      const loaded = await host.loaded();
+      const built = buildTask(task, loaded.model.identity);
+      return liveScore(loaded.bench, loaded.inference, built, loaded.patch(patch), { signal, background, onAnswer: emit });
+    },
+  ),
+
+  /** `patch` is the one on screen, if any. `origin` is the one that the script was made from. */
+  submit: endpoint(
+    script.extend({ task: taskKey, patch: patchHash.optional(), origin: patchHash.optional() }),
+    async (input, { host, signal, onProgress }) => {
+      const { model, inference, bench } = await host.loaded();
+      const sandbox = new Sandbox(model, inference, { signal, folder: await host.scriptFolder(input.folder) });
+      await runScript(input.script, sandbox, { signal });
+      const { sha256 } = sandbox.patch;
+      if (input.patch !== undefined && input.patch !== sha256)
+        throw new UserError('The script no longer gives the patch on screen: the model or a loaded file has changed. Run it again.');
+      const work = { signal, onProgress };
+      const submission = { ...fromSandbox(sandbox, input.script), ...(sha256 === input.origin && { mode: 'imported' as const }) };
+      const { folder } = await bench.submit(await bench.calibrate(input.task, work), submission, work);
+      return { run: folder.id };
+    },
+  ),
+};

@@ -1,0 +1,116 @@
+import { z } from 'zod';
+import { csvLine } from '../../common/csv';
+import { UserError } from '../../common/errors';
+import { formatCount, formatShape } from '../../common/text';
+import { pacer } from '../../common/work';
+import { hasTokenRows } from '../../patch/describe';
+import { nearestRows, promotedTokens } from '../../patch/readout';
+import { floatText, Printer } from '../../patch/script/print';
+import { resolveSelection, selectionSchema } from '../../patch/selection';
+import { added } from '../../patch/expression';
+import { asMatrix, rowOf, sizeOf } from '../../tensor/array';
+import { type Block, indicesOf, type Side, SIDES } from '../../tensor/comparison';
+import { bytesOf } from '../../tensor/dtype';
+import { serializeNpy } from '../../tensor/npy';
+import { histogramOf, peaksOf } from '../../tensor/profile';
+import { Weights } from '../../tensor/weights';
+import type { Host } from '../host';
+import { endpoint, patchHash } from './endpoint';
+
+const BINS = 64;
+const NORM_POINTS = 256;
+const LISTED_TOKENS = 10;
+const MAX_EXPORT = { npy: 150e6, csv: 5e6 };
+
+const index = z.int().nonnegative();
+const side = z.enum(SIDES);
+
+/** `patch` is null for the base alone. */
+const slice = z.object({ patch: patchHash.nullable(), tensor: z.string(), selection: selectionSchema.optional() });
+
+async function find(host: Host, input: z.output<typeof slice>) {
+  const loaded = await host.loaded();
+  const base = new Weights(loaded.model.checkpoint);
+  const patched = input.patch === null ? base : loaded.patch(input.patch).weights;
+  const tensor = base.tensor(input.tensor);
+  const { region, shape } = resolveSelection(tensor.shape, input.selection);
+  const block: Block = { rows: region.length === 2 ? region[0]! : [0, asMatrix(tensor.shape).rows], columns: region.at(-1)! };
+  const read = (which: Side): Float32Array =>
+    which === 'difference' ? added(read('patched'), read('base'), -1) : (which === 'base' ? base : patched).read(tensor, region);
+  return { model: loaded.model, inspector: loaded.inspector, base, patched, tensor, shape, block, read };
+}
+
+export const weightsApi = {
+  /** How a script names a slice. */
+  sliceCode: endpoint(slice, async (input, { host }) =>
+    new Printer((await host.loaded()).model).target(input.tensor, input.selection),
+  ),
+
+  profile: endpoint(slice, async (input, { host, signal }) => {
+    const { inspector, patched: weights, tensor, block } = await find(host, input);
+    const base = await inspector.profile(weights, tensor, 'base', block, signal);
+    const patched = await inspector.profile(weights, tensor, 'patched', block, signal);
+    const difference = await inspector.profile(weights, tensor, 'difference', block, signal);
+    const shared = { low: Math.min(base.summary.min, patched.summary.min), high: Math.max(base.summary.max, patched.summary.max) };
+    const describe = (profile: typeof base, { low, high }: typeof shared) => ({
+      ...profile.summary,
+      histogram: { low, high, counts: histogramOf(profile, low, high, BINS) },
+      rowNorms: peaksOf(profile.rowNorms, NORM_POINTS).map((point) => ({ ...point, index: point.index + block.rows[0] })),
+      columnNorms: peaksOf(profile.columnNorms, NORM_POINTS).map((point) => ({ ...point, index: point.index + block.columns[0] })),
+    });
+    const { min: low, max: high } = difference.summary;
+    return { base: describe(base, shared), patched: describe(patched, shared), difference: describe(difference, { low, high }) };
+  }),
+
+  neighbours: endpoint(slice.extend({ row: index }), async (input, { host, signal }) => {
+    const { base, patched, tensor } = await find(host, input);
+    if (tensor.shape.length !== 2 || input.row >= tensor.shape[0]!)
+      throw new UserError(`Found the row ${input.row} of ${formatShape(tensor.shape)}; expected a row of a matrix.`);
+    const before = await nearestRows(base, tensor, input.row, LISTED_TOKENS, signal);
+    const edited = patched.touched.includes(tensor);
+    return { base: before, patched: edited ? await nearestRows(patched, tensor, input.row, LISTED_TOKENS, signal) : before };
+  }),
+
+  words: endpoint(slice.extend({ side }), async (input, { host, signal }) => {
+    const { model, base, patched, shape, read } = await find(host, input);
+    if (shape.length !== 1) throw new UserError(`Found a slice of ${formatShape(shape)}; select one row or column.`);
+    return promotedTokens(model, input.side === 'base' ? base : patched, read(input.side), LISTED_TOKENS, signal);
+  }),
+};
+
+const step = z.int().min(1).max(1 << 24);
+
+export const weightsBytesApi = {
+  tile: endpoint(
+    slice.extend({
+      tile: z.object({ side, row: index, column: index, rowStep: step, columnStep: step, size: z.int().min(1).max(512), reduce: z.enum(['mean', 'peak']), sampled: z.boolean() }),
+    }),
+    async (input, { host, signal }) => {
+      const { inspector, patched, tensor } = await find(host, input);
+      return bytesOf(await inspector.tile(patched, tensor, input.tile, signal));
+    },
+  ),
+
+  exportSlice: endpoint(slice.extend({ side, format: z.enum(['npy', 'csv']) }), async (input, { host, signal }) => {
+    const { model, tensor, shape, block, read } = await find(host, input);
+    const most = MAX_EXPORT[input.format];
+    if (sizeOf(shape) > most) {
+      throw new UserError(
+        `The slice has ${formatCount(sizeOf(shape))} values; the limit for .${input.format} is ${formatCount(most)}. Select less${input.format === 'csv' ? ', or export .npy' : ''}.`,
+      );
+    }
+    const data = read(input.side);
+    if (input.format === 'npy') return serializeNpy({ shape, data });
+    const [rows, columns] = [indicesOf(block.rows), indicesOf(block.columns)];
+    const named = hasTokenRows(tensor, model);
+    // The mark tells a spreadsheet that the tokens are UTF-8.
+    const lines = [`\uFEFF${csvLine(['row', ...(named ? ['token'] : []), ...columns])}`];
+    const breathe = pacer(signal);
+    for (const [i, row] of rows.entries()) {
+      const values = Array.from(rowOf({ shape: [rows.length, columns.length], data }, i), (value) => Number(floatText(value)));
+      lines.push(csvLine([row, ...(named ? [model.tokenizer.piece(row)] : []), ...values]));
+      await breathe();
+    }
+    return Buffer.from(lines.join(''));
+  }),
+};

@@ -1,0 +1,43 @@
+// A browser can't tell the host where a dropped file lies, so it sends a copy, which is kept in the workspace.
+import { createWriteStream } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
+import { UserError } from '../common/errors';
+import { explainFileError } from '../common/files';
+import { parseWith } from '../common/parse';
+import { formatBytes } from '../common/text';
+import type { Host } from './host';
+
+const MAX_UPLOAD_BYTES = 20e9;
+
+const querySchema = z.object({
+  /** Files that are dropped together share a folder. */
+  batch: z.string().regex(/^[0-9a-f]{16}$/),
+  name: z.string().regex(/^[^./\\:\p{Cc}][^/\\:\p{Cc}]{0,200}$/u, "expected a plain file's name"),
+});
+
+export function addUploadRoutes(app: FastifyInstance, host: Host): void {
+  void app.register(async (scope) => {
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', (_, __, done) => done(null));
+    scope.post('/api/upload', { config: { role: 'workbench' } }, async ({ query, headers, raw }) => {
+      const { batch, name } = parseWith(querySchema, query, 'The upload');
+      const size = Number(headers['content-length']);
+      if (!(size <= MAX_UPLOAD_BYTES))
+        throw new UserError(`The upload must state its size, up to ${formatBytes(MAX_UPLOAD_BYTES)}. Use Open instead.`);
+      const path = await host.workspace.writable('uploads', batch, name);
+      try {
+        await mkdir(dirname(path), { recursive: true });
+        await pipeline(raw, createWriteStream(`${path}.part`));
+        await rename(`${path}.part`, path);
+      } catch (error) {
+        await rm(`${path}.part`, { force: true });
+        throw raw.complete ? explainFileError(error, `write ${path}`) : new UserError('The upload was cut short.');
+      }
+      return { folder: await host.paths.open(dirname(path)), path };
+    });
+  });
+}

@@ -1,0 +1,86 @@
+// The sandbox's score: the official formula, on the items that a user may see.
+
+import { runtimeInfo } from '../../engine/runtime';
+import type { Inference, InferenceWork } from '../../patch/inference';
+import type { Patch } from '../../patch/patch-file';
+import { ask } from './answers';
+import type { Bench } from './bench';
+import { expectationOf, type Item } from './episode';
+import { judge, SCORER_VERSION } from './rules';
+import { type Answer, type ItemResult, judgeItem, rewardOf } from './scoring';
+import type { Task } from './task';
+
+/** Enough for a small model to commit to an answer. The official grade allows more. */
+const LIVE_NEW_TOKENS = 48;
+
+export interface VisibleItem {
+  id: string;
+  group: 'targets' | 'controls';
+  prompt: string;
+  expects: string;
+}
+
+/** An answer as it grows. It has a verdict once it is whole. */
+export interface LiveAnswer {
+  id: string;
+  side: 'base' | 'edited';
+  answer: Partial<Answer> & { text: string };
+}
+
+export const visibleItems = ({ draft, visibleControls }: Task): VisibleItem[] =>
+  [...draft.practice, ...visibleControls].map((item, i) => ({
+    id: item.id,
+    group: i < draft.practice.length ? 'targets' : 'controls',
+    prompt: item.prompt,
+    expects: expectationOf(item),
+  }));
+
+export async function liveScore(
+  { model, pristine }: Bench,
+  inference: Inference,
+  task: Task,
+  patch: Patch,
+  { onAnswer, ...work }: InferenceWork & { onAnswer?: (answer: LiveAnswer) => void },
+) {
+  const maxNewTokens = task.episode.max_new_tokens ?? LIVE_NEW_TOKENS;
+  const isEmpty = patch.changes.length === 0;
+  const sides = async (items: readonly Item[], group: 'targets' | 'nearby_controls'): Promise<ItemResult[]> => {
+    const answers = async (weights: Patch | null, base?: Map<string, string>): Promise<Map<string, string>> => {
+      const onText = (prompt: string, text: string, done: boolean): void => {
+        for (const item of items.filter((one) => one.prompt === prompt)) {
+          const answer = done ? { text, ...judge(item, text, base?.get(prompt)) } : { text };
+          if (!weights) onAnswer?.({ id: item.id, side: 'base', answer });
+          if (weights || isEmpty) onAnswer?.({ id: item.id, side: 'edited', answer });
+        }
+      };
+      const prompts = items.map(({ prompt }) => prompt);
+      const options = { ...work, maxNewTokens, onText, cache: weights ? undefined : pristine };
+      return ask(model, (request, rest) => inference.generate(weights, request, rest), prompts, options);
+    };
+    const base = await answers(null);
+    const edited = isEmpty ? base : await answers(patch, base);
+    return items.map((item) => judgeItem(item, group, base.get(item.prompt), edited.get(item.prompt)));
+  };
+
+  // Targets first: they are what the user is waiting to see.
+  const items = [...(await sides(task.draft.practice, 'targets')), ...(await sides(task.visibleControls, 'nearby_controls'))];
+  const { gain, retention, reward, targets, controls } = rewardOf(items);
+  return {
+    gain,
+    retention,
+    reward,
+    targets: { count: targets.count, base: targets.base_successes, patched: targets.edited_successes },
+    controls: { base: controls.retention_denominator, kept: controls.retained_successes },
+    fixed: items.filter(({ base, edited }) => !base.success && edited.success).map(({ id }) => id),
+    broken: items.filter(({ base, edited }) => base.success && !edited.success).map(({ id }) => id),
+    provenance: {
+      ...model.identity,
+      patch_sha256: patch.sha256,
+      item_set: `${task.episode.id}, visible items`,
+      max_new_tokens: maxNewTokens,
+      scorer_version: SCORER_VERSION,
+      provider: runtimeInfo().provider,
+      mode: 'sandbox',
+    },
+  };
+}

@@ -1,0 +1,80 @@
+// A user's own task: targets and controls with simple checks, kept as one file.
+import { z } from 'zod';
+import { messageOf, UserError } from '../../common/errors';
+import { readText } from '../../common/files';
+import { parseJson, parseWith } from '../../common/parse';
+import { formatCount, oneLine, quote } from '../../common/text';
+import { type Item, MAX_NEW_TOKENS } from './episode';
+import type { TaskDraft } from './families/family';
+import { CHECKS } from './rules/checks';
+
+export const OWN_FAMILY = 'own';
+export const OWN_TASK_FORMAT = 'intraweight.task.v1';
+export const MAX_OWN_ITEMS = 1000;
+export const MAX_TASK_BYTES = 8e6;
+
+export const ownItemSchema = z.strictObject({
+  prompt: z.string().max(16_384),
+  check: z.enum(CHECKS),
+  value: z.string().max(4096).default(''),
+  case_sensitive: z.boolean().optional(),
+});
+
+const items = z.array(ownItemSchema).max(MAX_OWN_ITEMS, `expected at most ${formatCount(MAX_OWN_ITEMS)} items`);
+
+/** It also fits a task that is half typed. `problemOf` says what such an item lacks. */
+export const ownTaskSchema = z.object({
+  format: z.literal(OWN_TASK_FORMAT),
+  title: z.string().max(200).default(''),
+  objective: z.string().max(4000).default(''),
+  max_new_tokens: z.int().min(1).max(MAX_NEW_TOKENS).default(48),
+  targets: items,
+  controls: items,
+});
+
+export type OwnItem = z.output<typeof ownItemSchema>;
+export type OwnTask = z.output<typeof ownTaskSchema>;
+export type OwnGroup = 'targets' | 'controls';
+
+export function problemOf({ prompt, check, value }: OwnItem, group: OwnGroup): string | undefined {
+  if (prompt.trim() === '') return 'has no prompt. Type one';
+  if (check === 'unchanged')
+    return group === 'targets' ? "checks for no change, which a target can't. Make it a control" : undefined;
+  if (value.trim() === '') return `has no value for its check, ${check}. Give one`;
+  try {
+    if (check === 'pattern') new RegExp(value).test('');
+  } catch (error) {
+    return `has the pattern ${quote(value)}, which is not a JavaScript regular expression (${oneLine(messageOf(error).split(': ').at(-1)!)})`;
+  }
+  return undefined;
+}
+
+export function ownDraft(task: OwnTask): TaskDraft {
+  const itemsOf = (group: OwnGroup, noun: string): Item[] => {
+    if (task[group].length === 0) throw new UserError(`This task has no ${noun}; a score needs at least one. Add one.`);
+    return task[group].map((item, i) => {
+      const problem = problemOf(item, group);
+      if (problem) throw new UserError(`This task's ${noun} ${i + 1} ${problem}.`);
+      const { value, ...rest } = item;
+      return { ...rest, id: `${noun}:${i}`, rule: 'check', answers: item.check === 'unchanged' ? [] : [value] };
+    });
+  };
+  const [targets, controls] = [itemsOf('targets', 'target'), itemsOf('controls', 'control')];
+  return {
+    parameters: task,
+    title: task.title.trim() || 'Your task',
+    objective: task.objective.trim() || 'Make the targets pass, and keep the controls passing.',
+    hint: '',
+    practice: targets,
+    practiceControls: controls,
+    calibration: [],
+    targets,
+    nearby: controls,
+    override: [],
+  };
+}
+
+export const parseOwnTask = (text: string, name: string): OwnTask => parseWith(ownTaskSchema, parseJson(text, name), name);
+
+export const readOwnTask = async (path: string): Promise<OwnTask> =>
+  parseOwnTask(await readText(path, 'task', MAX_TASK_BYTES), path);

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { writeJson } from '../common/files';
+import { type HubSettings, hubSettings } from '../engine/hub/settings';
+import type { Workspace } from './workspace';
+
+const FILE = 'settings.json';
+
+const url = z.url({ protocol: /^https?$/, error: 'expected an address that starts with http:// or https://' }).or(z.literal(''));
+
+/** An empty value leaves the choice to the environment. */
+export const settingsFields = {
+  hub_token: z.string().trim().regex(/^[\x21-\x7e]{0,500}$/, 'expected a token without spaces'),
+  hub_endpoint: url,
+  proxy: url,
+  offline: z.boolean(),
+  /** 0 is one for each core. */
+  threads: z.int().min(0).max(256),
+};
+
+const schema = z.looseObject(settingsFields).partial();
+
+export type Settings = z.output<typeof schema>;
+
+export const readSettings = async (workspace: Workspace): Promise<Settings> => (await workspace.read(schema, FILE)) ?? {};
+
+/** Only its owner may read the file, since it may hold a token. */
+export const changeSettings = (workspace: Workspace, changes: Settings): Promise<void> =>
+  workspace.exclusively(FILE, async () =>
+    writeJson(await workspace.writable(FILE), { ...(await readSettings(workspace)), ...changes }, 0o600),
+  );
+
+/** The environment's Hub settings, overruled by the workspace's. */
+export function hubSettingsWith({ hub_token, hub_endpoint, proxy, offline }: Settings): HubSettings {
+  return hubSettings({
+    ...process.env,
+    ...(hub_token && { HF_TOKEN: hub_token }),
+    ...(hub_endpoint && { HF_ENDPOINT: hub_endpoint }),
+    ...(proxy && { http_proxy: proxy, https_proxy: proxy }),
+    ...(offline && { HF_HUB_OFFLINE: '1' }),
+  });
+}
+
+/** Child processes that start from now on inherit it. */
+export function useThreads(threads: number | undefined): void {
+  if (threads !== undefined) process.env.INTRAWEIGHT_THREADS = String(threads);
+}
