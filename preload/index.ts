@@ -1,3 +1,9 @@
-import { contextBridge } from 'electron';
+import { contextBridge, ipcRenderer, webUtils } from 'electron';
+import type { Desktop } from '../main/common/shell';
 
-contextBridge.exposeInMainWorld('desktop', { platform: process.platform });
+contextBridge.exposeInMainWorld('desktop', {
+  choosePath: (request) => ipcRenderer.invoke('choose-path', request) as Promise<string | undefined>,
+  pathOf: (file) => webUtils.getPathForFile(file),
+  setMenu: (entries) => ipcRenderer.send('set-menu', entries),
+  onCommand: (listener) => void ipcRenderer.on('command', (_, id: string) => listener(id)),
+} satisfies Desktop);

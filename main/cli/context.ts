@@ -3,7 +3,7 @@ import { UserError } from '../common/errors';
 import { readBytes, readText } from '../common/files';
 import type { Work } from '../common/work';
 import { DEFAULT_MODEL } from '../engine/models';
-import { locationOf, type OpenModel, openModel } from '../engine/open';
+import { locationOf, type OpenModel, openFromHub, openModel } from '../engine/open';
 import { MAX_PATCH_BYTES, parsePatch, type Patch, readPatchMetadata } from '../patch/patch-file';
 import { ScriptError } from '../patch/script/diagnostic';
 import { LIMITS } from '../patch/script/meter';
@@ -11,7 +11,7 @@ import { runScript } from '../patch/script/run';
 import { Sandbox } from '../patch/script/sandbox';
 import type { ScriptTarget } from '../patch/script/target';
 import { Target } from '../processes/target';
-import { hubSettingsWith, readSettings, useThreads } from '../workspace/settings';
+import { hubSettingsWith, readSettings, setThreads } from '../workspace/settings';
 import { Workspace } from '../workspace/workspace';
 import type { CommonOptions } from './options';
 import { terminal } from './terminal';
@@ -19,9 +19,13 @@ import { terminal } from './terminal';
 export const work: Work = { onProgress: terminal.onProgress };
 
 /** Opens a model under the workspace's settings. A name that came from a file is `hubOnly`, and never a folder. */
-export async function openNamedModel(reference: string, { workspace }: CommonOptions, hubOnly = false): Promise<OpenModel> {
+export async function openNamedModel(
+  reference: string,
+  { workspace }: CommonOptions,
+  hubOnly = false,
+): Promise<OpenModel> {
   const settings = await readSettings(await Workspace.open(workspace));
-  useThreads(settings.threads);
+  setThreads(settings.threads);
   return (hubOnly ? openFromHub : openModel)(reference, work, hubSettingsWith(settings));
 }
 

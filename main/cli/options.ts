@@ -35,6 +35,7 @@ export function withTaskOptions(command: Command): Command {
   return command
     .option('--family <family>', 'the task family, such as alias_acquisition')
     .option('--seed <n>', 'which task of the family', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
-.addOption(new Option('--task <file>', 'a task file of your own, in place of --family and --seed').conflicts('family'));
+    .addOption(
+      new Option('--task <file>', 'a task file of your own, in place of --family and --seed').conflicts('family'),
+    );
 }
-

@@ -15,7 +15,18 @@ export async function run(options: CommonOptions & TaskOptions): Promise<void> {
     const { eligible, reasons } = calibration;
     terminal.result(
       options.json,
-      { id, family: episode.family, seed: episode.seed, ...model.identity, objective, parameters, practice, eligible, reasons, case_counts: counts },
+      {
+        id,
+        family: episode.family,
+        seed: episode.seed,
+        ...model.identity,
+        objective,
+        parameters,
+        practice,
+        eligible,
+        reasons,
+        case_counts: counts,
+      },
       () => [
         id,
         '',

@@ -3,12 +3,12 @@ import type * as Electron from 'electron';
 import { PACKAGE_ROOT } from '../common/package';
 import { SHELL_READY } from '../common/shell';
 import { HostProcess } from './host-process';
+import { addNativeParts, type NativeApi } from './native';
 
 /** The parts of Electron that the shell uses, so that tests can stand in for them. */
-export interface ElectronApi {
+export interface ElectronApi extends NativeApi {
   app: Pick<Electron.App, 'requestSingleInstanceLock' | 'whenReady' | 'quit' | 'exit' | 'enableSandbox' | 'on'>;
   BrowserWindow: new (options: Electron.BrowserWindowConstructorOptions) => Electron.BrowserWindow;
-  dialog: Pick<Electron.Dialog, 'showErrorBox'>;
 }
 
 /** One window on the host's own page, which may go nowhere else and may ask for nothing. */
@@ -62,7 +62,9 @@ export async function startShell(
   console.log(SHELL_READY);
 
   let origin = '';
-  const window = createWindow(electron, (url) => URL.canParse(url) && new URL(url).origin === origin);
+  const isOurs = (url: string): boolean => URL.canParse(url) && new URL(url).origin === origin;
+  const window = createWindow(electron, isOurs);
+  addNativeParts(electron, window, isOurs);
   const host = new HostProcess(env, {
     onLink(link) {
       origin = new URL(link).origin;

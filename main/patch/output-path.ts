@@ -11,11 +11,15 @@ export async function checkPatchOutput(path: string, what: string): Promise<void
   const { cache } = hubSettings();
   const folder = await realpath(dirname(path)).catch(() => dirname(path));
   if (isInside(cache, folder))
-    throw new UserError(`${what} is inside the Hugging Face cache (${cache}), which other tools rely on. Choose another place.`);
+    throw new UserError(
+      `${what} is inside the Hugging Face cache (${cache}), which other tools rely on. Choose another place.`,
+    );
   if (!existsSync(path) || (await stat(path)).size === 0) return;
   try {
     readPatchMetadata(await readFile(path), path);
   } catch {
-    throw new UserError(`${path} exists and is not a patch file, so it was left alone. Choose another name, or delete it first.`);
+    throw new UserError(
+      `${path} exists and is not a patch file, so it was left alone. Choose another name, or delete it first.`,
+    );
   }
 }

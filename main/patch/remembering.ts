@@ -13,7 +13,10 @@ const bytesIn = (results: readonly Captured[]): number =>
 
 /** Keeps recent results, since a script is run again at every keystroke. Callers must not change what they get. */
 export class RememberingInference implements Inference {
-  private readonly captures = new LRUCache<string, Captured[]>({ maxSize: MAX_CAPTURE_BYTES, sizeCalculation: bytesIn });
+  private readonly captures = new LRUCache<string, Captured[]>({
+    maxSize: MAX_CAPTURE_BYTES,
+    sizeCalculation: bytesIn,
+  });
   private readonly answers = new LRUCache<string, number[]>({ max: 20_000 });
 
   constructor(private readonly inner: Inference) {}

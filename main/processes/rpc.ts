@@ -138,8 +138,8 @@ export class Child<Served extends Handlers> {
         call?.reject(error);
         this.send({ id: reply.id, cancel: true });
       }
-    }
-    else if ('error' in reply) call?.reject(reply.users ? new UserError(reply.error) : new ExecutionError(reply.error));
+    } else if ('error' in reply)
+      call?.reject(reply.users ? new UserError(reply.error) : new ExecutionError(reply.error));
     else call?.resolve(reply.result);
   }
 }

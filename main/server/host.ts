@@ -8,7 +8,7 @@ import { openFolder, openFromHub, type OpenModel } from '../engine/open';
 import { Runs } from '../suites/iwibench/runs';
 import { Service } from '../suites/iwibench/service';
 import { recentFiles } from '../workspace/recent-files';
-import { hubSettingsWith, readSettings, useThreads } from '../workspace/settings';
+import { hubSettingsWith, readSettings, setThreads } from '../workspace/settings';
 import type { Workspace } from '../workspace/workspace';
 import { LoadedModel } from './loaded-model';
 import { OpenedPaths } from './opened-paths';
@@ -46,13 +46,15 @@ export class Host {
   }
 
   private async opened(path: string): Promise<string> {
-    const known = (await recentFiles(this.workspace)).some((entry) => path === (entry.kind === 'script' ? dirname(entry.path) : entry.path));
+    const known = (await recentFiles(this.workspace)).some(
+      (entry) => path === (entry.kind === 'script' ? dirname(entry.path) : entry.path),
+    );
     return known ? this.paths.open(path) : this.paths.require(path);
   }
 
   /** Restarts the target process, which takes the number when it starts. */
-  useThreads(threads: number): void {
-    useThreads(threads);
+  setThreads(threads: number): void {
+    setThreads(threads);
     this.current?.target.restart();
   }
 
@@ -77,7 +79,7 @@ export class Host {
     };
     const result = (async () => {
       const settings = await readSettings(this.workspace);
-      useThreads(settings.threads);
+      setThreads(settings.threads);
       const model = await (isAbsolute(reference)
         ? openFolder(await this.opened(reference), work)
         : openFromHub(reference, work, hubSettingsWith(settings)));

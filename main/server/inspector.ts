@@ -8,7 +8,10 @@ import type { TensorInfo, Weights } from '../tensor/weights';
 
 /** Pictures and statistics of a model's tensors. The base's are kept, since they never change. */
 export class Inspector {
-  private readonly tiles = new LRUCache<string, Float32Array>({ maxSize: 64e6, sizeCalculation: (tile) => tile.byteLength + 1 });
+  private readonly tiles = new LRUCache<string, Float32Array>({
+    maxSize: 64e6,
+    sizeCalculation: (tile) => tile.byteLength + 1,
+  });
   private readonly profiles = new LRUCache<string, Profile>({ max: 32 });
   private pieces: Promise<string[]> | undefined;
 

@@ -33,8 +33,8 @@ export class LoadedModel {
   ) {
     this.target = new Target(locationOf(model), (progress) => (this.loading = progress));
     this.inference = new RememberingInference(this.target);
- this.inspector = new Inspector(model);
- this.bench = new Bench(model, this.target, workspace);
+    this.inspector = new Inspector(model);
+    this.bench = new Bench(model, this.target, workspace);
   }
 
   /** The result of a recent job with this key, or else of `job`. */

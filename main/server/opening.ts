@@ -79,7 +79,8 @@ async function openTrajectory(host: Host, text: string, path: string): Promise<O
 
 /** A run's folder, ours or IWIBench's. Its script is the best record, then its trajectory, then its patch. */
 export async function openRollout(host: Host, folder: string): Promise<Opened> {
-  const present = (name: string): string | undefined => (existsSync(join(folder, name)) ? join(folder, name) : undefined);
+  const present = (name: string): string | undefined =>
+    existsSync(join(folder, name)) ? join(folder, name) : undefined;
   const [script, trajectory, patchFile] = ['script.patch.py', 'trajectory.jsonl', 'patch.safetensors'].map(present);
   const record = present('calibration.json') ?? present('results.json');
   const json = record && tryJson(await readText(record, 'record', MAX_TRAJECTORY_BYTES));
@@ -88,7 +89,11 @@ export async function openRollout(host: Host, folder: string): Promise<Opened> {
   const patch = patchFile === undefined ? undefined : await readPatch(host, patchFile);
   if (patch && 'kind' in patch) return patch;
   const { model_id, checkpoint_revision: revision } = episode;
-  if (typeof model_id === 'string' && typeof revision === 'string' && !isFor((await host.loaded()).model, { model_id, revision }))
+  if (
+    typeof model_id === 'string' &&
+    typeof revision === 'string' &&
+    !isFor((await host.loaded()).model, { model_id, revision })
+  )
     return { kind: 'needs-model', model_id, revision };
 
   const known = { kind: 'rollout' as const, task: taskKeyOfEpisode(episode), patch: patch?.sha256 };
@@ -105,18 +110,26 @@ export async function openRollout(host: Host, folder: string): Promise<Opened> {
 export async function openByContent(host: Host, path: string): Promise<Opened> {
   if ((await stat(path)).isDirectory())
     return existsSync(join(path, 'config.json')) ? { kind: 'model', folder: path } : openRollout(host, path);
-  const isSafetensors = await readSafetensorsHeader(path).then(() => true, () => false);
+  const isSafetensors = await readSafetensorsHeader(path).then(
+    () => true,
+    () => false,
+  );
   if (isSafetensors || /\.safetensors$/i.test(path)) return openPatch(host, path);
 
   const text = await readText(path, 'file', MAX_TRAJECTORY_BYTES);
   const first = tryJson(/^.*\S.*$/m.exec(text.slice(0, 4e6))?.[0] ?? '');
   if (isRecord(first) && 'tool' in first) return openTrajectory(host, text, path);
-  if (text.length > MAX_TASK_BYTES) throw new UserError(`${path} is too large for a script or a task. Check that it is the right file.`);
-  if (/\.task\.json$/i.test(path) || /^\s*\{[^]*"intraweight\.task\./.test(text)) return { kind: 'task', task: parseOwnTask(text, path) };
+  if (text.length > MAX_TASK_BYTES)
+    throw new UserError(`${path} is too large for a script or a task. Check that it is the right file.`);
+  if (/\.task\.json$/i.test(path) || /^\s*\{[^]*"intraweight\.task\./.test(text))
+    return { kind: 'task', task: parseOwnTask(text, path) };
   if (isRecord(first) && 'traces' in first)
-    throw new UserError(`${path} is a Verifiers trace; expected a trajectory.jsonl, a patch file or a folder with either.`);
+    throw new UserError(
+      `${path} is a Verifiers trace; expected a trajectory.jsonl, a patch file or a folder with either.`,
+    );
   if (/^(results|calibration|patch|completions|config)\.json$/i.test(basename(path)))
     throw new UserError(`${basename(path)} is one part of a rollout or a model. Open its folder instead.`);
-  if (/\.(csv|tsv|jsonl|ndjson|json)$/i.test(path) || isRecord(first)) return { kind: 'items', items: parseItems(text, path) };
+  if (/\.(csv|tsv|jsonl|ndjson|json)$/i.test(path) || isRecord(first))
+    return { kind: 'items', items: parseItems(text, path) };
   return { kind: 'script', script: text, folder: dirname(path), file: { path, sha256: sha256(text) } };
 }

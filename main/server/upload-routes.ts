@@ -27,7 +27,9 @@ export function addUploadRoutes(app: FastifyInstance, host: Host): void {
       const { batch, name } = parseWith(querySchema, query, 'The upload');
       const size = Number(headers['content-length']);
       if (!(size <= MAX_UPLOAD_BYTES))
-        throw new UserError(`The upload must state its size, up to ${formatBytes(MAX_UPLOAD_BYTES)}. Use Open instead.`);
+        throw new UserError(
+          `The upload must state its size, up to ${formatBytes(MAX_UPLOAD_BYTES)}. Use Open instead.`,
+        );
       const path = await host.workspace.writable('uploads', batch, name);
       try {
         await mkdir(dirname(path), { recursive: true });

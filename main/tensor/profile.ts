@@ -92,7 +92,8 @@ export function peaksOf(values: Float32Array, points: number): { index: number; 
   const step = Math.ceil(values.length / points);
   return Array.from({ length: Math.ceil(values.length / step) }, (_, point) => {
     let index = point * step;
-    for (let i = index; i < Math.min(values.length, (point + 1) * step); i++) if (values[i]! > values[index]!) index = i;
+    for (let i = index; i < Math.min(values.length, (point + 1) * step); i++)
+      if (values[i]! > values[index]!) index = i;
     return { index, value: values[index]! };
   });
 }

@@ -31,9 +31,14 @@ export class Drafts<Content> {
 
   /** Newest first. A damaged draft is left on disk, and out of the list. */
   async list(most: number): Promise<Stored<Content>[]> {
-    const names = (await readdir(this.workspace.path('drafts')).catch(ifMissing([]))).filter((name) => /^\w+\.json$/.test(name));
+    const names = (await readdir(this.workspace.path('drafts')).catch(ifMissing([]))).filter((name) =>
+      /^\w+\.json$/.test(name),
+    );
     const files = await Promise.all(
-      names.map(async (name) => ({ name, time: (await stat(this.workspace.path('drafts', name)).catch(ifMissing(undefined)))?.mtimeMs ?? 0 })),
+      names.map(async (name) => ({
+        name,
+        time: (await stat(this.workspace.path('drafts', name)).catch(ifMissing(undefined)))?.mtimeMs ?? 0,
+      })),
     );
     const newest = files.toSorted((a, b) => b.time - a.time).slice(0, most);
     const drafts = await Promise.all(newest.map(({ name }) => this.get(name.replace('.json', '')).catch(unreadable)));
@@ -47,7 +52,11 @@ export class Drafts<Content> {
       if (current && jsonDigest(current.content) === jsonDigest(content)) return { id, revision: current.revision };
       const free = current === undefined || current?.revision === revision;
       const saved = free ? { id, revision: revision + 1 } : { id: randomHex(16), revision: 1 };
-      await this.workspace.write({ ...saved, saved_at: new Date().toISOString(), content }, 'drafts', `${saved.id}.json`);
+      await this.workspace.write(
+        { ...saved, saved_at: new Date().toISOString(), content },
+        'drafts',
+        `${saved.id}.json`,
+      );
       return saved;
     });
   }

@@ -5,11 +5,16 @@ import type { Workspace } from './workspace';
 
 const FILE = 'settings.json';
 
-const url = z.url({ protocol: /^https?$/, error: 'expected an address that starts with http:// or https://' }).or(z.literal(''));
+const url = z
+  .url({ protocol: /^https?$/, error: 'expected an address that starts with http:// or https://' })
+  .or(z.literal(''));
 
 /** An empty value leaves the choice to the environment. */
 export const settingsFields = {
-  hub_token: z.string().trim().regex(/^[\x21-\x7e]{0,500}$/, 'expected a token without spaces'),
+  hub_token: z
+    .string()
+    .trim()
+    .regex(/^[\x21-\x7e]{0,500}$/, 'expected a token without spaces'),
   hub_endpoint: url,
   proxy: url,
   offline: z.boolean(),
@@ -21,7 +26,8 @@ const schema = z.looseObject(settingsFields).partial();
 
 export type Settings = z.output<typeof schema>;
 
-export const readSettings = async (workspace: Workspace): Promise<Settings> => (await workspace.read(schema, FILE)) ?? {};
+export const readSettings = async (workspace: Workspace): Promise<Settings> =>
+  (await workspace.read(schema, FILE)) ?? {};
 
 /** Only its owner may read the file, since it may hold a token. */
 export const changeSettings = (workspace: Workspace, changes: Settings): Promise<void> =>
@@ -41,6 +47,6 @@ export function hubSettingsWith({ hub_token, hub_endpoint, proxy, offline }: Set
 }
 
 /** Child processes that start from now on inherit it. */
-export function useThreads(threads: number | undefined): void {
+export function setThreads(threads: number | undefined): void {
   if (threads !== undefined) process.env.INTRAWEIGHT_THREADS = String(threads);
 }

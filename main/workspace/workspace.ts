@@ -17,7 +17,7 @@ export const defaultWorkspace = (): string => process.env.INTRAWEIGHT_WORKSPACE 
 
 /**
  * The folder where runs and caches live. Several processes may share it, because every file is written atomically and
- * 
+ *
  * the few that two writers may need are locked. Nothing is created until something is stored.
  */
 export class Workspace {
@@ -54,9 +54,12 @@ export class Workspace {
     return this.turns.run(async () => {
       const { lock } = await import('proper-lockfile');
       const retries = { retries: 60, factor: 1.3, minTimeout: 10, maxTimeout: 250 };
-      const release = await lock(await this.writable(name), { realpath: false, stale: 5000, retries, onCompromised: () => undefined }).catch(
-        (error: unknown) => Promise.reject(explainFileError(error, `write in ${this.root}`)),
-      );
+      const release = await lock(await this.writable(name), {
+        realpath: false,
+        stale: 5000,
+        retries,
+        onCompromised: () => undefined,
+      }).catch((error: unknown) => Promise.reject(explainFileError(error, `write in ${this.root}`)));
       return job().finally(() => release().catch(() => undefined));
     });
   }

@@ -1,36 +1,180 @@
-import { useEffect, useRef } from 'react';
-import { edit, useStore } from '../store';
+import { useEffect, useRef, useState } from 'react';
+import { themeColour } from '../charts/colours';
+import { needVocabulary, useApp } from '../state/app';
+import { changeDraft, currentDraft, useDraft } from '../state/draft';
+import { useLiveScore } from '../state/live-score';
+import { activeScript, type EditorPort, useScript } from '../state/script';
+import { registerLanguage } from './language';
 import { monaco } from './monaco';
+import type { Problem } from './problems';
+import { LINE_HEIGHT, Statements, TOP_PADDING } from './Statements';
 
-export default function ScriptEditor() {
+type Editor = monaco.editor.IStandaloneCodeEditor;
+
+registerLanguage();
+void document.fonts.load('13px "JetBrains Mono"').then(() => monaco.editor.remeasureFonts());
+
+const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
+  model: null,
+  ariaLabel: 'Patch script',
+  automaticLayout: true,
+  fontFamily: '"JetBrains Mono", ui-monospace, monospace',
+  fontSize: 13,
+  lineHeight: LINE_HEIGHT,
+  lineNumbersMinChars: 4,
+  padding: { top: TOP_PADDING, bottom: TOP_PADDING },
+  minimap: { enabled: false },
+  overviewRulerLanes: 0,
+  scrollBeyondLastLine: false,
+  scrollbar: { verticalScrollbarSize: 8, horizontalScrollbarSize: 8, useShadows: false },
+  fixedOverflowWidgets: true,
+  quickSuggestions: { other: true, strings: true, comments: false },
+  wordBasedSuggestions: 'off',
+  acceptSuggestionOnEnter: 'smart',
+  bracketPairColorization: { enabled: false },
+  unicodeHighlight: { ambiguousCharacters: false },
+};
+
+function applyTheme(dark: boolean): void {
+  const token = (name: string, colour: string) => ({ token: name, foreground: themeColour(colour) });
+  const colours = {
+    'editor.background': 'panel',
+    'editor.foreground': 'text',
+    'editor.lineHighlightBackground': 'well',
+    'editor.lineHighlightBorder': 'well',
+    'editor.placeholder.foreground': 'muted',
+    'editorLineNumber.foreground': 'muted',
+    'editorLineNumber.activeForeground': 'text',
+    'editorWidget.background': 'raised',
+    'editorWidget.border': 'border',
+    'editorWarning.foreground': 'patched-mark',
+  };
+  monaco.editor.defineTheme('workbench', {
+    base: dark ? 'vs-dark' : 'vs',
+    inherit: true,
+    rules: [
+      token('', 'text'),
+      token('comment', 'muted'),
+      token('string', 'good'),
+      token('string.escape', 'good'),
+      token('number', 'patched'),
+      token('keyword', 'accent'),
+    ],
+    colors: Object.fromEntries(Object.entries(colours).map(([key, colour]) => [key, themeColour(colour)])),
+  });
+  monaco.editor.setTheme('workbench');
+}
+
+const portOf = (editor: Editor): EditorPort => ({
+  apply({ from, to, text }, continues) {
+    const model = editor.getModel()!;
+    if (continues) editor.popUndoStop();
+    else editor.pushUndoStop();
+    model.pushEditOperations(
+      editor.getSelections(),
+      [{ range: monaco.Range.fromPositions(model.getPositionAt(from), model.getPositionAt(to)), text }],
+      () => null,
+    );
+    editor.pushUndoStop();
+  },
+  reveal(lineNumber, column) {
+    editor.revealLineInCenterIfOutsideViewport(lineNumber, monaco.editor.ScrollType.Immediate);
+    if (column !== undefined) editor.setPosition({ lineNumber, column });
+  },
+  focus: () => editor.focus(),
+  line: () => editor.getPosition()?.lineNumber ?? 1,
+  trigger: (action) => void editor.getModel()?.[action](),
+});
+
+export default function ScriptEditor({ problems }: { problems: Problem[] }) {
   const container = useRef<HTMLDivElement>(null);
+  const [editor, setEditor] = useState<Editor>();
+  const [scrollTop, setScrollTop] = useState(0);
+  const dark = useApp((state) => state.dark);
+  const opened = useDraft((state) => state.opened);
+  const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
+  const hint = useLiveScore(({ task }) => task?.hint);
+  const { step, outline } = useScript();
+
+  useEffect(() => applyTheme(dark), [dark]);
+
   useEffect(() => {
-    const editor = monaco.editor.create(container.current!, {
-      value: useStore.getState().script,
-      language: 'python',
-      ariaLabel: 'Patch script',
-      placeholder: 'embed[" saffron"] = embed[" cube"]',
-      automaticLayout: true,
-      minimap: { enabled: false },
-      scrollBeyondLastLine: false,
-    });
-    editor.onDidChangeModelContent(() => edit(editor.getValue()));
-    const unsubscribe = useStore.subscribe(({ diagnostics }, before) => {
-      if (diagnostics === before.diagnostics) return;
-      const markers = diagnostics.map(({ line, column, endLine, endColumn, message, severity }) => ({
-        startLineNumber: line,
-        startColumn: column,
-        endLineNumber: endLine,
-        endColumn,
-        message,
-        severity: severity === 'error' ? monaco.MarkerSeverity.Error : monaco.MarkerSeverity.Warning,
-      }));
-      monaco.editor.setModelMarkers(editor.getModel()!, 'script', markers);
+    let created: Editor | undefined;
+    // In a task of its own, apart from React's.
+    const timer = setTimeout(() => {
+      const made = (created = monaco.editor.create(container.current!, OPTIONS));
+      made.onDidChangeModelContent(() => changeDraft({ script: made.getValue() }));
+      made.onDidScrollChange((event) => setScrollTop(event.scrollTop));
+      made.onDidFocusEditorText(needVocabulary);
+      setEditor(made);
     });
     return () => {
-      unsubscribe();
-      editor.dispose();
+      clearTimeout(timer);
+      created?.dispose();
     };
   }, []);
-  return <div className="editor" ref={container} />;
+
+  useEffect(() => {
+    if (!editor) return undefined;
+    const model = monaco.editor.createModel(currentDraft().script, 'python');
+    model.setEOL(monaco.editor.EndOfLineSequence.LF);
+    editor.setModel(model);
+    useScript.setState({ editor: portOf(editor) });
+    return () => {
+      useScript.setState({ editor: undefined });
+      model.dispose();
+    };
+  }, [editor, opened]);
+
+  useEffect(() => {
+    editor?.updateOptions({ placeholder: hint ? `Try:  ${hint}` : 'Write a patch, such as:  embed[" doctor"] *= 0.2' });
+  }, [editor, hint]);
+
+  useEffect(() => {
+    const { Error: error, Warning: warning, Hint: quiet } = monaco.MarkerSeverity;
+    const markers = problems.map(({ line, column, endLine, endColumn, message, severity, kind }) => ({
+      startLineNumber: line,
+      startColumn: column,
+      endLineNumber: endLine,
+      endColumn,
+      message,
+      // Most small models are tied, and a squiggle under every edit of theirs would hide the others.
+      severity: severity === 'error' ? error : kind === 'tied' ? quiet : warning,
+    }));
+    const model = editor?.getModel();
+    if (model) monaco.editor.setModelMarkers(model, 'script', markers);
+  }, [editor, problems, opened]);
+
+  useEffect(() => {
+    const model = editor?.getModel();
+    if (!editor || !model || step === undefined) return undefined;
+    const current = outline.steps[step - 1];
+    const decorations = editor.createDecorationsCollection([
+      {
+        range: monaco.Range.fromPositions(
+          model.getPositionAt(activeScript().length),
+          model.getFullModelRange().getEndPosition(),
+        ),
+        options: { inlineClassName: 'not-yet-run' },
+      },
+      ...(current
+        ? [
+            {
+              range: new monaco.Range(current.line, 1, current.endLine, 1),
+              options: { isWholeLine: true, className: 'current-step' },
+            },
+          ]
+        : []),
+    ]);
+    return () => decorations.clear();
+  }, [editor, step, outline, opened]);
+
+  return (
+    <div className="script">
+      <div className="script-text" ref={container} />
+      {!inEpisode && (
+        <Statements scrollTop={scrollTop} onScroll={(by) => editor?.setScrollTop(editor.getScrollTop() + by)} />
+      )}
+    </div>
+  );
 }

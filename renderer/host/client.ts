@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Progress } from '../../main/common/work';
-import type { Api } from '../../main/server/api';
+import type { Api, BytesApi } from '../../main/server/api';
 import type { CallContext, Frame } from '../../main/server/api/endpoint';
 
 export type Input<Name extends keyof Api> = z.input<Api[Name]['schema']>;
@@ -39,8 +39,7 @@ export async function post(path: string, body: BodyInit, signal?: AbortSignal): 
   return response;
 }
 
-/** Calls the host. Aborting the signal cancels the work there too. */
-export async function call<Name extends keyof Api>(
+async function request<Name extends keyof Api>(
   name: Name,
   input: Input<Name>,
   { signal, onProgress, onEvent }: CallOptions<Name> = {},
@@ -64,3 +63,53 @@ export async function call<Name extends keyof Api>(
   if (last && 'result' in last) return last.result;
   throw last && 'error' in last ? failure(last.error.name, last.error.message) : offline(new Error());
 }
+
+let rebuildPatch: (() => Promise<unknown>) | undefined;
+
+/** The host holds only so many patches. When it has dropped the one on screen, this builds it again. */
+export const onUnknownPatch = (rebuild: () => Promise<unknown>): void => void (rebuildPatch = rebuild);
+
+const withPatch = <T>(job: () => Promise<T>): Promise<T> =>
+  job().catch((error: Error) =>
+    error.name === 'UnknownPatch' && rebuildPatch ? rebuildPatch().then(job) : Promise.reject(error),
+  );
+
+/** Calls the host. Aborting the signal cancels the work there too. */
+export const call = <Name extends keyof Api>(
+  name: Name,
+  input: Input<Name>,
+  options?: CallOptions<Name>,
+): Promise<Result<Name>> => withPatch(() => request(name, input, options));
+
+export type BytesInput<Name extends keyof BytesApi> = z.input<BytesApi[Name]['schema']>;
+
+export const callForBytes = <Name extends keyof BytesApi>(
+  name: Name,
+  input: BytesInput<Name>,
+  signal?: AbortSignal,
+): Promise<ArrayBuffer> =>
+  withPatch(async () => {
+    const response = await post(`/api/${name}`, JSON.stringify(input), signal);
+    if (!response.headers.get('content-type')?.includes('json')) return response.arrayBuffer().catch(offline);
+    const { error } = (await response.json()) as { error: { name: string; message: string } };
+    throw failure(error.name, error.message);
+  });
+
+export const isCancelled = (error: unknown): boolean => (error as Error | undefined)?.name === 'AbortError';
+
+export const randomId = (): string =>
+  Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, '0')).join('');
+
+/** Gives out signals, and aborts each when the next is asked for. */
+export function latestOnly(): () => AbortSignal {
+  let controller = new AbortController();
+  return () => {
+    controller.abort();
+    return (controller = new AbortController()).signal;
+  };
+}
+
+export const delay = (milliseconds: number, signal?: AbortSignal): Promise<void> =>
+  new Promise((resolve, reject) =>
+    setTimeout(() => (signal?.aborted ? reject(signal.reason) : resolve()), milliseconds),
+  );

@@ -19,11 +19,21 @@ const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() 
 
 async function describe(repo: RepoCache, model_id: string, revision: string): Promise<CachedModel> {
   const folder = repo.snapshot(revision);
-  const sizes = await Promise.all((await namesIn(folder)).map((name) => stat(join(folder, name)).then(({ size }) => size, () => 0)));
+  const sizes = await Promise.all(
+    (await namesIn(folder)).map((name) =>
+      stat(join(folder, name)).then(
+        ({ size }) => size,
+        () => 0,
+      ),
+    ),
+  );
   const model = { model_id, revision, bytes: sizes.reduce((sum, size) => sum + size, 0) };
   try {
     const { shapes, tied, output } = architectureOf(await readCheckpointJson(folder, 'config.json'));
-    const parameters = [...shapes].reduce((sum, [name, shape]) => sum + (tied && name === output ? 0 : sizeOf(shape)), 0);
+    const parameters = [...shapes].reduce(
+      (sum, [name, shape]) => sum + (tied && name === output ? 0 : sizeOf(shape)),
+      0,
+    );
     return { ...model, parameters };
   } catch (error) {
     return { ...model, problem: messageOf(error) };

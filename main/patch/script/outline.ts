@@ -15,7 +15,7 @@ export interface Factor extends Span {
   after: string;
 }
 
-export interface OutlineEntry {
+export interface OutlineEntry extends Span {
   line: number;
   column: number;
   text: string;
@@ -76,7 +76,8 @@ function factorOf(statement: Statement & { type: 'assign' | 'update' }, script: 
   const isList = value.type === 'list' || value.type === 'comprehension';
   const isAtom = ['name', 'call', 'index', 'attribute'].includes(value.type);
   const term = isList ? `array(${text})` : isAtom ? text : `(${text})`;
-  if (statement.type === 'assign') return { from, to, value: 1, before: `${place} += `, after: ` * (${term} - ${place})` };
+  if (statement.type === 'assign')
+    return { from, to, value: 1, before: `${place} += `, after: ` * (${term} - ${place})` };
   return { from, to, value: 1, before: `${place} ${statement.operator}= `, after: ` * ${term}` };
 }
 
@@ -101,7 +102,14 @@ export function outlineOf(script: string): Outline {
   const entries = nodes.flatMap((node): OutlineEntry[] => {
     if (node.type !== 'assign' && node.type !== 'update') return [];
     const { line, column } = source.locate(node);
-    const entry = { line, column, text: script.slice(node.from, node.to), factor: factorOf(node, script) };
+    const entry = {
+      from: node.from,
+      to: node.to,
+      line,
+      column,
+      text: script.slice(node.from, node.to),
+      factor: factorOf(node, script),
+    };
     if (node.type === 'update' || node.targets.some(({ type }) => type !== 'name'))
       return [{ ...entry, kind: 'assignment', toggle: muting(node, column, script) }];
     return literalOf(node.value) ? [{ ...entry, kind: 'constant' }] : [];
@@ -111,7 +119,7 @@ export function outlineOf(script: string): Outline {
     if (strings.some((string) => string.from < from && from < string.to)) continue;
     const toggle = { from, to: from + whole.length, text: body!.replaceAll(`\n${CONTINUED}`, '\n') };
     const { line, column } = source.locate(toggle);
-    entries.push({ line, column, text: toggle.text, kind: 'muted', toggle });
+    entries.push({ ...toggle, line, column, kind: 'muted', toggle });
   }
 
   const steps = statements.map(({ from, to }) => {

@@ -17,8 +17,6 @@ import type { Effects } from './effects';
 import { readLoaded } from './loads';
 import type { Probe, ScriptTarget } from './target';
 
-
-
 export interface SandboxOptions {
   /** The script's folder: the only place that `load` reads from. */
   folder?: string;

@@ -38,18 +38,21 @@ export const draftsApi = {
   }),
 
   drafts: endpoint(nothing, async (_, { host }) =>
-    (await draftsOf(host).list(RECENT_DRAFTS)).map(({ id, saved_at, content: { script, name, model, task, own, useOwn } }) => ({
-      id,
-      saved_at,
-      name,
-      model_id: model?.model_id,
-      firstLine: clip(/^[^#\n].*/m.exec(script)?.[0] ?? script.trim(), 120),
-      task: useOwn ? own?.title || 'Your task' : task,
-    })),
+    (await draftsOf(host).list(RECENT_DRAFTS)).map(
+      ({ id, saved_at, content: { script, name, model, task, own, useOwn } }) => ({
+        id,
+        saved_at,
+        name,
+        model_id: model?.model_id,
+        firstLine: clip(/^[^#\n].*/m.exec(script)?.[0] ?? script.trim(), 120),
+        task: useOwn ? own?.title || 'Your task' : task,
+      }),
+    ),
   ),
 
-  saveDraft: endpoint(z.object({ id: draftId, revision: z.int(), content: draftSchema }), ({ id, revision, content }, { host }) =>
-    draftsOf(host).save(id, revision, content),
+  saveDraft: endpoint(
+    z.object({ id: draftId, revision: z.int(), content: draftSchema }),
+    ({ id, revision, content }, { host }) => draftsOf(host).save(id, revision, content),
   ),
 
   deleteDraft: endpoint(z.object({ id: draftId }), ({ id }, { host }) => draftsOf(host).remove(id)),

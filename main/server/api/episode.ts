@@ -9,12 +9,15 @@ import { type Diagnostic, ScriptError } from '../../patch/script/diagnostic';
 import { runId } from '../../suites/iwibench/runs';
 import { ScriptInEpisode } from '../../suites/iwibench/script-in-episode';
 import type { OpenEpisode } from '../../suites/iwibench/service';
-import { checkRequestSize } from '../../suites/iwibench/session';
+import { checkRequestSize, type ToolResult } from '../../suites/iwibench/session';
 import { LIMITS } from '../../suites/iwibench/tools/budget';
 import type { Host } from '../host';
 import { endpoint, taskKey } from './endpoint';
 
 const SHOWN_CHARACTERS = 20_000;
+
+/** A reply of `run_target`, with what it was asked and the patch that answered, if there was one. */
+type Answers = ToolResult<'run_target'> & { prompts: string[]; patch?: string };
 
 interface Desk {
   script: ScriptInEpisode;
@@ -22,7 +25,7 @@ interface Desk {
   queue: Queue;
   lastRun?: string;
   /** What single calls returned, by their place in the trajectory. */
-  replies: Map<number, unknown>;
+  replies: Map<number, string | Answers>;
 }
 
 const desks = new WeakMap<OpenEpisode, Desk>();
@@ -59,7 +62,14 @@ export const episodeApi = {
       request: clip(JSON.stringify(request) ?? '', 400),
       reply: desk.replies.get(i),
     }));
-    return { ...model.identity, counters, limits: LIMITS, submitted, calls, patch: { sha256: patch.sha256, ...patchSize(patch) } };
+    return {
+      ...model.identity,
+      counters,
+      limits: LIMITS,
+      submitted,
+      calls,
+      patch: { sha256: patch.sha256, ...patchSize(patch) },
+    };
   }),
 
   priceScript: endpoint(id.extend({ script: z.string() }), (input, { host, signal }) => {
@@ -95,14 +105,22 @@ export const episodeApi = {
 
   /** The reply is read from `episode`, with the rest of the record. */
   callTool: endpoint(toolCall, ({ id: which, tool, request = {} }, { host, signal }) => {
-    const { episode: { session }, desk } = find(host, which);
+    const {
+      episode: { session },
+      desk,
+    } = find(host, which);
     checkRequestSize(request);
     return desk.queue.run(async () => {
       const place = session.trajectory.length;
       try {
         const { result } = await session.call(tool, request, signal);
-        const text = JSON.stringify(result);
-        desk.replies.set(place, tool === 'run_target' ? result : clip(text, SHOWN_CHARACTERS));
+        const { sha256, changes } = session.patch;
+        const answers = (): Answers => ({
+          ...(result as Answers),
+          prompts: (request as Answers).prompts,
+          patch: changes.length > 0 ? sha256 : undefined,
+        });
+        desk.replies.set(place, tool === 'run_target' ? answers() : clip(JSON.stringify(result), SHOWN_CHARACTERS));
       } catch (error) {
         if (session.trajectory.length > place) desk.replies.set(place, messageOf(error));
         throw error;

@@ -17,25 +17,37 @@ import { endpoint, nothing, patchHash } from './endpoint';
 
 const MAX_ENTRIES = 2000;
 
-const path = z.string().max(4096).regex(/^[^\0]*$/);
+const path = z
+  .string()
+  .max(4096)
+  .regex(/^[^\0]*$/);
 
 /** Where a file of one kind may be saved. Its ending keeps a slip from replacing a file of another kind. */
 async function destination(chosen: string, ending: string): Promise<string> {
   if (!isAbsolute(chosen) || !chosen.toLowerCase().endsWith(ending))
     throw new UserError(`Found the name ${quote(basename(chosen))}; expected a full path that ends in ${ending}.`);
-  const folder = await realpath(dirname(chosen)).catch((error: unknown) => Promise.reject(explainFileError(error, `save in ${dirname(chosen)}`)));
+  const folder = await realpath(dirname(chosen)).catch((error: unknown) =>
+    Promise.reject(explainFileError(error, `save in ${dirname(chosen)}`)),
+  );
   return join(folder, basename(chosen));
 }
 
 export const filesApi = {
   /** The file picker's view of a folder: names only. `file` is set where the path named one. */
   browse: endpoint(z.object({ path: path.optional() }), async ({ path: typed }, { host }) => {
-    const latest = (await recentFiles(host.workspace)).find((entry) => !host.isInWorkspace(entry.path) && existsSync(entry.path));
-    const asked = resolve(homedir(), (typed ?? (latest ? dirname(latest.path) : '')).trim().replace(/^~(?=$|[/\\])/, homedir()));
+    const latest = (await recentFiles(host.workspace)).find(
+      (entry) => !host.isInWorkspace(entry.path) && existsSync(entry.path),
+    );
+    const asked = resolve(
+      homedir(),
+      (typed ?? (latest ? dirname(latest.path) : '')).trim().replace(/^~(?=$|[/\\])/, homedir()),
+    );
     try {
       const file = (await stat(asked)).isDirectory() ? undefined : asked;
       const folder = file ? dirname(file) : asked;
-      const names = (await readdir(folder)).filter((name) => !name.startsWith('.')).toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+      const names = (await readdir(folder))
+        .filter((name) => !name.startsWith('.'))
+        .toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }));
       const entries = await Promise.all(
         names.slice(0, MAX_ENTRIES).map(async (name) => {
           const found = await stat(join(folder, name)).catch(() => undefined);
@@ -55,7 +67,8 @@ export const filesApi = {
     const opened = await openByContent(host, real);
     if (opened.kind === 'model') host.open(real).catch(() => undefined);
     if (opened.kind === 'script') await host.paths.open(opened.folder!);
-    if (opened.kind !== 'items' && opened.kind !== 'needs-model') await addRecentFile(host.workspace, real, opened.kind);
+    if (opened.kind !== 'items' && opened.kind !== 'needs-model')
+      await addRecentFile(host.workspace, real, opened.kind);
     // An upload is a copy, so saving back to it would leave the user's own file as it was.
     return opened.kind === 'script' && host.isInWorkspace(real) ? { ...opened, file: undefined } : opened;
   }),
@@ -69,7 +82,11 @@ export const filesApi = {
     z.object({ path, script: z.string(), folder: path.optional(), replaces: z.string().optional() }),
     async ({ path: chosen, script, folder, replaces }, { host }) => {
       const to = await destination(chosen, '.py');
-      if (replaces !== undefined && existsSync(to) && sha256(await readText(to, 'script', 2 * LIMITS.scriptBytes)) !== replaces)
+      if (
+        replaces !== undefined &&
+        existsSync(to) &&
+        sha256(await readText(to, 'script', 2 * LIMITS.scriptBytes)) !== replaces
+      )
         throw new UserError(`${to} has changed since it was opened here, so it was left alone. Use Save as.`);
       await copyLoaded(script, await host.scriptFolder(folder), dirname(to));
       await writeAtomic(to, script);

@@ -9,7 +9,17 @@ import { settingsApi } from './settings';
 import { tasksApi } from './tasks';
 import { weightsApi, weightsBytesApi } from './weights';
 
-export const API = { ...modelApi, ...settingsApi, ...filesApi, ...draftsApi, ...tasksApi, ...sandboxApi, ...episodeApi, ...probeApi, ...weightsApi };
+export const API = {
+  ...modelApi,
+  ...settingsApi,
+  ...filesApi,
+  ...draftsApi,
+  ...tasksApi,
+  ...sandboxApi,
+  ...episodeApi,
+  ...probeApi,
+  ...weightsApi,
+};
 
 /** These answer with plain bytes. */
 export const BYTES_API = weightsBytesApi;

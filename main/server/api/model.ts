@@ -60,7 +60,12 @@ export const modelApi = {
         layer: layers.find((layer) => tensor.name.startsWith(architecture.layerPrefix(layer))),
         tokenRows: hasTokenRows(tensor, model),
       })),
-      functions: [...FUNCTIONS.values()].map(({ name, signature, summary, sandboxOnly }) => ({ name, signature, summary, sandboxOnly })),
+      functions: [...FUNCTIONS.values()].map(({ name, signature, summary, sandboxOnly }) => ({
+        name,
+        signature,
+        summary,
+        sandboxOnly,
+      })),
     };
   }),
 

@@ -20,7 +20,8 @@ const LENS_POSITIONS = 8;
 
 function tokensUpTo({ model }: LoadedModel, { text: literal, position }: z.output<typeof place>): number[] {
   const tokens = model.tokenizer.encodeLiteral(literal);
-  if (position >= tokens.length) throw new UserError(`Found the position ${position}; the text has ${tokens.length} tokens.`);
+  if (position >= tokens.length)
+    throw new UserError(`Found the position ${position}; the text has ${tokens.length} tokens.`);
   return tokens.slice(0, position + 1);
 }
 
@@ -44,37 +45,53 @@ async function atPlace(loaded: LoadedModel, input: z.output<typeof place>, signa
 export const probeApi = {
   /** `patch` is null for the base. */
   answer: endpoint(
-    z.object({ patch: patchHash.nullable(), prompt: text, raw: z.boolean(), maxNewTokens: z.int().min(1).max(MAX_NEW_TOKENS) }),
+    z.object({
+      patch: patchHash.nullable(),
+      prompt: text,
+      raw: z.boolean(),
+      maxNewTokens: z.int().min(1).max(MAX_NEW_TOKENS),
+    }),
     async ({ patch: hash, prompt, raw, maxNewTokens }, { host, signal, emit }: CallContext<string>) => {
       const loaded = await host.loaded();
       const patch = hash === null ? null : loaded.patch(hash);
       const options = { signal, raw, maxNewTokens, cache: patch ? undefined : loaded.bench.pristine };
-      const answers = await ask(loaded.model, (request, work) => loaded.inference.generate(patch, request, work), [prompt], {
-        ...options,
-        onText: (_, soFar) => emit(soFar),
-      });
+      const answers = await ask(
+        loaded.model,
+        (request, work) => loaded.inference.generate(patch, request, work),
+        [prompt],
+        {
+          ...options,
+          onText: (_, soFar) => emit(soFar),
+        },
+      );
       return answers.get(prompt)!;
     },
   ),
 
   /** A prompt and the start of an answer as the model reads them. `own` is where the user's words begin. */
-  tokens: endpoint(z.object({ prompt: text, raw: z.boolean(), answer: z.string().max(32_768) }), async ({ prompt, raw, answer }, { host }) => {
-    const { tokenizer } = (await host.loaded()).model;
-    const framed = raw ? prompt : tokenizer.chat(prompt);
-    const ids = tokenizer.encodeLiteral(framed + answer);
-    return {
-      text: framed + answer,
-      pieces: ids.map((id) => ({ id, piece: tokenizer.piece(id) })),
-      own: raw ? 0 : tokenizer.encodeLiteral(framed.slice(0, Math.max(0, framed.lastIndexOf(prompt.trim())))).length,
-      promptLength: Math.min(ids.length, tokenizer.encodeLiteral(framed).length),
-    };
-  }),
+  tokens: endpoint(
+    z.object({ prompt: text, raw: z.boolean(), answer: z.string().max(32_768) }),
+    async ({ prompt, raw, answer }, { host }) => {
+      const { tokenizer } = (await host.loaded()).model;
+      const framed = raw ? prompt : tokenizer.chat(prompt);
+      const ids = tokenizer.encodeLiteral(framed + answer);
+      return {
+        text: framed + answer,
+        pieces: ids.map((id) => ({ id, piece: tokenizer.piece(id) })),
+        own: raw ? 0 : tokenizer.encodeLiteral(framed.slice(0, Math.max(0, framed.lastIndexOf(prompt.trim())))).length,
+        promptLength: Math.min(ids.length, tokenizer.encodeLiteral(framed).length),
+      };
+    },
+  ),
 
   nextTokens: endpoint(place, async (input, { host, signal }) => {
     const loaded = await host.loaded();
     const captured = await atPlace(loaded, input, signal);
     const [base, patched] = [softmax(captured.base.logits!.data), softmax(captured.patched.logits!.data)];
-    return topIndices(base.map((value, id) => Math.max(value, patched[id]!)), NEXT_TOKENS).map((id) => ({
+    return topIndices(
+      base.map((value, id) => Math.max(value, patched[id]!)),
+      NEXT_TOKENS,
+    ).map((id) => ({
       id,
       piece: loaded.model.tokenizer.piece(id),
       base: base[id]!,
@@ -82,16 +99,35 @@ export const probeApi = {
     }));
   }),
 
-  neurons: endpoint(place.extend({ by: z.enum(['activation', 'change']), layer: index.optional() }), async (input, { host, signal }) => {
-    const { base, patched } = await atPlace(await host.loaded(), input, signal);
-    const layers = Object.keys(base.activations).map(Number).filter((layer) => layer === (input.layer ?? layer));
-    const neurons = layers.flatMap((layer) => {
-      const [before, after] = [base, patched].map(({ activations }) => activations[layer]!.mlp_hidden!.data) as [Float32Array, Float32Array];
-      const sizes = before.map((value, i) => (input.by === 'change' ? Math.abs(after[i]! - value) : Math.max(Math.abs(value), Math.abs(after[i]!))));
-      return topIndices(sizes, TOP_NEURONS).map((neuron) => ({ layer, neuron, size: sizes[neuron]!, base: before[neuron]!, patched: after[neuron]! }));
-    });
-    return neurons.filter(({ size }) => size > 0).toSorted((a, b) => b.size - a.size).slice(0, TOP_NEURONS);
-  }),
+  neurons: endpoint(
+    place.extend({ by: z.enum(['activation', 'change']), layer: index.optional() }),
+    async (input, { host, signal }) => {
+      const { base, patched } = await atPlace(await host.loaded(), input, signal);
+      const layers = Object.keys(base.activations)
+        .map(Number)
+        .filter((layer) => layer === (input.layer ?? layer));
+      const neurons = layers.flatMap((layer) => {
+        const [before, after] = [base, patched].map(({ activations }) => activations[layer]!.mlp_hidden!.data) as [
+          Float32Array,
+          Float32Array,
+        ];
+        const sizes = before.map((value, i) =>
+          input.by === 'change' ? Math.abs(after[i]! - value) : Math.max(Math.abs(value), Math.abs(after[i]!)),
+        );
+        return topIndices(sizes, TOP_NEURONS).map((neuron) => ({
+          layer,
+          neuron,
+          size: sizes[neuron]!,
+          base: before[neuron]!,
+          patched: after[neuron]!,
+        }));
+      });
+      return neurons
+        .filter(({ size }) => size > 0)
+        .toSorted((a, b) => b.size - a.size)
+        .slice(0, TOP_NEURONS);
+    },
+  ),
 
   /** For the few positions that end at `position`. */
   lens: endpoint(place, async (input, { host, signal }) => {
@@ -99,8 +135,14 @@ export const probeApi = {
     const tokens = tokensUpTo(loaded, input);
     const positions = tokens.map((_, position) => position).slice(-LENS_POSITIONS);
     const sides = await bothSides(loaded, input.patch, async (patch) => {
-      const layers = await loaded.remembered(['lens', patch?.sha256, tokens], () => loaded.target.lens(patch, { tokens, positions }, { signal }));
-      return layers.map((cells) => cells.map((guesses) => guesses.map(({ id, probability }) => ({ piece: loaded.model.tokenizer.piece(id), probability }))));
+      const layers = await loaded.remembered(['lens', patch?.sha256, tokens], () =>
+        loaded.target.lens(patch, { tokens, positions }, { signal }),
+      );
+      return layers.map((cells) =>
+        cells.map((guesses) =>
+          guesses.map(({ id, probability }) => ({ piece: loaded.model.tokenizer.piece(id), probability })),
+        ),
+      );
     });
     return { positions, ...sides };
   }),
@@ -110,16 +152,23 @@ export const probeApi = {
     const loaded = await host.loaded();
     const { layers, heads } = loaded.model.checkpoint.architecture.dimensions;
     const { layer, head } = input;
-    if (layer >= layers || (head ?? 0) >= heads) throw new UserError(`This model has ${layers} layers of ${heads} heads. Choose another.`);
+    if (layer >= layers || (head ?? 0) >= heads)
+      throw new UserError(`This model has ${layers} layers of ${heads} heads. Choose another.`);
     const tokens = tokensUpTo(loaded, input);
     const cells = tokens.length ** 2;
     return bothSides(loaded, input.patch, async (patch) => {
-      const { data } = await loaded.remembered(['attention', patch?.sha256, tokens, layer], () => loaded.target.attention(patch, { tokens, layer }, { signal }));
+      const { data } = await loaded.remembered(['attention', patch?.sha256, tokens, layer], () =>
+        loaded.target.attention(patch, { tokens, layer }, { signal }),
+      );
       const all = Array.from({ length: heads }, (_, i) => data.subarray(i * cells, (i + 1) * cells));
       const chosen = head === undefined ? all : [all[head]!];
       return {
-        pattern: Array.from({ length: cells }, (_, i) => Math.round((1000 * chosen.reduce((sum, one) => sum + one[i]!, 0)) / chosen.length)),
-        byHead: all.flatMap((one) => Array.from(one.subarray(cells - tokens.length), (weight) => Math.round(1000 * weight))),
+        pattern: Array.from({ length: cells }, (_, i) =>
+          Math.round((1000 * chosen.reduce((sum, one) => sum + one[i]!, 0)) / chosen.length),
+        ),
+        byHead: all.flatMap((one) =>
+          Array.from(one.subarray(cells - tokens.length), (weight) => Math.round(1000 * weight)),
+        ),
       };
     });
   }),

@@ -53,7 +53,11 @@ export const sandboxApi = {
     async ({ task, patch, background }, { host, signal, emit }: CallContext<LiveAnswer>) => {
       const loaded = await host.loaded();
       const built = buildTask(task, loaded.model.identity);
-      return liveScore(loaded.bench, loaded.inference, built, loaded.patch(patch), { signal, background, onAnswer: emit });
+      return liveScore(loaded.bench, loaded.inference, built, loaded.patch(patch), {
+        signal,
+        background,
+        onAnswer: emit,
+      });
     },
   ),
 
@@ -66,9 +70,14 @@ export const sandboxApi = {
       await runScript(input.script, sandbox, { signal });
       const { sha256 } = sandbox.patch;
       if (input.patch !== undefined && input.patch !== sha256)
-        throw new UserError('The script no longer gives the patch on screen: the model or a loaded file has changed. Run it again.');
+        throw new UserError(
+          'The script no longer gives the patch on screen: the model or a loaded file has changed. Run it again.',
+        );
       const work = { signal, onProgress };
-      const submission = { ...fromSandbox(sandbox, input.script), ...(sha256 === input.origin && { mode: 'imported' as const }) };
+      const submission = {
+        ...fromSandbox(sandbox, input.script),
+        ...(sha256 === input.origin && { mode: 'imported' as const }),
+      };
       const { folder } = await bench.submit(await bench.calibrate(input.task, work), submission, work);
       return { run: folder.id };
     },

@@ -8,7 +8,13 @@ import { endpoint, nothing } from './endpoint';
 export const settingsApi = {
   /** A token never goes back to the page. */
   settings: endpoint(nothing, async (_, { host }) => {
-    const { hub_token, hub_endpoint = '', proxy = '', offline = false, threads = 0 } = await readSettings(host.workspace);
+    const {
+      hub_token,
+      hub_endpoint = '',
+      proxy = '',
+      offline = false,
+      threads = 0,
+    } = await readSettings(host.workspace);
     const environment = hubSettings();
     return {
       saved: { hub_endpoint, proxy, offline, threads },
@@ -23,6 +29,6 @@ export const settingsApi = {
   changeSettings: endpoint(z.strictObject(settingsFields).partial(), async (changes, { host }) => {
     const { threads = 0 } = await readSettings(host.workspace);
     await changeSettings(host.workspace, changes);
-    if (changes.threads !== undefined && changes.threads !== threads) host.useThreads(changes.threads);
+    if (changes.threads !== undefined && changes.threads !== threads) host.setThreads(changes.threads);
   }),
 };

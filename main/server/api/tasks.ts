@@ -64,5 +64,7 @@ export const tasksApi = {
     };
   }),
 
-  reopenRun: endpoint(z.object({ id: runId }), ({ id }, { host }) => openRollout(host, host.workspace.path('runs', id))),
+  reopenRun: endpoint(z.object({ id: runId }), ({ id }, { host }) =>
+    openRollout(host, host.workspace.path('runs', id)),
+  ),
 };

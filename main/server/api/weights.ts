@@ -34,9 +34,14 @@ async function find(host: Host, input: z.output<typeof slice>) {
   const patched = input.patch === null ? base : loaded.patch(input.patch).weights;
   const tensor = base.tensor(input.tensor);
   const { region, shape } = resolveSelection(tensor.shape, input.selection);
-  const block: Block = { rows: region.length === 2 ? region[0]! : [0, asMatrix(tensor.shape).rows], columns: region.at(-1)! };
+  const block: Block = {
+    rows: region.length === 2 ? region[0]! : [0, asMatrix(tensor.shape).rows],
+    columns: region.at(-1)!,
+  };
   const read = (which: Side): Float32Array =>
-    which === 'difference' ? added(read('patched'), read('base'), -1) : (which === 'base' ? base : patched).read(tensor, region);
+    which === 'difference'
+      ? added(read('patched'), read('base'), -1)
+      : (which === 'base' ? base : patched).read(tensor, region);
   return { model: loaded.model, inspector: loaded.inspector, base, patched, tensor, shape, block, read };
 }
 
@@ -51,15 +56,28 @@ export const weightsApi = {
     const base = await inspector.profile(weights, tensor, 'base', block, signal);
     const patched = await inspector.profile(weights, tensor, 'patched', block, signal);
     const difference = await inspector.profile(weights, tensor, 'difference', block, signal);
-    const shared = { low: Math.min(base.summary.min, patched.summary.min), high: Math.max(base.summary.max, patched.summary.max) };
+    const shared = {
+      low: Math.min(base.summary.min, patched.summary.min),
+      high: Math.max(base.summary.max, patched.summary.max),
+    };
     const describe = (profile: typeof base, { low, high }: typeof shared) => ({
       ...profile.summary,
       histogram: { low, high, counts: histogramOf(profile, low, high, BINS) },
-      rowNorms: peaksOf(profile.rowNorms, NORM_POINTS).map((point) => ({ ...point, index: point.index + block.rows[0] })),
-      columnNorms: peaksOf(profile.columnNorms, NORM_POINTS).map((point) => ({ ...point, index: point.index + block.columns[0] })),
+      rowNorms: peaksOf(profile.rowNorms, NORM_POINTS).map((point) => ({
+        ...point,
+        index: point.index + block.rows[0],
+      })),
+      columnNorms: peaksOf(profile.columnNorms, NORM_POINTS).map((point) => ({
+        ...point,
+        index: point.index + block.columns[0],
+      })),
     });
     const { min: low, max: high } = difference.summary;
-    return { base: describe(base, shared), patched: describe(patched, shared), difference: describe(difference, { low, high }) };
+    return {
+      base: describe(base, shared),
+      patched: describe(patched, shared),
+      difference: describe(difference, { low, high }),
+    };
   }),
 
   neighbours: endpoint(slice.extend({ row: index }), async (input, { host, signal }) => {
@@ -68,7 +86,10 @@ export const weightsApi = {
       throw new UserError(`Found the row ${input.row} of ${formatShape(tensor.shape)}; expected a row of a matrix.`);
     const before = await nearestRows(base, tensor, input.row, LISTED_TOKENS, signal);
     const edited = patched.touched.includes(tensor);
-    return { base: before, patched: edited ? await nearestRows(patched, tensor, input.row, LISTED_TOKENS, signal) : before };
+    return {
+      base: before,
+      patched: edited ? await nearestRows(patched, tensor, input.row, LISTED_TOKENS, signal) : before,
+    };
   }),
 
   words: endpoint(slice.extend({ side }), async (input, { host, signal }) => {
@@ -78,12 +99,24 @@ export const weightsApi = {
   }),
 };
 
-const step = z.int().min(1).max(1 << 24);
+const step = z
+  .int()
+  .min(1)
+  .max(1 << 24);
 
 export const weightsBytesApi = {
   tile: endpoint(
     slice.extend({
-      tile: z.object({ side, row: index, column: index, rowStep: step, columnStep: step, size: z.int().min(1).max(512), reduce: z.enum(['mean', 'peak']), sampled: z.boolean() }),
+      tile: z.object({
+        side,
+        row: index,
+        column: index,
+        rowStep: step,
+        columnStep: step,
+        size: z.int().min(1).max(512),
+        reduce: z.enum(['mean', 'peak']),
+        sampled: z.boolean(),
+      }),
     }),
     async (input, { host, signal }) => {
       const { inspector, patched, tensor } = await find(host, input);
@@ -107,7 +140,9 @@ export const weightsBytesApi = {
     const lines = [`\uFEFF${csvLine(['row', ...(named ? ['token'] : []), ...columns])}`];
     const breathe = pacer(signal);
     for (const [i, row] of rows.entries()) {
-      const values = Array.from(rowOf({ shape: [rows.length, columns.length], data }, i), (value) => Number(floatText(value)));
+      const values = Array.from(rowOf({ shape: [rows.length, columns.length], data }, i), (value) =>
+        Number(floatText(value)),
+      );
       lines.push(csvLine([row, ...(named ? [model.tokenizer.piece(row)] : []), ...values]));
       await breathe();
     }

@@ -89,14 +89,16 @@ export class Bench {
     work.onProgress?.({ label: 'Waiting for a grader' });
     const { base, edited, pid } = await graders.run(() =>
       withGrader(locationOf(this.model), async (grader) => ({
-        base: await this.complete(episode, 
+        base: await this.complete(
+          episode,
           items,
           (request, options) => grader.generate(null, request, options),
           'Answering with the base weights',
           work,
           this.pristine,
         ),
-        edited: await this.complete(episode, 
+        edited: await this.complete(
+          episode,
           items,
           (request, options) => grader.generate(patch, request, options),
           'Answering with the patched weights',

@@ -77,7 +77,11 @@ export class EpisodeTarget implements ScriptTarget {
   }
 
   /** The parts of one write can't be cancelled, or it would be left half made. */
-  private async call<Name extends ToolName>(tool: Name, request: unknown, cancellable = true): Promise<ToolResult<Name>> {
+  private async call<Name extends ToolName>(
+    tool: Name,
+    request: unknown,
+    cancellable = true,
+  ): Promise<ToolResult<Name>> {
     checkRequestSize(request);
     return (await this.session.call(tool, request, cancellable ? this.signal : undefined)).result;
   }

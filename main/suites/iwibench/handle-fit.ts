@@ -12,14 +12,17 @@ type Shape = readonly number[];
 const MAX_ASSIGNMENTS = 10_000;
 
 const handlesIn = (expression: Expression): string[] =>
-  typeof expression === 'object' && 'handle' in expression ? [expression.handle] : childrenOf(expression).flatMap(handlesIn);
+  typeof expression === 'object' && 'handle' in expression
+    ? [expression.handle]
+    : childrenOf(expression).flatMap(handlesIn);
 
 function fits(write: Write, shapes: ReadonlyMap<string, Shape>, catalogue: Weights): boolean {
   const misfit = new UserError('The shapes do not fit.');
   const shapeOf = (expression: Expression): Shape => {
     if (typeof expression === 'number') return [];
     if ('values' in expression) return expression.values.shape;
-    if ('tensor' in expression) return resolveSelection(catalogue.tensor(expression.tensor).shape, expression.selection).shape;
+    if ('tensor' in expression)
+      return resolveSelection(catalogue.tensor(expression.tensor).shape, expression.selection).shape;
     if ('handle' in expression) return resolveSelection(shapes.get(expression.handle)!, expression.selection).shape;
     const [left, right = left] = childrenOf(expression).map(shapeOf) as [Shape, Shape?];
     if (expression.op === 'outer' ? left.length !== 1 || right.length !== 1 : !sameShape(left, right)) throw misfit;
@@ -47,10 +50,16 @@ export function fittingHandles<Held extends { shape: Shape }>(
   if (handles.length === 0 || shapes.length ** handles.length > MAX_ASSIGNMENTS)
     return new Map(handles.map((handle) => [handle, [...held]]));
   const assignments = handles
-    .reduce<[string, Shape][][]>((all, handle) => all.flatMap((one) => shapes.map((shape) => [...one, [handle, shape]])), [[]])
+    .reduce<[string, Shape][][]>(
+      (all, handle) => all.flatMap((one) => shapes.map((shape) => [...one, [handle, shape]])),
+      [[]],
+    )
     .map((pairs) => new Map(pairs))
     .filter((assignment) => fits(write, assignment, catalogue));
   return new Map(
-    handles.map((handle) => [handle, held.filter(({ shape }) => assignments.some((one) => sameShape(one.get(handle)!, shape)))]),
+    handles.map((handle) => [
+      handle,
+      held.filter(({ shape }) => assignments.some((one) => sameShape(one.get(handle)!, shape))),
+    ]),
   );
 }

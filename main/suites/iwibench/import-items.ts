@@ -33,7 +33,8 @@ function jsonRows(text: string, name: string): Row[] {
         return line.trim() ? [[place, parseJson(line, place)] as [string, unknown]] : [];
       });
   return entries.map(([place, entry]) => {
-    if (!isRecord(entry)) throw new UserError(`${place} is not an object; expected {"prompt": …, "check": …, "value": …}.`);
+    if (!isRecord(entry))
+      throw new UserError(`${place} is not an object; expected {"prompt": …, "check": …, "value": …}.`);
     return { place, fields: Object.entries(entry) };
   });
 }
@@ -43,7 +44,8 @@ function csvRows(text: string, name: string): Row[] {
   const declared = /^"?sep=(.)"?\n/i.exec(text);
   const body = text.slice(declared?.[0].length ?? 0);
   const header = /^.*\w.*$/m.exec(body)?.[0] ?? '';
-  const delimiter = declared?.[1] ?? [...',;\t|'].toSorted((a, b) => header.split(b).length - header.split(a).length)[0];
+  const delimiter =
+    declared?.[1] ?? [...',;\t|'].toSorted((a, b) => header.split(b).length - header.split(a).length)[0];
   let records: { record: string[]; info: { lines: number } }[];
   try {
     const options = { delimiter, info: true, relax_column_count: true, relax_quotes: true } as const;
@@ -70,10 +72,14 @@ function csvRows(text: string, name: string): Row[] {
 
 function itemOf({ place, fields }: Row): { group: OwnGroup; item: OwnItem } {
   const field = (column: keyof typeof COLUMNS): string => {
-    const found = COLUMNS[column].map((alias) => fields.filter(([name]) => plain(name) === alias)).find(({ length }) => length);
-    if (found && found.length > 1) throw new UserError(`${place} has ${found.length} columns named ${column}; expected one.`);
+    const found = COLUMNS[column]
+      .map((alias) => fields.filter(([name]) => plain(name) === alias))
+      .find(({ length }) => length);
+    if (found && found.length > 1)
+      throw new UserError(`${place} has ${found.length} columns named ${column}; expected one.`);
     const value = found?.[0]![1] ?? '';
-    if (typeof value === 'object') throw new UserError(`${place} has a list or an object as its ${column}; expected text.`);
+    if (typeof value === 'object')
+      throw new UserError(`${place} has a list or an object as its ${column}; expected text.`);
     return String(value).trim();
   };
   const choice = <T extends string>(column: keyof typeof COLUMNS, options: readonly T[], fallback: T): T => {
@@ -86,7 +92,11 @@ function itemOf({ place, fields }: Row): { group: OwnGroup; item: OwnItem } {
   const check = choice('check', CHECKS, value ? 'contains' : 'unchanged');
   const group = choice('group', ['targets', 'controls'], check === 'unchanged' ? 'controls' : 'targets');
   const exact = ['true', 'yes', '1'].includes(choice('case_sensitive', ['true', 'false', 'yes', 'no', '1', '0'], 'no'));
-  const item = parseWith(ownItemSchema, { prompt: field('prompt'), check, value, ...(exact && { case_sensitive: true }) }, place);
+  const item = parseWith(
+    ownItemSchema,
+    { prompt: field('prompt'), check, value, ...(exact && { case_sensitive: true }) },
+    place,
+  );
   const problem = problemOf(item, group);
   if (problem) throw new UserError(`${place} ${problem}.`);
   return { group, item };
@@ -100,7 +110,9 @@ export function parseItems(text: string, name: string): Record<OwnGroup, OwnItem
   for (const row of rows) {
     const { group, item } = itemOf(row);
     if (groups[group].push(item) > MAX_OWN_ITEMS)
-      throw new UserError(`${name} has more than ${formatCount(MAX_OWN_ITEMS)} ${group}, which is the limit. Split it.`);
+      throw new UserError(
+        `${name} has more than ${formatCount(MAX_OWN_ITEMS)} ${group}, which is the limit. Split it.`,
+      );
   }
   return groups;
 }

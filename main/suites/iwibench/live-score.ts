@@ -63,7 +63,10 @@ export async function liveScore(
   };
 
   // Targets first: they are what the user is waiting to see.
-  const items = [...(await sides(task.draft.practice, 'targets')), ...(await sides(task.visibleControls, 'nearby_controls'))];
+  const items = [
+    ...(await sides(task.draft.practice, 'targets')),
+    ...(await sides(task.visibleControls, 'nearby_controls')),
+  ];
   const { gain, retention, reward, targets, controls } = rewardOf(items);
   return {
     gain,

@@ -74,7 +74,8 @@ export function ownDraft(task: OwnTask): TaskDraft {
   };
 }
 
-export const parseOwnTask = (text: string, name: string): OwnTask => parseWith(ownTaskSchema, parseJson(text, name), name);
+export const parseOwnTask = (text: string, name: string): OwnTask =>
+  parseWith(ownTaskSchema, parseJson(text, name), name);
 
 export const readOwnTask = async (path: string): Promise<OwnTask> =>
   parseOwnTask(await readText(path, 'task', MAX_TASK_BYTES), path);

@@ -79,8 +79,8 @@ export class RunFolder {
 
   /** `from` is where the arrays that it loads lie. */
   async saveScript(script: string, from?: string): Promise<void> {
- await copyLoaded(script, from, this.path);
- await writeAtomic(join(this.path, 'script.patch.py'), script);
+    await copyLoaded(script, from, this.path);
+    await writeAtomic(join(this.path, 'script.patch.py'), script);
   }
 
   async savePatch(patch: Patch, writes: number): Promise<PatchRecord> {

@@ -21,7 +21,12 @@ const resultsSchema = z.looseObject({
   items: z.array(z.looseObject({ id: z.string() })),
 });
 
-const episodeSchema = z.object({ family: z.string(), family_version: z.string().startsWith('intraweight-'), seed: z.int().nonnegative(), parameters: z.unknown() });
+const episodeSchema = z.object({
+  family: z.string(),
+  family_version: z.string().startsWith('intraweight-'),
+  seed: z.int().nonnegative(),
+  parameters: z.unknown(),
+});
 
 /** The task that an episode record describes, if it is one of ours. */
 export function taskKeyOfEpisode(record: unknown): TaskKey | undefined {
@@ -30,14 +35,26 @@ export function taskKeyOfEpisode(record: unknown): TaskKey | undefined {
     const { data: own } = ownTaskSchema.safeParse(episode.parameters);
     return own && { own };
   }
-  return FAMILIES.some(({ id }) => id === episode?.family) ? { family: episode!.family, seed: episode!.seed } : undefined;
+  return FAMILIES.some(({ id }) => id === episode?.family)
+    ? { family: episode!.family, seed: episode!.seed }
+    : undefined;
 }
 
 function summaryOf(id: string, { reward, metrics, patch, episode, provenance }: Results) {
   const key = taskKeyOfEpisode(episode);
-  const title = key && ('own' in key ? key.own.title.trim() || 'Your task' : `${familyOf(key.family).title} ${key.seed}`);
+  const title =
+    key && ('own' in key ? key.own.title.trim() || 'Your task' : `${familyOf(key.family).title} ${key.seed}`);
   const { changed_parameters: changed, l2 } = patch;
-  return { id, title: title ?? episode.id, reward, gain: metrics.gain, retention: metrics.control_retention, changed, l2, provenance };
+  return {
+    id,
+    title: title ?? episode.id,
+    reward,
+    gain: metrics.gain,
+    retention: metrics.control_retention,
+    changed,
+    l2,
+    provenance,
+  };
 }
 
 export type RunSummary = ReturnType<typeof summaryOf>;
@@ -50,7 +67,9 @@ export class Runs {
 
   /** Newest first. A damaged run is named, and hides no other. */
   async list(): Promise<{ runs: RunSummary[]; damaged: string[] }> {
-    const ids = (await readdir(this.workspace.path('runs')).catch(ifMissing([]))).filter((id) => runId.safeParse(id).success);
+    const ids = (await readdir(this.workspace.path('runs')).catch(ifMissing([]))).filter(
+      (id) => runId.safeParse(id).success,
+    );
     const damaged: string[] = [];
     for (const id of ids.filter((one) => !this.summaries.has(one))) {
       try {

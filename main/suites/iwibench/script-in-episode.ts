@@ -96,8 +96,6 @@ export class ScriptInEpisode {
     return this.writes === this.session.revision;
   }
 
-  
-
   /** Makes the calls that are new since the last run. */
   async run(script: string, options: RunOptions): Promise<void> {
     const { revision } = this.session;
@@ -121,7 +119,10 @@ export class ScriptInEpisode {
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       const start = { line: 1, column: 1, endLine: 1, endColumn: 1, severity: 'error' as const };
-      return { cost: session.counters, error: error instanceof ScriptError ? error.diagnostic : { ...start, message: error.message } };
+      return {
+        cost: session.counters,
+        error: error instanceof ScriptError ? error.diagnostic : { ...start, message: error.message },
+      };
     }
   }
 }

@@ -8,7 +8,7 @@ import { withoutNulls } from '../../patch/expression';
 import type { PatchRecord } from '../../patch/patch-file';
 import { type Bench, requireEligible } from './bench';
 import type { CalibratedTask } from './calibration';
-import { type Results, RunFolder , type RunOrigin } from './run-folder';
+import { type Results, RunFolder, type RunOrigin } from './run-folder';
 import type { TaskKey } from './task';
 import { Session } from './session';
 import { fromSession } from './submission';
@@ -29,7 +29,8 @@ const openSchema = z.object({
 /** Remembers a promise until it fails, so that a request is repeatable and a failed one can be tried again. */
 function once<T, Args extends unknown[]>(job: (...args: Args) => Promise<T>): (...args: Args) => Promise<T> {
   let result: Promise<T> | undefined;
-  return (...args) => (result ??= job(...args).catch((error: unknown) => {
+  return (...args) =>
+    (result ??= job(...args).catch((error: unknown) => {
       result = undefined;
       throw error;
     }));
@@ -125,8 +126,8 @@ export class Service {
   }
 
   has(id: string): boolean {
- return this.episodes.has(id);
- }
+    return this.episodes.has(id);
+  }
 
   get(id: string): OpenEpisode {
     const episode = this.episodes.get(id);

@@ -103,9 +103,9 @@ export class Session {
         const plan = this.plan(tool, request);
         this.budget.charge(plan.cost);
         const held = this.state.handles.size;
- const result = (await plan.run(signal)) as ToolResult<Name>;
- entry.ok = true;
- if (this.state.handles.size > held) entry.handles = [...this.state.handles.keys()].slice(held);
+        const result = (await plan.run(signal)) as ToolResult<Name>;
+        entry.ok = true;
+        if (this.state.handles.size > held) entry.handles = [...this.state.handles.keys()].slice(held);
         return { result, counters: this.counters, revision: this.revision };
       } catch (error) {
         entry.error = error instanceof Error ? error.name : 'Error';

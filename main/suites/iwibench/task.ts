@@ -66,6 +66,9 @@ export function buildTask(key: TaskKey, model: ModelIdentity): Task {
     },
   };
   if (own) return { draft, episode: { ...episode, ...ownFields(own, model) }, visibleControls: draft.practiceControls };
-  return { draft, episode, visibleControls: [...draft.practiceControls, ...generalControls(new Random(`general ${probe}`), 'visible')],
+  return {
+    draft,
+    episode,
+    visibleControls: [...draft.practiceControls, ...generalControls(new Random(`general ${probe}`), 'visible')],
   };
 }

@@ -24,7 +24,9 @@ const entrySchema = z.object({
 export type RecordedCall = z.output<typeof entrySchema>;
 
 export function parseTrajectory(text: string, name: string): RecordedCall[] {
-  const lines = text.split('\n').flatMap((line, i) => (line.trim() ? [{ line, place: `Line ${i + 1} of ${name}` }] : []));
+  const lines = text
+    .split('\n')
+    .flatMap((line, i) => (line.trim() ? [{ line, place: `Line ${i + 1} of ${name}` }] : []));
   if (lines.length > MAX_CALLS) throw new UserError(`${name} has ${lines.length} calls; the limit is ${MAX_CALLS}.`);
   return lines.map(({ line, place }) => parseWith(entrySchema, parseJson(line, place), place));
 }
@@ -71,7 +73,8 @@ class Transcriber {
   add({ tool, request, ok, error, handles }: RecordedCall): void {
     if (!ok) return this.comment(`${tool} was refused${error ? ` (${error})` : ''}`);
     if (tool === 'write_weights') return this.write(parseWrite(request));
-    const arrays = tool === 'read_weights' ? this.read(request) : tool === 'inspect_target' ? this.inspect(request) : [];
+    const arrays =
+      tool === 'read_weights' ? this.read(request) : tool === 'inspect_target' ? this.inspect(request) : [];
     if (tool !== 'read_weights') this.comment(`${tool} ${JSON.stringify(request)}`);
     this.held.push(...arrays.map((array, i) => ({ ...array, handle: handles?.[i] })));
   }
@@ -82,10 +85,16 @@ class Transcriber {
 
   private read(request: unknown): Omit<Held, 'handle'>[] {
     const { tensor, handle, selection, summary } = parseWith(readSchema, withoutNulls(request), 'read_weights');
-    const what = tensor === undefined ? (handle === undefined ? 'the manifest' : 'a held array') : this.printer.slice(tensor, selection);
+    const what =
+      tensor === undefined
+        ? handle === undefined
+          ? 'the manifest'
+          : 'a held array'
+        : this.printer.slice(tensor, selection);
     this.comment(`read_weights ${summary ? 'a summary of ' : ''}${what}`);
     if (summary) return [];
-    if (tensor !== undefined) return [{ shape: resolveSelection(this.catalogue.tensor(tensor).shape, selection).shape, code: () => what }];
+    if (tensor !== undefined)
+      return [{ shape: resolveSelection(this.catalogue.tensor(tensor).shape, selection).shape, code: () => what }];
     if (handle === undefined) return [];
     const named = this.held.filter((held) => held.handle === handle);
     // Without the handle's name, this may be a part of any array that is large enough.
@@ -101,18 +110,30 @@ class Transcriber {
 
   /** In the order in which the tool hands out its handles. */
   private inspect(request: unknown): Omit<Held, 'handle'>[] {
-    const { texts, layers, positions, kinds, token_ids: ids, compare_base: compare } = parseWith(inspectSchema, withoutNulls(request), 'inspect_target');
+    const {
+      texts,
+      layers,
+      positions,
+      kinds,
+      token_ids: ids,
+      compare_base: compare,
+    } = parseWith(inspectSchema, withoutNulls(request), 'inspect_target');
     const { hidden } = this.model.checkpoint.architecture.dimensions;
     const at = `position=[${positions.join(', ')}]`;
     const pass = (computable: boolean): Omit<Held, 'handle'>[] =>
       texts.flatMap((text) => {
         const array = (width: number, name: string, args: string): Omit<Held, 'handle'> => ({
           shape: [positions.length, width],
-          code: computable && name !== 'statistics' ? () => `${name}(${JSON.stringify(text)}, ${args}, ${at})` : undefined,
+          code:
+            computable && name !== 'statistics' ? () => `${name}(${JSON.stringify(text)}, ${args}, ${at})` : undefined,
         });
-        const layered = [...new Set(kinds)].filter((kind) => ['residual', 'attention', 'mlp', 'statistics'].includes(kind));
+        const layered = [...new Set(kinds)].filter((kind) =>
+          ['residual', 'attention', 'mlp', 'statistics'].includes(kind),
+        );
         return [
-          ...layers.flatMap((layer) => layered.map((kind) => array(kind === 'statistics' ? 5 : hidden, kind, `layer=${layer}`))),
+          ...layers.flatMap((layer) =>
+            layered.map((kind) => array(kind === 'statistics' ? 5 : hidden, kind, `layer=${layer}`)),
+          ),
           ...(kinds.includes('probabilities') ? [array(ids.length, 'probabilities', `[${ids.join(', ')}]`)] : []),
         ];
       });
@@ -130,7 +151,9 @@ class Transcriber {
   }
 
   private write(write: Write): void {
-    const named = new Map(this.held.flatMap((held) => (held.handle === undefined ? [] : [[held.handle, held] as const])));
+    const named = new Map(
+      this.held.flatMap((held) => (held.handle === undefined ? [] : [[held.handle, held] as const])),
+    );
     const fitting = fittingHandles(write, this.held, this.catalogue);
     const statement = this.printer.write(write, (handle, selection) => {
       const candidates = named.has(handle) ? [named.get(handle)!] : (fitting.get(handle) ?? []);
@@ -138,7 +161,10 @@ class Transcriber {
       const distinct = usable.filter((held, i) => usable.findIndex(({ code }) => code!() === held.code!()) === i);
       const [only] = distinct;
       if (only && distinct.length === 1 && usable.length === candidates.length) {
-        if (!named.has(handle)) this.comment(`The record doesn't name its handles. Only one array of shape ${formatShape(only.shape)} fits here.`);
+        if (!named.has(handle))
+          this.comment(
+            `The record doesn't name its handles. Only one array of shape ${formatShape(only.shape)} fits here.`,
+          );
         return this.variable(only) + indexText(only.shape, selection);
       }
       const choices = distinct.slice(0, 12).map((held) => this.variable(held));

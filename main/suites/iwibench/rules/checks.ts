@@ -56,7 +56,9 @@ export function check({ check: kind, answers, case_sensitive: exact }: Check, te
       return (found === (kind === 'contains') ? pass : fail)(`${found ? 'Contains' : 'Lacks'} ${shown}.`);
     }
     case 'pattern':
-      return matches(new RegExp(value, flags), answer) ? pass('Matches the pattern.') : fail('Does not match the pattern.');
+      return matches(new RegExp(value, flags), answer)
+        ? pass('Matches the pattern.')
+        : fail('Does not match the pattern.');
     case 'unchanged':
       return text === base.trim() ? pass("Is the base's answer.") : fail("Differs from the base's answer.");
   }

@@ -1,0 +1,50 @@
+// Scales that people with any common colour blindness can read: blue against orange, with lightness carrying the size.
+
+export interface Ramp {
+  stops: string[];
+  /** 256 colours as canvas pixels. */
+  pixels: Uint32Array;
+}
+
+function ramp(...stops: string[]): Ramp {
+  const channels = stops.map((stop) => [1, 3, 5].map((at) => parseInt(stop.slice(at, at + 2), 16)));
+  const bytes = new Uint8ClampedArray(256 * 4).fill(255);
+  for (let i = 0; i < 256; i++) {
+    const place = (i / 255) * (stops.length - 1);
+    const low = Math.min(stops.length - 2, Math.floor(place));
+    channels[low]!.forEach((from, c) => (bytes[4 * i + c] = from + (channels[low + 1]![c]! - from) * (place - low)));
+  }
+  return { stops, pixels: new Uint32Array(bytes.buffer) };
+}
+
+const RAMPS = {
+  light: {
+    diverging: ramp('#123f82', '#3f84c8', '#a9cdea', '#f7f7f5', '#f8cf97', '#dd7f22', '#83380a'),
+    sequential: ramp('#f7f8fa', '#b9d6ee', '#5c9bd3', '#2461ab', '#0d2f66'),
+  },
+  dark: {
+    diverging: ramp('#bfe0ff', '#559be0', '#27507f', '#171b22', '#7a4a1c', '#e0912f', '#ffe1ad'),
+    sequential: ramp('#171b22', '#21416a', '#326fb3', '#72b0ec', '#dceeff'),
+  },
+};
+
+export const rampOf = (kind: 'diverging' | 'sequential', dark: boolean): Ramp => RAMPS[dark ? 'dark' : 'light'][kind];
+
+/** `share` runs from 0 to 1. */
+export const pixelAt = ({ pixels }: Ramp, share: number): number =>
+  pixels[Math.max(0, Math.min(255, Math.round(255 * share)))]!;
+
+/** A place on a ramp, and the ink that can be read on it. */
+export function colourAt(scale: Ramp, share: number): { fill: string; ink: string } {
+  const [red, green, blue] = new Uint8Array(Uint32Array.of(pixelAt(scale, share)).buffer) as unknown as [
+    number,
+    number,
+    number,
+  ];
+  const luminance = 0.2126 * (red / 255) ** 2.2 + 0.7152 * (green / 255) ** 2.2 + 0.0722 * (blue / 255) ** 2.2;
+  return { fill: `rgb(${red},${green},${blue})`, ink: luminance > 0.18 ? '#000' : '#fff' };
+}
+
+/** A colour of the theme, for drawing where CSS doesn't reach. */
+export const themeColour = (name: string): string =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

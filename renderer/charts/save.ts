@@ -1,0 +1,87 @@
+// A chart as a file that stands alone: with its title, legend and source, and no need of the page's styles.
+import { download } from '../files/download';
+import { themeColour } from './colours';
+
+const SVG = 'http://www.w3.org/2000/svg';
+const MARGIN = 16;
+const INHERITED = ['fill', 'stroke', 'color', 'font-size', 'font-weight', 'text-anchor'];
+const PNG_SCALE = 2;
+
+function element(name: string, attributes: Record<string, string | number>, text?: string): SVGElement {
+  const node = document.createElementNS(SVG, name) as SVGElement;
+  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, String(value));
+  if (text !== undefined) node.textContent = text;
+  return node;
+}
+
+function copyOf(part: Element): SVGElement {
+  if (part instanceof HTMLCanvasElement)
+    return element('image', { href: part.toDataURL(), preserveAspectRatio: 'none' });
+  const copy = part.cloneNode(true) as SVGElement;
+  const originals = [part, ...part.querySelectorAll('*')];
+  [copy, ...copy.querySelectorAll<SVGElement>('*')].forEach((node, i) => {
+    const style = getComputedStyle(originals[i]!);
+    node.removeAttribute('style');
+    for (const name of INHERITED)
+      if (!node.getAttribute(name)?.startsWith('url(')) node.setAttribute(name, style.getPropertyValue(name));
+    if (style.imageRendering === 'pixelated') node.setAttribute('style', 'image-rendering:pixelated');
+  });
+  for (const node of copy.querySelectorAll('style')) node.remove();
+  return copy;
+}
+
+/** Lays out the figure's pictures as they are on the page. */
+function compose(figure: HTMLElement, title: string, source: string): { svg: string; width: number; height: number } {
+  const parts = [...figure.querySelectorAll('[data-chart]')].map((part) => ({
+    part,
+    box: part.getBoundingClientRect(),
+  }));
+  const edge = (side: 'left' | 'top' | 'right' | 'bottom', pick: typeof Math.min): number =>
+    pick(...parts.map(({ box }) => box[side]));
+  const [left, top] = [edge('left', Math.min), edge('top', Math.min)];
+  const width =
+    Math.ceil(Math.max(edge('right', Math.max) - left, 5.6 * source.length, 7.5 * title.length)) + 2 * MARGIN;
+  const height = Math.ceil(edge('bottom', Math.max) - top) + 2 * MARGIN + 48;
+  const root = element('svg', {
+    width,
+    height,
+    viewBox: `0 0 ${width} ${height}`,
+    'font-family': 'Inter, system-ui, sans-serif',
+  });
+  root.append(
+    element('rect', { width, height, fill: themeColour('panel') }),
+    element(
+      'text',
+      { x: MARGIN, y: MARGIN + 12, 'font-size': 13, 'font-weight': 600, fill: themeColour('text') },
+      title,
+    ),
+    element('text', { x: MARGIN, y: height - MARGIN, 'font-size': 10, fill: themeColour('muted') }, source),
+  );
+  for (const { part, box } of parts) {
+    const copy = copyOf(part);
+    const place = { x: MARGIN + box.left - left, y: MARGIN + 24 + box.top - top, width: box.width, height: box.height };
+    for (const [key, value] of Object.entries(place)) copy.setAttribute(key, String(value));
+    root.append(copy);
+  }
+  return { svg: new XMLSerializer().serializeToString(root), width, height };
+}
+
+export async function saveChart(
+  figure: HTMLElement,
+  title: string,
+  source: string,
+  format: 'png' | 'svg',
+): Promise<void> {
+  const { svg, width, height } = compose(figure, title, source);
+  const name = `${title
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, '-')
+    .replace(/^-|-$/g, '')}.${format}`;
+  const blob = new Blob([svg], { type: 'image/svg+xml' });
+  if (format === 'svg') return download(name, blob);
+  const image = Object.assign(new Image(), { src: URL.createObjectURL(blob) });
+  await image.decode().finally(() => URL.revokeObjectURL(image.src));
+  const canvas = new OffscreenCanvas(PNG_SCALE * width, PNG_SCALE * height);
+  canvas.getContext('2d')!.drawImage(image, 0, 0, canvas.width, canvas.height);
+  download(name, await canvas.convertToBlob({ type: 'image/png' }));
+}

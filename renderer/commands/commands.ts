@@ -1,0 +1,182 @@
+// Every command, defined once for the menu, the keys and the palette.
+import { chooseAndOpen } from '../files/open';
+import { savePatch, saveScript, saveTask } from '../files/save';
+import { setTheme, show, useApp, type View } from '../state/app';
+import { currentDraft, newDraft } from '../state/draft';
+import { leaveEpisode, runInEpisode, startEpisode, useEpisode } from '../state/episode';
+import { evaluate } from '../state/evaluation';
+import { cancelGrading, submit, submitObstacle, useGrading } from '../state/grading';
+import { editScript, stepTo, useScript } from '../state/script';
+import { adoptOwnTask, showScore } from '../state/tasks';
+import { focusSoon } from '../ui/focus';
+
+export interface Command {
+  label: string;
+  menu: 'File' | 'View' | 'Script' | 'Task';
+  /** As Electron writes them. */
+  keys?: string;
+  startsGroup?: boolean;
+  when?(): boolean;
+  run(): unknown;
+}
+
+const inSandbox = (): boolean => currentDraft().episode === undefined;
+const hasModel = (): boolean => useApp.getState().model !== undefined;
+const canEdit = (): boolean => hasModel() && inSandbox();
+const hasSteps = (): boolean => canEdit() && useScript.getState().outline.steps.length > 0;
+const step = (): number | undefined => useScript.getState().step;
+
+const view = (name: View, label: string, keys: string): Command => ({
+  label,
+  menu: 'View',
+  keys,
+  run: () => show(name),
+});
+
+function showScript(): void {
+  if (['start', 'settings'].includes(useApp.getState().view)) show('score');
+  setTimeout(() => useScript.getState().editor?.focus());
+}
+
+function muteAtCursor(): void {
+  const { outline, editor } = useScript.getState();
+  const line = editor?.line() ?? 0;
+  const entry = outline.entries.find(
+    (one) => one.toggle && line >= one.line && line < one.line + one.text.split('\n').length,
+  );
+  if (!entry?.toggle) throw new Error('There is no statement to mute on this line. Put the cursor on one that writes.');
+  editScript(entry.toggle);
+}
+
+const DEFINITIONS = {
+  newDraft: { label: 'New draft', menu: 'File', keys: 'Alt+N', run: () => newDraft().then(showScript) },
+  open: {
+    label: 'Open a file…',
+    menu: 'File',
+    keys: 'CmdOrCtrl+O',
+    run: () => chooseAndOpen('file', 'Open a script, patch, trajectory or task'),
+  },
+  openFolder: {
+    label: 'Open a folder…',
+    menu: 'File',
+    keys: 'Alt+O',
+    run: () => chooseAndOpen('folder', "Open a model's folder or a rollout"),
+  },
+  saveScript: {
+    label: 'Save the script',
+    menu: 'File',
+    keys: 'CmdOrCtrl+S',
+    startsGroup: true,
+    run: () => saveScript(false),
+  },
+  saveScriptAs: { label: 'Save the script as…', menu: 'File', keys: 'CmdOrCtrl+Shift+S', run: () => saveScript(true) },
+  savePatch: { label: 'Save the patch file…', menu: 'File', when: canEdit, run: savePatch },
+  settings: { label: 'Settings', menu: 'File', keys: 'CmdOrCtrl+,', startsGroup: true, run: () => show('settings') },
+
+  palette: {
+    label: 'Command palette',
+    menu: 'View',
+    keys: 'CmdOrCtrl+K',
+    run: () => useApp.setState(({ paletteOpen }) => ({ paletteOpen: !paletteOpen })),
+  },
+  start: { ...view('start', 'Start', 'Alt+1'), startsGroup: true },
+  score: view('score', 'Score', 'Alt+2'),
+  probe: view('probe', 'Probe', 'Alt+3'),
+  weights: view('weights', 'Weights', 'Alt+4'),
+  runs: view('runs', 'Runs', 'Alt+5'),
+  script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
+  findTensor: {
+    label: 'Find a tensor',
+    menu: 'View',
+    keys: 'CmdOrCtrl+P',
+    when: canEdit,
+    run: () => [show('weights'), focusSoon('tensor-search')],
+  },
+  ask: {
+    label: 'Ask the model',
+    menu: 'View',
+    keys: 'Alt+A',
+    when: canEdit,
+    run: () => [show('probe'), focusSoon('probe-prompt')],
+  },
+  theme: {
+    label: 'Switch between light and dark',
+    menu: 'View',
+    startsGroup: true,
+    run: () => setTheme(useApp.getState().dark ? 'light' : 'dark'),
+  },
+
+  undo: { label: 'Undo in the script', menu: 'Script', run: () => useScript.getState().editor?.trigger('undo') },
+  redo: { label: 'Redo in the script', menu: 'Script', run: () => useScript.getState().editor?.trigger('redo') },
+  mute: { label: 'Mute or unmute the statement', menu: 'Script', keys: 'Alt+M', run: muteAtCursor },
+  run: {
+    label: 'Run the script',
+    menu: 'Script',
+    keys: 'Alt+R',
+    when: () => hasModel() && !useEpisode.getState().busy && !useEpisode.getState().record?.submitted,
+    run: () => (inSandbox() ? evaluate() : runInEpisode()),
+  },
+  replay: { label: 'Replay from the start', menu: 'Script', startsGroup: true, when: hasSteps, run: () => stepTo(0) },
+  stepBack: {
+    label: 'Step back',
+    menu: 'Script',
+    keys: 'Alt+,',
+    when: () => hasSteps() && step() !== 0,
+    run: () => stepTo(Math.min(step() ?? Infinity, useScript.getState().outline.steps.length) - 1),
+  },
+  stepForward: {
+    label: 'Step forward',
+    menu: 'Script',
+    keys: 'Alt+.',
+    when: () => hasSteps() && (step() ?? Infinity) < useScript.getState().outline.steps.length,
+    run: () => stepTo(step()! + 1),
+  },
+  endReplay: {
+    label: 'End the replay',
+    menu: 'Script',
+    when: () => step() !== undefined,
+    run: () => stepTo(undefined),
+  },
+
+  submit: {
+    label: 'Submit for a grade',
+    menu: 'Task',
+    keys: 'CmdOrCtrl+Enter',
+    when: () => submitObstacle() === undefined,
+    run: submit,
+  },
+  cancel: {
+    label: 'Cancel the grade',
+    menu: 'Task',
+    when: () => useGrading.getState().progress !== undefined,
+    run: cancelGrading,
+  },
+  sweep: { label: 'Sweep a factor', menu: 'Task', startsGroup: true, when: canEdit, run: () => showScore('sweep') },
+  blame: { label: 'Blame each statement', menu: 'Task', when: canEdit, run: () => showScore('blame') },
+  newTask: { label: 'New task of your own', menu: 'Task', startsGroup: true, run: () => adoptOwnTask() },
+  importItems: {
+    label: 'Import items…',
+    menu: 'Task',
+    when: inSandbox,
+    run: () => chooseAndOpen('file', 'Import items from CSV or JSON Lines'),
+  },
+  saveTask: { label: 'Save your task…', menu: 'Task', when: () => currentDraft().own !== undefined, run: saveTask },
+  startEpisode: {
+    label: 'Start an episode',
+    menu: 'Task',
+    startsGroup: true,
+    when: () => canEdit() && !useEpisode.getState().starting,
+    run: startEpisode,
+  },
+  leaveEpisode: { label: 'Leave the episode', menu: 'Task', when: () => !inSandbox(), run: leaveEpisode },
+} satisfies Record<string, Command>;
+
+export type CommandId = keyof typeof DEFINITIONS;
+
+export const COMMANDS: Record<CommandId, Command> = DEFINITIONS;
+
+export const COMMAND_IDS = Object.keys(COMMANDS) as CommandId[];
+
+export const isEnabled = (id: CommandId): boolean => COMMANDS[id].when?.() ?? true;
+
+export const runCommand = (id: CommandId): unknown => isEnabled(id) && COMMANDS[id].run();

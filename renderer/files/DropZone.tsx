@@ -1,0 +1,39 @@
+import { FolderDown } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { report } from '../state/app';
+import { Empty } from '../ui/states';
+import { openDropped } from './open';
+
+/** The whole window takes drops. */
+export function DropZone() {
+  const [over, setOver] = useState(false);
+  useEffect(() => {
+    const controller = new AbortController();
+    const on = (type: 'dragover' | 'dragleave' | 'drop', listener: (event: DragEvent) => void): void =>
+      window.addEventListener(
+        type,
+        (event) => {
+          if (!event.dataTransfer?.types.includes('Files')) return;
+          event.preventDefault();
+          event.stopPropagation();
+          listener(event);
+        },
+        { signal: controller.signal, capture: true },
+      );
+    on('dragover', () => setOver(true));
+    on('dragleave', ({ relatedTarget }) => relatedTarget || setOver(false));
+    on('drop', ({ dataTransfer }) => {
+      setOver(false);
+      openDropped(dataTransfer!).catch(report);
+    });
+    return () => controller.abort();
+  }, []);
+  if (!over) return null;
+  return (
+    <div className="drop-zone">
+      <Empty icon={FolderDown} title="Drop to open">
+        A model's folder, a script, a patch file, a rollout, a task, or items as CSV or JSON Lines.
+      </Empty>
+    </div>
+  );
+}

@@ -1,0 +1,123 @@
+import { ArrowUp, File as FileIcon, Folder, FolderOpen, Upload } from 'lucide-react';
+import { type FormEvent, useRef, useState } from 'react';
+import { formatBytes, formatCount } from '../../main/common/text';
+import { call } from '../host/client';
+import { useCall } from '../host/use-call';
+import { Button } from '../ui/Button';
+import { Dialog } from '../ui/Dialog';
+import { Awaited, Empty } from '../ui/states';
+import { type Picking, usePicking } from './choose';
+import './files.css';
+
+function Picker({ picking: { mode, title, name: suggested = '', ending = '', settle } }: { picking: Picking }) {
+  const [path, setPath] = useState<string>();
+  const [typed, setTyped] = useState<string>();
+  const [name, setName] = useState(suggested);
+  const upload = useRef<HTMLInputElement>(null);
+  const listing = useCall('browse', { path });
+  const { folder, parent, entries = [] } = listing.data ?? {};
+  const saving = mode === 'save';
+  const fullName = name.toLowerCase().endsWith(ending)
+    ? name.trim()
+    : name.trim().replace(/\.(py|json)$/i, '') + ending;
+  const replaces = entries.some((entry) => entry.name.toLowerCase() === fullName.toLowerCase());
+  const ready = folder !== undefined && !listing.loading && typed === undefined;
+
+  const go = (to: string | undefined): void => {
+    setTyped(undefined);
+    setPath(to);
+  };
+  const goTyped = async (): Promise<void> => {
+    const found =
+      typed === undefined || saving ? undefined : await call('browse', { path: typed }).catch(() => undefined);
+    if (found?.file) settle(found.file);
+    else go(typed ?? path);
+  };
+  const submitted = (job: () => unknown) => (event: FormEvent) => {
+    event.preventDefault();
+    job();
+  };
+
+  return (
+    <Dialog label={title} className="picker" onClose={() => settle(undefined)}>
+      <h2>{title}</h2>
+      <form className="row" onSubmit={submitted(goTyped)}>
+        <input
+          className="grow mono"
+          aria-label="Path on the host"
+          spellCheck={false}
+          value={typed ?? folder ?? path ?? ''}
+          onChange={(event) => setTyped(event.target.value)}
+          onBlur={() => saving && typed !== undefined && go(typed)}
+        />
+        <Button
+          icon={ArrowUp}
+          label="Up one folder"
+          disabled={folder !== undefined && parent === folder}
+          onClick={() => go(parent)}
+        />
+      </form>
+      <div className="picker-list">
+        <Awaited query={listing} loading="Reading the folder">
+          {({ more }) => (
+            <>
+              {entries.map((entry) => (
+                <button
+                  type="button"
+                  key={entry.name}
+                  className="list-row"
+                  onClick={() => (entry.isFolder ? go(entry.path) : saving ? setName(entry.name) : settle(entry.path))}
+                >
+                  {entry.isFolder ? <Folder size={14} aria-hidden /> : <FileIcon size={14} aria-hidden />}
+                  <span className="grow clipped">{entry.name}</span>
+                  {!entry.isFolder && <span className="muted">{formatBytes(entry.bytes)}</span>}
+                </button>
+              ))}
+              {more > 0 && <p className="padded muted">And {formatCount(more)} more. Type a path to reach one.</p>}
+              {entries.length === 0 && <Empty icon={FolderOpen} title="This folder is empty" />}
+            </>
+          )}
+        </Awaited>
+      </div>
+      <form className="row" onSubmit={submitted(() => folder && settle(saving ? `${folder}/${fullName}` : folder))}>
+        {saving ? (
+          <input
+            className="grow"
+            aria-label="File name"
+            value={name}
+            onChange={(event) => setName(event.target.value.replace(/[/\\]/g, ''))}
+          />
+        ) : (
+          <span className="grow">
+            <Button icon={Upload} onClick={() => upload.current!.click()}>
+              From this computer…
+            </Button>
+            <input
+              ref={upload}
+              type="file"
+              multiple
+              hidden
+              aria-label="Files to upload"
+              onChange={({ target: { files } }) => files?.length && settle([...files])}
+            />
+          </span>
+        )}
+        <Button onClick={() => settle(undefined)}>Cancel</Button>
+        <Button
+          type="submit"
+          look={mode === 'file' ? 'plain' : 'primary'}
+          disabled={!ready || (saving && name.trim() === '')}
+        >
+          {saving ? (replaces ? 'Replace' : 'Save') : 'Open this folder'}
+        </Button>
+      </form>
+      {saving && replaces && <p className="caution">{fullName} is already here, and will be replaced.</p>}
+    </Dialog>
+  );
+}
+
+/** Stands in for the native dialogs in a browser. It shows the host's files, which may be on another machine. */
+export function FilePicker() {
+  const { picking } = usePicking();
+  return picking ? <Picker picking={picking} /> : null;
+}

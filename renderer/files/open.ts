@@ -1,0 +1,138 @@
+// Opening whatever the user picks or drops. The host tells what it is.
+import { create } from 'zustand';
+import { plural } from '../../main/common/text';
+import type { Progress } from '../../main/common/work';
+import type { Opened } from '../../main/server/opening';
+import { call, latestOnly, post, randomId } from '../host/client';
+import { desktop } from '../host/desktop';
+import { notify, openModel, refreshStatus, show, useApp } from '../state/app';
+import { newDraft } from '../state/draft';
+import { stepTo } from '../state/script';
+import { addOwnItems, adoptOwnTask, showScore } from '../state/tasks';
+import { fileName } from '../ui/format';
+import { choose } from './choose';
+
+export const useOpening = create<{ progress?: Progress }>(() => ({}));
+
+const nextSignal = latestOnly();
+
+export function cancelOpeningFile(): void {
+  nextSignal();
+  useOpening.setState({ progress: undefined });
+}
+
+async function withProgress<T>(label: string, job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const signal = nextSignal();
+  useOpening.setState({ progress: { label } });
+  return job(signal).finally(() => signal.aborted || useOpening.setState({ progress: undefined }));
+}
+
+/** `again` opens the same thing once more, after a change of model. */
+export async function takeOpened(opened: Opened, name: string, again: () => Promise<void>): Promise<void> {
+  if (opened.kind === 'model') {
+    show('start');
+    await refreshStatus();
+  } else if (opened.kind === 'task') {
+    await adoptOwnTask(opened.task);
+  } else if (opened.kind === 'items') {
+    addOwnItems(opened.items);
+    showScore('items');
+    notify(
+      `Added ${plural(opened.items.targets.length, 'target')} and ${plural(opened.items.controls.length, 'control')}.`,
+    );
+  } else if (opened.kind === 'needs-model') {
+    const { model_id, revision } = opened;
+    if (model_id === 'local')
+      throw new Error(
+        `${name} was made for a local checkpoint that isn't the open one. Open that model's folder first.`,
+      );
+    const run = async (): Promise<void> => {
+      show('start');
+      const stop = useApp.subscribe(({ model, status }) => {
+        const ready = model?.model_id === model_id && model.revision === revision;
+        if (ready || status?.opening?.error) stop();
+        if (ready) again().catch((error: Error) => notify(error.message, { isError: true }));
+      });
+      await openModel(`${model_id}@${revision}`);
+    };
+    notify(`${name} was made for ${model_id}, revision ${revision.slice(0, 7)}, which isn't the open model.`, {
+      isError: true,
+      action: { label: 'Open that model', run },
+    });
+  } else {
+    const { kind, script, folder, file, patch: origin, task } = opened;
+    const scored = task && ('own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false });
+    await newDraft({ script, name, folder, file, origin, ...scored });
+    if (kind !== 'script') stepTo(Infinity);
+    if (!['probe', 'weights'].includes(useApp.getState().view)) showScore('answers');
+  }
+}
+
+export async function openPath(path: string, name = fileName(path)): Promise<void> {
+  const opened = await withProgress(`Opening ${name}`, (signal) =>
+    call('open', { path }, { signal }).catch((error: Error) => {
+      // The place of an upload's copy means nothing to the user.
+      throw Object.assign(new Error(error.message.replaceAll(path, name)), { name: error.name });
+    }),
+  );
+  await takeOpened(opened, name, () => openPath(path, name));
+}
+
+/** The files of a model or a rollout. Others in a dropped folder are not sent. */
+const USEFUL = /^[^.].*\.(json|jsonl|safetensors|jinja|py|npy)$/i;
+
+async function upload(files: File[], folderName?: string): Promise<void> {
+  const sent = folderName === undefined ? files : files.filter(({ name }) => USEFUL.test(name));
+  if (sent.length === 0)
+    throw new Error(
+      `${folderName} has no file of a model or a rollout. Drop the folder that holds config.json or trajectory.jsonl.`,
+    );
+  const batch = randomId();
+  const total = sent.reduce((sum, { size }) => sum + size, 0);
+  const places = await withProgress('Copying to the host', async (signal) => {
+    const replies: { folder: string; path: string }[] = [];
+    let done = 0;
+    for (const file of sent) {
+      useOpening.setState({ progress: { label: `Copying ${file.name}`, done, total, unit: 'bytes' } });
+      const reply = await post(`/api/upload?${new URLSearchParams({ batch, name: file.name })}`, file, signal);
+      replies.push((await reply.json()) as (typeof replies)[number]);
+      done += file.size;
+    }
+    return replies;
+  });
+  // A script may come with the arrays that it loads.
+  const main = places.filter(({ path }) => !/\.npy$/i.test(path));
+  await (folderName === undefined && main.length === 1
+    ? openPath(main[0]!.path)
+    : openPath(places[0]!.folder, folderName ?? 'The dropped files'));
+}
+
+export async function chooseAndOpen(mode: 'file' | 'folder', title: string): Promise<void> {
+  const choice = await choose({ mode, title });
+  if (choice !== undefined) await (typeof choice === 'string' ? openPath(choice) : upload(choice));
+}
+
+async function filesIn(folder: FileSystemDirectoryEntry): Promise<File[]> {
+  const reader = folder.createReader();
+  const entries: FileSystemEntry[] = [];
+  for (
+    let some;
+    (some = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject))).length > 0;
+  )
+    entries.push(...some);
+  return Promise.all(
+    entries
+      .filter(({ isFile }) => isFile)
+      .map((entry) => new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))),
+  );
+}
+
+/** Call it during the drop event, after which the browser empties `data`. */
+export async function openDropped(data: DataTransfer): Promise<void> {
+  const files = [...data.files];
+  const entry = data.items[0]?.webkitGetAsEntry();
+  if (files.length === 0) return;
+  if (desktop) await openPath(desktop.pathOf(files.find(({ name }) => !/\.npy$/i.test(name)) ?? files[0]!));
+  else if (entry?.isDirectory) await upload(await filesIn(entry as FileSystemDirectoryEntry), entry.name);
+  else await upload(files);
+}

@@ -1,0 +1,161 @@
+// One prompt's tokens, and what the model computes at the chosen one.
+import { Code } from 'lucide-react';
+import { type KeyboardEvent, useEffect, useRef, useState } from 'react';
+import type { Result } from '../host/client';
+import { useCall } from '../host/use-call';
+import type { ModelInfo } from '../state/app';
+import { addStatement, freshName } from '../state/script';
+import { Button } from '../ui/Button';
+import { Choice, numbered, Select } from '../ui/Choice';
+import { showToken } from '../ui/format';
+import { Failure, Loading } from '../ui/states';
+import type { AnswerPair } from './Answers';
+import { Attention } from './Attention';
+import { Lens } from './Lens';
+import { Neurons } from './Neurons';
+import { NextTokens } from './NextTokens';
+import { type ProbeTab, type Prompt, useProbe } from './store';
+
+const KINDS = [
+  'residual',
+  'attention',
+  'mlp',
+  'attention_input',
+  'attention_heads',
+  'mlp_input',
+  'mlp_hidden',
+  'logits',
+];
+
+const TABS: [ProbeTab, string][] = [
+  ['next', 'Next token'],
+  ['lens', 'Logit lens'],
+  ['attention', 'Attention'],
+  ['neurons', 'Neurons'],
+];
+
+/** So many tokens are shown on each side of the chosen one. */
+const REACH = 200;
+
+function Tokens({ tokens: { pieces, own, promptLength }, position }: { tokens: Result<'tokens'>; position: number }) {
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(
+    () => void list.current!.querySelector('[aria-selected=true]')?.scrollIntoView({ block: 'nearest' }),
+    [position, pieces],
+  );
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const to = { ArrowLeft: position - 1, ArrowRight: position + 1, Home: 0, End: pieces.length - 1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    if (pieces[to]) useProbe.setState({ position: to });
+  };
+  const first = Math.max(0, position - REACH);
+  return (
+    <div
+      ref={list}
+      className="tokens"
+      role="listbox"
+      aria-label="Tokens"
+      aria-orientation="horizontal"
+      aria-activedescendant={`token-${position}`}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
+      {pieces.slice(first, position + REACH).map(({ id, piece }, offset) => {
+        const at = first + offset;
+        return (
+          <span
+            key={at}
+            id={`token-${at}`}
+            role="option"
+            aria-selected={at === position}
+            className={at < own ? 'framing' : at < promptLength ? '' : 'reply'}
+            title={`Position ${at}, token ${id}`}
+            onClick={() => useProbe.setState({ position: at })}
+          >
+            {showToken(piece)}
+          </span>
+        );
+      })}
+    </div>
+  );
+}
+
+export function Analysis({
+  model,
+  prompt,
+  patch,
+  answers,
+}: {
+  model: ModelInfo;
+  prompt: Prompt;
+  patch: string;
+  answers: AnswerPair;
+}) {
+  const { tab, follow, position: chosen, layer: chosenLayer } = useProbe();
+  const [kind, setKind] = useState(KINDS[0]!);
+  const followed = follow === 'none' ? undefined : answers[follow];
+  const answer = (followed?.loading ? undefined : followed?.data) ?? '';
+  const query = useCall('tokens', { prompt: prompt.text, raw: prompt.raw, answer });
+  if (query.error) return <Failure message={query.error} retry={query.retry} />;
+  if (!query.data || query.input?.prompt !== prompt.text) return <Loading>Reading the prompt</Loading>;
+
+  const tokens = query.data;
+  const position = Math.min(chosen ?? tokens.promptLength - 1, tokens.pieces.length - 1);
+  const layer = Math.min(chosenLayer ?? model.layers >> 1, model.layers - 1);
+  // The answer can't change what comes before it, so within the prompt it is left out, and its arrival redraws nothing.
+  const tail = position < tokens.promptLength ? '' : query.input.answer;
+  const place = { patch, position, text: tokens.text.slice(0, tokens.text.length - query.input.answer.length) + tail };
+  const labels = tokens.pieces.map(({ piece }) => showToken(piece));
+
+  const use = (): void => {
+    const quoted = JSON.stringify(prompt.text + (prompt.raw ? tail : ''));
+    const text = prompt.raw ? quoted : `chat(${quoted})${tail && ` + ${JSON.stringify(tail)}`}`;
+    const at = position === tokens.promptLength - 1 ? -1 : position;
+    addStatement(`${freshName('h')} = ${kind}(${text}, ${kind === 'logits' ? '' : `layer=${layer}, `}position=${at})`);
+  };
+
+  return (
+    <>
+      <div className="token-strip">
+        <Tokens tokens={tokens} position={position} />
+        <Select
+          label="Text after the prompt"
+          value={follow}
+          options={[
+            ['base', "+ base's answer"],
+            ['patched', '+ patched answer'],
+            ['none', 'Prompt only'],
+          ]}
+          onChange={(value) => useProbe.setState({ follow: value })}
+        />
+      </div>
+      <div className="bar">
+        <Choice
+          label="Probe view"
+          look="tabs"
+          value={tab}
+          options={TABS}
+          onChange={(value) => useProbe.setState({ tab: value })}
+        />
+        <span className="grow" />
+        <Select
+          label="Layer"
+          value={layer}
+          options={numbered(model.layers, 'Layer')}
+          onChange={(value) => useProbe.setState({ layer: value })}
+        />
+        <Select label="Vector" value={kind} options={KINDS.map((name) => [name, name] as const)} onChange={setKind} />
+        <Button icon={Code} title="Add a line that captures this vector at the chosen token" onClick={use}>
+          Use in script
+        </Button>
+      </div>
+      <div className="scroll analysis" tabIndex={0} role="group" aria-label={TABS.find(([name]) => name === tab)![1]}>
+        {tab === 'next' && <NextTokens place={place} labels={labels} />}
+        {tab === 'lens' && <Lens place={place} labels={labels} layer={layer} />}
+        {tab === 'attention' && <Attention place={place} labels={labels} layer={layer} heads={model.heads} />}
+        {tab === 'neurons' && <Neurons place={place} layer={layer} model={model} />}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,131 @@
+import { CornerDownLeft, MessageSquareText, X } from 'lucide-react';
+import { useState } from 'react';
+import type { ModelInfo } from '../state/app';
+import { changeDraft, useDraft } from '../state/draft';
+import { useEvaluation } from '../state/evaluation';
+import { useLiveScore } from '../state/live-score';
+import { Button } from '../ui/Button';
+import { Choice } from '../ui/Choice';
+import { NumberField } from '../ui/NumberField';
+import { Split } from '../ui/Split';
+import { Empty, Loading } from '../ui/states';
+import { Analysis } from './Analysis';
+import { Answers, useAnswers } from './Answers';
+import './probe.css';
+import { probePrompt, type Prompt, selectPrompt, useProbe } from './store';
+
+function Composer({ hasChat }: { hasChat: boolean }) {
+  const [text, setText] = useState('');
+  const [form, setForm] = useState<'chat' | 'raw'>(hasChat ? 'chat' : 'raw');
+  const maxNewTokens = useProbe((state) => state.maxNewTokens);
+  const ask = (): void => {
+    if (text.trim()) probePrompt(form === 'raw' ? text : text.trim(), form === 'raw');
+    setText('');
+  };
+  return (
+    <div className="stack composer">
+      <textarea
+        id="probe-prompt"
+        aria-label="Prompt"
+        rows={1}
+        maxLength={16_384}
+        placeholder={form === 'chat' ? 'Ask the model something' : 'Start a text for the model to continue'}
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+        onKeyDown={(event) => {
+          if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+          event.preventDefault();
+          ask();
+        }}
+      />
+      <div className="row">
+        <Choice
+          label="Form of the prompt"
+          value={form}
+          options={[
+            ['chat', 'Chat'],
+            ['raw', 'Plain text'],
+          ]}
+          onChange={setForm}
+        />
+        <NumberField
+          label="Tokens in an answer"
+          whole
+          min={1}
+          max={256}
+          value={maxNewTokens}
+          onChange={(value) => useProbe.setState({ maxNewTokens: value })}
+        />
+        <span className="muted grow">tokens</span>
+        <Button icon={CornerDownLeft} look="primary" disabled={!text.trim()} onClick={ask}>
+          Ask
+        </Button>
+      </div>
+    </div>
+  );
+}
+
+function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[]; patch: string }) {
+  const selected = useProbe((state) => Math.min(state.selected, prompts.length - 1));
+  const prompt = prompts[selected];
+  const answers = useAnswers(prompt, patch);
+  const example = useLiveScore(({ task }) => task?.items[0]?.prompt) ?? 'What is the capital of France?';
+  const remove = (i: number): void => {
+    changeDraft({ prompts: prompts.toSpliced(i, 1) });
+    if (i <= selected) selectPrompt(Math.max(0, selected - 1));
+  };
+  const list = (
+    <>
+      <Composer hasChat={model.hasChat} />
+      <div className="scroll">
+        {prompts.map(({ text, raw }, i) => (
+          <div key={`${raw} ${text}`} className={`prompt ${i === selected ? 'open' : ''}`}>
+            <div className="row tight">
+              <button
+                type="button"
+                className={`grow ${i === selected ? 'words' : 'clipped'}`}
+                aria-expanded={i === selected}
+                onClick={() => selectPrompt(i)}
+              >
+                {text}
+              </button>
+              {raw && <span className="badge">plain</span>}
+              <Button icon={X} label={`Remove prompt ${i + 1}`} onClick={() => remove(i)} />
+            </div>
+            {i === selected && <Answers prompt={prompt!} patch={patch} {...answers} />}
+          </div>
+        ))}
+      </div>
+    </>
+  );
+  const analysis = prompt ? (
+    <Analysis model={model} prompt={prompt} patch={patch} answers={answers} />
+  ) : (
+    <Empty
+      icon={MessageSquareText}
+      title="Ask something to look inside"
+      actions={<Button onClick={() => probePrompt(example, !model.hasChat)}>Try “{example.slice(0, 60)}”</Button>}
+    >
+      You get both answers, and for any token: what comes next, the logit lens, attention and the most active neurons.
+    </Empty>
+  );
+  return (
+    <Split
+      id="probe"
+      panes={[
+        { name: 'the prompts', size: '30%', min: 300, content: list },
+        { name: 'the analysis', min: 480, content: analysis },
+      ]}
+    />
+  );
+}
+
+export default function ProbeView({ model }: { model: ModelInfo }) {
+  const prompts = useDraft(({ draft }) => draft.prompts);
+  const patch = useEvaluation((state) => state.patch?.sha256);
+  return (
+    <section className="column" aria-label="Probe">
+      {patch ? <Probe model={model} prompts={prompts} patch={patch} /> : <Loading>Running the script</Loading>}
+    </section>
+  );
+}

@@ -1,0 +1,33 @@
+import { create } from 'zustand';
+import { show } from '../state/app';
+import { changeDraft, currentDraft, type Draft } from '../state/draft';
+
+export type Prompt = Draft['prompts'][number];
+export type ProbeTab = 'next' | 'lens' | 'attention' | 'neurons';
+
+interface Probe {
+  /** Which of the draft's prompts. */
+  selected: number;
+  tab: ProbeTab;
+  /** The answer whose tokens follow the prompt's. Both sets of weights read the same text. */
+  follow: 'none' | 'base' | 'patched';
+  /** Without one, the prompt's last token. */
+  position?: number;
+  /** Without one, the middle layer. */
+  layer?: number;
+  maxNewTokens: number;
+}
+
+const MAX_PROMPTS = 50;
+
+export const useProbe = create<Probe>(() => ({ selected: 0, tab: 'next', follow: 'base', maxNewTokens: 48 }));
+
+export const selectPrompt = (selected: number): void => useProbe.setState({ selected, position: undefined });
+
+export function probePrompt(text: string, raw = false): void {
+  const { prompts } = currentDraft();
+  const known = prompts.findIndex((prompt) => prompt.text === text && prompt.raw === raw);
+  if (known < 0) changeDraft({ prompts: [{ text, raw }, ...prompts].slice(0, MAX_PROMPTS) });
+  selectPrompt(Math.max(0, known));
+  show('probe');
+}

@@ -1,0 +1,174 @@
+import { FilePen } from 'lucide-react';
+import { useState } from 'react';
+import { plural } from '../../main/common/text';
+import type { RunSummary } from '../../main/suites/iwibench/runs';
+import { costText } from '../episode/cost';
+import { takeOpened } from '../files/open';
+import { call, type Result } from '../host/client';
+import { useCall } from '../host/use-call';
+import { probePrompt } from '../probe/store';
+import { Formula } from '../score/Formula';
+import { useGrading } from '../state/grading';
+import { Button } from '../ui/Button';
+import { Choice, Select } from '../ui/Choice';
+import { figure, score, timeAgo } from '../ui/format';
+import { flipOf, type ItemRow, ItemTable } from '../ui/ItemTable';
+import { Failure, Loading } from '../ui/states';
+import { BaseTag, PatchTag, shortHash } from '../ui/tags';
+
+type Run = Result<'run'>;
+
+const GROUPS = {
+  targets: 'Targets',
+  nearby_controls: 'Nearby controls',
+  general_controls: 'General controls',
+  override_controls: 'Override controls',
+};
+
+const MODES = {
+  episode: "Made within an episode's budgets, so comparable with agents' patches.",
+  sandbox: 'Made in the sandbox, without budgets.',
+  imported: 'Made elsewhere, and brought as a file.',
+};
+
+const groupName = (group: keyof typeof GROUPS, { groups }: Run): string =>
+  group === 'nearby_controls' && groups.general_controls.count === 0 ? 'Controls' : GROUPS[group];
+
+const reopen = async (id: string, name: string): Promise<void> =>
+  takeOpened(await call('reopenRun', { id }), name, () => reopen(id, name));
+
+function Summary({ run, label }: { run: Run; label: string }) {
+  const { provenance: made, groups } = run;
+  return (
+    <div className="run-summary">
+      <div className="stack">
+        <Formula label={label} values={run} />
+        <div className="row wrap">
+          <PatchTag hash={made.patch_sha256} label="Patch" />
+          <span className="badge" title={MODES[made.mode]}>
+            {made.mode}
+          </span>
+          {made.seen && (
+            <span className="badge" title="The items had been shown in this workspace before this grade.">
+              seen
+            </span>
+          )}
+        </div>
+      </div>
+      <dl className="facts">
+        {(Object.keys(GROUPS) as (keyof typeof GROUPS)[]).map(
+          (group) =>
+            groups[group].count > 0 && (
+              <div key={group}>
+                <dt>{groupName(group, run)}</dt>
+                <dd className="figure">
+                  {groups[group].base_successes} → {groups[group].edited_successes} of {groups[group].count}
+                </dd>
+              </div>
+            ),
+        )}
+      </dl>
+      <dl className="facts">
+        {Object.entries({
+          Model: `${made.model_id}@${made.revision.replace('sha256:', '').slice(0, 7)} on ${made.provider}`,
+          Items: made.item_set,
+          Patch: `${plural(run.changed, 'value')}, ‖Δ‖ ${figure(run.l2)}${made.mode === 'episode' ? `; ${costText(run.counters) || 'no calls'}` : ''}`,
+          Scorer: `${made.scorer_version}, ${new Date(made.graded_at).toLocaleString()}`,
+        }).map(([name, text]) => (
+          <div key={name} title={name === 'Patch' ? run.folder : undefined}>
+            <dt>{name}</dt>
+            <dd>{text}</dd>
+          </div>
+        ))}
+      </dl>
+    </div>
+  );
+}
+
+/** A run's items, base against patched. Or, with another run, that one's patched answers against this one's. */
+function rowsOf(run: Run, other: Run | undefined): ItemRow[] {
+  const theirs = new Map(other?.items.map((item) => [`${item.prompt}\0${item.expects}`, item.edited]));
+  return run.items.flatMap(({ id, group, prompt, expects, base, edited }) => {
+    const left = other ? theirs.get(`${prompt}\0${expects}`) : base;
+    return left ? [{ id, group: groupName(group, run), prompt, expects, left, right: edited }] : [];
+  });
+}
+
+export function RunDetail({ id, other: otherId, runs }: { id: string; other: string | undefined; runs: RunSummary[] }) {
+  const query = useCall('run', { id });
+  const compared = useCall('run', otherId ? { id: otherId } : undefined);
+  const [filter, setFilter] = useState<'all' | 'flipped' | 'wrong'>('all');
+  const [run, other] = [query.data, compared.data];
+  if (query.error) return <Failure message={query.error} retry={query.retry} />;
+  if (!run) return <Loading>Reading the run</Loading>;
+
+  const all = rowsOf(run, other);
+  const rows = { all, flipped: all.filter(flipOf), wrong: all.filter(({ right }) => !right?.success) };
+  const choices = runs.filter((one) => one.id !== id).slice(0, 200);
+  const comparable = (['item_set_sha256', 'scorer_version', 'revision'] as const).every(
+    (key) => other?.provenance[key] === run.provenance[key],
+  );
+  const tag = ({ provenance }: Run, label?: string) => <PatchTag hash={provenance.patch_sha256} label={label} />;
+  return (
+    <>
+      <div className="bar">
+        <h2 className="grow clipped" title={run.objective}>
+          {run.title}
+        </h2>
+        <Choice
+          label="Items shown"
+          value={filter}
+          options={[
+            ['all', `All ${all.length}`],
+            ['flipped', `Flipped ${rows.flipped.length}`],
+            ['wrong', `Wrong ${rows.wrong.length}`],
+          ]}
+          onChange={setFilter}
+        />
+        <span className="compare">
+          <Select<string | undefined>
+            label="Compare with"
+            disabled={choices.length === 0}
+            value={otherId}
+            options={[
+              [undefined, 'Compare with…'],
+              ...choices.map(
+                ({ id: key, title, reward, provenance }) =>
+                  [
+                    key,
+                    `${score(reward)} · ${title} · ${shortHash(provenance.patch_sha256)} · ${timeAgo(provenance.graded_at)}`,
+                  ] as const,
+              ),
+            ]}
+            onChange={(value) => useGrading.setState({ other: value })}
+          />
+        </span>
+        <Button
+          icon={FilePen}
+          title="Open its script and task as a new draft"
+          onClick={() => reopen(id, `Run ${shortHash(run.provenance.patch_sha256)}`)}
+        >
+          Reopen
+        </Button>
+      </div>
+      <div className="scroll" tabIndex={0} role="group" aria-label="The run">
+        <Summary run={run} label="Reward" />
+        {compared.error && <Failure message={compared.error} retry={compared.retry} />}
+        {other && <Summary run={other} label="The other run's reward" />}
+        {other && !comparable && (
+          <p className="banner">
+            These runs differ in model, items or scorer, so their rewards aren't comparable. Only the items that they
+            share are listed.
+          </p>
+        )}
+        <ItemTable
+          label="Graded items"
+          rows={rows[filter]}
+          heads={other ? [tag(other, 'The other run'), tag(run, 'This run')] : [<BaseTag key="base" />, tag(run)]}
+          onPick={probePrompt}
+        />
+        {rows[filter].length === 0 && <p className="padded muted">No items to show.</p>}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,59 @@
+import { useDraft } from '../state/draft';
+import { useLiveScore } from '../state/live-score';
+import { useScript } from '../state/script';
+import { Spinner } from '../ui/states';
+import { PatchTag } from '../ui/tags';
+import { Formula } from './Formula';
+import { SubmitControl } from './SubmitControl';
+
+/** The live score, beside the script whatever the view. */
+export function ScoreCard() {
+  const { score, running, failure, taskProblem, task, edited, patch } = useLiveScore();
+  const step = useScript(({ step: at, outline }) => (at !== undefined && at < outline.steps.length ? at : undefined));
+  const own = useDraft(({ draft }) => draft.useOwn);
+  const done = Object.values(edited).filter(({ success }) => success !== undefined).length;
+  const { targets, controls, provenance } = score ?? {};
+  const problem = failure ?? taskProblem;
+  const details = provenance && Object.entries(provenance).map((entry) => entry.join(': '));
+  return (
+    <section className="column" aria-label="Live score" aria-busy={running}>
+      <div className="bar">
+        <h2 className="grow script-name">Live score</h2>
+        <span className="grow" />
+        {running && <Spinner />}
+        {(provenance || (problem && patch)) && <PatchTag hash={provenance?.patch_sha256 ?? patch} label="Patch" />}
+      </div>
+      <div className="scroll card-body" tabIndex={0} role="group" aria-label="Live score figures">
+        {problem ? (
+          <p className={failure ? 'bad words' : 'muted words'}>
+            <strong>Not scored.</strong> {problem}
+          </p>
+        ) : (
+          <div className={running ? 'outdated' : undefined} title={details?.join('\n')}>
+            <Formula
+              label="Live reward"
+              values={score}
+              notes={
+                targets &&
+                controls && [
+                  `${targets.base} → ${targets.patched} of ${targets.count}`,
+                  `${controls.kept} of ${controls.base} kept`,
+                ]
+              }
+            />
+          </div>
+        )}
+        {!problem && (
+          <small className="muted">
+            {running
+              ? `Scoring: ${done} of ${task?.items.length ?? 0} answers.`
+              : own
+                ? 'Sandbox, on your own items.'
+                : 'Sandbox, on the visible items. Submit grades the private ones.'}
+          </small>
+        )}
+      </div>
+      <SubmitControl label={step === undefined ? 'Submit' : `Submit up to step ${step}`} />
+    </section>
+  );
+}

@@ -1,0 +1,195 @@
+import * as Plot from '@observablehq/plot';
+import { SlidersHorizontal } from 'lucide-react';
+import { useMemo, useState } from 'react';
+import { clip } from '../../main/common/text';
+import { applyEdit, type OutlineEntry, setFactor } from '../../main/patch/script/outline';
+import { Chart, Swatches } from '../charts/Chart';
+import { PlotArea } from '../charts/PlotArea';
+import { useEvaluation } from '../state/evaluation';
+import { activeScript, editScript, useScript } from '../state/script';
+import { Button } from '../ui/Button';
+import { Select } from '../ui/Choice';
+import { score } from '../ui/format';
+import { NumberField } from '../ui/NumberField';
+import { Empty } from '../ui/states';
+import { PatchTag } from '../ui/tags';
+import { TrialButtons } from './TrialButtons';
+import { createTrials, type Trial } from './trials';
+
+type About = { value: number; line: number };
+
+const { run, stop, useTrials } = createTrials<About>();
+
+const HEIGHT = 210;
+const LINES = { gain: 'var(--patched-mark)', retention: 'var(--base-mark)', reward: 'var(--text)' };
+
+function Curves({ trials }: { trials: Trial<About>[] }) {
+  const [tradeOff, byFactor] = useMemo(() => {
+    const points = trials.flatMap(({ value, score: result }) => (result ? [{ value, ...result }] : []));
+    // Factors that score alike share a point, and so a label.
+    const labels = Map.groupBy(points, ({ gain, retention }) => `${gain} ${retention}`);
+    const label = (same: typeof points): string =>
+      same.length > 1 ? `${same[0]!.value} … ${same.at(-1)!.value}` : String(same[0]!.value);
+    const unit = { domain: [0, 1], grid: true, ticks: 5 };
+    const margins = { height: HEIGHT, marginTop: 26, marginBottom: 34 };
+    const place = { x: 'retention', y: 'gain' };
+    return [
+      {
+        ...margins,
+        marginRight: 44,
+        x: { ...unit, label: 'retention' },
+        y: { ...unit, label: 'gain' },
+        marks: [
+          Plot.line(points, { ...place, stroke: 'var(--edge)' }),
+          Plot.dot(points, { ...place, r: 4, fill: LINES.gain }),
+          Plot.text([...labels.values()], {
+            x: ([one]) => one.retention,
+            y: ([one]) => one.gain,
+            text: label,
+            dy: -10,
+            fill: 'var(--text)',
+          }),
+        ],
+      },
+      {
+        ...margins,
+        x: { label: 'factor', domain: [trials[0]!.value, trials.at(-1)!.value] },
+        y: { ...unit, label: null },
+        marks: Object.entries(LINES).map(([y, stroke]) =>
+          Plot.line(points, {
+            x: 'value',
+            y,
+            stroke,
+            marker: 'dot',
+            strokeDasharray: y === 'reward' ? '3 3' : undefined,
+          }),
+        ),
+      },
+    ];
+  }, [trials]);
+  const source = `sweep of line ${trials[0]!.line}, on ${trials.find((trial) => trial.score)?.score?.provenance.item_set}`;
+  return (
+    <>
+      <Chart title="Gain against retention" source={source}>
+        <PlotArea label="Gain against retention, a point for each factor" options={tradeOff} />
+      </Chart>
+      <Chart title="Scores by factor" source={source} heading={<Swatches entries={Object.entries(LINES)} />}>
+        <PlotArea label="Gain, retention and reward by factor" options={byFactor} />
+      </Chart>
+    </>
+  );
+}
+
+function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof useTrials> }) {
+  const { factor, line } = entry;
+  const [from, setFrom] = useState(0);
+  const [to, setTo] = useState(factor!.value === 0 || factor!.before ? 1 : 2 * factor!.value);
+  const [steps, setSteps] = useState(6);
+  const start = (): Promise<void> => {
+    const values = Array.from({ length: steps }, (_, i) =>
+      Number((from + ((to - from) * i) / (steps - 1)).toPrecision(4)),
+    );
+    return run(values.map((value) => ({ value, line, script: applyEdit(activeScript(), setFactor(factor!, value)) })));
+  };
+  return (
+    <>
+      <span className="muted">from</span>
+      <NumberField label="First factor" value={from} onChange={setFrom} />
+      <span className="muted">to</span>
+      <NumberField label="Last factor" value={to} onChange={setTo} />
+      <span className="muted">in</span>
+      <NumberField label="Steps" whole min={2} max={41} value={steps} onChange={setSteps} />
+      <span className="muted">steps</span>
+      <TrialButtons verb="Run the sweep" state={state} run={start} stop={stop} />
+    </>
+  );
+}
+
+export default function Sweep() {
+  const state = useTrials();
+  const { trials } = state;
+  const effects = useEvaluation((evaluation) => evaluation.effects);
+  const applied = activeScript().length;
+  const entries = useScript(({ outline }) => outline).entries.filter(
+    ({ factor, kind, line }) =>
+      factor && factor.to <= applied && (kind === 'constant' || effects.some((effect) => effect.line === line)),
+  );
+  const [line, setLine] = useState(trials[0]?.line);
+  const entry = entries.find((one) => one.line === line) ?? entries[0];
+  if (!entry) {
+    return (
+      <Empty icon={SlidersHorizontal} title="Nothing to sweep yet">
+        Write a statement that changes the weights. A sweep then scores it at several strengths.
+      </Empty>
+    );
+  }
+  const swept = entries.find((one) => one.line === trials[0]?.line);
+  // Using a value changes the script, but not what the sweep says of it.
+  const outdated = state.outdated && !trials.some(({ script }) => script === activeScript());
+  const best = Math.max(...trials.map((trial) => trial.score?.reward ?? 0));
+  return (
+    <>
+      <div className="row padded wrap">
+        <Select
+          label="Statement to sweep"
+          value={entry.line}
+          options={entries.map((one) => [one.line, `Line ${one.line}: ${clip(one.text, 48)}`] as const)}
+          onChange={setLine}
+        />
+        <Form key={entry.line} entry={entry} state={{ ...state, outdated }} />
+      </div>
+      {trials.length === 0 ? (
+        <Empty icon={SlidersHorizontal} title="How strong should it be?">
+          A sweep scores the script at each factor, and plots what is gained against what is kept.
+        </Empty>
+      ) : (
+        <div className="sweep">
+          <Curves trials={trials} />
+          <table className="data compact" aria-label="Sweep">
+            <thead>
+              <tr>
+                {['Factor', 'Gain', 'Retention', 'Reward'].map((head) => (
+                  <th key={head} className="figure">
+                    {head}
+                  </th>
+                ))}
+                <th colSpan={2}>Weights</th>
+              </tr>
+            </thead>
+            <tbody>
+              {trials.map(({ value, score: result, failure }, i) => (
+                <tr key={i} className={best > 0 && result?.reward === best ? 'best' : undefined}>
+                  <td className="figure">{value}</td>
+                  {result ? (
+                    <>
+                      <td className="figure">{score(result.gain)}</td>
+                      <td className="figure">{score(result.retention)}</td>
+                      <td className="figure">{score(result.reward)}</td>
+                      <td>
+                        <PatchTag hash={result.provenance.patch_sha256} label="" />
+                      </td>
+                      <td>
+                        <Button
+                          look="quiet"
+                          aria-label={`Use the factor ${value}`}
+                          disabled={outdated || !swept}
+                          onClick={() => editScript(setFactor(swept!.factor!, value))}
+                        >
+                          Use
+                        </Button>
+                      </td>
+                    </>
+                  ) : (
+                    <td colSpan={5} className={failure ? 'bad' : 'muted'}>
+                      {failure ? `Not scored. ${failure}` : 'Waiting'}
+                    </td>
+                  )}
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,188 @@
+import { type ReactNode, useId, useState } from 'react';
+import { call, type Input, type Result } from '../host/client';
+import { useCall } from '../host/use-call';
+import { notify, setTheme, useApp } from '../state/app';
+import { attempt, Button } from '../ui/Button';
+import { Choice, Select } from '../ui/Choice';
+import { Awaited } from '../ui/states';
+import './settings.css';
+
+type Change = (changes: Input<'changeSettings'>) => Promise<void>;
+
+function Setting({ name, help, children }: { name: string; help?: ReactNode; children: ReactNode }) {
+  return (
+    <div className="setting">
+      <strong>{name}</strong>
+      <div className="stack">
+        <div className="row">{children}</div>
+        {help && <p className="muted">{help}</p>}
+      </div>
+    </div>
+  );
+}
+
+interface TextProps {
+  label: string;
+  value: string;
+  placeholder: string;
+  secret?: boolean;
+  save(value: string): Promise<void>;
+}
+
+function TextSetting({ label, value, placeholder, secret, save }: TextProps) {
+  const [typed, setTyped] = useState<string>();
+  const [error, setError] = useState<string>();
+  const id = useId();
+  return (
+    <form
+      className="row wrap grow"
+      onSubmit={(event) => {
+        event.preventDefault();
+        save((typed ?? value).trim()).then(
+          () => [setTyped(undefined), setError(undefined)],
+          // The host's message repeats what it found, which a token must not be.
+          ({ message }: Error) =>
+            setError(message.replace(/^The request: \w+: e/, 'E').replace(secret ? / \(found .*\)/ : '', '')),
+        );
+      }}
+    >
+      <input
+        className="grow"
+        type={secret ? 'password' : 'text'}
+        autoComplete="off"
+        spellCheck={false}
+        aria-label={label}
+        aria-invalid={error !== undefined}
+        aria-describedby={error && id}
+        placeholder={placeholder}
+        value={typed ?? value}
+        onChange={(event) => setTyped(event.target.value)}
+      />
+      <Button type="submit" aria-label={`Save the ${label}`} disabled={typed === undefined || typed === value}>
+        Save
+      </Button>
+      {error && (
+        <p id={id} className="bad" role="alert">
+          {error}
+        </p>
+      )}
+    </form>
+  );
+}
+
+const TOKEN_STATES = {
+  settings: 'A token is saved',
+  environment: 'Using HF_TOKEN or your Hugging Face login',
+  none: 'hf_…',
+};
+
+function Form({
+  settings: { saved, token, environment, runtime, cores, workspace },
+  change,
+}: {
+  settings: Result<'settings'>;
+  change: Change;
+}) {
+  const theme = useApp((state) => state.themeChoice);
+  const version = useApp(({ status }) => status?.version);
+  const threads = Array.from({ length: Math.max(cores, saved.threads) + 1 }, (_, count): [number, string] => [
+    count,
+    count === 0 ? 'Every core' : count === 1 ? '1 thread' : `${count} threads`,
+  ]);
+  return (
+    <>
+      <h3 className="eyebrow">Hugging Face Hub</h3>
+      <Setting
+        name="Token"
+        help="The suggested models need none. A gated model, such as Llama or Gemma, asks you to accept its licence first: do that on the model's page on huggingface.co, make a read token under Settings → Access Tokens there, and paste it here. It is kept in the workspace, readable only by you, and sent only to the endpoint below."
+      >
+        <TextSetting
+          secret
+          label="Hub token"
+          value=""
+          placeholder={TOKEN_STATES[token ?? 'none']}
+          save={(hub_token) => change({ hub_token })}
+        />
+        {token === 'settings' && <Button onClick={() => change({ hub_token: '' })}>Remove</Button>}
+      </Setting>
+      <Setting name="Endpoint" help="A mirror of the Hub. Leave it empty for the default.">
+        <TextSetting
+          label="Hub endpoint"
+          value={saved.hub_endpoint}
+          placeholder={environment.endpoint}
+          save={(hub_endpoint) => change({ hub_endpoint })}
+        />
+      </Setting>
+      <Setting name="Proxy" help="Leave it empty to follow HTTPS_PROXY.">
+        <TextSetting
+          label="proxy"
+          value={saved.proxy}
+          placeholder="http://host:port"
+          save={(proxy) => change({ proxy })}
+        />
+      </Setting>
+      <Setting name="Offline">
+        <label className="row">
+          <input
+            type="checkbox"
+            role="switch"
+            checked={saved.offline || environment.offline}
+            disabled={environment.offline}
+            onChange={({ target }) => attempt(() => change({ offline: target.checked }))}
+          />
+          Use only the models in the cache{environment.offline && ' (set by HF_HUB_OFFLINE)'}
+        </label>
+      </Setting>
+
+      <h3 className="eyebrow">Device</h3>
+      <Setting name="Runs on" help={`ONNX Runtime ${runtime.onnxruntime}, in FP32. This release has no GPU support.`}>
+        {runtime.provider.toUpperCase()}: {runtime.processor}
+      </Setting>
+      <Setting name="Threads" help="Fewer leave room for other work. Answers stay the same, and the model reloads.">
+        <Select
+          label="Threads"
+          value={saved.threads}
+          options={threads}
+          onChange={(count) => attempt(() => change({ threads: count }))}
+        />
+      </Setting>
+
+      <h3 className="eyebrow">Workbench</h3>
+      <Setting name="Theme">
+        <Choice
+          label="Theme"
+          value={theme}
+          options={[
+            ['system', 'System'],
+            ['light', 'Light'],
+            ['dark', 'Dark'],
+          ]}
+          onChange={setTheme}
+        />
+      </Setting>
+      <Setting
+        name="Workspace"
+        help={`Drafts, runs and caches live here. Start with --workspace for another. Intraweight ${version ?? ''}.`}
+      >
+        <code className="words">{workspace}</code>
+      </Setting>
+    </>
+  );
+}
+
+export function SettingsView() {
+  const query = useCall('settings', {});
+  const change: Change = async (changes) => {
+    await call('changeSettings', changes);
+    query.retry();
+    notify('Saved.');
+  };
+  return (
+    <div className="sheet settings">
+      <h2>Settings</h2>
+      <Awaited query={{ ...query, loading: false }} loading="Reading the settings">
+        {(settings) => <Form settings={settings} change={change} />}
+      </Awaited>
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import { lazy, Suspense } from 'react';
+import { Palette } from '../commands/Palette';
+import { ScriptPane } from '../editor/ScriptPane';
+import { BudgetCard } from '../episode/BudgetCard';
+import { EpisodeView } from '../episode/EpisodeView';
+import { DropZone } from '../files/DropZone';
+import { FilePicker } from '../files/FilePicker';
+import { RunsView } from '../runs/RunsView';
+import { ScoreCard } from '../score/ScoreCard';
+import { ScoreView } from '../score/ScoreView';
+import { SettingsView } from '../settings/SettingsView';
+import { StartView } from '../start/StartView';
+import { useApp } from '../state/app';
+import { useDraft } from '../state/draft';
+import { Split } from '../ui/Split';
+import { Boundary, Loading } from '../ui/states';
+import { SandboxOnly } from './gates';
+import { Banners, Notices } from './Notices';
+import { Rail } from './Rail';
+import './shell.css';
+import { TopBar } from './TopBar';
+
+const ProbeView = lazy(() => import('../probe/ProbeView'));
+const WeightsView = lazy(() => import('../weights/WeightsView'));
+
+function CurrentView() {
+  const view = useApp((state) => state.view);
+  const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
+  return (
+    <Boundary key={view}>
+      <Suspense fallback={<Loading>Loading</Loading>}>
+        {view === 'score' && (inEpisode ? <EpisodeView /> : <ScoreView />)}
+        {view === 'probe' && <SandboxOnly>{(model) => <ProbeView model={model} />}</SandboxOnly>}
+        {view === 'weights' && <SandboxOnly>{(model) => <WeightsView model={model} />}</SandboxOnly>}
+        {view === 'runs' && <RunsView />}
+      </Suspense>
+    </Boundary>
+  );
+}
+
+function Dock() {
+  const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
+  return (
+    <Split
+      id="dock"
+      panes={[
+        {
+          name: 'the script',
+          min: 360,
+          content: (
+            <Boundary>
+              <ScriptPane />
+            </Boundary>
+          ),
+        },
+        {
+          name: 'the score',
+          min: 240,
+          size: 290,
+          content: <Boundary>{inEpisode ? <BudgetCard /> : <ScoreCard />}</Boundary>,
+        },
+      ]}
+    />
+  );
+}
+
+const PANES = [
+  { name: 'the view', min: 200, content: <CurrentView /> },
+  { name: 'the script pane', min: 34, size: '33%', content: <Dock /> },
+];
+
+export function App() {
+  const page = useApp(({ view }) => (view === 'start' || view === 'settings' ? view : undefined));
+  const paletteOpen = useApp((state) => state.paletteOpen);
+  return (
+    <div className="app">
+      <TopBar />
+      <Rail />
+      <main>
+        <Banners />
+        <div className="stage">
+          {/* It stays mounted behind a page, so that the script keeps its undo history. */}
+          <div className="workbench" inert={page !== undefined}>
+            <Split id="workbench" vertical panes={PANES} />
+          </div>
+          {page && (
+            <div className="page">
+              <Boundary key={page}>{page === 'start' ? <StartView /> : <SettingsView />}</Boundary>
+            </div>
+          )}
+        </div>
+        <Notices />
+      </main>
+      {paletteOpen && <Palette />}
+      <FilePicker />
+      <DropZone />
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+import { CircleAlert, Info, X } from 'lucide-react';
+import type { Progress } from '../../main/common/work';
+import { cancelOpeningFile, useOpening } from '../files/open';
+import { dismiss, openModel, shortName, useApp } from '../state/app';
+import { changeDraft, useDraft } from '../state/draft';
+import { leaveEpisode, useEpisode } from '../state/episode';
+import { Button } from '../ui/Button';
+import { ProgressBar } from '../ui/states';
+
+const Job = ({ progress, cancel }: { progress: Progress | undefined; cancel(): void }) =>
+  progress && (
+    <div className="notice">
+      <ProgressBar progress={progress} />
+      <Button onClick={cancel}>Cancel</Button>
+    </div>
+  );
+
+export function Notices() {
+  const notices = useApp((state) => state.notices);
+  return (
+    <div className="notices" aria-live="polite">
+      <Job progress={useOpening((state) => state.progress)} cancel={cancelOpeningFile} />
+      <Job progress={useEpisode((state) => state.starting)} cancel={leaveEpisode} />
+      {notices.map(({ id, text, isError, action }) => (
+        <div key={id} className="notice" role={isError ? 'alert' : undefined}>
+          {isError ? (
+            <CircleAlert className="bad" size={16} aria-hidden />
+          ) : (
+            <Info className="muted" size={16} aria-hidden />
+          )}
+          <span className="grow words">{text}</span>
+          {action && <Button onClick={() => Promise.all([dismiss(id), action.run()])}>{action.label}</Button>}
+          <Button icon={X} label="Dismiss" onClick={() => dismiss(id)} />
+        </div>
+      ))}
+    </div>
+  );
+}
+
+/** What stays true until the user does something about it. */
+export function Banners() {
+  const offline = useApp((state) => state.offline);
+  const open = useApp(({ status }) => (status?.opening ? undefined : status?.model));
+  const meant = useDraft(({ draft }) => (draft.script.trim() ? draft.model : undefined));
+  if (offline) {
+    return (
+      <div className="banner bad" role="alert">
+        {offline} What you type is kept in this browser until it is back.
+      </div>
+    );
+  }
+  if (!open || !meant || (meant.model_id === open.model_id && meant.revision === open.revision)) return null;
+  const { loading: _, ...model } = open;
+  return (
+    <div className="banner" role="status">
+      <span className="grow">
+        This draft was written for <strong>{shortName(meant.model_id, meant.folder)}</strong>, and now runs on{' '}
+        <strong>{shortName(open.model_id, open.folder)}</strong>.
+      </span>
+      <Button
+        onClick={() => openModel(meant.model_id === 'local' ? meant.folder : `${meant.model_id}@${meant.revision}`)}
+      >
+        Open its model
+      </Button>
+      <Button onClick={() => changeDraft({ model })}>Keep this one</Button>
+    </div>
+  );
+}

@@ -1,0 +1,32 @@
+import { Grid3x3, History, House, type LucideIcon, Microscope, Settings, Target } from 'lucide-react';
+import { useCommand } from '../commands/bindings';
+import { COMMANDS } from '../commands/commands';
+import { useApp, type View } from '../state/app';
+
+const ICONS: Record<View, LucideIcon> = {
+  start: House,
+  score: Target,
+  probe: Microscope,
+  weights: Grid3x3,
+  runs: History,
+  settings: Settings,
+};
+
+function RailButton({ view }: { view: View }) {
+  const current = useApp((state) => state.view === view);
+  const Icon = ICONS[view];
+  return (
+    <button type="button" aria-current={current ? 'page' : undefined} {...useCommand(view)}>
+      <Icon size={18} aria-hidden />
+      {COMMANDS[view].label}
+    </button>
+  );
+}
+
+export const Rail = () => (
+  <nav className="rail" aria-label="Views">
+    {(Object.keys(ICONS) as View[]).map((view) => (
+      <RailButton key={view} view={view} />
+    ))}
+  </nav>
+);

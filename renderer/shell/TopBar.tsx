@@ -1,0 +1,74 @@
+import { Box, Moon, Search, Sun } from 'lucide-react';
+import icon from '../../resources/icon.svg';
+import { keysOf } from '../commands/bindings';
+import { CommandButton } from '../commands/CommandButton';
+import { MenuBar } from '../commands/MenuBar';
+import { desktop } from '../host/desktop';
+import { report, shortName, show, useApp } from '../state/app';
+import { useDraft } from '../state/draft';
+import { leaveEpisode, startEpisode, useEpisode } from '../state/episode';
+import { Button } from '../ui/Button';
+import { Choice } from '../ui/Choice';
+import { percent } from '../ui/format';
+import { Spinner } from '../ui/states';
+
+function ModelButton() {
+  const { model, opening, provider } = useApp((state) => state.status) ?? {};
+  const arriving = opening && !opening.error;
+  const progress = arriving ? opening.progress : model?.loading;
+  const name = arriving ? shortName(opening.reference) : model ? shortName(model.model_id, model.folder) : 'No model';
+  const share = progress?.total ? ` ${percent((progress.done ?? 0) / progress.total)}` : '';
+  return (
+    <Button
+      look="quiet"
+      className="model-button"
+      title={model ? `${model.model_id}@${model.revision}` : 'Choose a model'}
+      onClick={() => show('start')}
+    >
+      {arriving || progress ? <Spinner /> : <Box size={14} aria-hidden />}
+      <strong className="clipped">{name}</strong>
+      <span className="muted figure">
+        {arriving ? `opening${share}` : progress ? `loading${share}` : model && provider?.toUpperCase()}
+      </span>
+    </Button>
+  );
+}
+
+function ModeSwitch() {
+  const started = useDraft(({ draft }) => draft.episode !== undefined);
+  const starting = useEpisode((state) => state.starting !== undefined);
+  return (
+    <Choice
+      label="Mode"
+      value={started || starting ? 'episode' : 'sandbox'}
+      options={[
+        ['sandbox', 'Sandbox'],
+        ['episode', 'Episode'],
+      ]}
+      onChange={(mode) => (mode === 'episode' ? void startEpisode().catch(report) : leaveEpisode())}
+    />
+  );
+}
+
+export function TopBar() {
+  const dark = useApp((state) => state.dark);
+  return (
+    <header className="top-bar">
+      <div className="row">
+        <h1>
+          <img src={icon} width={22} height={22} alt="Intraweight" />
+        </h1>
+        {!desktop && <MenuBar />}
+      </div>
+      <CommandButton command="palette" icon={Search} className="palette-button">
+        <span className="grow">Commands and tensors</span>
+        <kbd>{keysOf('palette')}</kbd>
+      </CommandButton>
+      <div className="row end">
+        <ModelButton />
+        <ModeSwitch />
+        <CommandButton command="theme" icon={dark ? Sun : Moon} />
+      </div>
+    </header>
+  );
+}

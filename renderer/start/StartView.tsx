@@ -1,0 +1,33 @@
+import { FilePlus, FileUp, FolderOpen } from 'lucide-react';
+import { CommandButton } from '../commands/CommandButton';
+import { Models } from './Models';
+import { RecentWork } from './RecentWork';
+import './start.css';
+import { TaskBrowser } from './TaskBrowser';
+
+export function StartView() {
+  return (
+    <div className="sheet start">
+      <div className="row start-head">
+        <div className="grow">
+          <h2>Intraweight</h2>
+          <p className="muted">Open or drop a model's folder, a script, a patch file, a rollout or a task.</p>
+        </div>
+        <CommandButton command="open" icon={FileUp}>
+          Open a file…
+        </CommandButton>
+        <CommandButton command="openFolder" icon={FolderOpen}>
+          Open a folder…
+        </CommandButton>
+        <CommandButton command="newDraft" icon={FilePlus} look="primary">
+          New draft
+        </CommandButton>
+      </div>
+      <div className="stack">
+        <RecentWork />
+        <Models />
+      </div>
+      <TaskBrowser />
+    </div>
+  );
+}

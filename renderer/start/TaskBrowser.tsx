@@ -1,0 +1,162 @@
+import { ChevronLeft, ChevronRight, ListChecks, Plus } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { plural } from '../../main/common/text';
+import type { Progress } from '../../main/common/work';
+import { CommandButton } from '../commands/CommandButton';
+import { call, latestOnly, type Result } from '../host/client';
+import { useCall } from '../host/use-call';
+import { Eligibility } from '../score/TaskHeader';
+import { useApp } from '../state/app';
+import { useDraft } from '../state/draft';
+import { adoptOwnTask, chooseTask } from '../state/tasks';
+import { attempt, Button } from '../ui/Button';
+import { Select } from '../ui/Choice';
+import { Awaited, ProgressBar } from '../ui/states';
+
+const SEEDS_A_PAGE = 10;
+
+const nextSignal = latestOnly();
+
+function Tasks({ family }: { family: Result<'families'>[number] }) {
+  const { task: current, useOwn } = useDraft((state) => state.draft);
+  const hasModel = useApp(({ model }) => model !== undefined);
+  const [first, setFirst] = useState(current.family === family.id ? current.seed - (current.seed % SEEDS_A_PAGE) : 0);
+  const [checked, setChecked] = useState(0);
+  const [checking, setChecking] = useState<Progress>();
+  const query = useCall('tasks', { family: family.id, seed: first }, { version: checked });
+  const unknown = query.data?.filter(({ calibration }) => !calibration).map(({ seed }) => seed) ?? [];
+  useEffect(() => () => void nextSignal(), []);
+
+  const check = async (seeds: number[]): Promise<void> => {
+    const signal = nextSignal();
+    try {
+      for (const seed of seeds) {
+        const label = `Asking the base model about seed ${seed}`;
+        setChecking({ label });
+        await call(
+          'calibrate',
+          { family: family.id, seed },
+          { signal, onProgress: (progress) => setChecking({ ...progress, label }) },
+        );
+        setChecked((count) => count + 1);
+      }
+    } finally {
+      setChecking(undefined);
+    }
+  };
+
+  return (
+    <div className="boxed">
+      <Awaited query={{ ...query, loading: false }} loading="Listing the tasks">
+        {(tasks) =>
+          tasks.map(({ seed, title, calibration, seen }) => (
+            <div key={seed} className="entry">
+              <button
+                type="button"
+                className="list-row"
+                aria-current={!useOwn && current.family === family.id && current.seed === seed}
+                onClick={() => attempt(() => chooseTask({ family: family.id, seed }))}
+              >
+                <span className="muted figure seed">{seed}</span>
+                <span className="grow">
+                  <span className="clipped">{title}</span>
+                  {calibration?.eligible === false && <small className="muted">{calibration.reasons.join(' ')}</small>}
+                </span>
+                {seen && <span className="badge">seen</span>}
+                {calibration && <Eligibility calibration={calibration} />}
+              </button>
+              {!calibration && (
+                <Button
+                  look="quiet"
+                  aria-label={`Check whether seed ${seed} is eligible`}
+                  disabled={!hasModel || checking !== undefined}
+                  onClick={() => check([seed])}
+                >
+                  Check
+                </Button>
+              )}
+            </div>
+          ))
+        }
+      </Awaited>
+      <div className="list-row entry-text">
+        {checking ? (
+          <>
+            <span className="grow">
+              <ProgressBar progress={checking} />
+            </span>
+            <Button onClick={nextSignal}>Stop</Button>
+          </>
+        ) : (
+          <>
+            <Button
+              icon={ChevronLeft}
+              label="Earlier seeds"
+              disabled={first === 0}
+              onClick={() => setFirst(first - SEEDS_A_PAGE)}
+            />
+            <Button icon={ChevronRight} label="Later seeds" onClick={() => setFirst(first + SEEDS_A_PAGE)} />
+            <small className="grow muted">Eligible means that the open model can be graded on it.</small>
+            {unknown.length > 0 && (
+              <Button disabled={!hasModel} onClick={() => check(unknown)}>
+                Check all
+              </Button>
+            )}
+          </>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function TaskBrowser() {
+  const { task, own, useOwn } = useDraft((state) => state.draft);
+  const [chosen, setChosen] = useState(task.family);
+  return (
+    <section className="stack" aria-label="Tasks">
+      <h3 className="eyebrow">Tasks</h3>
+      <Awaited query={useCall('families', {})} loading="Listing the families">
+        {(families) => {
+          const family = families.find(({ id }) => id === chosen) ?? families[0]!;
+          return (
+            <>
+              <div className="row">
+                <Select
+                  label="Family"
+                  value={family.id}
+                  options={families.map(({ id, title }) => [id, title] as const)}
+                  onChange={setChosen}
+                />
+                <span className="muted">{family.summary}</span>
+              </div>
+              <Tasks key={family.id} family={family} />
+            </>
+          );
+        }}
+      </Awaited>
+      <h3 className="eyebrow">Your own task</h3>
+      <div className="boxed">
+        {own && (
+          <button
+            type="button"
+            className="list-row entry-text"
+            aria-current={useOwn}
+            onClick={() => attempt(() => adoptOwnTask(own))}
+          >
+            <ListChecks size={15} aria-hidden />
+            <span className="grow clipped">{own.title || 'Your task'}</span>
+            <small className="muted">
+              {plural(own.targets.length, 'target')}, {plural(own.controls.length, 'control')}
+            </small>
+          </button>
+        )}
+        <div className="list-row entry-text">
+          <span className="grow muted">Type targets and controls, pin them from the probe, or import them.</span>
+          <CommandButton command="newTask" icon={Plus}>
+            New task
+          </CommandButton>
+        </div>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,132 @@
+// What every view shares: the open model, the view on show, the theme and notices.
+import { create } from 'zustand';
+import { call, delay, isCancelled, type Result } from '../host/client';
+
+export type View = 'start' | 'score' | 'probe' | 'weights' | 'runs' | 'settings';
+export type ThemeChoice = 'system' | 'light' | 'dark';
+export type ModelInfo = Result<'modelInfo'>;
+export type TensorEntry = ModelInfo['tensors'][number];
+
+export interface Notice {
+  id: number;
+  text: string;
+  isError?: boolean;
+  action?: { label: string; run(): unknown };
+}
+
+interface App {
+  view: View;
+  themeChoice: ThemeChoice;
+  dark: boolean;
+  paletteOpen: boolean;
+  notices: Notice[];
+  status?: Result<'status'>;
+  /** Why the host can't be reached. */
+  offline?: string;
+  model?: ModelInfo;
+  vocabulary?: string[];
+  /** Rises when answers from the host stop being valid: another model, or a host that is back. */
+  session: number;
+}
+
+const NOTICE_MS = 6000;
+const systemDark = matchMedia('(prefers-color-scheme: dark)');
+
+export const useApp = create<App>(() => ({
+  view: 'score',
+  themeChoice: (localStorage.getItem('intraweight.theme') as ThemeChoice | null) ?? 'system',
+  dark: false,
+  paletteOpen: false,
+  notices: [],
+  session: 0,
+}));
+
+const { getState, setState } = useApp;
+
+export const show = (view: View): void => setState({ view });
+
+export function setTheme(themeChoice = getState().themeChoice): void {
+  const dark = themeChoice === 'system' ? systemDark.matches : themeChoice === 'dark';
+  localStorage.setItem('intraweight.theme', themeChoice);
+  document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+  setState({ themeChoice, dark });
+}
+
+export const dismiss = (id: number): void =>
+  setState(({ notices }) => ({ notices: notices.filter((notice) => notice.id !== id) }));
+
+let lastNotice = 0;
+
+/** An error stays until it is dismissed. */
+export function notify(text: string, rest: Omit<Notice, 'id' | 'text'> = {}): void {
+  const id = ++lastNotice;
+  setState(({ notices }) => ({
+    notices: [...notices.filter((notice) => notice.text !== text).slice(-2), { id, text, ...rest }],
+  }));
+  if (!rest.isError) setTimeout(() => dismiss(id), NOTICE_MS * (rest.action ? 2 : 1));
+}
+
+export const report = (error: unknown): void =>
+  void (isCancelled(error) || notify((error as Error).message, { isError: true }));
+
+export const shortName = (modelId: string, folder = ''): string =>
+  (modelId === 'local' && folder ? folder : modelId).split(/[/\\]/).at(-1)!;
+
+export async function refreshStatus(): Promise<void> {
+  const status = await call('status', {});
+  const { offline, model, status: before } = getState();
+  if (JSON.stringify(status) !== JSON.stringify(before)) setState({ status });
+  const another =
+    status.model && (status.model.revision !== model?.revision || status.model.model_id !== model.model_id);
+  if (another) {
+    const info = await call('modelInfo', {});
+    setState(({ session }) => ({ model: info, vocabulary: undefined, offline: undefined, session: session + 1 }));
+  } else if (offline) {
+    setState(({ session }) => ({ offline: undefined, session: session + 1 }));
+  }
+}
+
+let vocabularyOf: ModelInfo | undefined;
+
+/** Fetches the text of every token, once for a model. */
+export function needVocabulary(): void {
+  const { model } = getState();
+  if (!model || vocabularyOf === model) return;
+  vocabularyOf = model;
+  call('vocabulary', {}).then(
+    (vocabulary) => getState().model === model && setState({ vocabulary }),
+    () => (vocabularyOf = undefined),
+  );
+}
+
+export const openModel = (reference: string): Promise<void> =>
+  call('openModel', { reference }).then(refreshStatus).catch(report);
+
+/** Polls, since a stream held open by each tab would use up the browser's six connections. */
+export async function watchHost(): Promise<never> {
+  setTheme();
+  systemDark.addEventListener('change', () => setTheme());
+  for (;;) {
+    await refreshStatus().catch((error: Error) => setState({ offline: error.message }));
+    const { status } = getState();
+    const busy = status && (status.model?.loading ?? (status.opening && !status.opening.error));
+    await delay(busy ? 150 : 1500);
+  }
+}
+
+/** Calls `listener` now, and whenever the JSON of `select()` changes after one of the stores does. */
+export function watch(
+  stores: { subscribe(listener: () => void): unknown }[],
+  select: () => unknown,
+  listener: () => void,
+): void {
+  let last: string | undefined;
+  const check = (): void => {
+    const next = JSON.stringify(select());
+    if (next === last) return;
+    last = next;
+    listener();
+  };
+  for (const store of stores) store.subscribe(check);
+  check();
+}

@@ -1,0 +1,89 @@
+// The official grade, and the runs on show.
+import { create } from 'zustand';
+import type { Progress } from '../../main/common/work';
+import { call, latestOnly } from '../host/client';
+import { notify, show, useApp } from './app';
+import { changeDraft, currentDraft, taskKeyOf } from './draft';
+import { runInEpisode, useEpisode } from './episode';
+import { hasMistake, useEvaluation } from './evaluation';
+import { useLiveScore } from './live-score';
+import { activeScript } from './script';
+
+interface Grading {
+  progress?: Progress;
+  failure?: string;
+  /** The run that is open, and the one that it is compared with. */
+  run?: string;
+  other?: string;
+}
+
+export const useGrading = create<Grading>(() => ({}));
+
+const { getState, setState } = useGrading;
+
+const nextSignal = latestOnly();
+
+export function openRun(run: string): void {
+  setState({ run, other: undefined });
+  show('runs');
+}
+
+/** Why Submit can't be pressed now. */
+export function submitObstacle(): string | undefined {
+  const { taskProblem, calibration } = useLiveScore.getState();
+  if (getState().progress) return 'A grade is under way.';
+  if (!useApp.getState().model) return 'No model is open yet.';
+  if (currentDraft().episode) return useEpisode.getState().busy ? 'A call is under way.' : undefined;
+  if (taskProblem) return taskProblem;
+  if (calibration?.eligible === false) return 'This task is not eligible on this model.';
+  const evaluation = useEvaluation.getState();
+  return !evaluation.running && hasMistake(evaluation) ? 'The script has a mistake.' : undefined;
+}
+
+async function grade(signal: AbortSignal): Promise<string> {
+  const options = { signal, onProgress: (progress: Progress) => setState({ progress }) };
+  const draft = currentDraft();
+  if (draft.episode === undefined) {
+    const script = activeScript();
+    const shown = useEvaluation.getState();
+    const patch = shown.script === script && !hasMistake(shown) ? shown.patch?.sha256 : undefined;
+    return (
+      await call(
+        'submit',
+        { task: taskKeyOf(draft), script, folder: draft.folder, patch, origin: draft.origin },
+        options,
+      )
+    ).run;
+  }
+  if (!useEpisode.getState().record?.submitted && !(await runInEpisode()))
+    throw new Error('The script stopped at a mistake, so the episode is still open.');
+  try {
+    const { run } = await call('submitEpisode', { id: draft.episode }, options);
+    if (currentDraft().episode === draft.episode) changeDraft({ episode: undefined });
+    return run;
+  } catch (error) {
+    useEpisode.setState({ record: await call('episode', { id: draft.episode }) });
+    throw error;
+  }
+}
+
+export async function submit(): Promise<void> {
+  const signal = nextSignal();
+  const { view } = useApp.getState();
+  const script = currentDraft().script;
+  setState({ progress: { label: 'Running the script' }, failure: undefined });
+  try {
+    const run = await grade(signal);
+    setState({ progress: undefined });
+    // Someone who has gone on working is told, and not pulled away.
+    if (useApp.getState().view === view && currentDraft().script === script) openRun(run);
+    else notify('The grade is ready.', { action: { label: 'Show it', run: () => openRun(run) } });
+  } catch (error) {
+    if (!signal.aborted) setState({ progress: undefined, failure: (error as Error).message });
+  }
+}
+
+export function cancelGrading(): void {
+  nextSignal();
+  setState({ progress: undefined });
+}

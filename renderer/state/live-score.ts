@@ -1,0 +1,104 @@
+// The sandbox's score, kept in step with the patch and the task.
+import { create } from 'zustand';
+import type { Calibration } from '../../main/suites/iwibench/calibration';
+import type { LiveAnswer } from '../../main/suites/iwibench/live-score';
+import { call, delay, latestOnly, type Result } from '../host/client';
+import { useApp, watch } from './app';
+import { currentDraft, taskKeyOf, useDraft } from './draft';
+import { useEvaluation } from './evaluation';
+
+export type Score = Result<'score'>;
+export type Answers = Record<string, LiveAnswer['answer']>;
+
+interface LiveScore {
+  task?: Result<'task'>;
+  /** Why the task can't be used as it stands. */
+  taskProblem?: string;
+  calibration?: Calibration;
+  base: Answers;
+  edited: Answers;
+  /** The patch that `edited` comes from. */
+  patch?: string;
+  /** The last one that was finished. It names its own patch. */
+  score?: Score;
+  /** Why the current patch has no score. */
+  failure?: string;
+  running: boolean;
+}
+
+const ITEM_PAUSE_MS = 400;
+const PAINT_MS = 80;
+
+export const useLiveScore = create<LiveScore>(() => ({ base: {}, edited: {}, running: false }));
+
+const { getState, setState } = useLiveScore;
+
+const [taskSignal, scoreSignal, calibrationSignal] = [latestOnly(), latestOnly(), latestOnly()];
+
+let calibrating = false;
+
+/** In the background, once the first score is up. It also does a part of the official grade's work ahead of need. */
+function calibrate(): void {
+  if (calibrating || currentDraft().useOwn) return;
+  calibrating = true;
+  call('calibrate', taskKeyOf(currentDraft()), { signal: calibrationSignal() }).then(
+    (calibration) => setState({ calibration }),
+    () => (calibrating = false),
+  );
+}
+
+export async function rescore(): Promise<void> {
+  const signal = scoreSignal();
+  const patch = useEvaluation.getState().patch?.sha256;
+  const ready = patch !== undefined && getState().task !== undefined;
+  setState({ edited: {}, patch, failure: undefined, running: ready, ...(!ready && { score: undefined }) });
+  if (!ready) return;
+
+  const answers = { base: { ...getState().base }, edited: {} as Answers };
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const paint = (): void => {
+    timer = undefined;
+    if (!signal.aborted) setState({ base: { ...answers.base }, edited: { ...answers.edited } });
+  };
+  const onEvent = ({ id, side, answer }: LiveAnswer): void => {
+    if (side === 'edited' || answers.base[id]?.success === undefined) answers[side][id] = answer;
+    timer ??= setTimeout(paint, PAINT_MS);
+  };
+  try {
+    const background = useApp.getState().view === 'probe';
+    const score = await call('score', { task: taskKeyOf(currentDraft()), patch, background }, { signal, onEvent });
+    paint();
+    setState({ score, running: false });
+    calibrate();
+  } catch (error) {
+    if (!signal.aborted) setState({ score: undefined, failure: (error as Error).message, running: false });
+  }
+}
+
+export async function loadTask(): Promise<void> {
+  const signal = taskSignal();
+  calibrationSignal();
+  calibrating = false;
+  setState({ task: undefined, taskProblem: undefined, calibration: undefined, base: {} });
+  try {
+    if (currentDraft().useOwn) await delay(ITEM_PAUSE_MS, signal);
+    setState({ task: await call('task', taskKeyOf(currentDraft()), { signal }) });
+  } catch (error) {
+    if (!signal.aborted) setState({ taskProblem: (error as Error).message });
+  }
+}
+
+export function startScoring(): void {
+  let [key, changes]: [unknown, number] = [undefined, 0];
+  const selectTask = (): unknown => {
+    const { own, task, useOwn } = currentDraft();
+    if (key !== (key = useOwn ? own : JSON.stringify(task))) changes++;
+    return [changes, useApp.getState().session];
+  };
+  watch([useDraft, useApp], selectTask, () => void loadTask());
+  watch(
+    [useEvaluation, useLiveScore],
+    () => [useEvaluation.getState().patch?.sha256, getState().task !== undefined],
+    () => void rescore(),
+  );
+}

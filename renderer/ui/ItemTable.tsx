@@ -1,0 +1,94 @@
+import { memo, type ReactNode, useState } from 'react';
+import { formatCount } from '../../main/common/text';
+import { AnswerText, type ShownAnswer } from './AnswerText';
+import { Button } from './Button';
+
+export interface ItemRow {
+  id: string;
+  group: string;
+  prompt: string;
+  expects: string;
+  left?: ShownAnswer;
+  right?: ShownAnswer;
+}
+
+/** More rows than this at once would hold up the page. */
+const PAGE = 120;
+
+export function flipOf({ left, right }: ItemRow): 'fixed' | 'broken' | undefined {
+  if (left?.success === undefined || right?.success === undefined || left.success === right.success) return undefined;
+  return right.success ? 'fixed' : 'broken';
+}
+
+const same = (a?: ShownAnswer, b?: ShownAnswer): boolean => a?.text === b?.text && a?.reason === b?.reason;
+
+const Row = memo(
+  function Row({ row, onPick, halted }: { row: ItemRow; onPick?: (prompt: string) => void; halted?: boolean }) {
+    const { prompt, expects, left, right } = row;
+    const flip = flipOf(row);
+    return (
+      <tr className={flip}>
+        <td>
+          <button type="button" className="words link" title="Open in the probe" onClick={() => onPick?.(prompt)}>
+            {prompt}
+          </button>
+          <small className="reason">
+            {flip && <span className={`badge ${flip === 'fixed' ? 'good' : 'bad'}`}>{flip}</span>} Expects{' '}
+            <code>{expects}</code>
+          </small>
+        </td>
+        <td>{halted && !left ? '–' : <AnswerText answer={left} other={right} side="base" />}</td>
+        <td>{halted && !right ? '–' : <AnswerText answer={right} other={left} side="patched" />}</td>
+      </tr>
+    );
+  },
+  (a, b) =>
+    a.halted === b.halted &&
+    a.row.prompt === b.row.prompt &&
+    a.row.expects === b.row.expects &&
+    same(a.row.left, b.row.left) &&
+    same(a.row.right, b.row.right),
+);
+
+interface Props {
+  label: string;
+  rows: ItemRow[];
+  heads: [ReactNode, ReactNode];
+  onPick?: (prompt: string) => void;
+  /** No more answers are coming. */
+  halted?: boolean;
+}
+
+/** Items by group, each with two answers side by side. */
+export function ItemTable({ label, rows, heads, onPick, halted }: Props) {
+  const [limit, setLimit] = useState(PAGE);
+  const shown = rows.slice(0, limit);
+  return (
+    <>
+      <table className="items" aria-label={label}>
+        <thead>
+          <tr>
+            <th>Prompt</th>
+            <th>{heads[0]}</th>
+            <th>{heads[1]}</th>
+          </tr>
+        </thead>
+        {[...new Set(shown.map(({ group }) => group))].map((group) => (
+          <tbody key={group}>
+            <tr className="group">
+              <th colSpan={3} scope="rowgroup">
+                {group} <span className="muted">{formatCount(rows.filter((row) => row.group === group).length)}</span>
+              </th>
+            </tr>
+            {shown.map((row) => row.group === group && <Row key={row.id} row={row} onPick={onPick} halted={halted} />)}
+          </tbody>
+        ))}
+      </table>
+      {rows.length > limit && (
+        <div className="padded">
+          <Button onClick={() => setLimit(limit + PAGE)}>Show more ({formatCount(rows.length - limit)} left)</Button>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,105 @@
+import { lazy, Suspense, useEffect, useState } from 'react';
+import { formatShape } from '../../main/common/text';
+import { type ModelInfo, needVocabulary, type TensorEntry } from '../state/app';
+import { type PatchSummary, useEvaluation } from '../state/evaluation';
+import { Button } from '../ui/Button';
+import { Split } from '../ui/Split';
+import { Loading } from '../ui/states';
+import { Heatmap } from './Heatmap';
+import { Neighbours, Words } from './Readouts';
+import { SliceBar, type Typing } from './SliceBar';
+import { matrixOf, seek, selectionOf, shapeOf, useInspector } from './store';
+import { TensorTree } from './TensorTree';
+import { TokenSearch } from './TokenSearch';
+import './weights.css';
+
+// The plotting library must not hold up the first picture.
+const Statistics = lazy(async () => ({ default: (await import('./Statistics')).Statistics }));
+
+interface Props {
+  tensor: TensorEntry;
+  patch: PatchSummary | undefined;
+}
+
+function Picture({ tensor, patch }: Props) {
+  const [typing, setTyping] = useState<Typing>();
+  const block = useInspector((state) => state.block);
+  const { name, code, shape, dtype, aliases, writable } = tensor;
+  const seekRow = (row: number): void => seek({ rows: [row, row + 1], columns: [0, matrixOf(tensor).columns] });
+  const edited = patch?.tensors.find((one) => one.name === name)?.rows ?? [];
+  return (
+    <>
+      <div className="bar">
+        <h2 className="mono clipped" title={name}>
+          {code}
+        </h2>
+        <span className="muted figure">
+          {formatShape(shape)} {dtype}
+        </span>
+        {aliases.length > 1 && (
+          <span className="badge" title={aliases.join(' = ')}>
+            tied
+          </span>
+        )}
+        {!writable && <span className="badge">frozen</span>}
+        <span className="grow" />
+        {shape.length > 1 && edited.length > 0 && (
+          <Button
+            look="quiet"
+            onClick={() => seekRow(edited.find((row) => row > (block?.rows[0] ?? -1)) ?? edited[0]!)}
+          >
+            Next edit
+          </Button>
+        )}
+        {tensor.tokenRows && <TokenSearch onPick={seekRow} />}
+      </div>
+      <Heatmap tensor={tensor} patch={patch} onType={(text) => writable && setTyping({ action: 'Type', text })} />
+      <SliceBar tensor={tensor} patch={patch?.sha256 ?? null} typing={typing} setTyping={setTyping} />
+    </>
+  );
+}
+
+function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
+  const block = useInspector((state) => state.block);
+  const slice = { tensor: tensor.name, selection: selectionOf(tensor, block), patch: patch?.sha256 ?? null };
+  const shape = shapeOf(tensor, block);
+  const row = slice.selection?.[0];
+  return (
+    <div className="scroll details" tabIndex={0} role="group" aria-label="Details">
+      {tensor.tokenRows && typeof row === 'number' && <Neighbours slice={slice} row={row} tensor={tensor} />}
+      {shape.length === 1 && shape[0] === hidden && <Words slice={slice} />}
+      <Suspense fallback={<Loading>Reading every value</Loading>}>
+        <Statistics slice={slice} />
+      </Suspense>
+    </div>
+  );
+}
+
+export default function WeightsView({ model }: { model: ModelInfo }) {
+  const name = useInspector((state) => state.tensor);
+  const patch = useEvaluation((state) => state.patch);
+  const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
+  useEffect(needVocabulary, []);
+  return (
+    <section className="column" aria-label="Weights">
+      <Split
+        id="weights"
+        panes={[
+          {
+            name: 'the tensors',
+            size: 236,
+            min: 150,
+            content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
+          },
+          { name: 'the heatmap', min: 420, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
+          {
+            name: 'the details',
+            size: 290,
+            min: 220,
+            content: <Details key={tensor.name} tensor={tensor} patch={patch} hidden={model.hidden} />,
+          },
+        ]}
+      />
+    </section>
+  );
+}

@@ -1,0 +1,206 @@
+// Draws one frame of the heatmap.
+import { clip, formatNumber } from '../../main/common/text';
+import { colourAt, type Ramp } from '../charts/colours';
+import { roundUp, showToken } from '../ui/format';
+import type { Camera } from './camera';
+import type { Block } from './store';
+import { type Layer, pictureOf, type Place, placesInView, standIns, type Tile, tileAt } from './tiles';
+
+export const HEADER = 34;
+export const GAP = 10;
+
+export interface Scene {
+  panes: { layer: Layer; title: string; ink: string }[];
+  /** The width of the row labels. */
+  gutter: number;
+  tokens: readonly string[] | undefined;
+  editedRows: readonly number[];
+  block: Block | undefined;
+  ramp: Ramp;
+  colours: Record<'panel' | 'well' | 'text' | 'muted' | 'accent' | 'edited', string>;
+}
+
+export interface Painted {
+  places: Place[];
+  /** The size at which the colours run out. */
+  limit: number;
+  state: 'empty' | 'partial' | 'sketch' | 'exact';
+}
+
+type Context = CanvasRenderingContext2D;
+
+const FONT = '10.5px Inter, system-ui, sans-serif';
+const MONO = '11px "JetBrains Mono", monospace';
+
+export const paneLeft = ({ gutter }: Scene, { frame }: Camera, pane: number): number =>
+  gutter + pane * (frame.width + GAP);
+
+/** Only the cells in view are drawn, since a coarse tile may be magnified a million times. */
+function drawTile(context: Context, camera: Camera, tile: Tile, picture: OffscreenCanvas): void {
+  const { rows, columns } = camera.visible;
+  const cells = (
+    [from, to]: readonly [number, number],
+    start: number,
+    step: number,
+    most: number,
+  ): [number, number] => [
+    Math.max(0, Math.floor((from - start) / step)),
+    Math.min(most, Math.ceil((to - start) / step)),
+  ];
+  const [[top, bottom], [left, right]] = [
+    cells(rows, tile.row, tile.rowStep, tile.height),
+    cells(columns, tile.column, tile.columnStep, tile.width),
+  ];
+  if (bottom <= top || right <= left) return;
+  const x = (cell: number): number =>
+    Math.round((tile.column + cell * tile.columnStep - camera.x) * camera.columnWidth);
+  const y = (cell: number): number => Math.round((tile.row + cell * tile.rowStep - camera.y) * camera.rowHeight);
+  context.drawImage(
+    picture,
+    left,
+    top,
+    right - left,
+    bottom - top,
+    x(left),
+    y(top),
+    x(right) - x(left),
+    y(bottom) - y(top),
+  );
+}
+
+function drawNumbers(context: Context, camera: Camera, tile: Tile, ramp: Ramp, limit: number): void {
+  const { rows, columns } = camera.visible;
+  Object.assign(context, { font: FONT, textAlign: 'center' });
+  for (let row = Math.max(rows[0], tile.row); row < Math.min(rows[1], tile.row + tile.height); row++) {
+    for (
+      let column = Math.max(columns[0], tile.column);
+      column < Math.min(columns[1], tile.column + tile.width);
+      column++
+    ) {
+      const value = tile.values[(row - tile.row) * tile.width + column - tile.column]!;
+      context.fillStyle = colourAt(ramp, 0.5 + value / (2 * limit)).ink;
+      context.fillText(
+        formatNumber(value, 3),
+        (column + 0.5 - camera.x) * camera.columnWidth,
+        (row + 0.5 - camera.y) * camera.rowHeight,
+      );
+    }
+  }
+}
+
+/** Round indices, at least `room` pixels apart. */
+function ticks([from, to]: readonly [number, number], size: number, room: number): number[] {
+  const step = Math.max(1, roundUp(room / size));
+  return Array.from(
+    { length: Math.ceil(to / step) - Math.ceil(from / step) },
+    (_, i) => (Math.ceil(from / step) + i) * step,
+  );
+}
+
+function drawRowLabels(context: Context, camera: Camera, { gutter, tokens, editedRows, block, colours }: Scene): void {
+  const { rowHeight, frame } = camera;
+  const middle = (row: number): number => HEADER + (row + 0.5 - camera.y) * rowHeight;
+  for (const row of frame.rows > 1 ? ticks(camera.visible.rows, rowHeight, rowHeight >= 12 ? 12 : 18) : []) {
+    const y = Math.max(middle(row), rowHeight < 12 ? HEADER + 5 : 0);
+    if (y < HEADER + 4 || y > HEADER + frame.height - 4) continue;
+    const selected = block && block.rows[1] - block.rows[0] < frame.rows && row >= block.rows[0] && row < block.rows[1];
+    Object.assign(context, {
+      font: FONT,
+      fillStyle: selected ? colours.accent : colours.muted,
+      textAlign: tokens ? 'left' : 'right',
+    });
+    context.fillText(String(row), tokens ? 0 : gutter - 10, y);
+    if (!tokens?.length) continue;
+    Object.assign(context, {
+      font: MONO,
+      fillStyle: selected ? colours.accent : rowHeight >= 12 ? colours.text : colours.muted,
+      textAlign: 'right',
+    });
+    context.fillText(clip(showToken(tokens[row] ?? ''), 12), gutter - 10, y);
+  }
+  context.fillStyle = colours.edited;
+  for (const row of editedRows) {
+    const [y, height] = [middle(row), Math.max(3, rowHeight)];
+    if (y >= HEADER && y <= HEADER + frame.height) context.fillRect(gutter - 6, y - height / 2, 4, height);
+  }
+}
+
+function drawBlock(context: Context, camera: Camera, { rows, columns }: Block, colours: Scene['colours']): void {
+  const { width, height } = camera.frame;
+  const within = (pixel: number, most: number): number => Math.max(-4, Math.min(most + 4, Math.round(pixel)));
+  const [left, right] = columns.map((column) => within((column - camera.x) * camera.columnWidth, width)) as [
+    number,
+    number,
+  ];
+  const [top, bottom] = rows.map((row) => within((row - camera.y) * camera.rowHeight, height)) as [number, number];
+  for (const [strokeStyle, lineWidth] of [
+    [colours.panel, 4],
+    [colours.text, 2],
+  ] as const)
+    Object.assign(context, { strokeStyle, lineWidth }).strokeRect(
+      left - 1,
+      top - 1,
+      right - left + 2,
+      bottom - top + 2,
+    );
+}
+
+/** The scale holds still unless the values in view have clearly outgrown it, so that panning doesn't flicker. */
+function limitFor(tiles: readonly Tile[], previous: number): number {
+  const spread = Math.max(0, ...tiles.map((tile) => tile.spread));
+  if (spread === 0) return previous || 1;
+  return spread <= previous * 1.15 && spread > previous / 2.6 ? previous : roundUp(spread);
+}
+
+export function paint(context: Context, camera: Camera, scene: Scene, previousLimit: number): Painted {
+  const { frame, columnWidth, rowHeight } = camera;
+  const { colours, ramp } = scene;
+  const places = scene.panes.map(({ layer }) => placesInView(layer, camera));
+  const tiles = places.map((some) => some.flatMap((place) => tileAt(place) ?? []));
+  const complete = tiles.flat().length === places.flat().length;
+  const limit = complete || !previousLimit ? limitFor(tiles.flat(), previousLimit) : previousLimit;
+  let drew = false;
+
+  Object.assign(context, { fillStyle: colours.panel, textBaseline: 'middle', imageSmoothingEnabled: false });
+  context.fillRect(0, 0, context.canvas.width, context.canvas.height);
+  drawRowLabels(context, camera, scene);
+  scene.panes.forEach(({ layer, title, ink }, pane) => {
+    const left = paneLeft(scene, camera, pane);
+    Object.assign(context, { font: `600 ${FONT}`, fillStyle: ink, textAlign: 'left' }).fillText(title, left, 8);
+    Object.assign(context, { font: FONT, fillStyle: colours.muted, textAlign: 'center' });
+    for (const column of ticks(camera.visible.columns, columnWidth, 42)) {
+      const x = (column + 0.5 - camera.x) * columnWidth;
+      if (x >= 0 && x < frame.width - 12) context.fillText(String(column), left + Math.max(x, 3), HEADER - 9);
+    }
+
+    context.save();
+    context.translate(left, HEADER);
+    context.beginPath();
+    context.rect(
+      0,
+      0,
+      Math.min(frame.width, frame.columns * columnWidth),
+      Math.min(frame.height, frame.rows * rowHeight),
+    );
+    context.clip();
+    context.fillStyle = colours.well;
+    context.fill();
+    const spare = tiles[pane]!.length < places[pane]!.length ? standIns(layer) : [];
+    for (const tile of spare) drawTile(context, camera, tile, tile.picture!.canvas);
+    for (const tile of tiles[pane]!) drawTile(context, camera, tile, pictureOf(tile, ramp, limit));
+    if (columnWidth >= 52 && rowHeight >= 14)
+      for (const tile of tiles[pane]!) drawNumbers(context, camera, tile, ramp, limit);
+    if (scene.block) drawBlock(context, camera, scene.block, colours);
+    context.restore();
+    drew ||= spare.length + tiles[pane]!.length > 0;
+  });
+
+  const state = complete
+    ? tiles.flat().some(({ sampled }) => sampled)
+      ? 'sketch'
+      : 'exact'
+    : drew
+      ? 'partial'
+      : 'empty';
+  return { places: places.flat(), limit: tiles.flat().length > 0 ? limit : previousLimit, state };
+}
