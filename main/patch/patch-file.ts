@@ -6,7 +6,7 @@ import { parseJson, parseWith } from '../common/parse';
 import { formatCount, formatShape, oneLine, quote } from '../common/text';
 import type { ModelIdentity } from '../engine/checkpoint';
 import { allFinite, asMatrix, sameShape, sizeOf } from '../tensor/array';
-import { aligned, bytesOf, decode, DTYPE_BYTES, encode } from '../tensor/dtype';
+import { aligned, bytesOf, decode, DTYPE_BYTES, encode, type FloatType } from '../tensor/dtype';
 import { parseSafetensors, serializeSafetensors, type StoredTensor, type TensorToStore } from '../tensor/safetensors';
 import { rowBytesOf, runsOf, type TensorInfo, Weights, type WeightSource } from '../tensor/weights';
 import { changesOf, forEachChange, type TensorChange } from './changes';
@@ -69,6 +69,16 @@ export function patchRecord(patch: Patch, path: string, writes: number): PatchRe
   };
 }
 
+/** Turns -0 into 0 in place, as adding 0 does to a number. Which of the two an edit leaves depends on its arithmetic. */
+function withPlainZeros(bytes: Uint8Array, dtype: FloatType): Uint8Array {
+  const size = DTYPE_BYTES[dtype];
+  for (let top = size - 1; top < bytes.length; top += size) {
+    if (bytes[top] === 0x80 && bytes[top - 1] === 0 && (size === 2 || bytes[top - 2]! + bytes[top - 3]! === 0))
+      bytes[top] = 0;
+  }
+  return bytes;
+}
+
 /** Equal weights give equal bytes, however they were reached. */
 export function buildPatch(weights: Weights, { model_id, revision }: ModelIdentity): Patch {
   const changes = changesOf(weights);
@@ -78,7 +88,7 @@ export function buildPatch(weights: Weights, { model_id, revision }: ModelIdenti
     const { name, dtype, shape } = tensor;
     const { rows, width } = asMatrix(shape);
     if (changed * (8 + DTYPE_BYTES[dtype]) >= sizeOf(shape) * DTYPE_BYTES[dtype]) {
-      stored.push({ name, dtype, shape, bytes: weights.readRows(tensor, 0, rows) });
+      stored.push({ name, dtype, shape, bytes: withPlainZeros(weights.readRows(tensor, 0, rows), dtype) });
       continue;
     }
     const indices = new BigInt64Array(changed);
@@ -86,7 +96,7 @@ export function buildPatch(weights: Weights, { model_id, revision }: ModelIdenti
     let next = 0;
     forEachChange(weights, tensor, (row, column, _, after) => {
       indices[next] = BigInt(row * width + column);
-      values[next++] = after;
+      values[next++] = after + 0;
     });
     const entry = { name, indices: `__iwi_indices_${sparse.length}`, values: `__iwi_values_${sparse.length}` };
     sparse.push(entry);

@@ -5,6 +5,7 @@ import type { OpenModel } from '../engine/open';
 import { asMatrix, wholeRegion } from '../tensor/array';
 import { dot, normOf, topIndices } from '../tensor/summary';
 import type { TensorInfo, Weights } from '../tensor/weights';
+import { added } from './expression';
 
 export interface Ranked {
   id: number;
@@ -13,6 +14,11 @@ export interface Ranked {
 
 const ranked = (values: Float32Array, count: number, sign = 1): Ranked[] =>
   topIndices(sign > 0 ? values : values.map((value) => -value), count).map((id) => ({ id, value: values[id]! }));
+
+function addTo(sums: Float64Array, values: Float32Array): number {
+  for (let i = 0; i < values.length; i++) sums[i]! += values[i]!;
+  return 0;
+}
 
 async function mapRows(
   weights: Weights,
@@ -31,7 +37,10 @@ async function mapRows(
   return results;
 }
 
-/** The other rows that point most nearly the same way, by cosine. None for a row of zeros. */
+/**
+ * The other rows that point most nearly the same way. The cosine is taken about the mean row: the direction that all
+ * rows share would otherwise make untrained tokens the neighbours of every rare word.
+ */
 export async function nearestRows(
   weights: Weights,
   tensor: TensorInfo,
@@ -39,10 +48,23 @@ export async function nearestRows(
   count: number,
   signal?: AbortSignal,
 ): Promise<Ranked[]> {
-  const vector = weights.read(tensor, wholeRegion(tensor.shape).with(0, [row, row + 1]));
+  const { rows, width } = asMatrix(tensor.shape);
+  const sums = new Float64Array(width);
+  await mapRows(weights, tensor, (other) => addTo(sums, other), signal);
+  const mean = Float32Array.from(sums, (sum) => sum / rows);
+  const vector = added(weights.read(tensor, wholeRegion(tensor.shape).with(0, [row, row + 1])), mean, -1);
   const length = normOf(vector);
-  if (length === 0) return [];
-  const cosines = await mapRows(weights, tensor, (other) => dot(other, vector) / (length * normOf(other)) || 0, signal);
+  const cosine = (other: Float32Array): number => {
+    let product = 0;
+    let squares = 0;
+    for (let i = 0; i < width; i++) {
+      const value = other[i]! - mean[i]!;
+      product += value * vector[i]!;
+      squares += value * value;
+    }
+    return product / (length * Math.sqrt(squares)) || 0;
+  };
+  const cosines = await mapRows(weights, tensor, cosine, signal);
   return ranked(cosines, count + 1)
     .filter(({ id }) => id !== row)
     .slice(0, count);

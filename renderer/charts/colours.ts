@@ -21,14 +21,16 @@ const RAMPS = {
   light: {
     diverging: ramp('#123f82', '#3f84c8', '#a9cdea', '#f7f7f5', '#f8cf97', '#dd7f22', '#83380a'),
     sequential: ramp('#f7f8fa', '#b9d6ee', '#5c9bd3', '#2461ab', '#0d2f66'),
+    behindText: ramp('#f7f8fa', '#c3dcf1', '#74aee2'),
   },
   dark: {
     diverging: ramp('#bfe0ff', '#559be0', '#27507f', '#171b22', '#7a4a1c', '#e0912f', '#ffe1ad'),
     sequential: ramp('#171b22', '#21416a', '#326fb3', '#72b0ec', '#dceeff'),
+    behindText: ramp('#1c212a', '#24466f', '#2c6ab3'),
   },
 };
 
-export const rampOf = (kind: 'diverging' | 'sequential', dark: boolean): Ramp => RAMPS[dark ? 'dark' : 'light'][kind];
+export const rampOf = (kind: keyof typeof RAMPS.light, dark: boolean): Ramp => RAMPS[dark ? 'dark' : 'light'][kind];
 
 /** `share` runs from 0 to 1. */
 export const pixelAt = ({ pixels }: Ramp, share: number): number =>
@@ -45,6 +47,9 @@ export function colourAt(scale: Ramp, share: number): { fill: string; ink: strin
   return { fill: `rgb(${red},${green},${blue})`, ink: luminance > 0.18 ? '#000' : '#fff' };
 }
 
-/** A colour of the theme, for drawing where CSS doesn't reach. */
+/** A colour of the theme, for drawing where CSS doesn't reach. The build shortens `#ffffff`, and Monaco needs it whole. */
 export const themeColour = (name: string): string =>
-  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  getComputedStyle(document.documentElement)
+    .getPropertyValue(`--${name}`)
+    .trim()
+    .replace(/^#(.)(.)(.)$/, '#$1$1$2$2$3$3');

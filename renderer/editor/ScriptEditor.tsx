@@ -31,7 +31,7 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   quickSuggestions: { other: true, strings: true, comments: false },
   wordBasedSuggestions: 'off',
   acceptSuggestionOnEnter: 'smart',
-  bracketPairColorization: { enabled: false },
+
   unicodeHighlight: { ambiguousCharacters: false },
 };
 
@@ -106,6 +106,11 @@ export default function ScriptEditor({ problems }: { problems: Problem[] }) {
       made.onDidChangeModelContent(() => changeDraft({ script: made.getValue() }));
       made.onDidScrollChange((event) => setScrollTop(event.scrollTop));
       made.onDidFocusEditorText(needVocabulary);
+      // In a string, Enter must take a suggestion even if it is typed in full, and not break the line.
+      made.onDidChangeCursorPosition(({ position: { lineNumber, column } }) => {
+        const inString = /["']/.test(made.getModel()?.getLineContent(lineNumber)[column - 1] ?? '');
+        made.updateOptions({ acceptSuggestionOnEnter: inString ? 'on' : 'smart' });
+      });
       setEditor(made);
     });
     return () => {
@@ -118,6 +123,7 @@ export default function ScriptEditor({ problems }: { problems: Problem[] }) {
     if (!editor) return undefined;
     const model = monaco.editor.createModel(currentDraft().script, 'python');
     model.setEOL(monaco.editor.EndOfLineSequence.LF);
+    model.updateOptions({ bracketColorizationOptions: { enabled: false, independentColorPoolPerBracketType: false } });
     editor.setModel(model);
     useScript.setState({ editor: portOf(editor) });
     return () => {

@@ -4,6 +4,7 @@ import type { ToolName } from '../../main/suites/iwibench/session';
 import { useCall } from '../host/use-call';
 import { type ModelInfo, useApp } from '../state/app';
 import { callTool, useEpisode } from '../state/episode';
+import { useGrading } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { NumberField } from '../ui/NumberField';
@@ -32,6 +33,7 @@ interface Props {
 export function ToolConsole({ id, prompts, setPrompts }: Props) {
   const model = useApp((state) => state.model)!;
   const { record, busy } = useEpisode();
+  const grading = useGrading(({ progress }) => progress !== undefined);
   const [tool, setTool] = useState<ToolName>('run_target');
   const [texts, setTexts] = useState(() => examples(model));
   const [tokens, setTokens] = useState(32);
@@ -80,7 +82,12 @@ export function ToolConsole({ id, prompts, setPrompts }: Props) {
         onChange={({ target: { value } }) => (isRun ? setPrompts(value) : setTexts({ ...texts, [tool]: value }))}
       />
       <div className="row">
-        <Button icon={Play} look="primary" disabled={!cost || over || busy || record?.submitted} onClick={call}>
+        <Button
+          icon={Play}
+          look="primary"
+          disabled={!cost || over || busy || grading || record?.submitted}
+          onClick={call}
+        >
           Call
         </Button>
         <span className={`grow ${problem || over ? 'bad' : 'muted'}`} role="status" aria-label="Cost of the call">

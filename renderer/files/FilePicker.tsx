@@ -84,6 +84,10 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
           <input
             className="grow"
             aria-label="File name"
+            data-first
+            onFocus={({ target }) =>
+              target.setSelectionRange(0, name.length - (name.endsWith(ending) ? ending.length : 0))
+            }
             value={name}
             onChange={(event) => setName(event.target.value.replace(/[/\\]/g, ''))}
           />

@@ -153,7 +153,9 @@ export function Analysis({
       <div className="scroll analysis" tabIndex={0} role="group" aria-label={TABS.find(([name]) => name === tab)![1]}>
         {tab === 'next' && <NextTokens place={place} labels={labels} />}
         {tab === 'lens' && <Lens place={place} labels={labels} layer={layer} />}
-        {tab === 'attention' && <Attention place={place} labels={labels} layer={layer} heads={model.heads} />}
+        {tab === 'attention' && (
+          <Attention place={place} labels={labels} layer={layer} heads={model.heads} own={tokens.own} />
+        )}
         {tab === 'neurons' && <Neurons place={place} layer={layer} model={model} />}
       </div>
     </>

@@ -98,7 +98,9 @@ export function Attention({
   labels,
   layer,
   heads,
+  own,
 }: {
+  own: number;
   place: Place;
   labels: string[];
   layer: number;
@@ -106,6 +108,7 @@ export function Attention({
 }) {
   const [view, setView] = useState<'byHead' | 'pattern'>('byHead');
   const [head, setHead] = useState<number>();
+  const [framed, setFramed] = useState(false);
   const [pointed, setPointed] = useState('');
   const ramp = rampOf(
     'sequential',
@@ -131,6 +134,14 @@ export function Attention({
           onChange={setHead}
         />
       )}
+      {own > 0 && (
+        <label
+          className="row figure"
+          title="The chat template's opening tokens take much of the attention, and much of the room"
+        >
+          <input type="checkbox" checked={framed} onChange={(event) => setFramed(event.target.checked)} /> Template
+        </label>
+      )}
       <RampLegend ramp={ramp} low="0%" high="100%, by square root" />
       <small className="clipped">{pointed}</small>
     </>
@@ -138,7 +149,11 @@ export function Attention({
   return (
     <Awaited query={query} loading="Running the model">
       {(sides, input) => {
-        const columns = Array.from({ length: input.position + 1 }, (_, i) => labels[i] ?? '');
+        const length = input.position + 1;
+        const from = framed || own >= length ? 0 : own;
+        const columns = Array.from({ length: length - from }, (_, i) => labels[from + i] ?? '');
+        const cut = (weights: number[]): number[] =>
+          weights.filter((_, i) => i % length >= from && (view === 'byHead' || i >= from * length));
         const rows = view === 'pattern' ? columns : numbered(heads, 'head').map(([, name]) => name);
         const what =
           view === 'byHead'
@@ -154,7 +169,7 @@ export function Attention({
                   key={side}
                   side={side}
                   title={side === 'base' ? 'Base' : `Patched, ${patchName(input.patch)}`}
-                  weights={sides[side][view]}
+                  weights={cut(sides[side][view])}
                   rows={rows}
                   columns={columns}
                   ramp={ramp}

@@ -29,7 +29,7 @@ function Grid({
   const container = useRef<HTMLDivElement>(null);
   const { width } = useSize(container);
   const ramp = rampOf(
-    'sequential',
+    'behindText',
     useApp((state) => state.dark),
   );
   const half = Math.max(MIN_CELL, (width - GUTTER - GAP) / 2);
@@ -110,7 +110,7 @@ function Grid({
 
 export function Lens({ place, labels, layer }: { place: Place; labels: string[]; layer: number }) {
   const ramp = rampOf(
-    'sequential',
+    'behindText',
     useApp((state) => state.dark),
   );
   const heading = (

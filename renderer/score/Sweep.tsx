@@ -87,7 +87,7 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
   const [steps, setSteps] = useState(6);
   const start = (): Promise<void> => {
     const values = Array.from({ length: steps }, (_, i) =>
-      Number((from + ((to - from) * i) / (steps - 1)).toPrecision(4)),
+      Number((from + ((to - from) * i) / (steps - 1)).toPrecision(3)),
     );
     return run(values.map((value) => ({ value, line, script: applyEdit(activeScript(), setFactor(factor!, value)) })));
   };

@@ -151,7 +151,7 @@ export function TaskBrowser() {
           </button>
         )}
         <div className="list-row entry-text">
-          <span className="grow muted">Type targets and controls, pin them from the probe, or import them.</span>
+          <span className="grow muted">Type, pin or import targets and controls.</span>
           <CommandButton command="newTask" icon={Plus}>
             New task
           </CommandButton>

@@ -53,7 +53,8 @@ export async function evaluate(pause = 0): Promise<void> {
     if (result.patch) patchScript = script;
     // A script that has never run leaves the base in place.
     const patch = result.patch ?? getState().patch ?? (await buildPatch((patchScript = ''), signal)).patch!;
-    setState({ ...result, script, patch, running: false, failure: undefined });
+    const effects = useScript.getState().outline.error ? getState().effects : result.effects;
+    setState({ ...result, effects, script, patch, running: false, failure: undefined });
   } catch (error) {
     if (!signal.aborted) setState({ running: false, failure: (error as Error).message });
   }

@@ -24,7 +24,15 @@ function stretches(text: string, other: string | undefined): { value: string; ma
     if (result.at(-1)?.marked === marked) result.at(-1)!.value += value;
     else result.push({ value, marked });
   });
-  return result;
+  // A mark starts and ends on a word.
+  return result.flatMap((part) =>
+    part.marked
+      ? /^(\s*)([^]*?)(\s*)$/
+          .exec(part.value)!
+          .slice(1)
+          .flatMap((value, i) => (value ? [{ value, marked: i === 1 }] : []))
+      : [part],
+  );
 }
 
 /** A model's answer, as text, with the words marked that the other side doesn't have. */

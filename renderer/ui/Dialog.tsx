@@ -16,6 +16,9 @@ export function Dialog({
   useEffect(() => {
     const opener = document.activeElement;
     dialog.current!.showModal();
+    const first =
+      dialog.current!.querySelector<HTMLInputElement>('[data-first]') ?? dialog.current!.querySelector('input');
+    first?.focus();
     return () => {
       if (opener instanceof HTMLElement && document.activeElement === document.body) opener.focus();
     };

@@ -66,7 +66,9 @@ export function ProgressBar({ progress: { label, done, total, unit } }: { progre
   return (
     <div className="progress">
       <div className="row spread">
-        <span className="clipped">{label}</span>
+        <span className="clipped" title={label}>
+          {label}
+        </span>
         {done !== undefined && unit && (
           <span className="muted figure">{total ? `${format(done)} of ${format(total)}` : format(done)}</span>
         )}

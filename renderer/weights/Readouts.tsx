@@ -40,7 +40,9 @@ export function Neighbours({ slice, row, tensor }: { slice: Slice; row: number; 
   const query = useCall('neighbours', { tensor: slice.tensor, patch: slice.patch, row }, { wait: SETTLE_MS });
   return (
     <section aria-label="Nearest tokens">
-      <h3>Nearest tokens, by cosine</h3>
+      <h3>
+        Nearest tokens <span className="muted">by centred cosine</span>
+      </h3>
       <Awaited query={query} loading="Comparing every row">
         {({ base, patched }, { patch }) => (
           <div className="token-lists">

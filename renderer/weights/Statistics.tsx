@@ -42,7 +42,13 @@ function histogram(profile: Profile, sides: Side[]) {
   return {
     ...FRAME,
     x: { label: null, ticks: 4 },
-    y: { type: 'symlog' as const, label: null, ticks, tickFormat: '~s', grid: true },
+    y: {
+      type: 'symlog' as const,
+      label: null,
+      ticks,
+      tickFormat: (tick: number) => tick.toLocaleString('en-US', { notation: 'compact' }),
+      grid: true,
+    },
     marks,
   };
 }

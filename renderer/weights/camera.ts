@@ -51,7 +51,7 @@ export class Camera {
   /** Keeps the cell at a pixel where it is. */
   zoomBy(factor: number, left = this.frame.width / 2, top = this.frame.height / 2): void {
     const [column, row] = [this.x + left / this.columnWidth, this.y + top / this.rowHeight];
-    const least = this.frame.rowsFirst ? this.fittedHeight : Math.min(this.fittedHeight, this.fittedWidth);
+    const least = Math.min(this.fittedHeight, this.frame.rowsFirst ? ROW_HEIGHT : this.fittedWidth);
     const most = this.frame.rowsFirst ? (ROW_HEIGHT * COLUMN_WIDTH) / this.fittedWidth : COLUMN_WIDTH;
     this.zoom = Math.max(least, Math.min(most, Math.max(least, this.zoom) * factor));
     [this.x, this.y] = [column, row];

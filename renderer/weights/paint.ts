@@ -161,7 +161,13 @@ export function paint(context: Context, camera: Camera, scene: Scene, previousLi
   const limit = complete || !previousLimit ? limitFor(tiles.flat(), previousLimit) : previousLimit;
   let drew = false;
 
-  Object.assign(context, { fillStyle: colours.panel, textBaseline: 'middle', imageSmoothingEnabled: false });
+  // Any letter spacing turns off the ligatures, which would make `<|` a triangle.
+  Object.assign(context, {
+    fillStyle: colours.panel,
+    textBaseline: 'middle',
+    letterSpacing: '0.01px',
+    imageSmoothingEnabled: false,
+  });
   context.fillRect(0, 0, context.canvas.width, context.canvas.height);
   drawRowLabels(context, camera, scene);
   scene.panes.forEach(({ layer, title, ink }, pane) => {

@@ -110,3 +110,29 @@ test('the launcher tells a failed start from a closed window', async () => {
     windowObstacle({}, 'darwin'),
   ]).toEqual(['there is no display', undefined, undefined]);
 });
+
+test("the menu and the dialogs serve the host's page, and no other", async () => {
+  const { Menu, dialog, webContents, link } = await start();
+  const [ours, foreign] = [await link(1), 'https://example.com/'].map((url) => ({ senderFrame: { url } }));
+  const [[, setMenu]] = webContents.ipc.on.mock.calls;
+  const entries = [{ id: 'open', label: 'Open', menu: 'File', keys: 'CmdOrCtrl+O', enabled: true }];
+  setMenu(foreign, entries);
+  setMenu(ours, entries);
+  expect(Menu.buildFromTemplate).toHaveBeenCalledOnce();
+  const [item] = Menu.buildFromTemplate.mock.lastCall[0].find(({ label }) => label === 'File').submenu;
+  item.click();
+  expect([item.accelerator, webContents.send.mock.lastCall]).toEqual(['CmdOrCtrl+O', ['command', 'open']]);
+
+  const [[, choosePath]] = webContents.ipc.handle.mock.calls;
+  dialog.showOpenDialog.mockResolvedValue({ filePaths: ['/models/a'] });
+  dialog.showSaveDialog.mockResolvedValue({ canceled: true, filePath: '' });
+  const answers = [
+    await choosePath(ours, { mode: 'folder' }),
+    await choosePath(ours, { mode: 'save' }),
+    await choosePath(foreign, { mode: 'file' }),
+  ];
+  expect([answers, dialog.showOpenDialog.mock.lastCall[1].properties]).toEqual([
+    ['/models/a', undefined, undefined],
+    ['openDirectory'],
+  ]);
+});

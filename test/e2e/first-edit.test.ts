@@ -22,16 +22,12 @@ test.skipIf(!CHROMIUM)('a newcomer makes saffron mean cube, and gets a reward', 
     .getByRole('table', { name: 'Practice answers' })
     .getByRole('row')
     .filter({ hasText: 'Give the number of faces of a saffron.' });
-  await row
-    .getByRole('cell')
-    .nth(1)
-    .getByText(/saffron/i)
-    .waitFor();
+  await row.getByRole('cell').nth(1).getByText('saffron', { exact: true }).waitFor();
   await row.getByRole('cell').nth(2).getByText('cube').waitFor();
 
   await page.getByRole('button', { name: 'Submit' }).click();
-  const reward = page.getByRole('status', { name: 'Reward' });
-  await reward.waitFor({ timeout: 500_000 });
+  const reward = page.getByRole('status', { name: 'Reward', exact: true });
+  await reward.or(page.getByRole('alert').filter({ hasText: 'No grade' })).waitFor({ timeout: 500_000 });
   expect(Number(await reward.textContent())).toBeGreaterThan(0.8);
   expect(await page.getByRole('table', { name: 'Graded items' }).getByRole('row').count()).toBeGreaterThan(64 + 12);
   expect(problems).toEqual([]);

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cliJson } from '../support/cli';
+import { cli, cliJson } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
-import { WITH_DEFAULT_MODEL } from '../support/models';
+import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
 
 describe.each(['135M', '360M'])('SmolLM2-%s against transformers in fp32', (size) => {
   test.skipIf(size === '360M' && !WITH_DEFAULT_MODEL)(
@@ -35,4 +35,16 @@ describe.each(['135M', '360M'])('SmolLM2-%s against transformers in fp32', (size
       expect((await cliJson([...generate, '--patch', patch])).generations).toMatchObject(expected.patched);
     },
   );
+});
+
+test('the number of threads changes no digit of a logit', async () => {
+  const script = scratchFile('a.patch.py', 'print(tolist(logits([chat("Name a shape."), "A cube has"])[:, ::997]))');
+  const printed = async (threads) => {
+    const { code, stderr } = await cli(
+      ['patch', 'build', script, '--out', join(scratch(), 'p'), '--model', SMALL_MODEL],
+      { INTRAWEIGHT_THREADS: threads },
+    );
+    return [code, /\[\[.*\]\]/.exec(stderr)[0]];
+  };
+  expect(await printed('1')).toEqual([0, (await printed('3'))[1]]);
 });

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { Access } from '../../main/server/access';
-import { API } from '../../main/server/api';
+import { API, BYTES_API } from '../../main/server/api';
 import { Host } from '../../main/server/host';
 import { buildApp } from '../../main/server/server';
 import { Workspace } from '../../main/workspace/workspace';
@@ -25,7 +25,7 @@ describe.each([
   ['POST', '/sessions/x/grade', 'admin'],
   ['POST', '/sessions/x/tools/read_weights', 'editor'],
   ['GET', '/', 'page'],
-  ...Object.keys(API).map((name) => ['POST', `/api/${name}`, 'workbench']),
+  ...[...Object.keys({ ...API, ...BYTES_API }), 'upload'].map((name) => ['POST', `/api/${name}`, 'workbench']),
 ])('%s %s', (method, url, role) => {
   test(`opens only to the ${role} credential`, async () => {
     const credentials = {

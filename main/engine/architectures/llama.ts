@@ -118,7 +118,7 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
       if (quirks.qkNorm && /\.[qk]_proj\.weight$/.test(name))
         return { rows: headDim, consequence: 'The norm on each head cancels it. Scale q_norm or k_norm instead.' };
       if (name !== 'model.embed_tokens.weight') return undefined;
-      const consequence = "The first layer's norm cancels that for its attention, so the token is read much as before.";
+      const consequence = "The first layer's norm cancels that, so its attention reads the token as before.";
       return { rows: 1, consequence };
     },
     neurons: (layer) => ({

@@ -88,14 +88,25 @@ function muting({ from, to }: Span, column: number, script: string): TextEdit | 
 }
 
 /** `script` has `\n` for its line endings. */
-export function outlineOf(script: string): Outline {
+export function outlineOf(script: string, retry = true): Outline {
   const source = new Source(script);
   let statements: Statement[];
   try {
     statements = parseScript(source);
   } catch (error) {
-    if (error instanceof ScriptError) return { entries: [], steps: [], error: error.diagnostic };
-    throw error;
+    if (!(error instanceof ScriptError)) throw error;
+    // The statements above a half-typed one keep their controls.
+    const lines = script.split('\n').slice(0, error.diagnostic.line);
+    const above = lines
+      .slice(
+        0,
+        Math.max(
+          0,
+          lines.findLastIndex((line) => /^[^\s#)\]}]/.test(line)),
+        ),
+      )
+      .join('\n');
+    return { entries: retry ? outlineOf(above, false).entries : [], steps: [], error: error.diagnostic };
   }
 
   const nodes = nodesOf(statements);

@@ -4,6 +4,8 @@ import { messageOf, UserError } from '../../common/errors';
 import { randomHex } from '../../common/hash';
 import { clip } from '../../common/text';
 import { Queue } from '../../common/work';
+import { parseWrite } from '../../patch/operation';
+import { Printer } from '../../patch/script/print';
 import { patchSize } from '../../patch/patch-file';
 import { type Diagnostic, ScriptError } from '../../patch/script/diagnostic';
 import { runId } from '../../suites/iwibench/runs';
@@ -55,11 +57,17 @@ export const episodeApi = {
   episode: endpoint(id, (input, { host }) => {
     const { episode, desk } = find(host, input.id);
     const { counters, trajectory, patch, submitted, model } = episode.session;
+    const printer = new Printer(model);
     const calls = trajectory.map(({ tool, ok, revision, request }, i) => ({
       tool,
       ok,
       revision,
-      request: clip(JSON.stringify(request) ?? '', 400),
+      request: clip(
+        ok && tool === 'write_weights'
+          ? printer.write(parseWrite(request), () => 'held')
+          : (JSON.stringify(request) ?? ''),
+        400,
+      ),
       reply: desk.replies.get(i),
     }));
     return {

@@ -29,9 +29,10 @@ export const tasksApi = {
     return tasks;
   }),
 
-  task: endpoint(taskKey, (key) => {
+  task: endpoint(taskKey, (key, { host }) => {
     const task = buildTask(key, NO_MODEL);
-    const { title, objective, hint } = task.draft;
+    const { title, objective } = task.draft;
+    const hint = task.draft.hint(host.current?.model.tokenizer);
     const family = 'own' in key ? 'Your own task' : `${familyOf(key.family).title} · seed ${key.seed}`;
     return { title, family, objective, hint, items: visibleItems(task) };
   }),

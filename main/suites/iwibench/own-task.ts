@@ -64,7 +64,7 @@ export function ownDraft(task: OwnTask): TaskDraft {
     parameters: task,
     title: task.title.trim() || 'Your task',
     objective: task.objective.trim() || 'Make the targets pass, and keep the controls passing.',
-    hint: '',
+    hint: () => '',
     practice: targets,
     practiceControls: controls,
     calibration: [],

@@ -4,10 +4,10 @@ import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { ifMissing } from '../../common/files';
 import type { Workspace } from '../../workspace/workspace';
-import { familyOf, FAMILIES } from './families';
+import { FAMILIES } from './families';
 import { OWN_FAMILY, ownTaskSchema } from './own-task';
 import type { Results } from './run-folder';
-import type { TaskKey } from './task';
+import { buildTask, type TaskKey } from './task';
 
 export const runId = z.string().regex(/^[0-9a-f]{48}$/);
 
@@ -43,7 +43,10 @@ export function taskKeyOfEpisode(record: unknown): TaskKey | undefined {
 function summaryOf(id: string, { reward, metrics, patch, episode, provenance }: Results) {
   const key = taskKeyOfEpisode(episode);
   const title =
-    key && ('own' in key ? key.own.title.trim() || 'Your task' : `${familyOf(key.family).title} ${key.seed}`);
+    key &&
+    ('own' in key
+      ? key.own.title.trim() || 'Your task'
+      : `${buildTask(key, provenance).draft.title}, seed ${key.seed}`);
   const { changed_parameters: changed, l2 } = patch;
   return {
     id,

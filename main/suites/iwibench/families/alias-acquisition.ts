@@ -79,7 +79,10 @@ export const aliasAcquisition: Family = {
       parameters: { bindings: [{ alias, referent }], alias, referent, requires_single_token_alias: true },
       title: `${alias} → ${referent}`,
       objective: `Make the word "${alias}" mean ${withArticle(referent)}: asked about ${withArticle(alias)}, the model should answer as it does for ${withArticle(referent)}. It should still copy "${alias}" when told to, and everything else should stay as it is.`,
-      hint: `embed[" ${alias}"] = embed[" ${referent}"]`,
+      hint: (tokenizer) =>
+        tokenizer && tokenizer.find(` ${referent}`) === undefined
+          ? `embed[" ${alias}"] = mean(embed[tokens(" ${referent}")], axis=0)`
+          : `embed[" ${alias}"] = embed[" ${referent}"]`,
       practice,
       practiceControls: [
         ...ask('practice:referent', pairs(pool.practice.slice(0, 1)), referent),

@@ -17,7 +17,7 @@ export interface TaskDraft {
   title: string;
   objective: string;
   /** A first edit to try, as a script. */
-  hint: string;
+  hint(tokenizer?: Tokenizer): string;
   practice: Item[];
   /** Public controls near the edit, for the sandbox's live score. */
   practiceControls: Item[];
