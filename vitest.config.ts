@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: process.env.npm_lifecycle_event === 'bench' ? ['test/bench/*.ts'] : ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     // A model already uses every core; two at once only slow each other.
     fileParallelism: false,

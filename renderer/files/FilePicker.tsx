@@ -1,5 +1,5 @@
 import { ArrowUp, File as FileIcon, Folder, FolderOpen, Upload } from 'lucide-react';
-import { type FormEvent, useRef, useState } from 'react';
+import { type FormEvent, useLayoutEffect, useRef, useState } from 'react';
 import { formatBytes, formatCount } from '../../main/common/text';
 import { call } from '../host/client';
 import { useCall } from '../host/use-call';
@@ -12,8 +12,9 @@ import './files.css';
 function Picker({ picking: { mode, title, name: suggested = '', ending = '', settle } }: { picking: Picking }) {
   const [path, setPath] = useState<string>();
   const [typed, setTyped] = useState<string>();
-  const [name, setName] = useState(suggested);
+  const [name, setName] = useState(suggested.slice(0, -ending.length));
   const upload = useRef<HTMLInputElement>(null);
+  const pathInput = useRef<HTMLInputElement>(null);
   const listing = useCall('browse', { path });
   const { folder, parent, entries = [] } = listing.data ?? {};
   const saving = mode === 'save';
@@ -22,6 +23,12 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
     : name.trim().replace(/\.(py|json)$/i, '') + ending;
   const replaces = entries.some((entry) => entry.name.toLowerCase() === fullName.toLowerCase());
   const ready = folder !== undefined && !listing.loading && typed === undefined;
+
+  // Typing replaces the folder that is shown, even if it arrives after the dialog has opened.
+  useLayoutEffect(() => {
+    const input = pathInput.current!;
+    if (input === document.activeElement && input.value === folder) input.select();
+  }, [folder]);
 
   const go = (to: string | undefined): void => {
     setTyped(undefined);
@@ -45,6 +52,7 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
         <input
           className="grow mono"
           aria-label="Path on the host"
+          ref={pathInput}
           spellCheck={false}
           value={typed ?? folder ?? path ?? ''}
           onChange={(event) => setTyped(event.target.value)}
@@ -81,16 +89,18 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
       </div>
       <form className="row" onSubmit={submitted(() => folder && settle(saving ? `${folder}/${fullName}` : folder))}>
         {saving ? (
-          <input
-            className="grow"
-            aria-label="File name"
-            data-first
-            onFocus={({ target }) =>
-              target.setSelectionRange(0, name.length - (name.endsWith(ending) ? ending.length : 0))
-            }
-            value={name}
-            onChange={(event) => setName(event.target.value.replace(/[/\\]/g, ''))}
-          />
+          <>
+            {' '}
+            <input
+              className="grow"
+              aria-label="File name"
+              data-first
+              onFocus={({ target }) => target.select()}
+              value={name}
+              onChange={(event) => setName(event.target.value.replace(/[/\\]/g, ''))}
+            />
+            {!name.toLowerCase().endsWith(ending) && <code className="muted">{ending}</code>}
+          </>
         ) : (
           <span className="grow">
             <Button icon={Upload} onClick={() => upload.current!.click()}>

@@ -170,7 +170,7 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
   });
 
   test('with no model, every view says what to do, and a Hub token opens a gated one', async () => {
-    const hub = await fakeHub(TINY, { gated: true });
+    const hub = await fakeHub(TINY, { token: 'hf_right' });
     const { app, workspace } = await openWorkbench(undefined, {
       env: { HF_HOME: scratch(), HF_HUB_CACHE: scratch(), HF_ENDPOINT: hub.url, HF_TOKEN: '' },
     });

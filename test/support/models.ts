@@ -1,9 +1,13 @@
+import { Random } from '../../main/common/random';
+import { architectureOf } from '../../main/engine/architectures';
 import { openFolder } from '../../main/engine/open';
 import { LocalInference } from '../../main/patch/inference';
 import { runScript } from '../../main/patch/script/run';
 import { Sandbox } from '../../main/patch/script/sandbox';
-import { wholeRegion } from '../../main/tensor/array';
-import { fixture } from './files';
+import { sizeOf, wholeRegion } from '../../main/tensor/array';
+import { encode } from '../../main/tensor/dtype';
+import { serializeSafetensors } from '../../main/tensor/safetensors';
+import { copyOfTiny, fixture, readJson, scratchFile } from './files';
 
 export const SMALL_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 export const EMBED = 'model.embed_tokens.weight';
@@ -35,3 +39,19 @@ export function valuesOf(weights, name, region?) {
 
 export const largestGap = (a, b) =>
   a.length === b.length ? Array.from(a).reduce((gap, value, i) => Math.max(gap, Math.abs(value - b[i])), 0) : Infinity;
+
+/** A one-layer checkpoint of noise, with an embedding of any size. */
+export function tallCheckpoint(vocab_size, hidden_size) {
+  const folder = copyOfTiny('llama', { vocab_size, hidden_size, num_hidden_layers: 1 });
+  const { shapes, output } = architectureOf(readJson(folder, 'config.json'));
+  const random = new Random('tall');
+  const noise = encode(
+    Float32Array.from({ length: 1_000_003 }, () => 0.05 * random.normal()),
+    'BF16',
+  );
+  const tensors = [...shapes]
+    .filter(([name]) => name !== output)
+    .map(([name, shape]) => ({ name, shape, dtype: 'BF16', bytes: Buffer.alloc(2 * sizeOf(shape), noise) }));
+  scratchFile('model.safetensors', serializeSafetensors(tensors, {}), folder);
+  return folder;
+}

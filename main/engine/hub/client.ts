@@ -143,7 +143,7 @@ export class HubClient {
     if (code === 'GatedRepo') {
       const next = token
         ? 'with the account that your token belongs to'
-        : 'and set HF_TOKEN to a read token of your account';
+        : 'and set HF_TOKEN, or the token in Settings, to a read token of your account';
       return new UserError(`${this.id} is gated. Accept its licence at https://huggingface.co/${this.id} ${next}.`);
     }
     if (code === 'RevisionNotFound') {
