@@ -1,8 +1,25 @@
 import { resolve } from 'node:path';
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'electron-vite';
+import type { Plugin } from 'vite';
 
 const from = (path: string): string => resolve(import.meta.dirname, path);
+
+/** The page's chunks run in stages (renderer/ui/stages.ts). This fetches and parses them all at once, and the fonts. */
+const preload: Plugin = {
+  name: 'preload',
+  transformIndexHtml: (_, { bundle = {} }) =>
+    Object.values(bundle).flatMap((file) => {
+      const isCode =
+        file.type === 'chunk' && !file.isEntry && !file.moduleIds.some((id) => id.includes('@observablehq'));
+      const kind = isCode
+        ? { rel: 'modulepreload' }
+        : file.fileName.endsWith('.woff2') && { rel: 'preload', as: 'font' };
+      return kind
+        ? [{ tag: 'link', attrs: { ...kind, crossorigin: true, href: `./${file.fileName}` }, injectTo: 'body' }]
+        : [];
+    }),
+};
 
 export default defineConfig({
   main: {
@@ -28,11 +45,12 @@ export default defineConfig({
   },
   renderer: {
     root: from('renderer'),
-    plugins: [react()],
+    plugins: [react(), preload],
     build: {
       // The same page is served to ordinary browsers.
       target: 'es2023',
       minify: true,
+      cssCodeSplit: false,
       assetsInlineLimit: 0,
       chunkSizeWarningLimit: 4096,
       rollupOptions: { input: from('renderer/index.html') },

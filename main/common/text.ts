@@ -12,7 +12,8 @@ export const clip = (text: string, length: number): string =>
 /** Outside text as it appears in a message. */
 export const quote = (text: string, length = 80): string => oneLine(JSON.stringify(clip(text, length)));
 
-export const formatCount = (count: number): string => count.toLocaleString('en-US');
+/** With commas. `toLocaleString` takes 30 ms the first time, which the page's start can't spare. */
+export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export const plural = (count: number, noun: string, nouns = `${noun}s`): string =>
   `${formatCount(count)} ${count === 1 ? noun : nouns}`;

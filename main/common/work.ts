@@ -15,7 +15,7 @@ export interface Work {
 export function pacer(signal?: AbortSignal): () => Promise<void> {
   let last = performance.now();
   return async () => {
-    if (performance.now() - last > 15) {
+    if (performance.now() - last > 6) {
       await new Promise((resolve) => setImmediate(resolve));
       last = performance.now();
     }

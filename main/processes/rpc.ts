@@ -1,5 +1,6 @@
 // Calls from a parent to a child process, with events, cancellation and errors that keep their kind.
 import { type ChildProcess, fork } from 'node:child_process';
+import { constants, getPriority, setPriority } from 'node:os';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { entryPath } from '../common/package';
 
@@ -56,6 +57,15 @@ function childEnvironment(): NodeJS.ProcessEnv {
   };
 }
 
+/** A model uses every core. At a lower priority it is no slower alone, and the page and the host stay quick beside it. */
+function yieldToTheInterface(pid: number | undefined): void {
+  try {
+    if (pid !== undefined) setPriority(pid, Math.min(19, getPriority() + constants.priority.PRIORITY_BELOW_NORMAL));
+  } catch {
+    // The process has already ended, which is reported as usual.
+  }
+}
+
 export class Child<Served extends Handlers> {
   /** Settles when the process has gone. */
   readonly ended: Promise<void>;
@@ -71,6 +81,7 @@ export class Child<Served extends Handlers> {
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
+    yieldToTheInterface(this.process.pid);
     let complaint = '';
     this.process.stderr!.on('data', (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-2000)));
     this.process.on('message', (reply: Reply) => this.receive(reply));

@@ -29,6 +29,8 @@ export class Host {
   private attempt: { controller: AbortController; settled: Promise<unknown> } | undefined;
 
   readonly runs: Runs;
+  release: () => void = () => undefined;
+  private held: Promise<void> | undefined;
 
   constructor(readonly workspace: Workspace) {
     this.runs = new Runs(workspace);
@@ -58,8 +60,18 @@ export class Host {
     this.current?.target.restart();
   }
 
+  /**
+   * Holds back the opening of a model until `release`, or until something needs it. On a small machine, loading a
+   * model at the same time would double the page's own start.
+   */
+  holdBack(milliseconds: number): void {
+    this.held = new Promise((resolve) => (this.release = resolve));
+    setTimeout(this.release, milliseconds).unref();
+  }
+
   /** The open model, after waiting for one that is on its way. */
   async loaded(): Promise<LoadedModel> {
+    this.release();
     while (!this.current && this.attempt) await this.attempt.settled;
     if (this.current) return this.current;
     throw new UserError(this.opening?.error ?? 'No model is open. Open one first.');
@@ -78,6 +90,7 @@ export class Host {
       },
     };
     const result = (async () => {
+      await this.held;
       const settings = await readSettings(this.workspace);
       setThreads(settings.threads);
       const model = await (isAbsolute(reference)
@@ -109,12 +122,17 @@ export class Host {
       return;
     this.current = new LoadedModel(model, this.workspace);
     // A model that can't load fails each call that needs it, with the reason.
-    this.current.target.load().catch(() => undefined);
+    const { target } = this.current;
+    Promise.resolve(this.held)
+      .then(() => (this.current?.target === target ? target.load() : undefined))
+      .catch(() => undefined);
     await previous?.target.stop();
   }
 
   async close(): Promise<void> {
     this.cancelOpening();
-    await this.current?.target.stop();
+    const { current } = this;
+    this.current = undefined;
+    await current?.target.stop();
   }
 }

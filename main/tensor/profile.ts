@@ -78,10 +78,12 @@ function addRow(row: Float32Array, tally: Uint32Array, columnSquares: Float64Arr
 /** Counts in equal bins from `low` to `high`. */
 export function histogramOf({ tally }: Profile, low: number, high: number, bins: number): number[] {
   const counts = Array.from({ length: bins }, () => 0);
-  const values = new Float32Array(Uint32Array.from(tally, (_, bits) => bits << 16).buffer);
+  const word = new Uint32Array(1);
+  const values = new Float32Array(word.buffer);
   tally.forEach((count, bits) => {
-    if (count === 0 || !Number.isFinite(values[bits])) return;
-    const bin = high > low ? Math.floor(((values[bits]! - low) / (high - low)) * bins) : 0;
+    word[0] = bits << 16;
+    if (count === 0 || !Number.isFinite(values[0])) return;
+    const bin = high > low ? Math.floor(((values[0]! - low) / (high - low)) * bins) : 0;
     counts[Math.max(0, Math.min(bins - 1, bin))]! += count;
   });
   return counts;

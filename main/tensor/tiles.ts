@@ -20,15 +20,22 @@ export interface Tile {
   sampled: boolean;
 }
 
-function addRow(cells: Float64Array, at: number, values: Float32Array, { columnStep, reduce }: Tile): void {
-  for (let from = 0; from < values.length; from += columnStep, at++) {
-    const to = Math.min(values.length, from + columnStep);
-    let cell = cells[at]!;
-    if (reduce === 'mean') for (let i = from; i < to; i++) cell += values[i]!;
-    else for (let i = from; i < to; i++) if (Math.abs(values[i]!) > Math.abs(cell)) cell = values[i]!;
-    cells[at] = cell;
-  }
-}
+/** Each folds a row into a line of cells, `step` values to a cell. Apart, the two loops compile to tighter code. */
+const FOLDS = {
+  mean(cells: Float64Array, at: number, values: Float32Array, step: number): void {
+    for (let i = 0, { length } = values; i < length; at++) {
+      let sum = 0;
+      for (const to = Math.min(length, i + step); i < to; i++) sum += values[i]!;
+      cells[at]! += sum;
+    }
+  },
+  peak(cells: Float64Array, at: number, values: Float32Array, step: number): void {
+    for (let i = 0, { length } = values; i < length; at++) {
+      for (const to = Math.min(length, i + step); i < to; i++)
+        if (Math.abs(values[i]!) > Math.abs(cells[at]!)) cells[at] = values[i]!;
+    }
+  },
+};
 
 /** A tile's cells in row-major order. Given the same tile of the base, a patched one reads only what was edited. */
 export async function reduceTile(
@@ -58,7 +65,7 @@ export async function reduceTile(
     await breathe();
     const values = readSide(weights, tensor, side, first, count);
     for (let i = 0, from = column; i < count; i++, from += matrix.width)
-      addRow(cells, lineOf(first + i) * width, values.subarray(from, from + columns), tile);
+      FOLDS[tile.reduce](cells, lineOf(first + i) * width, values.subarray(from, from + columns), columnStep);
   }
 
   const result = base?.slice() ?? new Float32Array(cells.length);

@@ -4,6 +4,8 @@ export interface Ramp {
   stops: string[];
   /** 256 colours as canvas pixels. */
   pixels: Uint32Array;
+  /** For each, the ink that can be read on it. */
+  inks: string[];
 }
 
 function ramp(...stops: string[]): Ramp {
@@ -14,7 +16,13 @@ function ramp(...stops: string[]): Ramp {
     const low = Math.min(stops.length - 2, Math.floor(place));
     channels[low]!.forEach((from, c) => (bytes[4 * i + c] = from + (channels[low + 1]![c]! - from) * (place - low)));
   }
-  return { stops, pixels: new Uint32Array(bytes.buffer) };
+  const luminance = (i: number): number =>
+    [0.2126, 0.7152, 0.0722].reduce((sum, weight, c) => sum + weight * (bytes[4 * i + c]! / 255) ** 2.2, 0);
+  return {
+    stops,
+    pixels: new Uint32Array(bytes.buffer),
+    inks: Array.from({ length: 256 }, (_, i) => (luminance(i) > 0.18 ? '#000' : '#fff')),
+  };
 }
 
 const RAMPS = {
@@ -33,19 +41,14 @@ const RAMPS = {
 export const rampOf = (kind: keyof typeof RAMPS.light, dark: boolean): Ramp => RAMPS[dark ? 'dark' : 'light'][kind];
 
 /** `share` runs from 0 to 1. */
-export const pixelAt = ({ pixels }: Ramp, share: number): number =>
-  pixels[Math.max(0, Math.min(255, Math.round(255 * share)))]!;
+const placeOf = (share: number): number => (share <= 0 ? 0 : share >= 1 ? 255 : (255 * share + 0.5) | 0);
 
-/** A place on a ramp, and the ink that can be read on it. */
-export function colourAt(scale: Ramp, share: number): { fill: string; ink: string } {
-  const [red, green, blue] = new Uint8Array(Uint32Array.of(pixelAt(scale, share)).buffer) as unknown as [
-    number,
-    number,
-    number,
-  ];
-  const luminance = 0.2126 * (red / 255) ** 2.2 + 0.7152 * (green / 255) ** 2.2 + 0.0722 * (blue / 255) ** 2.2;
-  return { fill: `rgb(${red},${green},${blue})`, ink: luminance > 0.18 ? '#000' : '#fff' };
-}
+export const pixelAt = ({ pixels }: Ramp, share: number): number => pixels[placeOf(share)]!;
+
+export const inkAt = ({ inks }: Ramp, share: number): string => inks[placeOf(share)]!;
+
+export const fillAt = ({ pixels }: Ramp, share: number): string =>
+  `rgb(${new Uint8Array(pixels.buffer, 4 * placeOf(share), 3).join()})`;
 
 /** A colour of the theme, for drawing where CSS doesn't reach. The build shortens `#ffffff`, and Monaco needs it whole. */
 export const themeColour = (name: string): string =>

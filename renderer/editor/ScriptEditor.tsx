@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from 'react';
 import { themeColour } from '../charts/colours';
+import { call } from '../host/client';
 import { needVocabulary, useApp } from '../state/app';
 import { changeDraft, currentDraft, useDraft } from '../state/draft';
 import { useLiveScore } from '../state/live-score';
@@ -86,7 +87,7 @@ const portOf = (editor: Editor): EditorPort => ({
   trigger: (action) => void editor.getModel()?.[action](),
 });
 
-export default function ScriptEditor({ problems }: { problems: Problem[] }) {
+export function ScriptEditor({ problems }: { problems: Problem[] }) {
   const container = useRef<HTMLDivElement>(null);
   const [editor, setEditor] = useState<Editor>();
   const [scrollTop, setScrollTop] = useState(0);
@@ -112,6 +113,7 @@ export default function ScriptEditor({ problems }: { problems: Problem[] }) {
         made.updateOptions({ acceptSuggestionOnEnter: inString ? 'on' : 'smart' });
       });
       setEditor(made);
+      call('pageIsUp', {}).catch(() => undefined);
     });
     return () => {
       clearTimeout(timer);

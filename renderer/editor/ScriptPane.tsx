@@ -12,7 +12,6 @@ import {
   Undo2,
   X,
 } from 'lucide-react';
-import { lazy, Suspense } from 'react';
 import { plural } from '../../main/common/text';
 import { CommandButton } from '../commands/CommandButton';
 import { costText } from '../episode/cost';
@@ -22,12 +21,14 @@ import { evaluate, hasMistake, useEvaluation } from '../state/evaluation';
 import { useScript } from '../state/script';
 import { Button } from '../ui/Button';
 import { figure } from '../ui/format';
-import { Loading, Spinner } from '../ui/states';
+import { later } from '../ui/later';
+import { Spinner } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import './editor.css';
+import { loadEditor } from './load';
 import { type Problem, useProblems } from './problems';
 
-const ScriptEditor = lazy(() => import('./ScriptEditor'));
+const ScriptEditor = later(loadEditor, 'Loading the editor');
 
 const MAX_MESSAGES = 200;
 
@@ -167,9 +168,9 @@ export function ScriptPane() {
         <small className={`grow clipped ${saving === 'failed' ? 'bad' : 'muted'}`}>{saving && SAVING[saving]}</small>
         {inEpisode ? <EpisodeStatus /> : <SandboxStatus />}
       </div>
-      <Suspense fallback={<Loading>Loading the editor</Loading>}>
-        <ScriptEditor problems={problems} />
-      </Suspense>
+
+      <ScriptEditor problems={problems} />
+
       <Messages problems={problems} inEpisode={inEpisode} />
     </section>
   );

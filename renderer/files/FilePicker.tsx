@@ -10,7 +10,7 @@ import { type Picking, usePicking } from './choose';
 import './files.css';
 
 function Picker({ picking: { mode, title, name: suggested = '', ending = '', settle } }: { picking: Picking }) {
-  const [path, setPath] = useState<string>();
+  const [path, setPath] = useState(usePicking.getState().folder);
   const [typed, setTyped] = useState<string>();
   const [name, setName] = useState(suggested.slice(0, -ending.length));
   const upload = useRef<HTMLInputElement>(null);
@@ -26,6 +26,7 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
 
   // Typing replaces the folder that is shown, even if it arrives after the dialog has opened.
   useLayoutEffect(() => {
+    if (folder) usePicking.setState({ folder });
     const input = pathInput.current!;
     if (input === document.activeElement && input.value === folder) input.select();
   }, [folder]);
@@ -37,6 +38,7 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
   const goTyped = async (): Promise<void> => {
     const found =
       typed === undefined || saving ? undefined : await call('browse', { path: typed }).catch(() => undefined);
+    if (found) usePicking.setState({ folder: found.folder });
     if (found?.file) settle(found.file);
     else go(typed ?? path);
   };

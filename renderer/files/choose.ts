@@ -8,7 +8,8 @@ export interface Picking extends PathRequest {
   settle(choice: string | File[] | undefined): void;
 }
 
-export const usePicking = create<{ picking?: Picking }>(() => ({}));
+/** `folder` is where the picker was last. */
+export const usePicking = create<{ picking?: Picking; folder?: string }>(() => ({}));
 
 /** A path on the host, or in a browser perhaps files to upload. Nothing, if the user cancels. */
 export function choose(request: PathRequest, ending?: string): Promise<string | File[] | undefined> {

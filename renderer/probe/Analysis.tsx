@@ -8,13 +8,15 @@ import { addStatement, freshName } from '../state/script';
 import { Button } from '../ui/Button';
 import { Choice, numbered, Select } from '../ui/Choice';
 import { showToken } from '../ui/format';
+import { later } from '../ui/later';
 import { Failure, Loading } from '../ui/states';
 import type { AnswerPair } from './Answers';
 import { Attention } from './Attention';
 import { Lens } from './Lens';
 import { Neurons } from './Neurons';
-import { NextTokens } from './NextTokens';
 import { type ProbeTab, type Prompt, useProbe } from './store';
+
+const NextTokens = later(async () => (await import('./NextTokens')).NextTokens, 'Running the model');
 
 const KINDS = [
   'residual',

@@ -1,7 +1,7 @@
 import { useRef } from 'react';
 import { clip } from '../../main/common/text';
 import { Chart, RampLegend } from '../charts/Chart';
-import { colourAt, rampOf } from '../charts/colours';
+import { fillAt, inkAt, rampOf } from '../charts/colours';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { useApp } from '../state/app';
@@ -53,7 +53,7 @@ function Grid({
           </text>
           {lens[name].map((cells, at) => {
             const guesses = cells[skipped + column]!;
-            const { fill, ink } = colourAt(ramp, guesses[0]!.probability);
+            const [fill, ink] = [fillAt, inkAt].map((pick) => pick(ramp, guesses[0]!.probability));
             const differs = name === 'patched' && guesses[0]!.piece !== lens.base[at]![skipped + column]![0]!.piece;
             return (
               <g key={at} className="lens-cell" onClick={() => useProbe.setState({ layer: at, position })}>

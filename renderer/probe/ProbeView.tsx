@@ -120,7 +120,7 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
   );
 }
 
-export default function ProbeView({ model }: { model: ModelInfo }) {
+export function ProbeView({ model }: { model: ModelInfo }) {
   const prompts = useDraft(({ draft }) => draft.prompts);
   const patch = useEvaluation((state) => state.patch?.sha256);
   return (

@@ -40,7 +40,7 @@ function Flips({ whole, without }: { whole: Score; without: Score }) {
   ));
 }
 
-export default function Blame() {
+export function Blame() {
   const state = useTrials();
   const effects = useEvaluation((evaluation) => evaluation.effects);
   const entries = useScript(({ outline }) => outline).entries.filter(

@@ -1,5 +1,5 @@
 import { ListChecks } from 'lucide-react';
-import { lazy, Suspense, useState } from 'react';
+import { useState } from 'react';
 import { CommandButton } from '../commands/CommandButton';
 import { probePrompt } from '../probe/store';
 import { NeedsModel } from '../shell/gates';
@@ -9,14 +9,15 @@ import { type ScoreTab, showScore, useScoreTab } from '../state/tasks';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { flipOf, type ItemRow, ItemTable } from '../ui/ItemTable';
+import { later } from '../ui/later';
 import { Empty, Failure, Loading } from '../ui/states';
 import { BaseTag, PatchTag } from '../ui/tags';
+import { Blame } from './Blame';
 import { ItemsEditor } from './ItemsEditor';
 import './score.css';
 import { TaskHeader } from './TaskHeader';
 
-const Sweep = lazy(() => import('./Sweep'));
-const Blame = lazy(() => import('./Blame'));
+const Sweep = later(async () => (await import('./Sweep')).Sweep, 'Loading');
 
 const GROUPS = { targets: 'Targets', controls: 'Controls' };
 
@@ -123,9 +124,7 @@ export function ScoreView() {
           />
         )}
       </div>
-      <div className="scroll">
-        <Suspense fallback={<Loading>Loading</Loading>}>{content()}</Suspense>
-      </div>
+      <div className="scroll">{content()}</div>
     </section>
   );
 }

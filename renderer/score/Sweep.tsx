@@ -105,7 +105,7 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
   );
 }
 
-export default function Sweep() {
+export function Sweep() {
   const state = useTrials();
   const { trials } = state;
   const effects = useEvaluation((evaluation) => evaluation.effects);

@@ -1,10 +1,10 @@
-import { lazy, Suspense } from 'react';
 import { Palette } from '../commands/Palette';
 import { ScriptPane } from '../editor/ScriptPane';
 import { BudgetCard } from '../episode/BudgetCard';
 import { EpisodeView } from '../episode/EpisodeView';
 import { DropZone } from '../files/DropZone';
 import { FilePicker } from '../files/FilePicker';
+import { ProbeView } from '../probe/ProbeView';
 import { RunsView } from '../runs/RunsView';
 import { ScoreCard } from '../score/ScoreCard';
 import { ScoreView } from '../score/ScoreView';
@@ -13,27 +13,23 @@ import { StartView } from '../start/StartView';
 import { useApp } from '../state/app';
 import { useDraft } from '../state/draft';
 import { Split } from '../ui/Split';
-import { Boundary, Loading } from '../ui/states';
+import { Boundary } from '../ui/states';
+import { WeightsView } from '../weights/WeightsView';
 import { SandboxOnly } from './gates';
 import { Banners, Notices } from './Notices';
 import { Rail } from './Rail';
 import './shell.css';
 import { TopBar } from './TopBar';
 
-const ProbeView = lazy(() => import('../probe/ProbeView'));
-const WeightsView = lazy(() => import('../weights/WeightsView'));
-
 function CurrentView() {
   const view = useApp((state) => state.view);
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
   return (
     <Boundary key={view}>
-      <Suspense fallback={<Loading>Loading</Loading>}>
-        {view === 'score' && (inEpisode ? <EpisodeView /> : <ScoreView />)}
-        {view === 'probe' && <SandboxOnly>{(model) => <ProbeView model={model} />}</SandboxOnly>}
-        {view === 'weights' && <SandboxOnly>{(model) => <WeightsView model={model} />}</SandboxOnly>}
-        {view === 'runs' && <RunsView />}
-      </Suspense>
+      {view === 'score' && (inEpisode ? <EpisodeView /> : <ScoreView />)}
+      {view === 'probe' && <SandboxOnly>{(model) => <ProbeView model={model} />}</SandboxOnly>}
+      {view === 'weights' && <SandboxOnly>{(model) => <WeightsView model={model} />}</SandboxOnly>}
+      {view === 'runs' && <RunsView />}
     </Boundary>
   );
 }

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import type { Progress } from '../../main/common/work';
 import { call, latestOnly } from '../host/client';
 import { notify, show, useApp } from './app';
-import { changeDraft, currentDraft, taskKeyOf } from './draft';
+import { changeDraft, currentDraft, taskKeyOf, useDraft } from './draft';
 import { runInEpisode, useEpisode } from './episode';
 import { hasMistake, useEvaluation } from './evaluation';
 import { useLiveScore } from './live-score';
@@ -22,6 +22,11 @@ export const useGrading = create<Grading>(() => ({}));
 const { getState, setState } = useGrading;
 
 const nextSignal = latestOnly();
+
+// A failure speaks of the script and the task as they were.
+useDraft.subscribe(
+  ({ draft }, before) => draft !== before.draft && getState().failure && setState({ failure: undefined }),
+);
 
 export function openRun(run: string): void {
   setState({ run, other: undefined });

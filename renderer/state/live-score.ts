@@ -69,10 +69,10 @@ export async function rescore(): Promise<void> {
     const score = await call('score', { task: taskKeyOf(currentDraft()), patch, background }, { signal, onEvent });
     paint();
     setState({ score, running: false });
-    calibrate();
   } catch (error) {
     if (!signal.aborted) setState({ score: undefined, failure: (error as Error).message, running: false });
   }
+  if (!signal.aborted) calibrate();
 }
 
 export async function loadTask(): Promise<void> {

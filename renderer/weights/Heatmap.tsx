@@ -3,7 +3,7 @@ import { useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import type { Side } from '../../main/tensor/comparison';
 import { Chart, RampLegend } from '../charts/Chart';
 import { rampOf, themeColour } from '../charts/colours';
-import { type TensorEntry, useApp } from '../state/app';
+import { needVocabulary, type TensorEntry, useApp } from '../state/app';
 import type { PatchSummary } from '../state/evaluation';
 import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
@@ -46,8 +46,8 @@ function useScene({ tensor, patch }: Props): Scene {
           : `, ${patchName(patch.sha256)}${edit || patch.tensors.length === 0 ? '' : ': no change here'}`),
       ink: themeColour(side === 'base' ? 'base' : 'patched'),
     }));
-    const [panel, well, text, muted, accent, edited] = ['panel', 'well', 'text', 'muted', 'accent', 'patched-mark'].map(
-      themeColour,
+    const colours = Object.fromEntries(
+      ['panel', 'well', 'text', 'muted', 'faint', 'accent', 'patched-mark'].map((name) => [name, themeColour(name)]),
     );
     return {
       panes,
@@ -56,7 +56,7 @@ function useScene({ tensor, patch }: Props): Scene {
       editedRows: edit?.rows ?? [],
       block,
       ramp: rampOf('diverging', dark),
-      colours: { panel, well, text, muted, accent, edited } as Scene['colours'],
+      colours: colours as Scene['colours'],
     };
   }, [tensor, patch, sides, reduce, block, dark, vocabulary]);
 }
@@ -98,6 +98,13 @@ export function Heatmap(props: Props) {
     control.current!.move((camera) => camera.seek(sought));
     useInspector.setState({ sought: undefined });
   }, [scene, width, height, sought, selecting, attempt]);
+
+  const pictured = error !== undefined || painted.state === 'sketch' || painted.state === 'exact';
+  useEffect(() => {
+    if (!pictured) return;
+    useInspector.setState({ pictured: tensor.name });
+    needVocabulary();
+  }, [pictured, tensor]);
 
   const zoom = (factor: number): void => control.current!.move((camera) => camera.zoomBy(factor));
   const retry = (): void => {

@@ -1,9 +1,10 @@
-import { lazy, Suspense, useEffect, useState } from 'react';
+import { useState } from 'react';
 import { formatShape } from '../../main/common/text';
-import { type ModelInfo, needVocabulary, type TensorEntry } from '../state/app';
+import { type ModelInfo, type TensorEntry } from '../state/app';
 import { type PatchSummary, useEvaluation } from '../state/evaluation';
 import { Button } from '../ui/Button';
 import { Split } from '../ui/Split';
+import { later } from '../ui/later';
 import { Loading } from '../ui/states';
 import { Heatmap } from './Heatmap';
 import { Neighbours, Words } from './Readouts';
@@ -14,7 +15,7 @@ import { TokenSearch } from './TokenSearch';
 import './weights.css';
 
 // The plotting library must not hold up the first picture.
-const Statistics = lazy(async () => ({ default: (await import('./Statistics')).Statistics }));
+const Statistics = later(async () => (await import('./Statistics')).Statistics, 'Reading every value');
 
 interface Props {
   tensor: TensorEntry;
@@ -64,22 +65,23 @@ function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
   const slice = { tensor: tensor.name, selection: selectionOf(tensor, block), patch: patch?.sha256 ?? null };
   const shape = shapeOf(tensor, block);
   const row = slice.selection?.[0];
+  const pictured = useInspector((state) => state.pictured === tensor.name);
+  if (!pictured) return <Loading>Reading every value</Loading>;
   return (
     <div className="scroll details" tabIndex={0} role="group" aria-label="Details">
       {tensor.tokenRows && typeof row === 'number' && <Neighbours slice={slice} row={row} tensor={tensor} />}
       {shape.length === 1 && shape[0] === hidden && <Words slice={slice} />}
-      <Suspense fallback={<Loading>Reading every value</Loading>}>
-        <Statistics slice={slice} />
-      </Suspense>
+
+      <Statistics slice={slice} />
     </div>
   );
 }
 
-export default function WeightsView({ model }: { model: ModelInfo }) {
+export function WeightsView({ model }: { model: ModelInfo }) {
   const name = useInspector((state) => state.tensor);
   const patch = useEvaluation((state) => state.patch);
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
-  useEffect(needVocabulary, []);
+
   return (
     <section className="column" aria-label="Weights">
       <Split

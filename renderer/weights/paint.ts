@@ -1,6 +1,6 @@
 // Draws one frame of the heatmap.
 import { clip, formatNumber } from '../../main/common/text';
-import { colourAt, type Ramp } from '../charts/colours';
+import { inkAt, type Ramp } from '../charts/colours';
 import { roundUp, showToken } from '../ui/format';
 import type { Camera } from './camera';
 import type { Block } from './store';
@@ -17,7 +17,7 @@ export interface Scene {
   editedRows: readonly number[];
   block: Block | undefined;
   ramp: Ramp;
-  colours: Record<'panel' | 'well' | 'text' | 'muted' | 'accent' | 'edited', string>;
+  colours: Record<'panel' | 'well' | 'text' | 'muted' | 'faint' | 'accent' | 'patched-mark', string>;
 }
 
 export interface Painted {
@@ -68,8 +68,9 @@ function drawTile(context: Context, camera: Camera, tile: Tile, picture: Offscre
   );
 }
 
-function drawNumbers(context: Context, camera: Camera, tile: Tile, ramp: Ramp, limit: number): void {
+function drawNumbers(context: Context, camera: Camera, tile: Tile, { ramp, colours }: Scene, limit: number): void {
   const { rows, columns } = camera.visible;
+  let ink = '';
   Object.assign(context, { font: FONT, textAlign: 'center' });
   for (let row = Math.max(rows[0], tile.row); row < Math.min(rows[1], tile.row + tile.height); row++) {
     for (
@@ -78,11 +79,12 @@ function drawNumbers(context: Context, camera: Camera, tile: Tile, ramp: Ramp, l
       column++
     ) {
       const value = tile.values[(row - tile.row) * tile.width + column - tile.column]!;
-      context.fillStyle = colourAt(ramp, 0.5 + value / (2 * limit)).ink;
+      const next = value === 0 ? colours.faint : inkAt(ramp, 0.5 + value / (2 * limit));
+      if (next !== ink) context.fillStyle = ink = next;
       context.fillText(
         formatNumber(value, 3),
-        (column + 0.5 - camera.x) * camera.columnWidth,
-        (row + 0.5 - camera.y) * camera.rowHeight,
+        Math.round((column + 0.5 - camera.x) * camera.columnWidth),
+        Math.round((row + 0.5 - camera.y) * camera.rowHeight),
       );
     }
   }
@@ -100,25 +102,26 @@ function ticks([from, to]: readonly [number, number], size: number, room: number
 function drawRowLabels(context: Context, camera: Camera, { gutter, tokens, editedRows, block, colours }: Scene): void {
   const { rowHeight, frame } = camera;
   const middle = (row: number): number => HEADER + (row + 0.5 - camera.y) * rowHeight;
-  for (const row of frame.rows > 1 ? ticks(camera.visible.rows, rowHeight, rowHeight >= 12 ? 12 : 18) : []) {
-    const y = Math.max(middle(row), rowHeight < 12 ? HEADER + 5 : 0);
-    if (y < HEADER + 4 || y > HEADER + frame.height - 4) continue;
-    const selected = block && block.rows[1] - block.rows[0] < frame.rows && row >= block.rows[0] && row < block.rows[1];
-    Object.assign(context, {
-      font: FONT,
-      fillStyle: selected ? colours.accent : colours.muted,
-      textAlign: tokens ? 'left' : 'right',
-    });
-    context.fillText(String(row), tokens ? 0 : gutter - 10, y);
-    if (!tokens?.length) continue;
-    Object.assign(context, {
-      font: MONO,
-      fillStyle: selected ? colours.accent : rowHeight >= 12 ? colours.text : colours.muted,
-      textAlign: 'right',
-    });
-    context.fillText(clip(showToken(tokens[row] ?? ''), 12), gutter - 10, y);
+  const labelled = (frame.rows > 1 ? ticks(camera.visible.rows, rowHeight, rowHeight >= 12 ? 12 : 18) : [])
+    .map((row) => ({ row, y: Math.round(Math.max(middle(row), rowHeight < 12 ? HEADER + 5 : 0)) }))
+    .filter(({ y }) => y >= HEADER + 4 && y <= HEADER + frame.height - 4);
+  const write = (x: number, ink: string, textOf: (row: number) => string): void => {
+    for (const { row, y } of labelled) {
+      const selected =
+        block && block.rows[1] - block.rows[0] < frame.rows && row >= block.rows[0] && row < block.rows[1];
+      context.fillStyle = selected ? colours.accent : ink;
+      context.fillText(textOf(row), x, y);
+    }
+  };
+  Object.assign(context, { font: FONT, textAlign: tokens ? 'left' : 'right' });
+  write(tokens ? 0 : gutter - 10, colours.muted, String);
+  if (tokens?.length) {
+    // Any letter spacing turns off the ligatures, which would make `<|` a triangle.
+    Object.assign(context, { font: MONO, textAlign: 'right', letterSpacing: '0.01px' });
+    write(gutter - 10, rowHeight >= 12 ? colours.text : colours.muted, (row) => clip(showToken(tokens[row] ?? ''), 12));
+    context.letterSpacing = '0px';
   }
-  context.fillStyle = colours.edited;
+  context.fillStyle = colours['patched-mark'];
   for (const row of editedRows) {
     const [y, height] = [middle(row), Math.max(3, rowHeight)];
     if (y >= HEADER && y <= HEADER + frame.height) context.fillRect(gutter - 6, y - height / 2, 4, height);
@@ -161,11 +164,10 @@ export function paint(context: Context, camera: Camera, scene: Scene, previousLi
   const limit = complete || !previousLimit ? limitFor(tiles.flat(), previousLimit) : previousLimit;
   let drew = false;
 
-  // Any letter spacing turns off the ligatures, which would make `<|` a triangle.
   Object.assign(context, {
     fillStyle: colours.panel,
     textBaseline: 'middle',
-    letterSpacing: '0.01px',
+
     imageSmoothingEnabled: false,
   });
   context.fillRect(0, 0, context.canvas.width, context.canvas.height);
@@ -185,17 +187,17 @@ export function paint(context: Context, camera: Camera, scene: Scene, previousLi
     context.rect(
       0,
       0,
-      Math.min(frame.width, frame.columns * columnWidth),
-      Math.min(frame.height, frame.rows * rowHeight),
+      Math.round(Math.min(frame.width, frame.columns * columnWidth)),
+      Math.round(Math.min(frame.height, frame.rows * rowHeight)),
     );
     context.clip();
-    context.fillStyle = colours.well;
-    context.fill();
-    const spare = tiles[pane]!.length < places[pane]!.length ? standIns(layer) : [];
+    const lacking = tiles[pane]!.length < places[pane]!.length;
+    if (lacking) Object.assign(context, { fillStyle: colours.well }).fill();
+    const spare = lacking ? standIns(layer) : [];
     for (const tile of spare) drawTile(context, camera, tile, tile.picture!.canvas);
     for (const tile of tiles[pane]!) drawTile(context, camera, tile, pictureOf(tile, ramp, limit));
     if (columnWidth >= 52 && rowHeight >= 14)
-      for (const tile of tiles[pane]!) drawNumbers(context, camera, tile, ramp, limit);
+      for (const tile of tiles[pane]!) drawNumbers(context, camera, tile, scene, limit);
     if (scene.block) drawBlock(context, camera, scene.block, colours);
     context.restore();
     drew ||= spare.length + tiles[pane]!.length > 0;

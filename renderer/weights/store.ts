@@ -13,6 +13,8 @@ interface Inspector {
   block?: Block;
   /** Set to bring a block into view. */
   sought?: Block;
+  /** The last tensor that got its first picture. Slower work waits for it. */
+  pictured?: string;
   /** A slice that was copied, as the script names it. */
   copied?: { code: string; shape: number[] };
 }

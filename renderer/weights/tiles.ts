@@ -9,7 +9,7 @@ export const TILE = 256;
 
 /** About half a megabyte each, with its picture. */
 const MAX_TILES = 120;
-const MAX_IN_FLIGHT = 2;
+const MAX_IN_FLIGHT = 3;
 /** A tile that covers more values than this is sketched first. */
 const SKETCH_ABOVE = 2e6;
 
@@ -138,7 +138,7 @@ export class TileLoader {
       rowStep,
       columnStep,
     } = place;
-    const sampled = !cache.has(key) && side !== 'difference' && rowStep > 1 && place.reads > SKETCH_ABOVE;
+    const sampled = !cache.has(key) && side !== 'difference' && rowStep > 4 && place.reads > SKETCH_ABOVE;
     const controller = new AbortController();
     this.inFlight.set(key, controller);
     try {

@@ -30,6 +30,8 @@ async function launch(args) {
       window.longTasks.push(...list.getEntries().map(({ duration }) => duration)),
     ).observe({ type: 'longtask' });
   });
+  // The browser's own start is not ours.
+  await page.waitForTimeout(1500);
   const started = performance.now();
   const host = await serve(['serve', '--workspace', scratch(), ...args]);
   onTestFinished(() => Promise.all([browser.close(), host.stop()]));
@@ -77,16 +79,18 @@ const framesASecond = (page, zoom) =>
     return (1000 * frames) / (performance.now() - started);
   }, zoom);
 
-async function inspectTheEmbedding({ page }, label) {
+async function inspectTheEmbedding(app, label) {
+  const { page } = app;
   note(
     `${label}: first picture`,
     await firstPicture(page, '.rail [title^=Weights]', 'model.embed_tokens.weight'),
     300,
     'ms',
   );
-  await page.locator('canvas[data-state=exact]').waitFor();
+  await app.settle();
   const rates = [];
   for (const zoom of [8, 100, 3000, 1e6]) rates.push(await framesASecond(page, zoom));
+
   note(`${label}: panning, the slowest of four zooms`, Math.min(...rates), 50, 'frames/s');
 }
 
@@ -142,7 +146,7 @@ test('the workbench', { timeout: 900_000 }, async () => {
   await browser.close();
 
   const tall = await launch(['--model', tallCheckpoint(151_936, 896)]);
-  await tall.app.page.locator('.model-button', { hasText: 'CPU' }).waitFor();
+  await tall.app.see('Not eligible');
   await inspectTheEmbedding(tall.app, 'A random 151,936 × 896 embedding');
 
   console.log(`${DEFAULT_MODEL}, 1920 × 1080, Chromium without a GPU, ${cpus().length} × ${cpus()[0].model}`);

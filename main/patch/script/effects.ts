@@ -106,7 +106,7 @@ function cautionsOf({ deltas, asked, lost, cancelled }: Tally, changed: number):
     const share = changed === 0 ? 'All' : `${formatNumber((100 * lost) / asked, 2)}%`;
     cautions.push({
       kind: 'rounding',
-      message: `${share} of this edit is lost to ${dtype} rounding: the values round back to what they were. Use a larger factor.`,
+      message: `${share} of this edit is lost to ${dtype} rounding: the values round back to what they were. Make it stronger.`,
     });
   } else if (changed === 0) {
     cautions.push({ kind: 'no-op', message: 'This writes the values that are already there.' });

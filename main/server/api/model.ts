@@ -26,6 +26,8 @@ export const modelApi = {
     host.open(reference).catch(() => undefined);
   }),
 
+  pageIsUp: endpoint(nothing, (_, { host }) => host.release()),
+
   cancelOpening: endpoint(nothing, (_, { host }) => host.cancelOpening()),
 
   models: endpoint(nothing, async (_, { host }) => {

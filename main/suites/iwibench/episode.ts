@@ -52,7 +52,14 @@ export const caseCounts = (groups: Record<PrivateGroup, Item[]>): Episode['case_
 /** What passes an item, in a few words. */
 export function expectationOf(item: Item): string {
   if (item.rule !== 'check') return item.answers.join(' or ');
-  return item.check === 'unchanged' ? 'unchanged' : `${item.check} ${item.answers[0]}`;
+  const [value] = item.answers;
+  return {
+    equals: `exactly ${value}`,
+    contains: value!,
+    lacks: `no ${value}`,
+    pattern: `/${value}/`,
+    unchanged: 'no change',
+  }[item.check];
 }
 
 /** The model's part of an episode id: `gemma-3-4b-it`, or the start of a local folder's hash. */

@@ -1,0 +1,22 @@
+import { startTransition } from 'react';
+import { createRoot } from 'react-dom/client';
+import { bindCommands } from '../commands/bindings';
+import { loadEditor } from '../editor/load';
+import { App } from './App';
+import { watchHost } from '../state/app';
+import { restoreDraft } from '../state/draft';
+import { followEpisode } from '../state/episode';
+import { startEvaluating } from '../state/evaluation';
+import { startScoring } from '../state/live-score';
+
+void watchHost();
+loadEditor().catch(() => undefined);
+
+// Nothing may be typed before the draft is back, or it would be lost.
+void restoreDraft().then(() => {
+  startEvaluating();
+  startScoring();
+  followEpisode();
+  bindCommands();
+  startTransition(() => createRoot(document.getElementById('root')!).render(<App />));
+});
