@@ -146,7 +146,10 @@ test('the workbench', { timeout: 900_000 }, async () => {
   await browser.close();
 
   const tall = await launch(['--model', tallCheckpoint(151_936, 896)]);
-  await tall.app.see('Not eligible');
+  // An empty task, since noise would ramble through the default one for minutes.
+  await tall.app.command('new task');
+  await tall.app.see(/^CPU$/);
+  await tall.app.settle();
   await inspectTheEmbedding(tall.app, 'A random 151,936 × 896 embedding');
 
   console.log(`${DEFAULT_MODEL}, 1920 × 1080, Chromium without a GPU, ${cpus().length} × ${cpus()[0].model}`);
