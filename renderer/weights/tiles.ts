@@ -8,8 +8,8 @@ import type { Camera } from './camera';
 export const TILE = 256;
 
 /** About half a megabyte each, with its picture. */
-const MAX_TILES = 120;
-const MAX_IN_FLIGHT = 3;
+const MAX_TILES = 64;
+const MAX_IN_FLIGHT = 4;
 /** A tile that covers more values than this is sketched first. */
 const SKETCH_ABOVE = 2e6;
 
@@ -92,13 +92,24 @@ function spreadOf(values: Float32Array, side: Side): number {
   return sample[Math.floor(0.98 * (sample.length - 1))]! || sample.at(-1)!;
 }
 
+const scratch = new Uint32Array(TILE * TILE);
+
+/** The collector doesn't see what a canvas holds, and would leave hundreds of them lying. */
+function drop(key: string): void {
+  const canvas = cache.get(key)?.picture?.canvas;
+  if (canvas) canvas.width = canvas.height = 0;
+  cache.delete(key);
+}
+
 export function pictureOf(tile: Tile, ramp: Ramp, limit: number): OffscreenCanvas {
   if (tile.picture?.limit === limit && tile.picture.ramp === ramp) return tile.picture.canvas;
   const { values, width, height } = tile;
-  const pixels = new Uint32Array(values.length);
-  for (let i = 0; i < values.length; i++) pixels[i] = pixelAt(ramp, 0.5 + values[i]! / (2 * limit));
+
+  for (let i = 0; i < values.length; i++) scratch[i] = pixelAt(ramp, 0.5 + values[i]! / (2 * limit));
   const canvas = tile.picture?.canvas ?? new OffscreenCanvas(width, height);
-  canvas.getContext('2d')!.putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), width), 0, 0);
+  canvas
+    .getContext('2d')!
+    .putImageData(new ImageData(new Uint8ClampedArray(scratch.buffer, 0, 4 * values.length), width), 0, 0);
   tile.picture = { canvas, limit, ramp };
   return canvas;
 }
@@ -144,8 +155,9 @@ export class TileLoader {
     try {
       const tile = { side, row, column, rowStep, columnStep, size: TILE, reduce, sampled };
       const values = new Float32Array(await callForBytes('tile', { tensor, patch, tile }, controller.signal));
+      drop(key);
       cache.set(key, { ...place, values, sampled, spread: spreadOf(values, side) });
-      for (const old of cache.keys()) if (cache.size > Math.max(MAX_TILES, 2 * this.wanted.length)) cache.delete(old);
+      for (const old of cache.keys()) if (cache.size > Math.max(MAX_TILES, 2 * this.wanted.length)) drop(old);
       if (this.inFlight.get(key) === controller) this.inFlight.delete(key);
       this.want(this.wanted);
       this.onTile();
