@@ -1,3 +1,7 @@
+import { parse } from 'csv-parse/sync';
+import { messageOf, UserError } from './errors';
+import { oneLine, quote } from './text';
+
 /** A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe. */
 function cell(value: string | number): string {
   if (typeof value === 'number') return String(value);
@@ -7,3 +11,45 @@ function cell(value: string | number): string {
 
 /** One line of CSV, with its line ending. */
 export const csvLine = (values: readonly (string | number)[]): string => `${values.map(cell).join(',')}\r\n`;
+
+export interface Row {
+  /** Where it is, for messages. */
+  place: string;
+  fields: [name: string, value: unknown][];
+}
+
+/** A column's name, however it is spaced and capitalised. */
+export const columnKey = (name: string): string =>
+  name
+    .trim()
+    .toLowerCase()
+    .replace(/[\s-]+/g, '_');
+
+/** The rows under a header that has one of the `keys`, with any usual separator. `expected` describes that header. */
+export function csvRows(text: string, name: string, keys: readonly string[], expected: string): Row[] {
+  // Excel may name the separator in a line of its own.
+  const declared = /^"?sep=(.)"?\n/i.exec(text);
+  const body = text.slice(declared?.[0].length ?? 0);
+  const header = body.split('\n', 1000).find((line) => /\w/.test(line)) ?? '';
+  const delimiter =
+    declared?.[1] ?? [...',;\t|'].toSorted((a, b) => header.split(b).length - header.split(a).length)[0];
+  let records: { record: string[]; info: { lines: number } }[];
+  try {
+    const options = { delimiter, info: true, relax_column_count: true, relax_quotes: true } as const;
+    records = parse(body, { ...options, skip_records_with_empty_values: true, skip_empty_lines: true }) as never;
+  } catch (error) {
+    throw new UserError(`${name} is not valid CSV (${oneLine(messageOf(error))}). Save it from a spreadsheet again.`);
+  }
+  const names = records.shift()?.record ?? [];
+  if (!names.some((column) => keys.includes(columnKey(column))))
+    throw new UserError(`${name} starts with ${quote(header, 60)}; expected a header row with ${expected}.`);
+  return records.map(({ record, info }) => {
+    const place = `Line ${info.lines + (declared ? 1 : 0)} of ${name}`;
+    if (record.slice(names.length).some((text) => text.trim() !== '')) {
+      throw new UserError(
+        `${place} has ${record.length} cells; the header has ${names.length}. Put quotes around text that holds ${quote(delimiter!)}.`,
+      );
+    }
+    return { place, fields: names.map((column, i) => [column, record[i]]) };
+  });
+}

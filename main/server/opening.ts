@@ -117,7 +117,7 @@ export async function openByContent(host: Host, path: string): Promise<Opened> {
   if (isSafetensors || /\.safetensors$/i.test(path)) return openPatch(host, path);
 
   const text = await readText(path, 'file', MAX_TRAJECTORY_BYTES);
-  const first = tryJson(/^.*\S.*$/m.exec(text.slice(0, 4e6))?.[0] ?? '');
+  const first = tryJson(text.trimStart().split('\n', 1)[0]!);
   if (isRecord(first) && 'tool' in first) return openTrajectory(host, text, path);
   if (text.length > MAX_TASK_BYTES)
     throw new UserError(`${path} is too large for a script or a task. Check that it is the right file.`);

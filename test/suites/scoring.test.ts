@@ -48,7 +48,7 @@ describe('a task', () => {
 
 describe('calibration', () => {
   test('drops the targets whose twin the model fails', async () => {
-    const { episode, calibration } = await calibrated((item, i) => !isTarget(item) && i % 2 === 0);
+    const { episode, calibration } = await calibrated((item, i) => !isTarget(item) && i % 2 === 0 && i < 30);
     expect(calibration).toMatchObject({ eligible: true, correct_count: 15 });
     expect(episode.targets.map(({ id }) => id)).toEqual(Array.from({ length: 15 }, (_, i) => `target:${2 * i}`));
     expect(episode.case_counts).toEqual({

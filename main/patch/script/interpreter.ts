@@ -5,7 +5,7 @@ import type { Context } from './context';
 import { ScriptError, type Source } from './diagnostic';
 import { builtinOf, FUNCTIONS } from './functions';
 import { bindArguments, type BoundParameter } from './functions/define';
-import { getAttribute, getItem, setItem, viewOf } from './members';
+import { getAttribute, getItem, modelNames, setItem } from './members';
 import { arithmetic, compare, negate } from './operators';
 import { writeTensor } from './tensor-access';
 import {
@@ -30,21 +30,6 @@ interface Scope {
 
 /** How a block ended, if not by reaching its end. */
 type Jump = { type: 'break' | 'continue' } | { type: 'return'; value: Value } | undefined;
-
-function modelNames({ target, catalogue }: Context): Map<string, Value> {
-  const { architecture } = target.model.checkpoint;
-  const { layers } = architecture.dimensions;
-  return new Map<string, Value>([
-    ['embed', viewOf(catalogue.tensor(architecture.embedding))],
-    ['unembed', viewOf(catalogue.tensor(architecture.output))],
-    ['final_norm', viewOf(catalogue.tensor(architecture.finalGain))],
-    [
-      'layers',
-      list(Array.from({ length: layers }, (_, layer) => ({ kind: 'module', prefix: architecture.layerPrefix(layer) }))),
-    ],
-    ['W', { kind: 'module', prefix: '' }],
-  ]);
-}
 
 /** Walks the syntax tree. Nothing of a script is ever run as JavaScript. */
 export class Interpreter {

@@ -138,3 +138,19 @@ export async function setItem(object: Value, indices: readonly Value[], value: V
     throw new UserError(`Found a write to ${describe(object)}; expected a tensor, an array, a list or a dict.`);
   }
 }
+
+/** The names that every script starts with. */
+export function modelNames({ target, catalogue }: Context): Map<string, Value> {
+  const { architecture } = target.model.checkpoint;
+  const { layers } = architecture.dimensions;
+  return new Map<string, Value>([
+    ['embed', viewOf(catalogue.tensor(architecture.embedding))],
+    ['unembed', viewOf(catalogue.tensor(architecture.output))],
+    ['final_norm', viewOf(catalogue.tensor(architecture.finalGain))],
+    [
+      'layers',
+      list(Array.from({ length: layers }, (_, layer) => ({ kind: 'module', prefix: architecture.layerPrefix(layer) }))),
+    ],
+    ['W', { kind: 'module', prefix: '' }],
+  ]);
+}

@@ -1,8 +1,8 @@
 // Targets and controls from a spreadsheet or from JSON Lines.
-import { parse } from 'csv-parse/sync';
-import { messageOf, UserError } from '../../common/errors';
+import { columnKey, csvRows, type Row } from '../../common/csv';
+import { UserError } from '../../common/errors';
 import { isRecord, parseJson, parseWith } from '../../common/parse';
-import { formatCount, oneLine, quote } from '../../common/text';
+import { formatCount, quote } from '../../common/text';
 import { MAX_OWN_ITEMS, type OwnGroup, type OwnItem, ownItemSchema, problemOf } from './own-task';
 import { CHECKS } from './rules/checks';
 
@@ -13,17 +13,6 @@ const COLUMNS = {
   value: ['value', 'expected', 'answer'],
   case_sensitive: ['case_sensitive'],
 };
-
-interface Row {
-  place: string;
-  fields: [name: string, value: unknown][];
-}
-
-const plain = (name: string): string =>
-  name
-    .trim()
-    .toLowerCase()
-    .replace(/[\s-]+/g, '_');
 
 function jsonRows(text: string, name: string): Row[] {
   const entries: [string, unknown][] = /^\s*\[/.test(text)
@@ -39,41 +28,10 @@ function jsonRows(text: string, name: string): Row[] {
   });
 }
 
-function csvRows(text: string, name: string): Row[] {
-  // Excel may name the separator in a line of its own.
-  const declared = /^"?sep=(.)"?\n/i.exec(text);
-  const body = text.slice(declared?.[0].length ?? 0);
-  const header = /^.*\w.*$/m.exec(body)?.[0] ?? '';
-  const delimiter =
-    declared?.[1] ?? [...',;\t|'].toSorted((a, b) => header.split(b).length - header.split(a).length)[0];
-  let records: { record: string[]; info: { lines: number } }[];
-  try {
-    const options = { delimiter, info: true, relax_column_count: true, relax_quotes: true } as const;
-    records = parse(body, { ...options, skip_records_with_empty_values: true, skip_empty_lines: true }) as never;
-  } catch (error) {
-    throw new UserError(`${name} is not valid CSV (${oneLine(messageOf(error))}). Save it from a spreadsheet again.`);
-  }
-  const names = records.shift()?.record ?? [];
-  if (!names.some((column) => COLUMNS.prompt.includes(plain(column)))) {
-    throw new UserError(
-      `${name} starts with ${quote(header, 60)}; expected a header row with prompt, and perhaps group, check and value.`,
-    );
-  }
-  return records.map(({ record, info }) => {
-    const place = `Line ${info.lines + (declared ? 1 : 0)} of ${name}`;
-    if (record.slice(names.length).some((cell) => cell.trim() !== '')) {
-      throw new UserError(
-        `${place} has ${record.length} cells; the header has ${names.length}. Put quotes around text that holds ${quote(delimiter!)}.`,
-      );
-    }
-    return { place, fields: names.map((column, i) => [column, record[i]]) };
-  });
-}
-
 function itemOf({ place, fields }: Row): { group: OwnGroup; item: OwnItem } {
   const field = (column: keyof typeof COLUMNS): string => {
     const found = COLUMNS[column]
-      .map((alias) => fields.filter(([name]) => plain(name) === alias))
+      .map((alias) => fields.filter(([name]) => columnKey(name) === alias))
       .find(({ length }) => length);
     if (found && found.length > 1)
       throw new UserError(`${place} has ${found.length} columns named ${column}; expected one.`);
@@ -104,7 +62,10 @@ function itemOf({ place, fields }: Row): { group: OwnGroup; item: OwnItem } {
 
 /** A file with any bad row is refused whole. A row with no check means `contains` its value, or else `unchanged`. */
 export function parseItems(text: string, name: string): Record<OwnGroup, OwnItem[]> {
-  const rows = /^\s*[[{]/.test(text) ? jsonRows(text, name) : csvRows(text, name);
+  const rows =
+    /^\s*[[{]/.test(text) || /\.(jsonl?|ndjson)$/i.test(name)
+      ? jsonRows(text, name)
+      : csvRows(text, name, COLUMNS.prompt, 'prompt, and perhaps group, check and value');
   if (rows.length === 0) throw new UserError(`${name} has no items; expected a row for each target and control.`);
   const groups: Record<OwnGroup, OwnItem[]> = { targets: [], controls: [] };
   for (const row of rows) {

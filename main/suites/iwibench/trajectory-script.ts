@@ -188,7 +188,7 @@ export function scriptOfTrajectory(calls: readonly RecordedCall[], model: OpenMo
       transcriber.add(call);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      throw new UserError(`Call ${i + 1} of the trajectory does not fit this model: ${messageOf(error)}`);
+      throw new UserError(`Call ${i + 1} of the trajectory can't be replayed on this model: ${messageOf(error)}`);
     }
   });
   return { script: transcriber.lines.map((line) => `${line}\n`).join(''), arrays: transcriber.printer.arrays };
