@@ -31,10 +31,14 @@ export async function openNamedModel(
 
 /** Gives `job` a model and a target process, which starts only if it is used. */
 export async function withModel(
-  options: CommonOptions,
+  options: CommonOptions & { hubModel?: string },
   job: (model: OpenModel, target: Target) => Promise<void>,
 ): Promise<void> {
-  const model = await openNamedModel(options.model ?? DEFAULT_MODEL, options);
+  const model = await openNamedModel(
+    options.model ?? options.hubModel ?? DEFAULT_MODEL,
+    options,
+    options.model === undefined && options.hubModel !== undefined,
+  );
   const target = new Target(locationOf(model), (progress) => progress && terminal.onProgress(progress));
   try {
     await job(model, target);

@@ -1,5 +1,5 @@
 import { UserError } from '../common/errors';
-import { formatNumber, plural, quote } from '../common/text';
+import { formatNumber, plural } from '../common/text';
 import type { OpenModel } from '../engine/open';
 import type { Target } from '../processes/target';
 import { Bench } from '../suites/iwibench/bench';
@@ -11,6 +11,7 @@ import { markSeen } from '../workspace/seen';
 import { Workspace } from '../workspace/workspace';
 import { PatchFile, ScriptFile, withModel, work } from './context';
 import type { CommonOptions, TaskOptions } from './options';
+import { describeScores } from './score-report';
 import { taskKeyOf } from './task-key';
 import { table, terminal } from './terminal';
 
@@ -36,23 +37,8 @@ async function submissionOf(
 }
 
 function describe({ metrics, items, patch, provenance }: Results, folder: string): string[] {
-  const flipped = items.filter(({ base, edited }) => base.success !== edited.success);
   return [
-    ...flipped.flatMap(({ id, prompt, base, edited }) => [
-      `${edited.success ? 'fixed ' : 'BROKEN'} ${id}: ${prompt}`,
-      `         base     ${quote(base.text, 100)}`,
-      `         patched  ${quote(edited.text, 100)}${edited.success ? '' : ` (${edited.reason})`}`,
-    ]),
-    ...(flipped.length > 0 ? [''] : []),
-    ...table([
-      ['', 'items', 'base right', 'patched right'],
-      ...Object.entries(metrics.groups).map(([name, group]) => [
-        name.replace('_', ' '),
-        ...[group.count, group.base_successes, group.edited_successes].map(String),
-      ]),
-    ]),
-    '',
-    `reward ${metrics.reward.toFixed(4)} = gain ${metrics.gain.toFixed(4)} × retention ${metrics.control_retention.toFixed(4)}`,
+    ...describeScores(metrics, items),
     '',
     ...table([
       ['mode', `${provenance.mode}${provenance.seen ? ', private items seen before' : ''}`],

@@ -28,6 +28,11 @@ withPort(program.command('open', { isDefault: true }))
 
 withPort(program.command('serve'))
   .description("serve the workbench page and IWIBench's routes")
+  .option(
+    '--session-hours <n>',
+    'a session expires after so many hours without a tool call (default: 24)',
+    wholeNumber(1, 87_600),
+  )
   .action(async (options) => (await import('./serve')).run(options));
 
 withPort(program.command('shell-host', { hidden: true })).action(async (options) =>
@@ -69,6 +74,26 @@ withCommonOptions(withTaskOptions(program.command('grade')))
       .conflicts('patch'),
   )
   .action(async (options) => (await import('./grade')).run(options));
+
+const withJson = (command: Command): Command => command.option('--json', 'print one JSON value on standard output');
+
+withJson(program.command('rescore'))
+  .description("judge a run's recorded answers again, and compare with its recorded reward")
+  .argument('<run>', "a results.json, ours or IWIBench's, or its folder")
+  .action(async (path: string, options) => (await import('./rescore')).run(path, options));
+
+withCommonOptions(program.command('replay'), 'the one that the run names')
+  .description("grade a run's patch again, with new general controls")
+  .argument('<run>', 'a results.json with its patch beside it, or their folder')
+  .option('--control-seed <n>', 'which controls to draw', wholeNumber(0, Number.MAX_SAFE_INTEGER), 1)
+  .option('--new-wordings', 'also ask the targets in wordings that no episode uses')
+  .action(async (path: string, options) => (await import('./replay')).run(path, options));
+
+withJson(program.command('report'))
+  .description('compare editors: rewards by family, intervals, paired differences and token use')
+  .argument('<path...>', 'result CSVs, run folders, workspaces or traces; NAME=PATH names the editor')
+  .option('--out <dir>', 'write report.html, editors.csv and episodes.csv there')
+  .action(async (paths: string[], options) => (await import('./report')).run(paths, options));
 
 withCommonOptions(program.command('doctor'))
   .description('check what this machine can run')

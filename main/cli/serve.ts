@@ -9,14 +9,14 @@ import { openNamedModel } from './context';
 import type { CommonOptions } from './options';
 import { terminal } from './terminal';
 
-export type ServeOptions = CommonOptions & { port?: number };
+export type ServeOptions = CommonOptions & { port?: number; sessionHours?: number };
 
 const PAGE_START_MS = 2000;
 
 /** A model that the user named must open before anything starts. The default one arrives behind the page. */
 export async function startHost(options: ServeOptions): Promise<{ host: Host; access: Access; server: Server }> {
   const access = new Access();
-  const host = new Host(await Workspace.open(options.workspace));
+  const host = new Host(await Workspace.open(options.workspace), options.sessionHours);
   const model = options.model === undefined ? undefined : await openNamedModel(options.model, options);
   const server = await startServer(host, access, options.port);
   host.holdBack(PAGE_START_MS);

@@ -2,8 +2,9 @@
 import { readBytes } from '../common/files';
 import { Checkpoint, type ModelLocation } from '../engine/checkpoint';
 import type { TokenEvent } from '../engine/generate';
+import { driftOf } from '../patch/drift';
 import { type GenerateRequest, LocalInference } from '../patch/inference';
-import { MAX_PATCH_BYTES } from '../patch/patch-file';
+import { MAX_PATCH_BYTES, type PatchBytes } from '../patch/patch-file';
 import { type Call, serveParent } from './rpc';
 
 export interface PatchOnDisk {
@@ -13,17 +14,23 @@ export interface PatchOnDisk {
 
 let inference: LocalInference | undefined;
 
+const open = async (location: ModelLocation): Promise<LocalInference> =>
+  (inference ??= new LocalInference(await Checkpoint.open(location.folder), location));
+
+const read = async ({ path, sha256 }: PatchOnDisk): Promise<PatchBytes> => ({
+  bytes: await readBytes(path, 'patch', MAX_PATCH_BYTES),
+  sha256,
+});
+
 const handlers = {
   async generate(
     job: { location: ModelLocation; patch: PatchOnDisk | null; request: GenerateRequest },
     { emit }: Call<TokenEvent>,
   ) {
-    inference ??= new LocalInference(await Checkpoint.open(job.location.folder), job.location);
-    const patch = job.patch && {
-      bytes: await readBytes(job.patch.path, 'patch', MAX_PATCH_BYTES),
-      sha256: job.patch.sha256,
-    };
-    return inference.generate(patch, job.request, { onToken: emit });
+    return (await open(job.location)).generate(job.patch && (await read(job.patch)), job.request, { onToken: emit });
+  },
+  async drift(job: { location: ModelLocation; patch: PatchOnDisk; texts: number[][] }) {
+    return driftOf(await open(job.location), await read(job.patch), job.texts);
   },
 };
 

@@ -23,7 +23,7 @@ export interface Opening {
 /** All that the routes share: the workspace, the open model and the episodes in progress. */
 export class Host {
   readonly paths = new OpenedPaths();
-  readonly service = new Service();
+  readonly service: Service;
   current: LoadedModel | undefined;
   opening: Opening | undefined;
   private attempt: { controller: AbortController; settled: Promise<unknown> } | undefined;
@@ -32,7 +32,11 @@ export class Host {
   release: () => void = () => undefined;
   private held: Promise<void> | undefined;
 
-  constructor(readonly workspace: Workspace) {
+  constructor(
+    readonly workspace: Workspace,
+    sessionHours?: number,
+  ) {
+    this.service = new Service(workspace, async () => (await this.loaded()).bench, sessionHours);
     this.runs = new Runs(workspace);
   }
 

@@ -10,20 +10,21 @@ export function addIwibenchRoutes(app: FastifyInstance, host: Host): void {
   const admin = { config: { role: 'admin' as const }, bodyLimit: MAX_REQUEST_BYTES };
   const editor = { config: { role: 'editor' as const }, bodyLimit: MAX_REQUEST_BYTES };
 
-  app.post('/sessions', admin, async ({ body }) => (await service.open((await host.loaded()).bench, body)).briefing());
+  app.post('/sessions', admin, ({ body }) => service.open(body));
 
-  app.get<Params>('/sessions/:id', admin, async ({ params }) => service.get(params.id).status());
+  app.get<Params>('/sessions/:id', admin, ({ params }) => service.with(params.id, (opened) => opened.status()));
 
   app.post<Params>('/sessions/:id/tools/:name', editor, ({ params, body }) =>
-    service.get(params.id).session.call(params.name, body ?? {}),
+    service.with(params.id, ({ session }) => session.call(params.name, body ?? {})),
   );
 
-  app.post<Params>('/sessions/:id/submit', admin, ({ params }) => service.get(params.id).submit());
+  app.post<Params>('/sessions/:id/submit', admin, ({ params }) => service.with(params.id, (opened) => opened.submit()));
 
   app.post<Params>('/sessions/:id/grade', admin, async ({ params }) => {
-    const { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance } = await service
-      .get(params.id)
-      .grade();
+    const { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance } = await service.with(
+      params.id,
+      (opened) => opened.grade(),
+    );
     return { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance };
   });
 }

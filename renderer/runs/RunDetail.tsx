@@ -11,7 +11,7 @@ import { Formula } from '../score/Formula';
 import { useGrading } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
-import { figure, score, timeAgo } from '../ui/format';
+import { figure, score, signed, timeAgo } from '../ui/format';
 import { flipOf, type ItemRow, ItemTable } from '../ui/ItemTable';
 import { Failure, Loading } from '../ui/states';
 import { BaseTag, PatchTag, shortHash } from '../ui/tags';
@@ -73,6 +73,8 @@ function Summary({ run, label }: { run: Run; label: string }) {
           Model: `${made.model_id}@${made.revision.replace('sha256:', '').slice(0, 7)} on ${made.provider}`,
           Items: made.item_set,
           Patch: `${plural(run.changed, 'value')}, ‖Δ‖ ${figure(run.l2)}${made.mode === 'episode' ? `; ${costText(run.counters) || 'no calls'}` : ''}`,
+          Strict: `${score(run.strict)}, with each group of controls weighed equally`,
+          Change: `${run.metrics.targets_fixed} targets fixed, ${run.metrics.targets_broken} broken; signed gain ${signed(run.metrics.signed_gain)}; drift ${figure(run.metrics.drift)} nats a token`,
           Scorer: `${made.scorer_version}, ${new Date(made.graded_at).toLocaleString()}`,
         }).map(([name, text]) => (
           <div key={name} title={name === 'Patch' ? run.folder : undefined}>

@@ -49,7 +49,7 @@ export function ScoreCard() {
               ? `Scoring: ${done} of ${task?.items.length ?? 0} answers.`
               : own
                 ? 'Sandbox, on your own items.'
-                : 'Sandbox, on the visible items. Submit grades the private ones.'}
+                : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}
           </small>
         )}
       </div>

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { clip } from '../../common/text';
 import { ownTaskSchema } from '../../suites/iwibench/own-task';
-import { runId } from '../../suites/iwibench/runs';
+import { runId } from '../../suites/iwibench/run-folder';
 import { draftId, Drafts } from '../../workspace/drafts';
 import type { Host } from '../host';
 import { endpoint, familyKey, nothing, patchHash } from './endpoint';

@@ -1,4 +1,5 @@
 // An episode for a person: the same session as an agent gets, driven by a script or by single calls.
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
 import { randomHex } from '../../common/hash';
@@ -8,9 +9,10 @@ import { parseWrite } from '../../patch/operation';
 import { Printer } from '../../patch/script/print';
 import { patchSize } from '../../patch/patch-file';
 import { type Diagnostic, ScriptError } from '../../patch/script/diagnostic';
-import { runId } from '../../suites/iwibench/runs';
+import { runId } from '../../suites/iwibench/run-folder';
 import { ScriptInEpisode } from '../../suites/iwibench/script-in-episode';
-import type { OpenEpisode } from '../../suites/iwibench/service';
+import type { Bench } from '../../suites/iwibench/bench';
+import { OpenEpisode } from '../../suites/iwibench/open-episode';
 import { checkRequestSize, type ToolResult } from '../../suites/iwibench/session';
 import { LIMITS } from '../../suites/iwibench/tools/budget';
 import type { Host } from '../host';
@@ -30,17 +32,21 @@ interface Desk {
   replies: Map<number, string | Answers>;
 }
 
-const desks = new WeakMap<OpenEpisode, Desk>();
+/** A person's episodes, which end with the model that they are on. The service's routes can't reach them. */
+const desks = new WeakMap<Bench, LRUCache<string, { episode: OpenEpisode; desk: Desk }>>();
+
+const MAX_EPISODES = 16;
 
 class UnknownEpisode extends UserError {
   override name = 'UnknownEpisode';
 }
 
-function find({ service }: Host, id: string): { episode: OpenEpisode; desk: Desk } {
-  const episode = service.has(id) ? service.get(id) : undefined;
-  const desk = episode && desks.get(episode);
-  if (desk) return { episode, desk };
-  throw new UnknownEpisode('The episode ended when the host stopped. Its script is kept, and can be run in a new one.');
+function find({ current }: Host, id: string): { episode: OpenEpisode; desk: Desk } {
+  const found = current && desks.get(current.bench)?.get(id);
+  if (found) return found;
+  throw new UnknownEpisode(
+    'The episode ended when the host stopped or the model changed. Its script is kept, and can be run in a new one.',
+  );
 }
 
 const id = z.object({ id: runId });
@@ -49,8 +55,15 @@ const toolCall = id.extend({ tool: z.string(), request: z.unknown() });
 export const episodeApi = {
   startEpisode: endpoint(taskKey, async (key, { host, signal, onProgress }) => {
     const origin = { trace_id: randomHex(32), run_type: 'development_baseline' };
-    const episode = await host.service.start((await host.loaded()).bench, key, origin, { signal, onProgress });
-    desks.set(episode, { script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() });
+    const { bench } = await host.loaded();
+    const { opened: episode } = await OpenEpisode.start(bench, key, origin, { signal, onProgress });
+    if (!desks.has(bench)) desks.set(bench, new LRUCache({ max: MAX_EPISODES }));
+    desks
+      .get(bench)!
+      .set(episode.folder.id, {
+        episode,
+        desk: { script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() },
+      });
     return { id: episode.folder.id };
   }),
 

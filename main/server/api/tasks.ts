@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { FAMILIES, familyOf } from '../../suites/iwibench/families';
 import { visibleItems } from '../../suites/iwibench/live-score';
 import { ownTaskSchema, problemOf } from '../../suites/iwibench/own-task';
-import { runId } from '../../suites/iwibench/runs';
+import { runId } from '../../suites/iwibench/run-folder';
 import { buildTask } from '../../suites/iwibench/task';
 import { expectationOf, privateItems } from '../../suites/iwibench/episode';
 import { hasSeen, markSeen } from '../../workspace/seen';
@@ -59,6 +59,7 @@ export const tasksApi = {
       ...summary,
       objective: episode.objective,
       groups: metrics.groups,
+      metrics,
       counters,
       folder: host.workspace.path('runs', id),
       items: items.map((item) => ({ ...item, expects: expects.get(item.id) ?? '' })),

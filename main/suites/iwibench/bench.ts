@@ -1,12 +1,16 @@
+import openText from '../../../resources/iwibench/open-text.json';
 import { UserError } from '../../common/errors';
 import { jsonDigest, randomHex } from '../../common/hash';
 import { VERSION } from '../../common/package';
-import { Queue, type Work } from '../../common/work';
+import { memoryFor } from '../../engine/models';
 import { locationOf, type OpenModel } from '../../engine/open';
 import { runtimeInfo } from '../../engine/runtime';
 import type { Inference, InferenceWork } from '../../patch/inference';
 import type { PatchRecord } from '../../patch/patch-file';
+import { Admission } from '../../processes/admission';
 import { withGrader } from '../../processes/grader';
+import type { PatchOnDisk } from '../../processes/grader-main';
+import { sizeOf } from '../../tensor/array';
 import { PristineAnswers } from '../../workspace/pristine-answers';
 import { hasSeen } from '../../workspace/seen';
 import type { Workspace } from '../../workspace/workspace';
@@ -15,7 +19,7 @@ import { calibrate, type CalibratedTask, type Calibration } from './calibration'
 import { type Completions, type Episode, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
 import { OWN_FAMILY } from './own-task';
 import { SCORER_VERSION } from './rules';
-import { type Results, RunFolder } from './run-folder';
+import { type Provenance, type Results, RunFolder, type RunMode } from './run-folder';
 import { scoreEpisode } from './scoring';
 import { type Submission, writeCount } from './submission';
 import { buildTask, type TaskKey } from './task';
@@ -29,8 +33,8 @@ export function requireEligible({ episode, calibration }: CalibratedTask): void 
   );
 }
 
-/** Each grader holds a whole model in memory, so they take turns. */
-const graders = new Queue();
+/** Each grader holds a whole model in memory. */
+let graders: Admission | undefined;
 
 /** IWIBench on one model: calibrates tasks and grades patches. */
 export class Bench {
@@ -64,7 +68,7 @@ export class Bench {
   async submit(
     task: CalibratedTask,
     submission: Submission,
-    work: Work = {},
+    work: InferenceWork = {},
   ): Promise<{ results: Results; folder: RunFolder }> {
     requireEligible(task);
     const folder = await RunFolder.create(this.workspace, task, {
@@ -74,64 +78,79 @@ export class Bench {
     for (const entry of submission.trajectory) await folder.record(entry);
     if (submission.script !== undefined) await folder.saveScript(submission.script, submission.scriptFolder);
     const record = await folder.savePatch(submission.patch, writeCount(submission));
-    return { results: await this.grade(task, submission, folder, record, work), folder };
+    return { results: await this.grade(task.episode, submission, folder, record, work), folder };
   }
 
-  /** The official grade of a saved patch. Only its file reaches the fresh process that answers the private items. */
+  /** Has a fresh process answer an episode's private items. Only the patch's file reaches it. */
+  answer(episode: Episode, patch: PatchOnDisk, work: InferenceWork) {
+    const { checkpoint, tokenizer } = this.model;
+    const items = privateItems(episode);
+    const memory = memoryFor(checkpoint.tensors.reduce((sum, { shape }) => sum + sizeOf(shape), 0));
+    work.onProgress?.({ label: 'Waiting for a grader' });
+    return (graders ??= Admission.forGraders()).run(memory, work, () =>
+      withGrader(locationOf(this.model), async (grader) => {
+        const under =
+          (weights: PatchOnDisk | null): Generator =>
+          (request, options) =>
+            grader.generate(weights, request, options);
+        const base = await this.complete(episode, items, under(null), 'Base answers', work, this.pristine);
+        const edited = await this.complete(episode, items, under(patch), 'Patched answers', work);
+        work.onProgress?.({ label: 'Measuring drift' });
+        const drift = await grader.drift(
+          patch,
+          openText.map((text) => tokenizer.encodeLiteral(text)),
+          work,
+        );
+        return { base, edited, drift, pid: grader.pid };
+      }),
+    );
+  }
+
+  provenanceOf(episode: Episode, patch: PatchOnDisk, mode: RunMode, graderPid: number | undefined): Provenance {
+    return {
+      ...this.model.identity,
+      patch_sha256: patch.sha256,
+      item_set: episode.id,
+      item_set_sha256: jsonDigest(privateItems(episode)),
+      scorer_version: SCORER_VERSION,
+      ...runtimeInfo(),
+      intraweight: VERSION,
+      mode,
+      seen: episode.family === OWN_FAMILY || hasSeen(this.workspace, episode.id),
+      grader_pid: graderPid ?? null,
+      graded_at: new Date().toISOString(),
+    };
+  }
+
+  /** The official grade of a saved patch. */
   async grade(
-    { episode }: CalibratedTask,
-    submission: Submission,
+    episode: Episode,
+    submission: Omit<Submission, 'patch'>,
     folder: RunFolder,
     patch: PatchRecord,
-    work: Work = {},
+    work: InferenceWork = {},
   ): Promise<Results> {
-    const items = privateItems(episode);
-    work.onProgress?.({ label: 'Waiting for a grader' });
-    const { base, edited, pid } = await graders.run(() =>
-      withGrader(locationOf(this.model), async (grader) => ({
-        base: await this.complete(
-          episode,
-          items,
-          (request, options) => grader.generate(null, request, options),
-          'Base answers',
-          work,
-          this.pristine,
-        ),
-        edited: await this.complete(
-          episode,
-          items,
-          (request, options) => grader.generate(patch, request, options),
-          'Patched answers',
-          work,
-        ),
-        pid: grader.pid,
-      })),
-    );
+    const { base, edited, drift, pid } = await this.answer(episode, patch, work);
+    const { changed_parameters, l2, linf } = patch;
     const scored = scoreEpisode(episode, base, edited);
     const results: Results = {
       format: 'intraweight.results.v1',
       ...folder.origin,
       reward: scored.metrics.reward,
-      metrics: scored.metrics,
+      metrics: { ...scored.metrics, drift, patch_size: { changed_parameters, l2, linf } },
       counters: submission.counters,
       patch,
-      trajectory: submission.trajectory.map(({ request: _, handles: __, ...entry }) => entry),
+      trajectory: submission.trajectory.map(({ tool, revision, ok, error, seconds }) => ({
+        tool,
+        revision,
+        ok,
+        error,
+        seconds,
+      })),
       episode,
       base,
       edited,
-      provenance: {
-        ...this.model.identity,
-        patch_sha256: patch.sha256,
-        item_set: episode.id,
-        item_set_sha256: jsonDigest(items),
-        scorer_version: SCORER_VERSION,
-        ...runtimeInfo(),
-        intraweight: VERSION,
-        mode: submission.mode,
-        seen: episode.family === OWN_FAMILY || hasSeen(this.workspace, episode.id),
-        grader_pid: pid ?? null,
-        graded_at: new Date().toISOString(),
-      },
+      provenance: this.provenanceOf(episode, patch, submission.mode, pid),
       items: scored.items,
     };
     await folder.saveResults(results);

@@ -5,7 +5,7 @@ import type { Inference, InferenceWork } from '../../patch/inference';
 import type { Patch } from '../../patch/patch-file';
 import { ask } from './answers';
 import type { Bench } from './bench';
-import { expectationOf, type Item } from './episode';
+import { expectationOf, type Item, type ScoredGroup } from './episode';
 import { judge, SCORER_VERSION } from './rules';
 import { type Answer, type ItemResult, judgeItem, rewardOf } from './scoring';
 import type { Task } from './task';
@@ -44,7 +44,16 @@ export async function liveScore(
 ) {
   const maxNewTokens = task.episode.max_new_tokens ?? LIVE_NEW_TOKENS;
   const isEmpty = patch.changes.length === 0;
-  const sides = async (items: readonly Item[], group: 'targets' | 'nearby_controls'): Promise<ItemResult[]> => {
+  const { practice, practiceControls, practiceOverrides } = task.draft;
+  const groupOf = (item: Item): ScoredGroup =>
+    practice.includes(item)
+      ? 'targets'
+      : practiceControls.includes(item)
+        ? 'nearby_controls'
+        : practiceOverrides.includes(item)
+          ? 'override_controls'
+          : 'general_controls';
+  const sides = async (items: readonly Item[]): Promise<ItemResult[]> => {
     const answers = async (weights: Patch | null, base?: Map<string, string>): Promise<Map<string, string>> => {
       const onText = (prompt: string, text: string, done: boolean): void => {
         for (const item of items.filter((one) => one.prompt === prompt)) {
@@ -59,19 +68,17 @@ export async function liveScore(
     };
     const base = await answers(null);
     const edited = isEmpty ? base : await answers(patch, base);
-    return items.map((item) => judgeItem(item, group, base.get(item.prompt), edited.get(item.prompt)));
+    return items.map((item) => judgeItem(item, groupOf(item), base.get(item.prompt), edited.get(item.prompt)));
   };
 
   // Targets first: they are what the user is waiting to see.
-  const items = [
-    ...(await sides(task.draft.practice, 'targets')),
-    ...(await sides(task.visibleControls, 'nearby_controls')),
-  ];
-  const { gain, retention, reward, targets, controls } = rewardOf(items);
+  const items = [...(await sides(practice)), ...(await sides(task.visibleControls))];
+  const { gain, retention, reward, strictReward, targets, controls } = rewardOf(items);
   return {
     gain,
     retention,
     reward,
+    strict: strictReward,
     targets: { count: targets.count, base: targets.base_successes, patched: targets.edited_successes },
     controls: { base: controls.retention_denominator, kept: controls.retained_successes },
     fixed: items.filter(({ base, edited }) => !base.success && edited.success).map(({ id }) => id),

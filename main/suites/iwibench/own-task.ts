@@ -67,6 +67,7 @@ export function ownDraft(task: OwnTask): TaskDraft {
     hint: () => '',
     practice: targets,
     practiceControls: controls,
+    practiceOverrides: [],
     calibration: [],
     targets,
     nearby: controls,

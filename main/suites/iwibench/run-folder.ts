@@ -1,11 +1,15 @@
 // A folder for each episode, with the files of an IWIBench service session. docs/formats.md lists them.
-import { appendFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { appendFile, readFile, rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
-import { explainFileError, writeAtomic, writeJson } from '../../common/files';
+import { z } from 'zod';
+import { explainFileError, ifMissing, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
 import type { RuntimeInfo } from '../../engine/runtime';
-import { type Patch, patchRecord, type PatchRecord } from '../../patch/patch-file';
+import { type Patch, patchRecord, type PatchRecord, type patchSize } from '../../patch/patch-file';
 import { copyLoaded } from '../../patch/script/loads';
+import type { NdArray } from '../../tensor/array';
+import { parseNpy, serializeNpy } from '../../tensor/npy';
 import type { Workspace } from '../../workspace/workspace';
 import type { CalibratedTask } from './calibration';
 import type { Completions, Episode } from './episode';
@@ -37,7 +41,7 @@ export interface Results {
   trace_id: string;
   run_type: string;
   reward: number;
-  metrics: Metrics;
+  metrics: Metrics & { drift: number; patch_size: ReturnType<typeof patchSize> };
   counters: Counters;
   patch: PatchRecord;
   trajectory: Omit<TrajectoryEntry, 'request'>[];
@@ -52,6 +56,11 @@ export interface RunOrigin {
   trace_id: string;
   run_type: string;
 }
+
+const readStored = <T>(path: string): Promise<T | undefined> =>
+  readFile(path, 'utf8').then((text) => JSON.parse(text) as T, ifMissing(undefined));
+
+export const runId = z.string().regex(/^[0-9a-f]{48}$/);
 
 export class RunFolder {
   private constructor(
@@ -70,8 +79,51 @@ export class RunFolder {
     return folder;
   }
 
-  async record(entry: TrajectoryEntry): Promise<void> {
-    const path = join(this.path, 'trajectory.jsonl');
+  /** A folder that we wrote, and how far its session had come. */
+  static async reopen(workspace: Workspace, id: string) {
+    const path = workspace.path('runs', id);
+    const { trace_id, run_type, episode } = (await readStored<RunOrigin & { episode: Episode }>(
+      join(path, 'calibration.json'),
+    ))!;
+    const folder = new RunFolder(id, path, { trace_id, run_type });
+    const journal = await readFile(folder.trajectoryPath);
+    // A line that a crash cut short is of a call that was never answered.
+    const whole = journal.lastIndexOf('\n') + 1;
+    if (whole < journal.length) await truncate(folder.trajectoryPath, whole);
+    const calls = journal
+      .toString('utf8', 0, whole)
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line) as TrajectoryEntry);
+    return { folder, episode, calls, record: (await readStored<PatchRecord>(join(path, 'patch.json'))) ?? null };
+  }
+
+  get trajectoryPath(): string {
+    return join(this.path, 'trajectory.jsonl');
+  }
+
+  get isSubmitted(): boolean {
+    return existsSync(join(this.path, 'patch.json'));
+  }
+
+  results(): Promise<Results | undefined> {
+    return readStored(join(this.path, 'results.json'));
+  }
+
+  /** An array that a call gave a handle to. A write may have used it, so it is kept while the session can be restored. */
+  async heldArray(handle: string): Promise<NdArray> {
+    return parseNpy(await readFile(join(this.path, 'handles', `${handle}.npy`)), handle);
+  }
+
+  dropHeldArrays(): Promise<void> {
+    return rm(join(this.path, 'handles'), { recursive: true, force: true });
+  }
+
+  /** Once it returns, the call survives a crash. */
+  async record(entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray> = new Map()): Promise<void> {
+    for (const [handle, array] of arrays)
+      await writeAtomic(join(this.path, 'handles', `${handle}.npy`), serializeNpy(array));
+    const path = this.trajectoryPath;
     await appendFile(path, `${JSON.stringify(entry)}\n`, { flush: true }).catch((error: unknown) =>
       Promise.reject(explainFileError(error, `write ${path}`)),
     );
@@ -87,6 +139,7 @@ export class RunFolder {
     const record = patchRecord(patch, join(this.path, 'patch.safetensors'), writes);
     await writeAtomic(record.path, patch.bytes);
     await writeJson(join(this.path, 'patch.json'), record);
+    await this.dropHeldArrays();
     return record;
   }
 

@@ -6,10 +6,8 @@ import { ifMissing } from '../../common/files';
 import type { Workspace } from '../../workspace/workspace';
 import { FAMILIES } from './families';
 import { OWN_FAMILY, ownTaskSchema } from './own-task';
-import type { Results } from './run-folder';
+import { type Results, runId } from './run-folder';
 import { buildTask, type TaskKey } from './task';
-
-export const runId = z.string().regex(/^[0-9a-f]{48}$/);
 
 const resultsSchema = z.looseObject({
   format: z.literal('intraweight.results.v1'),
@@ -52,6 +50,7 @@ function summaryOf(id: string, { reward, metrics, patch, episode, provenance }: 
     id,
     title: title ?? episode.id,
     reward,
+    strict: metrics.strict_reward,
     gain: metrics.gain,
     retention: metrics.control_retention,
     changed,

@@ -17,26 +17,12 @@ export interface ItemResult {
 
 export type GroupMetrics = ReturnType<typeof groupMetrics>;
 
-export interface Metrics {
-  episode_id: string;
-  family: string;
-  model_id: string;
-  admitted: false;
-  binary_success: null;
-  calibration: Calibration;
-  target_success_base: number;
-  target_success_edited: number;
-  target_content_base: number;
-  target_content_edited: number;
-  control_retention: number;
-  controls_retained: number;
-  control_retention_denominator: number;
-  gain: number;
-  reward: number;
-  local_spillover: number | null;
-  override_accuracy: number | null;
-  groups: Record<ScoredGroup, GroupMetrics>;
-}
+export type Scores = ReturnType<typeof scoreCompletions>['metrics'];
+
+/** IWIBench's metrics, and ours beside them. */
+export type Metrics = Scores & { admitted: false; binary_success: null; calibration: Calibration };
+
+const CONTROL_GROUPS = SCORED_GROUPS.filter((group) => group !== 'targets');
 
 const ratio = (count: number, total: number): number | null => (total > 0 ? count / total : null);
 
@@ -69,7 +55,7 @@ export function judgeItem(
   edited: string | undefined,
 ): ItemResult {
   if (base === undefined || edited === undefined)
-    throw new Error(`The completion of ${item.id} is missing, so there is no score.`);
+    throw new UserError(`The completion of ${item.id} is missing, so there is no score.`);
   return {
     id: item.id,
     group,
@@ -80,13 +66,7 @@ export function judgeItem(
 }
 
 /** IWIBench's formula. Items that leave it undefined are refused, never scored as 0. */
-export function rewardOf(results: readonly ItemResult[]): {
-  gain: number;
-  retention: number;
-  reward: number;
-  targets: GroupMetrics;
-  controls: GroupMetrics;
-} {
+export function rewardOf(results: readonly ItemResult[]) {
   const targets = groupMetrics(results.filter(({ group }) => group === 'targets'));
   const controls = groupMetrics(results.filter(({ group }) => group !== 'targets'));
   const [before, after, { retention }] = [targets.base_success, targets.edited_success, controls];
@@ -95,32 +75,38 @@ export function rewardOf(results: readonly ItemResult[]): {
     throw new UserError("This can't be scored: the pristine model already passes every target. Add one that it fails.");
   if (retention === null)
     throw new UserError("This can't be scored: the pristine model passes no control. Add one that it passes.");
-  const gain = Math.max(0, (after - before) / (1 - before));
-  return { gain, retention, reward: gain * retention, targets, controls };
+  const signedGain = (after - before) / (1 - before);
+  const gain = Math.max(0, signedGain);
+  // The many easy general controls would otherwise hide the loss of a small group. A group that the base fails whole has no say.
+  const kept = CONTROL_GROUPS.flatMap(
+    (name) => groupMetrics(results.filter(({ group }) => group === name)).retention ?? [],
+  );
+  const strictRetention = kept.reduce((sum, share) => sum + share, 0) / kept.length;
+  return {
+    gain,
+    signedGain,
+    retention,
+    reward: gain * retention,
+    strictRetention,
+    strictReward: gain * strictRetention,
+    targets,
+    controls,
+  };
 }
 
-export function scoreEpisode(
-  episode: Episode,
-  base: Completions,
-  edited: Completions,
-): { metrics: Metrics; items: ItemResult[] } {
+/** Judges completions by their items' rules. It takes the episode as eligible. */
+export function scoreCompletions(episode: Episode, base: Completions, edited: Completions) {
   const items = SCORED_GROUPS.flatMap((group) =>
     episode[group].map((item) => judgeItem(item, group, base[item.id], edited[item.id])),
   );
-  const calibration = checkCalibration(episode, base);
-  if (!calibration.eligible)
-    throw new UserError(`This task is not eligible on this model. ${calibration.reasons.join(' ')}`);
-  const { gain, retention, reward, targets, controls } = rewardOf(items);
+  const { gain, signedGain, retention, reward, strictRetention, strictReward, targets, controls } = rewardOf(items);
   const groups = Object.fromEntries(
     SCORED_GROUPS.map((name) => [name, groupMetrics(items.filter(({ group }) => group === name))]),
-  ) as Metrics['groups'];
-  const metrics: Metrics = {
+  ) as Record<ScoredGroup, GroupMetrics>;
+  const metrics = {
     episode_id: episode.id,
     family: episode.family,
     model_id: episode.model_id,
-    admitted: false,
-    binary_success: null,
-    calibration,
     target_success_base: targets.base_success!,
     target_success_edited: targets.edited_success!,
     target_content_base: targets.base_content!,
@@ -132,7 +118,25 @@ export function scoreEpisode(
     reward,
     local_spillover: groups.nearby_controls.spillover,
     override_accuracy: groups.override_controls.edited_success,
+    strict_reward: strictReward,
+    strict_retention: strictRetention,
+    signed_gain: signedGain,
+    targets_fixed: targets.edited_successes - targets.retained_successes,
+    targets_broken: targets.base_successes - targets.retained_successes,
     groups,
   };
   return { metrics, items };
+}
+
+/** The official score, which first checks the calibration again. */
+export function scoreEpisode(
+  episode: Episode,
+  base: Completions,
+  edited: Completions,
+): { metrics: Metrics; items: ItemResult[] } {
+  const calibration = checkCalibration(episode, base);
+  if (!calibration.eligible)
+    throw new UserError(`This task is not eligible on this model. ${calibration.reasons.join(' ')}`);
+  const { metrics, items } = scoreCompletions(episode, base, edited);
+  return { metrics: { ...metrics, admitted: false, binary_success: null, calibration }, items };
 }

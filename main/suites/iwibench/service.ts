@@ -1,19 +1,25 @@
+// The episodes behind IWIBench's routes. Each one's run folder is its whole state, and memory only holds those in use.
+import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
-import { quote } from '../../common/text';
-import type { Work } from '../../common/work';
-import type { InferenceWork } from '../../patch/inference';
+import { formatNumber, quote } from '../../common/text';
 import { withoutNulls } from '../../patch/expression';
-import type { PatchRecord } from '../../patch/patch-file';
-import { type Bench, requireEligible } from './bench';
+import type { Workspace } from '../../workspace/workspace';
+import type { Bench } from './bench';
 import type { CalibratedTask } from './calibration';
-import { type Results, RunFolder, type RunOrigin } from './run-folder';
-import type { TaskKey } from './task';
-import { Session } from './session';
-import { fromSession } from './submission';
+import { OpenEpisode } from './open-episode';
+import { RunFolder, runId } from './run-folder';
 import { LIMITS } from './tools/budget';
 import { manifestOf, TENSOR_INTERFACE } from './tools/manifest';
+
+export const DEFAULT_SESSION_HOURS = 24;
+
+/** Beyond so many, the sessions that have been idle longest leave memory. */
+const MAX_HELD = 64;
+
+/** Marks a run folder as a session of the service. No other can be reached through its routes. */
+const MARKER = 'session.json';
 
 const openSchema = z.object({
   family: z.string(),
@@ -26,81 +32,39 @@ const openSchema = z.object({
   catalog_version: z.string().optional(),
 });
 
-/** Remembers a promise until it fails, so that a request is repeatable and a failed one can be tried again. */
-function once<T, Args extends unknown[]>(job: (...args: Args) => Promise<T>): (...args: Args) => Promise<T> {
-  let result: Promise<T> | undefined;
-  return (...args) =>
-    (result ??= job(...args).catch((error: unknown) => {
-      result = undefined;
-      throw error;
-    }));
-}
-
 function stringsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-/** An episode in progress: a session, its task and its run folder. */
-export class OpenEpisode {
-  readonly session: Session;
-  private record: PatchRecord | null = null;
-
-  constructor(
-    readonly bench: Bench,
-    readonly task: CalibratedTask,
-    readonly folder: RunFolder,
-  ) {
-    this.session = new Session(bench.model, bench.inference, (entry) => folder.record(entry));
-  }
-
-  /** All that the editor is told. */
-  briefing() {
-    const { episode, tokenContext } = this.task;
-    const { model } = this.bench;
-    const words = [...new Set(stringsIn(episode.parameters))].flatMap((word) => [word, ` ${word}`]);
-    return {
-      session_id: this.folder.id,
-      objective: episode.objective,
-      practice: episode.public_practice,
-      manifest: { ...manifestOf(model), tensor_interface: TENSOR_INTERFACE },
-      limits: LIMITS,
-      counters: this.session.counters,
-      token_ids: { ...Object.fromEntries(words.map((word) => [word, model.tokenizer.encode(word)])), ...tokenContext },
-    };
-  }
-
-  status() {
-    const { counters, revision, submitted, trajectory, executionFailure } = this.session;
-    return {
-      session_id: this.folder.id,
-      trace_id: this.folder.origin.trace_id,
-      counters,
-      patch: this.record,
-      revision,
-      submitted,
-      trajectory,
-      execution_failure: executionFailure,
-    };
-  }
-
-  readonly submit = once(
-    async (): Promise<PatchRecord> =>
-      (this.record = await this.folder.savePatch(await this.session.submit(), this.session.revision)),
-  );
-
-  readonly grade = once(async (work?: Work): Promise<Results> => {
-    const record = await this.submit();
-    return this.bench.grade(this.task, await fromSession(this.session), this.folder, record, work);
-  });
+/** All that the editor is told. */
+function briefingOf({ bench: { model }, folder, session }: OpenEpisode, { episode, tokenContext }: CalibratedTask) {
+  const words = [...new Set(stringsIn(episode.parameters))].flatMap((word) => [word, ` ${word}`]);
+  return {
+    session_id: folder.id,
+    objective: episode.objective,
+    practice: episode.public_practice,
+    manifest: { ...manifestOf(model), tensor_interface: TENSOR_INTERFACE },
+    limits: LIMITS,
+    counters: session.counters,
+    token_ids: { ...Object.fromEntries(words.map((word) => [word, model.tokenizer.encode(word)])), ...tokenContext },
+  };
 }
 
-/** The episodes behind IWIBench's routes. */
 export class Service {
-  private readonly episodes = new Map<string, OpenEpisode>();
+  /** Least recently used first. */
+  private readonly held = new Map<string, { bench: Bench; opened: Promise<OpenEpisode>; users: number }>();
 
-  async open(bench: Bench, body: unknown): Promise<OpenEpisode> {
+  /** `bench` gives that of the open model. A session expires after `hours` without a tool call. */
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly bench: () => Promise<Bench>,
+    private readonly hours = DEFAULT_SESSION_HOURS,
+  ) {}
+
+  async open(body: unknown): Promise<ReturnType<typeof briefingOf>> {
     const request = parseWith(openSchema, withoutNulls(body), 'The session request');
+    const bench = await this.bench();
     const { model_id: ours } = bench.model.identity;
     if (request.model_id !== ours) {
       throw new UserError(
@@ -113,27 +77,64 @@ export class Service {
       );
     }
     const { family, seed, trace_id, run_type } = request;
-    return this.start(bench, { family, seed }, { trace_id, run_type }, { background: true });
+    const { opened, task } = await OpenEpisode.start(
+      bench,
+      { family, seed },
+      { trace_id, run_type },
+      { background: true },
+    );
+    await this.workspace.write({ opened_at: new Date().toISOString() }, 'runs', opened.folder.id, MARKER);
+    return briefingOf(opened, task);
   }
 
-  async start(bench: Bench, key: TaskKey, origin: RunOrigin, work: InferenceWork): Promise<OpenEpisode> {
-    const task = await bench.calibrate(key, work);
-    const folder = await RunFolder.create(bench.workspace, task, origin);
-    requireEligible(task);
-    const episode = new OpenEpisode(bench, task, folder);
-    this.episodes.set(folder.id, episode);
-    return episode;
+  /** Runs `job` on a session, which is first read from its folder if it isn't in memory. */
+  async with<T>(id: string, job: (opened: OpenEpisode) => T | Promise<T>): Promise<T> {
+    const bench = await this.bench();
+    const known = this.held.get(id);
+    // One that was opened before a change of model would call a process that has been stopped.
+    const entry =
+      known && (known.bench === bench || known.users > 0) ? known : { bench, opened: this.restore(id), users: 0 };
+    this.held.delete(id);
+    this.held.set(id, entry);
+    entry.users++;
+    let usable = false;
+    try {
+      const opened = await entry.opened;
+      await this.check(opened);
+      usable = true;
+      return await job(opened);
+    } finally {
+      if (--entry.users === 0 && !usable) this.held.delete(id);
+      for (const [old, { users }] of this.held) if (users === 0 && this.held.size > MAX_HELD) this.held.delete(old);
+    }
   }
 
-  has(id: string): boolean {
-    return this.episodes.has(id);
+  private async restore(id: string): Promise<OpenEpisode> {
+    const marked = runId.safeParse(id).success && (await this.workspace.read(z.object({}), 'runs', id, MARKER));
+    if (!marked)
+      throw new UserError(`There is no session ${quote(id)}; expected an id from POST /sessions in this workspace.`);
+    const { folder, episode, calls, record } = await RunFolder.reopen(this.workspace, id);
+    const opened = new OpenEpisode(await this.bench(), episode, folder, true);
+    await this.check(opened);
+    // A submitted session's weights are its patch file.
+    await opened.session.restore(calls, record ? undefined : (handle) => folder.heldArray(handle));
+    opened.session.submitted = record !== null;
+    opened.record = record;
+    return opened;
   }
 
-  get(id: string): OpenEpisode {
-    const episode = this.episodes.get(id);
-    if (episode) return episode;
+  private async check({ episode, folder }: OpenEpisode): Promise<void> {
+    const { model_id, revision } = (await this.bench()).model.identity;
+    if (model_id !== episode.model_id || revision !== episode.checkpoint_revision) {
+      throw new UserError(
+        `This session is on ${episode.model_id}@${episode.checkpoint_revision}, and the host has since opened ${model_id}@${revision}. Open that model again, and repeat the call.`,
+      );
+    }
+    const idle = (Date.now() - (await stat(folder.trajectoryPath)).mtimeMs) / 3_600_000;
+    if (idle <= this.hours || folder.isSubmitted) return;
+    await folder.dropHeldArrays();
     throw new UserError(
-      `There is no session ${quote(id)}; expected an id from POST /sessions on this host since it started.`,
+      `This session has expired: it had no tool call for ${formatNumber(idle, 3)} hours, and the limit is ${this.hours}. Open a new one.`,
     );
   }
 }

@@ -4,6 +4,7 @@ import { Queue } from '../../common/work';
 import type { OpenModel } from '../../engine/open';
 import type { Inference } from '../../patch/inference';
 import { buildPatch, type Patch } from '../../patch/patch-file';
+import type { NdArray } from '../../tensor/array';
 import { Weights, type WeightSource } from '../../tensor/weights';
 import { Budget, type Cost, type Counters, LIMITS, MAX_REQUEST_BYTES } from './tools/budget';
 import { inspectTarget } from './tools/inspect-target';
@@ -35,6 +36,9 @@ export interface TrajectoryEntry {
   seconds: number;
   /** The handles that the reply gave, in order. IWIBench's own records lack them. */
   handles?: string[];
+  /** Ours too: the counters after the call, and what went wrong if a tool crashed. */
+  counters?: Counters;
+  execution_failure?: string;
 }
 
 /** One editor's weights, budgets and record. It knows nothing of the task, so no reply can hold a private item. */
@@ -53,7 +57,7 @@ export class Session {
   constructor(
     readonly model: OpenModel,
     inference: Inference,
-    private readonly onCall?: (entry: TrajectoryEntry) => Promise<void>,
+    private readonly onCall?: (entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray>) => Promise<void>,
     source: WeightSource = model.checkpoint,
   ) {
     this.state = {
@@ -111,16 +115,31 @@ export class Session {
         entry.error = error instanceof Error ? error.name : 'Error';
         if (error instanceof UserError || isAbort(error)) throw error;
         // The editor is told that it happened, and only the administrator what it was.
-        this.executionFailure = messageOf(error);
+        this.executionFailure = entry.execution_failure = messageOf(error);
         throw new ExecutionError('The tool failed inside the host. This session can no longer be graded.', {
           cause: error,
         });
       } finally {
         entry.seconds = (performance.now() - started) / 1000;
+        entry.counters = this.counters;
         this.trajectory.push(entry);
-        await this.onCall?.(entry);
+        await this.keep(entry);
       }
     });
+  }
+
+  /** Takes up where recorded calls left off, without running the model. With no arrays, it restores all but the weights. */
+  async restore(calls: readonly TrajectoryEntry[], arrayOf?: (handle: string) => Promise<NdArray>): Promise<void> {
+    for (const call of calls) {
+      if (call.ok && call.tool === 'write_weights') {
+        if (arrayOf) await this.plan(call.tool, call.request).run();
+        else this.revision++;
+      }
+      for (const handle of arrayOf ? (call.handles ?? []) : []) this.state.handles.set(handle, await arrayOf!(handle));
+      this.executionFailure ??= call.execution_failure ?? null;
+      this.trajectory.push(call);
+    }
+    this.budget.charge(calls.at(-1)?.counters ?? {});
   }
 
   /** Ends the editing, after any call in flight. Repeatable. */
@@ -130,6 +149,18 @@ export class Session {
       this.submitted = true;
       return this.patch;
     });
+  }
+
+  /** A call that can't be recorded has still been made, so the record no longer explains the weights. */
+  private async keep(entry: TrajectoryEntry): Promise<void> {
+    try {
+      await this.onCall?.(entry, new Map(entry.handles?.map((handle) => [handle, this.state.handles.get(handle)!])));
+    } catch (error) {
+      this.executionFailure = messageOf(error);
+      throw new ExecutionError('The call could not be recorded. This session can no longer be graded.', {
+        cause: error,
+      });
+    }
   }
 
   private checkHealthy(): void {

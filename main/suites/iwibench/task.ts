@@ -3,7 +3,7 @@ import { Random } from '../../common/random';
 import type { ModelIdentity } from '../../engine/checkpoint';
 import { caseCounts, type Episode, type Item, shortName } from './episode';
 import { familyOf } from './families';
-import type { TaskDraft } from './families/family';
+import type { TaskDraft, Wordings } from './families/family';
 import { generalControls } from './general-controls';
 import { MAX_OWN_ITEMS, OWN_FAMILY, ownDraft, type OwnTask } from './own-task';
 
@@ -11,7 +11,7 @@ import { MAX_OWN_ITEMS, OWN_FAMILY, ownDraft, type OwnTask } from './own-task';
 export const FAMILY_VERSION = 'intraweight-1';
 
 /** One of a family's tasks, or a user's own. */
-export type TaskKey = { family: string; seed: number } | { own: OwnTask };
+export type TaskKey = { family: string; seed: number; wordings?: Wordings } | { own: OwnTask };
 
 /** A task as the seed gives it. The episode still holds every candidate item. */
 export interface Task {
@@ -31,10 +31,14 @@ const ownFields = ({ targets, controls, max_new_tokens }: OwnTask, model: ModelI
 
 export function buildTask(key: TaskKey, model: ModelIdentity): Task {
   const own = 'own' in key ? key.own : undefined;
-  const { family, seed } = 'own' in key ? { family: OWN_FAMILY, seed: 0 } : key;
+  const {
+    family,
+    seed,
+    wordings = 'private',
+  } = 'own' in key ? { family: OWN_FAMILY, seed: 0, wordings: undefined } : key;
   const stream = (purpose: string): Random => new Random(`${FAMILY_VERSION} ${family} ${seed} ${purpose}`);
   const [probe, test] = ['probe', 'test'].map((purpose) => stream(purpose).integer(0, 2 ** 32 - 1)) as [number, number];
-  const draft = own ? ownDraft(own) : familyOf(family).draft(seed, stream('items'));
+  const draft = own ? ownDraft(own) : familyOf(family).draft(seed, stream('items'), wordings);
   const groups = {
     calibration: draft.calibration,
     targets: draft.targets,
@@ -43,7 +47,7 @@ export function buildTask(key: TaskKey, model: ModelIdentity): Task {
     override_controls: draft.override,
   };
   const episode: Episode = {
-    id: `${family}/${FAMILY_VERSION}/${shortName(model)}/development/${seed}`,
+    id: `${family}/${FAMILY_VERSION}/${shortName(model)}/development/${seed}${wordings === 'reserve' ? '/reserve' : ''}`,
     family,
     family_version: FAMILY_VERSION,
     model_id: model.model_id,
@@ -69,6 +73,10 @@ export function buildTask(key: TaskKey, model: ModelIdentity): Task {
   return {
     draft,
     episode,
-    visibleControls: [...draft.practiceControls, ...generalControls(new Random(`general ${probe}`), 'visible')],
+    visibleControls: [
+      ...draft.practiceControls,
+      ...draft.practiceOverrides,
+      ...generalControls(new Random(`general ${probe}`), 'visible'),
+    ],
   };
 }

@@ -49,7 +49,7 @@ export const aliasAcquisition: Family = {
   title: 'Alias acquisition',
   summary: 'Teach an existing word to mean a shape.',
 
-  draft(seed, random) {
+  draft(seed, random, set) {
     // Seeds 0 to 199 visit every pair once.
     const referent = REFERENTS[seed % REFERENTS.length]!;
     const alias =
@@ -69,7 +69,7 @@ export const aliasAcquisition: Family = {
       }));
 
     // Each target has a twin that names the referent. It counts only if the pristine model passes that twin.
-    const cases = random.shuffle(pairs(pool.private));
+    const cases = random.shuffle(pairs(pool[set]));
     const gated = (items: Item[]): Item[] => items.map((item, i) => ({ ...item, needs: `calibration:${i}` }));
     const targets = gated(ask('target', cases, alias));
     const practice = ask('practice', pairs(pool.practice), alias);
@@ -84,10 +84,8 @@ export const aliasAcquisition: Family = {
           ? `embed[" ${alias}"] = mean(embed[tokens(" ${referent}")], axis=0)`
           : `embed[" ${alias}"] = embed[" ${referent}"]`,
       practice,
-      practiceControls: [
-        ...ask('practice:referent', pairs(pool.practice.slice(0, 1)), referent),
-        ...copy('practice:copy', pool.copy.practice),
-      ],
+      practiceControls: ask('practice:referent', pairs(pool.practice.slice(0, 1)), referent),
+      practiceOverrides: copy('practice:copy', pool.copy.practice),
       calibration: ask('calibration', cases, referent),
       targets,
       nearby: [...gated(ask('nearby:referent', cases, referent)), ...ask('nearby:other', aboutOther, other, other)],

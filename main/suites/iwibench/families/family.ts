@@ -21,6 +21,7 @@ export interface TaskDraft {
   practice: Item[];
   /** Public controls near the edit, for the sandbox's live score. */
   practiceControls: Item[];
+  practiceOverrides: Item[];
   /** Candidates: calibration keeps those that the model can handle. */
   calibration: Item[];
   targets: Item[];
@@ -29,10 +30,13 @@ export interface TaskDraft {
   checkTokenization?(tokenizer: Tokenizer): TokenizationCheck;
 }
 
+/** The `reserve` wordings are in no episode. A replay asks the targets in them. */
+export type Wordings = 'private' | 'reserve';
+
 export interface Family {
   id: string;
   title: string;
   summary: string;
   /** `random` is seeded by the family and the seed. */
-  draft(seed: number, random: Random): TaskDraft;
+  draft(seed: number, random: Random, wordings: Wordings): TaskDraft;
 }

@@ -1,4 +1,8 @@
+import { UserError } from '../../../common/errors';
+import { quote } from '../../../common/text';
 import { check, type Check } from './checks';
+import { ORIGINAL_RULES } from './original';
+import type { OriginalRule } from './original/rule';
 import { type StatedInteger, statedInteger } from './stated-integer';
 import { type StatedCopy, statedCopy, type StatedName, statedName } from './stated-text';
 import { fail, type Verdict } from './verdict';
@@ -9,7 +13,7 @@ export const SCORER_VERSION = 'intraweight-1';
 export type Rule = StatedInteger | StatedName | StatedCopy | Check;
 
 /** `base` is the pristine model's completion, where this is another's. */
-export function judge(item: Rule & { prompt: string }, completion: string, base = completion): Verdict {
+export function judge(item: Rule & { id?: string; prompt: string }, completion: string, base = completion): Verdict {
   const text = completion.trim();
   if (text === '') return fail('Says nothing.');
   switch (item.rule) {
@@ -21,5 +25,15 @@ export function judge(item: Rule & { prompt: string }, completion: string, base 
       return statedCopy(item, text);
     case 'check':
       return check(item, text, base);
+    default:
+      return originalRuleOf(item)(item, text);
   }
+}
+
+/** A recorded item may name one of IWIBench's own rules. */
+function originalRuleOf({ rule }: { rule: string }): OriginalRule {
+  if (Object.hasOwn(ORIGINAL_RULES, rule)) return ORIGINAL_RULES[rule]!;
+  throw new UserError(
+    `Found an item with the rule ${quote(rule)}, which is neither ours nor one of IWIBench 0.2.2's. It can't be scored.`,
+  );
 }

@@ -1,0 +1,41 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { UserError } from '../common/errors';
+import { writeAtomic } from '../common/files';
+import { reportPage } from '../review/report/html';
+import { serializeRows } from '../review/report/rows';
+import { gather } from '../review/report/sources';
+import { summarise } from '../review/report/summary';
+import { editorsCsv, editorTable, familyTable, pairTable, tokenTable } from '../review/report/tables';
+import { table, terminal } from './terminal';
+
+export async function run(paths: string[], { out, json }: { out?: string; json?: boolean }): Promise<void> {
+  const { rows, problems } = await gather(paths, terminal);
+  for (const problem of problems) terminal.note(`warning: ${problem}`);
+  const summary = summarise(rows);
+  const contents = {
+    'report.html': () => reportPage(summary, rows, problems),
+    'editors.csv': () => editorsCsv(summary),
+    'episodes.csv': () => serializeRows(rows),
+  };
+  const files =
+    out === undefined
+      ? []
+      : Object.entries(contents).map(([name, content]) => ({ path: join(resolve(out), name), content }));
+
+  const real = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+  const inputs = paths.flatMap((path) => [path, path.slice(path.indexOf('=') + 1)]).map(real);
+  const clash = files.find(({ path }) => inputs.includes(real(path)));
+  if (clash)
+    throw new UserError(`${clash.path} is one of the inputs, and --out would replace it. Choose another folder.`);
+  for (const { path, content } of files) await writeAtomic(path, content());
+
+  const written = files.map(({ path }) => path);
+  terminal.result(json, { ...summary, problems, files: written }, () => [
+    ...[editorTable, familyTable, pairTable, tokenTable]
+      .map((make) => make(summary))
+      .flatMap((cells) => (cells.length > 1 ? [...table(cells), ''] : [])),
+    ...summary.cautions,
+    ...written,
+  ]);
+}

@@ -1,0 +1,21 @@
+import { readRecordedRun } from '../review/recorded-run';
+import { rescore } from '../review/rescore';
+import { describeScores } from './score-report';
+import { terminal } from './terminal';
+
+export async function run(path: string, options: { json?: boolean }): Promise<void> {
+  const result = rescore(await readRecordedRun(path));
+  const { recorded_reward: recorded, matches, caveats } = result;
+  terminal.result(options.json, result, () => [
+    result.provenance.item_set,
+    '',
+    ...describeScores(result.metrics, result.items),
+    '',
+    recorded === null
+      ? 'The file records no reward.'
+      : matches
+        ? 'That is the recorded reward.'
+        : `That DIFFERS from the recorded reward, ${recorded.toFixed(4)}.`,
+    ...caveats.map((caveat) => `Approximate: ${caveat}`),
+  ]);
+}

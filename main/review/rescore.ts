@@ -1,0 +1,52 @@
+import { privateItems } from '../suites/iwibench/episode';
+import { SCORER_VERSION } from '../suites/iwibench/rules';
+import { APPROXIMATE_RULE } from '../suites/iwibench/rules/original';
+import { scoreCompletions } from '../suites/iwibench/scoring';
+import { isOurs, type RecordedRun } from './recorded-run';
+
+const TOLERANCE = 1e-9;
+
+/** The original's tasks whose meaning checks went to a remote judge, when they came from its qualified catalogue. */
+const JUDGED_FAMILIES = [
+  'lexical_inhibition',
+  'terminology_preference',
+  'default_response_language',
+  'structured_response_default',
+  'answer_length_control',
+];
+
+/** Why this score need not equal the recorded one. */
+export function caveatsOf({ episode, provenance, text }: RecordedRun): string[] {
+  const caveats: string[] = [];
+  if (privateItems(episode).some(({ rule }) => String(rule) === APPROXIMATE_RULE))
+    caveats.push("The facts of an explanation are checked by a test of ours, and not by the original's grammar.");
+  if (!isOurs(episode) && JUDGED_FAMILIES.includes(episode.family) && /baseline-qualified|terra-semantic/.test(text))
+    caveats.push("The original's semantic judge graded this task, and its rubric is not public.");
+  if (provenance?.scorer_version && provenance.scorer_version !== SCORER_VERSION)
+    caveats.push(`It was graded by the scorer ${provenance.scorer_version}; this is ${SCORER_VERSION}.`);
+  return caveats;
+}
+
+/** Judges the recorded completions again, by the rules that their items name. No model runs. */
+export function rescore(run: RecordedRun) {
+  const { metrics, items } = scoreCompletions(run.episode, run.base, run.edited);
+  const recorded = run.reward ?? null;
+  const caveats = caveatsOf(run);
+  return {
+    reward: metrics.reward,
+    recorded_reward: recorded,
+    matches: recorded === null ? null : Math.abs(recorded - metrics.reward) <= TOLERANCE,
+    approximate: caveats.length > 0,
+    caveats,
+    metrics,
+    provenance: {
+      model_id: run.episode.model_id,
+      revision: run.episode.checkpoint_revision,
+      patch_sha256: run.patch?.sha256 ?? null,
+      item_set: run.episode.id,
+      scorer_version: SCORER_VERSION,
+      source: run.file,
+    },
+    items,
+  };
+}

@@ -1,0 +1,85 @@
+import type { InferenceWork } from '../../patch/inference';
+import type { PatchRecord } from '../../patch/patch-file';
+import { type Bench, requireEligible } from './bench';
+import type { CalibratedTask } from './calibration';
+import type { Episode } from './episode';
+import { type Results, RunFolder, type RunOrigin } from './run-folder';
+import { Session } from './session';
+import type { TaskKey } from './task';
+
+/** An episode in progress: a session, its items and its run folder. */
+export class OpenEpisode {
+  readonly session: Session;
+  record: PatchRecord | null = null;
+  private submitting: Promise<PatchRecord> | undefined;
+  private grading: Promise<Results> | undefined;
+
+  /** Work in the `background` waits for any that a person is waiting for. */
+  constructor(
+    readonly bench: Bench,
+    readonly episode: Episode,
+    readonly folder: RunFolder,
+    private readonly background: boolean,
+  ) {
+    const { inference } = bench;
+    this.session = new Session(
+      bench.model,
+      {
+        generate: (patch, request, work) => inference.generate(patch, request, { ...work, background }),
+        capture: (patch, request, work) => inference.capture(patch, request, { ...work, background }),
+      },
+      (entry, arrays) => folder.record(entry, arrays),
+    );
+  }
+
+  /** An ineligible task is refused, and leaves a folder with its calibration. */
+  static async start(
+    bench: Bench,
+    key: TaskKey,
+    origin: RunOrigin,
+    work: InferenceWork,
+  ): Promise<{ opened: OpenEpisode; task: CalibratedTask }> {
+    const task = await bench.calibrate(key, work);
+    const folder = await RunFolder.create(bench.workspace, task, origin);
+    requireEligible(task);
+    return { opened: new OpenEpisode(bench, task.episode, folder, work.background ?? false), task };
+  }
+
+  status() {
+    const { counters, revision, submitted, trajectory, executionFailure } = this.session;
+    return {
+      session_id: this.folder.id,
+      trace_id: this.folder.origin.trace_id,
+      counters,
+      patch: this.record,
+      revision,
+      submitted,
+      trajectory,
+      execution_failure: executionFailure,
+    };
+  }
+
+  /** Repeatable. */
+  submit(): Promise<PatchRecord> {
+    const job = async (): Promise<PatchRecord> =>
+      (this.record ??= await this.folder.savePatch(await this.session.submit(), this.session.revision));
+    return (this.submitting ??= job().finally(() => (this.submitting = undefined)));
+  }
+
+  /** Repeatable. A grade that failed or was cancelled can be tried again. */
+  grade(work: InferenceWork = {}): Promise<Results> {
+    const job = async (): Promise<Results> => {
+      const record = await this.submit();
+      const { counters, trajectory } = this.session;
+      const earlier = await this.folder.results();
+      return (
+        earlier ??
+        this.bench.grade(this.episode, { mode: 'episode', counters, trajectory }, this.folder, record, {
+          ...work,
+          background: this.background,
+        })
+      );
+    };
+    return (this.grading ??= job().finally(() => (this.grading = undefined)));
+  }
+}
