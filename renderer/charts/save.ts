@@ -39,9 +39,13 @@ function compose(figure: HTMLElement, title: string, source: string): { svg: str
   const edge = (side: 'left' | 'top' | 'right' | 'bottom', pick: typeof Math.min): number =>
     pick(...parts.map(({ box }) => box[side]));
   const [left, top] = [edge('left', Math.min), edge('top', Math.min)];
+  const notes = 5.6 * source.length > edge('right', Math.max) - left ? source.split(' · ') : [source];
   const width =
-    Math.ceil(Math.max(edge('right', Math.max) - left, 5.6 * source.length, 7.5 * title.length)) + 2 * MARGIN;
-  const height = Math.ceil(edge('bottom', Math.max) - top) + 2 * MARGIN + 48;
+    Math.ceil(
+      Math.max(edge('right', Math.max) - left, 7.5 * title.length, ...notes.map(({ length }) => 5.6 * length)),
+    ) +
+    2 * MARGIN;
+  const height = Math.ceil(edge('bottom', Math.max) - top) + 2 * MARGIN + 34 + 14 * notes.length;
   const root = element('svg', {
     width,
     height,
@@ -55,7 +59,11 @@ function compose(figure: HTMLElement, title: string, source: string): { svg: str
       { x: MARGIN, y: MARGIN + 12, 'font-size': 13, 'font-weight': 600, fill: themeColour('text') },
       title,
     ),
-    element('text', { x: MARGIN, y: height - MARGIN, 'font-size': 10, fill: themeColour('muted') }, source),
+    ...notes
+      .toReversed()
+      .map((note, i) =>
+        element('text', { x: MARGIN, y: height - MARGIN - 14 * i, 'font-size': 10, fill: themeColour('muted') }, note),
+      ),
   );
   for (const { part, box } of parts) {
     const copy = copyOf(part);

@@ -44,6 +44,8 @@ function keysPressed({ key, code, ctrlKey, metaKey, altKey, shiftKey }: Keyboard
     .join('+');
 }
 
+const TEXT_FIELD = 'textarea, .monaco-editor, input:not([type=range], [type=checkbox], [type=radio])';
+
 export function bindCommands(): void {
   const onKey = (event: KeyboardEvent): void => {
     // Autofill sends key events that have no key.
@@ -52,6 +54,7 @@ export function bindCommands(): void {
     // On many Mac keyboards Option with a digit or letter types a bracket or a quote, which a script needs.
     const typesAscii = IS_MAC && event.altKey && /^[^\w,.]$/.test(event.key) && event.key < '\x80';
     if (id === undefined || typesAscii || (id !== 'palette' && document.querySelector('dialog[open]'))) return;
+    if (COMMANDS[id].leavesTextAlone && (event.target as Element).closest?.(TEXT_FIELD)) return;
     event.preventDefault();
     event.stopPropagation();
     attempt(() => runCommand(id));
@@ -66,8 +69,8 @@ export function bindCommands(): void {
     () => {
       desktop?.setMenu(
         COMMAND_IDS.map((id) => {
-          const { label, menu, keys, startsGroup } = COMMANDS[id];
-          return { id, label, menu, keys, startsGroup, enabled: isEnabled(id) };
+          const { label, menu, keys, leavesTextAlone, startsGroup } = COMMANDS[id];
+          return { id, label, menu, keys: leavesTextAlone ? undefined : keys, startsGroup, enabled: isEnabled(id) };
         }),
       );
     },

@@ -8,13 +8,15 @@ import { evaluate } from '../state/evaluation';
 import { cancelGrading, submit, submitObstacle, useGrading } from '../state/grading';
 import { editScript, stepTo, useScript } from '../state/script';
 import { adoptOwnTask, showScore } from '../state/tasks';
-import { focusSoon } from '../ui/focus';
+import { focusNextPane, focusSoon } from '../ui/focus';
 
 export interface Command {
   label: string;
   menu: 'File' | 'View' | 'Script' | 'Task';
   /** As Electron writes them. */
   keys?: string;
+  /** In a text field, its keys are the field's. */
+  leavesTextAlone?: boolean;
   startsGroup?: boolean;
   when?(): boolean;
   run(): unknown;
@@ -85,6 +87,7 @@ const DEFINITIONS = {
   weights: view('weights', 'Weights', 'Alt+4'),
   runs: view('runs', 'Runs', 'Alt+5'),
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
+  nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {
     label: 'Find a tensor',
     menu: 'View',
@@ -106,14 +109,30 @@ const DEFINITIONS = {
     run: () => setTheme(useApp.getState().dark ? 'light' : 'dark'),
   },
 
-  undo: { label: 'Undo in the script', menu: 'Script', run: () => useScript.getState().editor?.trigger('undo') },
-  redo: { label: 'Redo in the script', menu: 'Script', run: () => useScript.getState().editor?.trigger('redo') },
+  undo: {
+    label: 'Undo in the script',
+    menu: 'Script',
+    keys: 'CmdOrCtrl+Z',
+    leavesTextAlone: true,
+    run: () => useScript.getState().editor?.trigger('undo'),
+  },
+  redo: {
+    label: 'Redo in the script',
+    menu: 'Script',
+    keys: 'CmdOrCtrl+Shift+Z',
+    leavesTextAlone: true,
+    run: () => useScript.getState().editor?.trigger('redo'),
+  },
   mute: { label: 'Mute or unmute the statement', menu: 'Script', keys: 'Alt+M', run: muteAtCursor },
   run: {
     label: 'Run the script',
     menu: 'Script',
     keys: 'Alt+R',
-    when: () => hasModel() && !useEpisode.getState().busy && !useEpisode.getState().record?.submitted,
+    when: () =>
+      hasModel() &&
+      !useEpisode.getState().busy &&
+      !useEpisode.getState().price?.overruns &&
+      !useEpisode.getState().record?.submitted,
     run: () => (inSandbox() ? evaluate() : runInEpisode()),
   },
   replay: { label: 'Replay from the start', menu: 'Script', startsGroup: true, when: hasSteps, run: () => stepTo(0) },

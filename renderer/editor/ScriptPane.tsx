@@ -81,7 +81,7 @@ function EpisodeStatus() {
       <span className="muted clipped" role="status" aria-label="Cost of the script">
         {price &&
           (price.cost.tool_calls > 0
-            ? `Running it will cost ${costText(price.cost)}`
+            ? `Running it ${price.overruns ? 'would' : 'will'} cost ${costText(price.cost)}`
             : !price.error && 'Nothing new to run')}
       </span>
       {busy && <Spinner />}

@@ -47,7 +47,17 @@ export function BudgetCard() {
             })}
         </div>
       </div>
-      <SubmitControl label={price?.cost.tool_calls && !record?.submitted ? 'Run and submit' : 'Submit'} />
+      <SubmitControl
+        label={
+          record?.submitted
+            ? 'Submit'
+            : price?.error
+              ? 'Submit only what has run'
+              : price?.cost.tool_calls
+                ? 'Run and submit'
+                : 'Submit'
+        }
+      />
     </section>
   );
 }

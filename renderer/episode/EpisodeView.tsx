@@ -1,5 +1,4 @@
 import { Wrench } from 'lucide-react';
-import { useState } from 'react';
 import type { Result } from '../host/client';
 import { TaskHeader } from '../score/TaskHeader';
 import { NeedsModel } from '../shell/gates';
@@ -10,6 +9,7 @@ import { AnswerText } from '../ui/AnswerText';
 import { Split } from '../ui/Split';
 import { Empty } from '../ui/states';
 import { BaseTag, PatchTag } from '../ui/tags';
+import { useKept } from '../ui/use-kept';
 import { ToolConsole } from './ToolConsole';
 
 type Call = Result<'episode'>['calls'][number];
@@ -71,7 +71,7 @@ function Calls() {
 export function EpisodeView() {
   const id = useDraft(({ draft }) => draft.episode)!;
   const items = useLiveScore(({ task }) => task?.items);
-  const [prompts, setPrompts] = useState('');
+  const [prompts, setPrompts] = useKept(`prompts ${id}`, '');
   const practice = (
     <div className="scroll">
       <h3 className="padded">Practice items</h3>

@@ -8,6 +8,7 @@ import { useGrading } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { NumberField } from '../ui/NumberField';
+import { useKept } from '../ui/use-kept';
 import { costText, COUNTERS } from './cost';
 
 const TOOLS: ToolName[] = ['run_target', 'read_weights', 'inspect_target', 'write_weights'];
@@ -34,8 +35,8 @@ export function ToolConsole({ id, prompts, setPrompts }: Props) {
   const model = useApp((state) => state.model)!;
   const { record, busy } = useEpisode();
   const grading = useGrading(({ progress }) => progress !== undefined);
-  const [tool, setTool] = useState<ToolName>('run_target');
-  const [texts, setTexts] = useState(() => examples(model));
+  const [tool, setTool] = useKept<ToolName>(`tool ${id}`, 'run_target');
+  const [texts, setTexts] = useKept(`requests ${id}`, examples(model));
   const [tokens, setTokens] = useState(32);
   const [compare, setCompare] = useState(true);
 

@@ -57,6 +57,7 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
     };
     notify(`${name} was made for ${model_id}, revision ${revision.slice(0, 7)}, which isn't the open model.`, {
       isError: true,
+      stays: true,
       action: { label: 'Open that model', run },
     });
   } else {

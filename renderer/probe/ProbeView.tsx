@@ -1,5 +1,5 @@
 import { CornerDownLeft, MessageSquareText, X } from 'lucide-react';
-import { useState } from 'react';
+import { formatCount } from '../../main/common/text';
 import type { ModelInfo } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
 import { useEvaluation } from '../state/evaluation';
@@ -9,16 +9,21 @@ import { Choice } from '../ui/Choice';
 import { NumberField } from '../ui/NumberField';
 import { Split } from '../ui/Split';
 import { Empty, Loading } from '../ui/states';
+import { useKept } from '../ui/use-kept';
 import { Analysis } from './Analysis';
 import { Answers, useAnswers } from './Answers';
 import './probe.css';
 import { probePrompt, type Prompt, selectPrompt, useProbe } from './store';
 
+const MAX_PROMPT = 16_384;
+
 function Composer({ hasChat }: { hasChat: boolean }) {
-  const [text, setText] = useState('');
-  const [form, setForm] = useState<'chat' | 'raw'>(hasChat ? 'chat' : 'raw');
+  const [text, setText] = useKept('prompt', '');
+  const [form, setForm] = useKept<'chat' | 'raw'>(`form of prompt ${hasChat}`, hasChat ? 'chat' : 'raw');
   const maxNewTokens = useProbe((state) => state.maxNewTokens);
+  const tooLong = text.length > MAX_PROMPT;
   const ask = (): void => {
+    if (tooLong) return;
     if (text.trim()) probePrompt(form === 'raw' ? text : text.trim(), form === 'raw');
     setText('');
   };
@@ -28,7 +33,7 @@ function Composer({ hasChat }: { hasChat: boolean }) {
         id="probe-prompt"
         aria-label="Prompt"
         rows={1}
-        maxLength={16_384}
+        aria-invalid={tooLong}
         placeholder={form === 'chat' ? 'Ask the model something' : 'Start a text for the model to continue'}
         value={text}
         onChange={(event) => setText(event.target.value)}
@@ -38,6 +43,11 @@ function Composer({ hasChat }: { hasChat: boolean }) {
           ask();
         }}
       />
+      {tooLong && (
+        <small className="bad" role="alert">
+          This has {formatCount(text.length)} characters; the limit is {formatCount(MAX_PROMPT)}.
+        </small>
+      )}
       <div className="row">
         <Choice
           label="Form of the prompt"
@@ -57,7 +67,7 @@ function Composer({ hasChat }: { hasChat: boolean }) {
           onChange={(value) => useProbe.setState({ maxNewTokens: value })}
         />
         <span className="muted grow">tokens</span>
-        <Button icon={CornerDownLeft} look="primary" disabled={!text.trim()} onClick={ask}>
+        <Button icon={CornerDownLeft} look="primary" disabled={tooLong || !text.trim()} onClick={ask}>
           Ask
         </Button>
       </div>

@@ -7,7 +7,7 @@ import { score, signed } from '../ui/format';
 import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { TrialButtons } from './TrialButtons';
-import { createTrials } from './trials';
+import { createTrials, obstacleToTrials } from './trials';
 
 /** The first trial is the whole script. */
 const { run, stop, useTrials } = createTrials<{ line?: number; text: string }>();
@@ -50,8 +50,8 @@ export function Blame() {
   if (entries.length === 0) {
     return (
       <Empty icon={Scale} title="Nothing to blame yet">
-        Write statements that change the weights. Blame then drops each in turn, to show which earns the gain and which
-        breaks a control.
+        {obstacleToTrials() ??
+          'Write statements that change the weights. Blame then drops each in turn, to show which earns the gain and which breaks a control.'}
       </Empty>
     );
   }

@@ -14,7 +14,7 @@ import { NumberField } from '../ui/NumberField';
 import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { TrialButtons } from './TrialButtons';
-import { createTrials, type Trial } from './trials';
+import { createTrials, obstacleToTrials, type Trial } from './trials';
 
 type About = { value: number; line: number };
 
@@ -37,8 +37,8 @@ function Curves({ trials }: { trials: Trial<About>[] }) {
       {
         ...margins,
         marginRight: 44,
-        x: { ...unit, label: 'retention' },
-        y: { ...unit, label: 'gain' },
+        x: { ...unit, label: 'retention', insetLeft: 28 },
+        y: { ...unit, label: 'gain', insetTop: 12 },
         marks: [
           Plot.line(points, { ...place, stroke: 'var(--edge)' }),
           Plot.dot(points, { ...place, r: 4, fill: LINES.gain }),
@@ -82,9 +82,11 @@ function Curves({ trials }: { trials: Trial<About>[] }) {
 
 function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof useTrials> }) {
   const { factor, line } = entry;
-  const [from, setFrom] = useState(0);
-  const [to, setTo] = useState(factor!.value === 0 || factor!.before ? 1 : 2 * factor!.value);
-  const [steps, setSteps] = useState(6);
+  const last = state.outdated ? [] : state.trials;
+  const [from, setFrom] = useState(last[0]?.value ?? 0);
+  const [to, setTo] = useState(last.at(-1)?.value ?? (factor!.value === 0 || factor!.before ? 1 : 2 * factor!.value));
+  const [steps, setSteps] = useState(last.length || 6);
+  const isNew = from !== last[0]?.value || to !== last.at(-1)?.value || steps !== last.length;
   const start = (): Promise<void> => {
     const values = Array.from({ length: steps }, (_, i) =>
       Number((from + ((to - from) * i) / (steps - 1)).toPrecision(3)),
@@ -100,30 +102,38 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
       <span className="muted">in</span>
       <NumberField label="Steps" whole min={2} max={41} value={steps} onChange={setSteps} />
       <span className="muted">steps</span>
-      <TrialButtons verb="Run the sweep" state={state} run={start} stop={stop} />
+      <TrialButtons
+        verb="Run the sweep"
+        state={isNew && !state.running ? { ...state, done: state.trials.length } : state}
+        run={start}
+        stop={stop}
+      />
     </>
   );
 }
 
 export function Sweep() {
-  const state = useTrials();
-  const { trials } = state;
+  const all = useTrials();
   const effects = useEvaluation((evaluation) => evaluation.effects);
   const applied = activeScript().length;
   const entries = useScript(({ outline }) => outline).entries.filter(
     ({ factor, kind, line }) =>
       factor && factor.to <= applied && (kind === 'constant' || effects.some((effect) => effect.line === line)),
   );
-  const [line, setLine] = useState(trials[0]?.line);
+  const [line, setLine] = useState(all.trials[0]?.line);
   const entry = entries.find((one) => one.line === line) ?? entries[0];
   if (!entry) {
     return (
       <Empty icon={SlidersHorizontal} title="Nothing to sweep yet">
-        Write a statement that changes the weights. A sweep then scores it at several strengths.
+        {obstacleToTrials() ??
+          'Write a statement that changes the weights. A sweep then scores it at several strengths.'}
       </Empty>
     );
   }
-  const swept = entries.find((one) => one.line === trials[0]?.line);
+  // Another statement's sweep is kept, and shows again when that is chosen.
+  const state =
+    all.trials[0]?.line === entry.line ? all : { ...all, trials: [], done: 0, outdated: false, running: false };
+  const { trials } = state;
   // Using a value changes the script, but not what the sweep says of it.
   const outdated = state.outdated && !trials.some(({ script }) => script === activeScript());
   const best = Math.max(...trials.map((trial) => trial.score?.reward ?? 0));
@@ -172,8 +182,8 @@ export function Sweep() {
                         <Button
                           look="quiet"
                           aria-label={`Use the factor ${value}`}
-                          disabled={outdated || !swept}
-                          onClick={() => editScript(setFactor(swept!.factor!, value))}
+                          disabled={outdated}
+                          onClick={() => editScript(setFactor(entry.factor!, value))}
                         >
                           Use
                         </Button>

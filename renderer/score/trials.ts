@@ -1,11 +1,12 @@
 // Scores several versions of the script, one after another. The host keeps their answers, so a stopped run resumes.
 import { create } from 'zustand';
+import { formatCount } from '../../main/common/text';
 import { call, latestOnly } from '../host/client';
 import { useApp } from '../state/app';
 import { currentDraft, taskKeyOf, useDraft } from '../state/draft';
 import { buildPatch } from '../state/evaluation';
 import type { Score } from '../state/live-score';
-import { activeScript, useScript } from '../state/script';
+import { activeScript, MAX_OUTLINED, useScript } from '../state/script';
 
 /** A version either has a score or says why not. */
 export type Trial<About> = About & { script: string; score?: Score; failure?: string };
@@ -65,3 +66,8 @@ export function createTrials<About>() {
 
   return { run, stop, useTrials };
 }
+
+export const obstacleToTrials = (): string | undefined =>
+  currentDraft().script.length > MAX_OUTLINED
+    ? `This works on scripts of up to ${formatCount(MAX_OUTLINED)} characters. Use loops, and keep arrays in .npy files.`
+    : undefined;

@@ -61,7 +61,7 @@ export function TopBar() {
         {!desktop && <MenuBar />}
       </div>
       <CommandButton command="palette" icon={Search} className="palette-button">
-        <span className="grow">Commands and tensors</span>
+        <span className="grow clipped">Commands and tensors</span>
         <kbd>{keysOf('palette')}</kbd>
       </CommandButton>
       <div className="row end">

@@ -8,12 +8,14 @@ import { restoreDraft } from '../state/draft';
 import { followEpisode } from '../state/episode';
 import { startEvaluating } from '../state/evaluation';
 import { startScoring } from '../state/live-score';
+import { restoreStep } from '../state/script';
 
 void watchHost();
 loadEditor().catch(() => undefined);
 
 // Nothing may be typed before the draft is back, or it would be lost.
 void restoreDraft().then(() => {
+  restoreStep();
   startEvaluating();
   startScoring();
   followEpisode();

@@ -11,6 +11,8 @@ export interface Notice {
   id: number;
   text: string;
   isError?: boolean;
+  /** Until it is dismissed. */
+  stays?: boolean;
   action?: { label: string; run(): unknown };
 }
 
@@ -33,7 +35,7 @@ const NOTICE_MS = 6000;
 const systemDark = matchMedia('(prefers-color-scheme: dark)');
 
 export const useApp = create<App>(() => ({
-  view: 'score',
+  view: (sessionStorage.getItem('intraweight.view') as View | null) ?? 'score',
   themeChoice: (localStorage.getItem('intraweight.theme') as ThemeChoice | null) ?? 'system',
   dark: false,
   paletteOpen: false,
@@ -43,7 +45,10 @@ export const useApp = create<App>(() => ({
 
 const { getState, setState } = useApp;
 
-export const show = (view: View): void => setState({ view });
+export function show(view: View): void {
+  sessionStorage.setItem('intraweight.view', view);
+  setState({ view });
+}
 
 export function setTheme(themeChoice = getState().themeChoice): void {
   const dark = themeChoice === 'system' ? systemDark.matches : themeChoice === 'dark';
@@ -57,13 +62,12 @@ export const dismiss = (id: number): void =>
 
 let lastNotice = 0;
 
-/** An error stays until it is dismissed. */
 export function notify(text: string, rest: Omit<Notice, 'id' | 'text'> = {}): void {
   const id = ++lastNotice;
   setState(({ notices }) => ({
     notices: [...notices.filter((notice) => notice.text !== text).slice(-2), { id, text, ...rest }],
   }));
-  if (!rest.isError) setTimeout(() => dismiss(id), NOTICE_MS * (rest.action ? 2 : 1));
+  if (!rest.stays) setTimeout(() => dismiss(id), NOTICE_MS * (rest.isError ? 4 : rest.action ? 2 : 1));
 }
 
 export const report = (error: unknown): void =>

@@ -4,7 +4,7 @@ import type { Progress } from '../../main/common/work';
 import type { Counters } from '../../main/suites/iwibench/tools/budget';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { notify, report, show, useApp, watch } from './app';
-import { changeDraft, currentDraft, taskKeyOf, useDraft } from './draft';
+import { changeDraft, currentDraft, newDraft, taskKeyOf, useDraft } from './draft';
 
 interface Episode extends Result<'runInEpisode'> {
   record?: Result<'episode'>;
@@ -34,6 +34,7 @@ export async function startEpisode(): Promise<void> {
       onProgress: (starting) => setState({ starting }),
     });
     changeDraft({ episode: id });
+    useApp.setState({ notices: [] });
     show('score');
   } finally {
     if (!signal.aborted) setState({ starting: undefined });
@@ -46,8 +47,15 @@ export function leaveEpisode(): void {
   const { episode } = currentDraft();
   if (episode === undefined) return;
   const spent = useEpisode.getState().record?.counters.tool_calls ?? 0;
+  const { script, task, own, useOwn } = currentDraft();
+  const { opened } = useDraft.getState();
   changeDraft({ episode: undefined });
-  if (spent > 0) notify('You left the episode without submitting. Its script is now in the sandbox.');
+  // The host still has it.
+  const run = (): unknown =>
+    (useDraft.getState().opened === opened ? changeDraft : newDraft)({ episode, script, task, own, useOwn });
+  const text =
+    'You left the episode without submitting. The sandbox has its script, but no write that you made by a single call.';
+  if (spent > 0) notify(text, { stays: true, action: { label: 'Go back', run } });
 }
 
 async function price(): Promise<void> {

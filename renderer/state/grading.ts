@@ -60,7 +60,9 @@ async function grade(signal: AbortSignal): Promise<string> {
       )
     ).run;
   }
-  if (!useEpisode.getState().record?.submitted && !(await runInEpisode()))
+  const { record, price } = useEpisode.getState();
+  // With a mistake on show, the button says that it submits only what has run.
+  if (!record?.submitted && !price?.error && !(await runInEpisode()))
     throw new Error('The script stopped at a mistake, so the episode is still open.');
   try {
     const { run } = await call('submitEpisode', { id: draft.episode }, options);

@@ -32,6 +32,17 @@ useDraft.subscribe(({ draft: { script, episode }, opened }, before) => {
   if (opened !== before.opened || episode !== before.draft.episode) setState({ step: undefined });
 });
 
+const STEP_KEY = 'intraweight.step';
+
+/** Call it once the draft is back. A reload in the middle of a replay must not apply the rest of the script. */
+export function restoreStep(): void {
+  const [id, step] = JSON.parse(sessionStorage.getItem(STEP_KEY) ?? '[]') as [string?, (number | null)?];
+  if (id === useDraft.getState().id) setState({ step: step ?? undefined });
+  useScript.subscribe((state) =>
+    sessionStorage.setItem(STEP_KEY, JSON.stringify([useDraft.getState().id, state.step])),
+  );
+}
+
 /** The part of the script that is applied. */
 export function activeScript(): string {
   const { step, outline } = getState();

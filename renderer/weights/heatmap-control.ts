@@ -176,14 +176,16 @@ export class HeatmapControl {
         [number, number]
       >
     )[key];
-    const zoom = { '+': ZOOM_STEP, '=': ZOOM_STEP, '-': 1 / ZOOM_STEP, Home: 0 }[key];
+    const zoom = { '+': ZOOM_STEP, '=': ZOOM_STEP, '-': block ? undefined : 1 / ZOOM_STEP, _: 1 / ZOOM_STEP, Home: 0 }[
+      key
+    ];
     if (arrow && block) this.shift(block, arrow, shiftKey);
     else if (arrow) this.move((camera) => camera.pan(arrow[0] * KEY_PAN, arrow[1] * KEY_PAN));
     else if (zoom !== undefined) this.move((camera) => camera.zoomBy(zoom));
     else if (key === 'PageDown' || key === 'PageUp')
       this.move((camera) => camera.pan(0, camera.frame.height * (key === 'PageUp' ? -0.9 : 0.9)));
     else if (key === 'Escape') select(undefined);
-    else if (block && /^([\d.]|Enter)$/.test(key)) this.events.onType(key === 'Enter' ? '' : key);
+    else if (block && /^([-\d.]|Enter)$/.test(key)) this.events.onType(key === 'Enter' ? '' : key);
     else return;
     event.preventDefault();
   }

@@ -54,6 +54,13 @@ test.skipIf(!WITH_DEFAULT_MODEL)(
       mode: 'imported',
       seen: true,
     });
+    expect(graded.metrics.strict_reward).toBeLessThan(0.7);
+    const replayed = await cliJson(['replay', graded.run_dir, '--new-wordings']);
+    const asked = new Set(graded.items.map(({ prompt }) => prompt));
+    expect([
+      replayed.reward > 0.8,
+      replayed.items.filter(({ group, prompt }) => group === 'targets' && asked.has(prompt)),
+    ]).toEqual([true, []]);
     expect((await cliJson(['grade', ...task(0), ...script('')])).reward).toBe(0);
   },
 );

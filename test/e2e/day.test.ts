@@ -73,11 +73,11 @@ async function editInTheInspector(app) {
   await app.pick('Difference');
   await app.audit('weights-numbers');
   const copied = await app.patch();
-  await page.locator('canvas[data-chart]').press('0');
-  await page.keyboard.type('.5\n');
-  await until(app.script).toBe(`${COPY}\nembed[" saffron", 7] = 0.5`);
+  await page.locator('canvas[data-chart]').press('-');
+  await page.keyboard.type('0.5\n');
+  await until(app.script).toBe(`${COPY}\nembed[" saffron", 7] = -0.5`);
   expect(await app.patch()).not.toBe(copied);
-  await app.press('Undo in the script');
+  await page.keyboard.press('ControlOrMeta+z');
   expect(await app.patch()).toBe(copied);
   await app.pick('Both');
   await expectChartsSave(app);
@@ -226,6 +226,9 @@ async function playAnEpisode(app, copied) {
   await app.go('Weights');
   await app.see('Closed during an episode');
   await app.page.reload();
+  await until(used).toBe('2');
+  await app.pick('Sandbox');
+  await app.press('Go back');
   await until(used).toBe('2');
 
   expect(await app.submit()).toBe(1);

@@ -92,3 +92,7 @@ test('the caution is true: scaling a head of Qwen3 leaves its logits alone', asy
     ['False'],
   ]);
 });
+
+test('a space that only looks like one is named', () => {
+  expect(outlineOf('embed[5]\u00a0= 0').error).toMatchObject({ column: 9, message: expect.stringContaining('U+00A0') });
+});

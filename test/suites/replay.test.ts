@@ -178,3 +178,12 @@ test('pricing is free, so it reveals no weight and no activation', async () => {
   const priced = numbers((await new ScriptInEpisode(open()).price(leak)).error.message);
   expect(priced.filter((value, i) => value === real[i])).toEqual([]);
 });
+
+test('a script that would overrun the budget is priced in full, and none of it is run', async () => {
+  const session = open();
+  const script = new ScriptInEpisode(session);
+  const greedy = 'for i in range(300): embed[i] *= 2';
+  expect(await script.price(greedy)).toMatchObject({ cost: { tool_calls: 300 }, overruns: true });
+  await expect(script.run(greedy, {})).rejects.toThrow('needs 300 of the tool_calls budget, and 128 are left');
+  expect(session.counters.tool_calls).toBe(0);
+});

@@ -72,6 +72,8 @@ function factorOf(statement: Statement & { type: 'assign' | 'update' }, script: 
     return { from, to, value: 0, before: `${place} *= `, after: '' };
   if (literal || (statement.type === 'assign' && target!.type === 'name')) return literal;
 
+  // Writing it anew would drop a comment that lies outside its value.
+  if ((script.slice(target!.to, value.from) + script.slice(value.to, to)).includes('#')) return undefined;
   const text = script.slice(value.from, value.to);
   const isList = value.type === 'list' || value.type === 'comprehension';
   const isAtom = ['name', 'call', 'index', 'attribute'].includes(value.type);

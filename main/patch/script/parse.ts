@@ -45,6 +45,11 @@ class StatementParser extends ExpressionParser {
     if (parent.name.endsWith('String'))
       return this.error(parent, 'This string is never closed; expected a matching quote on the same line.');
     const rest = this.source.text.slice(node.from, node.from + 200);
+    // A space from a web page looks like any other.
+    if (/^[ \t]*[^\S \t\n]/.test(rest)) {
+      const from = node.from + rest.search(/[^ \t]/);
+      this.checkName({ from, to: from + 1 });
+    }
     const found = /^[ \t]*(\w+|[^\s#])/.exec(rest);
 
     const [opener, closer] = [parent.firstChild!, CLOSERS[parent.firstChild!.name]];

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { columnKey, csvLine, csvRows } from '../../common/csv';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
-import { seedSchema } from '../recorded-run';
 
 const blank = (value: unknown): unknown =>
   typeof value === 'string' ? value.trim() || undefined : (value ?? undefined);
@@ -30,7 +29,7 @@ export const rowSchema = z.object({
   family: z.preprocess(blank, z.string().toLowerCase()),
   parameter_seed: z.preprocess(
     blank,
-    z.union([seedSchema], 'expected a whole number with all of its digits; a spreadsheet may have rounded it'),
+    z.string().regex(/^\d+$/, 'expected a whole number with all of its digits; a spreadsheet may have rounded it'),
   ),
   trace_id: text,
   target_base_correct: count,

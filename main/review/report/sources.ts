@@ -177,7 +177,9 @@ function nameEditors(sources: { name: string; label?: string; rows: EpisodeRow[]
           other !== source && [...tasksOf(other.rows, name)].some(Set.prototype.has, tasksOf(source.rows, name)),
       );
     const shared = new Set([...new Set(source.rows.map(plain))].filter(overlaps));
-    const sameName = sources.some((other) => other !== source && basename(other.name) === basename(source.name));
+    const sameName = sources.some(
+      (other) => other.name !== source.name && basename(other.name) === basename(source.name),
+    );
     const where = sameName ? join(basename(dirname(source.name)), basename(source.name)) : basename(source.name);
     return source.rows.map((row) => ({
       ...row,

@@ -58,12 +58,10 @@ export const episodeApi = {
     const { bench } = await host.loaded();
     const { opened: episode } = await OpenEpisode.start(bench, key, origin, { signal, onProgress });
     if (!desks.has(bench)) desks.set(bench, new LRUCache({ max: MAX_EPISODES }));
-    desks
-      .get(bench)!
-      .set(episode.folder.id, {
-        episode,
-        desk: { script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() },
-      });
+    desks.get(bench)!.set(episode.folder.id, {
+      episode,
+      desk: { script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() },
+    });
     return { id: episode.folder.id };
   }),
 

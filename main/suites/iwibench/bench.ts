@@ -28,8 +28,8 @@ export function requireEligible({ episode, calibration }: CalibratedTask): void 
   if (calibration.eligible) return;
   throw new UserError(
     episode.family === OWN_FAMILY
-      ? `This task can't be scored on ${episode.model_id}. ${calibration.reasons.join(' ')} Change its items.`
-      : `${episode.family} seed ${episode.seed} is not eligible on ${episode.model_id}. ${calibration.reasons.join(' ')} Try another seed or model.`,
+      ? `This task can't be scored on this model. ${calibration.reasons.join(' ')} Change its items.`
+      : `${episode.family} seed ${episode.seed} is not eligible on ${episode.model_id === 'local' ? 'this model' : episode.model_id}. ${calibration.reasons.join(' ')} Try another seed or model.`,
   );
 }
 

@@ -93,10 +93,9 @@ export class EpisodeTarget implements ScriptTarget {
     selection?: Selection,
   ): Promise<Float32Array> {
     const parts = split(shape, selection, LIMITS.returned_scalars);
-    const left = LIMITS.tool_calls - this.session.counters.tool_calls;
-    if (parts.length > Math.max(1, left)) {
+    if (parts.length > Math.max(1, this.session.budget.left('tool_calls'))) {
       throw new UserError(
-        `Reading this takes ${formatCount(parts.length)} calls of ${formatCount(LIMITS.returned_scalars)} numbers, and ${left} tool calls are left. Read a smaller slice.`,
+        `Reading this takes ${formatCount(parts.length)} calls of ${formatCount(LIMITS.returned_scalars)} numbers, which is more than are left. Read a smaller slice.`,
       );
     }
     const values: Float32Array[] = [];

@@ -2,6 +2,7 @@
 // again must repeat nothing: calls that were already made are answered from a journal.
 import { UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
+import { formatCount } from '../../common/text';
 import { Random } from '../../common/random';
 import type { OpenModel } from '../../engine/open';
 import type { Inference } from '../../patch/inference';
@@ -14,7 +15,9 @@ import { encode } from '../../tensor/dtype';
 import type { WeightSource } from '../../tensor/weights';
 import { EpisodeTarget } from './episode-target';
 import { Session } from './session';
-import type { Counters } from './tools/budget';
+import { Budget, type Counter, type Counters } from './tools/budget';
+
+const REHEARSAL_BUDGETS = 16;
 
 interface Entry {
   key: string;
@@ -82,7 +85,7 @@ function rehearsal(model: OpenModel): Session {
         ...(logits && { logits: noise([length, vocab]) }),
       })),
   };
-  return new Session(model, inference, undefined, source);
+  return new Session(model, inference, undefined, source, new Budget(REHEARSAL_BUDGETS));
 }
 
 export class ScriptInEpisode {
@@ -96,8 +99,10 @@ export class ScriptInEpisode {
     return this.writes === this.session.revision;
   }
 
-  /** Makes the calls that are new since the last run. */
+  /** Makes the calls that are new since the last run, unless the budget would end in the middle of them. */
   async run(script: string, options: RunOptions): Promise<void> {
+    const { overruns, error } = await this.price(script, options.signal);
+    if (overruns) throw new UserError(error!.message);
     const { revision } = this.session;
     const target = resuming(new EpisodeTarget(this.session, options.signal), this.journal);
     try {
@@ -109,20 +114,39 @@ export class ScriptInEpisode {
   }
 
   /** What `run` would charge. It is exact unless the script branches on values that it has yet to read. */
-  async price(script: string, signal?: AbortSignal): Promise<{ cost: Counters; error?: Diagnostic }> {
+  async price(
+    script: string,
+    signal?: AbortSignal,
+  ): Promise<{ cost: Counters; overruns: boolean; error?: Diagnostic }> {
     const session = rehearsal(this.session.model);
     const target = resuming(new EpisodeTarget(session, signal), [...this.journal]);
+    const atStart = (message: string): Diagnostic => ({
+      line: 1,
+      column: 1,
+      endLine: 1,
+      endColumn: 1,
+      severity: 'error',
+      message,
+    });
+    let error: Diagnostic | undefined;
     try {
       await runScript(script, target, { signal });
       target.finish();
-      return { cost: session.counters };
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      const start = { line: 1, column: 1, endLine: 1, endColumn: 1, severity: 'error' as const };
-      return {
-        cost: session.counters,
-        error: error instanceof ScriptError ? error.diagnostic : { ...start, message: error.message },
-      };
+    } catch (failure) {
+      if (!(failure instanceof UserError)) throw failure;
+      error = failure instanceof ScriptError ? failure.diagnostic : atStart(failure.message);
     }
+    const cost = session.counters;
+    const { budget } = this.session;
+    const over = (Object.keys(cost) as Counter[]).find((counter) => cost[counter] > budget.left(counter));
+    if (!over) return { cost, overruns: false, error };
+    const needs = `${error ? 'at least ' : ''}${formatCount(cost[over])} of the ${over} budget`;
+    return {
+      cost,
+      overruns: true,
+      error: atStart(
+        `The script needs ${needs}, and ${formatCount(budget.left(over))} are left, so it won't be run. Do less at once.`,
+      ),
+    };
   }
 }

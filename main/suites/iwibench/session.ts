@@ -49,7 +49,7 @@ export class Session {
   submitted = false;
   /** Set when a tool crashed. Such a session is never graded. */
   executionFailure: string | null = null;
-  private readonly budget = new Budget();
+
   private readonly queue = new Queue();
   private readonly state: ToolState;
   private built: Patch | undefined;
@@ -59,6 +59,7 @@ export class Session {
     inference: Inference,
     private readonly onCall?: (entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray>) => Promise<void>,
     source: WeightSource = model.checkpoint,
+    readonly budget = new Budget(),
   ) {
     this.state = {
       model,

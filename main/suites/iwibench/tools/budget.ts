@@ -39,6 +39,13 @@ export class BudgetError extends UserError {
 export class Budget {
   private readonly used = noCounters();
 
+  /** A rehearsal gets several times the budget, so that it can say by how much a script overruns. */
+  constructor(private readonly scale = 1) {}
+
+  left(counter: Counter): number {
+    return this.scale * LIMITS[counter] - this.used[counter];
+  }
+
   get counters(): Counters {
     return { ...this.used };
   }
@@ -47,7 +54,7 @@ export class Budget {
   charge(cost: Cost): void {
     const entries = Object.entries(cost) as [Counter, number][];
     for (const [key, amount] of entries) {
-      const left = LIMITS[key] - this.used[key];
+      const left = this.left(key);
       if (amount > left) {
         throw new BudgetError(
           `The ${key} budget is exhausted: this needs ${formatCount(amount)}, and ${formatCount(left)} of ${formatCount(LIMITS[key])} are left.`,
