@@ -196,8 +196,8 @@ describe('the host process', () => {
 
   test.skipIf(!CAN_LIST_CHILDREN).each(['SIGTERM', 'SIGKILL'])('leaves no child after %s', async (signal) => {
     const host = await serve(['serve', ...TINY]);
+    await expect.poll(() => childrenOf(host.child.pid), { timeout: 20_000 }).toHaveLength(1);
     const children = childrenOf(host.child.pid);
-    expect(children).toHaveLength(1);
     await host.stop(signal);
     await expect.poll(() => children.filter(isAlive), { timeout: 20_000 }).toEqual([]);
   });

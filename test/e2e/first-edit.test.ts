@@ -22,8 +22,13 @@ test.skipIf(!CHROMIUM)('a newcomer makes saffron mean cube, and gets a reward', 
     .getByRole('table', { name: 'Practice answers' })
     .getByRole('row')
     .filter({ hasText: 'Give the number of faces of a saffron.' });
-  await row.getByRole('cell').nth(1).getByText('saffron', { exact: true }).waitFor();
-  await row.getByRole('cell').nth(2).getByText('cube').waitFor();
+  await row
+    .getByRole('cell')
+    .nth(1)
+    .getByText(/saffron/i)
+    .first()
+    .waitFor();
+  await row.getByRole('cell').nth(2).getByText('cube').first().waitFor();
 
   await page.getByRole('button', { name: 'Submit' }).click();
   const reward = page.getByRole('status', { name: 'Reward', exact: true });

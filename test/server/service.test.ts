@@ -85,6 +85,7 @@ test("an episode through IWIBench's routes, on a real model", { timeout: 600_000
     'patch.json',
     'patch.safetensors',
     'results.json',
+    'session.json',
     'trajectory.jsonl',
   ]);
   expect(sha256(readFileSync(join(folder, 'patch.safetensors')))).toBe(readJson(folder, 'patch.json').sha256);
