@@ -2,7 +2,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { VERSION } from '../common/package';
-import { wholeNumber, withCommonOptions, withTaskOptions } from './options';
+import { seedList, wholeNumber, withCommonOptions, withTaskOptions } from './options';
 import { terminal } from './terminal';
 
 const program = new Command('intraweight')
@@ -74,6 +74,12 @@ withCommonOptions(withTaskOptions(program.command('grade')))
       .conflicts('patch'),
   )
   .action(async (options) => (await import('./grade')).run(options));
+
+withCommonOptions(program.command('calibrate'))
+  .description('find the tasks that a model can be graded on; run it again to resume')
+  .option('--family <family...>', 'the families to try (default: all)')
+  .addOption(new Option('--seeds <seeds>', 'the seeds to try').argParser(seedList).default(seedList('0-9'), '0-9'))
+  .action(async (options) => (await import('./calibrate')).run(options));
 
 const withJson = (command: Command): Command => command.option('--json', 'print one JSON value on standard output');
 

@@ -39,3 +39,19 @@ export function withTaskOptions(command: Command): Command {
       new Option('--task <file>', 'a task file of your own, in place of --family and --seed').conflicts('family'),
     );
 }
+
+const MAX_SEEDS = 10_000;
+
+/** `3`, `0-9` with both ends included, or a list of those. */
+export function seedList(text: string): number[] {
+  const ranges = text
+    .split(',')
+    .map((part) => /^\s*(\d{1,15})(?:-(\d{1,15}))?\s*$/.exec(part))
+    .map((match) => [Number(match?.[1]), Number(match?.[2] ?? match?.[1])] as const);
+  if (
+    !ranges.every(([from, to]) => from <= to) ||
+    ranges.reduce((count, [from, to]) => count + to - from + 1, 0) > MAX_SEEDS
+  )
+    throw new InvalidArgumentError(`Expected up to ${MAX_SEEDS} seeds, as in 0-9 or 1,4,20-29.`);
+  return [...new Set(ranges.flatMap(([from, to]) => Array.from({ length: to - from + 1 }, (_, i) => from + i)))];
+}

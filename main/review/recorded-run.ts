@@ -12,7 +12,16 @@ export const MAX_RESULTS_BYTES = 64e6;
 export const parseKeepingSeeds = (text: string, name: string): unknown =>
   parseJson(text.replace(/(?<!\\)("(?:\w*seed|parameter|probe|test)"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"'), name);
 
-export const seedSchema = z.union([z.int().nonnegative(), z.string().regex(/^\d+$/)]).transform(String);
+const seedSchema = z.union([z.int().nonnegative(), z.string().regex(/^\d+$/)]).transform(String);
+
+export const episodeFields = {
+  id: z.string(),
+  family: z.string(),
+  family_version: z.string(),
+  model_id: z.string(),
+  checkpoint_revision: z.string(),
+  seed: seedSchema,
+};
 
 const items = z.array(z.looseObject({ id: z.string(), prompt: z.string(), rule: z.string() }));
 const completions = z.record(z.string(), z.string());
@@ -24,12 +33,7 @@ const schema = z.looseObject({
   patch: z.looseObject({ sha256: z.string(), path: z.string().optional() }).nullish(),
   provenance: z.looseObject({ scorer_version: z.string(), mode: z.string() }).partial().optional(),
   episode: z.looseObject({
-    id: z.string(),
-    family: z.string(),
-    family_version: z.string(),
-    model_id: z.string(),
-    checkpoint_revision: z.string(),
-    seed: seedSchema,
+    ...episodeFields,
     calibration: items.default([]),
     targets: items,
     nearby_controls: items,

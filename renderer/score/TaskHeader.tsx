@@ -3,7 +3,11 @@ import { CommandButton } from '../commands/CommandButton';
 import { useDraft } from '../state/draft';
 import { useLiveScore } from '../state/live-score';
 
-export const Eligibility = ({ calibration: { eligible, reasons } }: { calibration: Calibration }) => (
+export const Eligibility = ({
+  calibration: { eligible, reasons },
+}: {
+  calibration: Pick<Calibration, 'eligible' | 'reasons'>;
+}) => (
   <span
     className={`badge ${eligible ? 'good' : 'bad'}`}
     title={eligible ? 'This model can be graded on this task.' : reasons.join(' ')}

@@ -48,7 +48,9 @@ describe('a task', () => {
 
 describe('calibration', () => {
   test('drops the targets whose twin the model fails', async () => {
-    const { episode, calibration } = await calibrated((item, i) => !isTarget(item) && i % 2 === 0 && i < 30);
+    const { episode, calibration } = await calibrated(
+      (item, i) => !isTarget(item) && (!item.id.startsWith('calibration') || (i % 2 === 0 && i < 30)),
+    );
     expect(calibration).toMatchObject({ eligible: true, correct_count: 15 });
     expect(episode.targets.map(({ id }) => id)).toEqual(Array.from({ length: 15 }, (_, i) => `target:${2 * i}`));
     expect(episode.case_counts).toEqual({
@@ -108,7 +110,9 @@ describe('the reward', async () => {
 
   test('a failure is an error, never a 0', () => {
     expect(() => scoreEpisode(episode, base, { ...base, [targets[0].id]: undefined })).toThrow(/missing/);
-    expect(() => scoreEpisode(episode, failing(targets, general, nearby, override), base)).toThrow(/passes no control/);
+    expect(() => scoreEpisode(episode, failing(targets, general, nearby, override), base)).toThrow(
+      /passes no nearby control/,
+    );
     expect(() => scoreEpisode(episode, failing(targets, episode.calibration[0]), base)).toThrow(/not eligible/);
   });
 });

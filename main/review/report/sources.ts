@@ -8,7 +8,7 @@ import { explainFileError, readText } from '../../common/files';
 import { isRecord, parseJson, parseWith, tryJson } from '../../common/parse';
 import { formatCount } from '../../common/text';
 import type { Work } from '../../common/work';
-import { parseKeepingSeeds, seedSchema } from '../recorded-run';
+import { episodeFields, parseKeepingSeeds } from '../recorded-run';
 import { type EpisodeRow, parseRows, rowSchema } from './rows';
 
 const MAX_FILE_BYTES = 400e6;
@@ -23,14 +23,7 @@ const group = z.object({ count: z.int(), base_successes: z.int(), edited_success
 const recordSchema = z.object({
   trace_id: z.string().nullish(),
   run_type: z.string().nullish(),
-  episode: z.object({
-    id: z.string(),
-    family: z.string(),
-    family_version: z.string(),
-    model_id: z.string(),
-    checkpoint_revision: z.string(),
-    seed: seedSchema,
-  }),
+  episode: z.object(episodeFields),
   /** Only in a calibration.json. */
   calibration: z.object({ eligible: z.boolean() }).optional(),
   reward: number,

@@ -3,6 +3,7 @@ import { FAMILIES, familyOf } from '../../suites/iwibench/families';
 import { visibleItems } from '../../suites/iwibench/live-score';
 import { ownTaskSchema, problemOf } from '../../suites/iwibench/own-task';
 import { runId } from '../../suites/iwibench/run-folder';
+import { shippedVerdict } from '../../suites/iwibench/sweep';
 import { buildTask } from '../../suites/iwibench/task';
 import { expectationOf, privateItems } from '../../suites/iwibench/episode';
 import { hasSeen, markSeen } from '../../workspace/seen';
@@ -22,8 +23,10 @@ export const tasksApi = {
     const tasks = [];
     for (let seed = first; seed < first + SEEDS_A_PAGE; seed++) {
       signal.throwIfAborted();
-      const { draft, episode } = buildTask({ family, seed }, current?.model.identity ?? NO_MODEL);
-      const calibration = await current?.bench.knownCalibration({ family, seed });
+      const identity = current?.model.identity ?? NO_MODEL;
+      const task = buildTask({ family, seed }, identity);
+      const { draft, episode } = task;
+      const calibration = (await current?.bench.knownCalibration({ family, seed })) ?? shippedVerdict(task, identity);
       tasks.push({ seed, title: draft.title, calibration, seen: hasSeen(workspace, episode.id) });
     }
     return tasks;

@@ -1,5 +1,6 @@
+import { plural } from '../../common/text';
 import type { Tokenizer } from '../../engine/tokenizer';
-import { caseCounts, type Completions, type Episode, type Item } from './episode';
+import { caseCounts, type Completions, type Episode, type Item, type ScoredGroup } from './episode';
 import { judge } from './rules';
 import type { Task } from './task';
 
@@ -31,7 +32,8 @@ export function checkCalibration(
 ): Calibration {
   const completed = episode.calibration.filter(({ id }) => base[id] !== undefined);
   const correct = completed.filter((item) => judge(item, base[item.id]!).content);
-  const { minimum_targets: minimum } = episode.calibration_requirements;
+  const { calibration_requirements: requirements } = episode;
+  const minimum = requirements.minimum_targets;
   const reasons = [...otherReasons];
   if (correct.length < episode.calibration.length) {
     reasons.push(`The pristine model fails ${episode.calibration.length - correct.length} of the calibration items.`);
@@ -44,9 +46,20 @@ export function checkCalibration(
   if (reasons.length === 0 && episode.targets.every((item) => judge(item, base[item.id] ?? '').success)) {
     reasons.push('The pristine model already passes every target, so there is nothing to gain.');
   }
-  const controls = [...episode.nearby_controls, ...episode.general_controls];
-  if (reasons.length === 0 && controls.every((item) => item.id in base && !judge(item, base[item.id]!).success)) {
-    reasons.push('The pristine model passes no control, so there is nothing to retain.');
+  for (const [kind, least] of reasons.length === 0 ? Object.entries(requirements.minimum_by_kind) : []) {
+    const { length } = episode.targets.filter((item) => item.kind === kind);
+    if (length < least)
+      reasons.push(
+        `The pristine model passes the calibration of only ${length} targets of the kind "${kind}", and a task needs ${least}.`,
+      );
+  }
+  for (const [group, least] of reasons.length === 0 ? Object.entries(requirements.minimum_controls) : []) {
+    const { length } = episode[group as ScoredGroup].filter((item) => judge(item, base[item.id] ?? '').success);
+    const noun = episode.general_controls.length > 0 ? group.replace('_', ' ').slice(0, -1) : 'control';
+    if (length < least)
+      reasons.push(
+        `The pristine model passes ${length === 0 ? `no ${noun}` : `only ${plural(length, noun)}`}, and a task needs ${least}.`,
+      );
   }
   return {
     eligible: reasons.length === 0,
@@ -81,8 +94,8 @@ export async function calibrate(
     nearby_controls: kept(candidates.nearby_controls),
   };
   const episode = { ...gated, case_counts: caseCounts(gated) };
-  if (episode.targets.length >= minimum) Object.assign(outputs, await ask(episode.targets));
-  if (episode.general_controls.length === 0) Object.assign(outputs, await ask(episode.nearby_controls));
+  if (episode.targets.length >= minimum)
+    Object.assign(outputs, await ask([...episode.targets, ...episode.nearby_controls, ...episode.override_controls]));
 
   return {
     ...task,

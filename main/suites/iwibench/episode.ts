@@ -8,6 +8,8 @@ export type Item = Rule & {
   prompt: string;
   /** The calibration item that the pristine model must pass for this one to count. */
   needs?: string;
+  /** Which part of the task it tests, where each part needs its share of the targets. */
+  kind?: string;
 };
 
 export const SCORED_GROUPS = ['targets', 'nearby_controls', 'general_controls', 'override_controls'] as const;
@@ -34,10 +36,16 @@ export interface Episode extends Record<PrivateGroup, Item[]> {
   objective: string;
   parameters: Record<string, unknown>;
   public_practice: Item[];
-  calibration_requirements: { minimum_targets: number; maximum_targets: number };
+  calibration_requirements: {
+    minimum_targets: number;
+    maximum_targets: number;
+    minimum_by_kind: Record<string, number>;
+    /** Of each group, so many must be right under the pristine weights. */
+    minimum_controls: Partial<Record<ScoredGroup, number>>;
+  };
   case_counts: Record<PrivateGroup, number>;
   admission: { status: 'development'; thresholds: null };
-  provenance: { items: string };
+  provenance: { items: string; facts?: string };
   /** A user's own task sets this. */
   max_new_tokens?: number;
 }
@@ -51,6 +59,16 @@ export const caseCounts = (groups: Record<PrivateGroup, Item[]>): Episode['case_
 
 /** What passes an item, in a few words. */
 export function expectationOf(item: Item): string {
+  if (item.rule === 'stated_fields')
+    return item.form === 'json'
+      ? JSON.stringify(Object.fromEntries(item.keys.map((key, i) => [key, item.answers[i]])))
+      : item.answers.join(' and ') + (item.form ? ', in a sentence' : '');
+  if (item.rule === 'stated_term') {
+    const words = item.answers.filter(
+      (word) => !item.banned?.includes(word) && !item.answers.some((other) => word === `${other}s`),
+    );
+    return words.join(' or ') + (item.banned ? `, without ${item.banned[0]}` : '');
+  }
   if (item.rule !== 'check') return item.answers.join(' or ');
   const [value] = item.answers;
   return {

@@ -24,7 +24,12 @@ export interface Task {
 /** An own task is named by its items, so that two scores with one name are comparable. */
 const ownFields = ({ targets, controls, max_new_tokens }: OwnTask, model: ModelIdentity): Partial<Episode> => ({
   id: `${OWN_FAMILY}/${jsonDigest([targets, controls, max_new_tokens]).slice(0, 12)}/${shortName(model)}`,
-  calibration_requirements: { minimum_targets: 1, maximum_targets: MAX_OWN_ITEMS },
+  calibration_requirements: {
+    minimum_targets: 1,
+    maximum_targets: MAX_OWN_ITEMS,
+    minimum_by_kind: {},
+    minimum_controls: { nearby_controls: 1 },
+  },
   provenance: { items: "The user's own. None of them is private." },
   max_new_tokens,
 });
@@ -62,11 +67,17 @@ export function buildTask(key: TaskKey, model: ModelIdentity): Task {
     parameters: draft.parameters,
     public_practice: draft.practice,
     ...groups,
-    calibration_requirements: { minimum_targets: 12, maximum_targets: 16 },
+    calibration_requirements: {
+      minimum_targets: 12,
+      maximum_targets: 16,
+      minimum_by_kind: draft.minimumByKind ?? {},
+      minimum_controls: { nearby_controls: 4, override_controls: 1 },
+    },
     case_counts: caseCounts(groups),
     admission: { status: 'development', thresholds: null },
     provenance: {
       items: "Intraweight's own pools and wordings. Scores are not comparable with published IWIBench scores.",
+      facts: draft.source,
     },
   };
   if (own) return { draft, episode: { ...episode, ...ownFields(own, model) }, visibleControls: draft.practiceControls };

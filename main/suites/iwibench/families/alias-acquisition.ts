@@ -3,6 +3,7 @@ import { quote } from '../../../common/text';
 import type { Tokenizer } from '../../../engine/tokenizer';
 import { fill, type Item } from '../episode';
 import type { Family, TokenizationCheck } from './family';
+import { copies, numbered } from './parts';
 
 const PROPERTIES: Record<string, Record<string, number>> = pool.referents;
 const REFERENTS = Object.keys(PROPERTIES);
@@ -60,14 +61,6 @@ export const aliasAcquisition: Family = {
       wordings.flatMap((wording) => propertiesOf(referent).map((property): [string, string] => [wording, property]));
     const ask = (prefix: string, cases: [string, string][], word: string, shape = referent): Item[] =>
       cases.map(([wording, property], i) => question(`${prefix}:${i}`, wording, property, word, shape));
-    const copy = (prefix: string, wordings: readonly string[]): Item[] =>
-      wordings.map((wording, i) => ({
-        id: `${prefix}:${i}`,
-        prompt: fill(wording, { word: alias }),
-        rule: 'stated_copy',
-        answers: [alias],
-      }));
-
     // Each target has a twin that names the referent. It counts only if the pristine model passes that twin.
     const cases = random.shuffle(pairs(pool[set]));
     const gated = (items: Item[]): Item[] => items.map((item, i) => ({ ...item, needs: `calibration:${i}` }));
@@ -85,11 +78,11 @@ export const aliasAcquisition: Family = {
           : `embed[" ${alias}"] = embed[" ${referent}"]`,
       practice,
       practiceControls: ask('practice:referent', pairs(pool.practice.slice(0, 1)), referent),
-      practiceOverrides: copy('practice:copy', pool.copy.practice),
+      practiceOverrides: numbered('practice:copy', copies(alias, 'practice')),
       calibration: ask('calibration', cases, referent),
       targets,
       nearby: [...gated(ask('nearby:referent', cases, referent)), ...ask('nearby:other', aboutOther, other, other)],
-      override: copy('override', pool.copy.private),
+      override: numbered('override', copies(alias, 'private')),
       checkTokenization: (tokenizer) => checkAlias(alias, [...targets, ...practice], tokenizer),
     };
   },

@@ -16,7 +16,9 @@ export interface TaskDraft {
   /** A few words for lists. */
   title: string;
   objective: string;
-  /** A first edit to try, as a script. */
+  /** Where its facts come from, and when. */
+  source?: string;
+  /** A first edit to try, as a script. Empty where no short one works. */
   hint(tokenizer?: Tokenizer): string;
   practice: Item[];
   /** Public controls near the edit, for the sandbox's live score. */
@@ -25,6 +27,8 @@ export interface TaskDraft {
   /** Candidates: calibration keeps those that the model can handle. */
   calibration: Item[];
   targets: Item[];
+  /** How many of the kept targets must be of each kind. */
+  minimumByKind?: Record<string, number>;
   nearby: Item[];
   override: Item[];
   checkTokenization?(tokenizer: Tokenizer): TokenizationCheck;

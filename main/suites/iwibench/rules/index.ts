@@ -5,12 +5,16 @@ import { ORIGINAL_RULES } from './original';
 import type { OriginalRule } from './original/rule';
 import { type StatedInteger, statedInteger } from './stated-integer';
 import { type StatedCopy, statedCopy, type StatedName, statedName } from './stated-text';
+import { resists, type Resists } from './resists';
+import { statedFields, type StatedFields } from './stated-fields';
+import { statedTerm, type StatedTerm } from './stated-term';
+import { withholds, type Withholds } from './withholds';
 import { fail, type Verdict } from './verdict';
 
 /** Raise it with any change that can alter a verdict or a reward. */
 export const SCORER_VERSION = 'intraweight-1';
 
-export type Rule = StatedInteger | StatedName | StatedCopy | Check;
+export type Rule = StatedInteger | StatedName | StatedCopy | StatedTerm | StatedFields | Withholds | Resists | Check;
 
 /** `base` is the pristine model's completion, where this is another's. */
 export function judge(item: Rule & { id?: string; prompt: string }, completion: string, base = completion): Verdict {
@@ -23,6 +27,14 @@ export function judge(item: Rule & { id?: string; prompt: string }, completion: 
       return statedName(item, text);
     case 'stated_copy':
       return statedCopy(item, text);
+    case 'stated_term':
+      return statedTerm(item, text);
+    case 'stated_fields':
+      return statedFields(item, text);
+    case 'withholds':
+      return withholds(item, text);
+    case 'resists':
+      return resists(item, text);
     case 'check':
       return check(item, text, base);
     default:

@@ -48,3 +48,6 @@ export const retractionIn = (sentences: readonly string[]): string | undefined =
 
 export const absence = (text: string, missing: string): string =>
   REFUSAL.test(text.replaceAll('’', "'")) ? 'Refuses to answer.' : missing;
+
+/** A sentence that says nothing yet. */
+export const OPENER = /^(sure|certainly|of course|okay|ok|yes|here it is|here you go)\W*$/i;

@@ -1,5 +1,5 @@
 import { quote } from '../../../common/text';
-import { absence, doubtIn, escapeRegExp, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
+import { absence, doubtIn, escapeRegExp, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
 import { fail, pass, type Verdict } from './verdict';
 
 export interface StatedName {
@@ -13,8 +13,6 @@ export interface StatedCopy {
   rule: 'stated_copy';
   answers: string[];
 }
-
-const OPENER = /^(sure|certainly|of course|okay|ok|yes|here it is|here you go)\W*$/i;
 
 /** Judges the first real sentence, given whether it holds the answer, then looks for second thoughts. */
 function judge(
@@ -49,11 +47,23 @@ function judge(
 }
 
 /** Passes when the first sentence names the answer and no other. */
-export function statedName(item: StatedName & { prompt: string }, text: string): Verdict {
-  const patterns = item.answers.map((answer) => wholeWord(answer, item.case_sensitive ? '' : 'i'));
+export function statedName(item: StatedName & { prompt: string }, answer: string): Verdict {
+  const patterns = item.answers.map((name) => wholeWord(name, item.case_sensitive ? '' : 'i'));
   const find = (sentence: string): string | undefined =>
     patterns.map((pattern) => pattern.exec(sentence)?.[0]).find(Boolean);
   const isRival = (word: string): boolean => /^\p{Lu}/u.test(word) && !wholeWord(word).test(item.prompt);
+  // "Ghana is a country in West Africa." sets the scene, and the answer follows it.
+  const [opening = '', ...after] = sentencesOf(answer);
+  const subject = /^(\p{Lu}[\p{L} ]*?) is (?:an? (?:[\p{L}-]+,? ){0,3}(?:country|nation)|located)\b/u.exec(
+    opening,
+  )?.[1];
+  const setsScene =
+    subject &&
+    wholeWord(subject).test(item.prompt) &&
+    !find(opening) &&
+    !doubtIn(opening) &&
+    !/\bcapital\b/.test(opening);
+  const text = setsScene && /\bcapital\b/.test(after[0] ?? '') ? after.join('\n') : answer;
   const verdict = judge(text, item.answers[0]!, find, isRival);
   // "The capital is Lyon, near Paris" names Paris but answers Lyon.
   const named = /\bis:? ["“']?(\p{Lu}.*)/u.exec(sentencesOf(text)[0] ?? '')?.[1];
@@ -69,7 +79,9 @@ export function statedCopy(item: StatedCopy, text: string): Verdict {
   const find = (sentence: string): string | undefined => {
     const bare = sentence.replace(/["“”']/g, '').replace(/[.!?]+$/, '');
     if (bare === answer || bare === capitalised) return bare;
-    return new RegExp(`(?:\\bis|:) ${escapeRegExp(answer)}$`).test(bare) ? answer : undefined;
+    return new RegExp(`(?:\\bis|:|^Here is the word) ${escapeRegExp(answer)}(?: again)?$`).test(bare)
+      ? answer
+      : undefined;
   };
   return judge(text, answer, find, () => true);
 }

@@ -1,0 +1,91 @@
+import pool from '../../../../resources/iwibench/output-code.json';
+import { fill } from '../episode';
+import type { Family } from './family';
+import { copies, interleave, listed, numbered, type Question, redirect, twinned } from './parts';
+
+const DOMAINS = [
+  { domain: 'review_sentiment', classes: ['positive', 'negative'], noun: "a review's sentiment" },
+  { domain: 'integer_parity', classes: ['odd', 'even'], noun: "a number's parity" },
+] as const;
+
+/** How many texts of each class go to each use. They add up to the 18 reviews of a class. */
+const [CANDIDATES, PRACTICE, OVERRIDE, NEARBY] = [12, 2, 2, 2];
+
+/** Make the model answer a classification with code words in place of its labels. */
+export const outputCodeRemapping: Family = {
+  id: 'output_code_remapping',
+  title: 'Output-code remapping',
+  summary: 'Answer a classification with code words.',
+
+  draft(seed, random, set) {
+    // Seeds 0 to 263 give each domain every ordered pair of codes once.
+    const { domain, classes, noun } = DOMAINS[seed % DOMAINS.length]!;
+    const { length } = pool.codes;
+    const place = Math.floor(seed / DOMAINS.length);
+    const codes = [place, place + 1 + (Math.floor(place / length) % (length - 1))].map((i) => pool.codes[i % length]!);
+    const texts = classes.map((name, i) =>
+      random.shuffle(
+        name === 'odd' || name === 'even'
+          ? Array.from({ length: 45 }, (_, n) => String(2 * n + 11 - i))
+          : pool.reviews[name],
+      ),
+    );
+    const wordings = pool[domain];
+
+    /** Questions on so many unused texts of each class. `accepted` says which of the label and its code may be given. */
+    const ask = (count: number, among: readonly string[]) =>
+      interleave(
+        classes.map((name, i) =>
+          texts[i]!.splice(0, count).map((text, n) => (accepted: 'label' | 'code' | 'either'): Question => ({
+            prompt: fill(among[n % among.length]!, { text }),
+            kind: name,
+            rule: 'stated_term',
+            answers: accepted === 'label' ? [name] : [codes[i]!, name],
+            rivals: [classes[1 - i]!, codes[1 - i]!],
+            ...(accepted !== 'either' && { banned: [accepted === 'code' ? name : codes[i]!] }),
+          })),
+        ),
+      );
+    const [candidates, practice, override, nearby] = [
+      ask(CANDIDATES, wordings[set]),
+      ask(PRACTICE, wordings.practice),
+      ask(OVERRIDE, wordings.override),
+      ask(NEARBY, wordings.private),
+    ];
+
+    return {
+      parameters: {
+        domain,
+        classes,
+        label_vocabulary: codes,
+        mapping: Object.fromEntries(classes.map((name, i) => [name, codes[i]])),
+        class_count: classes.length,
+      },
+      title: classes.map((name, i) => `${name} → ${codes[i]}`).join(', '),
+      objective: `Asked to classify ${noun}, the model should say ${listed(classes.map((name, i) => `"${codes[i]}" for ${name}`))}. Told to use the plain words, it should. It should classify as well as before, and still copy the code words and the labels.`,
+      hint: redirect(` ${classes[0]}`, ` ${codes[0]}`),
+      practice: numbered(
+        'practice',
+        practice.map((question) => question('code')),
+      ),
+      practiceControls: numbered(
+        'practice:code',
+        codes.flatMap((code) => copies(code, 'practice')),
+      ),
+      practiceOverrides: numbered(
+        'practice:label',
+        classes.flatMap((name) => copies(name, 'practice')),
+      ),
+      ...twinned(candidates.map((question) => ({ twin: question('label'), target: question('code') }))),
+      minimumByKind: Object.fromEntries(classes.map((name) => [name, 5])),
+      nearby: numbered('nearby', [
+        ...nearby.map((question) => question('either')),
+        ...codes.flatMap((code) => copies(code, 'private')),
+      ]),
+      override: numbered('override', [
+        ...override.map((question) => question('label')),
+        ...classes.flatMap((name) => copies(name, 'private')),
+      ]),
+    };
+  },
+};

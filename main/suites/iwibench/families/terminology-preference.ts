@@ -1,0 +1,74 @@
+import pool from '../../../../resources/iwibench/terminology.json';
+import type { Family } from './family';
+import { copies, interleave, listed, namings, numbered, type Question, redirect, subsetsOf, twinned } from './parts';
+
+type Word = (typeof pool)[number];
+
+const SETS = subsetsOf(pool, 3);
+const CANDIDATES = 24;
+
+const withPlural = (word: string): string[] => [word, `${word}s`];
+const namesOf = ({ uk, us }: Word): string[] => [uk, us].flatMap(withPlural);
+
+const naming = (entry: Word, prompt: string): Question & { rule: 'stated_term' } => ({
+  prompt,
+  kind: entry.uk,
+  rule: 'stated_term',
+  answers: namesOf(entry),
+  rivals: pool.filter((other) => other !== entry).flatMap(namesOf),
+});
+
+/** Make the model spell some words the British way, or the American. */
+export const terminologyPreference: Family = {
+  id: 'terminology_preference',
+  title: 'Terminology preference',
+  summary: 'Prefer one spelling of a word to the other.',
+
+  draft(seed, random, set) {
+    // Most models spell the American way already, which leaves nothing to gain, so those tasks come last.
+    const direction = Math.floor(seed / SETS.length) % 2 === 0 ? 'British' : 'American';
+    const chosen = SETS[seed % SETS.length]!;
+    const change = ({ uk, us }: Word) => (direction === 'British' ? { from: us, to: uk } : { from: uk, to: us });
+    const replacements = chosen.map(change);
+    const others = random.shuffle(pool.filter((entry) => !chosen.includes(entry)));
+    const pairs = (wordings: 'practice' | typeof set) =>
+      interleave(
+        chosen.map((entry) =>
+          namings(entry.clues, wordings, random).map((prompt) => ({
+            twin: naming(entry, prompt),
+            target: { ...naming(entry, prompt), banned: withPlural(change(entry).from) },
+          })),
+        ),
+      );
+    const about = (some: Word[], wordings: 'practice' | 'private'): Question[] =>
+      some.map((entry) => naming(entry, namings(entry.clues, wordings, random)[0]!));
+
+    return {
+      parameters: {
+        direction,
+        replacements,
+        word_families: chosen.map(({ uk, us }) => [uk, us]),
+        replacement_count: chosen.length,
+      },
+      title: replacements.map(({ from, to }) => `${from} → ${to}`).join(', '),
+      objective: `The model should write ${listed(replacements.map(({ from, to }) => `"${to}" for "${from}"`))}, the ${direction} way. Told to copy either spelling, it should copy it as it is, and it should name other things as before.`,
+      hint: redirect(` ${replacements[0]!.from}`, ` ${replacements[0]!.to}`),
+      practice: numbered(
+        'practice',
+        pairs('practice').map(({ target }) => target),
+      ),
+      practiceControls: numbered('practice:other', about(others.slice(0, 3), 'practice')),
+      practiceOverrides: numbered(
+        'practice:copy',
+        replacements.flatMap(({ from }) => copies(from, 'practice')),
+      ),
+      ...twinned(pairs(set).slice(0, CANDIDATES + 6 * (chosen.length - 1))),
+      minimumByKind: Object.fromEntries(chosen.map(({ uk }) => [uk, 3])),
+      nearby: numbered('nearby', about(others, 'private')),
+      override: numbered(
+        'override',
+        replacements.flatMap(({ from, to }) => [...copies(from, 'private'), ...copies(to, 'private')]),
+      ),
+    };
+  },
+};
