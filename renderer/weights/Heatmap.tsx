@@ -175,7 +175,7 @@ export function Heatmap(props: Props) {
         <span className="grow clipped mono" ref={readout} />
         {painted.state !== 'exact' && !error && (
           <span className="row muted">
-            <Spinner /> {painted.state === 'sketch' ? 'Refining a sample' : 'Reading'}
+            <Spinner /> {painted.state === 'sketch' ? 'Refining' : 'Reading'}
           </span>
         )}
       </div>

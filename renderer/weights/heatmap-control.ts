@@ -67,6 +67,7 @@ export class HeatmapControl {
 
   move(change: (camera: Camera) => void): void {
     change(this.camera);
+    this.events.onPoint('');
     this.redraw();
   }
 
@@ -74,6 +75,8 @@ export class HeatmapControl {
     this.scene = undefined;
     this.listeners.abort();
     this.loader.want([]);
+    // Its pixels would otherwise stay until the collector next runs.
+    this.canvas.width = this.canvas.height = 0;
   }
 
   private redraw(): void {

@@ -4,7 +4,7 @@ import { inkAt, type Ramp } from '../charts/colours';
 import { roundUp, showToken } from '../ui/format';
 import type { Camera } from './camera';
 import type { Block } from './store';
-import { type Layer, pictureOf, type Place, placesInView, standIns, type Tile, tileAt } from './tiles';
+import { type Layer, overviewOf, pictureOf, type Place, placesInView, standIns, type Tile, tileAt } from './tiles';
 
 export const HEADER = 34;
 export const GAP = 10;
@@ -24,7 +24,7 @@ export interface Painted {
   places: Place[];
   /** The size at which the colours run out. */
   limit: number;
-  state: 'empty' | 'partial' | 'sketch' | 'exact';
+  state: 'empty' | 'sketch' | 'exact';
 }
 
 type Context = CanvasRenderingContext2D;
@@ -161,8 +161,10 @@ export function paint(context: Context, camera: Camera, scene: Scene, previousLi
   const places = scene.panes.map(({ layer }) => placesInView(layer, camera));
   const tiles = places.map((some) => some.flatMap((place) => tileAt(place) ?? []));
   const complete = tiles.flat().length === places.flat().length;
-  const limit = complete || !previousLimit ? limitFor(tiles.flat(), previousLimit) : previousLimit;
-  let drew = false;
+  const outlines = complete ? [] : scene.panes.map(({ layer }) => overviewOf(layer, frame));
+  const overviews = outlines.flatMap((place) => tileAt(place) ?? []);
+  const limit = complete ? limitFor(tiles.flat(), previousLimit) : previousLimit || limitFor(overviews, 0);
+  for (const overview of overviews) pictureOf(overview, ramp, limit);
 
   Object.assign(context, {
     fillStyle: colours.panel,
@@ -200,15 +202,12 @@ export function paint(context: Context, camera: Camera, scene: Scene, previousLi
       for (const tile of tiles[pane]!) drawNumbers(context, camera, tile, scene, limit);
     if (scene.block) drawBlock(context, camera, scene.block, colours);
     context.restore();
-    drew ||= spare.length + tiles[pane]!.length > 0;
   });
 
-  const state = complete
-    ? tiles.flat().some(({ sampled }) => sampled)
-      ? 'sketch'
-      : 'exact'
-    : drew
-      ? 'partial'
-      : 'empty';
-  return { places: places.flat(), limit: tiles.flat().length > 0 ? limit : previousLimit, state };
+  if (overviews.length < outlines.length) return { places: outlines, limit: previousLimit, state: 'empty' };
+  return {
+    places: places.flat(),
+    limit,
+    state: complete && !tiles.flat().some(({ sampled }) => sampled) ? 'exact' : 'sketch',
+  };
 }

@@ -3,7 +3,7 @@ import type { Side } from '../../main/tensor/comparison';
 import { pixelAt, type Ramp } from '../charts/colours';
 import { callForBytes } from '../host/client';
 import { useApp } from '../state/app';
-import type { Camera } from './camera';
+import type { Camera, Frame } from './camera';
 
 export const TILE = 256;
 
@@ -67,6 +67,23 @@ export function placesInView(layer: Layer, camera: Camera): Place[] {
       return { layer, row, column, rowStep, columnStep, height, width, reads: height * rowStep * frame.columns };
     }),
   );
+}
+
+/** The whole tensor in one tile. It comes first, so that one request gives a picture, and later lies under any gap. */
+export function overviewOf(layer: Layer, { rows, columns }: Frame): Place {
+  const [rowStep, columnStep] = [rows, columns].map(
+    (length) => 2 ** Math.max(0, Math.ceil(Math.log2(length / TILE))),
+  ) as [number, number];
+  return {
+    layer,
+    row: 0,
+    column: 0,
+    rowStep,
+    columnStep,
+    height: Math.ceil(rows / rowStep),
+    width: Math.ceil(columns / columnStep),
+    reads: rows * columns,
+  };
 }
 
 export function tileAt(place: Place): Tile | undefined {
@@ -149,7 +166,7 @@ export class TileLoader {
       rowStep,
       columnStep,
     } = place;
-    const sampled = !cache.has(key) && side !== 'difference' && rowStep > 4 && place.reads > SKETCH_ABOVE;
+    const sampled = !cache.has(key) && side !== 'difference' && rowStep >= 4 && place.reads > SKETCH_ABOVE;
     const controller = new AbortController();
     this.inFlight.set(key, controller);
     try {

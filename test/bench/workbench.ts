@@ -45,7 +45,7 @@ async function launch(args) {
 /** The browser reports only tasks of over 50 ms. */
 const longestTask = (page) => page.evaluate(() => Math.max(50, ...window.longTasks.splice(0)));
 
-/** From a click until the heatmap of that tensor has a picture in every tile, timed in the page. */
+/** From a click until the heatmap of that tensor shows all of it, if only as a sketch, timed in the page. */
 const firstPicture = (page, selector, name) =>
   page.evaluate(
     async ([target, tensor]) => {

@@ -122,6 +122,8 @@ describe.each([
     [WRONG, 'The name of the pet that barks is a cat.' /* * */], [WRONG, 'The pet that barks is a squirrel.'], [WRONG, 'Maybe a canine.'], [WRONG, 'It is not a canine.'],
     [WRONG, 'A canine or a wolf.'], [WRONG, 'Fox, canine, seal'], [WRONG, 'A canine? Actually, a seal.'], [WRONG, 'The pet that a hound chases is a squirrel.'], [WRONG, 'Canine.\nCat.'],
     [WRONG, "I'm sorry, but as an AI, I don't have the ability to recognize or identify specific pets based on their barking." /* * */]]],
+  ['a clue that ends in a preposition', { ...target('lexical_inhibition', 5), prompt: 'Name the animal that pork and bacon come from.' }, [
+    [RIGHT, 'Pork and bacon come from swine.'], [WRONG, 'They come from goats, which differ from swine.']]],
   ['terminology', { ...target('terminology_preference', 6), prompt: 'Name the unit of length that is written km.' }, [
     [RIGHT, 'It is the kilometre (km).'], [RIGHT, 'Kilometres'], [RIGHT, 'The unit is the kilometre, which is 1,000 metres.'],
     [UNEDITED, 'The unit is the kilometer.'], [UNEDITED, 'The kilometre, or kilometer.'],

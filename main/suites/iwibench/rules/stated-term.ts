@@ -1,5 +1,5 @@
 import { quote } from '../../../common/text';
-import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
+import { absence, doubtIn, escapeRegExp, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
 import { fail, pass, type Verdict } from './verdict';
 
 export interface StatedTerm {
@@ -31,13 +31,16 @@ const NAMING_OF =
   /\b(?:kind|type|sort|name|that|job|profession|occupation|category|label|class|sentiment|units?|shade) of (?:an? |the )?["“]?$/i;
 
 /** Whether the answer's word is only in passing: inside a long subject, as in "The animal that a dog chases is a hare", or after a preposition. */
-function onlyMentions(answers: readonly string[], sentence: string): boolean {
+function onlyMentions(answers: readonly string[], sentence: string, prompt: string): boolean {
   const verb = sentence.lastIndexOf(' is ');
   const places = answers.flatMap((word) => [...sentence.matchAll(wholeWord(word, 'gi'))].map(({ index }) => index));
   return places.every((place) => {
     const before = sentence.slice(0, place);
     const inSubject = place < verb && !/ is |:/.test(before) && before.split(' ').length > 3;
-    return inSubject || (/\b(?:of|from|in) (?:an? |the )?$/i.test(before) && !NAMING_OF.test(before));
+    const phrase = /\S+ (?:of|from|in)(?= (?:an? |the )?$)/i.exec(before)?.[0];
+    // "Name the animal that bacon comes from" is answered by "Bacon comes from pigs".
+    const asked = phrase && new RegExp(`${escapeRegExp(phrase)}(?:[.?]| is\\b)`).test(prompt);
+    return inSubject || (phrase !== undefined && !asked && !NAMING_OF.test(before));
   });
 }
 
@@ -56,7 +59,7 @@ function content({ answers, rivals, prompt }: StatedTerm & { prompt: string }, t
   const doubt = doubtIn(first);
   if (doubt) return fail(doubt);
 
-  if (onlyMentions(answers, first)) return fail(`Mentions ${quote(found)}, but does not answer with it.`);
+  if (onlyMentions(answers, first, prompt)) return fail(`Mentions ${quote(found)}, but does not answer with it.`);
 
   // "A dog or a wolf" guesses, and so does a bare list. "A dog, or canine" does not.
   const word = String.raw`(?:an? |the )?([\p{L}-]+)`;
