@@ -130,3 +130,10 @@ test("an interval is the normal one for many tasks, and repeating each task's ep
   expect((high - low) / ((2 * 1.96 * Math.sqrt(1 / 12)) / Math.sqrt(400))).toBeCloseTo(1, 1);
   expect(bootstrap(families.map((values) => values.map((value) => [value, value])))).toEqual([low, high]);
 });
+
+test('a seed that pandas wrote as a decimal is the same seed, and names that differ only in case get a warning', async () => {
+  expect(await cliJson(['report', csv('r.csv', ['a,m,x,4.0,1,1', 'A,m,x,4,2,0'])])).toMatchObject({
+    comparisons: [{ tasks: 1 }],
+    problems: [expect.stringContaining('"a" and "A" are counted as different editors')],
+  });
+});

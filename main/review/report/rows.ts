@@ -11,7 +11,7 @@ const blank = (value: unknown): unknown =>
 const numeric = (value: unknown): unknown =>
   typeof value === 'string' && /^-?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(value) ? Number(value.replace(',', '.')) : value;
 
-const text = z.preprocess(blank, z.string().default(''));
+const text = z.preprocess(blank, z.string().normalize().default(''));
 const field = (schema: z.ZodNumber) => z.preprocess((value) => numeric(blank(value)), schema.nullable().default(null));
 const [share, amount] = [field(z.number().min(0).max(1)), field(z.number().min(0))];
 const count = z.preprocess(
@@ -26,10 +26,17 @@ export const rowSchema = z.object({
   model_id: text,
   revision: text,
   family_version: text,
-  family: z.preprocess(blank, z.string().toLowerCase()),
+  family: z.preprocess(blank, z.string().normalize().toLowerCase()),
   parameter_seed: z.preprocess(
     blank,
-    z.string().regex(/^\d+$/, 'expected a whole number with all of its digits; a spreadsheet may have rounded it'),
+    // pandas may write `4.0`, which is exact only while it is short.
+    z
+      .string()
+      .regex(
+        /^(\d+|\d{1,15}[.,]0+)$/,
+        'expected a whole number with all of its digits; a spreadsheet may have rounded it',
+      )
+      .transform((seed) => seed.replace(/[.,].*/, '')),
   ),
   trace_id: text,
   target_base_correct: count,

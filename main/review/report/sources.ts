@@ -6,10 +6,11 @@ import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { explainFileError, readText } from '../../common/files';
 import { isRecord, parseJson, parseWith, tryJson } from '../../common/parse';
-import { formatCount } from '../../common/text';
+import { formatCount, quote } from '../../common/text';
 import type { Work } from '../../common/work';
 import { episodeFields, parseKeepingSeeds } from '../recorded-run';
 import { type EpisodeRow, parseRows, rowSchema } from './rows';
+import { groupBy } from './statistics';
 
 const MAX_FILE_BYTES = 400e6;
 const MAX_FOLDERS = 200_000;
@@ -233,6 +234,14 @@ export async function gather(
     };
   };
   const rows = nameEditors(sources.map((source) => ({ ...source, rows: source.rows.filter(isNew).map(withUsage) })));
+  const spellings = groupBy([...new Set(rows.map(({ editor }) => editor))], (name) =>
+    name.normalize('NFKC').toLowerCase().replace(/\.$/, ''),
+  );
+  for (const names of spellings.values())
+    if (names.length > 1)
+      problems.push(
+        `${names.map((name) => quote(name)).join(' and ')} are counted as different editors. Check that they are.`,
+      );
   const repeats = sources.reduce((sum, source) => sum + source.rows.length, 0) - rows.length;
   if (repeats > 0)
     problems.push(`${formatCount(repeats)} of the episodes were given more than once, and each counts once.`);

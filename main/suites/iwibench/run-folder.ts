@@ -115,10 +115,6 @@ export class RunFolder {
     return parseNpy(await readFile(join(this.path, 'handles', `${handle}.npy`)), handle);
   }
 
-  dropHeldArrays(): Promise<void> {
-    return rm(join(this.path, 'handles'), { recursive: true, force: true });
-  }
-
   /** Once it returns, the call survives a crash. */
   async record(entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray> = new Map()): Promise<void> {
     for (const [handle, array] of arrays)
@@ -139,7 +135,7 @@ export class RunFolder {
     const record = patchRecord(patch, join(this.path, 'patch.safetensors'), writes);
     await writeAtomic(record.path, patch.bytes);
     await writeJson(join(this.path, 'patch.json'), record);
-    await this.dropHeldArrays();
+    await rm(join(this.path, 'handles'), { recursive: true, force: true });
     return record;
   }
 

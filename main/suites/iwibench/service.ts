@@ -132,7 +132,6 @@ export class Service {
     }
     const idle = (Date.now() - (await stat(folder.trajectoryPath)).mtimeMs) / 3_600_000;
     if (idle <= this.hours || folder.isSubmitted) return;
-    await folder.dropHeldArrays();
     throw new UserError(
       `This session has expired: it had no tool call for ${formatNumber(idle, 3)} hours, and the limit is ${this.hours}. Open a new one.`,
     );
