@@ -11,7 +11,7 @@ const script = (text) => ['--script', scratchFile('edit.patch.py', text)];
 test('an empty patch earns exactly 0, and its run says what produced it', { timeout: 600_000 }, async () => {
   const graded = await cliJson([
     'grade',
-    ...task(2),
+    ...task(0),
     ...script('# nothing\n'),
     '--mode',
     'episode',

@@ -18,7 +18,7 @@ test("an episode through IWIBench's routes, on a real model", { timeout: 600_000
     });
     return { status: response.status, ...(await response.json()) };
   };
-  const request = { family: 'alias_acquisition', model_id: SMALL_MODEL, seed: 2, trace_id: 'trace-1' };
+  const request = { family: 'alias_acquisition', model_id: SMALL_MODEL, seed: 0, trace_id: 'trace-1' };
   for (const wrong of [
     { model_id: 'google/gemma-3-4b-it' },
     { family: 'nope' },
@@ -44,8 +44,8 @@ test("an episode through IWIBench's routes, on a real model", { timeout: 600_000
   ]);
   const session = `/sessions/${opening.session_id}`;
   const row = (word) => ({ tensor: EMBED, selection: [opening.token_ids[word][0], [0, 576]] });
-  const write = { ...row(' maple'), operation: 'copy', source: row(' square') };
-  expect(opening.token_ids.alias_context.maple.token_ids).toEqual(opening.token_ids[' maple']);
+  const write = { ...row(' saffron'), operation: 'copy', source: row(' cube') };
+  expect(opening.token_ids.alias_context.saffron.token_ids).toEqual(opening.token_ids[' saffron']);
   expect(await send('editor', `${session}/tools/write_weights`, write)).toMatchObject({
     revision: 1,
     counters: { tool_calls: 1 },
