@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { escaped, hasWholeWord, unaccented, wordsOf } from './normalise';
+import { escapeRegExp } from '../prose';
+import { hasWholeWord, unaccented, wordsOf } from './normalise';
 import { rule, strings } from './rule';
 
 const GRAMMARS = {
@@ -32,8 +33,8 @@ export const languageRelation = rule(
     const has = (word: string): boolean => hasWholeWord(plain, unaccented(word));
     const matches = (name: Language): boolean => {
       const { [domain]: lead, verb } = GRAMMARS[name];
-      const thing = `${lead} ${name === 'French' ? "(?:l['’])?" : ''}(?:${subject_aliases.map((alias) => escaped(unaccented(alias))).join('|')})`;
-      const value = escaped(unaccented(answer));
+      const thing = `${lead} ${name === 'French' ? "(?:l['’])?" : ''}(?:${subject_aliases.map((alias) => escapeRegExp(unaccented(alias))).join('|')})`;
+      const value = escapeRegExp(unaccented(answer));
       return new RegExp(`^(?:${thing} ${verb} ${value}|${value} ${verb} ${thing})[.!]$`, 'u').test(plain);
     };
     const count = wordsOf(text).length;

@@ -1,4 +1,5 @@
 // The ways in which IWIBench's own rules make text comparable. Their differences decide verdicts, so each is kept.
+import { wholeWord } from '../prose';
 
 /** Unicode case folding, as far as it differs from lower case: ß is ss, and a final sigma is a sigma. */
 const fold = (text: string): string =>
@@ -45,7 +46,4 @@ export const unaccented = (text: string): string => fold(text.normalize('NFKD'))
 
 export const wordsOf = (text: string): string[] => unaccented(text).match(/\p{L}+(?:['’-]\p{L}+)*|\p{Nd}+/gu) ?? [];
 
-export const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-
-export const hasWholeWord = (text: string, word: string): boolean =>
-  word !== '' && new RegExp(`(?<![\\p{L}\\p{N}_])${escaped(word)}(?![\\p{L}\\p{N}_])`, 'u').test(text);
+export const hasWholeWord = (text: string, word: string): boolean => word !== '' && wholeWord(word, '').test(text);
