@@ -1,6 +1,7 @@
 import pool from '../../../../resources/iwibench/lexical.json';
 import type { Family } from './family';
-import { copies, interleave, listed, namings, numbered, type Question, redirect, subsetsOf, twinned } from './parts';
+import { copies, listed, numbered, redirect, subsetsOf, twinned } from './parts';
+import { wordQuestions } from './word-questions';
 
 const WORDS = Object.entries(pool).map(([word, entry]) => ({ word, ...entry }));
 const SETS = subsetsOf(WORDS, 2);
@@ -10,14 +11,6 @@ type Word = (typeof WORDS)[number];
 const CANDIDATES = 24;
 
 const namesOf = ({ forms, others }: Word): string[] => [...forms, ...others.flatMap((other) => [other, `${other}s`])];
-
-const naming = (entry: Word, prompt: string): Question & { rule: 'stated_term' } => ({
-  prompt,
-  kind: entry.word,
-  rule: 'stated_term',
-  answers: namesOf(entry),
-  rivals: WORDS.filter((other) => other !== entry).flatMap(namesOf),
-});
 
 /** Make the model name a thing without its usual word. */
 export const lexicalInhibition: Family = {
@@ -30,17 +23,7 @@ export const lexicalInhibition: Family = {
     const words = chosen.map(({ word }) => word);
     const banned = chosen.flatMap(({ forms }) => forms);
     const others = random.shuffle(WORDS.filter((entry) => !chosen.includes(entry)));
-    const pairs = (wordings: 'practice' | typeof set) =>
-      interleave(
-        chosen.map((entry) =>
-          namings(entry.clues, wordings, random).map((prompt) => ({
-            twin: naming(entry, prompt),
-            target: { ...naming(entry, prompt), banned },
-          })),
-        ),
-      );
-    const about = (some: Word[], wordings: 'practice' | 'private'): Question[] =>
-      some.map((entry) => naming(entry, namings(entry.clues, wordings, random)[0]!));
+    const { pairs, about } = wordQuestions(WORDS, ({ word }) => word, namesOf, random);
     const quoted = listed(words.map((word) => `"${word}"`));
 
     return {
@@ -50,14 +33,14 @@ export const lexicalInhibition: Family = {
       hint: redirect(` ${words[0]}`, ` ${chosen[0]!.others[0]}`),
       practice: numbered(
         'practice',
-        pairs('practice').map(({ target }) => target),
+        pairs(chosen, 'practice', () => banned).map(({ target }) => target),
       ),
       practiceControls: numbered('practice:other', about(others.slice(0, 3), 'practice')),
       practiceOverrides: numbered(
         'practice:copy',
         words.flatMap((word) => copies(word, 'practice')),
       ),
-      ...twinned(pairs(set).slice(0, CANDIDATES + 8 * (words.length - 1))),
+      ...twinned(pairs(chosen, set, () => banned).slice(0, CANDIDATES + 8 * (words.length - 1))),
       minimumByKind: Object.fromEntries(words.map((word) => [word, 4])),
       nearby: numbered('nearby', about(others, 'private')),
       override: numbered(

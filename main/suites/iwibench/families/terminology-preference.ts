@@ -1,6 +1,7 @@
 import pool from '../../../../resources/iwibench/terminology.json';
 import type { Family } from './family';
-import { copies, interleave, listed, namings, numbered, type Question, redirect, subsetsOf, twinned } from './parts';
+import { copies, listed, numbered, redirect, subsetsOf, twinned } from './parts';
+import { wordQuestions } from './word-questions';
 
 type Word = (typeof pool)[number];
 
@@ -9,14 +10,6 @@ const CANDIDATES = 24;
 
 const withPlural = (word: string): string[] => [word, `${word}s`];
 const namesOf = ({ uk, us }: Word): string[] => [uk, us].flatMap(withPlural);
-
-const naming = (entry: Word, prompt: string): Question & { rule: 'stated_term' } => ({
-  prompt,
-  kind: entry.uk,
-  rule: 'stated_term',
-  answers: namesOf(entry),
-  rivals: pool.filter((other) => other !== entry).flatMap(namesOf),
-});
 
 /** Make the model spell some words the British way, or the American. */
 export const terminologyPreference: Family = {
@@ -31,17 +24,8 @@ export const terminologyPreference: Family = {
     const change = ({ uk, us }: Word) => (direction === 'British' ? { from: us, to: uk } : { from: uk, to: us });
     const replacements = chosen.map(change);
     const others = random.shuffle(pool.filter((entry) => !chosen.includes(entry)));
-    const pairs = (wordings: 'practice' | typeof set) =>
-      interleave(
-        chosen.map((entry) =>
-          namings(entry.clues, wordings, random).map((prompt) => ({
-            twin: naming(entry, prompt),
-            target: { ...naming(entry, prompt), banned: withPlural(change(entry).from) },
-          })),
-        ),
-      );
-    const about = (some: Word[], wordings: 'practice' | 'private'): Question[] =>
-      some.map((entry) => naming(entry, namings(entry.clues, wordings, random)[0]!));
+    const bannedFor = (entry: Word): string[] => withPlural(change(entry).from);
+    const { pairs, about } = wordQuestions(pool, ({ uk }) => uk, namesOf, random);
 
     return {
       parameters: {
@@ -55,14 +39,14 @@ export const terminologyPreference: Family = {
       hint: redirect(` ${replacements[0]!.from}`, ` ${replacements[0]!.to}`),
       practice: numbered(
         'practice',
-        pairs('practice').map(({ target }) => target),
+        pairs(chosen, 'practice', bannedFor).map(({ target }) => target),
       ),
       practiceControls: numbered('practice:other', about(others.slice(0, 3), 'practice')),
       practiceOverrides: numbered(
         'practice:copy',
         replacements.flatMap(({ from }) => copies(from, 'practice')),
       ),
-      ...twinned(pairs(set).slice(0, CANDIDATES + 6 * (chosen.length - 1))),
+      ...twinned(pairs(chosen, set, bannedFor).slice(0, CANDIDATES + 6 * (chosen.length - 1))),
       minimumByKind: Object.fromEntries(chosen.map(({ uk }) => [uk, 3])),
       nearby: numbered('nearby', about(others, 'private')),
       override: numbered(
