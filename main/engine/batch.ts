@@ -5,7 +5,7 @@ const MAX_SEQUENCES = 128;
 /** New sequences wait while the cache is so full, to leave room for the answers of those in it. */
 const ADMISSION_SHARE = 0.7;
 /** One step's bounds: on its tokens, on the keys gathered for it, and on the padded scores of one head. */
-const MAX_TOKENS = 512;
+const MAX_TOKENS = 320;
 const MAX_KEYS = 8192;
 const MAX_SCORES = 1 << 19;
 

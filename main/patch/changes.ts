@@ -1,5 +1,5 @@
 import { asMatrix } from '../tensor/array';
-import { decode } from '../tensor/dtype';
+import { storedValues, valuesOfBits } from '../tensor/dtype';
 import { runsOf, type TensorInfo, type Weights } from '../tensor/weights';
 
 export interface RowChange {
@@ -29,12 +29,17 @@ export function forEachChange(
   visit: (row: number, column: number, before: number, after: number) => void,
 ): void {
   const { width } = asMatrix(tensor.shape);
+  // Few values differ as a rule, so only those are widened.
+  const table = tensor.dtype === 'F32' ? undefined : valuesOfBits(tensor.dtype);
   for (const { first, count } of runsOf(tensor, weights.touchedRows(tensor))) {
-    const before = decode(weights.source.readRows(tensor, first, count), tensor.dtype);
-    const after = decode(weights.readRows(tensor, first, count), tensor.dtype);
+    const before = storedValues(weights.source.readRows(tensor, first, count), tensor.dtype);
+    const after = storedValues(weights.readRows(tensor, first, count), tensor.dtype);
     for (let row = 0, i = 0; row < count; row++) {
       for (let column = 0; column < width; column++, i++) {
-        if (differs(before[i]!, after[i]!)) visit(first + row, column, before[i]!, after[i]!);
+        if (before[i] === after[i]) continue;
+        const old = table ? table[before[i]!]! : before[i]!;
+        const fresh = table ? table[after[i]!]! : after[i]!;
+        if (differs(old, fresh)) visit(first + row, column, old, fresh);
       }
     }
   }

@@ -53,14 +53,24 @@ interface Pending {
   onEvent?(event: unknown): void;
 }
 
+/**
+ * Settings for glibc. Blocks below the first threshold come from its heap, which is quick but keeps the holes that building
+ * a session leaves. Setting it fixes the second at 128 kB, and every layer would then fault its scratch memory in again.
+ */
+const ALLOCATOR = {
+  // It stays, so memory counts. A step's activations fit below the threshold, and most weights don't.
+  target: { MALLOC_MMAP_THRESHOLD_: '3500000', MALLOC_TRIM_THRESHOLD_: '32000000' },
+  // It is loaded for one grade, and loading is mostly page faults. Reused blocks and huge pages halve them.
+  grader: {
+    MALLOC_MMAP_THRESHOLD_: '32000000',
+    MALLOC_TRIM_THRESHOLD_: '128000000',
+    GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1',
+  },
+};
+
 function childEnvironment(name: 'target' | 'grader'): NodeJS.ProcessEnv {
   return {
-    // Loading is mostly page faults, and huge pages halve it. They also cost memory, which matters more in a process that stays.
-    ...(name === 'grader' && { GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1' }),
-    // Without this, glibc keeps the memory of every weight that was cast and then packed.
-    MALLOC_MMAP_THRESHOLD_: '8000000',
-    // Setting that fixes this at 128 kB too, and every layer would then give its scratch memory back and fault it in again.
-    MALLOC_TRIM_THRESHOLD_: '32000000',
+    ...ALLOCATOR[name],
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/TOKEN$|_KEY$/i.test(name))),
     ORT_DISABLE_TELEMETRY: '1',
     // CUDA would otherwise multiply with 10 bits of fraction.

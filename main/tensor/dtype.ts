@@ -74,3 +74,19 @@ export function encode(values: Float32Array, dtype: FloatType): Uint8Array {
 }
 
 export const roundTo = (values: Float32Array, dtype: FloatType): Float32Array => decode(encode(values, dtype), dtype);
+
+/** Stored values without widening them: F32 as numbers, and the others as their bits. */
+export function storedValues(bytes: Uint8Array, dtype: FloatType): Float32Array | Uint16Array {
+  const { buffer, byteOffset, length } = aligned(bytes, DTYPE_BYTES[dtype]);
+  return new (dtype === 'F32' ? Float32Array : Uint16Array)(
+    buffer as ArrayBuffer,
+    byteOffset,
+    length / DTYPE_BYTES[dtype],
+  );
+}
+
+const tables: Partial<Record<FloatType, Float32Array>> = {};
+
+/** The value of every pattern of 16 bits. */
+export const valuesOfBits = (dtype: 'BF16' | 'F16'): Float32Array =>
+  (tables[dtype] ??= decode(bytesOf(Uint16Array.from({ length: 65536 }, (_, bits) => bits)), dtype));

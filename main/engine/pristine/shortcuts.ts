@@ -131,7 +131,9 @@ class Regeneration {
     // A prompt with an edited word is likely to get a new answer, and a short one is worth running alone.
     const likely = urgent.filter(({ prompt }) => this.variant.pristineInputs(prompt) < prompt.length);
     const first = likely.toSorted((a, b) => (a.draft?.length ?? 0) - (b.draft?.length ?? 0)).slice(0, 1);
-    const second = jobs.length - urgent.length > LONG_QUEUE ? urgent.filter((job) => job !== first[0]) : [];
+    // Each round waits for its own longest answer. One that has been seen to change gains too little from going first.
+    const unseen = urgent.filter((job) => job !== first[0] && !job.given);
+    const second = jobs.length - urgent.length > LONG_QUEUE ? unseen : [];
     const learnt = [...examples];
     for (const some of [first, second, jobs.filter((job) => job !== first[0] && !second.includes(job))]) {
       learnt.push(...(await generate(this.variant, some, { ...this.options, examples: learnt })));
