@@ -7,12 +7,11 @@ import { formatNumber, quote } from '../../common/text';
 import { withoutNulls } from '../../patch/expression';
 import type { Workspace } from '../../workspace/workspace';
 import type { Bench } from './bench';
-import type { CalibratedTask } from './calibration';
+import { type Briefing, briefingOf } from './briefing';
 import { keyOfRequest, type TaskRow } from './catalogue/rows';
 import { OpenEpisode } from './open-episode';
 import { RunFolder, runId } from './run-folder';
-import { LIMITS } from './tools/budget';
-import { manifestOf, TENSOR_INTERFACE } from './tools/manifest';
+import type { Counters } from './tools/budget';
 
 export const DEFAULT_SESSION_HOURS = 24;
 
@@ -37,25 +36,6 @@ const openSchema = z.object({
   catalog_version: z.string().optional(),
 });
 
-function stringsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
-}
-
-/** All that the editor is told. */
-function briefingOf({ bench: { model }, folder, session }: OpenEpisode, { episode, tokenContext }: CalibratedTask) {
-  const words = [...new Set(stringsIn(episode.parameters))].flatMap((word) => [word, ` ${word}`]);
-  return {
-    session_id: folder.id,
-    objective: episode.objective,
-    practice: episode.public_practice,
-    manifest: { ...manifestOf(model), tensor_interface: TENSOR_INTERFACE },
-    limits: LIMITS,
-    counters: session.counters,
-    token_ids: { ...Object.fromEntries(words.map((word) => [word, model.tokenizer.encode(word)])), ...tokenContext },
-  };
-}
-
 export class Service {
   /** Least recently used first. */
   private readonly held = new Map<string, { bench: Bench; opened: Promise<OpenEpisode>; users: number }>();
@@ -68,7 +48,7 @@ export class Service {
     private readonly rows: readonly TaskRow[] = [],
   ) {}
 
-  async open(body: unknown): Promise<ReturnType<typeof briefingOf>> {
+  async open(body: unknown): Promise<Briefing & { session_id: string; counters: Counters }> {
     const request = parseWith(openSchema, withoutNulls(body), 'The session request');
     const bench = await this.bench();
     const { model_id: ours } = bench.model.identity;
@@ -81,7 +61,7 @@ export class Service {
     const key = keyOfRequest(request, bench.model.identity, this.rows);
     const { opened, task } = await OpenEpisode.start(bench, key, { trace_id, run_type }, { background: true });
     await this.workspace.write({ opened_at: new Date().toISOString() }, 'runs', opened.folder.id, MARKER);
-    return briefingOf(opened, task);
+    return { session_id: opened.folder.id, ...briefingOf(bench.model, task), counters: opened.session.counters };
   }
 
   /** Runs `job` on a session, which is first read from its folder if it isn't in memory. */
