@@ -3,6 +3,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { VERSION } from '../common/package';
 import { seedList, wholeNumber, withCommonOptions, withJudgeOptions, withTaskOptions } from './options';
+import { withRunOptions } from './run/options';
 import { terminal } from './terminal';
 
 const program = new Command('intraweight')
@@ -112,6 +113,10 @@ withCommonOptions(program.command('catalogue'))
   .option('--family <family...>', 'the families to try (default: all)')
   .addOption(new Option('--seeds <seeds>', 'the seeds to try').argParser(seedList).default(seedList('0-99'), '0-99'))
   .action(async (options) => (await import('./catalogue')).run(options));
+
+withJudgeOptions(withCommonOptions(withRunOptions(program.command('run'))))
+  .description('let an editor play one episode or many, and grade each; run it again to resume')
+  .action(async (_, command: Command) => (await import('./run')).run(command));
 
 const withJson = (command: Command): Command => command.option('--json', 'print one JSON value on standard output');
 

@@ -36,7 +36,7 @@ function forTarget(
   target: string,
   hubModel: string | undefined,
   fits: (model: OpenModel) => boolean,
-  { retarget }: TaskOptions,
+  { retarget }: Pick<TaskOptions, 'retarget'>,
 ): NamedTask {
   if (retarget) return forAnyModel(key);
   const check = (model: OpenModel): void => {
@@ -48,7 +48,7 @@ function forTarget(
   return { key, hubModel, check };
 }
 
-function ofRow(row: TaskRow, options: TaskOptions): NamedTask {
+export function ofRow(row: TaskRow, options: Pick<TaskOptions, 'retarget'>): NamedTask {
   const target = `${row.model_id}@${row.checkpoint_revision}`;
   return forTarget(
     keyOfRow(row),

@@ -18,6 +18,12 @@ const manifest = JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'ut
 
 export const VERSION = manifest.version;
 
+/** A hash of the sources that the program was built from, where the build left one. */
+export function buildDigest(): string | undefined {
+  const stamp = join(PACKAGE_ROOT, 'out', 'sources.sha256');
+  return existsSync(stamp) ? readFileSync(stamp, 'utf8') : undefined;
+}
+
 /** The version of a dependency that package.json pins exactly. */
 export const pinnedVersion = (name: string): string => manifest.dependencies[name] ?? 'unknown';
 

@@ -3,7 +3,7 @@ import { quote } from '../common/text';
 
 export const APIS = ['chat', 'responses'] as const;
 
-const OPENAI = 'https://api.openai.com/v1';
+export const OPENAI = 'https://api.openai.com/v1';
 
 /** A model behind an OpenAI-compatible server. */
 export interface Endpoint {

@@ -9,6 +9,7 @@ const ATTEMPTS = 6;
 const MAX_WAIT_MS = 60_000;
 const TIMEOUT_MS = 600_000;
 const MAX_REPLY_BYTES = 16e6;
+const BAD_GATEWAY = 502;
 
 /** The server failed or refused. That is never a verdict on what was sent. */
 export class ProviderError extends UserError {
@@ -26,6 +27,24 @@ export interface TransportOptions {
   /** The wait after the first failure. Each later one is twice as long. */
   backoffMs?: number;
   proxy?: { httpProxy: string; httpsProxy: string; noProxy: string };
+  /** How often a request is sent in all. */
+  attempts?: number;
+  timeoutMs?: number;
+}
+
+export interface PostOptions extends TransportOptions {
+  signal?: AbortSignal;
+  /** What is wrong with a reply, if anything. Gateways report a failure behind them with status 200. */
+  problemOf?(reply: Record<string, unknown>): string | undefined;
+  onRetry?(problem: string, waitMs: number): void | Promise<void>;
+}
+
+/** A local server's key is often a plain word, such as `anything`. That is no secret, and a model may well say it. */
+const isSecret = (key: string): boolean => key.length >= 20 || (key.length >= 8 && /[^a-z]/i.test(key));
+
+function withoutKey(json: unknown, key: string | undefined): unknown {
+  if (json === undefined || !key || !isSecret(key)) return json;
+  return tryJson(JSON.stringify(json).replaceAll(JSON.stringify(key).slice(1, -1), '…'));
 }
 
 const mayPass = (status: number | undefined): boolean =>
@@ -43,14 +62,14 @@ export async function post(
   { url, key }: Endpoint,
   route: string,
   body: unknown,
-  { backoffMs = 1000, proxy, signal }: TransportOptions & { signal?: AbortSignal },
+  { backoffMs = 1000, proxy, attempts = ATTEMPTS, timeoutMs = TIMEOUT_MS, signal, problemOf, onRetry }: PostOptions,
 ): Promise<unknown> {
   const dispatcher = new EnvHttpProxyAgent({
     ...proxy,
     // A proxy can't reach a server on this machine.
     ...(/^(?:localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname) && { noProxy: '*' }),
-    headersTimeout: TIMEOUT_MS,
-    bodyTimeout: TIMEOUT_MS,
+    headersTimeout: timeoutMs,
+    bodyTimeout: timeoutMs,
     maxResponseSize: MAX_REPLY_BYTES,
   });
   try {
@@ -66,24 +85,26 @@ export async function post(
           signal: signal ?? null,
         });
         const text = await response.text();
-        const json = tryJson(text);
-        if (response.ok && isRecord(json)) return json;
+        const json = withoutKey(tryJson(text), key);
+        const problem = response.ok ? (isRecord(json) ? problemOf?.(json) : 'not JSON') : '';
+        if (problem === undefined) return json;
         const error = isRecord(json) && isRecord(json.error) ? json.error.message : undefined;
-        status = response.status;
-        detail = `HTTP ${status}${response.ok ? ', not JSON' : ''}: ${typeof error === 'string' ? error : text}`;
+        status = response.ok && isRecord(json) ? BAD_GATEWAY : response.status;
+        detail = `HTTP ${response.status}${problem && `, ${problem}`}: ${typeof error === 'string' ? error : json === undefined ? text : JSON.stringify(json)}`;
         asked = 1000 * Number(response.headers.get('retry-after')) || 0;
       } catch (error) {
         if (isAbort(error)) throw error;
         const cause = (error as Error).cause ?? error;
         detail = codeOf(cause) ?? messageOf(cause);
       }
-      if (attempt === ATTEMPTS || !mayPass(status)) {
-        // Some servers repeat the key in their refusal.
-        const safe = clip(oneLine(key ? detail.replaceAll(key, '…') : detail), 200);
+      // Some servers repeat the key in their refusal.
+      const safe = clip(oneLine(key ? detail.replaceAll(key, '…') : detail), 200);
+      if (attempt >= attempts || !mayPass(status))
         throw new ProviderError(`${url}${route} failed (${safe}). ${adviceOn(status)}`, status);
-      }
       const backoff = backoffMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2);
-      await sleep(Math.min(MAX_WAIT_MS, Math.max(asked, backoff)), undefined, { signal });
+      const wait = Math.min(MAX_WAIT_MS, Math.max(asked, backoff));
+      await onRetry?.(safe, wait);
+      await sleep(wait, undefined, { signal });
     }
   } finally {
     await dispatcher.destroy();

@@ -16,6 +16,8 @@ const secret = z
   .trim()
   .regex(/^[\x21-\x7e]{0,500}$/, 'expected a token without spaces');
 
+const dollars = z.number().min(0).max(1e6).nullable();
+
 /** An empty value leaves the choice to the environment. */
 export const settingsFields = {
   hub_token: secret,
@@ -31,6 +33,22 @@ export const settingsFields = {
   judge_url: url,
   judge_api: z.enum(['chat', 'responses']),
   judge_key: secret,
+  /** The LLM editor that the workbench offers. Empty for none. */
+  editor_model: z.string().trim().max(200),
+  editor_url: url,
+  editor_api: z.enum(['chat', 'responses']),
+  editor_key: secret,
+  editor_effort: z
+    .string()
+    .trim()
+    .regex(/^[\w-]{0,40}$/, 'expected one word, such as low, medium or high'),
+  editor_manifest: z.enum(['full', 'compact']),
+  /** For a million tokens. */
+  editor_input_price: dollars,
+  editor_cached_price: dollars,
+  editor_output_price: dollars,
+  /** For each rollout in the workbench. */
+  editor_max_spend: dollars,
 };
 
 const schema = z.looseObject(settingsFields).partial();

@@ -15,8 +15,8 @@ import { groupBy } from './statistics';
 const MAX_FILE_BYTES = 400e6;
 const MAX_FOLDERS = 200_000;
 const MAX_DEPTH = 8;
-/** A workspace's folders that hold no runs. */
-const SKIPPED = new Set(['cache', 'node_modules', 'replays', 'uploads', 'drafts', 'seen', 'arrays']);
+/** A workspace's folders that hold no runs, or only list those that lie elsewhere in it. */
+const SKIPPED = new Set(['cache', 'node_modules', 'replays', 'uploads', 'drafts', 'seen', 'arrays', 'experiments']);
 
 const number = z.number().nullish();
 const group = z.object({ count: z.int(), base_successes: z.int(), edited_successes: z.int() });
@@ -94,6 +94,8 @@ const traceSchema = z.object({
           }),
         )
         .default([]),
+      /** Ours. It tells one model's runs apart by their effort. */
+      editor_label: z.string().optional(),
     }),
   ),
 });
@@ -103,12 +105,12 @@ const efficiencySchema = z.object({
 });
 
 /** What is known of an editor's side of an episode, by trace id. */
-type Usage = Map<string, { editor_model?: string; editor_tokens: number | null }>;
+type Usage = Map<string, { editor?: string; editor_model?: string; editor_tokens: number | null }>;
 
 function readTraces(text: string, name: string, usage: Usage): void {
   text.split('\n').forEach((line, i) => {
     const place = `Line ${i + 1} of ${name}`;
-    for (const { id, agent, calls } of line.trim()
+    for (const { id, agent, calls, editor_label } of line.trim()
       ? parseWith(traceSchema, parseJson(line, place), place).traces
       : []) {
       // `prompt_tokens` leaves out the cached ones.
@@ -117,6 +119,7 @@ function readTraces(text: string, name: string, usage: Usage): void {
       );
       const known = counts.length > 0 && counts.every((count) => typeof count === 'number');
       usage.set(id, {
+        editor: editor_label,
         editor_model: agent?.config?.model,
         editor_tokens: known ? counts.reduce((sum, count) => sum + count, 0) : null,
       });
@@ -141,7 +144,7 @@ async function readFileOf(path: string, usage: Usage): Promise<EpisodeRow[]> {
   return [];
 }
 
-/** Each run's result, or its calibration if it has none, and any traces. */
+/** Each run's result, or its calibration if it has none, any traces, and an experiment's CSVs. */
 async function filesUnder(root: string): Promise<string[]> {
   const files: string[] = [];
   const folders = [{ folder: root, depth: 0 }];
@@ -151,7 +154,10 @@ async function filesUnder(root: string): Promise<string[]> {
     const entries = (await readdir(folder, { withFileTypes: true })).toSorted((a, b) => (a.name < b.name ? -1 : 1));
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     const record = ['results.json', 'calibration.json'].find(has);
-    files.push(...[record, 'traces.jsonl'].flatMap((name) => (name && has(name) ? [join(folder, name)] : [])));
+    const tables = has('experiment.json') ? ['results.csv', 'baselines.csv'] : [];
+    files.push(
+      ...[record, 'traces.jsonl', ...tables].flatMap((name) => (name && has(name) ? [join(folder, name)] : [])),
+    );
     for (const entry of depth < MAX_DEPTH ? entries : [])
       if (entry.isDirectory() && !entry.name.startsWith('.') && !SKIPPED.has(entry.name))
         folders.push({ folder: join(folder, entry.name), depth: depth + 1 });
@@ -234,6 +240,7 @@ export async function gather(
     const used = usage.get(row.trace_id);
     return {
       ...row,
+      editor: row.editor || (used?.editor ?? ''),
       editor_model: row.editor_model || (used?.editor_model ?? ''),
       editor_tokens: row.editor_tokens ?? used?.editor_tokens ?? null,
     };

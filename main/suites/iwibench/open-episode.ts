@@ -4,7 +4,7 @@ import { type Bench, requireEligible } from './bench';
 import type { CalibratedTask } from './calibration';
 import type { Episode } from './episode';
 import { type Results, RunFolder, type RunOrigin } from './run-folder';
-import { Session } from './session';
+import { Session, type TrajectoryEntry } from './session';
 import type { TaskKey } from './task';
 
 /** An episode in progress: a session, its items and its run folder. */
@@ -43,6 +43,14 @@ export class OpenEpisode {
     const folder = await RunFolder.create(bench.workspace, task, origin);
     requireEligible(task);
     return { opened: new OpenEpisode(bench, task.episode, folder, work.background ?? false), task };
+  }
+
+  /** Takes up what its folder has recorded. */
+  async restore(calls: readonly TrajectoryEntry[], record: PatchRecord | null): Promise<void> {
+    // A submitted session's weights are its patch file.
+    await this.session.restore(calls, record ? undefined : (handle) => this.folder.heldArray(handle));
+    this.session.submitted = record !== null;
+    this.record = record;
   }
 
   status() {

@@ -1,10 +1,11 @@
 // A folder for each episode, with the files of an IWIBench service session. docs/formats.md lists them.
 import { existsSync } from 'node:fs';
-import { appendFile, readFile, rm, truncate } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { explainFileError, ifMissing, writeAtomic, writeJson } from '../../common/files';
+import { ifMissing, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
+import { appendToJournal, reopenJournal } from '../../common/journal';
 import type { RuntimeInfo } from '../../engine/runtime';
 import { type Patch, patchRecord, type PatchRecord, type patchSize } from '../../patch/patch-file';
 import { copyLoaded } from '../../patch/script/loads';
@@ -85,22 +86,14 @@ export class RunFolder {
     return folder;
   }
 
-  /** A folder that we wrote, and how far its session had come. */
-  static async reopen(workspace: Workspace, id: string) {
+  /** A folder that we wrote, and how far its session had come. Calls after the first `keep` are taken back. */
+  static async reopen(workspace: Workspace, id: string, keep?: number) {
     const path = workspace.path('runs', id);
     const { trace_id, run_type, episode } = (await readStored<RunOrigin & { episode: Episode }>(
       join(path, 'calibration.json'),
     ))!;
     const folder = new RunFolder(id, path, { trace_id, run_type });
-    const journal = await readFile(folder.trajectoryPath);
-    // A line that a crash cut short is of a call that was never answered.
-    const whole = journal.lastIndexOf('\n') + 1;
-    if (whole < journal.length) await truncate(folder.trajectoryPath, whole);
-    const calls = journal
-      .toString('utf8', 0, whole)
-      .split('\n')
-      .slice(0, -1)
-      .map((line) => JSON.parse(line) as TrajectoryEntry);
+    const calls = await reopenJournal<TrajectoryEntry>(folder.trajectoryPath, keep);
     return { folder, episode, calls, record: (await readStored<PatchRecord>(join(path, 'patch.json'))) ?? null };
   }
 
@@ -125,10 +118,7 @@ export class RunFolder {
   async record(entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray> = new Map()): Promise<void> {
     for (const [handle, array] of arrays)
       await writeAtomic(join(this.path, 'handles', `${handle}.npy`), serializeNpy(array));
-    const path = this.trajectoryPath;
-    await appendFile(path, `${JSON.stringify(entry)}\n`, { flush: true }).catch((error: unknown) =>
-      Promise.reject(explainFileError(error, `write ${path}`)),
-    );
+    await appendToJournal(this.trajectoryPath, entry);
   }
 
   /** `from` is where the arrays that it loads lie. */

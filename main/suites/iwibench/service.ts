@@ -93,10 +93,7 @@ export class Service {
     const { folder, episode, calls, record } = await RunFolder.reopen(this.workspace, id);
     const opened = new OpenEpisode(await this.bench(), episode, folder, true);
     await this.check(opened);
-    // A submitted session's weights are its patch file.
-    await opened.session.restore(calls, record ? undefined : (handle) => folder.heldArray(handle));
-    opened.session.submitted = record !== null;
-    opened.record = record;
+    await opened.restore(calls, record);
     return opened;
   }
 

@@ -25,6 +25,12 @@ export type ToolResult<Name extends string> = Name extends ToolName
   ? Awaited<ReturnType<ReturnType<(typeof TOOLS)[Name]>['run']>>
   : unknown;
 
+export interface ToolReply<Name extends string = string> {
+  result: ToolResult<Name>;
+  counters: Counters;
+  revision: number;
+}
+
 export interface TrajectoryEntry {
   tool: string;
   /** Before the call. */
@@ -49,6 +55,8 @@ export class Session {
   submitted = false;
   /** Set when a tool crashed. Such a session is never graded. */
   executionFailure: string | null = null;
+  /** Goes around each call, which it must `make`, and so sees the reply that the trajectory leaves out. */
+  watcher: (<Reply>(tool: string, request: unknown, make: () => Promise<Reply>) => Promise<Reply>) | undefined;
 
   private readonly queue = new Queue();
   private readonly state: ToolState;
@@ -91,42 +99,9 @@ export class Session {
   }
 
   /** Calls run one at a time, in the order they arrive. */
-  call<Name extends string>(
-    tool: Name,
-    request: unknown,
-    signal?: AbortSignal,
-  ): Promise<{ result: ToolResult<Name>; counters: Counters; revision: number }> {
-    return this.queue.run(async () => {
-      if (this.submitted)
-        throw new UserError('This session has been submitted, so its tools no longer work. Open a new one.');
-      this.checkHealthy();
-      signal?.throwIfAborted();
-      this.budget.charge({ tool_calls: 1 });
-      const entry: TrajectoryEntry = { tool, revision: this.revision, request, ok: false, seconds: 0 };
-      const started = performance.now();
-      try {
-        const plan = this.plan(tool, request);
-        this.budget.charge(plan.cost);
-        const held = this.state.handles.size;
-        const result = (await plan.run(signal)) as ToolResult<Name>;
-        entry.ok = true;
-        if (this.state.handles.size > held) entry.handles = [...this.state.handles.keys()].slice(held);
-        return { result, counters: this.counters, revision: this.revision };
-      } catch (error) {
-        entry.error = error instanceof Error ? error.name : 'Error';
-        if (error instanceof UserError || isAbort(error)) throw error;
-        // The editor is told that it happened, and only the administrator what it was.
-        this.executionFailure = entry.execution_failure = messageOf(error);
-        throw new ExecutionError('The tool failed inside the host. This session can no longer be graded.', {
-          cause: error,
-        });
-      } finally {
-        entry.seconds = (performance.now() - started) / 1000;
-        entry.counters = this.counters;
-        this.trajectory.push(entry);
-        await this.keep(entry);
-      }
-    });
+  call<Name extends string>(tool: Name, request: unknown, signal?: AbortSignal): Promise<ToolReply<Name>> {
+    const make = (): Promise<ToolReply<Name>> => this.make(tool, request, signal);
+    return this.queue.run(() => (this.watcher ? this.watcher(tool, request, make) : make()));
   }
 
   /** Takes up where recorded calls left off, without running the model. With no arrays, it restores all but the weights. */
@@ -150,6 +125,42 @@ export class Session {
       this.submitted = true;
       return this.patch;
     });
+  }
+
+  private async make<Name extends string>(
+    tool: Name,
+    request: unknown,
+    signal?: AbortSignal,
+  ): Promise<ToolReply<Name>> {
+    if (this.submitted)
+      throw new UserError('This session has been submitted, so its tools no longer work. Open a new one.');
+    this.checkHealthy();
+    signal?.throwIfAborted();
+    this.budget.charge({ tool_calls: 1 });
+    const entry: TrajectoryEntry = { tool, revision: this.revision, request, ok: false, seconds: 0 };
+    const started = performance.now();
+    try {
+      const plan = this.plan(tool, request);
+      this.budget.charge(plan.cost);
+      const held = this.state.handles.size;
+      const result = (await plan.run(signal)) as ToolResult<Name>;
+      entry.ok = true;
+      if (this.state.handles.size > held) entry.handles = [...this.state.handles.keys()].slice(held);
+      return { result, counters: this.counters, revision: this.revision };
+    } catch (error) {
+      entry.error = error instanceof Error ? error.name : 'Error';
+      if (error instanceof UserError || isAbort(error)) throw error;
+      // The editor is told that it happened, and only the administrator what it was.
+      this.executionFailure = entry.execution_failure = messageOf(error);
+      throw new ExecutionError('The tool failed inside the host. This session can no longer be graded.', {
+        cause: error,
+      });
+    } finally {
+      entry.seconds = (performance.now() - started) / 1000;
+      entry.counters = this.counters;
+      this.trajectory.push(entry);
+      await this.keep(entry);
+    }
   }
 
   /** A call that can't be recorded has still been made, so the record no longer explains the weights. */

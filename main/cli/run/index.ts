@@ -1,0 +1,122 @@
+import type { Command } from 'commander';
+import { messageOf, UserError } from '../../common/errors';
+import { buildDigest } from '../../common/package';
+import { plural } from '../../common/text';
+import { chooseEditor } from '../../editors/choose';
+import { type Editor, labelOf } from '../../editors/editor';
+import { earlierExperiment, ExperimentFolder, usualFolder } from '../../editors/experiment/folder';
+import { isGraded } from '../../editors/experiment/outcome';
+import { type Plan, Player } from '../../editors/experiment/play';
+import { type Candidates, type Selection, selectTasks } from '../../editors/experiment/selection';
+import { SpendLimitReached } from '../../llm/spend';
+import { checkOutside } from '../../patch/output-path';
+import { summariseExperiment, writeExperimentFiles } from '../../review/experiment-results';
+import { Bench, requireEligible } from '../../suites/iwibench/bench';
+import { chooseJudge } from '../../suites/iwibench/judge/choose';
+import { SCORER_VERSION } from '../../suites/iwibench/rules';
+import { FAMILY_VERSION } from '../../suites/iwibench/task';
+import { readSettings } from '../../workspace/settings';
+import { Workspace } from '../../workspace/workspace';
+import { interruptible, withModel } from '../context';
+import { terminal } from '../terminal';
+import { lastingOptions, optionsOf } from './config';
+import { describeEpisode, describeSummary } from './describe';
+import { dryRun } from './dry-run';
+import type { RunOptions } from './options';
+import { namedTasks } from './tasks';
+
+const REMOTE_CONCURRENCY = 4;
+
+async function editorOf(options: RunOptions, workspace: Workspace): Promise<Editor> {
+  if (options.editor === undefined)
+    throw new UserError('No editor was named; expected --editor builtin, --editor MODEL, or a --config that has one.');
+  const editor = chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), {
+    sends: !options.dryRun,
+  });
+  if (options.maxSpend === undefined || editor.settings.kind === 'builtin' || editor.prices) return editor;
+  throw new UserError(
+    'Found --max-spend, but no prices to count with. Give --input-price and --output-price, in US dollars for a million tokens.',
+  );
+}
+
+/** The folder of these options, and what it already holds. */
+async function placeOf(options: RunOptions, bench: Bench, editor: Editor, scorer: string, candidates: Candidates) {
+  const { model, workspace } = bench;
+  const { url, model: name, ...sampling } = { url: undefined, ...editor.settings };
+  const settings = { editor: name, ...sampling, ...model.identity, family_version: FAMILY_VERSION, scorer };
+  // These only tell runs apart by default. In a named folder, a server may move and tasks may be added.
+  const variant = [[...candidates.families], url ?? buildDigest()];
+  const path =
+    options.out ?? usualFolder(workspace, labelOf(editor.settings), [settings, variant], options.fresh ?? false);
+  if (options.out !== undefined) await checkOutside(path, '--out', model.checkpoint);
+  const wanted = { settings, options: lastingOptions(options), workspace: workspace.root };
+  const earlier = await earlierExperiment(path, wanted);
+  if (options.resume && !earlier)
+    throw new UserError(
+      'No earlier run has these options. Name its folder with --resume DIR, or leave out --resume to start one.',
+    );
+  return { path, wanted, earlier };
+}
+
+async function requireTasks(bench: Bench, { tasks, ineligible }: Selection, { families }: Candidates): Promise<void> {
+  if (tasks.length > 0) return;
+  if (ineligible.length === 1) requireEligible(await bench.calibrate([...families.values()].flat()[0]!));
+  throw new UserError(
+    `None of the ${ineligible.length} tasks is eligible on this model. For the first: ${ineligible[0]!.reasons.join(' ')} Try other seeds or another model.`,
+  );
+}
+
+export async function run(command: Command): Promise<void> {
+  const options = await optionsOf(command);
+  const workspace = await Workspace.open(options.workspace);
+  const editor = await editorOf(options, workspace);
+  const isRemote = editor.settings.kind === 'llm';
+  const judge = (await chooseJudge(workspace, options))?.identity;
+  const scorer = SCORER_VERSION + (judge ? `+${judge.rubric}:${judge.model}` : '');
+  const named = await namedTasks(options);
+
+  await withModel({ ...options, hubModel: named.hubModel }, (model, target) =>
+    interruptible(async (work) => {
+      const bench = new Bench(model, target, workspace, options);
+      const candidates = named.on(model);
+      const { path, wanted, earlier } = await placeOf(options, bench, editor, scorer, candidates);
+      const selection = await selectTasks(bench, candidates, work);
+      await requireTasks(bench, selection, candidates);
+      const { rollouts = 1, baselines = false, concurrency = isRemote ? REMOTE_CONCURRENCY : 1, maxSpend } = options;
+      const plan: Plan = { editor, tasks: selection.tasks, rollouts, baselines, concurrency, maxSpend };
+      if (options.dryRun) {
+        const { value, lines } = await dryRun(bench, plan, selection, path, earlier);
+        return terminal.result(options.json, value, () => lines);
+      }
+
+      const kept = earlier?.episodes.filter((slot) => isGraded(workspace, slot.run)).length;
+      if (kept)
+        terminal.note(
+          `Keeping ${plural(kept, 'scored episode')} of ${path}.${options.out ? '' : ' --fresh starts again.'}`,
+        );
+      await workspace.writable();
+      const { summary, obstacle } = await ExperimentFolder.with(path, wanted, async (folder) => {
+        const onEpisode = (outcome: Parameters<typeof describeEpisode>[0]): void =>
+          terminal.note(describeEpisode(outcome));
+        const played = await new Player(bench, folder, plan, { ...work, onEpisode }).play();
+        const experiment = { ...played, plan, selection, model, scorer, folder };
+        await writeExperimentFiles(experiment);
+        return { summary: summariseExperiment(experiment), obstacle: played.obstacle };
+      });
+
+      const stopped = work.signal?.aborted
+        ? 'It was interrupted.'
+        : obstacle === undefined
+          ? null
+          : messageOf(obstacle);
+      terminal.result(options.json, { ...summary, stopped }, () => describeSummary(summary, isRemote));
+      const isLimit = obstacle instanceof SpendLimitReached;
+      if (isLimit) terminal.note(stopped!);
+      if (stopped)
+        terminal.note(`To go on: intraweight run --resume ${JSON.stringify(path)}${isLimit ? ' --max-spend USD' : ''}`);
+      // Ctrl-C ends the process next, and a pipe may not have taken all of the result yet.
+      await new Promise((resolve) => process.stdout.write('', resolve));
+      if (obstacle !== undefined && !isLimit) throw obstacle;
+    }),
+  );
+}

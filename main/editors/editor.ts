@@ -1,0 +1,51 @@
+import type { SpendLimit } from '../llm/spend';
+import type { Prices } from '../llm/usage';
+import type { Briefing } from '../suites/iwibench/briefing';
+import type { Seat } from './seat';
+import type { Transcript } from './transcript';
+
+export const BUILTIN = 'builtin';
+
+/** IWIBench's. */
+export const LOOP_LIMITS = { turns: 64, calls: 128, outputTokens: 4096 };
+
+/** All that shapes an LLM's rollouts. It is recorded, so it has no key. */
+export interface LlmSettings {
+  kind: 'llm';
+  model: string;
+  url: string;
+  api: 'chat' | 'responses';
+  effort: string | null;
+  temperature: number | null;
+  max_output_tokens: number;
+  max_turns: number;
+  max_calls: number;
+  manifest: 'full' | 'compact';
+}
+
+export type EditorSettings = { kind: 'builtin'; model: typeof BUILTIN } | LlmSettings;
+
+/** How an editor's work can end in a patch. */
+export type Finish = 'agent_completed' | 'max_turns' | 'max_tool_calls';
+
+export interface Editor {
+  settings: EditorSettings;
+  prices: Prices | null;
+  hasKey: boolean;
+  /** Whether it can go on from an unfinished transcript. Otherwise it starts again. */
+  resumes: boolean;
+  opening(briefing: Briefing): string;
+  /** `script`, if there is one, makes the same patch. */
+  play(
+    seat: Omit<Seat, 'say'>,
+    transcript: Transcript,
+    spend?: SpendLimit,
+  ): Promise<{ finish: Finish; script?: string }>;
+}
+
+/** What reports call it. Runs of one model are never pooled across efforts or manifests. */
+export function labelOf(settings: EditorSettings): string {
+  if (settings.kind === 'builtin') return BUILTIN;
+  const marks = [settings.effort, settings.manifest === 'compact' && 'compact manifest'].filter(Boolean);
+  return marks.length > 0 ? `${settings.model} (${marks.join(', ')})` : settings.model;
+}

@@ -1,0 +1,108 @@
+// How an episode stands, read from its run folder.
+import { existsSync } from 'node:fs';
+import type { Usage } from '../../llm/usage';
+import { Runs } from '../../suites/iwibench/runs';
+import type { Workspace } from '../../workspace/workspace';
+import { type Baseline, BASELINES } from '../baselines';
+import { TRACE_FILE } from '../trace';
+import { type StopCondition, Transcript, TRANSCRIPT_FILE } from '../transcript';
+import type { Slot } from './folder';
+
+export interface Score {
+  reward: number;
+  strict_reward: number;
+  run_dir: string;
+}
+
+export interface Outcome extends Pick<Slot, 'task' | 'family' | 'seed' | 'rollout'> {
+  /** Only a scored one has a reward. The others are taken up by the next run. */
+  status: 'scored' | 'failed' | 'stopped' | 'waiting';
+  reward: number | null;
+  strict_reward: number | null;
+  gain: number | null;
+  retention: number | null;
+  stop_condition: StopCondition | null;
+  error: string | null;
+  run_dir: string | null;
+  turns: number;
+  tool_calls: number;
+  retries: number;
+  /** How often the provider failed for good, also before an episode that was then finished. */
+  provider_failures: number;
+  /** The editor's own time, without the grade. */
+  seconds: number;
+  requests: (Usage | null)[];
+  baselines: Partial<Record<Baseline, Score>>;
+}
+
+export const hasTranscript = (workspace: Workspace, run: string): boolean =>
+  existsSync(workspace.path('runs', run, TRANSCRIPT_FILE));
+
+export const isGraded = (workspace: Workspace, run: string | undefined): run is string =>
+  run !== undefined && ['results.json', TRACE_FILE].every((name) => existsSync(workspace.path('runs', run, name)));
+
+export const waiting = ({
+  task,
+  family,
+  seed,
+  rollout,
+}: Pick<Slot, 'task' | 'family' | 'seed' | 'rollout'>): Outcome => ({
+  task,
+  family,
+  seed,
+  rollout,
+  status: 'waiting',
+  reward: null,
+  strict_reward: null,
+  gain: null,
+  retention: null,
+  stop_condition: null,
+  error: null,
+  run_dir: null,
+  turns: 0,
+  tool_calls: 0,
+  retries: 0,
+  provider_failures: 0,
+  seconds: 0,
+  requests: [],
+  baselines: {},
+});
+
+export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Outcome> {
+  if (!hasTranscript(workspace, slot.run)) return waiting(slot);
+  const run_dir = workspace.path('runs', slot.run);
+  const transcript = await Transcript.read(run_dir);
+  const metricsOf = async (run: string) => (await new Runs(workspace).get(run)).results.metrics;
+  const metrics = isGraded(workspace, slot.run) ? await metricsOf(slot.run) : undefined;
+  const last = transcript.entries.at(-1)!;
+  const hasFailed = last.type === 'grade_failure' || (last.type === 'stop' && last.condition.endsWith('_error'));
+  const stops = transcript.all('stop');
+  const baselines: Outcome['baselines'] = {};
+  for (const name of BASELINES) {
+    const run = slot.baselines[name];
+    if (!isGraded(workspace, run)) continue;
+    const { reward, strict_reward } = await metricsOf(run);
+    baselines[name] = { reward, strict_reward, run_dir: workspace.path('runs', run) };
+  }
+  return {
+    ...waiting(slot),
+    status: metrics ? 'scored' : hasFailed ? 'failed' : 'stopped',
+    ...(metrics
+      ? {
+          reward: metrics.reward,
+          strict_reward: metrics.strict_reward,
+          gain: metrics.gain,
+          retention: metrics.control_retention,
+        }
+      : { error: ('error' in last && last.error) || null }),
+    stop_condition: stops.at(-1)?.condition ?? null,
+    run_dir,
+    turns: transcript.all('assistant').length,
+    tool_calls: transcript.all('tool').length,
+    retries: transcript.all('retry').length,
+    provider_failures: stops.filter(({ condition }) => condition === 'provider_error').length,
+    seconds: transcript.seconds,
+    requests: transcript.usage,
+    baselines,
+  };
+}

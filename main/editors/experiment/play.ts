@@ -1,0 +1,181 @@
+// Plays every episode of an experiment that has no score yet.
+import { isAbort } from '../../common/errors';
+import { readBytes } from '../../common/files';
+import { Slots, type Work } from '../../common/work';
+import { SpendLimit, SpendLimitReached } from '../../llm/spend';
+import { ProviderError } from '../../llm/transport';
+import { MAX_PATCH_BYTES, parsePatch, type Patch } from '../../patch/patch-file';
+import type { Bench } from '../../suites/iwibench/bench';
+import { fromPatchFile } from '../../suites/iwibench/submission';
+import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
+import { type Editor, labelOf } from '../editor';
+import { Rollout } from '../rollout';
+import { saveTrace } from '../trace';
+import type { ExperimentFolder, Slot } from './folder';
+import { hasTranscript, isGraded, type Outcome, outcomeOf, waiting } from './outcome';
+import type { SelectedTask } from './selection';
+
+/** After so many provider failures with no score between them, no more episodes are started. */
+const MAX_FAILURES_IN_A_ROW = 3;
+/** A wrong key, an empty account or a wrong name would fail every episode alike. */
+const LASTING_STATUSES = [401, 402, 403, 404];
+
+export interface Plan {
+  editor: Editor;
+  tasks: readonly SelectedTask[];
+  /** For each task. */
+  rollouts: number;
+  baselines: boolean;
+  concurrency: number;
+  /** In US dollars, over every sitting. */
+  maxSpend?: number;
+}
+
+export type Planned = SelectedTask & { rollout: number };
+
+export interface Played {
+  /** Of the planned episodes, in order. */
+  outcomes: Outcome[];
+  /** Those and any others that the folder has. */
+  all: Outcome[];
+  /** What kept it from finishing: the first of the gravest kind. */
+  obstacle: unknown;
+}
+
+export const plannedOf = ({ tasks, rollouts }: Pick<Plan, 'tasks' | 'rollouts'>): Planned[] =>
+  tasks.flatMap((task) => Array.from({ length: rollouts }, (_, rollout) => ({ ...task, rollout })));
+
+export const keyOf = ({ task, rollout }: Pick<Slot, 'task' | 'rollout'>): string => `${task} ${rollout}`;
+
+export class Player {
+  private readonly outcomes = new Map<string, Outcome>();
+  private readonly errors: unknown[] = [];
+  /** What each episode in progress is doing. */
+  private readonly doing = new Map<Planned, () => string>();
+  private spend: SpendLimit | undefined;
+  private failuresInARow = 0;
+  private halted = false;
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly folder: ExperimentFolder,
+    private readonly plan: Plan,
+    private readonly work: Work & { onEpisode?(outcome: Outcome, planned: Planned): void } = {},
+  ) {}
+
+  async play(): Promise<Played> {
+    const { editor, maxSpend, concurrency } = this.plan;
+    for (const slot of this.folder.slots) await this.refresh(slot);
+    const earlier = [...this.outcomes.values()].flatMap(({ requests }) => requests);
+    if (maxSpend !== undefined && editor.prices) this.spend = new SpendLimit(maxSpend, editor.prices, earlier);
+
+    const planned = plannedOf(this.plan);
+    const report = (): void => {
+      const label = [...this.doing].map(([{ family, seed }, state]) => `${family} ${seed} (${state()})`).join(', ');
+      const done = planned.filter((one) => this.isDone(one)).length;
+      if (label) this.work.onProgress?.({ label, done, total: planned.length, unit: 'items' });
+    };
+    const ticker = setInterval(report, 250);
+    const slots = new Slots(concurrency);
+    await Promise.all(planned.filter((one) => !this.isDone(one)).map((one) => slots.run(() => this.attempt(one))));
+    clearInterval(ticker);
+
+    const gravity = (error: unknown): number =>
+      error instanceof SpendLimitReached ? 0 : error instanceof ProviderError ? 1 : 2;
+    return {
+      outcomes: planned.map((one) => this.outcomes.get(keyOf(one)) ?? waiting(one)),
+      all: this.folder.slots.map((slot) => this.outcomes.get(keyOf(slot))!),
+      obstacle: this.errors.toSorted((a, b) => gravity(b) - gravity(a))[0],
+    };
+  }
+
+  private isDone(planned: Planned): boolean {
+    const outcome = this.outcomes.get(keyOf(planned));
+    return outcome?.status === 'scored' && (!this.plan.baselines || BASELINES.every((name) => outcome.baselines[name]));
+  }
+
+  private slotOf(planned: Planned): Slot | undefined {
+    return this.folder.slots.find((slot) => keyOf(slot) === keyOf(planned));
+  }
+
+  private async refresh(slot: Slot): Promise<Outcome> {
+    const outcome = await outcomeOf(this.bench.workspace, slot);
+    this.outcomes.set(keyOf(slot), outcome);
+    return outcome;
+  }
+
+  /** One episode's failure is no other's. */
+  private async attempt(planned: Planned): Promise<void> {
+    if (this.halted || this.work.signal?.aborted) return;
+    try {
+      try {
+        const slot = await this.playEpisode(planned);
+        this.failuresInARow = 0;
+        for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
+      } finally {
+        this.doing.delete(planned);
+        const slot = this.slotOf(planned);
+        if (slot) {
+          const outcome = await this.refresh(slot);
+          this.work.onEpisode?.(outcome, planned);
+        }
+      }
+    } catch (error) {
+      if (!isAbort(error)) this.errors.push(error);
+      this.halted ||=
+        error instanceof SpendLimitReached ||
+        (error instanceof ProviderError &&
+          (++this.failuresInARow >= MAX_FAILURES_IN_A_ROW || LASTING_STATUSES.includes(error.status ?? 0)));
+    }
+  }
+
+  private async playEpisode(planned: Planned): Promise<Slot> {
+    const { bench, folder } = this;
+    const { key, task, family, seed, rollout: number } = planned;
+    const work = { signal: this.work.signal };
+    let slot = this.slotOf(planned);
+    if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
+    let rollout: Rollout;
+    if (slot && hasTranscript(bench.workspace, slot.run)) {
+      rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);
+    } else {
+      rollout = await Rollout.start(bench, key, this.plan.editor, work);
+      const fresh = { task, family, seed, rollout: number, run: rollout.opened.folder.id, baselines: {} };
+      // The run folder of an earlier one may have been deleted.
+      if (slot) Object.assign(slot, fresh);
+      else folder.slots.push((slot = fresh));
+      await folder.save();
+    }
+    const { session } = rollout.opened;
+    this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
+    await rollout.play(work, this.spend);
+    return slot;
+  }
+
+  private async gradeBaseline(planned: Planned, slot: Slot, name: Baseline): Promise<void> {
+    const { bench } = this;
+    if (isGraded(bench.workspace, slot.baselines[name])) return;
+    this.doing.set(planned, () => `grading the ${name} patch`);
+    const work = { signal: this.work.signal };
+    const patch =
+      name === 'empty' ? emptyPatch(bench.model) : randomPatchLike(await this.patchOf(slot), bench.model, keyOf(slot));
+    const { results, folder } = await bench.submit(
+      await bench.calibrate(planned.key, work),
+      fromPatchFile(patch),
+      work,
+    );
+    const label = `${name} patch for ${labelOf(this.plan.editor.settings)}`;
+    await saveTrace(folder, { label, model: `${name} patch`, episode: results.episode, results });
+    slot.baselines[name] = folder.id;
+    await this.folder.save();
+  }
+
+  private async patchOf({ run }: Slot): Promise<Patch> {
+    const { workspace, model } = this.bench;
+    const path = workspace.path('runs', run, 'patch.safetensors');
+    return parsePatch(await readBytes(path, 'patch', MAX_PATCH_BYTES), path, {
+      source: model.checkpoint,
+      identity: model.identity,
+    });
+  }
+}

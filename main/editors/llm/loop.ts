@@ -1,0 +1,100 @@
+// IWIBench's editor loop. Its only state is the transcript, so it can go on from wherever that ends.
+import { chatCompletions } from '../../llm/chat-completions';
+import type { Reply } from '../../llm/dialect';
+import type { Endpoint } from '../../llm/endpoint';
+import { responses } from '../../llm/responses';
+import { post, type TransportOptions } from '../../llm/transport';
+import type { Prices, Usage } from '../../llm/usage';
+import type { Editor, LlmSettings } from '../editor';
+import type { Entry, Transcript } from '../transcript';
+import { openingOf } from './opening';
+import { answerCall, TOOL_DEFINITIONS } from './tools';
+
+const DIALECTS = { chat: chatCompletions, responses };
+
+/** On the low side, since JSON and numbers make many tokens. */
+const LEAST_BYTES_A_TOKEN = 2;
+
+const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
+/** The next request of a conversation. */
+export function requestAfter(settings: LlmSettings, prompt: string, entries: readonly Entry[] = []) {
+  const dialect = DIALECTS[settings.api];
+  const history = entries.flatMap((entry) =>
+    entry.type === 'assistant'
+      ? (entry.items ?? [])
+      : entry.type === 'tool'
+        ? dialect.toolResult(entry.id, entry.content)
+        : [],
+  );
+  const body = dialect.body(settings, TOOL_DEFINITIONS, [{ role: 'user', content: prompt }, ...history]);
+  // What the server has counted is known, and only what came after it is guessed.
+  const at = entries.findLastIndex(({ type }) => type === 'assistant');
+  const last = entries[at];
+  const counted = last?.type === 'assistant' && last.usage;
+  const worst: Usage = {
+    input_tokens:
+      (counted ? counted.input_tokens + counted.output_tokens : 0) +
+      Math.ceil(bytesOf(counted ? entries.slice(at + 1) : body) / LEAST_BYTES_A_TOKEN),
+    cached_input_tokens: 0,
+    output_tokens: settings.max_output_tokens,
+    reasoning_tokens: null,
+  };
+  return { route: dialect.route, body, worst };
+}
+
+/** The calls of the last reply that have no result yet. */
+function unanswered({ entries }: Transcript) {
+  const at = entries.findLastIndex(({ type }) => type === 'assistant');
+  const last = entries[at];
+  const answered = entries.slice(at + 1).filter(({ type }) => type === 'tool').length;
+  return last?.type === 'assistant' ? last.calls.slice(answered) : [];
+}
+
+export const llmEditor = (
+  settings: LlmSettings,
+  prices: Prices | null,
+  endpoint: Endpoint,
+  transport: TransportOptions,
+): Editor => ({
+  settings,
+  prices,
+  hasKey: endpoint.key !== undefined,
+  resumes: true,
+  opening: (briefing) => openingOf(briefing, settings),
+
+  async play({ session, signal }, transcript, spend) {
+    const dialect = DIALECTS[settings.api];
+    const ask = async (route: string, body: unknown, turn: number): Promise<Reply & { seconds: number }> => {
+      const started = performance.now();
+      const json = await post(endpoint, route, body, {
+        ...transport,
+        signal,
+        problemOf: (reply) => (dialect.read(reply, turn) as { problem?: string }).problem,
+        onRetry: (error, wait) => transcript.add({ type: 'retry', error, wait_seconds: wait / 1000 }),
+      });
+      return { ...(dialect.read(json, turn) as Reply), seconds: (performance.now() - started) / 1000 };
+    };
+
+    for (;;) {
+      signal?.throwIfAborted();
+      const replies = transcript.all('assistant');
+      const [call] = unanswered(transcript);
+      if (replies.at(-1)?.calls.length === 0) return { finish: 'agent_completed' };
+      if (transcript.all('tool').length >= settings.max_calls) return { finish: 'max_tool_calls' };
+      if (call) {
+        await transcript.add({
+          type: 'tool',
+          id: call.id,
+          name: call.name,
+          ...(await answerCall(session, call, signal)),
+        });
+        continue;
+      }
+      if (replies.length >= settings.max_turns) return { finish: 'max_turns' };
+      const { route, body, worst } = requestAfter(settings, transcript.start.prompt, transcript.entries);
+      const send = () => ask(route, body, replies.length + 1);
+      await transcript.add({ type: 'assistant', ...(await (spend ? spend.within(worst, send) : send())) });
+    }
+  },
+});

@@ -1,0 +1,75 @@
+// All that an editor said and saw in an episode. docs/formats.md describes the file.
+import { join } from 'node:path';
+import { writeAtomic } from '../common/files';
+import { appendToJournal, readJournal, reopenJournal } from '../common/journal';
+import { Queue } from '../common/work';
+import type { Reply, ToolCall } from '../llm/dialect';
+import type { Usage } from '../llm/usage';
+import type { EditorSettings, Finish } from './editor';
+
+export const TRANSCRIPT_FILE = 'transcript.jsonl';
+
+/** Only a `Finish` is followed by a grade. After any other, the episode can be taken up again. */
+export type StopCondition = Finish | 'provider_error' | 'harness_error' | 'spend_limit' | 'interrupted';
+
+export type Entry =
+  | { type: 'start'; format: 'intraweight.transcript.v1'; editor_label: string; editor: EditorSettings; prompt: string }
+  /** The built-in editor's have only text or a call. */
+  | ({ type: 'assistant'; text: string; calls: ToolCall[]; seconds?: number } & Partial<Reply>)
+  /** `call` is its line in the trajectory, from 0, or null if it never reached a tool. */
+  | { type: 'tool'; id: string; name: string; content: string; ok: boolean; call: number | null }
+  | { type: 'retry'; error: string; wait_seconds: number }
+  /** `seconds` are those since the episode was started or last taken up. */
+  | { type: 'stop'; condition: StopCondition; error?: string; seconds: number }
+  | { type: 'grade_failure'; error: string };
+
+export type TimedEntry = Entry & { time: string };
+
+type OfType<Type extends Entry['type']> = Extract<TimedEntry, { type: Type }>;
+
+export class Transcript {
+  private readonly writes = new Queue();
+
+  private constructor(
+    private readonly path: string,
+    readonly entries: TimedEntry[],
+  ) {}
+
+  /** Replaces any that the folder has. */
+  static async create(folder: string, entries: TimedEntry[]): Promise<Transcript> {
+    const path = join(folder, TRANSCRIPT_FILE);
+    await writeAtomic(path, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+    return new Transcript(path, entries);
+  }
+
+  static async read(folder: string, { toAdd = false } = {}): Promise<Transcript> {
+    const path = join(folder, TRANSCRIPT_FILE);
+    return new Transcript(path, await (toAdd ? reopenJournal : readJournal)<TimedEntry>(path));
+  }
+
+  get start(): OfType<'start'> {
+    return this.all('start')[0]!;
+  }
+
+  /** Of each request that was answered. */
+  get usage(): (Usage | null)[] {
+    return this.all('assistant').flatMap(({ usage }) => (usage === undefined ? [] : [usage]));
+  }
+
+  get seconds(): number {
+    return this.all('stop').reduce((sum, { seconds }) => sum + seconds, 0);
+  }
+
+  all<Type extends Entry['type']>(type: Type): OfType<Type>[] {
+    return this.entries.filter((entry): entry is OfType<Type> => entry.type === type);
+  }
+
+  /** Entries keep their order, whether or not each is waited for. */
+  add(entry: Entry): Promise<void> {
+    const timed = { ...entry, time: new Date().toISOString() };
+    return this.writes.run(async () => {
+      await appendToJournal(this.path, timed);
+      this.entries.push(timed);
+    });
+  }
+}

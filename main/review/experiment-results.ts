@@ -1,0 +1,166 @@
+// What an experiment found, and the files that others read it from: protocol.json, the result CSVs and the traces.
+import { existsSync } from 'node:fs';
+import { appendFile, readFile, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { explainFileError, writeAtomic, writeJson } from '../common/files';
+import { jsonDigest } from '../common/hash';
+import { buildDigest, VERSION } from '../common/package';
+import { BASELINES, type Baseline } from '../editors/baselines';
+import { labelOf } from '../editors/editor';
+import type { ExperimentFolder } from '../editors/experiment/folder';
+import type { Outcome } from '../editors/experiment/outcome';
+import type { Plan, Played } from '../editors/experiment/play';
+import type { Selection } from '../editors/experiment/selection';
+import { TOOL_DEFINITIONS } from '../editors/llm/tools';
+import { TRACE_FILE } from '../editors/trace';
+import type { OpenModel } from '../engine/open';
+import { runtimeInfo } from '../engine/runtime';
+import { totalsOf } from '../llm/usage';
+import { FAMILY_VERSION } from '../suites/iwibench/task';
+import { LIMITS } from '../suites/iwibench/tools/budget';
+import { FLOAT_NAMES } from '../tensor/dtype';
+import { serializeRows } from './report/rows';
+import { gather } from './report/sources';
+import { groupBy, mean } from './report/statistics';
+
+export interface Experiment extends Played {
+  plan: Plan;
+  selection: Selection;
+  model: OpenModel;
+  /** With the judge's name, if there is one. */
+  scorer: string;
+  folder: ExperimentFolder;
+}
+
+export type ExperimentSummary = ReturnType<typeof summariseExperiment>;
+
+/** An episode without a score has no part in them. */
+function rewardsOf(episodes: readonly Pick<Outcome, 'family' | 'reward' | 'strict_reward'>[]) {
+  const families = [
+    ...groupBy(
+      episodes.filter(({ reward }) => reward !== null),
+      ({ family }) => family,
+    ),
+  ];
+  const byFamily = (column: 'reward' | 'strict_reward'): Record<string, number> =>
+    Object.fromEntries(families.map(([family, some]) => [family, mean(some.map((one) => one[column]!))]));
+  const macro = (rewards: Record<string, number>): number | null =>
+    families.length > 0 ? mean(Object.values(rewards)) : null;
+  const [plain, strict] = [byFamily('reward'), byFamily('strict_reward')];
+  return {
+    macro_reward: macro(plain),
+    family_rewards: plain,
+    macro_strict_reward: macro(strict),
+    family_strict_rewards: strict,
+    family_episodes: Object.fromEntries(families.map(([family, { length }]) => [family, length])),
+  };
+}
+
+const requestsOf = (outcomes: readonly Outcome[]) => outcomes.flatMap(({ requests }) => requests);
+
+export function summariseExperiment({ plan, selection, model, scorer, folder, outcomes, all }: Experiment) {
+  const { settings, prices } = plan.editor;
+  const baseline = (name: Baseline) =>
+    rewardsOf(outcomes.flatMap(({ family, baselines }) => (baselines[name] ? [{ family, ...baselines[name] }] : [])));
+  const count = (wanted: Outcome['status']): number => outcomes.filter(({ status }) => status === wanted).length;
+  return {
+    editor: labelOf(settings),
+    ...rewardsOf(outcomes),
+    ...(plan.baselines && { baselines: { empty: baseline('empty'), random: baseline('random') } }),
+    complete: count('scored') === outcomes.length,
+    counts: { scored: count('scored'), failed: count('failed'), stopped: count('stopped'), waiting: count('waiting') },
+    /** Of every request that the folder knows, whether or not its episode was scored. */
+    usage: totalsOf(requestsOf(all), prices),
+    seconds: folder.seconds,
+    provenance: {
+      ...model.identity,
+      family_version: FAMILY_VERSION,
+      scorer_version: scorer,
+      ...runtimeInfo(model.execution),
+      intraweight: VERSION,
+      mode: 'episode',
+      comparable_with_published: false,
+    },
+    out: folder.path,
+    episodes: outcomes.map(({ requests, ...outcome }) => ({ ...outcome, usage: totalsOf(requests, prices) })),
+    unscored_families: selection.unscored_families,
+    ineligible: selection.ineligible,
+  };
+}
+
+/** IWIBench's fields, then ours. */
+function protocolOf({ plan, model, scorer, folder, all, outcomes, selection }: Experiment) {
+  const { settings, prices } = plan.editor;
+  const llm = settings.kind === 'llm' ? settings : undefined;
+  const episodes = [...all, ...outcomes.filter((outcome) => !all.includes(outcome))];
+  const tasks = [...new Map(episodes.map((one) => [one.task, one])).values()];
+  const families = [...groupBy(tasks, ({ family }) => family)];
+  return {
+    format: 'intraweight.protocol.v1',
+    editor_model: settings.model,
+    editor_label: labelOf(settings),
+    editor_api: llm ? { chat: 'chat_completions', responses: 'responses' }[llm.api] : null,
+    editor_base_url: llm?.url ?? null,
+    reasoning_effort: llm?.effort ?? null,
+    max_output_tokens: llm?.max_output_tokens ?? null,
+    temperature: llm?.temperature ?? null,
+    max_editor_turns: llm?.max_turns ?? null,
+    target_model: model.identity.model_id,
+    checkpoint_revision: model.identity.revision,
+    dtype: FLOAT_NAMES[model.checkpoint.dtype],
+    split: 'development',
+    family_version: FAMILY_VERSION,
+    grading_version: scorer,
+    source_commit: `intraweight ${VERSION}`,
+    num_examples: tasks.length,
+    rollouts_per_example: plan.rollouts,
+    episodes_per_family: Math.max(0, ...families.map(([, { length }]) => length)),
+    selection: Object.fromEntries(families.map(([family, some]) => [family, some.map(({ seed }) => seed)])),
+    calibration_sha256: jsonDigest([selection.tasks.map(({ task }) => task), selection.ineligible]),
+    tool_schema_sha256: jsonDigest(TOOL_DEFINITIONS),
+    available_tools: TOOL_DEFINITIONS.map(({ name }) => name),
+    limits: LIMITS,
+    completed_episodes: all.filter(({ status }) => status === 'scored').length,
+    excluded_transport_attempts: all.reduce((sum, { provider_failures }) => sum + provider_failures, 0),
+    pricing_usd_per_million: prices,
+    accounting: { ...totalsOf(requestsOf(all), prices), seconds: folder.seconds },
+    max_editor_tool_calls: llm?.max_calls ?? null,
+    manifest: llm?.manifest ?? null,
+    unscored_families: selection.unscored_families,
+    runtime: runtimeInfo(model.execution),
+    build_sha256: buildDigest() ?? null,
+    comparable_with_published: false,
+  };
+}
+
+/** One at a time, since together they may be more than a string can hold. */
+async function joinTraces(folders: readonly string[], path: string): Promise<void> {
+  const temporary = `${path}.tmp`;
+  try {
+    await writeFile(temporary, '');
+    for (const trace of folders.map((folder) => join(folder, TRACE_FILE)).filter(existsSync))
+      await appendFile(temporary, await readFile(trace));
+    await rename(temporary, path);
+  } catch (error) {
+    throw explainFileError(error, `write ${path}`);
+  }
+}
+
+/** They cover every episode that the folder knows. One without a score has a row with no reward. */
+export async function writeExperimentFiles(experiment: Experiment): Promise<void> {
+  const { folder, all, plan } = experiment;
+  const runs = all.flatMap(({ run_dir }) => run_dir ?? []);
+  const baselines = BASELINES.flatMap((name) => all.flatMap((outcome) => outcome.baselines[name]?.run_dir ?? []));
+  const { settings } = plan.editor;
+  // One that was killed has no trace to name its editor.
+  const rows = (await gather(runs)).rows.map((row) => ({
+    ...row,
+    editor: labelOf(settings),
+    editor_model: settings.model,
+  }));
+  await writeAtomic(join(folder.path, 'results.csv'), serializeRows(rows));
+  if (baselines.length > 0)
+    await writeAtomic(join(folder.path, 'baselines.csv'), serializeRows((await gather(baselines)).rows));
+  await joinTraces(runs, join(folder.path, TRACE_FILE));
+  await writeJson(join(folder.path, 'protocol.json'), protocolOf(experiment));
+}
