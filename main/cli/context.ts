@@ -23,8 +23,11 @@ export const work: Work = { onProgress: terminal.onProgress };
 /** For work that must clear up after itself: Ctrl-C cancels it, and ends the command once it has stopped. */
 export async function interruptible<T>(job: (work: Work) => Promise<T>): Promise<T> {
   const controller = new AbortController();
-  const stop = (): void => controller.abort();
-  process.once('SIGINT', stop);
+  let first: number | undefined;
+  // npx passes the signal on, so one press may arrive twice. A later press ends the command at once.
+  const stop = (): void => (Date.now() - (first ??= Date.now()) > 1000 ? process.exit(130) : controller.abort());
+  // It stays a listener, since a file lock's own would otherwise end the process.
+  process.on('SIGINT', stop);
   try {
     return await job({ ...work, signal: controller.signal });
   } finally {

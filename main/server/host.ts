@@ -150,13 +150,13 @@ export class Host {
     Promise.resolve(this.held)
       .then(() => (this.current?.target === target ? target.load() : undefined))
       .catch(() => undefined);
-    await previous?.target.stop();
+    await previous?.close();
   }
 
   async close(): Promise<void> {
     this.cancelOpening();
     const { current } = this;
     this.current = undefined;
-    await current?.target.stop();
+    await current?.close();
   }
 }

@@ -22,6 +22,8 @@ export class LoadedModel {
   readonly inference: Inference;
   readonly bench: Bench;
   readonly inspector: Inspector;
+  /** Aborted when the host lets go of the model, for work that no request is waiting on. */
+  readonly closed = new AbortController();
   /** How far the target process is with loading, until it has finished. */
   loading: Progress | undefined;
   /** By hash, least recently used first. */
@@ -37,6 +39,11 @@ export class LoadedModel {
     this.inference = new RememberingInference(this.target);
     this.inspector = new Inspector(model);
     this.bench = new Bench(model, this.target, workspace, judge);
+  }
+
+  async close(): Promise<void> {
+    this.closed.abort();
+    await this.target.stop();
   }
 
   /** The result of a recent job with this key, or else of `job`. */

@@ -46,7 +46,10 @@ const isFor = ({ identity }: OpenModel, { model_id, revision }: ModelIdentity): 
   identity.model_id === model_id && identity.revision === revision;
 
 /** Arrays are named by their content, so one folder serves every import. */
-async function keep(host: Host, { script, arrays }: PrintedScript): Promise<{ script: string; folder?: string }> {
+export async function keep(
+  host: Host,
+  { script, arrays }: PrintedScript,
+): Promise<{ script: string; folder?: string }> {
   if (arrays.size === 0) return { script };
   const folder = await host.workspace.writable('arrays');
   for (const [name, bytes] of arrays) await writeAtomic(join(folder, name), bytes);

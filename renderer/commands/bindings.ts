@@ -7,11 +7,12 @@ import { useEpisode } from '../state/episode';
 import { useEvaluation } from '../state/evaluation';
 import { useGrading } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
+import { useRollout } from '../state/rollout';
 import { useScript } from '../state/script';
 import { attempt } from '../ui/Button';
 import { COMMAND_IDS, type CommandId, COMMANDS, isEnabled, runCommand } from './commands';
 
-const STORES = [useApp, useDraft, useScript, useEvaluation, useLiveScore, useEpisode, useGrading];
+const STORES = [useApp, useDraft, useScript, useEvaluation, useLiveScore, useEpisode, useGrading, useRollout];
 
 export function subscribeToAll(listener: () => void): () => void {
   const stops = STORES.map((store) => store.subscribe(listener));

@@ -1,11 +1,13 @@
 // Every command, defined once for the menu, the keys and the palette.
 import { chooseAndOpen } from '../files/open';
 import { exportPatch, savePatch, saveScript, saveTask } from '../files/save';
-import { setTheme, show, useApp, type View } from '../state/app';
+import { isPage, setTheme, show, useApp, type View } from '../state/app';
 import { currentDraft, newDraft } from '../state/draft';
 import { leaveEpisode, runInEpisode, startEpisode, useEpisode } from '../state/episode';
 import { evaluate } from '../state/evaluation';
 import { cancelGrading, submit, submitObstacle, useGrading } from '../state/grading';
+import { useLiveScore } from '../state/live-score';
+import { isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
 import { editScript, stepTo, useScript } from '../state/script';
 import { adoptOwnTask, showScore } from '../state/tasks';
 import { focusNextPane, focusSoon } from '../ui/focus';
@@ -36,7 +38,7 @@ const view = (name: View, label: string, keys: string): Command => ({
 });
 
 function showScript(): void {
-  if (['start', 'settings'].includes(useApp.getState().view)) show('score');
+  if (isPage(useApp.getState().view)) show('score');
   setTimeout(() => useScript.getState().editor?.focus());
 }
 
@@ -93,6 +95,7 @@ const DEFINITIONS = {
   probe: view('probe', 'Probe', 'Alt+3'),
   weights: view('weights', 'Weights', 'Alt+4'),
   runs: view('runs', 'Runs', 'Alt+5'),
+  agent: view('agent', 'Agent', 'Alt+6'),
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
   nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {
@@ -195,6 +198,24 @@ const DEFINITIONS = {
     run: startEpisode,
   },
   leaveEpisode: { label: 'Leave the episode', menu: 'Task', when: () => !inSandbox(), run: leaveEpisode },
+  startAgent: {
+    label: 'Let an agent play the task',
+    menu: 'Task',
+    startsGroup: true,
+    when: () =>
+      canEdit() &&
+      !isAtWork() &&
+      !useRollout.getState().busy &&
+      useLiveScore.getState().calibration?.eligible !== false,
+    run: startRollout,
+  },
+  stopAgent: { label: 'Stop the agent', menu: 'Task', when: isAtWork, run: stopRollout },
+  takeOver: {
+    label: 'Take over from the agent',
+    menu: 'Task',
+    when: () => canEdit() && useRollout.getState().rollout !== undefined && !useRollout.getState().busy,
+    run: takeOver,
+  },
 } satisfies Record<string, Command>;
 
 export type CommandId = keyof typeof DEFINITIONS;

@@ -1,75 +1,13 @@
-import { type ReactNode, useId, useState } from 'react';
-import { call, type Input, type Result } from '../host/client';
+import { call, type Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify, refreshStatus, setTheme, useApp } from '../state/app';
 import { attempt, Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
 import { DEVICE_NAMES } from '../ui/format';
 import { Awaited } from '../ui/states';
+import { EditorSettings } from './EditorSettings';
+import { type Change, Setting, TextSetting } from './fields';
 import './settings.css';
-
-type Change = (changes: Input<'changeSettings'>) => Promise<void>;
-
-function Setting({ name, help, children }: { name: string; help?: ReactNode; children: ReactNode }) {
-  return (
-    <div className="setting">
-      <strong>{name}</strong>
-      <div className="stack">
-        <div className="row">{children}</div>
-        {help && <p className="muted">{help}</p>}
-      </div>
-    </div>
-  );
-}
-
-interface TextProps {
-  label: string;
-  value: string;
-  placeholder: string;
-  secret?: boolean;
-  save(value: string): Promise<void>;
-}
-
-function TextSetting({ label, value, placeholder, secret, save }: TextProps) {
-  const [typed, setTyped] = useState<string>();
-  const [error, setError] = useState<string>();
-  const id = useId();
-  return (
-    <form
-      className="row wrap grow"
-      onSubmit={(event) => {
-        event.preventDefault();
-        save((typed ?? value).trim()).then(
-          () => [setTyped(undefined), setError(undefined)],
-          // The host's message repeats what it found, which a token must not be.
-          ({ message }: Error) =>
-            setError(message.replace(/^The request: \w+: e/, 'E').replace(secret ? / \(found .*\)/ : '', '')),
-        );
-      }}
-    >
-      <input
-        className="grow"
-        type={secret ? 'password' : 'text'}
-        autoComplete="off"
-        spellCheck={false}
-        aria-label={label}
-        aria-invalid={error !== undefined}
-        aria-describedby={error && id}
-        placeholder={placeholder}
-        value={typed ?? value}
-        onChange={(event) => setTyped(event.target.value)}
-      />
-      <Button type="submit" aria-label={`Save the ${label}`} disabled={typed === undefined || typed === value}>
-        Save
-      </Button>
-      {error && (
-        <p id={id} className="bad" role="alert">
-          {error}
-        </p>
-      )}
-    </form>
-  );
-}
 
 const DEVICES = Object.entries({ auto: 'Automatic', ...DEVICE_NAMES }) as [
   Result<'settings'>['saved']['device'],
@@ -83,7 +21,7 @@ const TOKEN_STATES = {
 };
 
 function Form({
-  settings: { saved, token, hasJudgeKey, environment, runtime, passedOver, cores, workspace },
+  settings: { saved, token, editor, hasEditorKey, hasJudgeKey, environment, runtime, passedOver, cores, workspace },
   change,
 }: {
   settings: Result<'settings'>;
@@ -184,6 +122,8 @@ function Form({
           onChange={(count) => attempt(() => change({ threads: count }))}
         />
       </Setting>
+
+      <EditorSettings saved={editor} hasKey={hasEditorKey} change={change} />
 
       <h3 className="eyebrow">Semantic judge</h3>
       <Setting

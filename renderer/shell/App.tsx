@@ -1,3 +1,4 @@
+import { AgentView } from '../agent/AgentView';
 import { Palette } from '../commands/Palette';
 import { ScriptPane } from '../editor/ScriptPane';
 import { BudgetCard } from '../episode/BudgetCard';
@@ -10,7 +11,7 @@ import { ScoreCard } from '../score/ScoreCard';
 import { ScoreView } from '../score/ScoreView';
 import { SettingsView } from '../settings/SettingsView';
 import { StartView } from '../start/StartView';
-import { useApp } from '../state/app';
+import { isPage, useApp } from '../state/app';
 import { useDraft } from '../state/draft';
 import { Split } from '../ui/Split';
 import { Boundary } from '../ui/states';
@@ -66,7 +67,7 @@ const PANES = [
 ];
 
 export function App() {
-  const page = useApp(({ view }) => (view === 'start' || view === 'settings' ? view : undefined));
+  const page = useApp(({ view }) => (isPage(view) ? view : undefined));
   const paletteOpen = useApp((state) => state.paletteOpen);
   return (
     <div className="app">
@@ -81,7 +82,11 @@ export function App() {
           </div>
           {page && (
             <div className="page">
-              <Boundary key={page}>{page === 'start' ? <StartView /> : <SettingsView />}</Boundary>
+              <Boundary key={page}>
+                {page === 'start' && <StartView />}
+                {page === 'agent' && <SandboxOnly>{() => <AgentView />}</SandboxOnly>}
+                {page === 'settings' && <SettingsView />}
+              </Boundary>
             </div>
           )}
         </div>

@@ -1,7 +1,8 @@
-import { Grid3x3, History, House, type LucideIcon, Microscope, Settings, Target } from 'lucide-react';
+import { Bot, Grid3x3, History, House, type LucideIcon, Microscope, Settings, Target } from 'lucide-react';
 import { useCommand } from '../commands/bindings';
 import { COMMANDS } from '../commands/commands';
 import { useApp, type View } from '../state/app';
+import { isAtWork, useRollout } from '../state/rollout';
 
 const ICONS: Record<View, LucideIcon> = {
   start: House,
@@ -9,16 +10,19 @@ const ICONS: Record<View, LucideIcon> = {
   probe: Microscope,
   weights: Grid3x3,
   runs: History,
+  agent: Bot,
   settings: Settings,
 };
 
 function RailButton({ view }: { view: View }) {
   const current = useApp((state) => state.view === view);
+  const isBusy = useRollout(() => view === 'agent' && isAtWork());
   const Icon = ICONS[view];
   return (
     <button type="button" aria-current={current ? 'page' : undefined} {...useCommand(view)}>
       <Icon size={18} aria-hidden />
       {COMMANDS[view].label}
+      {isBusy && <i className="at-work" title="An agent is at work" aria-hidden />}
     </button>
   );
 }

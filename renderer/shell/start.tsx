@@ -8,6 +8,7 @@ import { restoreDraft } from '../state/draft';
 import { followEpisode } from '../state/episode';
 import { startEvaluating } from '../state/evaluation';
 import { startScoring } from '../state/live-score';
+import { followRollout } from '../state/rollout';
 import { restoreStep } from '../state/script';
 
 void watchHost();
@@ -19,6 +20,7 @@ void restoreDraft().then(() => {
   startEvaluating();
   startScoring();
   followEpisode();
+  followRollout();
   bindCommands();
   startTransition(() => createRoot(document.getElementById('root')!).render(<App />));
 });

@@ -1,11 +1,11 @@
 // Plays every episode of an experiment that has no score yet.
 import { isAbort } from '../../common/errors';
-import { readBytes } from '../../common/files';
 import { Slots, type Work } from '../../common/work';
 import { SpendLimit, SpendLimitReached } from '../../llm/spend';
 import { ProviderError } from '../../llm/transport';
-import { MAX_PATCH_BYTES, parsePatch, type Patch } from '../../patch/patch-file';
+import type { Patch } from '../../patch/patch-file';
 import type { Bench } from '../../suites/iwibench/bench';
+import { RunFolder } from '../../suites/iwibench/run-folder';
 import { fromPatchFile } from '../../suites/iwibench/submission';
 import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
 import { type Editor, labelOf } from '../editor';
@@ -171,11 +171,7 @@ export class Player {
   }
 
   private async patchOf({ run }: Slot): Promise<Patch> {
-    const { workspace, model } = this.bench;
-    const path = workspace.path('runs', run, 'patch.safetensors');
-    return parsePatch(await readBytes(path, 'patch', MAX_PATCH_BYTES), path, {
-      source: model.checkpoint,
-      identity: model.identity,
-    });
+    const { folder } = await RunFolder.reopen(this.bench.workspace, run);
+    return (await folder.savedPatch(this.bench.model))!;
   }
 }

@@ -4,6 +4,7 @@ import { episodeApi } from './episode';
 import { filesApi } from './files';
 import { modelApi } from './model';
 import { probeApi } from './probe';
+import { rolloutApi } from './rollout';
 import { sandboxApi } from './sandbox';
 import { settingsApi } from './settings';
 import { tasksApi } from './tasks';
@@ -17,6 +18,7 @@ export const API = {
   ...tasksApi,
   ...sandboxApi,
   ...episodeApi,
+  ...rolloutApi,
   ...probeApi,
   ...weightsApi,
 };

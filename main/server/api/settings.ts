@@ -15,6 +15,18 @@ export const settingsApi = {
     const environment = hubSettings();
     return {
       saved: { hub_endpoint, proxy, offline, threads, device, low_memory, judge_model, judge_url, judge_api },
+      editor: {
+        editor_model: settings.editor_model ?? '',
+        editor_url: settings.editor_url ?? '',
+        editor_api: settings.editor_api ?? (/\/responses\/*$/.test(settings.editor_url ?? '') ? 'responses' : 'chat'),
+        editor_effort: settings.editor_effort ?? '',
+        editor_manifest: settings.editor_manifest ?? 'full',
+        editor_input_price: settings.editor_input_price ?? null,
+        editor_cached_price: settings.editor_cached_price ?? null,
+        editor_output_price: settings.editor_output_price ?? null,
+        editor_max_spend: settings.editor_max_spend ?? null,
+      },
+      hasEditorKey: Boolean(settings.editor_key),
       hasJudgeKey: Boolean(judge_key),
       token: hub_token ? ('settings' as const) : environment.token ? ('environment' as const) : null,
       environment: { endpoint: new URL(environment.endpoint).origin, offline: environment.offline },

@@ -3,11 +3,19 @@ import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { ifMissing, writeAtomic, writeJson } from '../../common/files';
+import { ifMissing, readBytes, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
 import { appendToJournal, reopenJournal } from '../../common/journal';
+import type { OpenModel } from '../../engine/open';
 import type { RuntimeInfo } from '../../engine/runtime';
-import { type Patch, patchRecord, type PatchRecord, type patchSize } from '../../patch/patch-file';
+import {
+  MAX_PATCH_BYTES,
+  parsePatch,
+  type Patch,
+  patchRecord,
+  type PatchRecord,
+  type patchSize,
+} from '../../patch/patch-file';
 import { copyLoaded } from '../../patch/script/loads';
 import type { NdArray } from '../../tensor/array';
 import { parseNpy, serializeNpy } from '../../tensor/npy';
@@ -107,6 +115,17 @@ export class RunFolder {
 
   results(): Promise<Results | undefined> {
     return readStored(join(this.path, 'results.json'));
+  }
+
+  /** The submitted patch, if there is one. */
+  async savedPatch({ checkpoint, identity }: OpenModel): Promise<Patch | undefined> {
+    if (!this.isSubmitted) return undefined;
+    const path = join(this.path, 'patch.safetensors');
+    return parsePatch(await readBytes(path, 'patch', MAX_PATCH_BYTES), path, { source: checkpoint, identity });
+  }
+
+  savedScript(): Promise<string | undefined> {
+    return readFile(join(this.path, 'script.patch.py'), 'utf8').catch(ifMissing(undefined));
   }
 
   /** An array that a call gave a handle to. A write may have used it, so it is kept while the session can be restored. */

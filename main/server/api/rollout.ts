@@ -1,0 +1,78 @@
+// An editor on the page's task: started, watched, stopped and taken over. A host has one at a time.
+import { z } from 'zod';
+import { UserError } from '../../common/errors';
+import { Queue } from '../../common/work';
+import { runScript } from '../../patch/script/run';
+import { Sandbox } from '../../patch/script/sandbox';
+import { runId } from '../../suites/iwibench/run-folder';
+import type { Host } from '../host';
+import type { LiveRollout } from '../live-rollout';
+import { keep } from '../opening';
+import { endpoint, taskKey } from './endpoint';
+
+const stages = new WeakMap<Host, { live?: LiveRollout; changes: Queue }>();
+
+function stageOf(host: Host) {
+  if (!stages.has(host)) stages.set(host, { changes: new Queue() });
+  return stages.get(host)!;
+}
+
+/** Two tabs may press their buttons at once, so changes take turns. */
+const change = <T>(host: Host, id: string, job: (live: LiveRollout) => Promise<T>): Promise<T> =>
+  stageOf(host).changes.run(() => {
+    const { live } = stageOf(host);
+    if (live?.id === id) return job(live);
+    throw new UserError(`This rollout is no longer the host's. Open its folder, ${host.workspace.path('runs', id)}.`);
+  });
+
+const named = z.object({ id: runId });
+
+export const rolloutApi = {
+  startRollout: endpoint(
+    z.object({ task: taskKey, kind: z.enum(['builtin', 'llm']) }),
+    ({ task, kind }, { host, signal, onProgress }) =>
+      stageOf(host).changes.run(async () => {
+        if (stageOf(host).live?.isPlaying) throw new UserError('An editor is already at work. Stop it first.');
+        // The editors are slow to load, and the page's start doesn't need them.
+        const { LiveRollout } = await import('../live-rollout');
+        const live = await LiveRollout.start(await host.loaded(), task, kind, { signal, onProgress });
+        stageOf(host).live = live;
+        return { id: live.id };
+      }),
+  ),
+
+  /** The latest, with the entries that the page lacks: it has the first `from` of the rollout `id`. */
+  rollout: endpoint(
+    z.object({ id: runId.optional(), from: z.int().nonnegative().default(0) }),
+    ({ id, from }, { host }) => {
+      const { live } = stageOf(host);
+      return live ? live.view(live.id === id ? from : 0) : null;
+    },
+  ),
+
+  stopRollout: endpoint(named, ({ id }, { host }) => change(host, id, (live) => live.stop())),
+
+  resumeRollout: endpoint(named, ({ id }, { host, signal }) =>
+    change(host, id, async (live) => live.resume(await host.loaded(), { signal })),
+  ),
+
+  /** Stops it, and gives a script that makes exactly its weights so far. */
+  takeOver: endpoint(named, ({ id }, { host, signal }) =>
+    change(host, id, async (live) => {
+      const loaded = await host.loaded();
+      const { patch, scripts, exact } = await live.handOver(loaded);
+      const known = { task: live.key, patch: patch.sha256 };
+      for (const print of scripts) {
+        try {
+          const kept = await keep(host, await print());
+          const sandbox = new Sandbox(loaded.model, loaded.inference, { signal, folder: kept.folder });
+          await runScript(kept.script, sandbox, { signal });
+          if (sandbox.patch.sha256 === patch.sha256) return { ...known, ...kept };
+        } catch (error) {
+          if (!(error instanceof UserError)) throw error;
+        }
+      }
+      return { ...known, ...(await keep(host, await exact())) };
+    }),
+  ),
+};

@@ -1,0 +1,169 @@
+import { memo, useLayoutEffect, useRef } from 'react';
+import { formatCount, formatDuration, plural } from '../../main/common/text';
+import type { Rollout } from '../state/rollout';
+import { AnswerText } from '../ui/AnswerText';
+import { Spinner } from '../ui/states';
+import { BaseTag, PatchTag } from '../ui/tags';
+
+type Entry = Rollout['entries'][number];
+type Of<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+
+/** How near the end counts as following it, in pixels. */
+const NEAR_THE_END = 40;
+
+const ENDINGS: Record<Of<'stop'>['condition'], string> = {
+  agent_completed: 'It submitted its patch.',
+  max_turns: 'It reached the limit on turns, so its patch was submitted.',
+  max_tool_calls: 'It reached the limit on tool calls, so its patch was submitted.',
+  interrupted: 'Stopped. Nothing was submitted.',
+  spend_limit: 'Stopped at the spending limit.',
+  provider_error: 'The provider failed, so nothing was submitted.',
+  harness_error: 'Intraweight failed, so nothing was submitted.',
+};
+
+const Folded = ({ summary, text }: { summary: string; text: string }) => (
+  <details>
+    <summary>{summary}</summary>
+    <code className="words">{text}</code>
+  </details>
+);
+
+function Call({
+  call: { name, request, prompts },
+  number,
+  reply,
+}: {
+  call: Of<'assistant'>['calls'][number];
+  number: number;
+  reply?: Of<'tool'>;
+}) {
+  const answers = reply?.answers;
+  return (
+    <div className="stack agent-call">
+      <div className="row">
+        <span className="muted figure">{number}</span>
+        <code className="tool-name">{name}</code>
+        {reply?.ok === false && <span className="badge bad">refused</span>}
+        {!answers && <code className={`grow words ${name === 'write_weights' ? '' : 'muted'}`}>{request}</code>}
+      </div>
+      {answers?.edited.map((answer, i) => (
+        <div key={i} className="call-answers">
+          <strong className="words">{prompts?.[i]}</strong>
+          {answers.base && (
+            <>
+              <BaseTag />
+              <AnswerText side="base" answer={answers.base[i]} other={answer} />
+            </>
+          )}
+          <PatchTag
+            hash={undefined}
+            label={answers.writes > 0 ? `After ${plural(answers.writes, 'write')}` : 'No edit yet'}
+          />
+          <AnswerText side="patched" answer={answer} other={answers.base?.[i]} />
+        </div>
+      ))}
+      {reply?.ok === false && <p className="bad words">{reply.content}</p>}
+      {reply?.ok && !answers && name !== 'write_weights' && <Folded summary="Reply" text={reply.content} />}
+    </div>
+  );
+}
+
+function TurnHead({ entry: { usage, seconds = 0, wasCut }, turn }: { entry: Of<'assistant'>; turn: number }) {
+  return (
+    <div className="row">
+      <span className="eyebrow">Turn {turn}</span>
+      <small className="muted figure">
+        {usage && `${formatCount(usage.input_tokens)} tokens in, ${formatCount(usage.output_tokens)} out, `}
+        {formatDuration(seconds)}
+      </small>
+      {wasCut && <span className="badge caution">cut off at the token cap</span>}
+    </div>
+  );
+}
+
+function Note({ entry }: { entry: Exclude<Entry, { type: 'assistant' | 'tool' }> }) {
+  if (entry.type === 'start')
+    return <Folded summary={`What it was told (${plural(entry.characters, 'character')})`} text={entry.prompt} />;
+  if (entry.type === 'retry')
+    return (
+      <p className="caution words">{`The request failed (${entry.error}). Trying again in ${formatDuration(entry.wait_seconds)}.`}</p>
+    );
+  if (entry.type === 'grade_failure') return <p className="bad words">The grade failed. {entry.error}</p>;
+  return (
+    <p className={`words ${entry.condition.endsWith('_error') ? 'bad' : 'muted'}`}>
+      {ENDINGS[entry.condition]} {entry.error}
+    </p>
+  );
+}
+
+/** Calls are answered in the order in which they were asked for. */
+const Entries = memo(function Entries({ entries }: { entries: Rollout['entries'] }) {
+  const replies = entries.filter((entry) => entry.type === 'tool');
+  const turns = entries.filter((entry) => entry.type === 'assistant');
+  const calls = turns.flatMap((turn) => turn.calls);
+  return entries.map(
+    (entry, i) =>
+      entry.type !== 'tool' && (
+        <li key={i} className="stack">
+          {entry.type === 'assistant' ? (
+            <>
+              {entry.usage !== undefined && <TurnHead entry={entry} turn={turns.indexOf(entry) + 1} />}
+              {entry.reasoning && (
+                <details open={entry.reasoning.length < 600}>
+                  <summary>Reasoning</summary>
+                  <p className="muted words">{entry.reasoning}</p>
+                </details>
+              )}
+              {entry.text && <p className="words">{entry.text}</p>}
+              {entry.calls.map((call, j) => (
+                <Call key={j} call={call} number={calls.indexOf(call) + 1} reply={replies[calls.indexOf(call)]} />
+              ))}
+            </>
+          ) : (
+            <Note entry={entry} />
+          )}
+        </li>
+      ),
+  );
+});
+
+function activityOf({ entries, settings }: Rollout): string {
+  const asked = entries.flatMap((entry) => (entry.type === 'assistant' ? entry.calls : []));
+  const next = asked[entries.filter(({ type }) => type === 'tool').length];
+  return next
+    ? `Running ${next.name}`
+    : settings.kind === 'llm'
+      ? `Waiting for ${settings.model}`
+      : 'Working out its next step';
+}
+
+/** It keeps to the end as entries arrive, unless the reader has scrolled away from it. */
+export function Transcript({ rollout }: { rollout: Rollout }) {
+  const { entries, phase } = rollout;
+  const box = useRef<HTMLDivElement>(null);
+  const follows = useRef(true);
+  useLayoutEffect(() => {
+    if (follows.current) box.current!.scrollTop = box.current!.scrollHeight;
+  }, [entries, phase]);
+  return (
+    <div
+      ref={box}
+      className="scroll"
+      tabIndex={0}
+      role="log"
+      aria-label="Transcript"
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
+        void (follows.current = scrollHeight - scrollTop - clientHeight < NEAR_THE_END)
+      }
+    >
+      <ol className="calls">
+        <Entries entries={entries} />
+      </ol>
+      {phase === 'editing' && (
+        <p className="row padded muted">
+          <Spinner /> {activityOf(rollout)}
+        </p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,106 @@
+import type { Result } from '../host/client';
+import { attempt, Button } from '../ui/Button';
+import { Choice } from '../ui/Choice';
+import { type Change, Setting, TextSetting } from './fields';
+
+type Saved = Result<'settings'>['editor'];
+type Amount = Extract<keyof Saved, `${string}_price` | `${string}_spend`>;
+
+function dollarsIn(text: string): number | null {
+  if (text === '') return null;
+  if (/^\$?(\d+\.?\d*|\.\d+)$/.test(text)) return Number(text.replace('$', ''));
+  throw new Error('Expected US dollars, as in 2.50.');
+}
+
+export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey: boolean; change: Change }) {
+  const text = (name: 'editor_model' | 'editor_url' | 'editor_effort', label: string, placeholder: string) => (
+    <TextSetting
+      fieldId={name.replace('_', '-')}
+      label={label}
+      value={saved[name]}
+      placeholder={placeholder}
+      save={(value) => change({ [name]: value })}
+    />
+  );
+  const amount = (name: Amount, label: string, placeholder: string) => (
+    <TextSetting
+      label={label}
+      value={String(saved[name] ?? '')}
+      placeholder={placeholder}
+      save={async (value) => change({ [name]: dollarsIn(value) })}
+    />
+  );
+  return (
+    <>
+      <h3 className="eyebrow">LLM editor</h3>
+      <Setting
+        name="Model"
+        help="Optional. The Agent view can then let it play a task. It is sent the task and what its tools return, and never a private item."
+      >
+        {text('editor_model', 'editor model', 'None')}
+      </Setting>
+      <Setting
+        name="Server"
+        help="Any that is compatible with OpenAI's. Leave it empty for OPENAI_BASE_URL, or OpenAI."
+      >
+        {text('editor_url', 'editor server', 'http://localhost:8080/v1')}
+      </Setting>
+      <Setting name="API">
+        <Choice
+          label="The editor's API"
+          value={saved.editor_api}
+          options={[
+            ['chat', 'Chat Completions'],
+            ['responses', 'Responses'],
+          ]}
+          onChange={(editor_api) => attempt(() => change({ editor_api }))}
+        />
+      </Setting>
+      <Setting name="Key" help="It is kept like the Hub token, and sent only to this server.">
+        <TextSetting
+          secret
+          label="editor key"
+          value=""
+          placeholder={hasKey ? 'A key is saved' : 'None'}
+          save={(editor_key) => change({ editor_key })}
+        />
+        {hasKey && (
+          <Button aria-label="Remove the editor key" onClick={() => change({ editor_key: '' })}>
+            Remove
+          </Button>
+        )}
+      </Setting>
+      <Setting name="Reasoning effort">
+        {text('editor_effort', 'reasoning effort', "The server's default, or low, medium, high")}
+      </Setting>
+      <Setting
+        name="Manifest"
+        help="It is sent again in every turn. The full one is IWIBench's, and the compact one lists each layer's tensors once."
+      >
+        <Choice
+          label="Manifest"
+          value={saved.editor_manifest}
+          options={[
+            ['full', 'Full'],
+            ['compact', 'Compact'],
+          ]}
+          onChange={(editor_manifest) => attempt(() => change({ editor_manifest }))}
+        />
+      </Setting>
+      <Setting name="Input price">{amount('editor_input_price', 'input price', 'Unknown')}</Setting>
+      <Setting name="Cached price">{amount('editor_cached_price', 'cached price', 'The input price')}</Setting>
+      <Setting
+        name="Output price"
+        help="Each is in US dollars for a million tokens. Without them, the cost is unknown."
+      >
+        {amount('editor_output_price', 'output price', 'Unknown')}
+      </Setting>
+      <Setting
+        name="Spending limit"
+        help="In US dollars for each rollout here. It stops before a request could go past this, and can go on later."
+      >
+        {amount('editor_max_spend', 'spending limit', 'None')}
+      </Setting>
+    </>
+  );
+}

@@ -1,0 +1,80 @@
+import { describe, expect, test } from 'vitest';
+import { CHROMIUM } from '../support/browser';
+import { fakeLlm, filesWith, KEY, solved, solver, TASK } from '../support/fake-llm';
+import { fixture, scratchFile } from '../support/files';
+import { openWorkbench, until } from '../support/workbench';
+
+describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
+  test('is set up, watched, stopped and taken over, and then goes on to its grade', async () => {
+    let last = () => new Promise(() => undefined);
+    const server = await fakeLlm((turn, results) => (turn === 3 ? last() : solver(turn, results)));
+    const { app, host, workspace } = await openWorkbench(fixture('tiny', 'qwen2'));
+    const replies = [];
+    app.page.on(
+      'response',
+      (response) => response.url().includes('/api/') && replies.push(response.text().catch(() => '')),
+    );
+    const state = () => app.role('status', 'State').textContent();
+    await app.openFile(scratchFile('t.task.json', JSON.stringify(TASK)));
+
+    await app.go('Agent');
+    await app.pick('An LLM');
+    await app.press('Set one up in Settings');
+    const fields = {
+      'editor model': 'scripted',
+      'editor server': server.url,
+      'editor key': KEY,
+      'input price': '2',
+      'output price': '10',
+    };
+    for (const [label, value] of Object.entries(fields)) {
+      await app.page.getByLabel(label, { exact: true }).fill(value);
+      await app.press(`Save the ${label}`);
+      await until(() => app.role('button', `Save the ${label}`).isDisabled()).toBe(true);
+    }
+    await app.go('Agent');
+    await app.role('button', 'Start', app.role('region', 'Agent')).click();
+    await until(() => server.requests.length).toBe(4);
+
+    // It is the host's, so a reload finds it still at work.
+    await app.page.reload();
+    await app.see('Waiting for scripted');
+    expect(await app.role('log', 'Transcript').textContent()).toMatch(
+      /thought 0.*First I scale it\..*down_proj \*= 4.*= array_of_call_2.*After 2 writes/s,
+    );
+    expect(await app.role('meter', 'tool calls').getAttribute('aria-valuenow')).toBe('4');
+    await app.see('About $0.0075');
+
+    await app.press('Stop');
+    await until(state).toBe('Stopped');
+    await app.press('Take over in the sandbox');
+    await until(app.script).toMatch(/down_proj \*= 4/);
+    expect([await app.patch(), await app.liveReward()]).toEqual([solved.sha256, 1]);
+
+    last = () => ({ status: 401, body: { error: { message: `Wrong key: ${KEY}` } } });
+    await app.go('Agent');
+    await app.press('Continue');
+    await until(state).toBe('Failed, with no score');
+    last = () => ({ text: '<b>Done.</b>' });
+    await app.press('Continue');
+    await until(state).toBe('Graded');
+    await app.see('<b>Done.</b>');
+    expect(await app.role('status', "The agent's reward").textContent()).toBe('1.000');
+    await app.audit('agent');
+
+    expect(server.requests.map(({ turn, key }) => [turn, key])).toEqual(
+      [0, 1, 2, 3, 3, 3].map((turn) => [turn, `Bearer ${KEY}`]),
+    );
+    // The body of a call that the reload cut off may never come.
+    const heard = await Promise.all(replies.map((reply) => Promise.race([reply, app.page.waitForTimeout(200)])));
+    expect(heard.join()).toContain('Wrong key');
+    expect([heard.join(), host.output.stdout, host.output.stderr].filter((text) => text.includes(KEY))).toEqual([]);
+    expect(filesWith(workspace, KEY)).toEqual(['settings.json']);
+
+    await app.pick('Built-in editor');
+    await app.press('Start another');
+    await app.role('heading', 'builtin').waitFor();
+    await until(state).toBe('Graded');
+    expect(app.problems).toEqual([]);
+  });
+});
