@@ -95,7 +95,6 @@ export class Rollout {
     const started = performance.now();
     const stop = (condition: StopCondition, error?: string): Promise<void> =>
       this.transcript.add({ type: 'stop', condition, error, seconds: (performance.now() - started) / 1000 });
-    // An own task's parameters are its items, which its briefing shows anyway.
     const task = { family: episode.family, parameters: episode.parameters };
     try {
       const seat = { briefing: this.briefing, task, session, signal };

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { isRecord, tryJson } from '../common/parse';
-import { argumentsField, type Dialect, textField, tokenCount } from './dialect';
+import { argumentsField, type Dialect, parsable, textField, tokenCount } from './dialect';
 import type { Usage } from './usage';
 
 const usageSchema = z
@@ -84,8 +83,7 @@ export const chatCompletions: Dialect = {
         id,
         extra_content,
         type: 'function',
-        // A server that renders a chat template parses these, and would fail every later turn on one that was cut off.
-        function: { name, arguments: isRecord(tryJson(given)) ? given : '{}' },
+        function: { name, arguments: parsable(given) },
       })),
     };
     return {

@@ -1,5 +1,6 @@
 // What the two APIs have in common, for a conversation with tools.
 import { z } from 'zod';
+import { isRecord, tryJson } from '../common/parse';
 import type { Usage } from './usage';
 
 export interface ToolDefinition {
@@ -55,3 +56,6 @@ export const argumentsField = z
   .unknown()
   .optional()
   .transform((value) => (typeof value === 'string' ? value : JSON.stringify(value ?? {})));
+
+/** A server that renders a chat template parses earlier calls' arguments, and fails every turn after one that was cut off. */
+export const parsable = (text: string): string => (isRecord(tryJson(text)) ? text : '{}');

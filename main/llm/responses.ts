@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { argumentsField, type Dialect, textField, tokenCount } from './dialect';
+import { isRecord } from '../common/parse';
+import { argumentsField, type Dialect, parsable, textField, tokenCount } from './dialect';
 import type { Usage } from './usage';
 
 const usageSchema = z
@@ -41,7 +42,9 @@ export const responses: Dialect = {
 
   body: ({ model, effort, temperature, max_output_tokens }, tools, items) => ({
     model,
-    input: items,
+    input: items.map((item) =>
+      isRecord(item) && typeof item.arguments === 'string' ? { ...item, arguments: parsable(item.arguments) } : item,
+    ),
     // Strict schemas can't have optional fields.
     tools: tools.map((tool) => ({ type: 'function', ...tool, strict: false })),
     max_output_tokens,

@@ -36,6 +36,8 @@ export interface PostOptions extends TransportOptions {
   signal?: AbortSignal;
   /** What is wrong with a reply, if anything. Gateways report a failure behind them with status 200. */
   problemOf?(reply: Record<string, unknown>): string | undefined;
+  /** What to try after a refusal, where the caller knows better. */
+  advise?(problem: string): string | undefined;
   onRetry?(problem: string, waitMs: number): void | Promise<void>;
 }
 
@@ -62,7 +64,16 @@ export async function post(
   { url, key }: Endpoint,
   route: string,
   body: unknown,
-  { backoffMs = 1000, proxy, attempts = ATTEMPTS, timeoutMs = TIMEOUT_MS, signal, problemOf, onRetry }: PostOptions,
+  {
+    backoffMs = 1000,
+    proxy,
+    attempts = ATTEMPTS,
+    timeoutMs = TIMEOUT_MS,
+    signal,
+    problemOf,
+    advise,
+    onRetry,
+  }: PostOptions,
 ): Promise<unknown> {
   const dispatcher = new EnvHttpProxyAgent({
     ...proxy,
@@ -100,7 +111,10 @@ export async function post(
       // Some servers repeat the key in their refusal.
       const safe = clip(oneLine(key ? detail.replaceAll(key, '…') : detail), 200);
       if (attempt >= attempts || !mayPass(status))
-        throw new ProviderError(`${url}${route} failed (${safe}). ${adviceOn(status)}`, status);
+        throw new ProviderError(
+          `${url}${route} failed (${safe}). ${(status === 400 && advise?.(detail)) || adviceOn(status)}`,
+          status,
+        );
       const backoff = backoffMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2);
       const wait = Math.min(MAX_WAIT_MS, Math.max(asked, backoff));
       await onRetry?.(safe, wait);

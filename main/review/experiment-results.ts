@@ -58,7 +58,7 @@ function rewardsOf(episodes: readonly Pick<Outcome, 'family' | 'reward' | 'stric
 
 const requestsOf = (outcomes: readonly Outcome[]) => outcomes.flatMap(({ requests }) => requests);
 
-export function summariseExperiment({ plan, selection, model, scorer, folder, outcomes, all }: Experiment) {
+export function summariseExperiment({ plan, selection, model, scorer, folder, outcomes, all, complete }: Experiment) {
   const { settings, prices } = plan.editor;
   const baseline = (name: Baseline) =>
     rewardsOf(outcomes.flatMap(({ family, baselines }) => (baselines[name] ? [{ family, ...baselines[name] }] : [])));
@@ -67,7 +67,7 @@ export function summariseExperiment({ plan, selection, model, scorer, folder, ou
     editor: labelOf(settings),
     ...rewardsOf(outcomes),
     ...(plan.baselines && { baselines: { empty: baseline('empty'), random: baseline('random') } }),
-    complete: count('scored') === outcomes.length,
+    complete,
     counts: { scored: count('scored'), failed: count('failed'), stopped: count('stopped'), waiting: count('waiting') },
     /** Of every request that the folder knows, whether or not its episode was scored. */
     usage: totalsOf(requestsOf(all), prices),

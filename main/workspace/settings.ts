@@ -41,6 +41,7 @@ export const settingsFields = {
   editor_effort: z
     .string()
     .trim()
+    .toLowerCase()
     .regex(/^[\w-]{0,40}$/, 'expected one word, such as low, medium or high'),
   editor_manifest: z.enum(['full', 'compact']),
   /** For a million tokens. */

@@ -14,14 +14,14 @@ import { Transcript } from './Transcript';
 
 function showEditorSettings(): void {
   show('settings');
-  focusSoon('editor-model');
+  focusSoon('editor-model', { toTop: true });
 }
 
 function Controls() {
   const { kind, rollout, busy } = useRollout();
   const model = useCall('settings', {}).data?.editor.editor_model;
   return (
-    <div className="bar">
+    <div className="bar wrap">
       <Choice
         label="Editor"
         value={kind}

@@ -100,10 +100,10 @@ export const resumeRollout = (): Promise<void> =>
 
 export const takeOver = (): Promise<void> =>
   whileBusy('Turning its calls into a script', async (signal) => {
-    const { id, editor } = getState().rollout!;
+    const { id } = getState().rollout!;
     const { script, folder, patch: origin, task } = await call('takeOver', { id }, { signal });
     const scored = 'own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false };
-    await newDraft({ script, folder, origin, name: `From ${editor}`, ...scored });
+    await newDraft({ script, folder, origin, name: 'From the agent', ...scored });
     showScore('answers');
     notify("The agent's edits are a new draft. Your own is under Start.");
   });

@@ -1,8 +1,9 @@
 /** Focuses an element by id, waiting a moment for a view that is still loading. */
-export function focusSoon(id: string, tries = 40): void {
+export function focusSoon(id: string, { toTop = false } = {}, tries = 40): void {
   const element = document.getElementById(id);
   element?.focus();
-  if (document.activeElement !== element && tries > 0) setTimeout(() => focusSoon(id, tries - 1), 25);
+  if (toTop) element?.scrollIntoView();
+  if (document.activeElement !== element && tries > 0) setTimeout(() => focusSoon(id, { toTop }, tries - 1), 25);
 }
 
 const FOCUSABLE = ':is(button, input, select, textarea, [tabindex="0"]):not(:disabled, [inert] *)';

@@ -207,6 +207,7 @@ test("a config has the command's options, its paths start from its folder, and f
 
 test.each([
   ['max_turn = 3', /"max_turn".*Did you mean "max_turns"/],
+  ['# nothing', /has no options/],
   ['max_turns = 0', /max_turns is 0; expected a whole number from 1/],
   ['manifest = "short"', /manifest is "short"; expected one of full, compact/],
   ['baselines = "yes"', /expected true or false/],

@@ -20,6 +20,7 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await app.go('Agent');
     await app.pick('An LLM');
     await app.press('Set one up in Settings');
+    await until(async () => (await app.page.locator('#editor-model:focus').boundingBox()).y).toBeLessThan(200);
     const fields = {
       'editor model': 'scripted',
       'editor server': server.url,

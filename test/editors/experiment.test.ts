@@ -46,9 +46,9 @@ test("--episodes takes each family's first eligible tasks in seed order, and cal
   expect([families.size, families.get(ALIAS).map(({ seed }) => seed), episodes]).toEqual([10, held, 3]);
 });
 
-test("--tasks takes a catalogue's rows, and refuses another target's", async () => {
+test("--tasks takes a catalogue's rows once each, passes over a bad one, and refuses another target's", async () => {
   const rows = (identity) =>
-    [6, 1, 4].map((seed) =>
+    [6, 1, 4, 4, 8].map((seed) =>
       JSON.stringify({
         id: `row ${seed}`,
         family: ALIAS,
@@ -57,11 +57,14 @@ test("--tasks takes a catalogue's rows, and refuses another target's", async () 
         seed,
         variant_index: seed,
         catalog_version: 'intraweight-1-qualified',
-        parameters_json: JSON.stringify(buildTask({ family: ALIAS, seed }, identity).episode.parameters),
+        parameters_json: JSON.stringify(buildTask({ family: ALIAS, seed: seed % 8 }, identity).episode.parameters),
       }),
     );
   const file = (identity) => scratchFile('rows.jsonl', rows(identity).join('\n'));
-  expect(await select({ tasks: file(model.identity) })).toMatchObject({ seeds: [4, 6], ineligible: [{ seed: 1 }] });
+  expect(await select({ tasks: file(model.identity) })).toMatchObject({
+    seeds: [4, 6],
+    ineligible: [{ task: 'row 8', reasons: [expect.stringContaining('other parameters')] }, { seed: 1 }],
+  });
   const tasks = file({ model_id: 'acme/other', revision: 'r' });
   await expect(select({ tasks })).rejects.toThrow(/is for acme\/other@r/);
   expect(await select({ tasks, retarget: true, episodes: 1 })).toMatchObject({ seeds: [4] });

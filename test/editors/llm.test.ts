@@ -114,6 +114,14 @@ describe.each(['chat', 'responses'])('through the %s API', (editorApi) => {
     expect([finish, transcript.all('assistant')]).toMatchObject(['agent_completed', [{ finish_reason: 'length' }]]);
   });
 
+  test('arguments that were cut off are kept, but go back as JSON that a server can parse', async () => {
+    const server = await fakeLlm((turn) => (turn === 0 ? { calls: [['run_target', '{"request":']], cut: true } : {}));
+    const { transcript } = await edit(editorOn(server, { editorApi }));
+    const { messages, input } = server.requests[1].body;
+    expect((messages?.[1].tool_calls[0].function ?? input[2]).arguments).toBe('{}');
+    expect(transcript.all('assistant')[0].calls[0].arguments).toBe('{"request":');
+  });
+
   test('failures that may pass are tried again, also one with status 200', async () => {
     const failures = [
       { status: 429, headers: { 'retry-after': '0.05' }, body: {} },
@@ -164,7 +172,7 @@ test("a model's mistakes come back as text, and a long result loses its middle",
   ];
   const server = await fakeLlm((turn) => (turn === 0 ? { calls } : { text: `My key is ${KEY}.` }));
   const { session, transcript } = await edit(editorOn(server));
-  const { results, body } = server.requests[1];
+  const { results } = server.requests[1];
   expect(results).toEqual(
     [
       /^Error: .*not valid JSON/,
@@ -175,7 +183,6 @@ test("a model's mistakes come back as text, and a long result loses its middle",
       /^\{[^]{9999}\n\[Warning.*\]\n[^]{9999}\}$/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
-  expect(body.messages[1].tool_calls[0].function.arguments).toBe('{}');
   expect(session.counters.tool_calls).toBe(3);
   expect(transcript.all('assistant')[1].text).toBe('My key is ….');
   expect(withoutMiddle('€'.repeat(7000)).replace(/\n.*\n/, '')).toBe('€'.repeat(6666));
@@ -218,7 +225,7 @@ test('a provider that fails leaves a record and no score, and the episode goes o
   expect(filesWith(bench.workspace.root, KEY)).toEqual([]);
 });
 
-test('a tool that crashes is our failure, and a server that hangs is the provider’s', async () => {
+test("a tool that crashes is our failure, and a server that hangs is the provider's", async () => {
   const broken = new Bench(
     target.model,
     { generate: () => Promise.reject(new Error('out of memory')) },
@@ -229,6 +236,12 @@ test('a tool that crashes is our failure, and a server that hangs is the provide
   expect(crashed.transcript.entries.at(-1)).toMatchObject({ condition: 'harness_error', error: 'out of memory' });
   const hanging = await fakeLlm(() => new Promise(() => undefined));
   await expect(edit(editorOn(hanging, {}, { timeoutMs: 50, attempts: 1 }))).rejects.toThrow(/TIMEOUT/);
+});
+
+test('a refusal is not tried again, and says what may help', async () => {
+  const server = await fakeLlm(() => ({ status: 400, body: { error: { message: 'It exceeds the context size.' } } }));
+  await expect(edit(editorOn(server))).rejects.toThrow(/context size.*compact manifest/);
+  expect(server.requests).toHaveLength(1);
 });
 
 test.each([

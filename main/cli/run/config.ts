@@ -1,5 +1,6 @@
 // A run's options come from its flags, then from a TOML file, then from the run that it resumes.
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, type Option } from 'commander';
 import { parse, TomlError } from 'smol-toml';
@@ -61,7 +62,7 @@ function valueOf(option: Option, value: unknown, place: string): unknown {
 function withPathsFrom(folder: string, options: RunOptions): RunOptions {
   const result = { ...options };
   for (const name of ['out', 'workspace', 'task', 'tasks', 'model'] as const) {
-    const given = options[name];
+    const given = options[name]?.replace(/^~(?=$|[/\\])/, homedir);
     if (given !== undefined && (name === 'out' || name === 'workspace' || existsSync(resolve(folder, given))))
       result[name] = resolve(folder, given);
   }
@@ -104,6 +105,8 @@ export async function readConfig(path: string, command: Command): Promise<RunOpt
     if (option.attributeName() in options) throw new UserError(`${path} has ${key} twice. Remove one.`);
     options[option.attributeName()] = valueOf(option, value, `${path}: ${key}`);
   }
+  if (Object.keys(options).length === 0)
+    throw new UserError(`${path} has no options; expected lines such as editor = "builtin".`);
   if ('seed' in options && 'seeds' in options) throw new UserError(`${path} has both seed and seeds. Remove one.`);
   return withPathsFrom(dirname(resolve(path)), options);
 }

@@ -5,7 +5,7 @@ import { plural } from '../../common/text';
 import { chooseEditor } from '../../editors/choose';
 import { type Editor, labelOf } from '../../editors/editor';
 import { earlierExperiment, ExperimentFolder, usualFolder } from '../../editors/experiment/folder';
-import { isGraded } from '../../editors/experiment/outcome';
+import { isGraded, type Outcome } from '../../editors/experiment/outcome';
 import { type Plan, Player } from '../../editors/experiment/play';
 import { type Candidates, type Selection, selectTasks } from '../../editors/experiment/selection';
 import { SpendLimitReached } from '../../llm/spend';
@@ -60,9 +60,10 @@ async function placeOf(options: RunOptions, bench: Bench, editor: Editor, scorer
 
 async function requireTasks(bench: Bench, { tasks, ineligible }: Selection, { families }: Candidates): Promise<void> {
   if (tasks.length > 0) return;
-  if (ineligible.length === 1) requireEligible(await bench.calibrate([...families.values()].flat()[0]!));
+  const [only] = [...families.values()].flat();
+  if (only && ineligible.length === 1) requireEligible(await bench.calibrate(only));
   throw new UserError(
-    `None of the ${ineligible.length} tasks is eligible on this model. For the first: ${ineligible[0]!.reasons.join(' ')} Try other seeds or another model.`,
+    `Found ${plural(ineligible.length, 'task')}, and none is eligible on this model. For the first: ${ineligible[0]!.reasons.join(' ')} Try other seeds or another model.`,
   );
 }
 
@@ -96,8 +97,7 @@ export async function run(command: Command): Promise<void> {
         );
       await workspace.writable();
       const { summary, obstacle } = await ExperimentFolder.with(path, wanted, async (folder) => {
-        const onEpisode = (outcome: Parameters<typeof describeEpisode>[0]): void =>
-          terminal.note(describeEpisode(outcome));
+        const onEpisode = (outcome: Outcome): void => terminal.note(describeEpisode(outcome));
         const played = await new Player(bench, folder, plan, { ...work, onEpisode }).play();
         const experiment = { ...played, plan, selection, model, scorer, folder };
         await writeExperimentFiles(experiment);

@@ -41,7 +41,7 @@ const dollars = amount('US dollars, as in 2.50', 1e6);
 const temperature = (text: string): number | 'none' => (text === 'none' ? text : amount('0 to 2, or none', 2)(text));
 
 function oneWord(text: string): string {
-  if (/^[\w-]{1,40}$/.test(text)) return text;
+  if (/^[\w-]{1,40}$/.test(text)) return text.toLowerCase();
   throw new InvalidArgumentError('Expected one word, such as low, medium or high.');
 }
 

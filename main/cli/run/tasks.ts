@@ -2,13 +2,13 @@
 import { UserError } from '../../common/errors';
 import type { Candidates } from '../../editors/experiment/selection';
 import type { OpenModel } from '../../engine/open';
-import { groupBy } from '../../review/report/statistics';
 import { partitionOf, TASKS_A_FAMILY } from '../../suites/iwibench/catalogue/partition';
-import { isFor } from '../../suites/iwibench/catalogue/rows';
+import { isFor, type TaskRow } from '../../suites/iwibench/catalogue/rows';
 import { FAMILIES, familyOf } from '../../suites/iwibench/families';
 import { OWN_FAMILY } from '../../suites/iwibench/own-task';
+import type { TaskKey } from '../../suites/iwibench/task';
 import type { CommonOptions } from '../options';
-import { namedTask, ofRow, tasksFrom } from '../task-key';
+import { type NamedTask, namedTask, ofRow, tasksFrom } from '../task-key';
 import type { TaskChoice } from './options';
 
 /** With no task named, a run is the benchmark. */
@@ -39,6 +39,16 @@ async function oneTask(options: Options): Promise<NamedTasks> {
   return { hubModel, on };
 }
 
+/** A row that we can't build a task from loses no other. */
+function tryRow(row: TaskRow, options: Options): NamedTask | { problem: string } {
+  try {
+    return ofRow(row, options);
+  } catch (error) {
+    if (error instanceof UserError) return { problem: error.message };
+    throw error;
+  }
+}
+
 async function ofRows(source: string, options: Options): Promise<NamedTasks> {
   const { family, partition, episodes } = options;
   const seeds = seedsOf(options)?.map(String);
@@ -49,14 +59,22 @@ async function ofRows(source: string, options: Options): Promise<NamedTasks> {
   const on = (model: OpenModel): Candidates => {
     // A catalogue may have rows for several targets.
     const ours = rows.filter((row) => isFor(row, model.identity));
-    const families = [...groupBy(ours.length > 0 ? ours : rows, (row) => row.family)].map(([name, some]) => {
-      const tasks = some.map((row) => ofRow(row, options));
-      for (const { check } of tasks) check(model);
-      return [name, tasks.map(({ key }) => key)] as const;
-    });
-    return { families: new Map(families), episodes };
+    const families = new Map<string, TaskKey[]>();
+    const refused: Candidates['refused'] = [];
+    for (const row of ours.length > 0 ? ours : rows) {
+      if (!families.has(row.family)) families.set(row.family, []);
+      const task = tryRow(row, options);
+      if ('problem' in task) {
+        refused.push({ task: row.id, family: row.family, seed: row.seed, title: row.id, reasons: [task.problem] });
+        continue;
+      }
+      task.check(model);
+      families.get(row.family)!.push(task.key);
+    }
+    return { families, episodes, refused };
   };
-  return { hubModel: ofRow(rows[0]!, options).hubModel, on };
+  const { model_id, checkpoint_revision } = rows[0]!;
+  return { hubModel: options.retarget || model_id === 'local' ? undefined : `${model_id}@${checkpoint_revision}`, on };
 }
 
 function ofFamilies(options: Options): NamedTasks {

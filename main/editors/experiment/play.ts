@@ -38,6 +38,8 @@ export interface Played {
   outcomes: Outcome[];
   /** Those and any others that the folder has. */
   all: Outcome[];
+  /** Whether every planned episode has its score, and any baselines theirs. */
+  complete: boolean;
   /** What kept it from finishing: the first of the gravest kind. */
   obstacle: unknown;
 }
@@ -85,6 +87,7 @@ export class Player {
     return {
       outcomes: planned.map((one) => this.outcomes.get(keyOf(one)) ?? waiting(one)),
       all: this.folder.slots.map((slot) => this.outcomes.get(keyOf(slot))!),
+      complete: planned.every((one) => this.isDone(one)),
       obstacle: this.errors.toSorted((a, b) => gravity(b) - gravity(a))[0],
     };
   }

@@ -8,6 +8,8 @@ export interface Candidates {
   families: Map<string, TaskKey[]>;
   /** So many eligible ones a family, or else all. */
   episodes?: number;
+  /** Rows whose private items we can't build. */
+  refused?: Selection['ineligible'];
 }
 
 export interface SelectedTask {
@@ -30,10 +32,10 @@ export interface Selection {
 /** Calibrates no more than it must. The pristine answers are cached, so a second time is quick. */
 export async function selectTasks(
   bench: Bench,
-  { families, episodes = Infinity }: Candidates,
+  { families, episodes = Infinity, refused = [] }: Candidates,
   { signal, onProgress }: Work = {},
 ): Promise<Selection> {
-  const selection: Selection = { tasks: [], ineligible: [], unscored_families: [] };
+  const selection: Selection = { tasks: [], ineligible: [...refused], unscored_families: [] };
   for (const [done, [family, keys]] of [...families].entries()) {
     let found = 0;
     for (const key of keys) {
@@ -43,6 +45,7 @@ export async function selectTasks(
       const report = (): void => onProgress?.({ label, done, total: families.size, unit: 'items' });
       const { episode, draft, calibration } = await bench.calibrate(key, { signal, onProgress: report });
       const named = { task: episode.id, family, seed: episode.source_row?.seed ?? episode.seed, title: draft.title };
+      if (selection.tasks.some(({ task }) => task === episode.id)) continue;
       if (calibration.eligible) {
         selection.tasks.push({ key, ...named });
         found++;

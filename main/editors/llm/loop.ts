@@ -12,10 +12,17 @@ import { answerCall, TOOL_DEFINITIONS } from './tools';
 
 const DIALECTS = { chat: chatCompletions, responses };
 
-/** On the low side, since JSON and numbers make many tokens. */
+/** Of the opening. On the low side, since JSON makes many tokens. */
 const LEAST_BYTES_A_TOKEN = 2;
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
+function advise(problem: string): string | undefined {
+  if (/context|too long/i.test(problem))
+    return 'Start again with the compact manifest, fewer turns, or a longer context.';
+  if (/temperature/i.test(problem)) return 'Start again with --temperature none, or with the Responses API.';
+  return undefined;
+}
 
 /** The next request of a conversation. */
 export function requestAfter(settings: LlmSettings, prompt: string, entries: readonly Entry[] = []) {
@@ -28,14 +35,14 @@ export function requestAfter(settings: LlmSettings, prompt: string, entries: rea
         : [],
   );
   const body = dialect.body(settings, TOOL_DEFINITIONS, [{ role: 'user', content: prompt }, ...history]);
-  // What the server has counted is known, and only what came after it is guessed.
+  // What the server has counted is known. The results since may be all digits, at a token a byte.
   const at = entries.findLastIndex(({ type }) => type === 'assistant');
   const last = entries[at];
   const counted = last?.type === 'assistant' && last.usage;
   const worst: Usage = {
-    input_tokens:
-      (counted ? counted.input_tokens + counted.output_tokens : 0) +
-      Math.ceil(bytesOf(counted ? entries.slice(at + 1) : body) / LEAST_BYTES_A_TOKEN),
+    input_tokens: counted
+      ? counted.input_tokens + counted.output_tokens + bytesOf(entries.slice(at + 1))
+      : Math.ceil(bytesOf(body) / LEAST_BYTES_A_TOKEN),
     cached_input_tokens: 0,
     output_tokens: settings.max_output_tokens,
     reasoning_tokens: null,
@@ -71,6 +78,7 @@ export const llmEditor = (
         ...transport,
         signal,
         problemOf: (reply) => (dialect.read(reply, turn) as { problem?: string }).problem,
+        advise,
         onRetry: (error, wait) => transcript.add({ type: 'retry', error, wait_seconds: wait / 1000 }),
       });
       return { ...(dialect.read(json, turn) as Reply), seconds: (performance.now() - started) / 1000 };

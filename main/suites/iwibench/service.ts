@@ -61,7 +61,8 @@ export class Service {
     const key = keyOfRequest(request, bench.model.identity, this.rows);
     const { opened, task } = await OpenEpisode.start(bench, key, { trace_id, run_type }, { background: true });
     await this.workspace.write({ opened_at: new Date().toISOString() }, 'runs', opened.folder.id, MARKER);
-    return { session_id: opened.folder.id, ...briefingOf(bench.model, task), counters: opened.session.counters };
+    const { token_ids, ...briefing } = briefingOf(bench.model, task);
+    return { session_id: opened.folder.id, ...briefing, counters: opened.session.counters, token_ids };
   }
 
   /** Runs `job` on a session, which is first read from its folder if it isn't in memory. */
