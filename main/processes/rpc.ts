@@ -60,6 +60,8 @@ interface Pending {
 const ALLOCATOR = {
   // It stays, so memory counts. A step's activations fit below the threshold, and most weights don't.
   target: { MALLOC_MMAP_THRESHOLD_: '3500000', MALLOC_TRIM_THRESHOLD_: '32000000' },
+  // Its tiles of weights are scratch memory too.
+  lowMemory: { MALLOC_MMAP_THRESHOLD_: '8000000', MALLOC_TRIM_THRESHOLD_: '32000000' },
   // It is loaded for one grade, and loading is mostly page faults. Reused blocks and huge pages halve them.
   grader: {
     MALLOC_MMAP_THRESHOLD_: '32000000',
@@ -68,7 +70,7 @@ const ALLOCATOR = {
   },
 };
 
-function childEnvironment(name: 'target' | 'grader'): NodeJS.ProcessEnv {
+function childEnvironment(name: keyof typeof ALLOCATOR): NodeJS.ProcessEnv {
   return {
     ...ALLOCATOR[name],
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/TOKEN$|_KEY$/i.test(name))),
@@ -95,10 +97,10 @@ export class Child<Served extends Handlers> {
   private lastId = 0;
   private death: Error | undefined;
 
-  constructor(name: 'target' | 'grader') {
+  constructor(name: 'target' | 'grader', lowMemory = false) {
     this.process = fork(entryPath(name), {
       serialization: 'advanced',
-      env: childEnvironment(name),
+      env: childEnvironment(lowMemory && name === 'target' ? 'lowMemory' : name),
       execArgv: ['--expose-gc'],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });

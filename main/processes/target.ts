@@ -98,7 +98,7 @@ export class Target implements Inference {
   private start(): Running {
     if (this.location.obstacle) throw new UserError(this.location.obstacle);
     if (this.running) return this.running;
-    const child = new Child<TargetHandlers>('target');
+    const child = new Child<TargetHandlers>('target', this.location.execution?.lowMemory);
     const loaded = child
       .call('open', this.location, { onEvent: this.onLoading })
       .finally(() => this.onLoading?.(undefined));
