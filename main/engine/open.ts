@@ -127,3 +127,10 @@ export const isFolderReference = (reference: string): boolean => existsSync(refe
 /** Opens a Hub id, `id@revision` or a folder. */
 export const openModel = (reference: string, work: Opening = {}, settings?: HubSettings): Promise<OpenModel> =>
   isFolderReference(reference) ? openFolder(reference, work) : openFromHub(reference, work, settings);
+
+/** The text of the token that ends an answer. Where a checkpoint lists several, the end of a turn follows the end of a text. */
+export function endOfTurn({ checkpoint, tokenizer }: OpenModel): string {
+  const id = checkpoint.generation.stopIds.at(-1);
+  if (id === undefined) throw new UserError('This checkpoint names no token that ends an answer.');
+  return tokenizer.piece(id);
+}

@@ -90,6 +90,7 @@ function gemma(json: unknown, root: string): Architecture {
             consequence: "The norm after it cancels that. Change that norm's weight, whose gain is 1 + w.",
           }
         : base.normAfter(name),
+    mlpGain: (layer) => `${base.layerPrefix(layer)}pre_feedforward_layernorm.weight`,
     gainOffset: 1,
     finalNorm: (g, x) => norm(g, x, `${root}norm`),
   };

@@ -132,6 +132,7 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
       writes: `${layerPrefix(layer)}mlp.down_proj.weight`,
     }),
 
+    mlpGain: config.mlp_bias ? undefined : (layer) => `${layerPrefix(layer)}post_attention_layernorm.weight`,
     finalGain,
     finalNorm: (g, x) => g.rmsNorm(x, `${root}norm`, eps),
   };

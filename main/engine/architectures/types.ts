@@ -64,6 +64,8 @@ export interface Architecture {
   normAfter(name: string): { rows: number; consequence: string } | undefined;
   /** The tensors of a layer's MLP: a neuron is a row of those that it reads by, and a column of the one it writes by. */
   neurons(layer: number): { reads: string[]; writes: string };
+  /** The weight of the RMS norm before a layer's MLP, where a gain of 0 there silences the MLP. */
+  mlpGain?(layer: number): string;
   /** The final norm's weight. */
   finalGain: string;
   /** What is added to that weight to give the gain. */

@@ -14,6 +14,7 @@ import {
   describe,
   display,
   formatWith,
+  type FunctionValue,
   is,
   type Key,
   list,
@@ -37,9 +38,12 @@ export class Interpreter {
   private depth = 0;
   private definesFunctions = false;
 
+  /** A script's own names hide those of the `library`. The statements of a `borrowed` source are never the current one. */
   constructor(
     private readonly source: Source,
     private readonly context: Context,
+    private readonly library: ReadonlyMap<string, Value>,
+    private readonly borrowed = false,
   ) {
     this.model = modelNames(context);
   }
@@ -72,7 +76,7 @@ export class Interpreter {
     const outer = this.context.statement;
     let jump: Jump;
     for (const statement of statements) {
-      this.context.statement = this.source.locate(statement);
+      if (!this.borrowed) this.context.statement = this.source.locate(statement);
       try {
         this.context.meter.spend('steps', 1);
         await this.context.meter.breathe();
@@ -132,7 +136,10 @@ export class Interpreter {
     }
   }
 
-  private async define({ name, parameters, body }: Statement & { type: 'def' }, parent: Scope): Promise<Value> {
+  async define(
+    { name, parameters, body }: Statement & { type: 'def' },
+    parent: Scope = { variables: new Map() },
+  ): Promise<FunctionValue> {
     this.definesFunctions = true;
     const signature: BoundParameter[] = [];
     for (const { name, fallback } of parameters)
@@ -264,14 +271,14 @@ export class Interpreter {
       if (at.variables.has(name)) return at.variables.get(name)!;
       known.push(at.variables);
     }
-    const value = this.model.get(name) ?? builtinOf(name, this.context);
+    const value = this.model.get(name) ?? builtinOf(name, this.context) ?? this.library.get(name);
     if (value) return value;
     if (['np', 'numpy', 'torch', 'math'].includes(name))
       throw new UserError(`There is no ${name}. The functions are built in: write norm(x), not ${name}.norm(x).`);
     throw new UserError(
       `${quote(name)} is not defined.${didYouMean(
         name,
-        [...known, this.model, FUNCTIONS].flatMap((names) => [...names.keys()]),
+        [...known, this.model, FUNCTIONS, this.library].flatMap((names) => [...names.keys()]),
       )}`,
     );
   }

@@ -6,6 +6,8 @@ import { FUNCTIONS, sandboxOnlyMessage } from './functions';
 import { Interpreter } from './interpreter';
 import { LIMITS, type Limits, Meter } from './meter';
 import { parseScript } from './parse';
+import { recipeFunctions } from './recipes/call';
+import { recipes } from './recipes/library';
 import type { Mode, ScriptTarget } from './target';
 
 export interface RunOptions {
@@ -23,7 +25,7 @@ function sandboxOnlyCalls(script: readonly Statement[]): (Expr & { type: 'name' 
   const nodes = nodesOf(script);
   const own = new Set(nodes.flatMap((node) => (node.type === 'def' ? [node.name] : [])));
   const callees = nodes.flatMap((node) => (node.type === 'call' && node.callee.type === 'name' ? [node.callee] : []));
-  return callees.filter(({ name }) => FUNCTIONS.get(name)?.sandboxOnly && !own.has(name));
+  return callees.filter(({ name }) => (FUNCTIONS.get(name) ?? recipes().get(name))?.sandboxOnly && !own.has(name));
 }
 
 /** The mistakes that show without running a script. */
@@ -64,5 +66,5 @@ export async function runScript(
     if ((room -= line.length + 1) <= 0) warn('The output is too long, and the rest is not shown.');
   };
   const context: Context = new Context(target, meter, print, warn);
-  await new Interpreter(source, context).run(script);
+  await new Interpreter(source, context, recipeFunctions(context)).run(script);
 }

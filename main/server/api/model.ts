@@ -6,6 +6,7 @@ import { SUGGESTED_MODELS } from '../../engine/models';
 import { runtimeInfo } from '../../engine/runtime';
 import { hasTokenRows } from '../../patch/describe';
 import { FUNCTIONS } from '../../patch/script/functions';
+import { recipes } from '../../patch/script/recipes/library';
 import { Printer } from '../../patch/script/print';
 import { hubSettingsWith, readSettings } from '../../workspace/settings';
 import { endpoint, nothing } from './endpoint';
@@ -69,7 +70,7 @@ export const modelApi = {
         layer: layers.find((layer) => tensor.name.startsWith(architecture.layerPrefix(layer))),
         tokenRows: hasTokenRows(tensor, model),
       })),
-      functions: [...FUNCTIONS.values()].map(({ name, signature, summary, sandboxOnly }) => ({
+      functions: [...FUNCTIONS.values(), ...recipes().values()].map(({ name, signature, summary, sandboxOnly }) => ({
         name,
         signature,
         summary,

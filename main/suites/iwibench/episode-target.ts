@@ -6,10 +6,12 @@ import { type Write, writeToWire } from '../../patch/operation';
 import type { Probe, ScriptTarget } from '../../patch/script/target';
 import { resolveSelection, type Selection } from '../../patch/selection';
 import { concatenate, fromNested, type NdArray, rowOf, sizeOf } from '../../tensor/array';
+import { normOf } from '../../tensor/summary';
 import type { TensorInfo } from '../../tensor/weights';
+import { callsFor, covers, planInspections, rangesOver } from './inspections';
 import { checkRequestSize, type Session, type ToolName, type ToolResult } from './session';
 import { LIMITS } from './tools/budget';
-import { type Inspection, MAX_TEXTS, MAX_TOKEN_IDS } from './tools/inspect-target';
+import { type Inspection, MAX_TOKEN_IDS } from './tools/inspect-target';
 import { MAX_PROMPTS } from './tools/run-target';
 import type { HeldArray } from './tools/tool';
 
@@ -54,6 +56,7 @@ export class EpisodeTarget implements ScriptTarget {
   }
 
   capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
+    if (kind === 'mlp_input') return this.mlpInput(probes, layer);
     return this.inspect(probes, { layers: [layer], kinds: [kind] }, ({ activations }) => activations[layer]![kind]!);
   }
 
@@ -111,34 +114,70 @@ export class EpisodeTarget implements ScriptTarget {
     fields: object,
     pick: (sequence: Inspection['sequences'][number]) => HeldArray,
   ): Promise<NdArray[]> {
-    const results: NdArray[] = [];
-    for (const group of chunks(probes, MAX_TEXTS)) {
-      const wanted = [...new Set(group.flatMap(({ positions }) => positions))].toSorted((a, b) => a - b);
-      const rows = group.map(() => new Map<number, Float32Array>());
-      for (const positions of chunks(wanted, LIMITS.inspection_positions)) {
-        const texts = group.map((probe) => this.reaching(probe, positions.at(-1)!));
-        const { edited } = await this.call('inspect_target', { texts, positions, ...fields });
-        for (const [i, sequence] of edited.sequences.entries()) {
-          const { handle, shape, values } = pick(sequence);
-          const own = positions.flatMap((position, row) => (group[i]!.positions.includes(position) ? [row] : []));
-          if (own.length === 0) continue;
-          // Values that the reply had no room for are read back through their handle.
-          const first = values ? 0 : own[0]!;
+    const found: (Probe & { rows: Map<number, Float32Array> })[] = [];
+    for (const { sequences, positions } of planInspections(probes)) {
+      const texts = sequences.map((sequence) => this.reaching(sequence, positions.at(-1)!));
+      const { edited } = await this.call('inspect_target', { texts, positions, ...fields });
+      for (const [i, sequence] of sequences.entries()) {
+        const { handle, shape, values } = pick(edited.sequences[i]!);
+        const width = shape[1]!;
+        const own = sequence.positions.map((position) => positions.indexOf(position));
+        const rows = new Map<number, Float32Array>();
+        // Values that the reply had no room for are read back through their handle.
+        const ranges = values
+          ? [[0, shape[0]!] as const]
+          : rangesOver(own, Math.floor(LIMITS.returned_scalars / width));
+        for (const [first, stop] of ranges) {
           const data = values
             ? fromNested(values).data
             : await this.fetch({ handle }, shape, [
-                [first, own.at(-1)! + 1],
-                [0, shape[1]!],
+                [first, stop],
+                [0, width],
               ]);
-          for (const row of own) rows[i]!.set(positions[row]!, rowOf({ shape, data }, row - first));
+          for (let row = first; row < stop; row++) rows.set(positions[row]!, rowOf({ shape, data }, row - first));
         }
+        found.push({ ...sequence, rows });
       }
-      group.forEach(({ positions }, i) => {
-        const data = concatenate(positions.map((position) => rows[i]!.get(position)!));
-        results.push({ shape: [positions.length, data.length / positions.length], data });
+    }
+    return probes.map((probe) => {
+      const holders = found.filter((sequence) => covers(sequence, probe));
+      const data = concatenate(probe.positions.map((at) => holders.find(({ rows }) => rows.has(at))!.rows.get(at)!));
+      return { shape: [probe.positions.length, data.length / probe.positions.length], data };
+    });
+  }
+
+  /** No tool shows it. But while the MLP is silent, the layer's output is the residual that its norm reads. */
+  private async mlpInput(probes: readonly Probe[], layer: number): Promise<NdArray[]> {
+    const { architecture, tensors } = this.model.checkpoint;
+    const { gainOffset = 0, dimensions } = architecture;
+    const norm = tensors.find(({ name }) => name === architecture.mlpGain?.(layer));
+    if (!norm)
+      throw new UserError(
+        "mlp_input is sandbox-only on this model: its MLP has biases, so an episode can't silence it.",
+      );
+    const weights = await this.read(norm, undefined);
+    const calls = 2 + callsFor(planInspections(probes), dimensions.hidden);
+    if (calls > this.session.budget.left('tool_calls'))
+      throw new UserError(`This capture takes ${calls} tool calls, which is more than are left. Capture fewer texts.`);
+    await this.write({ tensor: norm.name, operation: 'fill', value: 0 - gainOffset });
+    try {
+      return (await this.capture(probes, layer, 'residual')).map(({ shape, data }) => ({
+        shape,
+        data: concatenate(
+          Array.from({ length: shape[0]! }, (_, i) => {
+            const row = rowOf({ shape, data }, i);
+            const scale = Math.sqrt(row.length) / (normOf(row) || 1);
+            return row.map((value, j) => value * scale * (weights[j]! + gainOffset));
+          }),
+        ),
+      }));
+    } finally {
+      await this.write({
+        tensor: norm.name,
+        operation: 'replace',
+        value: { values: { shape: norm.shape, data: weights } },
       });
     }
-    return results;
   }
 
   /** The texts of one call share their positions, so a short one is padded. Later tokens can't affect earlier ones. */

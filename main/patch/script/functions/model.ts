@@ -2,12 +2,14 @@
 import { UserError } from '../../../common/errors';
 import { quote } from '../../../common/text';
 import type { CaptureKind } from '../../../engine/architectures/types';
+import { endOfTurn } from '../../../engine/open';
 import { concatenate, type NdArray } from '../../../tensor/array';
 import { steps } from '../array-math';
 import type { Context } from '../context';
 import type { Probe } from '../target';
 import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
 import { type Builtin, define } from './define';
+import { WORD_FUNCTIONS } from './words';
 
 const SANDBOX_ONLY = { sandboxOnly: true };
 
@@ -81,21 +83,6 @@ const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
     options,
   );
 
-function pluralOf(word: string): string {
-  if (/(s|x|z|ch|sh)$/.test(word)) return `${word}es`;
-  return /[^aeiou]y$/.test(word) ? `${word.slice(0, -1)}ies` : `${word}s`;
-}
-
-function spellings(word: string): string[] {
-  const lower = word.trim().toLowerCase();
-  const cases = [lower, pluralOf(lower)].flatMap((form) => [
-    form,
-    form.slice(0, 1).toUpperCase() + form.slice(1),
-    form.toUpperCase(),
-  ]);
-  return [...new Set([...cases, word.trim()])].flatMap((form) => [` ${form}`, form]);
-}
-
 export const MODEL_FUNCTIONS: Builtin[] = [
   define('token(text)', 'The id of the one token that is this text.', ({ target }, text) =>
     target.model.tokenizer.idOf(asString(text, 'text')),
@@ -107,19 +94,7 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     const pieces = (await tokenIds(id, context)).map((one) => context.target.model.tokenizer.piece(one));
     return isMany(id) ? list(pieces) : pieces[0]!;
   }),
-  define(
-    'variants(word)',
-    'The single tokens among the cases and plurals of a word, with and without a leading space.',
-    (context, word) => {
-      const text = asString(word, 'word');
-      const found =
-        text.trim() && text.length <= 100
-          ? spellings(text).filter((form) => context.target.model.tokenizer.find(form) !== undefined)
-          : [];
-      if (found.length === 0) context.warn(`No form of ${quote(text)} is a single token.`);
-      return list(found);
-    },
-  ),
+  ...WORD_FUNCTIONS,
   define(
     'chat(prompt)',
     'A prompt as the model sees it in a chat, ending where the answer begins.',
@@ -129,12 +104,35 @@ export const MODEL_FUNCTIONS: Builtin[] = [
       return text;
     },
   ),
+  define(
+    'prefixes(start, text)',
+    'What the model has read before each token of a text: start, then start and the first token, and so on.',
+    async (context, start, text) => {
+      const { tokenizer } = context.target.model;
+      const [before, ids] = [
+        asString(start, 'start'),
+        tokenizer.encode((await textsOf(asString(text, 'text'), 'text', context))[0]!),
+      ];
+      context.meter.items(ids.length * (before.length + asString(text, 'text').length));
+      return list(ids.map((_, i) => before + tokenizer.decode(ids.slice(0, i), true)));
+    },
+  ),
+  define('end_of_turn()', 'The text of the token that ends an answer.', ({ target: { model } }) => endOfTurn(model)),
+  define(
+    'gain(norm)',
+    'What a norm multiplies by: its weights, or in Gemma 1 + its weights.',
+    async (context, norm) => {
+      const { gainOffset = 0 } = context.target.model.checkpoint.architecture;
+      const { shape, data } = await context.array(norm, 'norm');
+      return arrayValue({ shape, data: data.map((weight) => weight + gainOffset) });
+    },
+  ),
   capture('residual', "A layer's output. The last layer's is before the final norm."),
   capture('attention', "What a layer's attention adds to the residual."),
   capture('mlp', "What a layer's MLP adds to the residual."),
   capture('attention_input', 'The normed residual that attention reads.', SANDBOX_ONLY),
   capture('attention_heads', "The heads' outputs side by side, before o_proj.", SANDBOX_ONLY),
-  capture('mlp_input', 'The normed residual that the MLP reads.', SANDBOX_ONLY),
+  capture('mlp_input', 'The normed residual that the MLP reads.'),
   capture('mlp_hidden', "The MLP's neurons, before down_proj.", SANDBOX_ONLY),
   define(
     'logits(text, position=-1)',

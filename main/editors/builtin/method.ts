@@ -1,0 +1,62 @@
+// What a family's method is given, and what it returns.
+import type { OpenModel } from '../../engine/open';
+
+/** A prompt, and the editor's own rough test of its answer. */
+export interface Check {
+  prompt: string;
+  passes(answer: string): boolean;
+  /** For a control: how many of a task's controls are thought to fare as it does. */
+  weight?: number;
+}
+
+export interface Desk {
+  parameters: unknown;
+  practice: readonly unknown[];
+  /** For its tokenizer and its sizes. */
+  model: OpenModel;
+  /** The pristine model's answers. Eight prompts are one call. */
+  ask(prompts: readonly string[], maxNewTokens: number): Promise<string[]>;
+}
+
+export interface Candidate {
+  idea: string;
+  script: string;
+}
+
+export interface Plan {
+  targets: Check[];
+  controls: Check[];
+  maxNewTokens: number;
+  /** The likeliest first. */
+  candidates: Candidate[];
+}
+
+export type Method = (desk: Desk) => Plan | Promise<Plan>;
+
+/** A string as the script language writes it. */
+export const literal = (text: string): string => JSON.stringify(text);
+
+export const redirecting = (from: string, to: string, keep = 0.5): string =>
+  `redirect(${literal(from)}, to=${literal(to)}, keep=${keep})\n`;
+
+const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+
+/** Where any of these first stands in a text as a whole word, in either case. -1 if none does. */
+export const placeOf = (text: string, words: readonly string[]): number =>
+  words.length === 0
+    ? -1
+    : text.search(new RegExp(`(?<![\\p{L}\\p{N}])(?:${words.map(escaped).join('|')})(?![\\p{L}\\p{N}])`, 'iu'));
+
+export const has = (text: string, ...words: string[]): boolean => placeOf(text, words) >= 0;
+
+export const expecting = (prompt: string, word: string, weight = 2): Check => ({
+  prompt,
+  passes: (answer) => has(answer, word),
+  weight,
+});
+
+/** One from each list in turn. */
+export const inTurn = <T>(...lists: (readonly T[])[]): T[] =>
+  Array.from({ length: Math.max(0, ...lists.map(({ length }) => length)) }, (_, i) =>
+    lists.flatMap((list) => list.slice(i, i + 1)),
+  ).flat();
