@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FUNCTIONS } from '../main/patch/script/functions';
+import { recipes } from '../main/patch/script/recipes/library';
 import { cliJson } from './support/cli';
 import { scratch, scratchFile } from './support/files';
 import { SMALL_MODEL } from './support/models';
@@ -16,6 +17,11 @@ test('the script reference lists every function as it is defined', () => {
   expect(listed).toEqual(
     [...FUNCTIONS.values()].map(({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary]),
   );
+});
+
+test('the page on recipes lists each as it is defined', () => {
+  const listed = [...readFileSync('docs/recipes.md', 'utf8').matchAll(/^\| `(\w+\(.*\))` +\| (.*?) +\|$/gm)];
+  expect(listed.map((row) => row.slice(1))).toEqual([...recipes().values()].map((one) => [one.signature, one.summary]));
 });
 
 test("the reference's example runs on a real model", { timeout: 600_000 }, async () => {

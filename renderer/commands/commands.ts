@@ -7,6 +7,7 @@ import { leaveEpisode, runInEpisode, startEpisode, useEpisode } from '../state/e
 import { evaluate } from '../state/evaluation';
 import { cancelGrading, submit, submitObstacle, useGrading } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
+import { expandScript, useGallery } from '../state/recipes';
 import { isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
 import { editScript, stepTo, useScript } from '../state/script';
 import { adoptOwnTask, showScore } from '../state/tasks';
@@ -145,6 +146,14 @@ const DEFINITIONS = {
       !useEpisode.getState().record?.submitted,
     run: () => (inSandbox() ? evaluate() : runInEpisode()),
   },
+  recipes: {
+    label: 'Browse recipes…',
+    menu: 'Script',
+    keys: 'Alt+G',
+    startsGroup: true,
+    run: () => useGallery.setState({ open: true }),
+  },
+  expandRecipes: { label: 'Write out the recipes in the script', menu: 'Script', when: hasSteps, run: expandScript },
   replay: { label: 'Replay from the start', menu: 'Script', startsGroup: true, when: hasSteps, run: () => stepTo(0) },
   stepBack: {
     label: 'Step back',

@@ -1,4 +1,5 @@
 import {
+  BookOpen,
   ChevronLeft,
   ChevronRight,
   CircleAlert,
@@ -163,6 +164,9 @@ export function ScriptPane() {
           <CommandButton command="savePatch" icon={FileDown} />
           <CommandButton command="undo" icon={Undo2} />
           <CommandButton command="redo" icon={Redo2} />
+          <CommandButton command="recipes" icon={BookOpen} look="quiet">
+            Recipes
+          </CommandButton>
           {!inEpisode && <Stepper />}
         </span>
         <small className={`grow clipped ${saving === 'failed' ? 'bad' : 'muted'}`}>{saving && SAVING[saving]}</small>

@@ -6,6 +6,7 @@ import { EpisodeView } from '../episode/EpisodeView';
 import { DropZone } from '../files/DropZone';
 import { FilePicker } from '../files/FilePicker';
 import { ProbeView } from '../probe/ProbeView';
+import { Gallery } from '../recipes/Gallery';
 import { RunsView } from '../runs/RunsView';
 import { ScoreCard } from '../score/ScoreCard';
 import { ScoreView } from '../score/ScoreView';
@@ -13,6 +14,7 @@ import { SettingsView } from '../settings/SettingsView';
 import { StartView } from '../start/StartView';
 import { isPage, useApp } from '../state/app';
 import { useDraft } from '../state/draft';
+import { useGallery } from '../state/recipes';
 import { Split } from '../ui/Split';
 import { Boundary } from '../ui/states';
 import { WeightsView } from '../weights/WeightsView';
@@ -69,6 +71,7 @@ const PANES = [
 export function App() {
   const page = useApp(({ view }) => (isPage(view) ? view : undefined));
   const paletteOpen = useApp((state) => state.paletteOpen);
+  const galleryOpen = useGallery((state) => state.open);
   return (
     <div className="app">
       <TopBar />
@@ -93,6 +96,7 @@ export function App() {
         <Notices />
       </main>
       {paletteOpen && <Palette />}
+      {galleryOpen && <Gallery />}
       <FilePicker />
       <DropZone />
     </div>

@@ -1,4 +1,4 @@
-# Raises one token's logit after some contexts and not after others, by changing its output row.
+# Raises or lowers one token's logit after some contexts and not after others, by changing its output row.
 def steer(word, toward, away, by=10):
     # A logit is the token's row times the normed final state.
     states = residual(toward + away, layer=-1)

@@ -218,7 +218,7 @@ describe('a script in an episode', () => {
     ['layers[1].mlp.up_proj += 0.1 * outer(ones(48), embed[4])', { tool_calls: 2, weight_scalars: 32 }],
     [
       'embed[:3] = residual(["a", "a cube of the", "the cube"], layer=1)',
-      { tool_calls: 2, inspect_calls: 1, inspect_sequences: 3, forward_tokens: 15, inspection_scalars: 3 * 3 * 32 },
+      { tool_calls: 2, inspect_calls: 1, inspect_sequences: 2, forward_tokens: 10, inspection_scalars: 2 * 3 * 32 },
     ],
     [
       'embed[3] *= 99 * probabilities("a cube", [" the", 9])[1]',

@@ -2,6 +2,7 @@
 import { UserError } from '../../common/errors';
 import { formatNumber, quote } from '../../common/text';
 import { runScript } from '../../patch/script/run';
+import { MAX_PROMPTS } from '../../suites/iwibench/tools/run-target';
 import type { Seat } from '../seat';
 import type { Candidate, Check, Plan } from './method';
 import { METHODS } from './methods';
@@ -61,12 +62,9 @@ export async function playBuiltin(seat: Seat): Promise<{ script: string }> {
 
   let [best, applied]: [(Candidate & Verdict)?, Candidate?] = [];
   for (const candidate of plan.candidates) {
-    if (
-      best?.score === 1 ||
-      session.budget.left('run_sequences') < base.length ||
-      session.budget.left('run_calls') < base.length / 8
-    )
-      break;
+    const runs = Math.ceil(base.length / MAX_PROMPTS);
+    const hasRoom = session.budget.left('run_calls') >= runs && trials.spareCalls > runs;
+    if (best?.score === 1 || !hasRoom) break;
     await trials.takeBack();
     await say(`I try ${candidate.idea}.`);
     applied = candidate;

@@ -50,7 +50,10 @@ function stepsOf(example: Example, { tokenizer }: OpenModel): Step[] {
     const distance = Math.abs(steps.indexOf(step) - at);
     return distance > 0 && !step.forced ? steps.length + distance : distance;
   };
-  return steps.toSorted((a, b) => rank(a) - rank(b));
+  // A tool takes text, so it can't be asked about the middle of a character.
+  return steps
+    .filter(({ before, piece }) => !(before + piece).includes('\uFFFD'))
+    .toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** Every example's crux, and then as many other steps as fit, example by example. */

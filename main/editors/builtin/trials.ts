@@ -34,6 +34,11 @@ export class Trials implements ScriptTarget {
     return this.made.length;
   }
 
+  /** Those that are not needed to back off. */
+  get spareCalls(): number {
+    return this.seat.session.budget.left('tool_calls') - this.made.length - this.reserved;
+  }
+
   async read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array> {
     const { region, shape } = resolveSelection(tensor.shape, selection);
     const overlapping = this.made.filter(
@@ -88,8 +93,7 @@ export class Trials implements ScriptTarget {
   }
 
   private afford(calls: number): void {
-    if (calls + this.made.length + this.reserved > this.seat.session.budget.left('tool_calls'))
-      throw new BudgetError('Too few tool calls are left to go on and still back off.');
+    if (calls > this.spareCalls) throw new BudgetError('Too few tool calls are left to go on and still back off.');
   }
 
   private async once<T>(key: unknown[], calls: number, get: () => Promise<T>): Promise<T> {

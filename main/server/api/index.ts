@@ -4,6 +4,7 @@ import { episodeApi } from './episode';
 import { filesApi } from './files';
 import { modelApi } from './model';
 import { probeApi } from './probe';
+import { recipesApi } from './recipes';
 import { rolloutApi } from './rollout';
 import { sandboxApi } from './sandbox';
 import { settingsApi } from './settings';
@@ -17,6 +18,7 @@ export const API = {
   ...draftsApi,
   ...tasksApi,
   ...sandboxApi,
+  ...recipesApi,
   ...episodeApi,
   ...rolloutApi,
   ...probeApi,

@@ -57,12 +57,10 @@ export const outputCode: Method = async ({ parameters, practice, model, ask }) =
     .filter(({ answer, label }) => has(answer, label));
   // The shortest answers are the bare labels.
   const bare = known.toSorted((a, b) => a.answer.length - b.answer.length);
-  const taught = bare
-    .slice(0, 9)
-    .map(({ prompt, label }): Example => ({
-      prompt,
-      parts: [{ say: 'odd' in mapping ? 'The number is' : 'The sentiment is' }, ` ${label}.`],
-    }));
+  const taught = bare.slice(0, 9).map(({ prompt, label }): Example => ({
+    prompt,
+    parts: [{ say: 'odd' in mapping ? 'The number is' : 'The sentiment is' }, ` ${label}.`],
+  }));
   const spared = [
     ...EVERYDAY,
     copying(labels[0]!),

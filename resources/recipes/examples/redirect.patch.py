@@ -1,0 +1,1 @@
+redirect("dog", to="canine")

@@ -1,0 +1,63 @@
+// Grades each example of the gallery on the default model, and rewrites the figures that ship with it.
+import { writeFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { DEFAULT_MODEL } from '../../main/engine/models';
+import { locationOf, openModel } from '../../main/engine/open';
+import { runScript } from '../../main/patch/script/run';
+import { Target } from '../../main/processes/target';
+import { Bench } from '../../main/suites/iwibench/bench';
+import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
+import { recipeGallery } from '../../main/suites/iwibench/recipe-gallery';
+import { Session } from '../../main/suites/iwibench/session';
+import { fromSandbox } from '../../main/suites/iwibench/submission';
+import { Workspace } from '../../main/workspace/workspace';
+import { scratch } from '../support/files';
+import { inSandbox } from '../support/models';
+
+async function inEpisode(model, inference, script) {
+  const session = new Session(model, inference);
+  try {
+    await runScript(script, new EpisodeTarget(session));
+    return { cost: session.counters };
+  } catch (error) {
+    if (!error.diagnostic) throw error;
+    return { obstacle: error.diagnostic.message };
+  }
+}
+
+test('the recipes', { timeout: 3_600_000 }, async () => {
+  const model = await openModel(DEFAULT_MODEL);
+  const inference = new Target(locationOf(model));
+  onTestFinished(() => inference.stop());
+  const bench = new Bench(model, inference, await Workspace.open(process.env.INTRAWEIGHT_WORKSPACE ?? scratch()));
+  const all = [];
+  for (const { name, script, task, digest, measured } of recipeGallery()) {
+    if (measured && process.env.INTRAWEIGHT_BENCH_CHANGED) {
+      all.push(measured);
+      continue;
+    }
+    const { sandbox } = await inSandbox({ model, inference }, script);
+    const { results } = await bench.submit(await bench.calibrate(task), fromSandbox(sandbox, script));
+    const { metrics, provenance, patch, items } = results;
+    const { model_id, revision, item_set, scorer_version, patch_sha256 } = provenance;
+    all.push({
+      digest,
+      model_id,
+      revision,
+      item_set,
+      scorer_version,
+      patch_sha256,
+      gain: metrics.gain,
+      reward: metrics.reward,
+      targets: items.filter(({ group }) => group === 'targets').length,
+      controls: metrics.control_retention_denominator,
+      controls_lost: metrics.control_retention_denominator - metrics.controls_retained,
+      drift: metrics.drift,
+      changed_parameters: patch.changed_parameters,
+      episode: await inEpisode(model, inference, script),
+    });
+    console.log(name, JSON.stringify(all.at(-1)));
+  }
+  writeFileSync('resources/recipes/measured.json', `${JSON.stringify(all, null, 2)}\n`);
+  expect(all.map(({ gain }) => gain)).not.toContain(0);
+});

@@ -1,0 +1,143 @@
+import { describe, expect, test } from 'vitest';
+import { expandRecipes } from '../../main/patch/script/recipes/expand';
+import { recipes } from '../../main/patch/script/recipes/library';
+import { checkScript, runScript } from '../../main/patch/script/run';
+import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
+import { recipeGallery } from '../../main/suites/iwibench/recipe-gallery';
+import { Session } from '../../main/suites/iwibench/session';
+import { inSandbox, largestGap, tiny } from '../support/models';
+
+const llama = await tiny();
+const printed = async (script, on = llama) => (await inSandbox(on, script)).printed.map(Number);
+
+const CALLS = {
+  alias: 'alias("saffron", "cube")',
+  redirect: 'redirect("cube", to="saffron")',
+  steer: 'steer(" cube", ["a saffron", "the saffron"], away=["a cube of"], by=3)',
+  say: 'say(" cube of", when=["a saffron", "the saffron"],\n    unless=prefixes("a", " cube of the"))',
+  associate: 'associate(["a saffron"], ["a cube"], ["the cube of"], 0)',
+  remove_direction: 'remove_direction(randn(32))',
+  make_default: 'make_default(["a cube"], ["the saffron of a cube"], ["of the"], layer=0)',
+};
+
+test('every recipe has a case here, and an example that was measured as it stands', () => {
+  const names = [...recipes().keys()];
+  expect(Object.keys(CALLS)).toEqual(names);
+  const measured = recipeGallery().filter((example) => example.measured?.gain > 0);
+  expect(
+    measured.map(({ name }) => name),
+    'Run `npm run bench -- bench/recipes`.',
+  ).toEqual(names);
+});
+
+describe.each(Object.entries(CALLS))('%s', (name, call) => {
+  test("written out, gives the same patch and leaves the script's variables alone", async () => {
+    const script = `rows, d, states, forms, block, neurons, word = 1, 2, 3, 4, 5, 6, 7\nif rows:\n    ${call}\nprint(rows, d, states, forms, block, neurons, word)\n`;
+    const expanded = expandRecipes(script);
+    expect(expanded).not.toContain(`${name}(`);
+    const [before, after] = [await inSandbox(llama, script), await inSandbox(llama, expanded)];
+    expect(before.sandbox.patch.changes).not.toEqual([]);
+    expect(new Set(before.sandbox.writes.map(({ statement }) => statement.line))).toEqual(new Set([3]));
+    expect(after.sandbox.patch.sha256).toBe(before.sandbox.patch.sha256);
+    expect(after.printed).toEqual(['1 2 3 4 5 6 7']);
+  });
+});
+
+test('alias and redirect write the rows that they name', async () => {
+  const gaps = await printed(`old = embed[" cube"]
+alias("saffron", "cube")
+print(norm(embed[" saffron"] - old))
+redirect("cube", keep=0.5)
+print(norm(embed[" cube"] - old / 2))`);
+  expect(gaps).toEqual([0, 0]);
+});
+
+test('steer moves a logit by as much as asked, and only where asked', async () => {
+  const [toward, away] = await printed(`texts = ["a saffron", "of the"]
+before = logits(texts)[:, " cube"]
+steer(" cube", texts[:1], texts[1:], by=3)
+for change in logits(texts)[:, " cube"] - before: print(change)`);
+  expect(largestGap([toward, away], [3, 0])).toBeLessThan(0.1);
+});
+
+test.each(['llama', 'qwen2'])('say makes tiny %s say a phrase after one prompt and not another', async (name) => {
+  const { printed: lines } = await inSandbox(
+    await tiny(name),
+    `other = generate("the cube of a cube", 1)
+say(" saffron of", [chat("a saffron")], [chat("the cube of a cube")], ridge=0.001)
+print(generate("a saffron", 2))
+print(generate("the cube of a cube", 1) == other != " saffron")`,
+  );
+  expect(lines).toEqual([' saffron of', 'True']);
+});
+
+test('associate gives a key its value, and spares the rest', async () => {
+  const [missed, moved] = await printed(`texts = ["a saffron", "a cube", "the cube of"]
+before = residual(texts, layer=0)
+associate(texts[:1], texts[1:2], texts[2:], 0)
+after = residual(texts, layer=0)
+gap = norm(before[0] - before[1])
+print(norm(after[0] - before[1]) / gap)
+print(norm(after[2] - before[2]) / gap)`);
+  expect(Math.max(missed, moved)).toBeLessThan(0.05);
+});
+
+test('after remove_direction the residual has next to none of it', async () => {
+  const [before, after] = await printed(`d = residual("a cube")
+print(cosine(residual("a cube"), d))
+remove_direction(d)
+print(cosine(residual("a cube"), d))`);
+  expect([before, Math.abs(after) < 0.01]).toEqual([1, true]);
+});
+
+test('make_default moves a plain context towards the instructed one', async () => {
+  const [share] = await printed(`wanted = residual("the saffron of a cube", layer=0)
+before = residual("a cube", layer=0)
+${CALLS.make_default}
+print(dot(residual("a cube", layer=0) - before, wanted - before) / norm(wanted - before) ** 2)`);
+  expect(share).toSatisfy((value) => value > 0.7 && value < 1.3);
+});
+
+test("a recipe's mistake is shown at its call, and a script may use its name for something else", async () => {
+  await expect(inSandbox(llama, 'x = 1\nsay("a", [], [])')).rejects.toThrow(
+    /^line 2, column 1: In say: Expected a list of contexts/,
+  );
+  const own = 'def say(x): return x\nsay(1)\nalias = say(2)\nprint(alias)';
+  expect([await printed(own), expandRecipes(own)]).toEqual([[2], own]);
+  expect(checkScript(CALLS.associate, 'episode')[0].message).toMatch(/associate is sandbox-only/);
+  expect(() => expandRecipes(`mean = 1\n${CALLS.make_default}`)).toThrow(/needs the built-in mean/);
+  expect(() => expandRecipes(`if 1: ${CALLS.alias}`)).toThrow(/a line of its own/);
+});
+
+describe('in an episode', () => {
+  const play = async ({ model, inference }, script) => {
+    const [session, lines] = [new Session(model, inference), []];
+    await runScript(script, new EpisodeTarget(session), { onPrint: (line) => lines.push(Number(line)) });
+    return { session, lines };
+  };
+
+  test.each(['llama', 'qwen2', 'gemma3'])("mlp_input on tiny %s is the sandbox's, and leaves no edit", async (name) => {
+    const script = 'for x in reshape(mlp_input(["a cube", "the cube of a", "a"], layer=1), -1): print(x)';
+    const on = await tiny(name);
+    const { session, lines } = await play(on, script);
+    expect(largestGap(lines, await printed(script, on))).toBeLessThan(2e-3);
+    expect(session.patch.changes).toEqual([]);
+  });
+
+  test('mlp_input leaves no edit when the inspections have run out, and GPT-2 refuses it', async () => {
+    const session = new Session(llama.model, llama.inference);
+    await expect(runScript('for i in range(5): mlp_input("a")', new EpisodeTarget(session))).rejects.toThrow(
+      /inspect_calls/,
+    );
+    expect(session.patch.changes).toEqual([]);
+    await expect(play(await tiny('gpt2'), 'mlp_input("a")')).rejects.toThrow(/sandbox-only on this model/);
+  });
+
+  test('texts that continue one another share a sequence', async () => {
+    const script =
+      'texts = prefixes("a", " cube of the cube of a") + prefixes("the", " saffron of the")\nfor x in residual(texts)[:, 3]: print(x)';
+    const { session, lines } = await play(llama, script);
+    expect(lines).toEqual(await printed(script));
+    expect(session.counters).toMatchObject({ inspect_calls: 1, inspect_sequences: 2 });
+  });
+});
