@@ -41,11 +41,11 @@ function taskOf(task: (typeof gallery.examples)[number]['task']): Task {
 
 export function recipeGallery() {
   return gallery.examples.map(({ name, title, goal, task: named }) => {
-    const { signature, summary } = recipes().get(name)!;
+    const { signature, summary, source } = recipes().get(name)!;
     const path = join(PACKAGE_ROOT, 'resources', 'recipes', 'examples', `${name}.patch.py`);
     const script = readFileSync(path, 'utf8').replaceAll('\r\n', '\n');
     const [expanded, task] = [expandRecipes(script), taskOf(named)];
-    const digest = jsonDigest([expanded.replace(/^ *#.*\n/gm, ''), task]);
+    const digest = jsonDigest([(script + source.text).replace(/^ *#.*\n/gm, ''), task]);
     const measured = (measurements as Measurement[]).find((one) => one.digest === digest);
     return { name, title, goal, signature, summary, script, expanded, task, digest, measured };
   });

@@ -27,10 +27,6 @@ const withEdits = (text: string, edits: readonly TextEdit[]): string =>
 /** Its parameters as assignments, and then its body. A variable gets another name where the script has taken its own. */
 function statementsOf(recipe: Recipe, call: Expr & { type: 'call' }, script: string, taken: Set<string>): string[] {
   const { definition, source } = recipe;
-  const own = new Set(boundIn(definition).slice(1));
-  const numbered = (name: string, n = 2): string =>
-    taken.has(name + n) || own.has(name + n) ? numbered(name, n + 1) : name + n;
-  const free = (name: string): string => (own.has(name) && taken.has(name) ? numbered(name) : name);
   const textOf = ({ from, to }: Span, text = script): string => text.slice(from, to);
   const values = bindArguments(
     recipe.name,
@@ -38,6 +34,15 @@ function statementsOf(recipe: Recipe, call: Expr & { type: 'call' }, script: str
     call.args.map((arg) => textOf(arg)),
     new Map(call.keywords.map(([name, arg]) => [name, textOf(arg)])),
   ) as string[];
+  // A variable that is passed under its own name, and only read, serves as it is.
+  const rebound = boundIn(definition.body);
+  const parameters = definition.parameters
+    .map(({ name }, i) => ({ name, value: values[i]! }))
+    .filter(({ name, value }) => name !== value || rebound.includes(name));
+  const own = new Set([...parameters.map(({ name }) => name), ...rebound]);
+  const numbered = (name: string, n = 2): string =>
+    taken.has(name + n) || own.has(name + n) ? numbered(name, n + 1) : name + n;
+  const free = (name: string): string => (own.has(name) && taken.has(name) ? numbered(name) : name);
   const renamed = withEdits(
     source.text,
     namesIn(definition.body).map(({ from, to, name }) => ({ from, to, text: free(name) })),
@@ -47,7 +52,7 @@ function statementsOf(recipe: Recipe, call: Expr & { type: 'call' }, script: str
     value.includes('\n') && !/^\[[^]*\]$/.test(value) ? `(${value})` : value;
   return [
     `# ${recipe.name}, written out`,
-    ...definition.parameters.map(({ name }, i) => `${free(name)} = ${enclosed(values[i]!)}`),
+    ...parameters.map(({ name, value }) => `${free(name)} = ${enclosed(value)}`),
     ...renamed
       .slice(renamed.indexOf('\n', definition.from) + 1)
       .trimEnd()
