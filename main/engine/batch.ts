@@ -33,6 +33,18 @@ export interface BatchHooks<S> {
   prepare?(sequence: S): void;
   /** The keys and values of its first tokens, where they are known already. */
   known?(sequence: S): readonly Float32Array[];
+  /** Hears which tokens were put into the cache so. */
+  onKnown?(sequence: S, part: Part): void;
+}
+
+export function fitInStep(parts: readonly Pick<Part, 'first' | 'count'>[]): boolean {
+  const keys = parts.length * paddedLength(Math.max(...parts.map(({ first, count }) => first + count)));
+  const counts = parts.map(({ count }) => count);
+  return (
+    counts.reduce((sum, count) => sum + count) <= MAX_TOKENS &&
+    keys <= MAX_KEYS &&
+    keys * Math.max(...counts) <= MAX_SCORES
+  );
 }
 
 /** Decides which tokens of which sequences go through the model together, computing a common prefix only once. */
@@ -106,16 +118,16 @@ export class Batch<S extends Sequence> {
     };
     const follow = (): Node | undefined => (path.at(-1) ?? this.root).children.get(tokens[path.length]!);
     for (let shared; path.length < ownFrom && (shared = follow()); shared.users++) path.push(shared);
-    if (path.length < ownFrom && this.cache instanceof HostKvCache)
-      for (const rows of this.hooks.known?.(sequence).slice(path.length, ownFrom) ?? [])
-        this.cache.write(add().slot, rows);
+    if (path.length < ownFrom && this.cache instanceof HostKvCache) {
+      const known = this.hooks.known?.(sequence).slice(path.length, ownFrom) ?? [];
+      for (const rows of known) this.cache.write(add().slot, rows);
+      const part = { first: path.length - known.length, count: known.length, slots: path.map(({ slot }) => slot) };
+      if (known.length > 0) this.hooks.onKnown?.(sequence, part);
+    }
 
     const first = path.length;
     const count = Math.min(tokens.length - first, MAX_TOKENS - step.tokens.length);
-    const parts = [...step.parts, { first, count }];
-    const keys = parts.length * paddedLength(Math.max(...parts.map((part) => part.first + part.count)));
-    const scores = keys * Math.max(...parts.map((part) => part.count));
-    if (count === 0 || (step.parts.length > 0 && (keys > MAX_KEYS || scores > MAX_SCORES))) return false;
+    if (count === 0 || (step.parts.length > 0 && !fitInStep([...step.parts, { first, count }]))) return false;
 
     for (let i = 0; i < count; i++) add();
     step.parts.push({ sequence, row: step.tokens.length, first, count, slots: path.map(({ slot }) => slot) });

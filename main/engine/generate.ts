@@ -3,6 +3,7 @@ import { Batch } from './batch';
 import { Guesser } from './guesser';
 import { RANKED, type Ranking } from './head';
 import type { Activations } from './pristine/activations';
+import { Renewal } from './pristine/renewal';
 import type { Pause } from './unit';
 import type { Variant } from './variant';
 
@@ -114,9 +115,12 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
   };
 
   await variant.resources.withCache(async (cache) => {
+    const renewal = activations && new Renewal(variant, activations);
     const batch = new Batch(sequences, cache, {
       prepare,
-      known: ({ job }) => activations?.keysOf(variant, job.prompt) ?? [],
+      // Not the prompt alone: sequences that share a start must agree on how much of it is known.
+      known: ({ tokens, ownFrom }) => activations?.keysOf(variant, tokens.slice(0, ownFrom)) ?? [],
+      onKnown: ({ tokens }, part) => renewal?.add(tokens, part),
     });
 
     /** Takes the token that a position chose. False when the sequence's later positions no longer hold. */
@@ -143,6 +147,7 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
     };
 
     for (let step; (step = batch.next());) {
+      await renewal?.run(cache, pause);
       const residuals = await (activations?.record(variant, step, cache, pause, pristinePart) ??
         variant.forward(step, cache, pause));
       const choosing = step.parts.flatMap(({ sequence, row, first, count }) => {

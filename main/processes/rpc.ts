@@ -101,7 +101,8 @@ export class Child<Served extends Handlers> {
     this.process = fork(entryPath(name), {
       serialization: 'advanced',
       env: childEnvironment(lowMemory && name === 'target' ? 'lowMemory' : name),
-      execArgv: ['--expose-gc'],
+      // Its large arrays lie outside V8's heap, so a small young generation will do.
+      execArgv: ['--expose-gc', '--max-semi-space-size=4'],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     yieldToTheInterface(this.process.pid);

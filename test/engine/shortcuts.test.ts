@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { Random } from '../../main/common/random';
 import { HostKvCache } from '../../main/engine/kv-cache';
+import { Activations } from '../../main/engine/pristine/activations';
 import { Traces } from '../../main/engine/pristine/traces';
 import { Session } from '../../main/engine/runtime';
 import { NonFiniteError } from '../../main/engine/unit';
@@ -222,6 +223,15 @@ describe('no work is done twice', async () => {
     const { outputs, passes, rows } = await workOf('layers[2].mlp.down_proj[0, 0] *= 1.01');
     expect([outputs, passes]).toEqual([answers, 1]);
     expect(rows).toBeLessThan(1.1 * read);
+  });
+
+  test('after an edit to a late layer, the prompts of changed answers skip the layers before it', async () => {
+    const script = 'layers[2].mlp.down_proj *= -3';
+    const spy = vi.spyOn(Activations.prototype, 'keysOf').mockReturnValue([]);
+    const whole = await workOf(script).finally(() => spy.mockRestore());
+    const { outputs, rows } = await workOf(script);
+    expect(outputs).toEqual(whole.outputs);
+    expect(rows).toBeLessThan(whole.rows);
   });
 
   test('drafts that hold are checked in one pass', async () => {

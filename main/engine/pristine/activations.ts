@@ -72,9 +72,10 @@ export class Activations {
     this.keys = new Pool(2 * layers * kvHeads * headDim, 0.22 * bytes);
   }
 
-  /** The keys and values of as many first tokens as a variant computes like the pristine model. */
+  /** The pristine keys and values of as many first tokens as a variant reads unchanged. Those of its edited layers and after are stale. */
   keysOf(variant: Variant, tokens: readonly number[]): Float32Array[] {
-    if (variant.firstEditedLayer < this.dimensions.layers) return [];
+    // Renewing most layers would cost a pass of its own, and save little.
+    if (variant.firstEditedLayer < this.dimensions.layers / 2) return [];
     const path = this.pathOf(tokens.slice(0, variant.pristineInputs(tokens)));
     const missing = path.findIndex(({ keys }) => !keys);
     return path.slice(0, missing < 0 ? undefined : missing).map(({ keys }) => keys!);
