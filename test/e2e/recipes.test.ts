@@ -20,6 +20,7 @@ describe.skipIf(!CHROMIUM)('the recipe gallery', () => {
     await until(app.script).toBe('alias("saffron", "cube")');
     await app.see(/\d+ values in 1 tensor/);
     const patch = await app.patch();
+    await app.role('switch', 'Apply line 1').waitFor();
     await app.command('Write out the recipes');
     await until(app.script).toContain('embed[" " + word] =');
     expect(await app.patch()).toBe(patch);

@@ -33,7 +33,8 @@ interface Tally {
   /** Sums of squares: of the change asked for, and of the part of it that rounded back to the old value. */
   asked: number;
   lost: number;
-  cancelled?: string;
+  /** What comes of it, while each of its writes only rescales what a norm follows. Null once one doesn't. */
+  cancelled?: string | null;
 }
 
 /** The share of an edit's squared size that may round away unremarked. */
@@ -78,7 +79,8 @@ export class Effects {
 
     const norm = this.model.checkpoint.architecture.normAfter(tensor.name);
     if (norm && onlyRescales && to - from === width && rows[0]! % norm.rows === 0 && rows.length % norm.rows === 0)
-      tally.cancelled = norm.consequence;
+      tally.cancelled = tally.cancelled === null ? null : norm.consequence;
+    else if (asked > 0) tally.cancelled = null;
   }
 
   list(): Effect[] {

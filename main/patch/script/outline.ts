@@ -1,6 +1,6 @@
 // A script's statements as an editor shows them, and the text edits behind its mute switches and sliders.
 // It is pure, and the page runs it too.
-import { type Expr, nodesOf, type Span, type Statement } from './ast';
+import { type Expr, type Node, nodesOf, type Span, type Statement } from './ast';
 import { type Diagnostic, ScriptError, Source } from './diagnostic';
 import { parseScript } from './parse';
 
@@ -89,6 +89,13 @@ function muting({ from, to }: Span, column: number, script: string): TextEdit | 
   return { from, to, text: (column > 1 ? 'pass  ' : '') + MUTED + text };
 }
 
+/** A call on its own may be of a recipe, which writes. */
+const isCall = (node: Node): node is Statement & { type: 'expression' } =>
+  node.type === 'expression' &&
+  node.value.type === 'call' &&
+  node.value.callee.type === 'name' &&
+  node.value.callee.name !== 'print';
+
 /** `script` has `\n` for its line endings. */
 export function outlineOf(script: string, retry = true): Outline {
   const source = new Source(script);
@@ -113,7 +120,7 @@ export function outlineOf(script: string, retry = true): Outline {
 
   const nodes = nodesOf(statements);
   const entries = nodes.flatMap((node): OutlineEntry[] => {
-    if (node.type !== 'assign' && node.type !== 'update') return [];
+    if (node.type !== 'assign' && node.type !== 'update' && !isCall(node)) return [];
     const { line, column } = source.locate(node);
     const entry = {
       from: node.from,
@@ -121,9 +128,9 @@ export function outlineOf(script: string, retry = true): Outline {
       line,
       column,
       text: script.slice(node.from, node.to),
-      factor: factorOf(node, script),
+      factor: node.type === 'expression' ? undefined : factorOf(node, script),
     };
-    if (node.type === 'update' || node.targets.some(({ type }) => type !== 'name'))
+    if (node.type !== 'assign' || node.targets.some(({ type }) => type !== 'name'))
       return [{ ...entry, kind: 'assignment', toggle: muting(node, column, script) }];
     return literalOf(node.value) ? [{ ...entry, kind: 'constant' }] : [];
   });
