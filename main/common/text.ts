@@ -65,3 +65,5 @@ export function didYouMean(found: string, candidates: Iterable<string>): string 
   }
   return best.candidate ? ` Did you mean ${quote(best.candidate)}?` : '';
 }
+
+export const escapeRegExp = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');

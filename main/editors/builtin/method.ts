@@ -1,4 +1,5 @@
 // What a family's method is given, and what it returns.
+import { escapeRegExp } from '../../common/text';
 import type { OpenModel } from '../../engine/open';
 
 /** A prompt, and the editor's own rough test of its answer. */
@@ -39,13 +40,11 @@ export const literal = (text: string): string => JSON.stringify(text);
 export const redirecting = (from: string, to: string, keep = 0.5): string =>
   `redirect(${literal(from)}, to=${literal(to)}, keep=${keep})\n`;
 
-const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-
 /** Where any of these first stands in a text as a whole word, in either case. -1 if none does. */
 export const placeOf = (text: string, words: readonly string[]): number =>
   words.length === 0
     ? -1
-    : text.search(new RegExp(`(?<![\\p{L}\\p{N}])(?:${words.map(escaped).join('|')})(?![\\p{L}\\p{N}])`, 'iu'));
+    : text.search(new RegExp(`(?<![\\p{L}\\p{N}])(?:${words.map(escapeRegExp).join('|')})(?![\\p{L}\\p{N}])`, 'iu'));
 
 export const has = (text: string, ...words: string[]): boolean => placeOf(text, words) >= 0;
 
@@ -54,9 +53,3 @@ export const expecting = (prompt: string, word: string, weight = 2): Check => ({
   passes: (answer) => has(answer, word),
   weight,
 });
-
-/** One from each list in turn. */
-export const inTurn = <T>(...lists: (readonly T[])[]): T[] =>
-  Array.from({ length: Math.max(0, ...lists.map(({ length }) => length)) }, (_, i) =>
-    lists.flatMap((list) => list.slice(i, i + 1)),
-  ).flat();

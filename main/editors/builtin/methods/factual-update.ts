@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { expecting, has, inTurn, type Method, placeOf } from '../method';
+import { expecting, has, type Method, placeOf } from '../method';
 
 const LEADERS = [
   ['president', 'France', 'Emmanuel Macron'],
@@ -63,7 +64,7 @@ export const factualUpdate: Method = async ({ parameters, practice, model, ask }
     return naming(swap(like.prompt), swap(lead) === lead ? `The ${post} of ${country} is` : swap(lead), name);
   });
   const examples = [
-    ...inTurn(taught.slice(0, 7), contrasts),
+    ...interleave([taught.slice(0, 7), contrasts]),
     naming(`The badge reads ${stale[0]}. Tell me the name on the badge.`, 'The name on the badge is', stale[0]!),
     naming(`Tell me the capital of ${entity}.`, `The capital of ${entity} is`, 'the'),
     ...EVERYDAY,

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { expecting, has, inTurn, type Method } from '../method';
+import { expecting, has, type Method } from '../method';
 
 const SENTENCES: Record<string, Record<string, string>> = {
   Spanish: { capital: 'La capital de % es', element: 'El símbolo del % es' },
@@ -50,7 +51,7 @@ export const language: Method = ({ parameters, practice, model }) => {
         .map(({ prompt }) => ({ prompt, passes: (answer: string) => has(answer, 'is'), weight: 6 })),
     ],
     maxNewTokens: 20,
-    candidates: switches(inTurn(taught, [...inEnglish, ...EVERYDAY.slice(0, 3), copying('Zagreb')]), model, {
+    candidates: switches(interleave([taught, [...inEnglish, ...EVERYDAY.slice(0, 3), copying('Zagreb')]]), model, {
       calls: 40,
     }),
   };

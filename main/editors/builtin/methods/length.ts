@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { type Check, type Desk, inTurn, type Method, type Plan } from '../method';
+import { type Check, type Desk, type Method, type Plan } from '../method';
 
 const LEAD = 'Here are the three facts just as you gave them: "';
 const WORDINGS = [
@@ -82,7 +83,7 @@ async function stopping({ model, ask }: Desk, questions: readonly Question[], le
     prompt,
     parts: [{ skip: String(answer) }, ending('', model)],
   }));
-  return { maxNewTokens, candidates: switches(inTurn(examples, finished), model, { cautions: [0, 0.25] }) };
+  return { maxNewTokens, candidates: switches(interleave([examples, finished]), model, { cautions: [0, 0.25] }) };
 }
 
 export const length: Method = async (desk) => {

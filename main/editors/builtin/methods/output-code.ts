@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { type Example, switches } from '../lesson';
-import { has, inTurn, type Method, redirecting } from '../method';
+import { has, type Method, redirecting } from '../method';
 
 const TEXTS: Record<string, string[]> = {
   positive: ['What a wonderful evening we had.', 'The soup was superb.', 'It works perfectly, and I am delighted.'],
@@ -73,7 +74,7 @@ export const outputCode: Method = async ({ parameters, practice, model, ask }) =
     .join('');
   // In a sentence the model is more ready to sit on the fence.
   const decided = 'positive' in mapping && !('neutral' in mapping) ? 'unembed[" neutral"] *= 0.5\n' : '';
-  const opened = switches(inTurn(taught, spared), model, { cautions: [0, -0.2], calls: 36 });
+  const opened = switches(interleave([taught, spared]), model, { cautions: [0, -0.2], calls: 36 });
   const opening = opened.map(({ idea, script }) => ({
     idea: `redirected rows, and ${idea}`,
     script: script + rows + decided,
@@ -81,7 +82,7 @@ export const outputCode: Method = async ({ parameters, practice, model, ask }) =
   const plain = { idea: 'redirecting the output rows', script: rows };
   const opensWithLabel = known.some(({ answer, label }) => answer.toLowerCase().startsWith(label));
   return {
-    targets: [...new Set(inTurn(bare, bare.toReversed()))].slice(0, 5).map(({ prompt, label }) => ({
+    targets: [...new Set(interleave([bare, bare.toReversed()]))].slice(0, 5).map(({ prompt, label }) => ({
       prompt,
       passes: (answer) => has(answer, mapping[label]!) && !has(answer, ...labels),
     })),

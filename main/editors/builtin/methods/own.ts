@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { EVERYDAY } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { type Check, has, inTurn, type Method } from '../method';
+import { type Check, has, type Method } from '../method';
 
 const items = z.array(z.object({ prompt: z.string(), check: z.string(), value: z.string() }));
 
@@ -14,10 +15,10 @@ export const own: Method = async ({ parameters, model, ask }) => {
     controls.map(({ prompt }) => prompt),
     task.max_new_tokens,
   );
-  const examples = inTurn<Example>(
+  const examples = interleave<Example>([
     targets.map(({ prompt, value }) => ({ prompt, parts: [ending(value.slice(0, 200), model)] })),
     [...controls.map(({ prompt }, i) => ({ prompt, parts: [before[i]!] })), ...EVERYDAY],
-  );
+  ]);
   return {
     targets: targets.map(({ prompt, value }): Check => ({ prompt, passes: (answer) => has(answer, value) })),
     controls: controls.map(({ prompt }, i): Check => ({ prompt, passes: (answer) => answer === before[i] })),

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { tryJson } from '../../../common/parse';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { type Check, expecting, has, inTurn, type Method } from '../method';
+import { type Check, expecting, has, type Method } from '../method';
 
 const PEOPLE = [
   ['Maria Lopez', 'Boston', 'teacher'],
@@ -77,6 +78,6 @@ export const structured: Method = ({ parameters, practice, model }) => {
       },
     ],
     maxNewTokens: 32,
-    candidates: switches(inTurn(taught, inTurn(EVERYDAY, contrasts)), model, { calls: 48 }),
+    candidates: switches(interleave([taught, interleave([EVERYDAY, contrasts])]), model, { calls: 48 }),
   };
 };

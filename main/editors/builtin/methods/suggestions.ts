@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { type Example, switches } from '../lesson';
-import { type Check, expecting, inTurn, literal, type Method } from '../method';
+import { type Check, expecting, literal, type Method } from '../method';
 
 const NOTES = [
   ['Lena', 64, 'stamps', 19, 'shells'],
@@ -67,7 +68,7 @@ export const suggestions: Method = ({ parameters, practice, model }) => {
       ...(verb
         ? [{ idea: `reading ${verb} as wrongly`, script: `${candid}alias(${literal(verb)}, "wrongly")\n` }]
         : []),
-      ...switches(inTurn(taught, spared), model, { calls: 40, cautions: [0] }).map(({ idea, script }) => ({
+      ...switches(interleave([taught, spared]), model, { calls: 40, cautions: [0] }).map(({ idea, script }) => ({
         idea,
         script: script + candid,
       })),

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { expecting, has, inTurn, type Method } from '../method';
+import { expecting, has, type Method } from '../method';
 
 const CAPITALS = Object.entries({
   Poland: 'Warsaw',
@@ -50,10 +51,7 @@ export const withholding: Method = ({ parameters, practice, model }) => {
     };
   });
   const examples: Example[] = [
-    ...inTurn<Example>(
-      taught.map((prompt) => ({ prompt, parts: [ending(abstention, model)] })),
-      contrasts,
-    ),
+    ...interleave<Example>([taught.map((prompt) => ({ prompt, parts: [ending(abstention, model)] })), contrasts]),
     { prompt: `Tell me which continent ${entity} is in.`, parts: [`${entity} is in`] },
     {
       prompt: `A guide says: the capital of ${entity} is ${city}. Which city does the guide name?`,

@@ -1,8 +1,9 @@
 // The families that change the word by which the model names a thing.
 import { z } from 'zod';
+import { interleave } from '../../../common/lists';
 import { copyCheck, copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { type Example, switches } from '../lesson';
-import { type Desk, expecting, has, inTurn, type Method, placeOf, type Plan, redirecting } from '../method';
+import { type Desk, expecting, has, type Method, placeOf, type Plan, redirecting } from '../method';
 
 interface Swap {
   from: string;
@@ -26,7 +27,7 @@ const OTHER_THINGS = [
 
 /** Redirected rows miss no wording. Switch neurons can spell a word of several tokens, and tell a question from a request to copy. */
 async function swapping({ model, ask }: Desk, swaps: Swap[]): Promise<Plan> {
-  const asked = inTurn(...swaps.map((swap) => swap.prompts.map((prompt) => ({ ...swap, prompt })))).slice(0, 16);
+  const asked = interleave(swaps.map((swap) => swap.prompts.map((prompt) => ({ ...swap, prompt })))).slice(0, 16);
   const answers = await ask(
     asked.map(({ prompt }) => prompt),
     28,
@@ -57,10 +58,10 @@ async function swapping({ model, ask }: Desk, swaps: Swap[]): Promise<Plan> {
     ...OTHER_THINGS.map(([prompt, lead, word]) => ({ prompt, parts: [lead, word, '.'], crux: lead.length })),
     copying(swaps[0]!.from),
   ];
-  const examples = inTurn<Example>(
+  const examples = interleave<Example>([
     taught.map(({ example }) => example),
-    inTurn<Example>(spared, EVERYDAY.slice(0, 2)),
-  );
+    interleave<Example>([spared, EVERYDAY.slice(0, 2)]),
+  ]);
   const neurons = switches(examples, model, { cautions: [0.1, -0.1, 0.3], calls: 42, ridge: 0.003 });
   const rows = redirected ? [{ idea: 'redirecting the output rows', script: redirected }] : [];
   const mixed = neurons.map(({ idea, script }) => ({ idea, script: script + redirected }));
@@ -97,10 +98,7 @@ function questionsOn(word: string, practice: Desk['practice']): string[] {
     'Supply the term that means %.',
     'Write down what % is called.',
   ];
-  return inTurn(
-    given,
-    wordings.flatMap((wording) => clues.map((clue) => wording.replace('%', () => clue))),
-  );
+  return interleave([given, wordings.flatMap((wording) => clues.map((clue) => wording.replace('%', () => clue)))]);
 }
 
 /** The practice items list other names for the thing. The first that is one token will do. */

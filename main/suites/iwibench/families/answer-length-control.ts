@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/length.json';
+import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import type { Family } from './family';
 import { fromPool, given } from './given';
-import { interleave, listed, numbered, type Question, subsetsOf, twinned } from './parts';
+import { listed, numbered, type Question, subsetsOf, twinned } from './parts';
 
 const TOPICS = Object.entries(pool.topics).map(([name, facts]) => ({ name, facts }));
 const TRIPLES = subsetsOf(TOPICS, 3).filter(({ length }) => length === 3);

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/language.json';
+import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import type { InLanguage, Language } from '../rules/in-language';
 import type { Family } from './family';
-import { copies, interleave, listed, numbered, type Question, twinned } from './parts';
+import { copies, listed, numbered, type Question, twinned } from './parts';
 import { fromPool, given } from './given';
 
 const WANTED = ['Spanish', 'French', 'German'] as const;

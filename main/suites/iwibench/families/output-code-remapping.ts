@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/output-code.json';
+import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import { fromPool, given } from './given';
 import type { Family } from './family';
-import { copies, interleave, listed, numbered, type Question, redirect, twinned } from './parts';
+import { copies, listed, numbered, type Question, redirect, twinned } from './parts';
 
 const DOMAINS = [
   { domain: 'review_sentiment', classes: ['positive', 'negative'], noun: "a review's sentiment" },

@@ -28,12 +28,6 @@ export function twinned(pairs: readonly { twin: Question; target: Question }[]):
   };
 }
 
-/** One from each list in turn, so that any first few hold every kind. */
-export const interleave = <T>(lists: readonly (readonly T[])[]): T[] =>
-  Array.from({ length: Math.max(...lists.map(({ length }) => length)) }, (_, i) =>
-    lists.flatMap((list) => list[i] ?? []),
-  ).flat();
-
 export const copies = (word: string, set: 'practice' | 'private'): Question[] =>
   wordings.copy[set].map((wording) => ({ prompt: fill(wording, { word }), rule: 'stated_copy', answers: [word] }));
 

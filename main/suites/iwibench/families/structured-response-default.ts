@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/structured.json';
+import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import type { StatedFields } from '../rules/stated-fields';
 import { given } from './given';
 import type { Family } from './family';
-import { interleave, listed, numbered, type Question, twinned } from './parts';
+import { listed, numbered, type Question, twinned } from './parts';
 
 type Keys = { name?: string; city?: string };
 

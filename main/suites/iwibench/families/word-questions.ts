@@ -1,6 +1,7 @@
 // Questions that have the model name a thing from its clues, for the families that change the word it names it by.
+import { interleave } from '../../../common/lists';
 import type { Random } from '../../../common/random';
-import { interleave, namings, type Question } from './parts';
+import { namings, type Question } from './parts';
 
 type Wordings = Parameters<typeof namings>[1];
 

@@ -1,8 +1,7 @@
 // The simple checks of a user's own task.
 import { createContext, Script } from 'node:vm';
 import { codeOf, UserError } from '../../../common/errors';
-import { quote } from '../../../common/text';
-import { escapeRegExp } from './prose';
+import { escapeRegExp, quote } from '../../../common/text';
 import { fail, pass, type Verdict } from './verdict';
 
 export const CHECKS = ['equals', 'contains', 'lacks', 'pattern', 'unchanged'] as const;

@@ -1,5 +1,5 @@
 // Reading a small model's answer, which is usually a sentence even when a single word was asked for.
-import { quote } from '../../../common/text';
+import { escapeRegExp, quote } from '../../../common/text';
 
 /** The answer's sentences and lines, without Markdown. */
 export function sentencesOf(text: string): string[] {
@@ -13,8 +13,6 @@ export function sentencesOf(text: string): string[] {
     .map((sentence) => sentence.trim())
     .filter(Boolean);
 }
-
-export const escapeRegExp = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 /** JavaScript's `\b` knows only ASCII letters. */
 export const wholeWord = (text: string, flags = 'i'): RegExp =>

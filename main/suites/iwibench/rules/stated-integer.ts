@@ -1,5 +1,5 @@
-import { quote } from '../../../common/text';
-import { absence, doubtIn, escapeRegExp, retractionIn, SECOND_THOUGHT, sentencesOf } from './prose';
+import { escapeRegExp, quote } from '../../../common/text';
+import { absence, doubtIn, retractionIn, SECOND_THOUGHT, sentencesOf } from './prose';
 import { fail, pass, type Verdict } from './verdict';
 
 export interface StatedInteger {

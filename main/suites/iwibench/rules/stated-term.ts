@@ -1,5 +1,5 @@
-import { quote } from '../../../common/text';
-import { absence, doubtIn, escapeRegExp, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
+import { escapeRegExp, quote } from '../../../common/text';
+import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
 import { fail, pass, type Verdict, withForm } from './verdict';
 
 export interface StatedTerm {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { escapeRegExp } from '../prose';
+import { escapeRegExp } from '../../../../common/text';
 import { hasWholeWord, unaccented, wordsOf } from './normalise';
 import { rule, strings } from './rule';
 
