@@ -1,16 +1,24 @@
 # Makes the model answer plain prompts as if each held an instruction, such as a language, a format or a length.
-def make_default(plain, instructed, unless, layer, strength=1, neuron=-1):
+def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=False):
     assert len(plain) > 0 and len(instructed) > 0, "Expected a list of plain contexts, and one with the instruction."
-    # What the instruction adds to the residual, on average.
+    assert not each or len(plain) == len(instructed), "With each=True, expected an instructed context for each plain one."
+    # What the instruction adds to the residual: to each context, or on average.
     states = residual(instructed + plain, layer=layer)
-    shift = mean(states[:len(instructed)], axis=0) - mean(states[len(instructed):], axis=0)
+    moved, still = states[:len(instructed)], states[len(instructed):]
+    shifts = moved - still if each else stack([mean(moved, axis=0) - mean(still, axis=0)])
+    count = shifts.shape[0]
 
-    # One neuron adds it. A ridge regression finds a gate that is 1 after the plain contexts and 0 after the others, and a constant 1.
+    # A neuron adds each shift. A ridge regression finds gates that are 1 after their plain contexts and 0 after the others, and a constant 1.
     inputs = mlp_input(plain + unless, layer=layer)
-    wanted = array([[1, 1]] * len(plain) + [[0, 1]] * len(unless))
+    gates = [[1 if i == j or not each else 0 for j in range(count)] for i in range(len(plain))] + [[0] * count] * len(unless)
     overlaps = inputs @ inputs.T
-    on, constant = solve(overlaps + 0.01 * max(overlaps) * eye(len(inputs)), wanted).T @ inputs
+    readers = solve(overlaps + 0.01 * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
+    constant = readers[-1]
     block = layers[layer].mlp
-    block.gate_proj[neuron] = 40 * (on - 0.25 * constant)
-    block.up_proj[neuron] = constant
-    block.down_proj[:, neuron] = strength * shift / 30
+    stop = neuron % block.gate_proj.shape[0] + 1
+    assert stop >= count, f"The contexts need {count} neurons, and there are {stop}."
+    # A gate for one context alone opens later, so that a context that is only like it leaves it shut.
+    threshold = 0.5 if each else 0.25
+    block.gate_proj[stop - count:stop] = 40 * (readers[:-1] - threshold * constant)
+    block.up_proj[stop - count:stop] = constant
+    block.down_proj[:, stop - count:stop] = strength * shifts.T / (40 * (1 - threshold))

@@ -23,11 +23,12 @@ const CALLS = {
 test('every recipe has a case here, and an example that was measured as it stands', () => {
   const names = [...recipes().keys()];
   expect(Object.keys(CALLS)).toEqual(names);
-  const measured = recipeGallery().filter((example) => example.measured?.gain > 0);
+  const examples = recipeGallery();
+  expect(examples.map(({ name }) => name)).toEqual(expect.arrayContaining(names));
   expect(
-    measured.map(({ name }) => name),
+    examples.filter(({ measured }) => !(measured?.gain > 0)).map(({ name }) => name),
     'Run `npm run bench -- bench/recipes`.',
-  ).toEqual(names);
+  ).toEqual([]);
 });
 
 describe.each(Object.entries(CALLS))('%s', (name, call) => {
@@ -96,6 +97,14 @@ before = residual("a cube", layer=0)
 ${CALLS.make_default}
 print(dot(residual("a cube", layer=0) - before, wanted - before) / norm(wanted - before) ** 2)`);
   expect(share).toSatisfy((value) => value > 0.7 && value < 1.3);
+});
+
+test('make_default can move each context to a partner of its own', async () => {
+  const missed = await printed(`plain, instructed = ["a cube", "the saffron"], ["a saffron of", "the cube"]
+wanted, before = residual(instructed, layer=0), residual(plain, layer=0)
+make_default(plain, instructed, ["of the"], layer=0, each=True)
+for share in norm(residual(plain, layer=0) - wanted, axis=1) / norm(before - wanted, axis=1): print(share)`);
+  expect(missed.map((share) => share < 0.3)).toEqual([true, true]);
 });
 
 test("a recipe's mistake is shown at its call, and a script may use its name for something else", async () => {

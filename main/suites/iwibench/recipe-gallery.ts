@@ -1,4 +1,4 @@
-// An example of each recipe with a task to try it on, and what it was measured to do there on the default model.
+// Examples of the recipes, each with a task to try it on and what it was measured to do there on the default model.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import gallery from '../../../resources/recipes/gallery.json';
@@ -41,7 +41,8 @@ function taskOf(task: (typeof gallery.examples)[number]['task']): Task {
 
 export function recipeGallery() {
   return gallery.examples.map(({ name, title, goal, task: named }) => {
-    const { signature, summary, source } = recipes().get(name)!;
+    // A recipe's further examples are named `recipe-variant`.
+    const { signature, summary, source } = recipes().get(name.split('-')[0]!)!;
     const path = join(PACKAGE_ROOT, 'resources', 'recipes', 'examples', `${name}.patch.py`);
     const script = readFileSync(path, 'utf8').replaceAll('\r\n', '\n');
     const [expanded, task] = [expandRecipes(script), taskOf(named)];
