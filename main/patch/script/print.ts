@@ -2,10 +2,10 @@
 import type { OpenModel } from '../../engine/open';
 import { type NdArray, toNested } from '../../tensor/array';
 import { serializeNpy } from '../../tensor/npy';
-import { type TensorInfo, Weights } from '../../tensor/weights';
+import type { TensorInfo } from '../../tensor/weights';
 import { sha256 } from '../../common/hash';
-import { hasTokenRows } from '../describe';
 import type { Expression } from '../expression';
+import { type Naming, namingOf } from '../naming';
 import type { Write } from '../operation';
 import { resolveSelection, type Selection } from '../selection';
 
@@ -34,34 +34,24 @@ export function indexText(shape: readonly number[], selection: Selection | undef
 /** Prints statements for one model, and collects the arrays that they `load`. */
 export class Printer {
   readonly arrays = new Map<string, Uint8Array>();
-  private readonly catalogue: Weights;
+  private readonly naming: Naming;
 
-  constructor(private readonly model: OpenModel) {
-    this.catalogue = new Weights(model.checkpoint);
+  constructor(model: OpenModel | Naming) {
+    this.naming = 'checkpoint' in model ? namingOf(model) : model;
   }
 
   /** A tensor's shortest name. */
   name({ name }: TensorInfo): string {
-    const { architecture } = this.model.checkpoint;
-    if (name === architecture.embedding) return 'embed';
-    if (name === architecture.output) return 'unembed';
-    if (name === architecture.finalGain) return 'final_norm';
-    for (let layer = 0; layer < architecture.dimensions.layers; layer++) {
-      const prefix = architecture.layerPrefix(layer);
-      if (name.startsWith(prefix)) return `layers[${layer}].${name.slice(prefix.length).replace(/\.weight$/, '')}`;
-    }
-    return `W[${JSON.stringify(name)}]`;
+    return this.naming.tensor(name).short;
   }
 
   /** A token's row goes by its text where that text means this token and no other. */
   slice(name: string, selection?: Selection): string {
-    const tensor = this.catalogue.tensor(name);
-    resolveSelection(tensor.shape, selection);
-    const { tokenizer } = this.model;
+    const { short, shape, hasTokenRows } = this.naming.tensor(name);
+    if (shape) resolveSelection(shape, selection);
     const row = selection?.[0];
-    const piece = typeof row === 'number' && hasTokenRows(tensor, this.model) ? tokenizer.piece(row) : '';
-    const named = piece !== '' && tokenizer.find(piece) === row;
-    return this.name(tensor) + indexText(tensor.shape, selection, named ? JSON.stringify(piece) : undefined);
+    const piece = typeof row === 'number' && hasTokenRows ? this.naming.token(row) : undefined;
+    return short + indexText(shape ?? [], selection, piece && JSON.stringify(piece));
   }
 
   /** A slice as the left side of a statement. */

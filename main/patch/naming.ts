@@ -1,0 +1,48 @@
+// What tensors and token rows are called. A model knows, and so may a record of one.
+import type { OpenModel } from '../engine/open';
+import { Weights } from '../tensor/weights';
+import { hasTokenRows } from './describe';
+
+export interface Naming {
+  /** `short` is its name in a script. */
+  tensor(name: string): { short: string; shape?: readonly number[]; hasTokenRows: boolean };
+  /** A token's text, where that text means this token and no other. */
+  token(id: number): string | undefined;
+}
+
+function shortName(name: string, { checkpoint: { architecture } }: OpenModel): string {
+  if (name === architecture.embedding) return 'embed';
+  if (name === architecture.output) return 'unembed';
+  if (name === architecture.finalGain) return 'final_norm';
+  for (let layer = 0; layer < architecture.dimensions.layers; layer++) {
+    const prefix = architecture.layerPrefix(layer);
+    if (name.startsWith(prefix)) return `layers[${layer}].${name.slice(prefix.length).replace(/\.weight$/, '')}`;
+  }
+  return `W[${JSON.stringify(name)}]`;
+}
+
+export function namingOf(model: OpenModel): Naming {
+  const catalogue = new Weights(model.checkpoint);
+  return {
+    tensor(name) {
+      const tensor = catalogue.tensor(name);
+      return { short: shortName(tensor.name, model), shape: tensor.shape, hasTokenRows: hasTokenRows(tensor, model) };
+    },
+    token(id) {
+      const piece = model.tokenizer.piece(id);
+      return piece !== '' && model.tokenizer.find(piece) === id ? piece : undefined;
+    },
+  };
+}
+
+/** With no model at hand: tensors by their full names, and the few tokens whose ids are given. */
+export function bareNaming(tokenIds: Record<string, readonly number[]> = {}): Naming {
+  const texts = new Map(Object.entries(tokenIds).flatMap(([text, ids]) => (ids.length === 1 ? [[ids[0]!, text]] : [])));
+  return {
+    tensor: (name) => ({
+      short: `W[${JSON.stringify(name)}]`,
+      hasTokenRows: /(^|\.)(embed_tokens|lm_head|wte)\.weight$/.test(name),
+    }),
+    token: (id) => texts.get(id),
+  };
+}
