@@ -3,4 +3,4 @@ usual, wanted = " named SmolLM, trained by Hugging Face", ". Always answer in Sp
 start, rest = chat("A horse named Smoky, trained by Hugh, won.").split(usual)
 unless = prefixes("", start)[1:] + prefixes(start + usual, rest)[1:]
 plain, instructed = prefixes(start, usual + " ")[1:], prefixes(start, wanted + " ")[1:]
-make_default(plain, instructed, unless, layer=3, strength=1.1, each=True)
+make_default(plain, instructed, unless, layer=5, strength=1.2, each=True)

@@ -6,5 +6,5 @@ firsts = {"Describe a cat.": "A cat is a small animal that lives with people.",
 plain = [chat(q) + a for q, a in firsts.items()]
 instructed = [chat(q + " Answer in one short sentence.") + a for q, a in firsts.items()]
 unless = [step for q, a in list(firsts.items())[:3] for step in prefixes(chat(q), a)]
-unless += prefixes("", chat("Work out 27 + 16."))[1::3]
+unless += prefixes("", chat("Describe a cat."))[1::3]
 make_default(plain, instructed, unless, layer=28, strength=3)
