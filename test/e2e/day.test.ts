@@ -248,7 +248,7 @@ async function playAnEpisode(app, copied) {
 
 test.skipIf(!CHROMIUM).each([
   { width: 1280, height: 720 },
-  { width: 1920, height: 1080 },
+  ...(WITH_DEFAULT_MODEL ? [{ width: 1920, height: 1080 }] : []),
 ])("a researcher's day at $width × $height", { timeout: 900_000 }, async (viewport) => {
   const { app } = await openWorkbench(MODEL, { viewport });
   const files = scratch();
