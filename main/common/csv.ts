@@ -25,8 +25,17 @@ export const columnKey = (name: string): string =>
     .toLowerCase()
     .replace(/[\s-]+/g, '_');
 
-/** The rows under a header that has one of the `keys`, with any usual separator. `expected` describes that header. */
-export function csvRows(text: string, name: string, keys: readonly string[], expected: string): Row[] {
+/**
+ * The rows under a header that has one of the `keys` (or any header, without them), with any usual separator. `expected`
+ * describes that header. Given `problems`, a row with too many cells is told of there and left out.
+ */
+export function csvRows(
+  text: string,
+  name: string,
+  keys: readonly string[] | undefined,
+  expected: string,
+  problems?: string[],
+): Row[] {
   // Excel may name the separator in a line of its own.
   const declared = /^"?sep=(.)"?\n/i.exec(text);
   const body = text.slice(declared?.[0].length ?? 0);
@@ -41,15 +50,16 @@ export function csvRows(text: string, name: string, keys: readonly string[], exp
     throw new UserError(`${name} is not valid CSV (${oneLine(messageOf(error))}). Save it from a spreadsheet again.`);
   }
   const names = records.shift()?.record ?? [];
-  if (!names.some((column) => keys.includes(columnKey(column))))
+  if (!names.some((column) => keys?.includes(columnKey(column)) ?? true))
     throw new UserError(`${name} starts with ${quote(header, 60)}; expected a header row with ${expected}.`);
-  return records.map(({ record, info }) => {
+  return records.flatMap(({ record, info }): Row[] => {
     const place = `Line ${info.lines + (declared ? 1 : 0)} of ${name}`;
     if (record.slice(names.length).some((text) => text.trim() !== '')) {
-      throw new UserError(
-        `${place} has ${record.length} cells; the header has ${names.length}. Put quotes around text that holds ${quote(delimiter!)}.`,
-      );
+      const problem = `${place} has ${record.length} cells; the header has ${names.length}. Put quotes around text that holds ${quote(delimiter!)}.`;
+      if (!problems) throw new UserError(problem);
+      problems.push(problem);
+      return [];
     }
-    return { place, fields: names.map((column, i) => [column, record[i]]) };
+    return [{ place, fields: names.map((column, i) => [column, record[i]]) }];
   });
 }

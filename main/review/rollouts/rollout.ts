@@ -48,6 +48,12 @@ export interface Entry {
   parts: Parts;
   /** Its row of an index, whole. */
   index_row?: Record<string, unknown>;
+  /** The service's name for it, by which a trace finds its folder. */
+  session_id?: string;
+  /** SHA-256 of its trace's line. */
+  trace_sha256?: string;
+  /** Only where `id` rests on samples of a large patch: the hash that the records give for that patch. */
+  sampled_patch?: string;
 }
 
 export interface ToolCall {

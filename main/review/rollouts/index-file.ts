@@ -1,0 +1,161 @@
+// A rollouts index: its rows, the folders that they point to, and what they add to those folders' entries.
+import { realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { csvRows } from '../../common/csv';
+import { UserError } from '../../common/errors';
+import { decodeText, isInside, readBytes } from '../../common/files';
+import { jsonDigest } from '../../common/hash';
+import { recordsIn } from '../../common/records';
+import { formatCount, plural, quote } from '../../common/text';
+import { pacer } from '../../common/work';
+import { type Json, known, recordOf, rewardOf, textOf } from './fields';
+import { NO_FACTS } from './group';
+import { groupBy, idOf } from './identity';
+import { cellsOf, chooseColumns, type Columns, columnsOf, INDEX_FIELDS, type IndexField } from './index-columns';
+import { decodeStart, readObjects } from './json-file';
+import type { Entry } from './rollout';
+import type { Facts } from './traces';
+
+const MAX_ROWS = 100_000;
+const MAX_BYTES = 256e6;
+
+export interface IndexInfo {
+  columns: string[];
+  mapping: Columns;
+}
+
+export interface IndexRow {
+  row: Json;
+  facts: Facts;
+  pointer?: string;
+  /** Where the pointer leads, if that exists and may be read. */
+  target?: { path: string; isFolder: boolean };
+}
+
+export interface Index extends IndexInfo {
+  path: string;
+  rows: IndexRow[];
+}
+
+/** Parquet's 64-bit integers and dates have no JSON. */
+const storable = (row: unknown): unknown =>
+  JSON.parse(
+    JSON.stringify(row, (_, value: unknown) =>
+      typeof value === 'bigint' ? (Number.isSafeInteger(Number(value)) ? Number(value) : String(value)) : value,
+    ),
+  );
+
+export async function readTable(path: string, problems: string[]): Promise<Json[]> {
+  const bytes = await readBytes(path, 'index', MAX_BYTES);
+  let rows: unknown[];
+  if (bytes.toString('latin1', 0, 4) === 'PAR1')
+    rows = (await recordsIn(bytes, path, MAX_ROWS)).map(({ value }) => storable(value));
+  else if (/^[{[]/.test(decodeStart(bytes.subarray(0, 4096)))) rows = await readObjects(path, problems);
+  else
+    rows = csvRows(decodeText(bytes, path), path, undefined, 'the names of its columns', problems).map(({ fields }) =>
+      Object.fromEntries(fields),
+    );
+  if (rows.length > MAX_ROWS)
+    throw new UserError(
+      `${path} has ${formatCount(rows.length)} rows; the limit is ${formatCount(MAX_ROWS)}. Split it.`,
+    );
+  return rows.map(recordOf).filter((row) => row !== undefined);
+}
+
+/** A pointer starts at the index's folder or the one above. Of another machine's path, only the end can hold. */
+async function follow(pointer: string, folder: string, within: string): Promise<IndexRow['target']> {
+  const route = pointer.trim().replaceAll('\\', '/');
+  const tail = /(?:^|\/)(by-model\/.*)/.exec(route)?.[1];
+  const places = /^(\/|[a-z]:\/)/i.test(route) ? [route] : [join(folder, route), join(dirname(folder), route)];
+  if (tail) places.push(join(folder, tail), join(folder, 'rollouts', tail));
+  for (const place of places.filter((one) => isInside(within, one))) {
+    const path = await realpath(place).catch(() => undefined);
+    if (!path || !isInside(within, path) || isInside(path, folder)) continue;
+    const stats = await stat(path);
+    if (stats.isDirectory() || stats.isFile()) return { path, isFolder: stats.isDirectory() };
+  }
+  return undefined;
+}
+
+/** Pointers are followed only as far as they stay `within`. */
+export async function readIndex(
+  path: string,
+  table: readonly Json[],
+  { within, columns: chosen, signal }: { within: string; columns?: Columns; signal?: AbortSignal },
+): Promise<Index> {
+  const breathe = pacer(signal);
+  const cells: Map<string, unknown>[] = [];
+  for (const row of table) {
+    cells.push(cellsOf(row));
+    await breathe();
+  }
+  const choice = chooseColumns(cells, chosen, path);
+  const rows: IndexRow[] = [];
+  for (const [i, row] of table.entries()) {
+    await breathe();
+    const cell = (field: IndexField): string | undefined =>
+      textOf(...choice[field].map((column) => cells[i]!.get(column)))?.trim();
+    const { folder: pointer, reward, ...rest } = Object.fromEntries(INDEX_FIELDS.map((field) => [field, cell(field)]));
+    const facts = known({ ...rest, reward: rewardOf(Number(reward?.replace(',', '.'))) });
+    rows.push({ row, facts, pointer, target: pointer ? await follow(pointer, dirname(path), within) : undefined });
+  }
+  const mapping = known(Object.fromEntries(INDEX_FIELDS.map((field) => [field, choice[field][0]])));
+  return { path, rows, columns: columnsOf(cells), mapping };
+}
+
+/** An index names the editor and effort. For the rest, a rollout's own records know better. */
+function withRow(entry: Entry, { row, facts }: IndexRow): Entry {
+  const hasScore = entry.parts.trace ?? entry.parts.results;
+  return {
+    ...entry,
+    ...facts,
+    ...known(entry),
+    ...known({ editor: facts.editor, effort: facts.effort }),
+    reward: hasScore ? entry.reward : (facts.reward ?? null),
+    index_row: row,
+  };
+}
+
+/** The entries with their rows, and an entry for each row that has no files. */
+export function applyIndex(entries: readonly Entry[], { path, rows, mapping }: Index, problems: string[]): Entry[] {
+  if (!mapping.folder && !mapping.trace_id) {
+    problems.push(`No column of ${path} is named like a rollout's folder or trace id. Choose its columns yourself.`);
+    return [...entries];
+  }
+  const byPath = groupBy(entries, (entry) => entry.path);
+  const byFolder = groupBy(entries, (entry) => dirname(entry.path));
+  const byTrace = groupBy(entries, (entry) => entry.trace_id ?? '');
+  const rowOf = new Map<Entry, IndexRow>();
+  const missing: IndexRow[] = [];
+  for (const row of rows) {
+    const { target, facts } = row;
+    const there =
+      target &&
+      (byPath.get(target.path) ?? (target.isFolder ? byFolder.get(target.path) : byPath.get(dirname(target.path))));
+    const named = facts.trace_id ? byTrace.get(facts.trace_id) : undefined;
+    const matches =
+      there && there.length > 1 && named ? there.filter((entry) => named.includes(entry)) : (there ?? named);
+    if (matches?.length) for (const entry of matches) rowOf.set(entry, row);
+    else missing.push(row);
+  }
+  if (missing.length > 0) {
+    const first = missing[0]!.pointer;
+    problems.push(
+      `No files were found for ${plural(missing.length, 'row')} of ${path}${first ? `, such as ${quote(first, 160)}` : ''}. They are listed from the index alone. Put their folders beside it, or choose another column for the folder.`,
+    );
+  }
+  return [
+    ...entries.map((entry) => (rowOf.has(entry) ? withRow(entry, rowOf.get(entry)!) : entry)),
+    ...missing.map(({ row, facts, pointer }): Entry => {
+      const id = idOf([`row ${jsonDigest(row)}`]);
+      const name = basename(pointer?.replaceAll('\\', '/') ?? '') || (facts.trace_id ?? id);
+      return { id, name, path, ...NO_FACTS, ...placeFacts(pointer ?? ''), ...facts, parts: {}, index_row: row };
+    }),
+  ];
+}
+
+/** What `by-model/<model>/<reasoning>/<rollout>` says. */
+export function placeFacts(path: string): Facts {
+  const [, editor, effort] = /.*(?:^|[/\\])by-model[/\\]([^/\\]+)[/\\]([^/\\]+)[/\\][^/\\]/.exec(path) ?? [];
+  return known({ editor, effort });
+}

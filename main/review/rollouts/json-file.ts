@@ -1,0 +1,138 @@
+// JSON and JSON Lines of any length, a value at a time, with where each lies. One bad line spoils no other.
+import type { Hash } from 'node:crypto';
+import { type FileHandle, open } from 'node:fs/promises';
+import { UserError } from '../../common/errors';
+import { explainFileError } from '../../common/files';
+import { formatBytes, quote } from '../../common/text';
+import { type Json, parseValue, recordOf } from './fields';
+import type { Line } from './rollout';
+
+export const MAX_VALUE_BYTES = 128e6;
+const CHUNK_BYTES = 1 << 20;
+
+type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
+const NEWLINE = { 'utf-8': Buffer.of(10), 'utf-16le': Buffer.of(10, 0), 'utf-16be': Buffer.of(0, 10) };
+
+function encodingOf([first, second]: Uint8Array): Encoding {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
+  return (first === 0xfe && second === 0xff) || (first === 0 && second) ? 'utf-16be' : 'utf-8';
+}
+
+/** Without a BOM or the space around it. */
+const decode = (bytes: Buffer, encoding: Encoding): string =>
+  (encoding === 'utf-8' ? bytes.toString() : new TextDecoder(encoding).decode(bytes)).trim();
+
+export const decodeStart = (start: Buffer): string => decode(start, encodingOf(start));
+
+export async function readAt(file: FileHandle, offset: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
+  return buffer.subarray(0, bytesRead);
+}
+
+export async function withFile<T>(path: string, job: (file: FileHandle) => Promise<T>): Promise<T> {
+  try {
+    const file = await open(path);
+    return await job(file).finally(() => file.close());
+  } catch (error) {
+    throw explainFileError(error, `read ${path}`);
+  }
+}
+
+export interface Piece {
+  /** From 1. */
+  number: number;
+  line: Line;
+  text: string;
+}
+
+export interface Reading {
+  signal?: AbortSignal;
+  /** Is fed every byte. */
+  hash?: Hash;
+}
+
+/** Visits each line that isn't blank, until `visit` returns false. */
+async function eachLine(path: string, { signal, hash }: Reading, visit: (piece: Piece) => unknown): Promise<void> {
+  await withFile(path, async (file) => {
+    const { size } = await file.stat();
+    let encoding: Encoding | undefined;
+    let held: Buffer[] = [];
+    let [offset, number] = [0, 0];
+    const emit = (end: number): boolean => {
+      const text = decode(held.length === 1 ? held[0]! : Buffer.concat(held), encoding ?? 'utf-8');
+      const piece = { number: ++number, line: { path, offset, length: end - offset }, text };
+      [held, offset] = [[], end];
+      return text === '' || visit(piece) !== false;
+    };
+    for (let position = 0; position < size; position += CHUNK_BYTES) {
+      signal?.throwIfAborted();
+      const chunk = await readAt(file, position, Math.min(CHUNK_BYTES, size - position));
+      hash?.update(chunk);
+      const newline = NEWLINE[(encoding ??= encodingOf(chunk))];
+      let start = 0;
+      for (let at = chunk.indexOf(newline); at >= 0; at = chunk.indexOf(newline, at + 1)) {
+        if (at % newline.length !== 0) continue;
+        held.push(chunk.subarray(start, (start = at + newline.length)));
+        if (!emit(position + start)) return;
+      }
+      held.push(chunk.subarray(start));
+      if (position + chunk.length - offset > MAX_VALUE_BYTES)
+        throw new UserError(`Line ${number + 1} of ${path} is over the limit of ${formatBytes(MAX_VALUE_BYTES)}.`);
+    }
+    emit(size);
+  });
+}
+
+const readText = ({ path, offset, length }: Line): Promise<string> =>
+  withFile(path, async (file) => decode(await readAt(file, offset, length), encodingOf(await readAt(file, 0, 2))));
+
+/** Visits each line, or the whole file once if it is one value over many lines. Stops when `visit` returns false. */
+export async function eachPiece(path: string, reading: Reading, visit: (piece: Piece) => unknown): Promise<void> {
+  const whole = await withFile(path, async (file) => {
+    const { size } = await file.stat();
+    const start = await readAt(file, 0, Math.min(size, 4096));
+    const [first = '', second = ''] = decodeStart(start).split(/\s*\n/, 2);
+    const isSpread = first[0] === '[' || first === '{' || (second !== '' && !first.endsWith('}') && second[0] !== '{');
+    if (!isSpread || size > MAX_VALUE_BYTES) return undefined;
+    const bytes = size === start.length ? start : await readAt(file, 0, size);
+    const text = decode(bytes, encodingOf(bytes));
+    // Lines under a damaged first one are still lines. An indented document has no object at the margin.
+    if (first !== '[' && /\n\{/.test(text) && parseValue(text) === undefined) return undefined;
+    reading.hash?.update(bytes);
+    return { number: 1, line: { path, offset: 0, length: size }, text };
+  });
+  if (whole) visit(whole);
+  else await eachLine(path, reading, visit);
+}
+
+/** The objects of a line: itself, or those of its list. Nothing if it is damaged. */
+export function objectsIn({ text }: Piece): Json[] | undefined {
+  const value = parseValue(text);
+  if (Array.isArray(value)) return value.map(recordOf).filter((item) => item !== undefined);
+  const record = recordOf(value);
+  return record && [record];
+}
+
+export const damageOf = ({ number, line, text }: Piece): string =>
+  text.includes('\n')
+    ? `${line.path} is not valid JSON: it ends with ${quote(text.slice(-30))}. It was left out; copy it again.`
+    : `Line ${number} of ${line.path} is ${text[0] === '{' && !text.endsWith('}') ? 'cut short' : 'not a JSON object'}: found ${quote(text, 40)}. It was left out; copy the file again.`;
+
+/** One sentence for all the bad lines of a file. */
+export const summarise = (damage: readonly string[]): string[] =>
+  damage.length > 3 ? [...damage.slice(0, 2), `${damage[2]} So were ${damage.length - 3} more lines.`] : [...damage];
+
+/** Every object in a file. A damaged line is `undefined`, so that the others keep their places. */
+export async function readObjects(path: string, problems: string[]): Promise<(Json | undefined)[]> {
+  const [objects, damage]: [(Json | undefined)[], string[]] = [[], []];
+  await eachPiece(path, {}, (piece) => {
+    const found = objectsIn(piece);
+    if (!found) damage.push(damageOf(piece));
+    for (const object of found ?? [undefined]) objects.push(object);
+  });
+  problems.push(...summarise(damage));
+  return objects;
+}
+
+export const readLine = async (line: Line): Promise<Json[]> =>
+  objectsIn({ number: 1, line, text: await readText(line) }) ?? [];

@@ -1,0 +1,190 @@
+// Says what a file is from its content. A name counts only where the content can't tell: a script, an empty or damaged file.
+import { createHash } from 'node:crypto';
+import { basename } from 'node:path';
+import { UserError } from '../../common/errors';
+import { sha256 } from '../../common/hash';
+import { isRecord } from '../../common/parse';
+import { quote } from '../../common/text';
+import { readSafetensorsHeader } from '../../tensor/safetensors';
+import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
+import { hashFile } from './identity';
+import { type Columns, looksLikeIndex } from './index-columns';
+import { damageOf, decodeStart, eachPiece, objectsIn, readAt, summarise, withFile } from './json-file';
+import { isTranscriptLine, messagesIn } from './messages';
+import type { Line, Parts } from './rollout';
+import { editorFacts, type Facts, traceFacts, tracesIn } from './traces';
+
+export type Kind = keyof Parts | 'messages' | 'protocol' | 'bundle' | 'table' | 'zip';
+
+/** A file, or one trace of a file. */
+export interface Found {
+  kind: Kind;
+  path: string;
+  facts: Facts;
+  /** Of its content. A patch is hashed later, when it is known how much of it must be. */
+  sha256: string;
+  line?: Line;
+  /** The hash that it gives for its patch. */
+  patchHash?: string;
+  planted?: string[];
+  /** It doesn't make a rollout alone. */
+  isMinor?: boolean;
+}
+
+export interface Looking {
+  problems: string[];
+  columns?: Columns;
+  signal?: AbortSignal;
+}
+
+const PATCH_FORMAT = /^(iwibench|intraweight)\.replacements\./;
+/** Longer lines are parsed only when their rollout is opened. Until then, their ends show whether they were cut. */
+const CHECKED_LINE = 1 << 16;
+/** A file whose first lines are all unknown is not ours to read. */
+const UNKNOWN_LINES = 20;
+
+export const USUAL_NAMES: Partial<Record<Kind, string>> = {
+  results: 'results.json',
+  calibration: 'calibration.json',
+  completions: 'completions.json',
+  trajectory: 'trajectory.jsonl',
+  transcript: 'transcript.jsonl',
+  patch: 'patch.safetensors',
+  patchRecord: 'patch.json',
+  script: 'script.patch.py',
+};
+
+export const isCall = (line: Json): boolean =>
+  typeof line.tool === 'string' && typeof line.ok === 'boolean' && !('type' in line);
+
+const episodeFacts = ({ trace_id, episode }: Json): Facts =>
+  known({
+    trace_id: textOf(trace_id),
+    family: textOf(at(episode, 'family')),
+    seed: textOf(at(episode, 'parameter_seed'), at(episode, 'seed')),
+    model_id: textOf(at(episode, 'model_id')),
+    revision: textOf(at(episode, 'checkpoint_revision')),
+  });
+
+const patchFacts = (record: unknown): Facts =>
+  known({ model_id: textOf(at(record, 'model_id')), revision: textOf(at(record, 'revision')) });
+
+type Verdict = Pick<Found, 'kind' | 'patchHash' | 'planted' | 'isMinor'> & { facts?: Facts };
+
+/** Null for what is known to be no part of a rollout. */
+function classify(value: Json, columns?: Columns): Verdict | null | undefined {
+  const format = textOf(value.format) ?? '';
+  if (format === 'intraweight.example.v1') {
+    const planted = Array.isArray(value.planted) ? value.planted.filter((kind) => typeof kind === 'string') : [];
+    return { kind: 'example', planted, isMinor: true };
+  }
+  if (isTranscriptLine(value)) return { kind: 'transcript', facts: editorFacts(value.editor) };
+  if (value.run_type === 'replay' || /^intraweight\.(?!results|replacements)/.test(format)) return null;
+  if (isCall(value)) return { kind: 'trajectory' };
+  if ('reward' in value && (isRecord(value.episode) || (isRecord(value.patch) && isRecord(value.metrics)))) {
+    const mode = textOf(at(value, 'provenance', 'mode'));
+    const facts = {
+      ...patchFacts(value.patch),
+      ...episodeFacts(value),
+      ...known({ reward: rewardOf(value.reward), editor: mode === 'episode' ? undefined : mode }),
+    };
+    return { kind: 'results', facts, patchHash: textOf(at(value, 'patch', 'sha256')) };
+  }
+  if (isRecord(value.episode) && isRecord(value.calibration))
+    return { kind: 'calibration', facts: episodeFacts(value), isMinor: true };
+  if (isRecord(value.base) && isRecord(value.edited)) return { kind: 'completions', isMinor: true };
+  if (PATCH_FORMAT.test(format) || ('sha256' in value && 'changed_parameters' in value))
+    return { kind: 'patchRecord', facts: patchFacts(value), patchHash: textOf(value.sha256) };
+  if (messagesIn(value).length > 0) return { kind: 'messages' };
+  if ('editor_model' in value && ('max_editor_turns' in value || 'editor_api' in value))
+    return { kind: 'protocol', facts: known({ effort: textOf(value.reasoning_effort) }) };
+  return looksLikeIndex([value], columns) ? { kind: 'table' } : undefined;
+}
+
+/** A file that can't be read still belongs to its rollout, which then says what is wrong with it. */
+async function byName(path: string, signal?: AbortSignal): Promise<Found[]> {
+  const kind = (Object.keys(USUAL_NAMES) as Kind[]).find((one) => USUAL_NAMES[one] === basename(path));
+  return kind ? [{ kind, path, facts: {}, sha256: await hashFile(path, signal), isMinor: true }] : [];
+}
+
+async function recogniseJson(path: string, { problems, columns, signal }: Looking): Promise<Found[]> {
+  const hash = createHash('sha256');
+  const [traces, damage]: [Found[], string[]] = [[], []];
+  let verdict = undefined as Verdict | null | undefined;
+  let unknown = 0;
+  await eachPiece(path, { hash, signal }, (piece) => {
+    const { text, line, number } = piece;
+    if (verdict && text.length > CHECKED_LINE && text.startsWith('{') && text.endsWith('}')) return true;
+    const values = objectsIn(piece);
+    if (!values) damage.push(damageOf(piece));
+    for (const value of verdict ? [] : (values ?? [])) {
+      const inLine = tracesIn(value);
+      for (const { trace, ok } of inLine) {
+        const patchHash = textOf(at(trace, 'info', 'iwibench', 'patch', 'sha256'));
+        const digest = sha256(values!.length > 1 || inLine.length > 1 ? JSON.stringify(trace) : text);
+        traces.push({ kind: 'trace', path, line, sha256: digest, patchHash, facts: traceFacts(trace, ok) });
+      }
+      if (inLine.length > 0) continue;
+      if (traces.length > 0 || (Array.isArray(value.traces) && 'ok' in value)) {
+        const error = textOf(recordsOf(value.errors)[0]?.message);
+        damage.push(`Line ${number} of ${path} holds no trace${error ? ` (${quote(error)})` : ''}. It was left out.`);
+      } else if (verdict === undefined) verdict = classify(value, columns);
+      if (verdict === undefined) unknown++;
+    }
+    return (
+      traces.length > 0 || (verdict === undefined ? unknown < UNKNOWN_LINES : !!verdict && verdict.kind !== 'table')
+    );
+  });
+  if (verdict === null) return [];
+  if (verdict?.kind !== 'table' && (verdict || traces.length > 0 || /\.(jsonl?|ndjson)$/i.test(path)))
+    problems.push(...summarise(damage));
+  if (verdict) return [...traces, { facts: {}, ...verdict, path, sha256: hash.digest('hex') }];
+  return traces.length === 0 && unknown === 0 && damage.length > 0 ? byName(path, signal) : traces;
+}
+
+async function recogniseTensors(path: string, start: Buffer, { problems, signal }: Looking): Promise<Found[]> {
+  try {
+    const { metadata } = await readSafetensorsHeader(path);
+    if (metadata.format === 'intraweight.rows.v1') return [{ kind: 'bundle', path, facts: {}, sha256: '' }];
+    return PATCH_FORMAT.test(metadata.format ?? '')
+      ? [{ kind: 'patch', path, facts: patchFacts(metadata), sha256: '' }]
+      : [];
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    problems.push(error.message);
+    const isPatch = start.includes('.replacements.v');
+    return isPatch ? [{ kind: 'patch', path, facts: {}, sha256: '', isMinor: true }] : byName(path, signal);
+  }
+}
+
+export const isZip = (start: Buffer): boolean => ['504b0304', '504b0506'].includes(start.toString('hex', 0, 4));
+
+export const startOf = (path: string): Promise<Buffer> => withFile(path, (file) => readAt(file, 0, 4096));
+
+/** Nothing, for a file that has no bearing on a rollout. */
+export async function recognise(path: string, looking: Looking): Promise<Found[]> {
+  const start = await startOf(path);
+  const plain = (kind: Kind): Found[] => [{ kind, path, facts: {}, sha256: '' }];
+  if (start.toString('latin1', 0, 4) === 'PAR1') return plain('table');
+  if (isZip(start)) return /\.zip$/i.test(path) ? plain('zip') : [];
+  if (start[8] === 0x7b && start.readUInt32LE(4) === 0) return recogniseTensors(path, start, looking);
+  if (path.endsWith('.patch.py'))
+    return [{ kind: 'script', path, facts: {}, sha256: await hashFile(path, looking.signal), isMinor: true }];
+  const text = decodeStart(start);
+  const isNamed = /\.(jsonl?|ndjson|safetensors|parquet)$/i.test(path);
+  if (/^(\{|\[\s*\{)/.test(text) || (isNamed && /\n\{"/.test(text))) return recogniseJson(path, looking);
+  const header = text.replace(/^"?sep=.*\n/i, '').split('\n', 1)[0]!;
+  const names = header.split(/[,;\t|]/).map((name) => name.replaceAll('"', '').trim());
+  if (names.length > 1 && names.every((name) => /^[\p{L}\p{N} ._()/-]{0,80}$/u.test(name)) && !isNamed)
+    return looksLikeIndex([Object.fromEntries(names.map((name) => [name, '']))], looking.columns) ||
+      /index[^/\\]*\.[ct]sv$/i.test(path)
+      ? plain('table')
+      : [];
+  if (!isNamed || text.startsWith('[')) return [];
+  if (text.startsWith('version https://git-lfs'))
+    looking.problems.push(`${path} is a Git LFS pointer, not the file itself. Run \`git lfs pull\` in its folder.`);
+  else if (text !== '')
+    looking.problems.push(`${path} starts with ${quote(text, 20)}, which is not what its name says. Copy it again.`);
+  else if (!/\.(jsonl|ndjson)$/i.test(path)) looking.problems.push(`${path} is empty. Copy it again.`);
+  return byName(path, looking.signal);
+}

@@ -1,0 +1,52 @@
+// What a Verifiers trace says of its rollout.
+import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
+import type { Entry } from './rollout';
+
+/** What one record says of the list's columns. */
+export type Facts = Partial<
+  Pick<Entry, 'trace_id' | 'session_id' | 'editor' | 'effort' | 'family' | 'seed' | 'model_id' | 'revision' | 'reward'>
+>;
+
+const isTrace = (value: Json): boolean =>
+  at(value, 'info', 'iwibench') !== undefined ||
+  at(value, 'task', 'data') !== undefined ||
+  ('id' in value && ('nodes' in value || 'is_completed' in value));
+
+/** Those of an episode's line, each with whether that episode was ok. A trace may also stand alone. */
+export function tracesIn(value: Json): { trace: Json; ok: boolean }[] {
+  if (isTrace(value)) return [{ trace: value, ok: true }];
+  return recordsOf(value.traces)
+    .filter(isTrace)
+    .map((trace) => ({ trace, ok: value.ok === true }));
+}
+
+export const editorFacts = (config: unknown): Facts =>
+  known({
+    editor: textOf(at(config, 'model')),
+    effort: textOf(
+      at(config, 'reasoning_effort'),
+      at(config, 'effort'),
+      at(config, 'sampling', 'reasoning_effort'),
+      at(config, 'reasoning', 'effort'),
+    ),
+  });
+
+export function traceFacts(trace: Json, ok: boolean): Facts {
+  const [info, data] = [at(trace, 'info', 'iwibench'), at(trace, 'task', 'data')];
+  const field = (name: string): string | undefined => textOf(at(info, name), at(data, name));
+  const errors = trace.errors ?? [];
+  const isScored = ok && trace.ok === true && trace.is_completed === true && Array.isArray(errors) && !errors.length;
+  return {
+    ...known({
+      trace_id: textOf(trace.id),
+      session_id: field('session_id'),
+      editor: textOf(trace.editor_label, recordsOf(trace.calls)[0]?.model),
+      family: field('family'),
+      seed: field('seed'),
+      model_id: field('model_id'),
+      revision: textOf(at(info, 'patch', 'revision')),
+    }),
+    ...editorFacts(at(trace, 'agent', 'config')),
+    reward: (isScored ? rewardOf(at(trace, 'rewards', 'editing_reward', 'score')) : undefined) ?? null,
+  };
+}

@@ -1,0 +1,136 @@
+// Unpacks a zip once, into a folder named by its content. Only plain files come out, and only inside that folder.
+import { createWriteStream, existsSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename, rm, stat, statfs, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { crc32 } from 'node:zlib';
+import yauzl from 'yauzl';
+import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
+import { explainFileError } from '../../common/files';
+import { randomHex, sha256 } from '../../common/hash';
+import { tryJson } from '../../common/parse';
+import { clip, formatBytes, formatCount, oneLine, quote } from '../../common/text';
+import { Slots, type Work } from '../../common/work';
+
+export const MAX_ZIP_ENTRIES = 200_000;
+export const MAX_ZIP_BYTES = 64e9;
+/** Dot files are never scanned. */
+const PROBLEMS = '.problems.json';
+const ABANDONED_MS = 24 * 3600e3;
+
+interface Member {
+  name: string;
+  entry: yauzl.Entry;
+}
+
+const reasonOf = (error: unknown): string => clip(oneLine(messageOf(error)), 100);
+
+function refusal({ name, entry }: Member): string | undefined {
+  const type = (entry.externalFileAttributes >>> 16) & 0o170000;
+  if (type === 0o120000) return 'it is a link';
+  if (/^\/|^[a-z]:|\0/i.test(name) || name.split('/').includes('..')) return 'its path leads out of the zip';
+  if (process.platform === 'win32' && /:|(^|\/)\.\.[. ]*(\/|$)/.test(name)) return 'Windows has no such name';
+  return entry.isEncrypted() ? 'it is encrypted' : undefined;
+}
+
+async function membersOf(zip: yauzl.ZipFile, path: string, signal?: AbortSignal): Promise<Member[]> {
+  if (zip.entryCount > MAX_ZIP_ENTRIES)
+    throw new UserError(
+      `${path} has ${formatCount(zip.entryCount)} entries; the limit is ${formatCount(MAX_ZIP_ENTRIES)}. Unpack it yourself and open the folder.`,
+    );
+  const members: Member[] = [];
+  for await (const entry of zip.eachEntry()) {
+    signal?.throwIfAborted();
+    const name = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false);
+    if (!name.endsWith('/') && !/(^|\/)__MACOSX\//.test(name) && name !== PROBLEMS) members.push({ name, entry });
+  }
+  return members;
+}
+
+async function extract(zip: yauzl.ZipFile, { entry }: Member, to: string, signal?: AbortSignal): Promise<void> {
+  await mkdir(dirname(to), { recursive: true });
+  let sum = 0;
+  await pipeline(
+    await zip.openReadStreamPromise(entry),
+    async function* (chunks: AsyncIterable<Buffer>) {
+      for await (const chunk of chunks) {
+        sum = crc32(chunk, sum);
+        yield chunk;
+      }
+    },
+    createWriteStream(to, { flags: 'wx' }),
+    { signal },
+  );
+  if (sum !== entry.crc32) throw new Error('its checksum is wrong');
+}
+
+async function extractAll(zip: yauzl.ZipFile, members: Member[], folder: string, { signal, onProgress }: Work) {
+  const total = members.reduce((sum, { entry }) => sum + entry.uncompressedSize, 0);
+  const { bavail, bsize } = await statfs(folder);
+  if (total > Math.min(MAX_ZIP_BYTES, bavail * bsize))
+    throw new UserError(
+      `The zip unpacks to ${formatBytes(total)}; the limit is ${formatBytes(MAX_ZIP_BYTES)}, and ${formatBytes(bavail * bsize)} is free. Unpack it elsewhere and open the folder.`,
+    );
+  const slots = new Slots(8);
+  let done = 0;
+  const one = async (member: Member): Promise<string[]> => {
+    signal?.throwIfAborted();
+    let reason = refusal(member);
+    const to = join(folder, member.name);
+    try {
+      if (!reason) await extract(zip, member, to, signal);
+    } catch (error) {
+      if (signal?.aborted || ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '')) throw error;
+      const isTaken = ['EEXIST', 'ENOTDIR', 'EISDIR'].includes(codeOf(error) ?? '');
+      if (!isTaken) await rm(to, { force: true }).catch(() => undefined);
+      reason = isTaken ? 'another entry has its name' : (codeOf(error) ?? reasonOf(error));
+    }
+    onProgress?.({ label: 'Unpacking', done: (done += member.entry.uncompressedSize), total, unit: 'bytes' });
+    return reason ? [`${quote(member.name, 200)} in the zip was left out: ${reason}.`] : [];
+  };
+  // Every write must have ended before a failure removes the folder.
+  const outcomes = await Promise.allSettled(members.map((member) => slots.run(() => one(member))));
+  return outcomes.flatMap((outcome) => {
+    if (outcome.status === 'rejected') throw outcome.reason;
+    return outcome.value;
+  });
+}
+
+/** What a process that was killed left half unpacked. */
+async function sweep(into: string): Promise<void> {
+  for (const name of (await readdir(into)).filter((one) => /^\.[0-9a-f]{12}\.unpacking$/.test(one))) {
+    const stats = await stat(join(into, name)).catch(() => undefined);
+    if (stats && Date.now() - stats.mtimeMs > ABANDONED_MS)
+      await rm(join(into, name), { recursive: true, force: true });
+  }
+}
+
+export async function unzip(path: string, into: string, work: Work): Promise<{ folder: string; problems: string[] }> {
+  const temporary = join(into, `.${randomHex(12)}.unpacking`);
+  let zip: yauzl.ZipFile | undefined;
+  try {
+    zip = await yauzl.openPromise(path, { autoClose: false, decodeStrings: false });
+    const members = await membersOf(zip, path, work.signal);
+    const listing = members.map(({ name, entry }) => [name, entry.uncompressedSize, entry.crc32]);
+    const folder = join(into, sha256(JSON.stringify([listing, zip.fileSize])).slice(0, 20));
+    const stored = tryJson(await readFile(join(folder, PROBLEMS), 'utf8').catch(() => ''));
+    if (Array.isArray(stored) && stored.length === 0) return { folder, problems: [] };
+    await mkdir(temporary, { recursive: true });
+    await sweep(into);
+    const problems = await extractAll(zip, members, temporary, work);
+    await writeFile(join(temporary, PROBLEMS), JSON.stringify(problems));
+    // An earlier copy that had problems gives way: this may be the same zip, fetched again whole.
+    if (Array.isArray(stored)) await rm(folder, { recursive: true, force: true });
+    await rename(temporary, folder).catch((error: unknown) =>
+      existsSync(folder) ? undefined : Promise.reject(error as Error),
+    );
+    return { folder, problems };
+  } catch (error) {
+    if (error instanceof UserError || isAbort(error) || work.signal?.aborted) throw error;
+    if (codeOf(error)) throw explainFileError(error, `unpack ${path} into ${into}`);
+    throw new UserError(`${path} is a damaged zip (${reasonOf(error)}). Fetch or make it again.`);
+  } finally {
+    zip?.close();
+    await rm(temporary, { recursive: true, force: true }).catch(() => undefined);
+  }
+}
