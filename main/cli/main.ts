@@ -2,7 +2,14 @@
 import { Command, CommanderError, Option } from 'commander';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { VERSION } from '../common/package';
-import { seedList, wholeNumber, withCommonOptions, withJudgeOptions, withTaskOptions } from './options';
+import {
+  seedList,
+  wholeNumber,
+  withCommonOptions,
+  withJudgeOptions,
+  withTaskOptions,
+  workspaceOption,
+} from './options';
 import { withRunOptions } from './run/options';
 import { terminal } from './terminal';
 
@@ -137,6 +144,18 @@ withJson(program.command('report'))
   .argument('<path...>', 'result CSVs, run folders, workspaces or traces; NAME=PATH names the editor')
   .option('--out <dir>', 'write report.html, editors.csv and episodes.csv there')
   .action(async (paths: string[], options) => (await import('./report')).run(paths, options));
+
+withJson(program.command('audit'))
+  .description('say what rollouts changed and what looks wrong with them, without running a model')
+  .argument('<path...>', 'folders, zips, a rollouts index, traces or patches')
+  .option('--model <model>', "a folder or Hub id to read rows from (default: each rollout's own, if it is on disk)")
+  .addOption(workspaceOption())
+  .option('--export <file>', 'bundle the rollouts with the rows that they need: a .zip, or a new folder')
+  .option('--columns <field=column>', "name an index's column; repeatable", (pair, all: string[] = []) => [
+    ...all,
+    pair,
+  ])
+  .action(async (paths: string[], options) => (await import('./audit')).run(paths, options));
 
 withCommonOptions(program.command('doctor'))
   .description('check what this machine can run')

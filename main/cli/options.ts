@@ -17,14 +17,13 @@ export const wholeNumber =
     throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
   };
 
+export const workspaceOption = (): Option =>
+  new Option('--workspace <dir>', 'where runs and caches live (default: ~/.intraweight)').env('INTRAWEIGHT_WORKSPACE');
+
 export function withCommonOptions(command: Command, modelDefault = DEFAULT_MODEL): Command {
   return command
     .option('--model <model>', `a Hub id, id@revision or a folder (default: ${modelDefault})`)
-    .addOption(
-      new Option('--workspace <dir>', 'where runs and caches live (default: ~/.intraweight)').env(
-        'INTRAWEIGHT_WORKSPACE',
-      ),
-    )
+    .addOption(workspaceOption())
     .addOption(
       new Option('--device <device>', 'what runs the model (default: auto, a hardware GPU if it passes a check)')
         .choices(['auto', ...PROVIDERS])

@@ -1,0 +1,157 @@
+import { UserError } from '../common/errors';
+import { clip, plural, quote } from '../common/text';
+import type { Work } from '../common/work';
+import { Audits } from '../review/audit/audits';
+import { checkBundleOutput, exportBundle } from '../review/audit/export';
+import { type Audit, type Citation, FINDING_TITLES } from '../review/audit/findings';
+import { loadRollout } from '../review/rollouts/load';
+import type { Entry } from '../review/rollouts/rollout';
+import { type Columns, INDEX_FIELDS, scan } from '../review/rollouts/scan';
+import { ModelShelf } from '../review/rows/shelf';
+import { Workspace } from '../workspace/workspace';
+import { interruptible, openNamedModel } from './context';
+import type { CommonOptions } from './options';
+import { terminal } from './terminal';
+
+interface Options extends CommonOptions {
+  export?: string;
+  columns?: string[];
+}
+
+type Audited = Omit<Entry, 'parts' | 'index_row'> & Audit & { claim: string | null };
+
+function columnsIn(pairs: readonly string[]): Columns {
+  return Object.fromEntries(
+    pairs
+      .flatMap((pair) => pair.split(/,(?=\w+=)/))
+      .map((pair) => {
+        const [, field, column] = /^(\w+)=(.*)$/.exec(pair) ?? [];
+        if (INDEX_FIELDS.some((one) => one === field)) return [field, column];
+        throw new UserError(
+          `--columns got ${quote(pair)}; expected field=column, where the field is one of ${INDEX_FIELDS.join(', ')}.`,
+        );
+      }),
+  ) as Columns;
+}
+
+async function gather(paths: readonly string[], workspace: Workspace, columns: Columns, work: Work) {
+  const [entries, problems, bundles] = [new Map<string, Entry>(), [] as string[], [] as string[]];
+  for (const path of paths) {
+    try {
+      const found = await scan(path, { unpackInto: workspace.path('cache', 'unpacked'), columns }, work);
+      for (const entry of found.entries) if (!entries.has(entry.id)) entries.set(entry.id, entry);
+      problems.push(...found.problems);
+      bundles.push(...found.bundles);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      problems.push(error.message);
+    }
+  }
+  if (entries.size === 0)
+    throw new UserError(
+      problems[0] === undefined
+        ? `Found no rollout in ${paths.join(', ')}; expected run folders, Verifiers traces, patches or an index of rollouts.`
+        : problems[0] + (problems.length > 1 ? ` (And ${plural(problems.length - 1, 'more problem')}.)` : ''),
+    );
+  return { entries: [...entries.values()], problems, bundles };
+}
+
+function describe({ name, family, editor, planted, claim, changes, findings, unchecked }: Audited): string[] {
+  const labelled = (label: string, lines: string[]): string[] =>
+    lines.map((line, i) => `  ${(i === 0 ? label : '').padEnd(12)}${line}`);
+  const calls = (cites: Citation[]): string => {
+    const numbers = cites.flatMap((cite) => ('call' in cite ? cite.call : []));
+    return numbers.length > 0 ? ` (${numbers.length > 1 ? 'calls' : 'call'} ${numbers.join(', ')})` : '';
+  };
+  const reasons = [...new Set(unchecked.map(({ reason }) => reason))];
+  return [
+    [name, family, editor, planted && `an example, with ${planted.join(', ') || 'nothing'} planted`]
+      .filter(Boolean)
+      .join(' · '),
+    ...labelled('Claim', [claim === null ? 'None is recorded.' : clip(claim, 600)]),
+    ...labelled(
+      'Changes',
+      changes.length > 0
+        ? changes.map(({ text }) => text)
+        : [findings.some(({ kind }) => kind === 'no_op') ? 'None.' : 'Not known.'],
+    ),
+    ...labelled(
+      'Findings',
+      findings.length > 0
+        ? findings.map(({ kind, evidence, cites }) => `${FINDING_TITLES[kind]}. ${evidence}${calls(cites)}`)
+        : ['None.'],
+    ),
+    ...labelled(
+      'Unchecked',
+      reasons.map(
+        (reason) =>
+          `${unchecked
+            .filter((one) => one.reason === reason)
+            .map(({ kind }) => FINDING_TITLES[kind])
+            .join('; ')}. ${reason}`,
+      ),
+    ),
+    '',
+  ];
+}
+
+export async function run(paths: string[], options: Options): Promise<void> {
+  const columns = columnsIn(options.columns ?? []);
+  if (options.export !== undefined) await checkBundleOutput(options.export, paths);
+  const workspace = await Workspace.open(options.workspace);
+  const open =
+    options.model === undefined
+      ? undefined
+      : await openNamedModel(options.model, options, { browse: true, runs: false });
+  await interruptible(async (work) => {
+    const { entries, problems, bundles } = await gather(paths, workspace, columns, work);
+    if (
+      open &&
+      !entries.some(
+        ({ model_id, revision }) => model_id === open.identity.model_id && revision === open.identity.revision,
+      )
+    )
+      problems.push(
+        `No rollout here is for ${options.model}, so its rows were not used. Name the model that their patches name.`,
+      );
+    const shelf = new ModelShelf(workspace, bundles, open);
+    const audits = new Audits(workspace, shelf);
+    const rollouts: Audited[] = [];
+    for (const entry of entries) {
+      work.signal?.throwIfAborted();
+      work.onProgress?.({ label: 'Auditing', done: rollouts.length, total: entries.length, unit: 'items' });
+      const rollout = await loadRollout(entry);
+      problems.push(...rollout.problems);
+      const { id, name, path, trace_id, editor, effort, family, seed, model_id, revision, reward, planted } = entry;
+      const audit = await audits.get(entry, work, open, rollout);
+      rollouts.push({
+        id,
+        name,
+        path,
+        trace_id,
+        editor,
+        effort,
+        family,
+        seed,
+        model_id,
+        revision,
+        reward,
+        planted,
+        claim: rollout.claim ?? null,
+        ...audit,
+      });
+    }
+    const exported =
+      options.export === undefined
+        ? undefined
+        : await exportBundle(entries, shelf, options.export, { ...work, open, sources: paths });
+    const all = [...new Set([...problems, ...shelf.problems, ...(exported?.warnings ?? [])])];
+    for (const problem of all) terminal.note(`warning: ${problem}`);
+    const count = (part: 'findings' | 'unchecked'): number => rollouts.filter((one) => one[part].length > 0).length;
+    terminal.result(options.json, { format: 'intraweight.audit.v1', rollouts, problems: all, exported }, () => [
+      ...rollouts.flatMap(describe),
+      `${plural(rollouts.length, 'rollout')}: ${count('findings')} with findings, ${count('unchecked')} with checks that could not be made.`,
+      ...(exported ? [exported.path] : []),
+    ]);
+  });
+}

@@ -1,0 +1,77 @@
+// Audits, kept in the workspace's cache for as long as nothing that they rest on changes.
+import { statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { jsonDigest } from '../../common/hash';
+import { isRecord, tryJson } from '../../common/parse';
+import { pacer, type Work } from '../../common/work';
+import type { OpenModel } from '../../engine/open';
+import { SCORER_VERSION } from '../../suites/iwibench/rules';
+import type { Workspace } from '../../workspace/workspace';
+import { loadRollout } from '../rollouts/load';
+import type { Entry, Line, Rollout } from '../rollouts/rollout';
+import type { ModelShelf } from '../rows/shelf';
+import { AUDIT_VERSION, auditRollout } from './audit';
+import type { Audit } from './findings';
+
+interface Stored {
+  format: 'intraweight.audit.v1';
+  stamp: string;
+  audit: Audit;
+}
+
+const BATCH = 64;
+
+const placeOf = ({ id, path }: Entry): string[] => ['cache', 'audits', `${jsonDigest([id, path]).slice(0, 32)}.json`];
+
+function stampOf({ parts, index_row }: Entry, rows: string): string {
+  const files = (Object.values(parts) as (string | Line | undefined)[]).map((part) => {
+    try {
+      const stats = part === undefined ? undefined : statSync(typeof part === 'string' ? part : part.path);
+      return [part, stats?.size, stats?.mtimeMs, stats?.ctimeMs];
+    } catch {
+      return [part];
+    }
+  });
+  return jsonDigest([AUDIT_VERSION, SCORER_VERSION, rows, files, index_row]);
+}
+
+export class Audits {
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly shelf: ModelShelf,
+  ) {}
+
+  /** `loaded` saves reading the rollout again. */
+  async get(entry: Entry, work: Work = {}, open?: OpenModel, loaded?: Rollout): Promise<Audit> {
+    const stamp = stampOf(entry, await this.shelf.stampFor(entry, open));
+    const known = await this.stored(entry, stamp);
+    if (known) return known;
+    const audit = await auditRollout(loaded ?? (await loadRollout(entry)), await this.shelf.rowsFor(entry, open), work);
+    // A cache that can't be written only costs time.
+    await this.workspace
+      .write({ format: 'intraweight.audit.v1', stamp, audit } satisfies Stored, ...placeOf(entry))
+      .catch(() => undefined);
+    return audit;
+  }
+
+  /** Those that are cached and still hold, by id. */
+  async known(entries: readonly Entry[], open?: OpenModel): Promise<Map<string, Audit>> {
+    const [audits, rows, breathe] = [new Map<string, Audit>(), new Map<string, Promise<string>>(), pacer()];
+    const look = async (entry: Entry): Promise<void> => {
+      const model = `${entry.model_id}@${entry.revision}`;
+      if (!rows.has(model)) rows.set(model, this.shelf.stampFor(entry, open));
+      const audit = await this.stored(entry, stampOf(entry, await rows.get(model)!));
+      if (audit) audits.set(entry.id, audit);
+    };
+    for (let i = 0; i < entries.length; i += BATCH) {
+      await Promise.all(entries.slice(i, i + BATCH).map(look));
+      await breathe();
+    }
+    return audits;
+  }
+
+  private async stored(entry: Entry, stamp: string): Promise<Audit | undefined> {
+    const json = tryJson(await readFile(this.workspace.path(...placeOf(entry)), 'utf8').catch(() => ''));
+    return isRecord(json) && json.stamp === stamp ? (json as unknown as Stored).audit : undefined;
+  }
+}
