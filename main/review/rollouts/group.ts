@@ -1,7 +1,8 @@
 // Sorts the files of one folder into rollouts, and gives traces to the folders that they tell of.
 import { basename, dirname, parse, sep } from 'node:path';
+import { groupBy } from '../report/statistics';
 import { known } from './fields';
-import { groupBy, hashFile, idOf, sampleFile } from './identity';
+import { hashFile, idOf, sampleFile } from './identity';
 import { type Found, type Kind, USUAL_NAMES } from './recognise';
 import type { Entry, Parts } from './rollout';
 

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { UserError } from '../../common/errors';
 import { sha256 } from '../../common/hash';
+import { groupBy } from '../report/statistics';
 import { readAt, withFile } from './json-file';
 import type { Entry } from './rollout';
 
@@ -32,15 +33,6 @@ export const sampleFile = (path: string): Promise<string | undefined> =>
       hash.update(await readAt(file, Math.floor((i * (size - SAMPLE_BYTES)) / (SAMPLES - 1)), SAMPLE_BYTES));
     return hash.digest('hex');
   });
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
 
 /** Copies may lie in places that say different amounts about them. */
 function merged([first, ...others]: Entry[]): Entry {

@@ -13,7 +13,7 @@ const CHUNK_BYTES = 1 << 20;
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 const NEWLINE = { 'utf-8': Buffer.of(10), 'utf-16le': Buffer.of(10, 0), 'utf-16be': Buffer.of(0, 10) };
 
-function encodingOf([first, second]: Uint8Array): Encoding {
+export function encodingOf([first, second]: Uint8Array): Encoding {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
   return (first === 0xfe && second === 0xff) || (first === 0 && second) ? 'utf-16be' : 'utf-8';
 }
