@@ -30,7 +30,14 @@ function halfToFloat(bits: number): number {
   return exponent === 0 ? sign * fraction * 2 ** -24 : sign * (1024 + fraction) * 2 ** (exponent - 25);
 }
 
-let halfTable: Float32Array | undefined;
+const tables: Partial<Record<FloatType, Float32Array>> = {};
+
+/** The value of every pattern of 16 bits. */
+export const valuesOfBits = (dtype: 'BF16' | 'F16'): Float32Array =>
+  (tables[dtype] ??=
+    dtype === 'F16'
+      ? Float32Array.from({ length: 65536 }, (_, bits) => halfToFloat(bits))
+      : new Float32Array(Uint32Array.from({ length: 65536 }, (_, bits) => bits << 16).buffer));
 
 /** Rounds FP32 bits to F16 bits, to nearest even. */
 function floatToHalf(bits: number): number {
@@ -54,7 +61,7 @@ export function decode(bytes: Uint8Array, dtype: FloatType): Float32Array {
     const bits = new Uint32Array(values.buffer);
     for (let i = 0; i < halves.length; i++) bits[i] = halves[i]! << 16;
   } else {
-    const table = (halfTable ??= Float32Array.from({ length: 65536 }, (_, bits) => halfToFloat(bits)));
+    const table = valuesOfBits(dtype);
     for (let i = 0; i < halves.length; i++) values[i] = table[halves[i]!]!;
   }
   return values;
@@ -84,9 +91,3 @@ export function storedValues(bytes: Uint8Array, dtype: FloatType): Float32Array 
     length / DTYPE_BYTES[dtype],
   );
 }
-
-const tables: Partial<Record<FloatType, Float32Array>> = {};
-
-/** The value of every pattern of 16 bits. */
-export const valuesOfBits = (dtype: 'BF16' | 'F16'): Float32Array =>
-  (tables[dtype] ??= decode(bytesOf(Uint16Array.from({ length: 65536 }, (_, bits) => bits)), dtype));

@@ -1,7 +1,8 @@
 import type { Result } from '../host/client';
-import { attempt, Button } from '../ui/Button';
+import { attempt } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { type Change, Setting, TextSetting } from './fields';
+import { ServerSettings } from './ServerSettings';
 
 type Saved = Result<'settings'>['editor'];
 type Amount = Extract<keyof Saved, `${string}_price` | `${string}_spend`>;
@@ -13,7 +14,7 @@ function dollarsIn(text: string): number | null {
 }
 
 export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey: boolean; change: Change }) {
-  const text = (name: 'editor_model' | 'editor_url' | 'editor_effort', label: string, placeholder: string) => (
+  const text = (name: 'editor_model' | 'editor_effort', label: string, placeholder: string) => (
     <TextSetting
       fieldId={name.replace('_', '-')}
       label={label}
@@ -39,37 +40,7 @@ export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey
       >
         {text('editor_model', 'editor model', 'None')}
       </Setting>
-      <Setting
-        name="Server"
-        help="Any that is compatible with OpenAI's. Leave it empty for OPENAI_BASE_URL, or OpenAI."
-      >
-        {text('editor_url', 'editor server', 'http://localhost:8080/v1')}
-      </Setting>
-      <Setting name="API">
-        <Choice
-          label="The editor's API"
-          value={saved.editor_api}
-          options={[
-            ['chat', 'Chat Completions'],
-            ['responses', 'Responses'],
-          ]}
-          onChange={(editor_api) => attempt(() => change({ editor_api }))}
-        />
-      </Setting>
-      <Setting name="Key" help="It is kept like the Hub token, and sent only to this server.">
-        <TextSetting
-          secret
-          label="editor key"
-          value=""
-          placeholder={hasKey ? 'A key is saved' : 'None'}
-          save={(editor_key) => change({ editor_key })}
-        />
-        {hasKey && (
-          <Button aria-label="Remove the editor key" onClick={() => change({ editor_key: '' })}>
-            Remove
-          </Button>
-        )}
-      </Setting>
+      <ServerSettings of="editor" url={saved.editor_url} api={saved.editor_api} hasKey={hasKey} change={change} />
       <Setting name="Reasoning effort">
         {text('editor_effort', 'reasoning effort', "The server's default, or low, medium, high")}
       </Setting>

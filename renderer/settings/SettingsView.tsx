@@ -7,6 +7,7 @@ import { DEVICE_NAMES } from '../ui/format';
 import { Awaited } from '../ui/states';
 import { EditorSettings } from './EditorSettings';
 import { type Change, Setting, TextSetting } from './fields';
+import { ServerSettings } from './ServerSettings';
 import './settings.css';
 
 const DEVICES = Object.entries({ auto: 'Automatic', ...DEVICE_NAMES }) as [
@@ -137,42 +138,7 @@ function Form({
           save={(judge_model) => change({ judge_model })}
         />
       </Setting>
-      <Setting
-        name="Server"
-        help="Any that is compatible with OpenAI's. Leave it empty for OPENAI_BASE_URL, or OpenAI."
-      >
-        <TextSetting
-          label="judge server"
-          value={saved.judge_url}
-          placeholder="http://localhost:8080/v1"
-          save={(judge_url) => change({ judge_url })}
-        />
-      </Setting>
-      <Setting name="API">
-        <Choice
-          label="The judge's API"
-          value={saved.judge_api}
-          options={[
-            ['chat', 'Chat Completions'],
-            ['responses', 'Responses'],
-          ]}
-          onChange={(judge_api) => attempt(() => change({ judge_api }))}
-        />
-      </Setting>
-      <Setting name="Key" help="It is kept like the Hub token, and sent only to this server.">
-        <TextSetting
-          secret
-          label="judge key"
-          value=""
-          placeholder={hasJudgeKey ? 'A key is saved' : 'None'}
-          save={(judge_key) => change({ judge_key })}
-        />
-        {hasJudgeKey && (
-          <Button aria-label="Remove the judge key" onClick={() => change({ judge_key: '' })}>
-            Remove
-          </Button>
-        )}
-      </Setting>
+      <ServerSettings of="judge" url={saved.judge_url} api={saved.judge_api} hasKey={hasJudgeKey} change={change} />
 
       <h3 className="eyebrow">Workbench</h3>
       <Setting name="Theme">
