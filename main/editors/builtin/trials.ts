@@ -71,6 +71,11 @@ export class Trials implements ScriptTarget {
     return this.once([kind, layer, probes, this.history], calls, () => this.tools.capture(probes, layer, kind));
   }
 
+  probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]> {
+    const calls = callsFor(planInspections(probes), ids.length);
+    return this.once(['probabilities', ids, probes, this.history], calls, () => this.tools.probabilities(probes, ids));
+  }
+
   generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]> {
     const calls = Math.ceil(prompts.length / MAX_PROMPTS);
     return this.once(['run', prompts, maxNewTokens, this.history], calls, () =>
