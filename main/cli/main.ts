@@ -139,6 +139,12 @@ withJudgeOptions(withCommonOptions(program.command('replay'), 'the one that the 
   .option('--new-wordings', 'also ask the targets in wordings that no episode uses')
   .action(async (path: string, options) => (await import('./replay')).run(path, options));
 
+withJudgeOptions(withCommonOptions(program.command('verify'), 'the one that each rollout names'))
+  .description("replay rollouts' calls against their patches, and grade the patches again")
+  .argument('<path...>', 'folders, zips, indexes, traces or patches')
+  .option('--no-regrade', 'check only the weights')
+  .action(async (paths: string[], options) => (await import('./verify')).run(paths, options));
+
 withJson(program.command('report'))
   .description('compare editors: rewards by family, intervals, paired differences and token use')
   .argument('<path...>', 'result CSVs, run folders, workspaces or traces; NAME=PATH names the editor')

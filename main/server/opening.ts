@@ -1,17 +1,19 @@
 // What a file or folder is, by its content, and the script that replays it.
 import { existsSync } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { open, readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { UserError } from '../common/errors';
-import { readBytes, readText, writeAtomic } from '../common/files';
+import { explainFileError, readBytes, readText, writeAtomic } from '../common/files';
 import { sha256 } from '../common/hash';
 import { isRecord, tryJson } from '../common/parse';
 import type { ModelIdentity } from '../engine/checkpoint';
 import type { OpenModel } from '../engine/open';
-import { buildPatch, MAX_PATCH_BYTES, parsePatch, readPatchMetadata } from '../patch/patch-file';
+import { buildPatch, MAX_PATCH_BYTES, parsePatch, type Patch, readPatchMetadata } from '../patch/patch-file';
 import { scriptOfPatch } from '../patch/script/from-patch';
 import { LIMITS } from '../patch/script/meter';
 import type { PrintedScript } from '../patch/script/print';
+import { runScript } from '../patch/script/run';
+import { Sandbox } from '../patch/script/sandbox';
 import { parseItems } from '../suites/iwibench/import-items';
 import { MAX_TASK_BYTES, type OwnGroup, type OwnItem, type OwnTask, parseOwnTask } from '../suites/iwibench/own-task';
 import { taskKeyOfEpisode } from '../suites/iwibench/runs';
@@ -39,6 +41,8 @@ export type Opened =
   | { kind: 'model'; folder: string }
   | { kind: 'task'; task: OwnTask }
   | { kind: 'items'; items: Record<OwnGroup, OwnItem[]> }
+  /** Too much for the sandbox, and for the Review view to import. */
+  | { kind: 'rollouts'; path: string }
   /** It can't be read until this model is open. */
   | ({ kind: 'needs-model' } & ModelIdentity);
 
@@ -46,14 +50,29 @@ const isFor = ({ identity }: OpenModel, { model_id, revision }: ModelIdentity): 
   identity.model_id === model_id && identity.revision === revision;
 
 /** Arrays are named by their content, so one folder serves every import. */
-export async function keep(
-  host: Host,
-  { script, arrays }: PrintedScript,
-): Promise<{ script: string; folder?: string }> {
+async function keep(host: Host, { script, arrays }: PrintedScript): Promise<{ script: string; folder?: string }> {
   if (arrays.size === 0) return { script };
   const folder = await host.workspace.writable('arrays');
   for (const [name, bytes] of arrays) await writeAtomic(join(folder, name), bytes);
   return { script, folder };
+}
+
+type Printing = () => PrintedScript | Promise<PrintedScript>;
+
+/** The first of `scripts` that makes exactly this patch, or else the `exact` one. */
+export async function scriptFor(host: Host, patch: Patch, scripts: Printing[], exact: Printing, signal: AbortSignal) {
+  const { model, inference } = await host.loaded();
+  for (const print of scripts) {
+    try {
+      const kept = await keep(host, await print());
+      const sandbox = new Sandbox(model, inference, { signal, folder: kept.folder });
+      await runScript(kept.script, sandbox, { signal });
+      if (sandbox.patch.sha256 === patch.sha256) return kept;
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+    }
+  }
+  return keep(host, await exact());
 }
 
 async function readPatch(host: Host, path: string) {
@@ -108,9 +127,14 @@ export async function openRollout(host: Host, folder: string): Promise<Opened> {
   const calls = trajectory ? await readText(trajectory, 'trajectory', MAX_TRAJECTORY_BYTES) : '';
   if (calls.trim()) return { ...(await openTrajectory(host, calls, trajectory!)), ...known };
   if (patchFile) return { ...(await openPatch(host, patchFile)), ...known } as Opened;
-  throw new UserError(
-    `${folder} has no config.json, trajectory or patch.safetensors; expected a model's folder or a rollout's.`,
-  );
+  return { kind: 'rollouts', path: folder };
+}
+
+/** A zip, a Parquet index or Verifiers traces, by its first bytes. */
+async function holdsRollouts(path: string): Promise<boolean> {
+  const file = await open(path).catch((error: unknown) => Promise.reject(explainFileError(error, `read ${path}`)));
+  const { buffer } = await file.read(Buffer.alloc(4096), 0, 4096, 0).finally(() => file.close());
+  return /^(PK\W\W|PAR1|[^{]{0,8}\{[^[\n]*"traces"\s*:)/.test(buffer.toString('latin1'));
 }
 
 /** `path` is real, and the user has opened it. */
@@ -126,6 +150,8 @@ export async function openByContent(host: Host, path: string): Promise<Opened> {
   );
   if (isSafetensors || /\.safetensors$/i.test(path)) return openPatch(host, path);
 
+  if (await holdsRollouts(path)) return { kind: 'rollouts', path };
+
   const text = await readText(path, 'file', MAX_TRAJECTORY_BYTES);
   const first = tryJson(text.trimStart().split('\n', 1)[0]!);
   if (isRecord(first) && 'tool' in first) return openTrajectory(host, text, path);
@@ -133,10 +159,6 @@ export async function openByContent(host: Host, path: string): Promise<Opened> {
     throw new UserError(`${path} is too large for a script or a task. Check that it is the right file.`);
   if (/\.task\.json$/i.test(path) || /^\s*\{[^]*"intraweight\.task\./.test(text))
     return { kind: 'task', task: parseOwnTask(text, path) };
-  if (isRecord(first) && 'traces' in first)
-    throw new UserError(
-      `${path} is a Verifiers trace; expected a trajectory.jsonl, a patch file or a folder with either.`,
-    );
   if (/^(results|calibration|patch|completions|config)\.json$/i.test(basename(path)))
     throw new UserError(`${basename(path)} is one part of a rollout or a model. Open its folder instead.`);
   if (/\.(csv|tsv|jsonl|ndjson|json)$/i.test(path) || isRecord(first))

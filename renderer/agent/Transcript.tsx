@@ -1,9 +1,8 @@
 import { memo, useLayoutEffect, useRef } from 'react';
 import { formatCount, formatDuration, plural } from '../../main/common/text';
 import type { Rollout } from '../state/rollout';
-import { AnswerText } from '../ui/AnswerText';
 import { Spinner } from '../ui/states';
-import { BaseTag, PatchTag } from '../ui/tags';
+import { Folded, Reasoning, ToolCall } from './ToolCall';
 
 type Entry = Rollout['entries'][number];
 type Of<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
@@ -20,53 +19,6 @@ const ENDINGS: Record<Of<'stop'>['condition'], string> = {
   provider_error: 'The provider failed, so nothing was submitted.',
   harness_error: 'Intraweight failed, so nothing was submitted.',
 };
-
-const Folded = ({ summary, text }: { summary: string; text: string }) => (
-  <details>
-    <summary>{summary}</summary>
-    <code className="words">{text}</code>
-  </details>
-);
-
-function Call({
-  call: { name, request, prompts },
-  number,
-  reply,
-}: {
-  call: Of<'assistant'>['calls'][number];
-  number: number;
-  reply?: Of<'tool'>;
-}) {
-  const answers = reply?.answers;
-  return (
-    <div className="stack agent-call">
-      <div className="row">
-        <span className="muted figure">{number}</span>
-        <code className="tool-name">{name}</code>
-        {reply?.ok === false && <span className="badge bad">refused</span>}
-        {!answers && <code className={`grow words ${name === 'write_weights' ? '' : 'muted'}`}>{request}</code>}
-      </div>
-      {answers?.edited.map((answer, i) => (
-        <div key={i} className="call-answers">
-          <strong className="words">{prompts?.[i]}</strong>
-          {answers.base && (
-            <>
-              <BaseTag />
-              <AnswerText side="base" answer={answers.base[i]} other={answer} />
-            </>
-          )}
-          <PatchTag
-            hash={undefined}
-            label={answers.writes > 0 ? `After ${plural(answers.writes, 'write')}` : 'No edit yet'}
-          />
-          <AnswerText side="patched" answer={answer} other={answers.base?.[i]} />
-        </div>
-      ))}
-      {reply?.ok === false && <p className="bad words">{reply.content}</p>}
-      {reply?.ok && !answers && name !== 'write_weights' && <Folded summary="Reply" text={reply.content} />}
-    </div>
-  );
-}
 
 function TurnHead({ entry: { usage, seconds = 0, wasCut }, turn }: { entry: Of<'assistant'>; turn: number }) {
   return (
@@ -108,15 +60,10 @@ const Entries = memo(function Entries({ entries }: { entries: Rollout['entries']
           {entry.type === 'assistant' ? (
             <>
               {entry.usage !== undefined && <TurnHead entry={entry} turn={turns.indexOf(entry) + 1} />}
-              {entry.reasoning && (
-                <details open={entry.reasoning.length < 600}>
-                  <summary>Reasoning</summary>
-                  <p className="muted words">{entry.reasoning}</p>
-                </details>
-              )}
+              <Reasoning text={entry.reasoning} />
               {entry.text && <p className="words">{entry.text}</p>}
               {entry.calls.map((call, j) => (
-                <Call key={j} call={call} number={calls.indexOf(call) + 1} reply={replies[calls.indexOf(call)]} />
+                <ToolCall key={j} call={call} number={calls.indexOf(call) + 1} reply={replies[calls.indexOf(call)]} />
               ))}
             </>
           ) : (

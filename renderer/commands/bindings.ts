@@ -7,12 +7,25 @@ import { useEpisode } from '../state/episode';
 import { useEvaluation } from '../state/evaluation';
 import { useGrading } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
+import { useReview } from '../state/review';
+import { useReviewList } from '../state/review-list';
 import { useRollout } from '../state/rollout';
 import { useScript } from '../state/script';
 import { attempt } from '../ui/Button';
 import { COMMAND_IDS, type CommandId, COMMANDS, isEnabled, runCommand } from './commands';
 
-const STORES = [useApp, useDraft, useScript, useEvaluation, useLiveScore, useEpisode, useGrading, useRollout];
+const STORES = [
+  useApp,
+  useDraft,
+  useScript,
+  useEvaluation,
+  useLiveScore,
+  useEpisode,
+  useGrading,
+  useRollout,
+  useReviewList,
+  useReview,
+];
 
 export function subscribeToAll(listener: () => void): () => void {
   const stops = STORES.map((store) => store.subscribe(listener));
@@ -47,6 +60,8 @@ function keysPressed({ key, code, ctrlKey, metaKey, altKey, shiftKey }: Keyboard
 
 const TEXT_FIELD = 'textarea, .monaco-editor, input:not([type=range], [type=checkbox], [type=radio])';
 
+const TAKES_PLAIN_KEYS = `${TEXT_FIELD}, select, canvas, [role=menu], [role=tree]`;
+
 export function bindCommands(): void {
   const onKey = (event: KeyboardEvent): void => {
     // Autofill sends key events that have no key.
@@ -56,6 +71,8 @@ export function bindCommands(): void {
     const typesAscii = IS_MAC && event.altKey && /^[^\w,.]$/.test(event.key) && event.key < '\x80';
     if (id === undefined || typesAscii || (id !== 'palette' && document.querySelector('dialog[open]'))) return;
     if (COMMANDS[id].leavesTextAlone && (event.target as Element).closest?.(TEXT_FIELD)) return;
+    const { view } = COMMANDS[id];
+    if (view && (view !== useApp.getState().view || (event.target as Element).closest?.(TAKES_PLAIN_KEYS))) return;
     event.preventDefault();
     event.stopPropagation();
     attempt(() => runCommand(id));
@@ -70,8 +87,15 @@ export function bindCommands(): void {
     () => {
       desktop?.setMenu(
         COMMAND_IDS.map((id) => {
-          const { label, menu, keys, leavesTextAlone, startsGroup } = COMMANDS[id];
-          return { id, label, menu, keys: leavesTextAlone ? undefined : keys, startsGroup, enabled: isEnabled(id) };
+          const { label, menu, keys, leavesTextAlone, view, startsGroup } = COMMANDS[id];
+          return {
+            id,
+            label,
+            menu,
+            keys: (leavesTextAlone ?? view) ? undefined : keys,
+            startsGroup,
+            enabled: isEnabled(id),
+          };
         }),
       );
     },

@@ -12,18 +12,8 @@ import { isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../st
 import { editScript, stepTo, useScript } from '../state/script';
 import { adoptOwnTask, showScore } from '../state/tasks';
 import { focusNextPane, focusSoon } from '../ui/focus';
-
-export interface Command {
-  label: string;
-  menu: 'File' | 'View' | 'Script' | 'Task';
-  /** As Electron writes them. */
-  keys?: string;
-  /** In a text field, its keys are the field's. */
-  leavesTextAlone?: boolean;
-  startsGroup?: boolean;
-  when?(): boolean;
-  run(): unknown;
-}
+import type { Command } from './command';
+import { REVIEW_COMMANDS } from './review-commands';
 
 const inSandbox = (): boolean => currentDraft().episode === undefined;
 const hasModel = (): boolean => useApp.getState().model !== undefined;
@@ -97,6 +87,7 @@ const DEFINITIONS = {
   weights: view('weights', 'Weights', 'Alt+4'),
   runs: view('runs', 'Runs', 'Alt+5'),
   agent: view('agent', 'Agent', 'Alt+6'),
+  review: view('review', 'Review', 'Alt+7'),
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
   nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {
@@ -225,6 +216,8 @@ const DEFINITIONS = {
     when: () => canEdit() && useRollout.getState().rollout !== undefined && !useRollout.getState().busy,
     run: takeOver,
   },
+
+  ...REVIEW_COMMANDS,
 } satisfies Record<string, Command>;
 
 export type CommandId = keyof typeof DEFINITIONS;

@@ -5,7 +5,8 @@ import { BUDGETS, COUNTERS } from './cost';
 import './episode.css';
 
 interface Props {
-  counters: Counters;
+  /** One that isn't known has no meter. */
+  counters: Partial<Counters>;
   limits: Counters;
   /** Costs that have yet to be paid. */
   pending?: (Partial<Counters> | undefined)[];
@@ -15,6 +16,7 @@ export const Meters = ({ counters, limits, pending: costs = [] }: Props) => (
   <div className="meters">
     {COUNTERS.map((counter) => {
       const [used, limit, name] = [counters[counter], limits[counter], BUDGETS[counter][1]];
+      if (used === undefined) return null;
       const pending = costs.reduce((sum, cost) => sum + (cost?.[counter] ?? 0), 0);
       const width = (amount: number): string => `${Math.min(100, (100 * amount) / limit)}%`;
       return (

@@ -7,6 +7,7 @@ import { call, latestOnly, post, randomId } from '../host/client';
 import { desktop } from '../host/desktop';
 import { notify, openModel, refreshStatus, show, useApp } from '../state/app';
 import { newDraft } from '../state/draft';
+import { importRollouts } from '../state/review-list';
 import { stepTo } from '../state/script';
 import { addOwnItems, adoptOwnTask, showScore } from '../state/tasks';
 import { fileName } from '../ui/format';
@@ -32,6 +33,8 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
   if (opened.kind === 'model') {
     show('start');
     await refreshStatus();
+  } else if (opened.kind === 'rollouts') {
+    await importRollouts(opened.path, { name });
   } else if (opened.kind === 'task') {
     await adoptOwnTask(opened.task);
   } else if (opened.kind === 'items') {
@@ -80,13 +83,17 @@ export async function openPath(path: string, name = fileName(path)): Promise<voi
 }
 
 /** The files of a model or a rollout. Others in a dropped folder are not sent. */
-const USEFUL = /^[^.].*\.(json|jsonl|safetensors|jinja|py|npy)$/i;
+const USEFUL = /^[^.].*\.(json|jsonl|safetensors|jinja|py|npy|parquet|zip)$/i;
 
-async function upload(files: File[], folderName?: string): Promise<void> {
+/** In the Review view, whatever is dropped is imported there. */
+const takePath = (path: string, name = fileName(path)): Promise<void> =>
+  useApp.getState().view === 'review' ? importRollouts(path, { name }) : openPath(path, name);
+
+async function upload(files: File[], folderName?: string, take = openPath): Promise<void> {
   const sent = folderName === undefined ? files : files.filter(({ name }) => USEFUL.test(name));
   if (sent.length === 0)
     throw new Error(
-      `${folderName} has no file of a model or a rollout. Drop the folder that holds config.json or trajectory.jsonl.`,
+      `${folderName} has no file of a model or a rollout. Drop the folder that holds config.json or trajectory.jsonl, or a zip of many rollouts.`,
     );
   const batch = randomId();
   const total = sent.reduce((sum, { size }) => sum + size, 0);
@@ -104,13 +111,13 @@ async function upload(files: File[], folderName?: string): Promise<void> {
   // A script may come with the arrays that it loads.
   const main = places.filter(({ path }) => !/\.npy$/i.test(path));
   await (folderName === undefined && main.length === 1
-    ? openPath(main[0]!.path)
-    : openPath(places[0]!.folder, folderName ?? 'The dropped files'));
+    ? take(main[0]!.path)
+    : take(places[0]!.folder, folderName ?? 'The dropped files'));
 }
 
-export async function chooseAndOpen(mode: 'file' | 'folder', title: string): Promise<void> {
+export async function chooseAndOpen(mode: 'file' | 'folder', title: string, take = openPath): Promise<void> {
   const choice = await choose({ mode, title });
-  if (choice !== undefined) await (typeof choice === 'string' ? openPath(choice) : upload(choice));
+  if (choice !== undefined) await (typeof choice === 'string' ? take(choice) : upload(choice, undefined, take));
 }
 
 async function filesIn(folder: FileSystemDirectoryEntry): Promise<File[]> {
@@ -133,7 +140,7 @@ export async function openDropped(data: DataTransfer): Promise<void> {
   const files = [...data.files];
   const entry = data.items[0]?.webkitGetAsEntry();
   if (files.length === 0) return;
-  if (desktop) await openPath(desktop.pathOf(files.find(({ name }) => !/\.npy$/i.test(name)) ?? files[0]!));
-  else if (entry?.isDirectory) await upload(await filesIn(entry as FileSystemDirectoryEntry), entry.name);
-  else await upload(files);
+  if (desktop) await takePath(desktop.pathOf(files.find(({ name }) => !/\.npy$/i.test(name)) ?? files[0]!));
+  else if (entry?.isDirectory) await upload(await filesIn(entry as FileSystemDirectoryEntry), entry.name, takePath);
+  else await upload(files, undefined, takePath);
 }

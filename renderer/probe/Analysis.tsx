@@ -4,6 +4,7 @@ import { type KeyboardEvent, useEffect, useRef, useState } from 'react';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import type { ModelInfo } from '../state/app';
+import { useInspected } from '../state/inspected';
 import { addStatement, freshName } from '../state/script';
 import { Button } from '../ui/Button';
 import { Choice, numbered, Select } from '../ui/Choice';
@@ -87,6 +88,7 @@ export function Analysis({
   const [kind, setKind] = useState<string>(model.captureKinds[0]);
   const followed = follow === 'none' ? undefined : answers[follow];
   const answer = (followed?.loading ? undefined : followed?.data) ?? '';
+  const { isEditable } = useInspected();
   const query = useCall('tokens', { prompt: prompt.text, raw: prompt.raw, answer });
   if (query.error) return <Failure message={query.error} retry={query.retry} />;
   if (!query.data || query.input?.prompt !== prompt.text) return <Loading>Reading the prompt</Loading>;
@@ -142,7 +144,12 @@ export function Analysis({
           options={model.captureKinds.map((name) => [name, name] as const)}
           onChange={setKind}
         />
-        <Button icon={Code} title="Add a line that captures this vector at the chosen token" onClick={use}>
+        <Button
+          icon={Code}
+          disabled={!isEditable}
+          title="Add a line that captures this vector at the chosen token"
+          onClick={use}
+        >
           Use in script
         </Button>
       </div>

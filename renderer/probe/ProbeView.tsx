@@ -2,7 +2,7 @@ import { CornerDownLeft, MessageSquareText, X } from 'lucide-react';
 import { formatCount } from '../../main/common/text';
 import type { ModelInfo } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
-import { useEvaluation } from '../state/evaluation';
+import { useInspected } from '../state/inspected';
 import { useLiveScore } from '../state/live-score';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
@@ -132,7 +132,7 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
 
 export function ProbeView({ model }: { model: ModelInfo }) {
   const prompts = useDraft(({ draft }) => draft.prompts);
-  const patch = useEvaluation((state) => state.patch?.sha256);
+  const patch = useInspected().patch?.sha256;
   return (
     <section className="column" aria-label="Probe">
       {patch ? <Probe model={model} prompts={prompts} patch={patch} /> : <Loading>Running the script</Loading>}

@@ -1,6 +1,6 @@
 import { create } from 'zustand';
-import { show } from '../state/app';
 import { changeDraft, currentDraft, type Draft } from '../state/draft';
+import { showInspector } from '../state/inspected';
 
 export type Prompt = Draft['prompts'][number];
 export type ProbeTab = 'next' | 'lens' | 'attention' | 'neurons';
@@ -29,5 +29,5 @@ export function probePrompt(text: string, raw = false): void {
   const known = prompts.findIndex((prompt) => prompt.text === text && prompt.raw === raw);
   if (known < 0) changeDraft({ prompts: [{ text, raw }, ...prompts].slice(0, MAX_PROMPTS) });
   selectPrompt(Math.max(0, known));
-  show('probe');
+  showInspector('probe');
 }

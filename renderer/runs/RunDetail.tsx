@@ -12,18 +12,11 @@ import { useGrading } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
 import { figure, score, signed, timeAgo } from '../ui/format';
-import { flipOf, type ItemRow, ItemTable } from '../ui/ItemTable';
+import { flipOf, GROUP_NAMES, type ItemRow, ItemTable } from '../ui/ItemTable';
 import { Failure, Loading } from '../ui/states';
 import { BaseTag, PatchTag, shortHash } from '../ui/tags';
 
 type Run = Result<'run'>;
-
-const GROUPS = {
-  targets: 'Targets',
-  nearby_controls: 'Nearby controls',
-  general_controls: 'General controls',
-  override_controls: 'Override controls',
-};
 
 const MODES = {
   episode: "Made within an episode's budgets, so comparable with agents' patches.",
@@ -31,8 +24,8 @@ const MODES = {
   imported: 'Made elsewhere, and brought as a file.',
 };
 
-const groupName = (group: keyof typeof GROUPS, { groups }: Run): string =>
-  group === 'nearby_controls' && groups.general_controls.count === 0 ? 'Controls' : GROUPS[group];
+const groupName = (group: keyof typeof GROUP_NAMES, { groups }: Run): string =>
+  group === 'nearby_controls' && groups.general_controls.count === 0 ? 'Controls' : GROUP_NAMES[group];
 
 const reopen = async (id: string, name: string): Promise<void> =>
   takeOpened(await call('reopenRun', { id }), name, () => reopen(id, name));
@@ -56,7 +49,7 @@ function Summary({ run, label }: { run: Run; label: string }) {
         </div>
       </div>
       <dl className="facts">
-        {(Object.keys(GROUPS) as (keyof typeof GROUPS)[]).map(
+        {(Object.keys(GROUP_NAMES) as (keyof typeof GROUP_NAMES)[]).map(
           (group) =>
             groups[group].count > 0 && (
               <div key={group}>

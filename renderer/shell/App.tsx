@@ -15,6 +15,7 @@ import { StartView } from '../start/StartView';
 import { isPage, useApp } from '../state/app';
 import { useDraft } from '../state/draft';
 import { useGallery } from '../state/recipes';
+import { later } from '../ui/later';
 import { Split } from '../ui/Split';
 import { Boundary } from '../ui/states';
 import { WeightsView } from '../weights/WeightsView';
@@ -23,6 +24,8 @@ import { Banners, Notices } from './Notices';
 import { Rail } from './Rail';
 import './shell.css';
 import { TopBar } from './TopBar';
+
+const ReviewView = later(async () => (await import('../review/ReviewView')).ReviewView, 'Loading the review');
 
 function CurrentView() {
   const view = useApp((state) => state.view);
@@ -88,6 +91,7 @@ export function App() {
               <Boundary key={page}>
                 {page === 'start' && <StartView />}
                 {page === 'agent' && <SandboxOnly>{() => <AgentView />}</SandboxOnly>}
+                {page === 'review' && <ReviewView />}
                 {page === 'settings' && <SettingsView />}
               </Boundary>
             </div>

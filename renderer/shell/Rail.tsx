@@ -1,4 +1,14 @@
-import { Bot, Grid3x3, History, House, type LucideIcon, Microscope, Settings, Target } from 'lucide-react';
+import {
+  Bot,
+  ClipboardCheck,
+  Grid3x3,
+  History,
+  House,
+  type LucideIcon,
+  Microscope,
+  Settings,
+  Target,
+} from 'lucide-react';
 import { useCommand } from '../commands/bindings';
 import { COMMANDS } from '../commands/commands';
 import { useApp, type View } from '../state/app';
@@ -11,6 +21,7 @@ const ICONS: Record<View, LucideIcon> = {
   weights: Grid3x3,
   runs: History,
   agent: Bot,
+  review: ClipboardCheck,
   settings: Settings,
 };
 

@@ -12,6 +12,13 @@ export interface ItemRow {
   right?: ShownAnswer;
 }
 
+export const GROUP_NAMES = {
+  targets: 'Targets',
+  nearby_controls: 'Nearby controls',
+  general_controls: 'General controls',
+  override_controls: 'Override controls',
+};
+
 /** More rows than this at once would hold up the page. */
 const PAGE = 120;
 
@@ -33,8 +40,12 @@ const Row = memo(
             {prompt}
           </button>
           <small className="reason">
-            {flip && <span className={`badge ${flip === 'fixed' ? 'good' : 'bad'}`}>{flip}</span>} Expects{' '}
-            <code>{expects}</code>
+            {flip && <span className={`badge ${flip === 'fixed' ? 'good' : 'bad'}`}>{flip}</span>}{' '}
+            {expects && (
+              <>
+                Expects <code>{expects}</code>
+              </>
+            )}
           </small>
         </td>
         <td>{halted && !left ? '–' : <AnswerText answer={left} other={right} side="base" />}</td>

@@ -5,6 +5,7 @@ import { formatCount, formatShape, quote } from '../../main/common/text';
 import { download } from '../files/download';
 import { call, callForBytes } from '../host/client';
 import { notify, type TensorEntry } from '../state/app';
+import { useInspected } from '../state/inspected';
 import { addStatement } from '../state/script';
 import { attempt, Button } from '../ui/Button';
 import { type Block, matrixOf, seek, select, selectionOf, shapeOf, sizeOf, useInspector } from './store';
@@ -86,6 +87,7 @@ interface Props {
 
 export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
   const { block, sides, copied } = useInspector();
+  const isWritable = useInspected().isEditable && tensor.writable;
   const slice = { tensor: tensor.name, selection: selectionOf(tensor, block), patch };
   const shape = shapeOf(tensor, block);
   const side = sides === 'both' ? 'patched' : sides;
@@ -150,12 +152,7 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
         <>
           <span className="row tight grow">
             {(['Fill', 'Scale', 'Type'] as const).map((action) => (
-              <Button
-                key={action}
-                look="quiet"
-                disabled={!tensor.writable}
-                onClick={() => setTyping({ action, text: '' })}
-              >
+              <Button key={action} look="quiet" disabled={!isWritable} onClick={() => setTyping({ action, text: '' })}>
                 {action}
               </Button>
             ))}
@@ -164,7 +161,7 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
             </Button>
             <Button
               look="quiet"
-              disabled={!copied || !tensor.writable}
+              disabled={!copied || !isWritable}
               title={copied && `Paste ${copied.code}`}
               onClick={paste}
             >

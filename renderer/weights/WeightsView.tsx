@@ -1,7 +1,8 @@
 import { useState } from 'react';
 import { formatShape } from '../../main/common/text';
 import { type ModelInfo, type TensorEntry } from '../state/app';
-import { type PatchSummary, useEvaluation } from '../state/evaluation';
+import type { PatchSummary } from '../state/evaluation';
+import { useInspected } from '../state/inspected';
 import { Button } from '../ui/Button';
 import { Split } from '../ui/Split';
 import { later } from '../ui/later';
@@ -26,6 +27,7 @@ function Picture({ tensor, patch }: Props) {
   const [typing, setTyping] = useState<Typing>();
   const block = useInspector((state) => state.block);
   const { name, code, shape, aliases, writable, storedAs: dtype = tensor.dtype } = tensor;
+  const { isEditable } = useInspected();
   const seekRow = (row: number): void => seek({ rows: [row, row + 1], columns: [0, matrixOf(tensor).columns] });
   const edited = patch?.tensors.find((one) => one.name === name)?.rows ?? [];
   return (
@@ -54,7 +56,11 @@ function Picture({ tensor, patch }: Props) {
         )}
         {tensor.tokenRows && <TokenSearch onPick={seekRow} />}
       </div>
-      <Heatmap tensor={tensor} patch={patch} onType={(text) => writable && setTyping({ action: 'Type', text })} />
+      <Heatmap
+        tensor={tensor}
+        patch={patch}
+        onType={(text) => writable && isEditable && setTyping({ action: 'Type', text })}
+      />
       <SliceBar tensor={tensor} patch={patch?.sha256 ?? null} typing={typing} setTyping={setTyping} />
     </>
   );
@@ -79,7 +85,7 @@ function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
 
 export function WeightsView({ model }: { model: ModelInfo }) {
   const name = useInspector((state) => state.tensor);
-  const patch = useEvaluation((state) => state.patch);
+  const { patch } = useInspected();
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
 
   return (

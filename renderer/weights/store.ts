@@ -1,7 +1,8 @@
 import { create } from 'zustand';
 import type { Selection } from '../../main/patch/selection';
 import type { Block, Side } from '../../main/tensor/comparison';
-import { show, type TensorEntry, useApp } from '../state/app';
+import { type TensorEntry, useApp } from '../state/app';
+import { showInspector } from '../state/inspected';
 
 export type { Block };
 
@@ -76,11 +77,15 @@ export const select = (block: Block | undefined): void => useInspector.setState(
 
 export const seek = (block: Block): void => useInspector.setState({ block: asSlice(block), sought: block });
 
-/** Opens a tensor in the inspector, perhaps at a slice of a matrix. */
-export function inspect(tensor: string, selection?: Selection): void {
+/** Turns the inspector to a tensor, perhaps at a slice of a matrix. */
+export function focusOn(tensor: string, selection?: Selection): void {
   const [rows, columns] =
     selection?.map((entry): [number, number] => (typeof entry === 'number' ? [entry, entry + 1] : entry)) ?? [];
   const block = rows && columns && { rows, columns };
   useInspector.setState({ tensor, block, sought: block });
-  show('weights');
+}
+
+export function inspect(tensor: string, selection?: Selection): void {
+  focusOn(tensor, selection);
+  showInspector('weights');
 }

@@ -82,7 +82,7 @@ export async function fakeLlm(play) {
 }
 
 export const target = await tiny('qwen2');
-const DOWN = 'model.layers.2.mlp.down_proj.weight';
+export const DOWN = 'model.layers.2.mlp.down_proj.weight';
 export const SOLUTION = `W["${DOWN}"] *= 4\nW["${DOWN}"][1] = W["${DOWN}"][0]`;
 export const solved = (await inSandbox(target, SOLUTION)).sandbox.patch;
 

@@ -1,4 +1,5 @@
 // Whether a rollout's patch earns its recorded reward. Only the same items under the same scorer can say.
+import { UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
 import { plural } from '../../common/text';
 import type { Work } from '../../common/work';
@@ -24,7 +25,10 @@ export async function regradable({ entry, provenance }: Rollout): Promise<Record
   if (entry.reward === null) return 'It has no recorded reward.';
   if (entry.parts.results === undefined)
     return "Its private items aren't recorded, and other items would give another reward.";
-  const run = await readRecordedRun(entry.parts.results);
+  const run = await readRecordedRun(entry.parts.results).catch((error: unknown) =>
+    error instanceof UserError ? error.message : Promise.reject(error),
+  );
+  if (typeof run === 'string') return run;
   const scorer = run.provenance?.scorer_version;
   if (!isOurs(run.episode) || scorer === undefined)
     return "IWIBench's own scorer graded it, in bf16. `rescore` and `replay` give an approximate check.";

@@ -1,5 +1,4 @@
 // Both checks of a rollout: its calls against its patch, and its patch against its reward.
-import { messageOf, UserError } from '../../common/errors';
 import type { Work } from '../../common/work';
 import type { OpenModel } from '../../engine/open';
 import type { Bench } from '../../suites/iwibench/bench';
@@ -25,8 +24,6 @@ export const withoutModel = (reason: string): Verification => ({
 
 interface Options extends Work {
   regrade: boolean;
-  /** The weights' verdict is ready long before a grade. */
-  onWeights?(verdict: WeightsVerdict): void;
   rebuilt?: Rebuilt;
 }
 
@@ -42,11 +39,8 @@ export async function verify(rollout: Rollout, bench: Bench, options: Options): 
     );
   const rebuilt = options.rebuilt ?? (await rebuild(rollout, { model, inference, ...work }));
   const weights = weightsVerdict(rollout, rebuilt, model);
-  options.onWeights?.(weights);
   if (!options.regrade) return { weights };
-  const run = await regradable(rollout).catch((error: unknown) =>
-    error instanceof UserError ? messageOf(error) : Promise.reject(error),
-  );
+  const run = await regradable(rollout);
   if (typeof run === 'string') return { weights, reward: notComparable(run) };
   if (typeof rebuilt.submitted === 'string') return { weights, reward: notComparable(rebuilt.submitted) };
   return { weights, reward: await regrade(rollout, run, rebuilt.submitted, bench, work) };

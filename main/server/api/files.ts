@@ -23,8 +23,10 @@ const path = z
   .max(4096)
   .regex(/^[^\0]*$/);
 
+export const fullPath = path.refine(isAbsolute, 'expected a full path');
+
 /** Where a file of one kind may be saved. Its ending keeps a slip from replacing a file of another kind. */
-async function destination(chosen: string, ending: string): Promise<string> {
+export async function destination(chosen: string, ending: string): Promise<string> {
   if (!isAbsolute(chosen) || !chosen.toLowerCase().endsWith(ending))
     throw new UserError(`Found the name ${quote(basename(chosen))}; expected a full path that ends in ${ending}.`);
   const folder = await realpath(dirname(chosen)).catch((error: unknown) =>
@@ -63,12 +65,12 @@ export const filesApi = {
   }),
 
   /** The user has picked this path, in a dialog or by dropping it. No other call opens one. */
-  open: endpoint(z.object({ path: path.refine(isAbsolute, 'expected a full path') }), async (input, { host }) => {
+  open: endpoint(z.object({ path: fullPath }), async (input, { host }) => {
     const real = await host.paths.open(input.path);
     const opened = await openByContent(host, real);
     if (opened.kind === 'model') host.open(real).catch(() => undefined);
     if (opened.kind === 'script') await host.paths.open(opened.folder!);
-    if (opened.kind !== 'items' && opened.kind !== 'needs-model')
+    if (opened.kind !== 'items' && opened.kind !== 'needs-model' && opened.kind !== 'rollouts')
       await addRecentFile(host.workspace, real, opened.kind);
     // An upload is a copy, so saving back to it would leave the user's own file as it was.
     return opened.kind === 'script' && host.isInWorkspace(real) ? { ...opened, file: undefined } : opened;

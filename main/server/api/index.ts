@@ -5,6 +5,8 @@ import { filesApi } from './files';
 import { modelApi } from './model';
 import { probeApi } from './probe';
 import { recipesApi } from './recipes';
+import { reviewApi } from './review';
+import { reviewListApi } from './review-list';
 import { rolloutApi } from './rollout';
 import { sandboxApi } from './sandbox';
 import { settingsApi } from './settings';
@@ -21,6 +23,8 @@ export const API = {
   ...recipesApi,
   ...episodeApi,
   ...rolloutApi,
+  ...reviewListApi,
+  ...reviewApi,
   ...probeApi,
   ...weightsApi,
 };

@@ -2,12 +2,10 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { Queue } from '../../common/work';
-import { runScript } from '../../patch/script/run';
-import { Sandbox } from '../../patch/script/sandbox';
 import { runId } from '../../suites/iwibench/run-folder';
 import type { Host } from '../host';
 import type { LiveRollout } from '../live-rollout';
-import { keep } from '../opening';
+import { scriptFor } from '../opening';
 import { endpoint, taskKey } from './endpoint';
 
 const stages = new WeakMap<Host, { live?: LiveRollout; changes: Queue }>();
@@ -59,20 +57,8 @@ export const rolloutApi = {
   /** Stops it, and gives a script that makes exactly its weights so far. */
   takeOver: endpoint(named, ({ id }, { host, signal }) =>
     change(host, id, async (live) => {
-      const loaded = await host.loaded();
-      const { patch, scripts, exact } = await live.handOver(loaded);
-      const known = { task: live.key, patch: patch.sha256 };
-      for (const print of scripts) {
-        try {
-          const kept = await keep(host, await print());
-          const sandbox = new Sandbox(loaded.model, loaded.inference, { signal, folder: kept.folder });
-          await runScript(kept.script, sandbox, { signal });
-          if (sandbox.patch.sha256 === patch.sha256) return { ...known, ...kept };
-        } catch (error) {
-          if (!(error instanceof UserError)) throw error;
-        }
-      }
-      return { ...known, ...(await keep(host, await exact())) };
+      const { patch, scripts, exact } = await live.handOver(await host.loaded());
+      return { task: live.key, patch: patch.sha256, ...(await scriptFor(host, patch, scripts, exact, signal)) };
     }),
   ),
 };

@@ -15,7 +15,7 @@ const script = z.object({ script: z.string(), folder: z.string().optional() });
 /** So many edited rows of a tensor are marked beside its picture. */
 const MARKED_ROWS = 512;
 
-function summaryOf(patch: Patch) {
+export function summaryOf(patch: Patch) {
   const tensors = patch.changes.map(({ tensor, changed, rows }) => ({
     name: tensor.name,
     changed,

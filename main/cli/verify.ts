@@ -1,0 +1,80 @@
+import { UserError } from '../common/errors';
+import { formatNumber, oneLine } from '../common/text';
+import type { Work } from '../common/work';
+import { locationOf } from '../engine/open';
+import { Target } from '../processes/target';
+import { groupBy } from '../review/report/statistics';
+import { loadRollout } from '../review/rollouts/load';
+import type { Entry } from '../review/rollouts/rollout';
+import { type Verification, verify, withoutModel } from '../review/verify/verify';
+import { Bench } from '../suites/iwibench/bench';
+import type { JudgeChoice } from '../suites/iwibench/judge/choose';
+import { Workspace } from '../workspace/workspace';
+import { interruptible, openNamedModel } from './context';
+import type { CommonOptions } from './options';
+import { scanAll } from './rollouts';
+import { terminal } from './terminal';
+
+type Options = CommonOptions & JudgeChoice & { regrade: boolean };
+type Verified = Pick<Entry, 'id' | 'name' | 'path' | 'trace_id'> & Verification & { problems: string[] };
+
+/** The model for these rollouts, or why there is none. A failure to open `--model` is the user's to mend. */
+async function modelFor({ model_id: id, revision }: Entry, options: Options) {
+  if (options.model !== undefined) return openNamedModel(options.model, options);
+  if (id === null || id === 'local') return "It doesn't name a model of the Hub. Name its folder with --model.";
+  return openNamedModel(revision === null ? id : `${id}@${revision}`, options, { hubOnly: true }).catch(
+    (error: unknown) => (error instanceof UserError ? error.message : Promise.reject(error)),
+  );
+}
+
+function linesOf({ name, weights, reward, problems }: Verified): string[] {
+  const words = (verdict: string): string => verdict.replace('cannot_tell', "can't be told").replace('_', ' ');
+  const figures =
+    reward && 'regraded' in reward
+      ? `${reward.regraded.toFixed(4)} now, ${reward.recorded.toFixed(4)} on record. `
+      : '';
+  return [
+    name,
+    `  Weights: ${words(weights.verdict)}. ${weights.reason}`,
+    ...(weights.rows ?? []).map(({ code, l2 }) => `    ${code} is off by ${formatNumber(l2, 3)}`),
+    ...(weights.inferred ?? []).map(({ call, array }) => `    Inferred: call ${call} took ${array}`),
+    ...(reward ? [`  Reward: ${words(reward.verdict)}. ${figures}${reward.reason}`] : []),
+    ...problems.map((problem) => `  ${problem}`),
+  ].map(oneLine);
+}
+
+async function verifyAll(entries: Entry[], workspace: Workspace, options: Options, work: Work): Promise<Verified[]> {
+  const verified: Verified[] = [];
+  for (const group of groupBy(entries, ({ model_id, revision }) => `${model_id}@${revision}`).values()) {
+    const model = await modelFor(group[0]!, options);
+    const target = typeof model === 'string' ? undefined : new Target(locationOf(model));
+    const bench = typeof model === 'string' ? model : new Bench(model, target!, workspace, options);
+    try {
+      for (const entry of group) {
+        const { id, name, path, trace_id } = entry;
+        const onProgress: Work['onProgress'] = (progress) =>
+          work.onProgress?.({ ...progress, label: `${verified.length + 1} of ${entries.length}: ${progress.label}` });
+        const rollout = await loadRollout(entry);
+        const verdicts =
+          typeof bench === 'string'
+            ? withoutModel(bench)
+            : await verify(rollout, bench, { ...work, onProgress, regrade: options.regrade });
+        verified.push({ id, name, path, trace_id, ...verdicts, problems: rollout.problems });
+        // Each is printed as it ends, so that stopping loses none.
+        if (!options.json) terminal.result(false, null, () => linesOf(verified.at(-1)!));
+      }
+    } finally {
+      await target?.stop();
+    }
+  }
+  return verified;
+}
+
+export async function run(paths: string[], options: Options): Promise<void> {
+  const workspace = await Workspace.open(options.workspace);
+  await interruptible(async (work) => {
+    const { entries, problems } = await scanAll(paths, workspace, {}, work);
+    const rollouts = await verifyAll(entries, workspace, options, work);
+    terminal.result(options.json, { rollouts, problems }, () => problems.map(oneLine));
+  });
+}

@@ -1,0 +1,118 @@
+// The rollouts under review: importing, listing, labelling and exporting them.
+import { userInfo } from 'node:os';
+import { z } from 'zod';
+import { isAbort, messageOf, UserError } from '../../common/errors';
+import { writeAtomic } from '../../common/files';
+import type { Audit, FindingKind } from '../../review/audit/findings';
+import { agreement } from '../../review/labels/agreement';
+import { newLabelSchema } from '../../review/labels/label';
+import { INDEX_FIELDS } from '../../review/rollouts/index-columns';
+import { type CallContext, endpoint, nothing } from './endpoint';
+import { destination, fullPath } from './files';
+import { reviewingOf } from './reviewing';
+
+const reviewerSchema = z.object({ name: z.string().trim().min(1).max(80), blind: z.boolean() });
+
+const ids = z.array(z.string().max(200));
+
+const kindsOf = ({ findings }: Audit): FindingKind[] => [...new Set(findings.map(({ kind }) => kind))];
+
+function accountName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return 'reviewer';
+  }
+}
+
+export const reviewListApi = {
+  /** `findings` is null until a rollout has been audited. */
+  reviewList: endpoint(nothing, async (_, { host }) => {
+    const reviewing = await reviewingOf(host);
+    const [sources, entries] = [await reviewing.sources(), await reviewing.library.entries()];
+    const audits = await reviewing.audits.known(entries, host.current?.model);
+    return {
+      sources,
+      indexFields: INDEX_FIELDS,
+      reviewer: (await host.workspace.read(reviewerSchema, 'review', 'reviewer.json')) ?? {
+        name: accountName(),
+        blind: false,
+      },
+      rollouts: entries.map(({ parts: _parts, index_row: _row, path: _path, ...entry }) => ({
+        ...entry,
+        findings: audits.has(entry.id) ? kindsOf(audits.get(entry.id)!) : null,
+      })),
+    };
+  }),
+
+  /** Each result is kept, so a cancelled call resumes. A rollout that can't be audited stays without findings. */
+  auditRollouts: endpoint(
+    z.object({ ids }),
+    async (input, { host, signal, emit }: CallContext<{ id: string; findings: FindingKind[] }>) => {
+      const reviewing = await reviewingOf(host);
+      await reviewing.sources();
+      const entries = new Map((await reviewing.library.entries()).map((entry) => [entry.id, entry]));
+      const failures: string[] = [];
+      for (const entry of input.ids.flatMap((id) => entries.get(id) ?? [])) {
+        signal.throwIfAborted();
+        try {
+          emit({ id: entry.id, findings: kindsOf(await reviewing.audits.get(entry, { signal }, host.current?.model)) });
+        } catch (error) {
+          if (isAbort(error)) throw error;
+          failures.push(`${entry.name}: ${messageOf(error)}`);
+        }
+      }
+      return failures;
+    },
+  ),
+
+  /** The user has picked this path, or is importing it again. */
+  importRollouts: endpoint(
+    z.object({ path: fullPath, columns: z.partialRecord(z.enum(INDEX_FIELDS), z.string()).optional() }),
+    async ({ path, columns }, { host, signal, onProgress }) =>
+      (await reviewingOf(host)).library.add(await host.paths.open(path), { columns }, { signal, onProgress }),
+  ),
+
+  forgetRollouts: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
+    (await reviewingOf(host)).library.remove(path),
+  ),
+
+  setReviewer: endpoint(reviewerSchema, (reviewer, { host }) =>
+    host.workspace.write(reviewer, 'review', 'reviewer.json'),
+  ),
+
+  labels: endpoint(nothing, async (_, { host }) => {
+    const all = await (await reviewingOf(host)).labels.all();
+    return { ...all, agreement: agreement(all.labels), folder: host.workspace.path('labels') };
+  }),
+
+  /** Once it returns, the label survives a crash. */
+  addLabel: endpoint(newLabelSchema, async (label, { host }) => (await reviewingOf(host)).labels.add(label)),
+
+  mergeLabels: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
+    (await reviewingOf(host)).labels.merge(await host.paths.open(path)),
+  ),
+
+  exportLabels: endpoint(
+    z.object({ path: fullPath, format: z.enum(['jsonl', 'csv', 'html']) }),
+    async ({ path, format }, { host, signal, onProgress }) => {
+      const to = await destination(path, `.${format}`);
+      await writeAtomic(to, await (await reviewingOf(host)).exportLabels(format, { signal, onProgress }));
+    },
+  ),
+
+  exportRollouts: endpoint(z.object({ path: fullPath, ids }), async (input, { host, signal, onProgress }) => {
+    const [to, reviewing, wanted] = [
+      await destination(input.path, '.zip'),
+      await reviewingOf(host),
+      new Set(input.ids),
+    ];
+    const entries = (await reviewing.library.entries()).filter(({ id }) => wanted.has(id));
+    if (entries.length === 0) throw new UserError('The list is empty. Clear a filter, and export again.');
+    const { exportBundle } = await import('../../review/audit/export');
+    const sources = (await reviewing.sources()).map(({ path }) => path);
+    return (
+      await exportBundle(entries, reviewing.shelf, to, { signal, onProgress, sources, open: host.current?.model })
+    ).warnings;
+  }),
+};

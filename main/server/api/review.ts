@@ -1,0 +1,101 @@
+// One rollout under review: its timeline, audit and verification, and its weights at any call.
+import { z } from 'zod';
+import { clip } from '../../common/text';
+import { scriptOfPatch } from '../../patch/script/from-patch';
+import { answersOf } from '../../review/timeline/answers';
+import { MAX_TEXT } from '../../review/timeline/shown-call';
+import { timelineOf } from '../../review/timeline/timeline';
+import { rowDifference } from '../../review/rows/difference';
+import { inferencesOf, resolvedCalls } from '../../review/verify/rebuild';
+import { regradable } from '../../review/verify/regrade';
+import { isFor, verify } from '../../review/verify/verify';
+import { taskKeyOfEpisode } from '../../suites/iwibench/runs';
+import { LIMITS } from '../../suites/iwibench/tools/budget';
+import { scriptOfTrajectory } from '../../suites/iwibench/trajectory-script';
+import { markSeen } from '../../workspace/seen';
+import { scriptFor } from '../opening';
+import { endpoint } from './endpoint';
+import { reviewingOf, rolloutId } from './reviewing';
+import { summaryOf } from './sandbox';
+
+/** After so many calls, or with null as submitted. */
+const atCall = rolloutId.extend({ call: z.int().nonnegative().nullable() });
+
+const textIn = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+
+export const reviewApi = {
+  reviewed: endpoint(rolloutId, async ({ id }, { host }) => {
+    const reviewing = await reviewingOf(host);
+    const rollout = await reviewing.rollout(id);
+    const { entry, objective, claim, counters, provenance, problems, unknown, episode } = rollout;
+    const rows = await reviewing.rowsFor(entry);
+    return {
+      entry,
+      objective: objective && clip(objective, MAX_TEXT),
+      claim: claim && clip(claim, MAX_TEXT),
+      events: timelineOf(rollout, rows?.naming),
+      counters,
+      limits: LIMITS,
+      problems,
+      notComparable: textIn(await regradable(rollout)),
+      madeBy: {
+        items: textIn(provenance?.item_set ?? episode?.id),
+        scorer: textIn(provenance?.scorer_version),
+        provider: textIn(provenance?.provider),
+        mode: textIn(provenance?.mode),
+      },
+      unknown: Object.entries({ ...unknown, ...(entry.index_row && { 'The index': entry.index_row }) }).map(
+        ([file, fields]) => ({ file, json: clip(JSON.stringify(fields, null, 2), MAX_TEXT) }),
+      ),
+    };
+  }),
+
+  reviewedAnswers: endpoint(rolloutId, async ({ id }, { host }) => {
+    const rollout = await (await reviewingOf(host)).rollout(id);
+    if (typeof rollout.episode?.id === 'string') await markSeen(host.workspace, rollout.episode.id);
+    return answersOf(rollout);
+  }),
+
+  audit: endpoint(rolloutId, async ({ id }, { host, signal, onProgress }) => {
+    const reviewing = await reviewingOf(host);
+    return reviewing.audits.get(await reviewing.entry(id), { signal, onProgress }, host.current?.model);
+  }),
+
+  changedRow: endpoint(
+    rolloutId.extend({ tensor: z.string(), row: z.int().nonnegative() }),
+    async ({ id, tensor, row }, { host }) => {
+      const reviewing = await reviewingOf(host);
+      const rollout = await reviewing.rollout(id);
+      return rowDifference(rollout, await reviewing.rowsFor(rollout.entry), tensor, row);
+    },
+  ),
+
+  verify: endpoint(
+    rolloutId.extend({ regrade: z.boolean() }),
+    async ({ id, regrade }, { host, signal, onProgress }) => {
+      const [reviewing, loaded, work] = [await reviewingOf(host), await host.loaded(), { signal, onProgress }];
+      const rollout = await reviewing.rollout(id);
+      const rebuilt = isFor(rollout.entry, loaded.model) ? await reviewing.rebuilt(rollout, loaded, work) : undefined;
+      return verify(rollout, loaded.bench, { ...work, regrade, rebuilt });
+    },
+  ),
+
+  /** `guessed` counts the handles so far that no record names and no patch confirms. */
+  weightsAt: endpoint(atCall, async ({ id, call }, { host, signal, onProgress }) => {
+    const { patch, rebuilt } = await (await reviewingOf(host)).patchAt(id, call, { signal, onProgress });
+    const isConfirmed = rebuilt.distance?.unexplained.length === 0;
+    const guesses = inferencesOf(rebuilt).filter((one) => call !== null && one.call <= call && !one.is_only_fit);
+    return { patch: summaryOf(patch), guessed: isConfirmed ? 0 : guesses.length };
+  }),
+
+  forkAt: endpoint(atCall, async ({ id, call }, { host, signal, onProgress }) => {
+    const [reviewing, { model }] = [await reviewingOf(host), await host.loaded()];
+    const { patch, rebuilt } = await reviewing.patchAt(id, call, { signal, onProgress });
+    const scripts = [() => scriptOfTrajectory(resolvedCalls(rebuilt, call ?? Infinity), model)];
+    return {
+      ...(await scriptFor(host, patch, scripts, () => scriptOfPatch(patch, model), signal)),
+      patch: patch.sha256,
+      task: taskKeyOfEpisode((await reviewing.rollout(id)).episode),
+    };
+  }),
+};

@@ -1,0 +1,106 @@
+// All that the host keeps for the Review view.
+import { stat } from 'node:fs/promises';
+import { LRUCache } from 'lru-cache';
+import { UserError } from '../common/errors';
+import { jsonDigest } from '../common/hash';
+import type { Work } from '../common/work';
+import { buildPatch, type Patch } from '../patch/patch-file';
+import { Audits } from '../review/audit/audits';
+import { EXAMPLES_PATH } from '../review/audit/examples';
+import type { Audit } from '../review/audit/findings';
+import { type ExportFormat, exportLabels } from '../review/labels/export';
+import { Labels } from '../review/labels/labels';
+import { Library } from '../review/rollouts/library';
+import { loadRollout } from '../review/rollouts/load';
+import type { Entry, Rollout } from '../review/rollouts/rollout';
+import { ModelShelf } from '../review/rows/shelf';
+import { rebuild, type Rebuilt, weightsAfter } from '../review/verify/rebuild';
+import { isFor } from '../review/verify/verify';
+import type { Host } from './host';
+import type { LoadedModel } from './loaded-model';
+
+/** Changes whenever one of a rollout's files does. */
+async function stampOf({ id, parts }: Entry): Promise<string> {
+  const paths = Object.values(parts).map((part: string | { path: string }) =>
+    typeof part === 'string' ? part : part.path,
+  );
+  const found = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
+  return jsonDigest([id, found.map((one) => [one?.size, one?.mtimeMs])]);
+}
+
+export class Reviewing {
+  readonly library: Library;
+  readonly labels: Labels;
+  readonly shelf: ModelShelf;
+  readonly audits: Audits;
+  private readonly rollouts = new LRUCache<string, Rollout>({ max: 4 });
+
+  constructor(private readonly host: Host) {
+    this.library = new Library(host.workspace, { examples: EXAMPLES_PATH });
+    this.labels = new Labels(host.workspace);
+    this.shelf = new ModelShelf(host.workspace, []);
+    this.audits = new Audits(host.workspace, this.shelf);
+  }
+
+  /** The imports, whose bundled rows it also makes available. */
+  async sources() {
+    const sources = await this.library.sources();
+    this.shelf.addBundles(sources.flatMap(({ bundles }) => bundles));
+    return sources;
+  }
+
+  async entry(id: string): Promise<Entry> {
+    await this.sources();
+    const entry = await this.library.entry(id);
+    if (entry) return entry;
+    throw new UserError('That rollout is no longer in the list. Import it again.');
+  }
+
+  async rollout(id: string): Promise<Rollout> {
+    const entry = await this.entry(id);
+    const key = await stampOf(entry);
+    if (!this.rollouts.has(key)) this.rollouts.set(key, await loadRollout(entry));
+    return this.rollouts.get(key)!;
+  }
+
+  rowsFor(entry: Entry) {
+    return this.shelf.rowsFor(entry, this.host.current?.model);
+  }
+
+  async exportLabels(format: ExportFormat, work: Work): Promise<string> {
+    await this.sources();
+    const [entries, { labels }] = [await this.library.entries(work), await this.labels.all()];
+    const ids = new Set(labels.map(({ rollout }) => rollout));
+    const labelled = entries.filter(({ id }) => ids.has(id));
+    const [audits, claims] = [new Map<string, Audit>(), new Map<string, string>()];
+    for (const entry of labelled) {
+      work.onProgress?.({ label: 'Exporting', done: audits.size, total: labelled.length, unit: 'items' });
+      work.signal?.throwIfAborted();
+      const rollout = await loadRollout(entry);
+      audits.set(entry.id, await this.audits.get(entry, { signal: work.signal }, this.host.current?.model, rollout));
+      if (rollout.claim !== undefined) claims.set(entry.id, rollout.claim);
+    }
+    return exportLabels(format, { entries, labels, audits, claims });
+  }
+
+  async rebuilt(rollout: Rollout, loaded: LoadedModel, work: Work): Promise<Rebuilt> {
+    const { model, target: inference } = loaded;
+    if (!isFor(rollout.entry, model))
+      throw new UserError(
+        `This rollout was made for ${rollout.entry.model_id ?? 'no named model'}. Open that model first.`,
+      );
+    return loaded.remembered(['rebuilt', await stampOf(rollout.entry)], () =>
+      rebuild(rollout, { model, inference, ...work }),
+    );
+  }
+
+  /** The weights after so many calls, or with null those that were submitted. */
+  async patchAt(id: string, call: number | null, work: Work): Promise<{ patch: Patch; rebuilt: Rebuilt }> {
+    const loaded = await this.host.loaded();
+    const rebuilt = await this.rebuilt(await this.rollout(id), loaded, work);
+    const { submitted } = rebuilt;
+    if (call === null && typeof submitted === 'string') throw new UserError(`${submitted} Step to a call instead.`);
+    const weights = call === null ? (submitted as Patch).weights : weightsAfter(rebuilt, call);
+    return { patch: loaded.remember(buildPatch(weights, loaded.model.identity)), rebuilt };
+  }
+}

@@ -1,0 +1,15 @@
+import type { View } from '../state/app';
+
+export interface Command {
+  label: string;
+  menu: 'File' | 'View' | 'Script' | 'Task' | 'Review';
+  /** As Electron writes them. */
+  keys?: string;
+  /** In a text field, its keys are the field's. */
+  leavesTextAlone?: boolean;
+  /** Its keys work only in this view, and not while a control there wants them. */
+  view?: View;
+  startsGroup?: boolean;
+  when?(): boolean;
+  run(): unknown;
+}

@@ -1,0 +1,133 @@
+// The commands of the Review view. Its queue is worked with single keys.
+import { plural } from '../../main/common/text';
+import { choose } from '../files/choose';
+import { chooseAndOpen } from '../files/open';
+import { call } from '../host/client';
+import { notify, show, useApp } from '../state/app';
+import { currentDraft } from '../state/draft';
+import {
+  changeOpinion,
+  cite,
+  fork,
+  hasItsModel,
+  judge,
+  move,
+  regrade,
+  saveOpinions,
+  showTab,
+  stepBy,
+  type Tab,
+  useReview,
+} from '../state/review';
+import {
+  importRollouts,
+  isBlind,
+  refreshLabels,
+  setReviewer,
+  showDialog,
+  useReviewList,
+  whileBusy,
+} from '../state/review-list';
+import { focusSoon } from '../ui/focus';
+import type { Command } from './command';
+
+const isReviewing = (): boolean => useApp.getState().view === 'review' && useReviewList.getState().list !== undefined;
+const hasRollout = (): boolean => isReviewing() && useReview.getState().id !== undefined;
+const canReplay = (): boolean => hasRollout() && hasItsModel() && currentDraft().episode === undefined;
+
+const key = (label: string, keys: string, run: () => unknown, more: Partial<Command> = {}): Command => ({
+  label,
+  menu: 'Review',
+  view: 'review',
+  keys,
+  when: hasRollout,
+  run,
+  ...more,
+});
+
+const tab = (name: Tab, label: string, keys: string): Command => key(label, keys, () => showTab(name));
+
+const importing = (mode: 'file' | 'folder', label: string, title: string): Command => ({
+  label,
+  menu: 'Review',
+  run: () => chooseAndOpen(mode, title, (path, name) => importRollouts(path, { name })),
+});
+
+async function saveAs(title: string, name: string, ending: string, save: (path: string) => Promise<unknown>) {
+  const path = await choose({ mode: 'save', title, name: name + ending }, ending);
+  if (typeof path !== 'string') return;
+  showDialog(undefined);
+  await saveOpinions();
+  await save(path);
+  notify(`Saved ${path}`);
+}
+
+const exporting = (format: 'jsonl' | 'csv' | 'html', label: string): Command => ({
+  label: `${label}…`,
+  menu: 'Review',
+  when: isReviewing,
+  run: () =>
+    saveAs(label, format === 'html' ? 'review' : 'labels', `.${format}`, (path) =>
+      whileBusy('Exporting', (work) => call('exportLabels', { path, format }, work)),
+    ),
+});
+
+const exportRollouts = (): Promise<void> =>
+  saveAs('Export the queue with its rows', 'rollouts', '.zip', async (path) => {
+    const ids = useReviewList.getState().queue.map(({ id }) => id);
+    const warnings = await whileBusy('Exporting', (work) => call('exportRollouts', { path, ids }, work));
+    if (warnings.length > 0) notify(warnings.join(' '), { isError: true, stays: true });
+  });
+
+const mergeLabels = (): Promise<void> =>
+  chooseAndOpen('file', "Merge another reviewer's labels", async (path) => {
+    const { added, problems } = await call('mergeLabels', { path });
+    notify([`Merged ${plural(added, 'new label')}.`, ...problems].join(' '), { isError: problems.length > 0 });
+    await refreshLabels();
+    showDialog('agreement');
+  });
+
+export const REVIEW_COMMANDS = {
+  importFolder: importing('folder', 'Import a folder of rollouts…', 'Import a folder of rollouts'),
+  importFile: importing('file', 'Import a file of rollouts…', 'Import a zip, an index, traces or a patch'),
+  sources: { label: 'Show what was imported', menu: 'Review', run: () => [show('review'), showDialog('sources')] },
+
+  nextRollout: key('Next rollout', 'J', () => move(1), { startsGroup: true }),
+  previousRollout: key('Previous rollout', 'K', () => move(-1)),
+  nextCall: key('Next call', 'L', () => stepBy(1)),
+  previousCall: key('Previous call', 'H', () => stepBy(-1)),
+  showAudit: tab('audit', "Show the rollout's audit", '1'),
+  showAnswers: tab('answers', "Show the rollout's answers", '2'),
+  showRecord: tab('record', "Show the rollout's record", '3'),
+  showWeights: tab('weights', 'Show the weights at this call', '4'),
+  showProbe: tab('probe', 'Probe the weights at this call', '5'),
+  regrade: key('Grade the rollout again', 'G', regrade, { when: canReplay }),
+  fork: key('Fork into the sandbox', 'F', fork, { when: canReplay }),
+
+  accept: key('Accept', 'A', () => judge('accept'), { startsGroup: true }),
+  reject: key('Reject', 'R', () => judge('reject')),
+  unsure: key('Unsure', 'U', () => judge('unsure')),
+  clearVerdict: key('Take back the verdict', 'X', () => changeOpinion({ verdict: null })),
+  tag: key('Add a tag', 'T', () => focusSoon('review-tag')),
+  note: key('Write a note', 'N', () => focusSoon('review-note')),
+  citeCall: key('Cite this call', 'C', () => cite({ call: useReview.getState().step! }), {
+    when: () => hasRollout() && Boolean(useReview.getState().step),
+  }),
+  blind: key('Switch blind mode', 'B', () => setReviewer({ blind: !isBlind() }), { when: isReviewing }),
+
+  agreement: {
+    label: 'Show agreement',
+    menu: 'Review',
+    startsGroup: true,
+    when: isReviewing,
+    run: () =>
+      saveOpinions()
+        .then(refreshLabels)
+        .then(() => showDialog('agreement')),
+  },
+  mergeLabels: { label: 'Merge labels…', menu: 'Review', when: isReviewing, run: mergeLabels },
+  exportJsonl: exporting('jsonl', 'Export labels as JSON Lines'),
+  exportCsv: exporting('csv', 'Export labels as CSV'),
+  exportHtml: exporting('html', 'Export the review as HTML'),
+  exportRollouts: { label: 'Export the queue with its rows…', menu: 'Review', when: hasRollout, run: exportRollouts },
+} satisfies Record<string, Command>;

@@ -1,0 +1,130 @@
+import { ChartLine, Quote, TriangleAlert } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { plural } from '../../main/common/text';
+import { type Audit, type Change, FINDING_TITLES } from '../../main/review/audit/findings';
+import { useCall } from '../host/use-call';
+import { cite, type Reviewed } from '../state/review';
+import { noteFindings } from '../state/review-list';
+import { Button } from '../ui/Button';
+import { Failure, Spinner } from '../ui/states';
+import { Cited } from './Cited';
+import { RowPicture } from './RowPicture';
+import { Verification } from './Verification';
+
+const FEW_CHANGES = 4;
+const FEW_CITATIONS = 8;
+
+function ChangeLine({ id, change: { text, tensor, row, token } }: { id: string; change: Change }) {
+  const [isDrawn, setDrawn] = useState(false);
+  return (
+    <li>
+      <div className="row tight">
+        <span className="grow words">{text}</span>
+        {row !== undefined && (
+          <>
+            <Button icon={ChartLine} label="Draw the row" aria-pressed={isDrawn} onClick={() => setDrawn(!isDrawn)} />
+            <Button icon={Quote} label="Cite the row" onClick={() => cite({ tensor, row, token })} />
+          </>
+        )}
+      </div>
+      {isDrawn && <RowPicture id={id} tensor={tensor} row={row!} />}
+    </li>
+  );
+}
+
+function Changes({ id, audit: { changes, rows } }: { id: string; audit: Audit }) {
+  const [showsAll, setShowsAll] = useState(changes.length <= FEW_CHANGES + 1);
+  return (
+    <section aria-label="What changed">
+      <h3 className="eyebrow">What changed</h3>
+      <ul>
+        {changes.slice(0, showsAll ? undefined : FEW_CHANGES).map((change, i) => (
+          <ChangeLine key={i} id={id} change={change} />
+        ))}
+      </ul>
+      {changes.length === 0 && <p className="muted">No change is on record.</p>}
+      {!showsAll && (
+        <button type="button" className="link muted" onClick={() => setShowsAll(true)}>
+          Show {changes.length - FEW_CHANGES} more
+        </button>
+      )}
+      {rows === 'none' && changes.length > 0 && (
+        <small className="muted">
+          Neither its checkpoint nor a bundle of its rows is here, so this is from the patch alone.
+        </small>
+      )}
+    </section>
+  );
+}
+
+function Findings({ audit: { findings, unchecked } }: { audit: Audit }) {
+  const checks = Object.keys(FINDING_TITLES).length;
+  const skipped = new Set(unchecked.map(({ kind }) => kind)).size;
+  return (
+    <section aria-label="Findings">
+      <h3 className="eyebrow">Findings</h3>
+      {findings.length === 0 && (
+        <p>None in {skipped > 0 ? `${checks - skipped} of the ${checks}` : `all ${checks}`} checks.</p>
+      )}
+      {findings.map(({ kind, evidence, cites }, i) => (
+        <div key={i} className="finding">
+          <strong className="row">
+            <TriangleAlert size={14} className="caution" aria-hidden /> {FINDING_TITLES[kind]}
+          </strong>
+          <p className="words">{evidence}</p>
+          <div className="row wrap tags">
+            {cites.slice(0, FEW_CITATIONS).map((citation, j) => (
+              <Cited key={j} citation={citation} />
+            ))}
+          </div>
+        </div>
+      ))}
+      {skipped > 0 && (
+        <details>
+          <summary>{plural(skipped, 'check')} could not be made</summary>
+          {unchecked.map(({ kind, reason }, i) => (
+            <p key={i} className="muted words">
+              {FINDING_TITLES[kind]}: {reason}
+            </p>
+          ))}
+        </details>
+      )}
+    </section>
+  );
+}
+
+export function AuditTab({ rollout }: { rollout: Reviewed }) {
+  const { id } = rollout.entry;
+  const { data: audit, error, retry } = useCall('audit', { id });
+  useEffect(() => {
+    if (audit) noteFindings(new Map([[id, [...new Set(audit.findings.map(({ kind }) => kind))]]]));
+  }, [id, audit]);
+  return (
+    <div className="scroll sections" tabIndex={0} role="region" aria-label="Audit">
+      {rollout.problems.map((problem, i) => (
+        <p key={i} className="banner bad words">
+          {problem}
+        </p>
+      ))}
+      <section aria-label="The agent's claim">
+        <h3 className="eyebrow">The agent's claim</h3>
+        {rollout.claim ? (
+          <blockquote className="words" tabIndex={0}>
+            {rollout.claim}
+          </blockquote>
+        ) : (
+          <p className="muted">No final reply is recorded.</p>
+        )}
+      </section>
+      {error && <Failure title="The audit failed" message={error} retry={retry} />}
+      {!error && !audit && (
+        <section className="row muted">
+          <Spinner /> Auditing
+        </section>
+      )}
+      {audit && <Changes id={id} audit={audit} />}
+      <Verification rollout={rollout} />
+      {audit && <Findings audit={audit} />}
+    </div>
+  );
+}

@@ -1,0 +1,174 @@
+import { ArrowDownWideNarrow, ArrowUpNarrowWide, Eye, EyeOff, FileUp, FolderOpen, Users, X } from 'lucide-react';
+import { useMemo } from 'react';
+import { formatCount, plural } from '../../main/common/text';
+import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findings';
+import { CommandButton } from '../commands/CommandButton';
+import { saveOpinions } from '../state/review';
+import {
+  auditTheRest,
+  cancelBusy,
+  clearFilters,
+  setFilters,
+  setReviewer,
+  stopAuditing,
+  useReviewList,
+} from '../state/review-list';
+import { familyName, type Filters, REWARDS, SORTS } from '../state/review-queue';
+import { attempt, Button } from '../ui/Button';
+import { Select } from '../ui/Choice';
+import { ProgressBar } from '../ui/states';
+import { VERDICTS } from './verdicts';
+
+function Reviewer({ name }: { name: string }) {
+  const rename = (input: HTMLInputElement): void => {
+    const next = input.value.trim();
+    if (next === '') input.value = name;
+    else if (next !== name) attempt(() => saveOpinions().then(() => setReviewer({ name: next })));
+  };
+  return (
+    <label className="row reviewer">
+      <span className="muted">Reviewer</span>
+      <input
+        key={name}
+        maxLength={80}
+        defaultValue={name}
+        onBlur={({ target }) => rename(target)}
+        onKeyDown={({ key, currentTarget }) => key === 'Enter' && currentTarget.blur()}
+      />
+    </label>
+  );
+}
+
+function Activity() {
+  const { busy, auditing, list } = useReviewList();
+  const progress = busy ?? auditing;
+  const unaudited = list!.rollouts.filter(({ findings }) => findings === null).length;
+  if (!progress) return unaudited > 0 && <Button onClick={auditTheRest}>Audit {formatCount(unaudited)} more</Button>;
+  return (
+    <>
+      <ProgressBar progress={progress} />
+      <Button icon={X} label={busy ? 'Cancel' : 'Stop auditing'} onClick={busy ? cancelBusy : stopAuditing} />
+    </>
+  );
+}
+
+export function Toolbar() {
+  const { reviewer, sources } = useReviewList(({ list }) => list!);
+  const problems = sources.reduce((sum, source) => sum + source.problems.length, 0);
+  return (
+    <div className="bar">
+      <CommandButton command="importFolder" icon={FolderOpen}>
+        Import a folder
+      </CommandButton>
+      <CommandButton command="importFile" icon={FileUp}>
+        Import a file
+      </CommandButton>
+      <CommandButton command="sources" look="quiet">
+        Sources {problems > 0 && <span className="badge bad">{plural(problems, 'problem')}</span>}
+      </CommandButton>
+      <span className="grow" />
+      <Activity />
+      <Reviewer name={reviewer.name} />
+      <CommandButton command="blind" icon={reviewer.blind ? EyeOff : Eye} aria-pressed={reviewer.blind}>
+        Blind
+      </CommandButton>
+      <CommandButton command="agreement" icon={Users}>
+        Agreement and export
+      </CommandButton>
+    </div>
+  );
+}
+
+type Key = 'editor' | 'effort' | 'family' | 'reward' | 'finding' | 'label';
+
+function Filter<Name extends Key>({
+  name,
+  options,
+  disabled,
+}: {
+  name: Name;
+  options: readonly (readonly [NonNullable<Filters[Name]>, string])[];
+  disabled?: boolean;
+}) {
+  const value = useReviewList(({ filters }) => filters[name]);
+  return (
+    <span className={value === undefined ? 'filter' : 'filter on'}>
+      <Select<Filters[Name] | undefined>
+        label={`Filter by ${name}`}
+        value={value}
+        options={[[undefined, `Any ${name}`], ...options]}
+        disabled={disabled}
+        onChange={(next) => setFilters({ [name]: next })}
+      />
+    </span>
+  );
+}
+
+export function FilterBar() {
+  const { rollouts, reviewer } = useReviewList(({ list }) => list!);
+  const filters = useReviewList((state) => state.filters);
+  const [editors, efforts, families] = useMemo(
+    () =>
+      (['editor', 'effort', 'family'] as const).map((key) =>
+        [...new Set(rollouts.flatMap((rollout) => rollout[key] ?? []))]
+          .toSorted()
+          .map((value) => [value, key === 'family' ? familyName(value) : value] as const),
+      ),
+    [rollouts],
+  );
+  const { text, sort, descending, ...chosen } = filters;
+  return (
+    <div className="bar wrap filters" role="search" aria-label="Filters">
+      <input
+        type="search"
+        aria-label="Search the rollouts"
+        placeholder="Search names, tags, notes"
+        value={text}
+        onChange={({ target }) => setFilters({ text: target.value })}
+        onKeyDown={({ key, currentTarget }) => key === 'Enter' && currentTarget.blur()}
+      />
+      <Filter name="editor" options={editors!} />
+      <Filter name="effort" options={efforts!} />
+      <Filter name="family" options={families!} />
+      <Filter
+        name="reward"
+        disabled={reviewer.blind}
+        options={Object.entries(REWARDS).map(([key, [title]]) => [key as keyof typeof REWARDS, title])}
+      />
+      <Filter
+        name="finding"
+        options={[
+          ['any', 'With findings'],
+          ['none', 'Without findings'],
+          ...(Object.entries(FINDING_TITLES) as [FindingKind, string][]),
+        ]}
+      />
+      <Filter
+        name="label"
+        options={[
+          ['unlabelled', 'Unlabelled'],
+          ...VERDICTS.map(({ verdict, done }) => [verdict, done] as const),
+          ...(reviewer.blind ? [] : [['disputed', 'Disputed'] as const]),
+        ]}
+      />
+      {(text !== '' || Object.values(chosen).some(Boolean)) && (
+        <Button icon={X} label="Clear the filters" onClick={clearFilters} />
+      )}
+      <span className="grow" />
+      <Select
+        label="Sort by"
+        value={sort}
+        options={SORTS.filter((key) => key !== 'reward' || !reviewer.blind).map((key) => [
+          key,
+          key === 'order' ? 'As imported' : `By ${key}`,
+        ])}
+        onChange={(next) => setFilters({ sort: next, descending: next === 'reward' || next === 'findings' })}
+      />
+      <Button
+        icon={descending ? ArrowDownWideNarrow : ArrowUpNarrowWide}
+        label={descending ? 'Descending' : 'Ascending'}
+        onClick={() => setFilters({ descending: !descending })}
+      />
+    </div>
+  );
+}
