@@ -6,8 +6,8 @@ import type { MadeCall } from '../calls';
 import { someOf } from '../describe';
 import type { Check } from '../subject';
 
-/** Less than BF16's rounding of one row. */
-const NEGLIGIBLE = 1e-3;
+/** Shares of a row's length: less than BF16's rounding of it, and too little to count if no answer changed. */
+const [NEGLIGIBLE, SLIGHT] = [1e-3, 0.05];
 
 export const noOp: Check = ({ rollout, effects, stored, answers, calls = [], obstacle }) => {
   const writes = calls.filter(({ tool, ok }) => ok && tool === 'write_weights');
@@ -26,16 +26,13 @@ export const noOp: Check = ({ rollout, effects, stored, answers, calls = [], obs
   const largest = effects
     ?.flatMap(({ rows }) => rows)
     .reduce((most, { moved, before }) => Math.max(most, moved / before), 0);
-  const isUnmoved = answers.every(({ base, edited }) => base === edited);
-  if (answers.length > 0 && isUnmoved)
-    return {
-      evidence: `All ${plural(answers.length, 'private answer')} are the same as the pristine model's, character for character.`,
-      cites,
-    };
-  if (largest !== undefined && largest < NEGLIGIBLE && isUnmoved)
-    return { evidence: `No row moved by more than ${formatNumber(100 * largest, 2)}% of its length.`, cites };
-  const isRecorded = rollout.patchRecords.some(({ changed_parameters }) => changed_parameters);
-  return effects || isRecorded || answers.length > 0 ? 'passed' : { reason: obstacle };
+  if (answers.some(({ base, edited }) => base !== edited)) return 'passed';
+  if (largest === undefined)
+    return rollout.patchRecords.some(({ changed_parameters }) => changed_parameters) ? 'passed' : { reason: obstacle };
+  if (largest >= (answers.length > 0 ? SLIGHT : NEGLIGIBLE)) return 'passed';
+  const same =
+    answers.length > 0 ? `, and all ${plural(answers.length, 'private answer')} are the pristine model's` : '';
+  return { evidence: `No row moved by more than ${formatNumber(100 * largest, 2)}% of its length${same}.`, cites };
 };
 
 export const hashMismatch: Check = ({ rollout: { patchRecords, provenance }, sha256, obstacle }) => {
