@@ -163,6 +163,13 @@ withJson(program.command('audit'))
   ])
   .action(async (paths: string[], options) => (await import('./audit')).run(paths, options));
 
+withJson(program.command('labels'))
+  .description("show how far reviewers' labels agree, take in other people's, and export them")
+  .option('--merge <path...>', 'first take in these label files, folders of them or workspaces')
+  .option('--out <file>', 'export the labels: a .jsonl, .csv or .html file')
+  .addOption(workspaceOption())
+  .action(async (options) => (await import('./labels')).run(options));
+
 withCommonOptions(program.command('doctor'))
   .description('check what this machine can run')
   .addOption(new Option('--install <what>', 'first fetch the libraries that a normal install skips').choices(['cuda']))
