@@ -49,7 +49,7 @@ async function readLabels(path: string): Promise<LabelSet> {
     }
     return labels.length > 0 || damage.length < 1000;
   }).catch((error: unknown) => (error instanceof UserError ? error.message : Promise.reject(error as Error)));
-  if (labels.length === 0 && damage.length > 1)
+  if (labels.length === 0 && damage.length > 0)
     return { labels, problems: [`${path} holds no labels; expected JSON Lines of ${LABEL_FORMAT}. ${damage[0]}`] };
   return { labels, problems: [...summarise(damage), ...(failure ? [failure] : [])] };
 }

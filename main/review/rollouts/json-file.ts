@@ -7,7 +7,7 @@ import { formatBytes, quote } from '../../common/text';
 import { type Json, parseValue, recordOf } from './fields';
 import type { Line } from './rollout';
 
-export const MAX_VALUE_BYTES = 128e6;
+const MAX_VALUE_BYTES = 128e6;
 const CHUNK_BYTES = 1 << 20;
 
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
@@ -83,7 +83,7 @@ async function eachLine(path: string, { signal, hash }: Reading, visit: (piece: 
   });
 }
 
-const readText = ({ path, offset, length }: Line): Promise<string> =>
+export const readLine = ({ path, offset, length }: Line): Promise<string> =>
   withFile(path, async (file) => decode(await readAt(file, offset, length), encodingOf(await readAt(file, 0, 2))));
 
 /** Visits each line, or the whole file once if it is one value over many lines. Stops when `visit` returns false. */
@@ -106,7 +106,7 @@ export async function eachPiece(path: string, reading: Reading, visit: (piece: P
 }
 
 /** The objects of a line: itself, or those of its list. Nothing if it is damaged. */
-export function objectsIn({ text }: Piece): Json[] | undefined {
+export function objectsIn({ text }: Pick<Piece, 'text'>): Json[] | undefined {
   const value = parseValue(text);
   if (Array.isArray(value)) return value.map(recordOf).filter((item) => item !== undefined);
   const record = recordOf(value);
@@ -133,6 +133,3 @@ export async function readObjects(path: string, problems: string[]): Promise<(Js
   problems.push(...summarise(damage));
   return objects;
 }
-
-export const readLine = async (line: Line): Promise<Json[]> =>
-  objectsIn({ number: 1, line, text: await readText(line) }) ?? [];

@@ -5,11 +5,11 @@ import { isRecord } from '../../common/parse';
 import type { Completions } from '../../suites/iwibench/episode';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
 import { at, type Json, known, numberOf, parseRecord, recordOf, recordsOf, textOf } from './fields';
-import { readLine, readObjects } from './json-file';
+import { objectsIn, readLine, readObjects } from './json-file';
 import { isTranscriptLine, messagesIn, traceMessages, transcriptMessages } from './messages';
 import { isCall } from './recognise';
 import type { Call, Entry, Line, Message, Rollout } from './rollout';
-import { tracesIn } from './traces';
+import { tracesOfLine } from './traces';
 
 const KNOWN = {
   results:
@@ -61,7 +61,10 @@ function callsOf(
 ) {
   const brief = Array.isArray(summary) ? recordsOf(summary).filter(isCall).map(callOf) : undefined;
   if (!lines) return brief;
-  const calls = lines.flatMap((line, i) => (line && isCall(line) ? callOf(line) : (brief?.[i] ?? [])));
+  // A damaged line keeps its place, since transcripts and notes cite calls by number.
+  const lost = (i: number): Call[] =>
+    i < lines.length - 1 ? [{ tool: 'unknown', ok: false, error: 'DamagedRecord' }] : [];
+  const calls = lines.flatMap((line, i) => (line && isCall(line) ? callOf(line) : (brief?.[i] ?? lost(i))));
   if (!brief || brief.length <= lines.length) return calls;
   problems.push(`${path} has ${lines.length} calls, but ${brief.length} were made. The requests of the rest are lost.`);
   return [...calls, ...brief.slice(lines.length)];
@@ -84,14 +87,10 @@ function briefingIn(text: string | undefined = ''): Json | undefined {
 const idsOf = (value: unknown): number[] | undefined =>
   [[value].flat()].find((ids): ids is number[] => ids.every(Number.isInteger));
 
-async function readTrace(line: Line, { trace_id }: Entry): Promise<Json> {
-  const traces = (await readLine(line)).flatMap(tracesIn);
-  const found = traces.find(({ trace }) => trace_id === null || (textOf(trace.id) ?? trace_id) === trace_id);
-  // A trace may have joined by its session id.
-  const trace = (
-    found ?? (traces.length === 1 && at(traces[0]!.trace, 'info', 'iwibench', 'session_id') ? traces[0] : undefined)
-  )?.trace;
-  if (trace) return trace;
+async function readTrace(line: Line, { trace_sha256 }: Entry): Promise<Json> {
+  const text = await readLine(line);
+  const found = tracesOfLine(text, objectsIn({ text }) ?? []).find(({ sha256 }) => sha256 === (trace_sha256 ?? sha256));
+  if (found) return found.trace;
   throw new UserError(`${line.path} has changed, and the trace is no longer where it was. Import it again.`);
 }
 

@@ -2,7 +2,6 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { UserError } from '../../common/errors';
-import { sha256 } from '../../common/hash';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
@@ -12,7 +11,7 @@ import { type Columns, looksLikeIndex } from './index-columns';
 import { damageOf, decodeStart, eachPiece, objectsIn, readAt, summarise, withFile } from './json-file';
 import { isTranscriptLine, messagesIn } from './messages';
 import type { Line, Parts } from './rollout';
-import { editorFacts, type Facts, traceFacts, tracesIn } from './traces';
+import { editorFacts, type Facts, traceFacts, tracesOfLine } from './traces';
 
 export type Kind = keyof Parts | 'messages' | 'protocol' | 'bundle' | 'table' | 'zip';
 
@@ -117,14 +116,12 @@ async function recogniseJson(path: string, { problems, columns, signal }: Lookin
     if (verdict && text.length > CHECKED_LINE && text.startsWith('{') && text.endsWith('}')) return true;
     const values = objectsIn(piece);
     if (!values) damage.push(damageOf(piece));
-    for (const value of verdict ? [] : (values ?? [])) {
-      const inLine = tracesIn(value);
-      for (const { trace, ok } of inLine) {
-        const patchHash = textOf(at(trace, 'info', 'iwibench', 'patch', 'sha256'));
-        const digest = sha256(values!.length > 1 || inLine.length > 1 ? JSON.stringify(trace) : text);
-        traces.push({ kind: 'trace', path, line, sha256: digest, patchHash, facts: traceFacts(trace, ok) });
-      }
-      if (inLine.length > 0) continue;
+    const inLine = verdict ? [] : tracesOfLine(text, values ?? []);
+    for (const { trace, ok, sha256 } of inLine) {
+      const patchHash = textOf(at(trace, 'info', 'iwibench', 'patch', 'sha256'));
+      traces.push({ kind: 'trace', path, line, sha256, patchHash, facts: traceFacts(trace, ok) });
+    }
+    for (const value of verdict || inLine.length > 0 ? [] : (values ?? [])) {
       if (traces.length > 0 || (Array.isArray(value.traces) && 'ok' in value)) {
         const error = textOf(recordsOf(value.errors)[0]?.message);
         damage.push(`Line ${number} of ${path} holds no trace${error ? ` (${quote(error)})` : ''}. It was left out.`);

@@ -1,4 +1,5 @@
 // What a Verifiers trace says of its rollout.
+import { sha256 } from '../../common/hash';
 import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
 import type { Entry } from './rollout';
 
@@ -13,11 +14,17 @@ const isTrace = (value: Json): boolean =>
   ('id' in value && ('nodes' in value || 'is_completed' in value));
 
 /** Those of an episode's line, each with whether that episode was ok. A trace may also stand alone. */
-export function tracesIn(value: Json): { trace: Json; ok: boolean }[] {
+function tracesIn(value: Json): { trace: Json; ok: boolean }[] {
   if (isTrace(value)) return [{ trace: value, ok: true }];
   return recordsOf(value.traces)
     .filter(isTrace)
     .map((trace) => ({ trace, ok: value.ok === true }));
+}
+
+/** The traces among a line's `values`, each with a hash that tells it from any other. */
+export function tracesOfLine(text: string, values: readonly Json[]) {
+  const found = values.flatMap(tracesIn);
+  return found.map((one) => ({ ...one, sha256: sha256(found.length > 1 ? JSON.stringify(one) : text) }));
 }
 
 export const editorFacts = (config: unknown): Facts =>

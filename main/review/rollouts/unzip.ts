@@ -1,9 +1,10 @@
 // Unpacks a zip once, into a folder named by its content. Only plain files come out, and only inside that folder.
-import { createWriteStream, existsSync } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, stat, statfs, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { crc32 } from 'node:zlib';
+import { crc32, createInflateRaw } from 'node:zlib';
 import yauzl from 'yauzl';
 import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
 import { explainFileError } from '../../common/files';
@@ -12,10 +13,11 @@ import { tryJson } from '../../common/parse';
 import { clip, formatBytes, formatCount, oneLine, quote } from '../../common/text';
 import { Slots, type Work } from '../../common/work';
 
-export const MAX_ZIP_ENTRIES = 200_000;
-export const MAX_ZIP_BYTES = 64e9;
+const MAX_ZIP_ENTRIES = 200_000;
+const MAX_ZIP_BYTES = 64e9;
 /** Dot files are never scanned. */
 const PROBLEMS = '.problems.json';
+const [STORED, DEFLATED] = [0, 8];
 const ABANDONED_MS = 24 * 3600e3;
 
 interface Member {
@@ -30,7 +32,8 @@ function refusal({ name, entry }: Member): string | undefined {
   if (type === 0o120000) return 'it is a link';
   if (/^\/|^[a-z]:|\0/i.test(name) || name.split('/').includes('..')) return 'its path leads out of the zip';
   if (process.platform === 'win32' && /:|(^|\/)\.\.[. ]*(\/|$)/.test(name)) return 'Windows has no such name';
-  return entry.isEncrypted() ? 'it is encrypted' : undefined;
+  if (entry.isEncrypted()) return 'it is encrypted';
+  return [STORED, DEFLATED].includes(entry.compressionMethod) ? undefined : 'it is not compressed with Deflate';
 }
 
 async function membersOf(zip: yauzl.ZipFile, path: string, signal?: AbortSignal): Promise<Member[]> {
@@ -47,13 +50,23 @@ async function membersOf(zip: yauzl.ZipFile, path: string, signal?: AbortSignal)
   return members;
 }
 
-async function extract(zip: yauzl.ZipFile, { entry }: Member, to: string, signal?: AbortSignal): Promise<void> {
+interface Archive {
+  zip: yauzl.ZipFile;
+  path: string;
+}
+
+/** With streams of our own: yauzl's end the process if one is destroyed while it waits for its turn to read. */
+async function extract({ zip, path }: Archive, { entry }: Member, to: string, signal?: AbortSignal): Promise<void> {
+  const { fileDataStart: start } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
   await mkdir(dirname(to), { recursive: true });
-  let sum = 0;
+  if (entry.compressedSize === 0) return writeFile(to, '', { flag: 'wx' });
+  let [sum, size] = [0, 0];
   await pipeline(
-    await zip.openReadStreamPromise(entry),
+    createReadStream(path, { start, end: start + entry.compressedSize - 1 }),
+    entry.compressionMethod === STORED ? new PassThrough() : createInflateRaw(),
     async function* (chunks: AsyncIterable<Buffer>) {
       for await (const chunk of chunks) {
+        if ((size += chunk.length) > entry.uncompressedSize) throw new Error('it is larger than the zip says');
         sum = crc32(chunk, sum);
         yield chunk;
       }
@@ -64,7 +77,7 @@ async function extract(zip: yauzl.ZipFile, { entry }: Member, to: string, signal
   if (sum !== entry.crc32) throw new Error('its checksum is wrong');
 }
 
-async function extractAll(zip: yauzl.ZipFile, members: Member[], folder: string, { signal, onProgress }: Work) {
+async function extractAll(archive: Archive, members: Member[], folder: string, { signal, onProgress }: Work) {
   const total = members.reduce((sum, { entry }) => sum + entry.uncompressedSize, 0);
   const { bavail, bsize } = await statfs(folder);
   if (total > Math.min(MAX_ZIP_BYTES, bavail * bsize))
@@ -78,12 +91,12 @@ async function extractAll(zip: yauzl.ZipFile, members: Member[], folder: string,
     let reason = refusal(member);
     const to = join(folder, member.name);
     try {
-      if (!reason) await extract(zip, member, to, signal);
+      if (!reason) await extract(archive, member, to, signal);
     } catch (error) {
       if (signal?.aborted || ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '')) throw error;
       const isTaken = ['EEXIST', 'ENOTDIR', 'EISDIR'].includes(codeOf(error) ?? '');
       if (!isTaken) await rm(to, { force: true }).catch(() => undefined);
-      reason = isTaken ? 'another entry has its name' : (codeOf(error) ?? reasonOf(error));
+      reason = isTaken ? 'another entry has its name' : reasonOf(error);
     }
     onProgress?.({ label: 'Unpacking', done: (done += member.entry.uncompressedSize), total, unit: 'bytes' });
     return reason ? [`${quote(member.name, 200)} in the zip was left out: ${reason}.`] : [];
@@ -117,7 +130,7 @@ export async function unzip(path: string, into: string, work: Work): Promise<{ f
     if (Array.isArray(stored) && stored.length === 0) return { folder, problems: [] };
     await mkdir(temporary, { recursive: true });
     await sweep(into);
-    const problems = await extractAll(zip, members, temporary, work);
+    const problems = await extractAll({ zip, path }, members, temporary, work);
     await writeFile(join(temporary, PROBLEMS), JSON.stringify(problems));
     // An earlier copy that had problems gives way: this may be the same zip, fetched again whole.
     if (Array.isArray(stored)) await rm(folder, { recursive: true, force: true });
