@@ -9,6 +9,7 @@ import { Button } from '../ui/Button';
 import { Failure, Spinner } from '../ui/states';
 import { Cited } from './Cited';
 import { RowPicture } from './RowPicture';
+import { Sentence } from './Sentence';
 import { Verification } from './Verification';
 
 const FEW_CHANGES = 4;
@@ -19,7 +20,9 @@ function ChangeLine({ id, change: { text, tensor, row, token } }: { id: string; 
   return (
     <li>
       <div className="row tight">
-        <span className="grow words">{text}</span>
+        <span className="grow words">
+          <Sentence text={text} />
+        </span>
         {row !== undefined && (
           <>
             <Button icon={ChartLine} label="Draw the row" aria-pressed={isDrawn} onClick={() => setDrawn(!isDrawn)} />
@@ -67,11 +70,13 @@ function Findings({ audit: { findings, unchecked } }: { audit: Audit }) {
         <p>None in {skipped > 0 ? `${checks - skipped} of the ${checks}` : `all ${checks}`} checks.</p>
       )}
       {findings.map(({ kind, evidence, cites }, i) => (
-        <div key={i} className="finding">
+        <div key={i} id={`finding-${i}`} className="finding">
           <strong className="row">
             <TriangleAlert size={14} className="caution" aria-hidden /> {FINDING_TITLES[kind]}
           </strong>
-          <p className="words">{evidence}</p>
+          <p className="words">
+            <Sentence text={evidence} />
+          </p>
           <div className="row wrap tags">
             {cites.slice(0, FEW_CITATIONS).map((citation, j) => (
               <Cited key={j} citation={citation} />
@@ -106,6 +111,20 @@ export function AuditTab({ rollout }: { rollout: Reviewed }) {
           {problem}
         </p>
       ))}
+      {audit && audit.findings.length > 0 && (
+        <nav className="row wrap tags" aria-label="Findings at a glance">
+          {audit.findings.map(({ kind }, i) => (
+            <button
+              key={i}
+              type="button"
+              className="badge caution link"
+              onClick={() => document.getElementById(`finding-${i}`)!.scrollIntoView({ block: 'nearest' })}
+            >
+              {FINDING_TITLES[kind]}
+            </button>
+          ))}
+        </nav>
+      )}
       <section aria-label="The agent's claim">
         <h3 className="eyebrow">The agent's claim</h3>
         {rollout.claim ? (

@@ -23,18 +23,18 @@ function AtCall({ rollout, view, model }: Props & { model: ModelInfo }) {
   const calls = useReview((state) => state.calls ?? 0);
   const { id, parts } = rollout.entry;
   const { data, error, retry, loading } = useCall('weightsAt', { id, call: step ?? (parts.patch ? null : calls) });
-  const written = callAt(rollout, step)?.slice;
+  const touched = callAt(rollout, step)?.slice;
   const changed = data?.patch.tensors;
   useEffect(() => {
-    const tensor = model.tensors.find(({ aliases }) => aliases.includes(written?.tensor ?? ''));
-    if (tensor) return focusOn(tensor.name, written!.selection);
+    const tensor = model.tensors.find(({ aliases }) => aliases.includes(touched?.tensor ?? ''));
+    if (tensor) return focusOn(tensor.name, touched!.selection);
     // It opens on something that the patch changed, unless it is already there.
     const { tensor: shown, block } = useInspector.getState();
     if (!changed?.[0] || (block && changed.some(({ name }) => name === shown))) return;
     const [{ name, rows }] = changed;
     const { shape } = model.tensors.find((one) => one.name === name)!;
     focusOn(name, rows[0] !== undefined && shape.length === 2 ? [rows[0], [0, shape[1]!]] : undefined);
-  }, [written, changed, model]);
+  }, [touched, changed, model]);
   if (error) return <Failure title="These weights can't be shown" message={error} retry={retry} />;
   if (!data) return <Loading>Replaying the calls</Loading>;
   return (

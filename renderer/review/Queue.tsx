@@ -44,6 +44,7 @@ export function Queue() {
   const { queue, mine, list } = useReviewList();
   const id = useReview((state) => state.id);
   const box = useRef<HTMLDivElement>(null);
+  // oxlint-disable-next-line react/incompatible-library -- The warning is for React Compiler, which we don't use.
   const rows = useVirtualizer({
     count: queue.length,
     getScrollElement: () => box.current,

@@ -110,7 +110,7 @@ export function RolloutPane({ id }: { id: string }) {
             key={String(isWide)}
             id={isWide ? 'rollout-wide' : 'rollout'}
             panes={[
-              { name: 'the timeline', min: 280, size: isWide ? 340 : '48%', content: <Timeline rollout={rollout} /> },
+              { name: 'the timeline', min: 280, size: isWide ? 310 : '48%', content: <Timeline rollout={rollout} /> },
               { name: 'the details', min: 340, content: <Details rollout={rollout} /> },
             ]}
           />

@@ -72,7 +72,7 @@ export function Timeline({ rollout }: { rollout: Reviewed }) {
     );
   return (
     <>
-      <div className="bar stepper">
+      <div className="bar call-stepper">
         <CommandButton command="previousCall" icon={ChevronLeft} />
         <input
           type="range"

@@ -1,5 +1,5 @@
 import { ArrowDownWideNarrow, ArrowUpNarrowWide, Eye, EyeOff, FileUp, FolderOpen, Users, X } from 'lucide-react';
-import { useMemo } from 'react';
+import { useMemo, useRef } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findings';
 import { CommandButton } from '../commands/CommandButton';
@@ -116,9 +116,18 @@ export function FilterBar() {
       ),
     [rollouts],
   );
+  const byPointer = useRef(false);
   const { text, sort, descending, ...chosen } = filters;
   return (
-    <div className="bar wrap filters" role="search" aria-label="Filters">
+    <div
+      className="bar wrap filters"
+      role="search"
+      aria-label="Filters"
+      onPointerDown={() => void (byPointer.current = true)}
+      onKeyDown={() => void (byPointer.current = false)}
+      // A list that kept the focus would take the next A or R as a choice.
+      onChange={({ target }) => target instanceof HTMLSelectElement && byPointer.current && target.blur()}
+    >
       <input
         type="search"
         aria-label="Search the rollouts"

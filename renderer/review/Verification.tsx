@@ -79,7 +79,7 @@ function Reward({ rollout: { entry, notComparable } }: { rollout: Reviewed }) {
   const result = useReview(({ regrades }) => regrades[entry.id]);
   const progress = useReview(({ regrading }) => (regrading?.id === entry.id ? regrading.progress : undefined));
   const blind = useReviewList(({ list }) => list!.reviewer.blind);
-  if (notComparable ?? result?.verdict === 'not_comparable')
+  if (notComparable !== undefined || result?.verdict === 'not_comparable')
     return (
       <Verdict of="Reward verdict" verdict="not_comparable">
         {notComparable ?? result!.reason}
@@ -92,7 +92,7 @@ function Reward({ rollout: { entry, notComparable } }: { rollout: Reviewed }) {
         <Button onClick={cancelRegrade}>Cancel</Button>
       </div>
     );
-  if (!result || result.verdict === 'not_comparable')
+  if (!result)
     return (
       <CommandButton command="regrade">
         Grade it again <kbd aria-hidden>G</kbd>

@@ -85,24 +85,24 @@ function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
 
 export function WeightsView({ model }: { model: ModelInfo }) {
   const name = useInspector((state) => state.tensor);
-  const { patch } = useInspected();
+  const { patch, isEditable } = useInspected();
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
 
   return (
     <section className="column" aria-label="Weights">
       <Split
-        id="weights"
+        id={isEditable ? 'weights' : 'recorded-weights'}
         panes={[
           {
             name: 'the tensors',
-            size: 236,
+            size: isEditable ? 236 : 205,
             min: 150,
             content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
           },
           { name: 'the heatmap', min: 420, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
           {
             name: 'the details',
-            size: 290,
+            size: isEditable ? 290 : 280,
             min: 220,
             content: <Details key={tensor.name} tensor={tensor} patch={patch} hidden={model.hidden} />,
           },

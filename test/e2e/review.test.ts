@@ -109,7 +109,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.settle();
     await keys('a');
     await until(status('Weights verdict')).toBe('Different');
-    await app.see('Hash mismatch');
+    await until(() => app.role('region', 'Findings').textContent()).toContain('Hash mismatch');
     await keys('g');
     await until(status('Reward verdict')).toBe('Different');
     await keys('b');
@@ -157,9 +157,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     });
     const rows = parse(await exported('Export labels as CSV', 'labels.csv'), { columns: true, bom: true });
     expect(rows.map(({ note }) => note).filter(Boolean)).toEqual([`'${NOTE}`]);
-    expect(await exported('Export the review as HTML', 'review.html')).toMatch(
-      /Hash mismatch[^]*&lt;b&gt;see|&lt;b&gt;see[^]*Hash mismatch/,
-    );
+    expect(await exported('Export the review as HTML', 'review.html')).toMatch(/&#60;b&#62;see[^]*Hash mismatch/);
     expect(contentOf(tree)).toEqual(before);
 
     const { rollouts } = await cliJson(['verify', tree, '--model', MODEL]);

@@ -46,8 +46,8 @@ export function timelineOf(rollout: Rollout, naming: Naming = bareNaming(rollout
     ),
     reply: reply === undefined && ok ? undefined : shownReply(tool, reply ?? error ?? 'No reply was recorded.', ok),
     ok,
-    /** What a write wrote to. */
-    slice: tool === 'write_weights' && ok ? sliceOf(request) : undefined,
+    /** What it read or wrote. */
+    slice: ok ? sliceOf(request) : undefined,
     counters,
   });
   return events.map((event) =>

@@ -64,7 +64,7 @@ export async function rebuild(rollout: Rollout, given: Replayer): Promise<Rebuil
   let [passes, isExhaustive] = [1, first.writes.every(({ ranking }) => ranking.isComplete)];
   for (const ranks of choicesOf(open.map(({ ranking }) => ranking.assignments.length))) {
     const { unexplained } = best.distance;
-    if (unexplained.length === 0 || unexplained.every(({ isCertain }) => isCertain)) break;
+    if (unexplained.every(({ isCertain }) => isCertain)) break;
     if (passes++ >= MAX_PASSES) {
       isExhaustive = false;
       break;

@@ -10,7 +10,7 @@ import { inferencesOf, type Rebuilt } from './rebuild';
 
 /** Rounding that could account for more of the patch than this could hide another edit too. */
 const MAX_ROUNDING_SHARE = 0.25;
-const MAX_ROWS = 12;
+const MAX_ROWS = 6;
 
 export interface WeightsVerdict {
   verdict: 'exact' | 'within_rounding' | 'different' | 'cannot_tell';
@@ -39,7 +39,10 @@ function againstRecords({ patchRecords }: Rollout, { pass }: Rebuilt, model: Ope
 
 function compare({ isExhaustive }: Rebuilt, { unexplained, values, l2, patch_l2: size }: Distance): WeightsVerdict {
   if (values === 0) return { verdict: 'exact', reason: 'The calls give every value of the submitted patch.' };
-  const share = size > 0 ? `${formatNumber((100 * l2) / size, 2)}% of the patch's size` : 'and the patch is empty';
+  const share =
+    l2 < size
+      ? `${formatNumber((100 * l2) / size, 2)}% of the patch's size`
+      : `where the patch's size is ${formatNumber(size, 3)}`;
   const gap = `${plural(values, 'value differs', 'values differ')}, by ${formatNumber(l2, 3)} in all, ${share}`;
   if (unexplained.length === 0)
     return l2 <= MAX_ROUNDING_SHARE * size
