@@ -180,7 +180,8 @@ describe('a replay', () => {
       /^cannot_tell: Call 3 .* not recorded/,
     );
     expect(await reasonOf(recorded(steering, { patch: { bytes: 'junk' } }))).toMatch(/^cannot_tell: Its patch file/);
-    expect(await reasonOf({ ...whole, calls: [] })).toMatch(/^different/);
+    expect(await reasonOf({ ...whole, calls: [] })).toMatch(/^cannot_tell: No calls/);
+    expect(await reasonOf({ ...whole, calls: [], counters: { tool_calls: 0 } })).toMatch(/^different/);
   });
 
   test('of a trace alone is exact only by its recorded hash', async () => {

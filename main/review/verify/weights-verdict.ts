@@ -56,7 +56,9 @@ function compare({ isExhaustive }: Rebuilt, { unexplained, values, l2, patch_l2:
 export function weightsVerdict(rollout: Rollout, rebuilt: Rebuilt, model: OpenModel): WeightsVerdict {
   const { steps, pass, submitted, distance } = rebuilt;
   const isEmpty = typeof submitted !== 'string' && submitted.changes.length === 0;
-  if (steps.length === 0 && !isEmpty && (!rollout.calls || rollout.provenance?.mode === 'imported'))
+  // A patch that was brought as a file has an empty trajectory too, and only a result says which it was.
+  const wasPlayed = rollout.calls && rollout.counters && rollout.provenance?.mode !== 'imported';
+  if (steps.length === 0 && !isEmpty && !wasPlayed)
     return cannotTell('No calls are recorded, so there is nothing to replay.');
   if (pass.failure) return cannotTell(`Call ${pass.failure.call} can't be replayed. ${pass.failure.reason}`);
   const inferred = inferencesOf(rebuilt);
