@@ -169,6 +169,16 @@ describe('traces', () => {
     expect((await only(scratchFile('t', traceLine({ ...one.trace, ...change }, ok)))).entry.reward).toBe(reward);
   });
 
+  test("Python's NaN is no damage", async () => {
+    const claim = 'It gave \\" and "NaN", or NaN.';
+    const line = traceLine(originalRollout(1, { claim }).trace).replace('"gain":1', '"gain":NaN,"low":-Infinity');
+    expect(await only(scratchFile('t', line))).toMatchObject({
+      claim,
+      metrics: { gain: null, low: null },
+      scanned: [],
+    });
+  });
+
   test('parents are followed, even in a circle, and a 64-bit seed keeps its digits', async () => {
     const node = (parent, content) => ({ parent, message: { role: 'assistant', content } });
     const line = traceLine({ ...one.trace, nodes: [node(2, 'first'), node(0, 'dropped'), node(0, 'last')] });
@@ -368,6 +378,14 @@ describe('an index', () => {
     const { entries } = await open(path, { folder: 'where', editor: 'who', seed: 'n' });
     expect(entries).toMatchObject([{ editor: 'Ann', seed: '4611686018427387904', reward: null, ...MODEL }]);
     await expect(open(path, { folder: 'were' })).rejects.toThrow(/no column "were".*Did you mean "where"/);
+  });
+
+  test('keeps the rows around a bad one, and says which rewards it could not read', async () => {
+    const csv = 'folder;seed;reward\na;12.0;0,5\nb;1;2;3\nc;3;#REF!\nd;4;\n';
+    expect(await open(scratchFile('index.csv', csv))).toMatchObject({
+      entries: [{ seed: '12', reward: 0.5 }, { reward: null }, { reward: null }],
+      problems: [/Line 3/, /1 reward such as "#REF!"/, /3 rows/].map((p) => expect.stringMatching(p)),
+    });
   });
 
   test("doesn't score an unscored trace, or lead out of its dataset", async () => {

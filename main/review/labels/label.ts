@@ -7,10 +7,13 @@ export const LABEL_LIMITS = { reviewer: 80, note: 10_000, tags: 32, tag: 60, cit
 
 export type Verdict = (typeof VERDICTS)[number];
 
-const citationSchema = z.union([
-  z.object({ call: z.int().positive() }),
-  z.object({ tensor: z.string().max(500), row: z.int().nonnegative(), token: z.string().max(2000).optional() }),
-]);
+const citationSchema = z.union(
+  [
+    z.object({ call: z.int().positive() }),
+    z.object({ tensor: z.string().max(500), row: z.int().nonnegative(), token: z.string().max(2000).optional() }),
+  ],
+  'expected {call} or {tensor, row}, with whole numbers',
+);
 
 /** The same name typed on two systems is the same name. */
 const name = (limit: number) => z.string().trim().normalize('NFC').min(1).max(limit);

@@ -20,7 +20,7 @@ export function textOf(...values: unknown[]): string | undefined {
 }
 
 export function rewardOf(value: unknown): number | undefined {
-  const reward = numberOf(value);
+  const reward = numberOf(typeof value === 'string' && value.trim() ? Number(value.replace(',', '.')) : value);
   return reward !== undefined && reward >= 0 && reward <= 1 ? reward : undefined;
 }
 
@@ -28,8 +28,19 @@ export function rewardOf(value: unknown): number | undefined {
 export const known = <T extends object>(value: T): { [Key in keyof T]?: NonNullable<T[Key]> } =>
   Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined && item !== null)) as never;
 
-/** A JSON object, or nothing. A seed that a double would round becomes text. */
-export const parseRecord = (text: string): Json | undefined => recordOf(parseValue(text));
+/** Python writes these, though JSON has no such numbers. */
+function withoutNan(text: string): string {
+  let isQuoted = false;
+  return text.replace(/\\.|"|-?Infinity|NaN/g, (found) => {
+    if (found === '"') isQuoted = !isQuoted;
+    return isQuoted || /^["\\]/.test(found) ? found : 'null';
+  });
+}
 
-export const parseValue = (text: string): unknown =>
-  tryJson(/seed"\s*:\s*\d{16}/.test(text) ? text.replace(/(seed"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"') : text);
+/** Nothing, for text that is not JSON. A seed that a double would round becomes text. */
+export function parseValue(text: string): unknown {
+  const kept = text.replace(/(seed"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"');
+  return tryJson(kept) ?? (/NaN|Infinity/.test(kept) ? tryJson(withoutNan(kept)) : undefined);
+}
+
+export const parseRecord = (text: string): Json | undefined => recordOf(parseValue(text));

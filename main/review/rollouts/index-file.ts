@@ -16,6 +16,7 @@ import { cellsOf, chooseColumns, type Columns, columnsOf, INDEX_FIELDS, type Ind
 import { decodeStart, readObjects } from './json-file';
 import type { Entry } from './rollout';
 import type { Facts } from './traces';
+import type { Walk } from './walk';
 
 const MAX_ROWS = 100_000;
 const MAX_BYTES = 256e6;
@@ -82,7 +83,7 @@ async function follow(pointer: string, folder: string, within: string): Promise<
 export async function readIndex(
   path: string,
   table: readonly Json[],
-  { within, columns: chosen, signal }: { within: string; columns?: Columns; signal?: AbortSignal },
+  { within, columns: chosen, problems, signal }: Walk & { columns?: Columns },
 ): Promise<Index> {
   const breathe = pacer(signal);
   const cells: Map<string, unknown>[] = [];
@@ -91,15 +92,21 @@ export async function readIndex(
     await breathe();
   }
   const choice = chooseColumns(cells, chosen, path);
-  const rows: IndexRow[] = [];
+  const [rows, unread]: [IndexRow[], string[]] = [[], []];
   for (const [i, row] of table.entries()) {
     await breathe();
     const cell = (field: IndexField): string | undefined =>
       textOf(...choice[field].map((column) => cells[i]!.get(column)))?.trim();
     const { folder: pointer, reward, ...rest } = Object.fromEntries(INDEX_FIELDS.map((field) => [field, cell(field)]));
-    const facts = known({ ...rest, reward: rewardOf(Number(reward?.replace(',', '.'))) });
+    // pandas writes whole numbers with a point when their column has a gap.
+    const facts = known({ ...rest, seed: rest.seed?.replace(/^(\d+)\.0$/, '$1'), reward: rewardOf(reward) });
+    if (reward && facts.reward === undefined && !/^(nan|none|null|n\/?a)$/i.test(reward)) unread.push(reward);
     rows.push({ row, facts, pointer, target: pointer ? await follow(pointer, dirname(path), within) : undefined });
   }
+  if (unread.length > 0)
+    problems.push(
+      `${path} has ${plural(unread.length, 'reward')} such as ${quote(unread[0]!)}; expected a number from 0 to 1. Mend the cells, or choose another column.`,
+    );
   const mapping = known(Object.fromEntries(INDEX_FIELDS.map((field) => [field, choice[field][0]])));
   return { path, rows, columns: columnsOf(cells), mapping };
 }
@@ -118,9 +125,15 @@ function withRow(entry: Entry, { row, facts }: IndexRow): Entry {
 }
 
 /** The entries with their rows, and an entry for each row that has no files. */
-export function applyIndex(entries: readonly Entry[], { path, rows, mapping }: Index, problems: string[]): Entry[] {
+export function applyIndex(
+  entries: readonly Entry[],
+  { path, rows, columns, mapping }: Index,
+  problems: string[],
+): Entry[] {
   if (!mapping.folder && !mapping.trace_id) {
-    problems.push(`No column of ${path} is named like a rollout's folder or trace id. Choose its columns yourself.`);
+    problems.push(
+      `No column of ${path} is named like a rollout's folder or trace id: it has ${quote(columns.join(', '), 200)}. Choose its columns yourself.`,
+    );
     return [...entries];
   }
   const byPath = groupBy(entries, (entry) => entry.path);

@@ -1,9 +1,9 @@
 // JSON and JSON Lines of any length, a value at a time, with where each lies. One bad line spoils no other.
 import type { Hash } from 'node:crypto';
 import { type FileHandle, open } from 'node:fs/promises';
-import { UserError } from '../../common/errors';
+import { messageOf, UserError } from '../../common/errors';
 import { explainFileError } from '../../common/files';
-import { formatBytes, quote } from '../../common/text';
+import { clip, formatBytes, oneLine, quote } from '../../common/text';
 import { type Json, parseValue, recordOf } from './fields';
 import type { Line } from './rollout';
 
@@ -113,10 +113,19 @@ export function objectsIn({ text }: Pick<Piece, 'text'>): Json[] | undefined {
   return record && [record];
 }
 
+function faultIn(text: string): string {
+  if (!/^[{[]/.test(text)) return `is not a JSON object: found ${quote(text, 40)}`;
+  if (!/[}\]]$/.test(text)) return `is cut short: it ends with ${quote(text.slice(-30))}`;
+  try {
+    JSON.parse(text);
+    return 'is not a JSON object';
+  } catch (error) {
+    return `is not valid JSON (${clip(oneLine(messageOf(error)), 120)})`;
+  }
+}
+
 export const damageOf = ({ number, line, text }: Piece): string =>
-  text.includes('\n')
-    ? `${line.path} is not valid JSON: it ends with ${quote(text.slice(-30))}. It was left out; copy it again.`
-    : `Line ${number} of ${line.path} is ${text[0] === '{' && !text.endsWith('}') ? 'cut short' : 'not a JSON object'}: found ${quote(text, 40)}. It was left out; copy the file again.`;
+  `${text.includes('\n') ? '' : `Line ${number} of `}${line.path} ${faultIn(text)}. It was left out; copy the file again.`;
 
 /** One sentence for all the bad lines of a file. */
 export const summarise = (damage: readonly string[]): string[] =>

@@ -110,14 +110,22 @@ class Scanner {
       if (kind !== 'table') continue;
       const table = await this.attempt(() => readTable(path, this.problems));
       if (table.length > 0 && (looksLikeIndex(table, columns) || /index/i.test(basename(path))))
-        this.indexes.push(await readIndex(path, table, { within: root, columns, signal: this.work.signal }));
+        this.indexes.push(
+          await readIndex(path, table, { within: root, columns, problems: this.problems, signal: this.work.signal }),
+        );
     }
   }
 
   private async readIndexFile(path: string): Promise<void> {
     const within = dirname(dirname(path));
     const table = await readTable(path, this.problems);
-    const index = await readIndex(path, table, { within, columns: this.options.columns, signal: this.work.signal });
+    if (table.length === 0) return;
+    const index = await readIndex(path, table, {
+      within,
+      problems: this.problems,
+      columns: this.options.columns,
+      signal: this.work.signal,
+    });
     this.indexes.push(index);
     const folders = index.rows.flatMap(({ target }) =>
       target ? (target.isFolder ? target.path : dirname(target.path)) : [],
