@@ -13,11 +13,12 @@ async function timed(name, job) {
   const delay = monitorEventLoopDelay({ resolution: 5 });
   const start = performance.now();
   delay.enable();
-  expect(await job()).toBe(COUNT);
+  const count = await job();
   const seconds = (performance.now() - start) / 1000;
   await new Promise((resolve) => setTimeout(resolve, 20));
   delay.disable();
   console.log(`${name}: ${seconds.toFixed(2)} s, longest pause ${Math.round(delay.max / 1e6)} ms`);
+  return count;
 }
 
 test('import', { timeout: 900_000 }, async () => {
@@ -30,11 +31,11 @@ test('import', { timeout: 900_000 }, async () => {
   const open = async (folder) => new Library(await Workspace.open(folder));
   const listed = async (library) => (await library.entries()).length;
 
-  await timed('a folder', async () => (await (await open(root)).add(dataset)).count);
-  await timed('the list after a restart', async () => listed(await open(root)));
-  await timed('a zip', async () => (await (await open(scratch())).add(zip)).count);
+  expect(await timed('a folder', async () => (await (await open(root)).add(dataset)).count)).toBe(COUNT);
+  expect(await timed('the list after a restart', async () => listed(await open(root)))).toBe(COUNT);
+  expect(await timed('a zip', async () => (await (await open(scratch())).add(zip)).count)).toBe(COUNT);
   const library = await open(own);
-  await timed('own runs, the first time', () => listed(library));
-  await timed('own runs, again', () => listed(library));
-  await timed('own runs after a restart', async () => listed(await open(own)));
+  expect(await timed('own runs, the first time', () => listed(library))).toBe(COUNT);
+  expect(await timed('own runs, again', () => listed(library))).toBe(COUNT);
+  expect(await timed('own runs after a restart', async () => listed(await open(own)))).toBe(COUNT);
 });

@@ -334,15 +334,17 @@ describe('zips', () => {
 
   test('that are cut short, too large or cancelled leave nothing', async () => {
     const [unpackInto, controller] = [scratch(), new AbortController()];
-    const attempt = (bytes, work?) => expect(scan(scratchFile('a.zip', bytes), { unpackInto }, work)).rejects;
+    const attempt = (bytes, work?) => scan(scratchFile('a.zip', bytes), { unpackInto }, work);
     const whole = zipOf(tree(one.session));
-    await attempt(whole.subarray(0, 500)).toThrow(/damaged zip/);
+    await expect(attempt(whole.subarray(0, 500))).rejects.toThrow(/damaged zip/);
     const huge = Buffer.from(
       zipSync(Object.fromEntries(Array.from({ length: 20 }, (_, i) => [`f${i}`, Buffer.alloc(99)]))),
     );
     for (let at = 0; (at = huge.indexOf('PK\x01\x02', at + 1)) > 0;) huge.writeUInt32LE(4e9, at + 24);
-    await attempt(huge).toThrow(/unpacks to 80.0 GB; the limit is 64.0 GB/);
-    await attempt(whole, { signal: controller.signal, onProgress: () => controller.abort() }).toMatchObject({
+    await expect(attempt(huge)).rejects.toThrow(/unpacks to 80.0 GB; the limit is 64.0 GB/);
+    await expect(
+      attempt(whole, { signal: controller.signal, onProgress: () => controller.abort() }),
+    ).rejects.toMatchObject({
       name: 'AbortError',
     });
     expect(readdirSync(unpackInto)).toEqual([]);
