@@ -1,16 +1,16 @@
 import { UserError } from '../common/errors';
 import { clip, plural, quote } from '../common/text';
-import type { Work } from '../common/work';
 import { Audits } from '../review/audit/audits';
 import { checkBundleOutput, exportBundle } from '../review/audit/export';
 import { type Audit, type Citation, FINDING_TITLES } from '../review/audit/findings';
 import { loadRollout } from '../review/rollouts/load';
 import type { Entry } from '../review/rollouts/rollout';
-import { type Columns, INDEX_FIELDS, scan } from '../review/rollouts/scan';
+import { type Columns, INDEX_FIELDS } from '../review/rollouts/scan';
 import { ModelShelf } from '../review/rows/shelf';
 import { Workspace } from '../workspace/workspace';
 import { interruptible, openNamedModel } from './context';
 import type { CommonOptions } from './options';
+import { scanAll } from './rollouts';
 import { terminal } from './terminal';
 
 interface Options extends CommonOptions {
@@ -32,28 +32,6 @@ function columnsIn(pairs: readonly string[]): Columns {
         );
       }),
   ) as Columns;
-}
-
-async function gather(paths: readonly string[], workspace: Workspace, columns: Columns, work: Work) {
-  const [entries, problems, bundles] = [new Map<string, Entry>(), [] as string[], [] as string[]];
-  for (const path of paths) {
-    try {
-      const found = await scan(path, { unpackInto: workspace.path('cache', 'unpacked'), columns }, work);
-      for (const entry of found.entries) if (!entries.has(entry.id)) entries.set(entry.id, entry);
-      problems.push(...found.problems);
-      bundles.push(...found.bundles);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      problems.push(error.message);
-    }
-  }
-  if (entries.size === 0)
-    throw new UserError(
-      problems[0] === undefined
-        ? `Found no rollout in ${paths.join(', ')}; expected run folders, Verifiers traces, patches or an index of rollouts.`
-        : problems[0] + (problems.length > 1 ? ` (And ${plural(problems.length - 1, 'more problem')}.)` : ''),
-    );
-  return { entries: [...entries.values()], problems, bundles };
 }
 
 function describe({ name, family, editor, planted, claim, changes, findings, unchecked }: Audited): string[] {
@@ -104,7 +82,7 @@ export async function run(paths: string[], options: Options): Promise<void> {
       ? undefined
       : await openNamedModel(options.model, options, { browse: true, runs: false });
   await interruptible(async (work) => {
-    const { entries, problems, bundles } = await gather(paths, workspace, columns, work);
+    const { entries, problems, bundles } = await scanAll(paths, workspace, columns, work);
     if (
       open &&
       !entries.some(
