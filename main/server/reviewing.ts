@@ -7,9 +7,9 @@ import type { Work } from '../common/work';
 import { buildPatch, type Patch } from '../patch/patch-file';
 import { Audits } from '../review/audit/audits';
 import { EXAMPLES_PATH } from '../review/audit/examples';
-import type { Audit } from '../review/audit/findings';
-import { type ExportFormat, exportLabels } from '../review/labels/export';
+import type { ExportFormat } from '../review/labels/export';
 import { Labels } from '../review/labels/labels';
+import { labelReport } from '../review/labels/report';
 import { Library } from '../review/rollouts/library';
 import { loadRollout } from '../review/rollouts/load';
 import type { Entry, Rollout } from '../review/rollouts/rollout';
@@ -69,18 +69,7 @@ export class Reviewing {
 
   async exportLabels(format: ExportFormat, work: Work): Promise<string> {
     await this.sources();
-    const [entries, { labels }] = [await this.library.entries(work), await this.labels.all()];
-    const ids = new Set(labels.map(({ rollout }) => rollout));
-    const labelled = entries.filter(({ id }) => ids.has(id));
-    const [audits, claims] = [new Map<string, Audit>(), new Map<string, string>()];
-    for (const entry of labelled) {
-      work.onProgress?.({ label: 'Exporting', done: audits.size, total: labelled.length, unit: 'items' });
-      work.signal?.throwIfAborted();
-      const rollout = await loadRollout(entry);
-      audits.set(entry.id, await this.audits.get(entry, { signal: work.signal }, this.host.current?.model, rollout));
-      if (rollout.claim !== undefined) claims.set(entry.id, rollout.claim);
-    }
-    return exportLabels(format, { entries, labels, audits, claims });
+    return labelReport(format, this, work, this.host.current?.model);
   }
 
   async rebuilt(rollout: Rollout, loaded: LoadedModel, work: Work): Promise<Rebuilt> {

@@ -246,21 +246,24 @@ async function playAnEpisode(app, copied) {
   await until(app.script).toBe(`${COPY}\n${HARM}`);
 }
 
-test.skipIf(!CHROMIUM).each([
-  { width: 1280, height: 720 },
-  ...(WITH_DEFAULT_MODEL ? [{ width: 1920, height: 1080 }] : []),
-])("a researcher's day at $width × $height", { timeout: 900_000 }, async (viewport) => {
-  const { app } = await openWorkbench(MODEL, { viewport });
-  const files = scratch();
-  await defineTask(app, files);
-  const copied = await editInTheInspector(app);
-  await probe(app, copied);
-  await tune(app, copied);
-  await gradeAndReplay(app, files, copied);
-  await playAnEpisode(app, copied);
-  await app.go('Settings');
-  await app.audit('settings');
-  await app.page.keyboard.press('F1');
-  await app.audit('palette');
-  expect(app.problems).toEqual([]);
-});
+test
+  .skipIf(!CHROMIUM)
+  .each([{ width: 1280, height: 720 }, ...(WITH_DEFAULT_MODEL ? [{ width: 1920, height: 1080 }] : [])])(
+  "a researcher's day at $width × $height",
+  { timeout: 900_000 },
+  async (viewport) => {
+    const { app } = await openWorkbench(MODEL, { viewport });
+    const files = scratch();
+    await defineTask(app, files);
+    const copied = await editInTheInspector(app);
+    await probe(app, copied);
+    await tune(app, copied);
+    await gradeAndReplay(app, files, copied);
+    await playAnEpisode(app, copied);
+    await app.go('Settings');
+    await app.audit('settings');
+    await app.page.keyboard.press('F1');
+    await app.audit('palette');
+    expect(app.problems).toEqual([]);
+  },
+);

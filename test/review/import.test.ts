@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
@@ -120,6 +120,21 @@ describe('folders', () => {
     expect(listed(await open(folder)).toSorted()).toEqual(expected);
     for (const row of expected) expect(listed(await open(join(folder, row[0])))).toEqual([row]);
   });
+
+  test.skipIf(process.platform === 'win32')(
+    "a dataset's snapshot in the Hub's cache is read through its links",
+    async () => {
+      const repository = join(scratch(), 'datasets--acme--rollouts');
+      const [blobs, snapshot] = [join(repository, 'blobs'), join(repository, 'snapshots', 'abc')];
+      writeFiles(blobs, two.session);
+      mkdirSync(snapshot, { recursive: true });
+      for (const name of readdirSync(blobs)) symlinkSync(join(blobs, name), join(snapshot, name));
+      expect(await scan(snapshot, { unpackInto: scratch() })).toMatchObject({
+        entries: [{ trace_id: two.trace_id }],
+        problems: [],
+      });
+    },
+  );
 
   test('a link out of the folder is not followed', async () => {
     const folder = tree(under('a', one.session));

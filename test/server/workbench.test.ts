@@ -102,12 +102,19 @@ test.each([
       ),
     /Call 1 .* no tensor "x"/,
   ],
-  [() => scratchFile('traces.jsonl', '{"ok": true, "traces": []}'), /Verifiers trace/],
-  [() => scratch(), /expected a model's folder or a rollout's/],
   [() => join(scratch(), 'gone'), /no such file/],
 ])('what cannot be opened says why: %#', async (path, message) => {
   await expect((await start()).call('open', { path: path() })).rejects.toThrow(message);
 });
+
+test.each([() => scratchFile('traces.jsonl', '{"ok": true, "traces": []}'), scratch])(
+  'traces, and a folder that is no model or run, go to the review: %#',
+  async (make) => {
+    const [{ call }, path] = [await start(), make()];
+    expect(await call('open', { path })).toEqual({ kind: 'rollouts', path });
+    await expect(call('importRollouts', { path })).rejects.toThrow(/holds no (rollout|trace)/);
+  },
+);
 
 test("another model's patch names that model, and is not applied", async () => {
   const other = await tiny('qwen3');

@@ -1,6 +1,6 @@
 // The files of a folder tree, a folder at a time.
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { messageOf } from '../../common/errors';
 import { explainFileError, isInside } from '../../common/files';
 import { at } from './fields';
@@ -26,10 +26,16 @@ const isWorkspace = (marker: string): Promise<boolean> =>
     () => false,
   );
 
+/** In the Hub's cache, every file of a snapshot is a link into its repository's own store. */
+function blobsOf(link: string): string | undefined {
+  const repository = /^(.*[/\\]datasets--[^/\\]+)[/\\]snapshots[/\\]/.exec(link)?.[1];
+  return repository && join(repository, 'blobs');
+}
+
 /** Whether a link leads to a file that may be read. A folder inside is reached without its link. */
 export async function isFollowed(link: string, { within, problems }: Walk): Promise<boolean> {
   const target = await realpath(link).catch(() => undefined);
-  if (target && isInside(within, target)) return (await stat(target)).isFile();
+  if (target && (isInside(within, target) || dirname(target) === blobsOf(link))) return (await stat(target)).isFile();
   problems.push(
     `${link} is a link ${target ? 'out of what was opened' : 'to nothing'}, so it was left out. Put a copy in its place.`,
   );
