@@ -2,16 +2,17 @@
 import { UserError } from '../common/errors';
 import { plural } from '../common/text';
 import type { Work } from '../common/work';
+import { distinct, hashFile } from '../review/rollouts/identity';
 import type { Entry } from '../review/rollouts/rollout';
 import { type Columns, scan } from '../review/rollouts/scan';
 import type { Workspace } from '../workspace/workspace';
 
 export async function scanAll(paths: readonly string[], workspace: Workspace, columns: Columns, work: Work) {
-  const [entries, problems, bundles] = [new Map<string, Entry>(), [] as string[], [] as string[]];
+  const [entries, problems, bundles] = [[] as Entry[], [] as string[], [] as string[]];
   for (const path of paths) {
     try {
       const found = await scan(path, { unpackInto: workspace.path('cache', 'unpacked'), columns }, work);
-      for (const entry of found.entries) if (!entries.has(entry.id)) entries.set(entry.id, entry);
+      for (const entry of found.entries) entries.push(entry);
       problems.push(...found.problems);
       bundles.push(...found.bundles);
     } catch (error) {
@@ -19,11 +20,11 @@ export async function scanAll(paths: readonly string[], workspace: Workspace, co
       problems.push(error.message);
     }
   }
-  if (entries.size === 0)
+  if (entries.length === 0)
     throw new UserError(
       problems[0] === undefined
         ? `Found no rollout in ${paths.join(', ')}; expected run folders, Verifiers traces, patches or an index of rollouts.`
         : problems[0] + (problems.length > 1 ? ` (And ${plural(problems.length - 1, 'more problem')}.)` : ''),
     );
-  return { entries: [...entries.values()], problems, bundles };
+  return { entries: await distinct(entries, (path) => hashFile(path, work.signal)), problems, bundles };
 }

@@ -8,6 +8,7 @@ import { readRow } from '../rows/scan-rows';
 
 const MAX_SEARCHES = 4;
 /** BF16 rounding leaves about 0.2% of a row's norm at each write. */
+const ONE_ROUNDING = 0.003;
 const ROUNDING = 0.015;
 
 export interface Term {
@@ -47,7 +48,9 @@ export async function termsOf(
   { row, before, after, moved }: { row: number; before: Float32Array; after: Float32Array; moved: number },
   breathe: Breathe,
 ): Promise<Term[] | undefined> {
-  const tolerance = Math.min(ROUNDING * normOf(after), 0.2 * moved);
+  // So small a change can't be told from rounding.
+  if (moved <= 2 * ONE_ROUNDING * normOf(after)) return undefined;
+  const tolerance = Math.min(ROUNDING * normOf(after), Math.max(0.2 * moved, ONE_ROUNDING * normOf(after)));
   const fits = (some: readonly Known[]): boolean => normOf(fit(after, some).rest) <= tolerance;
   let known: Known[] = [{ row, values: before }];
   while (!fits(known)) {
