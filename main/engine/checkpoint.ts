@@ -245,6 +245,16 @@ export class Checkpoint implements WeightSource {
     );
   }
 
+  /** The file of a small network that reads no text. A script calls its tensors by these names. */
+  static async ofCircuit(path: string, names: readonly string[]): Promise<Checkpoint> {
+    const { files: weightFiles, tensors: stored } = await locateAnyTensors(path);
+    const tensors = names.map((name) => asStored(name, stored.get(name)!, true));
+    const obstacle = 'This is a circuit, which reads no text.';
+    const architecture = { ...unknownArchitecture([], obstacle), hasBareNames: true };
+    const generation = { stopIds: [], padId: null, repetitionPenalty: 1 };
+    return new Checkpoint(path, { architecture, generation, tensors, stored, weightFiles }, obstacle);
+  }
+
   checkUnchanged(): void {
     this.stamps.check();
   }

@@ -11,6 +11,7 @@ export interface Naming {
 }
 
 function shortName(name: string, { checkpoint: { architecture } }: OpenModel): string {
+  if (architecture.hasBareNames) return name;
   if (name === architecture.embedding) return 'embed';
   if (name === architecture.output) return 'unembed';
   if (name === architecture.finalGain) return 'final_norm';

@@ -57,12 +57,12 @@ export function parseNpy(bytes: Uint8Array, name: string): NdArray {
   return { shape, data };
 }
 
-export function serializeNpy({ shape, data }: NdArray): Uint8Array {
-  const text = `{'descr': '<f4', 'fortran_order': False, 'shape': (${shape.map((length) => `${length},`).join(' ')}), }`;
+export function serializeNpy({ shape, data }: NdArray, type: 'float32' | 'int64' = 'float32'): Uint8Array {
+  const text = `{'descr': '${type === 'int64' ? '<i8' : '<f4'}', 'fortran_order': False, 'shape': (${shape.map((length) => `${length},`).join(' ')}), }`;
   const header = Buffer.alloc(Math.ceil((11 + text.length) / 64) * 64, ' ');
   header.write(`${MAGIC}\x01\x00`, 'latin1');
   header.writeUInt16LE(header.length - 10, 8);
   header.write(text, 10, 'latin1');
   header.write('\n', header.length - 1);
-  return Buffer.concat([header, bytesOf(data)]);
+  return Buffer.concat([header, bytesOf(type === 'int64' ? BigInt64Array.from(data, BigInt) : data)]);
 }

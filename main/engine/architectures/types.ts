@@ -54,6 +54,8 @@ export interface Architecture {
   positions?: string;
   output: string;
   tied: boolean;
+  /** A script needs no `W[…]` around its tensors' names. */
+  hasBareNames?: boolean;
   /** The layers' matrices are [in, out], so a neuron is a column of what it reads by. */
   transposed?: boolean;
   /** The names of a layer's tensors all start with this. */

@@ -163,6 +163,10 @@ export function modelNames({ target, catalogue }: Context): Map<string, Value> {
       'layers',
       list(Array.from({ length: layers }, (_, layer) => ({ kind: 'module', prefix: architecture.layerPrefix(layer) }))),
     ],
+    ...(architecture.hasBareNames ? catalogue.source.tensors : []).map((tensor): [string, Value] => [
+      tensor.name,
+      viewOf(tensor),
+    ]),
     ['W', { kind: 'module', prefix: '' }],
   ]);
 }
