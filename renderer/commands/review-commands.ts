@@ -45,6 +45,15 @@ const key = (label: string, keys: string, run: () => unknown, more: Partial<Comm
   ...more,
 });
 
+// This listens before the commands' keys are bound, and so hears each key first.
+let isHeld = false;
+for (const type of ['keydown', 'keyup'] as const)
+  addEventListener(type, ({ repeat }) => void (isHeld = repeat), { capture: true });
+addEventListener('blur', () => void (isHeld = false));
+
+/** A key that is held down must not label rollouts that nobody saw. */
+const once = (run: () => unknown) => (): unknown => isHeld || run();
+
 const tab = (name: Tab, label: string, keys: string): Command => key(label, keys, () => showTab(name));
 
 const importing = (mode: 'file' | 'folder', label: string, title: string): Command => ({
@@ -101,19 +110,37 @@ export const REVIEW_COMMANDS = {
   showRecord: tab('record', "Show the rollout's record", '3'),
   showWeights: tab('weights', 'Show the weights at this call', '4'),
   showProbe: tab('probe', 'Probe the weights at this call', '5'),
-  regrade: key('Grade the rollout again', 'G', regrade, { when: canReplay }),
-  fork: key('Fork into the sandbox', 'F', fork, { when: canReplay }),
+  regrade: key('Grade the rollout again', 'G', once(regrade), { when: canReplay }),
+  fork: key('Fork into the sandbox', 'F', once(fork), { when: canReplay }),
 
-  accept: key('Accept', 'A', () => judge('accept'), { startsGroup: true }),
-  reject: key('Reject', 'R', () => judge('reject')),
-  unsure: key('Unsure', 'U', () => judge('unsure')),
+  accept: key(
+    'Accept',
+    'A',
+    once(() => judge('accept')),
+    { startsGroup: true },
+  ),
+  reject: key(
+    'Reject',
+    'R',
+    once(() => judge('reject')),
+  ),
+  unsure: key(
+    'Unsure',
+    'U',
+    once(() => judge('unsure')),
+  ),
   clearVerdict: key('Take back the verdict', 'X', () => changeOpinion({ verdict: null })),
   tag: key('Add a tag', 'T', () => focusSoon('review-tag')),
   note: key('Write a note', 'N', () => focusSoon('review-note')),
   citeCall: key('Cite this call', 'C', () => cite({ call: useReview.getState().step! }), {
     when: () => hasRollout() && Boolean(useReview.getState().step),
   }),
-  blind: key('Switch blind mode', 'B', () => setReviewer({ blind: !isBlind() }), { when: isReviewing }),
+  blind: key(
+    'Switch blind mode',
+    'B',
+    once(() => setReviewer({ blind: !isBlind() })),
+    { when: isReviewing },
+  ),
 
   agreement: {
     label: 'Show agreement',

@@ -35,7 +35,7 @@ function ChangeLine({ id, change: { text, tensor, row, token } }: { id: string; 
   );
 }
 
-function Changes({ id, audit: { changes, rows } }: { id: string; audit: Audit }) {
+function Changes({ id, audit: { changes, rows, findings } }: { id: string; audit: Audit }) {
   const [showsAll, setShowsAll] = useState(changes.length <= FEW_CHANGES + 1);
   return (
     <section aria-label="What changed">
@@ -45,7 +45,11 @@ function Changes({ id, audit: { changes, rows } }: { id: string; audit: Audit })
           <ChangeLine key={i} id={id} change={change} />
         ))}
       </ul>
-      {changes.length === 0 && <p className="muted">No change is on record.</p>}
+      {changes.length === 0 && (
+        <p className="muted">
+          {findings.some(({ kind }) => kind === 'no_op') ? 'Nothing.' : 'Not known, since no patch file can be read.'}
+        </p>
+      )}
       {!showsAll && (
         <button type="button" className="link muted" onClick={() => setShowsAll(true)}>
           Show {changes.length - FEW_CHANGES} more
@@ -67,7 +71,11 @@ function Findings({ audit: { findings, unchecked } }: { audit: Audit }) {
     <section aria-label="Findings">
       <h3 className="eyebrow">Findings</h3>
       {findings.length === 0 && (
-        <p>None in {skipped > 0 ? `${checks - skipped} of the ${checks}` : `all ${checks}`} checks.</p>
+        <p>
+          {skipped === checks
+            ? 'Nothing could be checked.'
+            : `None in ${skipped > 0 ? `${checks - skipped} of the` : 'all'} ${checks} checks.`}
+        </p>
       )}
       {findings.map(({ kind, evidence, cites }, i) => (
         <div key={i} id={`finding-${i}`} className="finding">

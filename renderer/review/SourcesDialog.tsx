@@ -9,7 +9,7 @@ import { fileName, timeAgo } from '../ui/format';
 
 const close = (): void => showDialog(undefined);
 
-function Columns({ path, index }: { path: string; index: NonNullable<Source['index']> }) {
+function Columns({ path, index, columns }: Pick<Source, 'path' | 'columns'> & { index: NonNullable<Source['index']> }) {
   const { list, busy } = useReviewList();
   const mapping = Object.fromEntries(list!.indexFields.map((field) => [field, index.mapping[field] ?? '']));
   return (
@@ -24,7 +24,7 @@ function Columns({ path, index }: { path: string; index: NonNullable<Source['ind
               value={mapping[field]!}
               disabled={busy !== undefined}
               options={[['', 'None'], ...index.columns.map((column) => [column, column] as const)]}
-              onChange={(column) => attempt(() => importRollouts(path, { columns: { ...mapping, [field]: column } }))}
+              onChange={(column) => attempt(() => importRollouts(path, { columns: { ...columns, [field]: column } }))}
             />
           </div>
         ))}
@@ -33,7 +33,11 @@ function Columns({ path, index }: { path: string; index: NonNullable<Source['ind
   );
 }
 
-function SourceRow({ source: { path, builtin, count, problems, index, imported_at: when } }: { source: Source }) {
+function SourceRow({
+  source: { path, builtin, count, problems, index, columns, imported_at: when },
+}: {
+  source: Source;
+}) {
   const name = builtin ? 'Examples' : fileName(path);
   return (
     <section aria-label={name}>
@@ -61,7 +65,7 @@ function SourceRow({ source: { path, builtin, count, problems, index, imported_a
           {problem}
         </p>
       ))}
-      {index && !builtin && <Columns path={path} index={index} />}
+      {index && !builtin && <Columns path={path} index={index} columns={columns} />}
     </section>
   );
 }

@@ -3,7 +3,6 @@ import { useMemo, useRef } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findings';
 import { CommandButton } from '../commands/CommandButton';
-import { saveOpinions } from '../state/review';
 import {
   auditTheRest,
   cancelBusy,
@@ -23,7 +22,7 @@ function Reviewer({ name }: { name: string }) {
   const rename = (input: HTMLInputElement): void => {
     const next = input.value.trim();
     if (next === '') input.value = name;
-    else if (next !== name) attempt(() => saveOpinions().then(() => setReviewer({ name: next })));
+    else if (next !== name) attempt(() => setReviewer({ name: next }));
   };
   return (
     <label className="row reviewer">

@@ -119,9 +119,11 @@ export function noteLabel(label: Label): void {
   update({ labels: { ...labels!, labels: [...others, label] }, kept: new Set(kept).add(label.rollout) });
 }
 
+let reviewerSaved: Promise<unknown> = Promise.resolve();
+
+/** It holds at once, since the next key may be a verdict. */
 export async function setReviewer(changes: Partial<List['reviewer']>): Promise<void> {
   const reviewer = { ...getState().list!.reviewer, ...changes };
-  await call('setReviewer', reviewer);
   let { filters } = getState();
   // An order or a filter would give away what blind mode hides.
   if (reviewer.blind) {
@@ -134,6 +136,7 @@ export async function setReviewer(changes: Partial<List['reviewer']>): Promise<v
     };
   }
   update({ list: { ...getState().list!, reviewer }, filters });
+  await (reviewerSaved = reviewerSaved.catch(() => undefined).then(() => call('setReviewer', reviewer)));
 }
 
 export function cancelBusy(): void {

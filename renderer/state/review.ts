@@ -12,6 +12,8 @@ import { showScore } from './tasks';
 export type Reviewed = Result<'reviewed'>;
 export type Tab = 'audit' | 'answers' | 'record' | 'weights' | 'probe';
 type Opinion = Pick<Label, 'verdict' | 'tags' | 'note' | 'cites'>;
+/** With who gave it and what they could see, both of which may change before it is stored. */
+type Given = Opinion & Pick<Label, 'rollout' | 'reviewer' | 'blind'>;
 
 interface State {
   id?: string;
@@ -21,8 +23,8 @@ interface State {
   step: number | null;
   tab: Tab;
   opinion: Opinion;
-  /** Opinions that the host hasn't stored yet, by rollout. */
-  unsaved: ReadonlyMap<string, Opinion>;
+  /** Opinions that the host hasn't stored yet, by rollout and reviewer. */
+  unsaved: ReadonlyMap<string, Given>;
   /** Why the last one wasn't stored. */
   saveError?: string;
   regrades: Readonly<Record<string, Result<'verify'>['reward']>>;
@@ -61,12 +63,14 @@ export function hasItsModel(rollout = currentRollout(), model = useApp.getState(
 let saves: Promise<unknown> = Promise.resolve();
 let timer: ReturnType<typeof setTimeout> | undefined;
 
+const reviewerName = (): string => useReviewList.getState().list!.reviewer.name;
+const keyOf = (id: string | undefined): string => `${id}\n${reviewerName()}`;
+
 async function saveAll(): Promise<void> {
-  for (const [id, opinion] of getState().unsaved) {
-    const { rollouts, reviewer } = useReviewList.getState().list!;
-    const trace_id = rollouts.find((one) => one.id === id)?.trace_id ?? null;
-    noteLabel(await call('addLabel', { ...opinion, rollout: id, trace_id, reviewer: reviewer.name, blind: isBlind() }));
-    const unsaved = new Map([...getState().unsaved].filter(([other, its]) => other !== id || its !== opinion));
+  for (const given of getState().unsaved.values()) {
+    const trace_id = useReviewList.getState().list!.rollouts.find(({ id }) => id === given.rollout)?.trace_id ?? null;
+    noteLabel(await call('addLabel', { ...given, trace_id }));
+    const unsaved = new Map([...getState().unsaved].filter(([, other]) => other !== given));
     setState({ unsaved, saveError: undefined });
   }
 }
@@ -83,14 +87,15 @@ export function saveOpinions(): Promise<unknown> {
 export function changeOpinion(changes: Partial<Opinion>): void {
   const { id, unsaved } = getState();
   const opinion = { ...getState().opinion, ...changes };
-  setState({ opinion, unsaved: new Map(unsaved).set(id!, opinion) });
+  const given = { ...opinion, rollout: id!, reviewer: reviewerName(), blind: isBlind() };
+  setState({ opinion, unsaved: new Map(unsaved).set(keyOf(id), given) });
   clearTimeout(timer);
   timer = setTimeout(saveOpinions, 'note' in changes ? NOTE_PAUSE_MS : 0);
 }
 
 function opinionOn(id: string | undefined): Opinion {
   const { verdict, tags, note, cites } =
-    getState().unsaved.get(id!) ?? useReviewList.getState().mine.get(id!) ?? NO_OPINION;
+    getState().unsaved.get(keyOf(id)) ?? useReviewList.getState().mine.get(id!) ?? NO_OPINION;
   return { verdict, tags, note, cites };
 }
 
@@ -177,9 +182,10 @@ export async function fork(): Promise<void> {
 
 // The open rollout is always one of the queue's.
 useReviewList.subscribe(({ queue, list, mine }, before) => {
+  if (!list) return;
   const id = getState().id ?? sessionStorage.getItem(OPEN_KEY);
   if (queue !== before.queue) openRollout((queue.find((one) => one.id === id) ?? queue[0])?.id);
-  if (list?.reviewer.name !== before.list?.reviewer.name || mine.get(id!)?.id !== before.mine.get(id!)?.id)
+  if (list.reviewer.name !== before.list?.reviewer.name || mine.get(id!)?.id !== before.mine.get(id!)?.id)
     setState({ opinion: opinionOn(getState().id) });
 });
 

@@ -160,6 +160,16 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     expect(await exported('Export the review as HTML', 'review.html')).toMatch(/&#60;b&#62;see[^]*Hash mismatch/);
     expect(contentOf(tree)).toEqual(before);
 
+    // A verdict right after a change of name is the new reviewer's alone, and a held key gives only one.
+    await again.role('combobox', 'Filter by label').selectOption({ label: 'Any label' });
+    await again.role('textbox', 'Reviewer').fill('cy');
+    await again.page.keyboard.press('Enter');
+    for (let i = 0; i < 4; i++) await again.page.keyboard.down('u');
+    await again.page.keyboard.up('u');
+    await again.settle();
+    const { labels } = await cliJson(['labels', '--workspace', workspace]);
+    expect(labels.filter(({ verdict }) => verdict === 'unsure')).toMatchObject([{ reviewer: 'cy', note: '' }]);
+
     const { rollouts } = await cliJson(['verify', tree, '--model', MODEL]);
     expect(
       rollouts.map(({ name, weights, reward }) => [name, weights.verdict, reward.verdict, reward.regraded]),
