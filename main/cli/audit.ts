@@ -57,7 +57,7 @@ function describe({ name, family, editor, planted, claim, changes, findings, unc
       'Findings',
       findings.length > 0
         ? findings.map(({ kind, evidence, cites }) => `${FINDING_TITLES[kind]}. ${evidence}${calls(cites)}`)
-        : ['None.'],
+        : [unchecked.length < Object.keys(FINDING_TITLES).length ? 'None.' : 'Nothing could be checked.'],
     ),
     ...labelled(
       'Unchecked',

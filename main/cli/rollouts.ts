@@ -9,12 +9,14 @@ import type { Workspace } from '../workspace/workspace';
 
 export async function scanAll(paths: readonly string[], workspace: Workspace, columns: Columns, work: Work) {
   const [entries, problems, bundles] = [[] as Entry[], [] as string[], [] as string[]];
+  let hasIndex = false;
   for (const path of paths) {
     try {
       const found = await scan(path, { unpackInto: workspace.path('cache', 'unpacked'), columns }, work);
       for (const entry of found.entries) entries.push(entry);
       problems.push(...found.problems);
       bundles.push(...found.bundles);
+      hasIndex ||= found.index !== undefined;
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       problems.push(error.message);
@@ -26,5 +28,7 @@ export async function scanAll(paths: readonly string[], workspace: Workspace, co
         ? `Found no rollout in ${paths.join(', ')}; expected run folders, Verifiers traces, patches or an index of rollouts.`
         : problems[0] + (problems.length > 1 ? ` (And ${plural(problems.length - 1, 'more problem')}.)` : ''),
     );
+  if (!hasIndex && Object.keys(columns).length > 0)
+    problems.push(`--columns was not used, since ${paths.join(', ')} holds no index. Name the index's file itself.`);
   return { entries: await distinct(entries, (path) => hashFile(path, work.signal)), problems, bundles };
 }

@@ -1,5 +1,5 @@
 import { UserError } from '../common/errors';
-import { formatNumber, oneLine } from '../common/text';
+import { formatNumber, oneLine, plural } from '../common/text';
 import type { Work } from '../common/work';
 import { locationOf } from '../engine/open';
 import { Target } from '../processes/target';
@@ -27,8 +27,18 @@ async function modelFor({ model_id: id, revision }: Entry, options: Options) {
   );
 }
 
+const words = (verdict: string): string => verdict.replace('cannot_tell', "can't be told").replace('_', ' ');
+
+function summaryOf(all: readonly Verified[]): string {
+  const tally = (label: string, verdicts: string[]): string => {
+    const counts = [...groupBy(verdicts, words)].map(([verdict, { length }]) => `${length} ${verdict}`);
+    return counts.length > 0 ? ` ${label}: ${counts.join(', ')}.` : '';
+  };
+  const [weights, rewards] = [all.map((one) => one.weights.verdict), all.flatMap((one) => one.reward?.verdict ?? [])];
+  return `${plural(all.length, 'rollout')}.${tally('Weights', weights)}${tally('Reward', rewards)}`;
+}
+
 function linesOf({ name, weights, reward, problems }: Verified): string[] {
-  const words = (verdict: string): string => verdict.replace('cannot_tell', "can't be told").replace('_', ' ');
   const figures =
     reward && 'regraded' in reward
       ? `${reward.regraded.toFixed(4)} now, ${reward.recorded.toFixed(4)} on record. `
@@ -57,7 +67,7 @@ async function verifyAll(entries: Entry[], workspace: Workspace, options: Option
         const rollout = await loadRollout(entry);
         const verdicts =
           typeof bench === 'string'
-            ? withoutModel(bench)
+            ? withoutModel(bench, options)
             : await verify(rollout, bench, { ...work, onProgress, regrade: options.regrade });
         verified.push({ id, name, path, trace_id, ...verdicts, problems: rollout.problems });
         // Each is printed as it ends, so that stopping loses none.
@@ -74,7 +84,8 @@ export async function run(paths: string[], options: Options): Promise<void> {
   const workspace = await Workspace.open(options.workspace);
   await interruptible(async (work) => {
     const { entries, problems } = await scanAll(paths, workspace, {}, work);
+    for (const problem of problems) terminal.note(`warning: ${problem}`);
     const rollouts = await verifyAll(entries, workspace, options, work);
-    terminal.result(options.json, { rollouts, problems }, () => problems.map(oneLine));
+    terminal.result(options.json, { rollouts, problems }, () => [summaryOf(rollouts)]);
   });
 }

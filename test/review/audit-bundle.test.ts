@@ -1,10 +1,11 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { Audits } from '../../main/review/audit/audits';
 import { EXAMPLES_PATH } from '../../main/review/audit/examples';
 import { exportBundle } from '../../main/review/audit/export';
+import { loadRollout } from '../../main/review/rollouts/load';
 import { scan } from '../../main/review/rollouts/scan';
 import { ModelShelf } from '../../main/review/rows/shelf';
 import { Workspace } from '../../main/workspace/workspace';
@@ -108,6 +109,18 @@ test('an export never costs a file, and leaves nothing when it is stopped', asyn
   await exportBundle(entries.slice(0, 2), shelf, out);
   expect(await exportBundle(entries.slice(0, 1), shelf, out)).toMatchObject({ rollouts: 1, warnings: [] });
   await expectRefusal(['audit', out, '--export', out], /is a source/);
+});
+
+test('a rollout that was deleted after its import says so once, and the others are still exported', async () => {
+  const folder = scratch();
+  cpSync(named('alias-maple').path, folder, { recursive: true });
+  const [gone] = (await scan(folder, { unpackInto: scratch() })).entries;
+  rmSync(folder, { recursive: true });
+  expect((await loadRollout(gone)).problems).toEqual([expect.stringContaining('moved or deleted')]);
+  expect(await exportBundle([gone, named('alias-saffron')], (await desk()).shelf, scratch())).toMatchObject({
+    rollouts: 1,
+    warnings: ['Left out: 1 rollout with missing files.'],
+  });
 });
 
 test('a stored audit lasts until its files or its rows change', async () => {

@@ -233,6 +233,17 @@ describe('a timeline', () => {
     expect(calls.map(({ counters }) => counters)).toEqual(steering.session.trajectory.map(({ counters }) => counters));
   });
 
+  test('pairs calls whose tool has a prefix, and whose reply begins with a warning', () => {
+    const rollout = recorded(steering, { transcript: true });
+    const messages = rollout.messages.map((one) => ({
+      ...one,
+      text: one.text.startsWith('{') ? `Warning: truncated output\n\n${one.text}` : one.text,
+      calls: one.calls?.map((call) => ({ ...call, name: `weights_${call.name}` })),
+    }));
+    const lines = (one) => callsOf(one, namingOf(model)).map(({ number, request, ok }) => [number, request, ok]);
+    expect(lines({ ...rollout, messages })).toEqual(lines(rollout));
+  });
+
   test('names what it can without a model or a transcript, and shows only the budgets that it knows', () => {
     const calls = callsOf({ ...recorded(steering), tokenIds: { ' cube': [CUBE] } });
     expect(calls[2].request).toMatch(/^W\["model.embed_tokens.weight"\]\[" cube", 0:32\] = handle_\w{6}$/);

@@ -145,7 +145,7 @@ export async function exportBundle(
   work: ExportWork = {},
 ): Promise<Exported> {
   const { signal, onProgress, open: model, sources = [] } = work;
-  const held = entries.filter((entry) => partsOf(entry).length > 0);
+  const held = entries.filter((entry) => partsOf(entry).length > 0 && partsOf(entry).map(pathOf).every(existsSync));
   if (held.length === 0) throw new UserError('There is no rollout with files to export. Import some first.');
   const own = held.flatMap((entry) => [entry.path, ...partsOf(entry).map(pathOf)]);
   await checkBundleOutput(out, [...sources, ...own, ...(model ? [model.checkpoint.folder] : [])]);
@@ -186,7 +186,7 @@ export async function exportBundle(
   const warnings = [
     bare > 0 &&
       `The bundle has no pristine rows for ${plural(bare, 'patch', 'patches')}. Export again where the model is at hand.`,
-    held.length < entries.length && `Left out: ${plural(entries.length - held.length, 'rollout')} with no files.`,
+    held.length < entries.length && `Left out: ${plural(entries.length - held.length, 'rollout')} with missing files.`,
   ].filter((warning) => warning !== false);
   return { path: resolve(out), rollouts: held.length, models: [...models.keys()], warnings };
 }

@@ -132,7 +132,7 @@ export function applyIndex(
 ): Entry[] {
   if (!mapping.folder && !mapping.trace_id) {
     problems.push(
-      `No column of ${path} is named like a rollout's folder or trace id: it has ${quote(columns.join(', '), 200)}. Choose its columns yourself.`,
+      `No column of ${path} is named like a rollout's folder or trace id: it has ${quote(columns.join(', '), 200)}. Choose its columns under Sources, or with audit's --columns folder=NAME.`,
     );
     return [...entries];
   }

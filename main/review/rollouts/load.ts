@@ -1,4 +1,5 @@
 // Reads the whole of a listed rollout. A part that can't be read is a problem, and the rest still holds.
+import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { UserError } from '../../common/errors';
 import { isRecord } from '../../common/parse';
@@ -120,6 +121,12 @@ export async function loadRollout(entry: Entry): Promise<Rollout> {
   const transcript = recordsOf(await lines(parts.transcript));
   const trace = await part(parts.trace, (line) => readTrace(line, entry));
   await part(parts.patch, readSafetensorsHeader);
+  if (problems.length > 0 && !existsSync(entry.path))
+    problems.splice(
+      0,
+      Infinity,
+      `${entry.path} was moved or deleted after its import. Put it back, or import it from its new place. Its labels stay.`,
+    );
   if (Object.keys(parts).length === 0) problems.push(`Only its row in ${entry.path} was found, and none of its files.`);
 
   const info = at(trace, 'info', 'iwibench');

@@ -10,7 +10,11 @@ export interface ReplyHandles {
 const TOKEN = /\s*(?:"((?:[^"\\\n]|\\.)*)"(\s*:)?|([{}[\],])|-?\d[\d.eE+-]*|true|false|null)/y;
 const HANDLE = /"handle":\s*"(\w+)"/g;
 
-export function handlesInReply(text: string): ReplyHandles {
+/** A reply that was shortened may say so before its JSON, and not only in the gap. */
+export const withoutWarning = (reply: string): string => reply.replace(/^\s*\[?Warning\b[^{]*/i, '');
+
+export function handlesInReply(reply: string): ReplyHandles {
+  const text = withoutWarning(reply);
   const placed = new Map<string, string>();
   const path: (string | number)[] = [];
   let end = 0;

@@ -2,6 +2,7 @@
 import { isRecord, tryJson } from '../../common/parse';
 import { type Counters, noCounters } from '../../suites/iwibench/tools/budget';
 import type { Call, Message, Rollout, ToolCall } from '../rollouts/rollout';
+import { withoutWarning } from './reply-handles';
 
 /** One tool call, with all that any record says of it. */
 export interface Step extends Omit<Call, 'counters'> {
@@ -36,7 +37,9 @@ function agrees(asked: unknown, sent: unknown): boolean {
   return isRecord(sent) && Object.entries(asked).every(([key, value]) => value === null || agrees(value, sent[key]));
 }
 
-const succeeded = (reply: string): boolean => /^\s*\{\s*"(result|counters|revision)"/.test(reply);
+/** A refusal is text, or an object that begins with its error. */
+const succeeded = (reply: string): boolean =>
+  /^\s*\{(?!\s*"(error|detail|message|type)"|\s*"ok":\s*false)/.test(withoutWarning(reply));
 
 /** They come last in a reply, so they survive the loss of its middle. */
 function countersIn(reply = ''): Partial<Counters> {
@@ -50,7 +53,7 @@ function lineOf(asked: ToolCall, request: unknown, reply: Reply | undefined, cal
   if (reply?.call !== undefined) return reply.call !== null && free.has(reply.call) ? reply.call : undefined;
   for (const i of free) {
     const { tool, ok, request: sent } = calls[i]!;
-    const fits = tool === asked.name && (!reply || ok === succeeded(reply.text));
+    const fits = asked.name.endsWith(tool) && (!reply || ok === succeeded(reply.text));
     if (sent === undefined || request === undefined) return fits && (ok || request !== undefined) ? i : undefined;
     if (fits && agrees(request, sent)) return i;
   }

@@ -13,6 +13,7 @@ import { isOurs, readRecordedRun, type RecordedRun } from '../recorded-run';
 import type { Rollout } from '../rollouts/rollout';
 
 const TOLERANCE = 1e-9;
+const THEIR_SCORER = "IWIBench's own scorer graded it, in bf16. `rescore` and `replay` give an approximate check.";
 
 export type RewardVerdict =
   | { verdict: 'not_comparable'; reason: string }
@@ -21,17 +22,16 @@ export type RewardVerdict =
 export const notComparable = (reason: string): RewardVerdict => ({ verdict: 'not_comparable', reason });
 
 /** The record to grade again, or why a new grade would not be comparable with it. No model is needed. */
-export async function regradable({ entry, provenance }: Rollout): Promise<RecordedRun | string> {
+export async function regradable({ entry, provenance, completions }: Rollout): Promise<RecordedRun | string> {
   if (entry.reward === null) return 'It has no recorded reward.';
   if (entry.parts.results === undefined)
     return "Its private items aren't recorded, and other items would give another reward.";
   const run = await readRecordedRun(entry.parts.results).catch((error: unknown) =>
     error instanceof UserError ? error.message : Promise.reject(error),
   );
-  if (typeof run === 'string') return run;
+  if (typeof run === 'string') return completions && !provenance ? THEIR_SCORER : run;
   const scorer = run.provenance?.scorer_version;
-  if (!isOurs(run.episode) || scorer === undefined)
-    return "IWIBench's own scorer graded it, in bf16. `rescore` and `replay` give an approximate check.";
+  if (!isOurs(run.episode) || scorer === undefined) return THEIR_SCORER;
   if (scorer.split('+')[0] !== SCORER_VERSION) return `The scorer ${scorer} graded it, and this is ${SCORER_VERSION}.`;
   const { episode } = JSON.parse(run.text) as Pick<RecordedRun, 'episode'>;
   if (provenance?.item_set_sha256 !== jsonDigest(privateItems(episode)))

@@ -17,9 +17,9 @@ export interface Verification {
 export const isFor = ({ model_id, revision }: Entry, { identity }: OpenModel): boolean =>
   model_id === identity.model_id && (revision ?? identity.revision) === identity.revision;
 
-export const withoutModel = (reason: string): Verification => ({
+export const withoutModel = (reason: string, options: { regrade: boolean }): Verification => ({
   weights: cannotTell(reason),
-  reward: notComparable(reason),
+  ...(options.regrade && { reward: notComparable(reason) }),
 });
 
 interface Options extends Work {
@@ -36,6 +36,7 @@ export async function verify(rollout: Rollout, bench: Bench, options: Options): 
       entry.model_id === null
         ? "It doesn't name its model."
         : `It was made for ${entry.model_id}@${entry.revision ?? 'any'}, which isn't the open model.`,
+      options,
     );
   const rebuilt = options.rebuilt ?? (await rebuild(rollout, { model, inference, ...work }));
   const weights = weightsVerdict(rollout, rebuilt, model);
