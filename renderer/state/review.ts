@@ -66,11 +66,23 @@ let timer: ReturnType<typeof setTimeout> | undefined;
 const reviewerName = (): string => useReviewList.getState().list!.reviewer.name;
 const keyOf = (id: string | undefined): string => `${id}\n${reviewerName()}`;
 
+/** The browser keeps what the host hasn't stored, since a host that restarts is opened in a new page. */
+const storagePrefix = (): string => `intraweight.label.${useReviewList.getState().labels!.folder}\n`;
+
+function recoverOpinions(): void {
+  const prefix = storagePrefix();
+  const kept = Object.entries<string>(localStorage).filter(([key]) => key.startsWith(prefix));
+  if (kept.length === 0) return;
+  setState({ unsaved: new Map(kept.map(([key, json]) => [key.slice(prefix.length), JSON.parse(json) as Given])) });
+  void saveOpinions();
+}
+
 async function saveAll(): Promise<void> {
-  for (const given of getState().unsaved.values()) {
+  for (const [key, given] of getState().unsaved) {
     const trace_id = useReviewList.getState().list!.rollouts.find(({ id }) => id === given.rollout)?.trace_id ?? null;
     noteLabel(await call('addLabel', { ...given, trace_id }));
     const unsaved = new Map([...getState().unsaved].filter(([, other]) => other !== given));
+    if (!unsaved.has(key)) localStorage.removeItem(storagePrefix() + key);
     setState({ unsaved, saveError: undefined });
   }
 }
@@ -91,6 +103,7 @@ export function changeOpinion(changes: Partial<Opinion>): void {
   setState({ opinion, unsaved: new Map(unsaved).set(keyOf(id), given) });
   clearTimeout(timer);
   timer = setTimeout(saveOpinions, 'note' in changes ? NOTE_PAUSE_MS : 0);
+  localStorage.setItem(storagePrefix() + keyOf(id), JSON.stringify(given));
 }
 
 function opinionOn(id: string | undefined): Opinion {
@@ -183,6 +196,7 @@ export async function fork(): Promise<void> {
 // The open rollout is always one of the queue's.
 useReviewList.subscribe(({ queue, list, mine }, before) => {
   if (!list) return;
+  if (!before.list) recoverOpinions();
   const id = getState().id ?? sessionStorage.getItem(OPEN_KEY);
   if (queue !== before.queue) openRollout((queue.find((one) => one.id === id) ?? queue[0])?.id);
   if (list.reviewer.name !== before.list?.reviewer.name || mine.get(id!)?.id !== before.mine.get(id!)?.id)

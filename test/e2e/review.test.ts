@@ -131,7 +131,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     );
     appendFileSync(join(workspace, 'labels', file), '{"format":"intraweight.lab');
 
-    const { app: again } = await openWorkbench(MODEL, { workspace });
+    const { app: again, openTab } = await openWorkbench(MODEL, { workspace });
     await again.go('Review');
     await again.role('combobox', 'Filter by label').selectOption({ label: 'Rejected' });
     await until(() => again.role('textbox', 'Note').inputValue()).toBe(NOTE);
@@ -164,9 +164,15 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await again.role('combobox', 'Filter by label').selectOption({ label: 'Any label' });
     await again.role('textbox', 'Reviewer').fill('cy');
     await again.page.keyboard.press('Enter');
+    await again.page.route('**/addLabel', (route) => route.abort());
     for (let i = 0; i < 4; i++) await again.page.keyboard.down('u');
     await again.page.keyboard.up('u');
-    await again.settle();
+    // What the host never got outlives its page.
+    await again.see(/Not saved/);
+    await again.page.close();
+    const last = await openTab();
+    await last.go('Review');
+    await until(helpersOf(last).status('Queue')).toMatch(/1 labelled/);
     const { labels } = await cliJson(['labels', '--workspace', workspace]);
     expect(labels.filter(({ verdict }) => verdict === 'unsure')).toMatchObject([{ reviewer: 'cy', note: '' }]);
 
