@@ -6,10 +6,12 @@ import {
   seedList,
   wholeNumber,
   withCommonOptions,
+  withJson,
   withJudgeOptions,
   withTaskOptions,
   workspaceOption,
 } from './options';
+import { addCircuitCommands } from './circuits/commands';
 import { withRunOptions } from './run/options';
 import { terminal } from './terminal';
 
@@ -125,8 +127,6 @@ withJudgeOptions(withCommonOptions(withRunOptions(program.command('run'))))
   .description('let an editor play one episode or many, and grade each; run it again to resume')
   .action(async (_, command: Command) => (await import('./run')).run(command));
 
-const withJson = (command: Command): Command => command.option('--json', 'print one JSON value on standard output');
-
 withJson(program.command('rescore'))
   .description("judge a run's recorded answers again, and compare with its recorded reward")
   .argument('<run>', "a results.json, ours or IWIBench's, or its folder")
@@ -169,6 +169,8 @@ withJson(program.command('labels'))
   .option('--out <file>', 'export the labels: a .jsonl, .csv or .html file')
   .addOption(workspaceOption())
   .action(async (options) => (await import('./labels')).run(options));
+
+addCircuitCommands(program);
 
 withCommonOptions(program.command('doctor'))
   .description('check what this machine can run')

@@ -20,6 +20,9 @@ export const wholeNumber =
 export const workspaceOption = (): Option =>
   new Option('--workspace <dir>', 'where runs and caches live (default: ~/.intraweight)').env('INTRAWEIGHT_WORKSPACE');
 
+export const withJson = (command: Command): Command =>
+  command.option('--json', 'print one JSON value on standard output');
+
 export function withCommonOptions(command: Command, modelDefault = DEFAULT_MODEL): Command {
   return command
     .option('--model <model>', `a Hub id, id@revision or a folder (default: ${modelDefault})`)

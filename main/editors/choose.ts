@@ -1,6 +1,7 @@
 import { UserError } from '../common/errors';
 import { didYouMean, quote } from '../common/text';
 import { endpointOf, OPENAI } from '../llm/endpoint';
+import type { Remote } from '../llm/remote';
 import type { Prices } from '../llm/usage';
 import { hubSettingsWith, type Settings } from '../workspace/settings';
 import { builtinEditor } from './builtin-editor';
@@ -50,15 +51,18 @@ function keyIn(variable: string, env: NodeJS.ProcessEnv): string {
 }
 
 /** The workspace's settings fill in what `choice` leaves out, but only for the model that they name. */
-export function chooseEditor(
+const savedFor = (choice: EditorChoice, settings: Settings): Settings =>
+  choice.editor.trim() === settings.editor_model ? settings : {};
+
+/** `role` is what messages and flags call the model. */
+export function chooseRemote(
   choice: EditorChoice,
   settings: Settings,
-  { sends = true, env = process.env } = {},
-): Editor {
-  const model = choice.editor.trim();
-  if (model === BUILTIN) return builtinEditor;
-  if (model === '') throw new UserError("The editor has no name; expected builtin or a model's name.");
-  const saved = model === settings.editor_model ? settings : {};
+  { sends = true, env = process.env, role = 'editor' } = {},
+): Remote {
+  const [model, saved, isEditor] = [choice.editor.trim(), savedFor(choice, settings), role === 'editor'];
+  if (model === '')
+    throw new UserError(`The ${role} has no name; expected ${isEditor ? 'builtin or ' : ''}a model's name.`);
   const url = choice.editorUrl ?? saved.editor_url;
   // A saved key is for the saved server.
   const savedKey = (url ?? '') === (saved.editor_url ?? '') ? saved.editor_key : undefined;
@@ -66,29 +70,48 @@ export function chooseEditor(
   const endpoint = endpointOf({ model, url, api: choice.editorApi ?? saved.editor_api, key }, env);
   if (sends && endpoint.url === OPENAI && !endpoint.key) {
     throw new UserError(
-      `The editor ${quote(model)} has neither a server nor a key for OpenAI's.${didYouMean(model, [BUILTIN])} Name a server with --editor-url or in Settings, or set OPENAI_API_KEY.`,
+      `The ${role} ${quote(model)} has neither a server nor a key for OpenAI's.${didYouMean(model, isEditor ? [BUILTIN] : [])} Name a server with --${role}-url or in Settings, or set OPENAI_API_KEY.`,
     );
   }
   const { temperature = endpoint.api === 'chat' ? 0 : 'none', retries, timeout } = choice;
-  return llmEditor(
-    {
-      kind: 'llm',
+  return {
+    endpoint,
+    sampling: {
       model,
-      url: endpoint.url,
-      api: endpoint.api,
       effort: (choice.effort ?? saved.editor_effort) || null,
       temperature: temperature === 'none' ? null : temperature,
       max_output_tokens: choice.maxOutputTokens ?? LOOP_LIMITS.outputTokens,
-      max_turns: choice.maxTurns ?? LOOP_LIMITS.turns,
-      max_calls: choice.maxCalls ?? LOOP_LIMITS.calls,
-      manifest: choice.manifest ?? saved.editor_manifest ?? 'full',
     },
-    pricesOf(choice, saved),
-    endpoint,
-    {
+    prices: pricesOf(choice, saved),
+    transport: {
       proxy: hubSettingsWith(settings).proxy,
       attempts: retries === undefined ? undefined : retries + 1,
       timeoutMs: timeout && 1000 * timeout,
     },
-  );
+  };
+}
+
+export function chooseEditor(
+  choice: EditorChoice,
+  settings: Settings,
+  { sends = true, env = process.env } = {},
+): Editor {
+  if (choice.editor.trim() === BUILTIN) return builtinEditor;
+  const {
+    endpoint,
+    sampling: { model, ...sampling },
+    prices,
+    transport,
+  } = chooseRemote(choice, settings, { sends, env });
+  const llm: LlmSettings = {
+    kind: 'llm',
+    model,
+    url: endpoint.url,
+    api: endpoint.api,
+    ...sampling,
+    max_turns: choice.maxTurns ?? LOOP_LIMITS.turns,
+    max_calls: choice.maxCalls ?? LOOP_LIMITS.calls,
+    manifest: choice.manifest ?? savedFor(choice, settings).editor_manifest ?? 'full',
+  };
+  return llmEditor(llm, prices, endpoint, transport);
 }

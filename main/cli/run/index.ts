@@ -18,6 +18,7 @@ import { FAMILY_VERSION } from '../../suites/iwibench/task';
 import { readSettings } from '../../workspace/settings';
 import { Workspace } from '../../workspace/workspace';
 import { interruptible, withModel } from '../context';
+import { requirePrices } from '../remote-options';
 import { terminal } from '../terminal';
 import { lastingOptions, optionsOf } from './config';
 import { describeEpisode, describeSummary } from './describe';
@@ -33,10 +34,8 @@ async function editorOf(options: RunOptions, workspace: Workspace): Promise<Edit
   const editor = chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), {
     sends: !options.dryRun,
   });
-  if (options.maxSpend === undefined || editor.settings.kind === 'builtin' || editor.prices) return editor;
-  throw new UserError(
-    'Found --max-spend, but no prices to count with. Give --input-price and --output-price, in US dollars for a million tokens.',
-  );
+  if (editor.settings.kind === 'llm') requirePrices(options.maxSpend, editor.prices);
+  return editor;
 }
 
 /** The folder of these options, and what it already holds. */

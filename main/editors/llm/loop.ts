@@ -1,16 +1,12 @@
 // IWIBench's editor loop. Its only state is the transcript, so it can go on from wherever that ends.
-import { chatCompletions } from '../../llm/chat-completions';
-import type { Reply } from '../../llm/dialect';
 import type { Endpoint } from '../../llm/endpoint';
-import { responses } from '../../llm/responses';
-import { post, type TransportOptions } from '../../llm/transport';
+import { DIALECTS, send } from '../../llm/remote';
+import type { TransportOptions } from '../../llm/transport';
 import type { Prices, Usage } from '../../llm/usage';
 import type { Editor, LlmSettings } from '../editor';
 import type { Entry, Transcript } from '../transcript';
 import { openingOf } from './opening';
 import { answerCall, TOOL_DEFINITIONS } from './tools';
-
-const DIALECTS = { chat: chatCompletions, responses };
 
 /** Of the opening. On the low side, since JSON makes many tokens. */
 const LEAST_BYTES_A_TOKEN = 2;
@@ -71,19 +67,8 @@ export const llmEditor = (
   opening: (briefing) => openingOf(briefing, settings),
 
   async play({ session, signal }, transcript, spend) {
-    const dialect = DIALECTS[settings.api];
-    const ask = async (route: string, body: unknown, turn: number): Promise<Reply & { seconds: number }> => {
-      const started = performance.now();
-      const json = await post(endpoint, route, body, {
-        ...transport,
-        signal,
-        problemOf: (reply) => (dialect.read(reply, turn) as { problem?: string }).problem,
-        advise,
-        onRetry: (error, wait) => transcript.add({ type: 'retry', error, wait_seconds: wait / 1000 }),
-      });
-      return { ...(dialect.read(json, turn) as Reply), seconds: (performance.now() - started) / 1000 };
-    };
-
+    const onRetry = (error: string, wait: number) =>
+      transcript.add({ type: 'retry', error, wait_seconds: wait / 1000 });
     for (;;) {
       signal?.throwIfAborted();
       const replies = transcript.all('assistant');
@@ -100,9 +85,9 @@ export const llmEditor = (
         continue;
       }
       if (replies.length >= settings.max_turns) return { finish: 'max_turns' };
-      const { route, body, worst } = requestAfter(settings, transcript.start.prompt, transcript.entries);
-      const send = () => ask(route, body, replies.length + 1);
-      await transcript.add({ type: 'assistant', ...(await (spend ? spend.within(worst, send) : send())) });
+      const { body, worst } = requestAfter(settings, transcript.start.prompt, transcript.entries);
+      const ask = () => send(endpoint, body, replies.length + 1, { ...transport, signal, advise, onRetry });
+      await transcript.add({ type: 'assistant', ...(await (spend ? spend.within(worst, ask) : ask())) });
     }
   },
 });

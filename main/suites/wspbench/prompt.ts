@@ -70,7 +70,7 @@ export function checkpointsOf({ task, view, sibling }: Viewed): {
 /** To nine significant digits, with an exact tie going to the even one as it does in Python. */
 function nineDigits(value: number): Float {
   if (value === 0) return new Float(value);
-  const [digits, exponent] = value.toExponential(40).split('e') as [string, string];
+  const [digits, exponent] = value.toExponential(20).split('e') as [string, string];
   const tie = /^(-?\d\.\d{7}[02468])50*$/.exec(digits);
   return new Float(Number(tie ? `${tie[1]}e${exponent}` : value.toPrecision(9)));
 }
