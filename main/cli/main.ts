@@ -172,6 +172,27 @@ withJson(program.command('labels'))
 
 addCircuitCommands(program);
 
+const lesson = program.command('lesson').description('list, check and export lessons');
+
+withJson(lesson.command('list'))
+  .description('list the lessons that come with Intraweight')
+  .action(async (options) => (await import('./lesson')).list(options));
+
+const withLesson = (command: Command): Command =>
+  withCommonOptions(command, 'the one that the lesson names').argument(
+    '<lesson>',
+    'a Markdown file, or a name from `lesson list`',
+  );
+
+withLesson(lesson.command('check'))
+  .description('play a lesson to its end with its solutions, and say which checks hold')
+  .action(async (name: string, options) => (await import('./lesson')).check(name, options));
+
+withLesson(lesson.command('export'))
+  .description('play a lesson, and write it with its results as one offline HTML file')
+  .requiredOption('--out <file>', 'the page to write')
+  .action(async (name: string, options) => (await import('./lesson')).save(name, options));
+
 withCommonOptions(program.command('doctor'))
   .description('check what this machine can run')
   .addOption(new Option('--install <what>', 'first fetch the libraries that a normal install skips').choices(['cuda']))

@@ -14,6 +14,7 @@ import { Service } from '../suites/iwibench/service';
 import { recentFiles } from '../workspace/recent-files';
 import { hubSettingsWith, placementOf, readSettings, setThreads } from '../workspace/settings';
 import type { Workspace } from '../workspace/workspace';
+import { Circuits } from './circuits';
 import { LoadedModel } from './loaded-model';
 import { OpenedPaths } from './opened-paths';
 
@@ -33,6 +34,7 @@ export class Host {
   private attempt: { controller: AbortController; settled: Promise<unknown> } | undefined;
 
   readonly runs: Runs;
+  readonly circuits: Circuits;
   release: () => void = () => undefined;
   private held: Promise<void> | undefined;
 
@@ -43,6 +45,7 @@ export class Host {
   ) {
     this.service = new Service(workspace, async () => (await this.loaded()).bench, sessionHours, choices.rows);
     this.runs = new Runs(workspace);
+    this.circuits = new Circuits(workspace, (path) => this.opened(path));
   }
 
   isInWorkspace(path: string): boolean {
@@ -56,7 +59,8 @@ export class Host {
     return this.isInWorkspace(await realpath(folder)) ? folder : this.opened(folder).catch(() => undefined);
   }
 
-  private async opened(path: string): Promise<string> {
+  /** The real path, if the user has opened it, now or before. */
+  async opened(path: string): Promise<string> {
     const known = (await recentFiles(this.workspace)).some(
       (entry) => path === (entry.kind === 'script' ? dirname(entry.path) : entry.path),
     );

@@ -66,6 +66,10 @@ export class LoadedModel {
     return patch;
   }
 
+  holds(hash: string): boolean {
+    return this.patches.has(hash);
+  }
+
   patch(hash: string): Patch {
     const patch = this.patches.get(hash);
     if (patch) return this.remember(patch);

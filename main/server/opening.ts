@@ -19,6 +19,7 @@ import { MAX_TASK_BYTES, type OwnGroup, type OwnItem, type OwnTask, parseOwnTask
 import { taskKeyOfEpisode } from '../suites/iwibench/runs';
 import type { TaskKey } from '../suites/iwibench/task';
 import { parseTrajectory, scriptOfTrajectory } from '../suites/iwibench/trajectory-script';
+import { isTaskFolder } from '../suites/wspbench/folder';
 import { readSafetensorsHeader } from '../tensor/safetensors';
 import type { Host } from './host';
 
@@ -41,6 +42,8 @@ export type Opened =
   | { kind: 'model'; folder: string }
   | { kind: 'task'; task: OwnTask }
   | { kind: 'items'; items: Record<OwnGroup, OwnItem[]> }
+  | { kind: 'circuit'; folder: string }
+  | { kind: 'lesson'; path: string }
   /** Too much for the sandbox, and for the Review view to import. */
   | { kind: 'rollouts'; path: string }
   /** It can't be read until this model is open. */
@@ -139,6 +142,10 @@ async function holdsRollouts(path: string): Promise<boolean> {
 
 /** `path` is real, and the user has opened it. */
 export async function openByContent(host: Host, path: string): Promise<Opened> {
+  if (/^task\.json(\.gz)?$/.test(basename(path)) && existsSync(join(dirname(path), 'target.npz')))
+    throw new UserError(`${basename(path)} is one part of a WSPBench task. Open its folder instead.`);
+  if (isTaskFolder(path)) return { kind: 'circuit', folder: path };
+  if (/\.(md|markdown)$/i.test(path)) return { kind: 'lesson', path };
   if ((await stat(path)).isDirectory())
     return (await readdir(path)).some((name) => name === 'config.json' || /(?<!^patch)\.safetensors$/.test(name)) &&
       !existsSync(join(path, 'trajectory.jsonl'))

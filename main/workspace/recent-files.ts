@@ -7,7 +7,7 @@ const MOST = 100;
 
 const entrySchema = z.object({
   path: z.string(),
-  kind: z.enum(['model', 'script', 'patch', 'rollout', 'task']),
+  kind: z.enum(['model', 'script', 'patch', 'rollout', 'task', 'circuit', 'lesson']),
   opened_at: z.string(),
 });
 

@@ -2,6 +2,7 @@ import { Command } from 'cmdk';
 import { useState } from 'react';
 import { formatShape } from '../../main/common/text';
 import { useApp } from '../state/app';
+import { useEditedModel } from '../state/circuit';
 import { attempt } from '../ui/Button';
 import { Dialog } from '../ui/Dialog';
 import { inspect } from '../weights/store';
@@ -26,7 +27,7 @@ export function Palette() {
     (id) => id !== 'palette' && isEnabled(id) && matches(`${COMMANDS[id].label} ${COMMANDS[id].menu}`),
   );
   const commands = named.toSorted((a, b) => Number(matches(COMMANDS[b].label)) - Number(matches(COMMANDS[a].label)));
-  const all = useApp((state) => state.model?.tensors);
+  const all = useEditedModel()?.tensors;
   const tensors =
     words.length > 0 ? (all ?? []).filter(({ name, code }) => matches(`${name} ${code}`)).slice(0, MAX_TENSORS) : [];
   return (

@@ -2,6 +2,8 @@
 import { useSyncExternalStore } from 'react';
 import { desktop, IS_MAC } from '../host/desktop';
 import { useApp, watch } from '../state/app';
+import { useCircuit } from '../state/circuit';
+import { useCircuitScore } from '../state/circuit-score';
 import { useDraft } from '../state/draft';
 import { useEpisode } from '../state/episode';
 import { useEvaluation } from '../state/evaluation';
@@ -23,6 +25,8 @@ const STORES = [
   useEpisode,
   useGrading,
   useRollout,
+  useCircuit,
+  useCircuitScore,
   useReviewList,
   useReview,
 ];

@@ -2,6 +2,8 @@
 import { chooseAndOpen } from '../files/open';
 import { exportPatch, savePatch, saveScript, saveTask } from '../files/save';
 import { isPage, setTheme, show, useApp, type View } from '../state/app';
+import { editedModel } from '../state/circuit';
+import { submitAttempt, useCircuitScore } from '../state/circuit-score';
 import { currentDraft, newDraft } from '../state/draft';
 import { leaveEpisode, runInEpisode, startEpisode, useEpisode } from '../state/episode';
 import { evaluate } from '../state/evaluation';
@@ -16,9 +18,11 @@ import type { Command } from './command';
 import { REVIEW_COMMANDS } from './review-commands';
 
 const inSandbox = (): boolean => currentDraft().episode === undefined;
-const hasModel = (): boolean => useApp.getState().model !== undefined;
-const canEdit = (): boolean => hasModel() && inSandbox();
-const hasSteps = (): boolean => canEdit() && useScript.getState().outline.steps.length > 0;
+const hasModel = (): boolean => editedModel() !== undefined;
+const canScript = (): boolean => hasModel() && inSandbox();
+/** The language model, that is. */
+const canEdit = (): boolean => canScript() && !currentDraft().circuit;
+const hasSteps = (): boolean => canScript() && useScript.getState().outline.steps.length > 0;
 const step = (): number | undefined => useScript.getState().step;
 
 const view = (name: View, label: string, keys: string): Command => ({
@@ -88,13 +92,15 @@ const DEFINITIONS = {
   runs: view('runs', 'Runs', 'Alt+5'),
   agent: view('agent', 'Agent', 'Alt+6'),
   review: view('review', 'Review', 'Alt+7'),
+  circuits: view('circuits', 'Circuits', 'Alt+8'),
+  lessons: view('lessons', 'Lessons', 'Alt+9'),
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
   nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {
     label: 'Find a tensor',
     menu: 'View',
     keys: 'CmdOrCtrl+P',
-    when: canEdit,
+    when: canScript,
     run: () => [show('weights'), focusSoon('tensor-search')],
   },
   ask: {
@@ -141,6 +147,7 @@ const DEFINITIONS = {
     label: 'Browse recipes…',
     menu: 'Script',
     keys: 'Alt+G',
+    when: () => !currentDraft().circuit,
     startsGroup: true,
     run: () => useGallery.setState({ open: true }),
   },
@@ -173,6 +180,15 @@ const DEFINITIONS = {
     keys: 'CmdOrCtrl+Enter',
     when: () => submitObstacle() === undefined,
     run: submit,
+  },
+  submitAttempt: {
+    label: "Submit the circuit's attempt",
+    menu: 'Task',
+    when: () => {
+      const { attempt, running } = useCircuitScore.getState();
+      return attempt !== undefined && !attempt.outcome && !running;
+    },
+    run: submitAttempt,
   },
   cancel: {
     label: 'Cancel the grade',

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from 'react';
 import { themeColour } from '../charts/colours';
 import { call } from '../host/client';
 import { needVocabulary, useApp } from '../state/app';
+import { useCircuit } from '../state/circuit';
 import { changeDraft, currentDraft, useDraft } from '../state/draft';
 import { useLiveScore } from '../state/live-score';
 import { activeScript, type EditorPort, useScript } from '../state/script';
@@ -94,7 +95,11 @@ export function ScriptEditor({ problems }: { problems: Problem[] }) {
   const dark = useApp((state) => state.dark);
   const opened = useDraft((state) => state.opened);
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
-  const hint = useLiveScore(({ task }) => task?.hint);
+  const ownHint = useLiveScore(({ task }) => task?.hint);
+  const circuitHint = useCircuit(
+    ({ circuit }) => circuit && `${circuit.model.tensors.findLast(({ shape }) => shape.length === 2)!.name}[0, 1] = 2`,
+  );
+  const hint = circuitHint ?? ownHint;
   const { step, outline } = useScript();
 
   useEffect(() => applyTheme(dark), [dark]);

@@ -1,6 +1,7 @@
 // Completion and hover for the script language.
 import { formatShape } from '../../main/common/text';
 import { type ModelInfo, needVocabulary, type TensorEntry, useApp } from '../state/app';
+import { editedModel } from '../state/circuit';
 import { showToken } from '../ui/format';
 import { searchTokens } from '../weights/token-search';
 import { monaco } from './monaco';
@@ -51,7 +52,10 @@ function names(script: string, model: ModelInfo): Suggestion[] {
     Array.from(script.matchAll(/^[ \t]*(?:for |def )?([A-Za-z_]\w*)(?= *= | in |\(.*\):)/gm), (match) => match[1]!),
   );
   return [
-    ...Object.entries(NAMES).map(([label, documentation]) => ({
+    ...(model.isCircuit
+      ? model.tensors.map((tensor) => [tensor.name, describe(tensor)] as const)
+      : Object.entries(NAMES)
+    ).map(([label, documentation]) => ({
       label,
       insertText: label,
       kind: Kind.Variable,
@@ -79,7 +83,7 @@ function provideCompletionItems(
   text: monaco.editor.ITextModel,
   position: monaco.Position,
 ): monaco.languages.CompletionList {
-  const { model, vocabulary } = useApp.getState();
+  const [model, { vocabulary }] = [editedModel(), useApp.getState()];
   const before = text.getLineContent(position.lineNumber).slice(0, position.column - 1);
   const replacing = (length: number, items: Suggestion[], incomplete = false): monaco.languages.CompletionList => {
     const range = monaco.Range.fromPositions(position.delta(0, -length), position);
@@ -95,7 +99,7 @@ function provideCompletionItems(
       );
       return replacing(typed.length, tensors);
     }
-    if (!/(\[[^\]()]*|\btoken\()$/.test(code!) || typed.trim() === '') return { suggestions: [] };
+    if (!/(\[[^\]()]*|\btoken\()$/.test(code!) || typed.trim() === '' || model.isCircuit) return { suggestions: [] };
     needVocabulary();
     const tokens = searchTokens(vocabulary ?? [], typed, MAX_TOKENS).map((id, rank) => {
       const literal = JSON.stringify(vocabulary![id]).slice(1, -1);
@@ -123,7 +127,7 @@ function provideCompletionItems(
 const literally = (text: string): monaco.IMarkdownString => ({ value: text.replace(/[!-/:-@[-`{-~]/g, '\\$&') });
 
 function provideHover(text: monaco.editor.ITextModel, position: monaco.Position): monaco.languages.Hover | undefined {
-  const { model, vocabulary } = useApp.getState();
+  const [model, { vocabulary }] = [editedModel(), useApp.getState()];
   const line = text.getLineContent(position.lineNumber);
   const parts = line.matchAll(/"(?:[^"\\]|\\.)*"|'[^'\\]*'|#.*|layers\[[^\]]*\](?:\.\w+)+|\w+/g);
   const match = [...parts].find(

@@ -6,7 +6,9 @@ import type { Opened } from '../../main/server/opening';
 import { call, latestOnly, post, randomId } from '../host/client';
 import { desktop } from '../host/desktop';
 import { notify, openModel, refreshStatus, show, useApp } from '../state/app';
-import { newDraft } from '../state/draft';
+import { openCircuit } from '../state/circuit';
+import { currentDraft, newDraft } from '../state/draft';
+import { openLesson } from '../state/lesson';
 import { importRollouts } from '../state/review-list';
 import { stepTo } from '../state/script';
 import { addOwnItems, adoptOwnTask, showScore } from '../state/tasks';
@@ -35,6 +37,10 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
     await refreshStatus();
   } else if (opened.kind === 'rollouts') {
     await importRollouts(opened.path, { name });
+  } else if (opened.kind === 'circuit') {
+    await openCircuit({ folder: opened.folder });
+  } else if (opened.kind === 'lesson') {
+    openLesson({ path: opened.path });
   } else if (opened.kind === 'task') {
     await adoptOwnTask(opened.task);
   } else if (opened.kind === 'items') {
@@ -66,7 +72,10 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
   } else {
     const { kind, script, folder, file, patch: origin, task } = opened;
     const scored = task && ('own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false });
-    await newDraft({ script, name, folder, file, origin, ...scored });
+    // A script that is opened over a circuit is taken to be for it.
+    const { circuit } = currentDraft();
+    const subject = kind === 'script' && circuit && { circuit: { task: circuit.task, fields: {} } };
+    await newDraft({ script, name, folder, file, origin, ...scored, ...subject });
     if (kind !== 'script') stepTo(Infinity);
     if (!['probe', 'weights'].includes(useApp.getState().view)) showScore('answers');
   }
@@ -83,7 +92,7 @@ export async function openPath(path: string, name = fileName(path)): Promise<voi
 }
 
 /** The files of a model or a rollout. Others in a dropped folder are not sent. */
-const USEFUL = /^[^.].*\.(json|jsonl|safetensors|jinja|py|npy|parquet|zip)$/i;
+const USEFUL = /^[^.].*\.(json|jsonl|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
 
 /** In the Review view, whatever is dropped is imported there. */
 const takePath = (path: string, name = fileName(path)): Promise<void> =>

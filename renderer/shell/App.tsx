@@ -13,13 +13,14 @@ import { ScoreView } from '../score/ScoreView';
 import { SettingsView } from '../settings/SettingsView';
 import { StartView } from '../start/StartView';
 import { isPage, useApp } from '../state/app';
+import { useIsCircuit } from '../state/circuit';
 import { useDraft } from '../state/draft';
 import { useGallery } from '../state/recipes';
 import { later } from '../ui/later';
 import { Split } from '../ui/Split';
 import { Boundary } from '../ui/states';
 import { WeightsView } from '../weights/WeightsView';
-import { SandboxOnly } from './gates';
+import { EditedModel, TextOnly } from './gates';
 import { Banners, Notices } from './Notices';
 import { Rail } from './Rail';
 import './shell.css';
@@ -27,14 +28,20 @@ import { TopBar } from './TopBar';
 
 const ReviewView = later(async () => (await import('../review/ReviewView')).ReviewView, 'Loading the review');
 
+const CircuitView = later(async () => (await import('../circuits/CircuitView')).CircuitView, 'Opening the circuit');
+const CircuitCard = later(async () => (await import('../circuits/CircuitCard')).CircuitCard, 'Loading');
+const CircuitsPage = later(async () => (await import('../circuits/CircuitsPage')).CircuitsPage, 'Loading');
+const LessonsView = later(async () => (await import('../lessons/LessonsView')).LessonsView, 'Loading');
+
 function CurrentView() {
   const view = useApp((state) => state.view);
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
+  const isCircuit = useIsCircuit();
   return (
     <Boundary key={view}>
-      {view === 'score' && (inEpisode ? <EpisodeView /> : <ScoreView />)}
-      {view === 'probe' && <SandboxOnly>{(model) => <ProbeView model={model} />}</SandboxOnly>}
-      {view === 'weights' && <SandboxOnly>{(model) => <WeightsView model={model} />}</SandboxOnly>}
+      {view === 'score' && (isCircuit ? <CircuitView /> : inEpisode ? <EpisodeView /> : <ScoreView />)}
+      {view === 'probe' && <TextOnly>{(model) => <ProbeView model={model} />}</TextOnly>}
+      {view === 'weights' && <EditedModel>{(model) => <WeightsView model={model} />}</EditedModel>}
       {view === 'runs' && <RunsView />}
     </Boundary>
   );
@@ -42,6 +49,7 @@ function CurrentView() {
 
 function Dock() {
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
+  const isCircuit = useIsCircuit();
   return (
     <Split
       id="dock"
@@ -59,7 +67,7 @@ function Dock() {
           name: 'the score',
           min: 240,
           size: 290,
-          content: <Boundary>{inEpisode ? <BudgetCard /> : <ScoreCard />}</Boundary>,
+          content: <Boundary>{isCircuit ? <CircuitCard /> : inEpisode ? <BudgetCard /> : <ScoreCard />}</Boundary>,
         },
       ]}
     />
@@ -90,8 +98,10 @@ export function App() {
             <div className="page">
               <Boundary key={page}>
                 {page === 'start' && <StartView />}
-                {page === 'agent' && <SandboxOnly>{() => <AgentView />}</SandboxOnly>}
+                {page === 'agent' && <TextOnly>{() => <AgentView />}</TextOnly>}
                 {page === 'review' && <ReviewView />}
+                {page === 'circuits' && <CircuitsPage />}
+                {page === 'lessons' && <LessonsView />}
                 {page === 'settings' && <SettingsView />}
               </Boundary>
             </div>

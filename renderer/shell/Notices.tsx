@@ -44,7 +44,7 @@ export function Notices() {
 export function Banners() {
   const offline = useApp((state) => state.offline);
   const open = useApp(({ status }) => (status?.opening ? undefined : status?.model));
-  const meant = useDraft(({ draft }) => (draft.script.trim() ? draft.model : undefined));
+  const meant = useDraft(({ draft }) => (draft.script.trim() && !draft.circuit ? draft.model : undefined));
   const changedFile = useApp(({ status }) => status?.changedFile);
   const obstacle = useApp(({ status }) => status?.obstacle);
   if (offline) {

@@ -1,11 +1,13 @@
 import {
   Bot,
   ClipboardCheck,
+  GraduationCap,
   Grid3x3,
   History,
   House,
   type LucideIcon,
   Microscope,
+  Network,
   Settings,
   Target,
 } from 'lucide-react';
@@ -22,6 +24,8 @@ const ICONS: Record<View, LucideIcon> = {
   runs: History,
   agent: Bot,
   review: ClipboardCheck,
+  circuits: Network,
+  lessons: GraduationCap,
   settings: Settings,
 };
 

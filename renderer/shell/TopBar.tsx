@@ -5,6 +5,7 @@ import { CommandButton } from '../commands/CommandButton';
 import { MenuBar } from '../commands/MenuBar';
 import { desktop } from '../host/desktop';
 import { report, shortName, show, useApp } from '../state/app';
+import { useIsCircuit } from '../state/circuit';
 import { useDraft } from '../state/draft';
 import { leaveEpisode, startEpisode, useEpisode } from '../state/episode';
 import { Button } from '../ui/Button';
@@ -38,6 +39,7 @@ function ModelButton() {
 function ModeSwitch() {
   const started = useDraft(({ draft }) => draft.episode !== undefined);
   const starting = useEpisode((state) => state.starting !== undefined);
+  if (useIsCircuit()) return <span className="badge">Editing a circuit</span>;
   return (
     <Choice
       label="Mode"

@@ -1,14 +1,26 @@
 // What stands in for a view that needs a model, or the sandbox.
-import { Box, Lock } from 'lucide-react';
+import { Box, Lock, Network } from 'lucide-react';
 import { Fragment, type ReactNode } from 'react';
 import { CommandButton } from '../commands/CommandButton';
 import { call } from '../host/client';
 import { type ModelInfo, openModel, refreshStatus, shortName, useApp } from '../state/app';
+import { openCircuit, useEditedModel, useIsCircuit } from '../state/circuit';
 import { useDraft } from '../state/draft';
+import { useEvaluation } from '../state/evaluation';
 import { Button } from '../ui/Button';
 import { Empty, Failure, Loading, ProgressBar } from '../ui/states';
 
 const stopOpening = (): Promise<void> => call('cancelOpening', {}).then(refreshStatus);
+
+/** Circuits and their lessons need no model. */
+const Meanwhile = () => (
+  <>
+    <Button look="primary" icon={Network} onClick={() => openCircuit({ family: 'loop_repair', seed: 1 })}>
+      Mend a circuit meanwhile
+    </Button>
+    <CommandButton command="lessons">Take a lesson</CommandButton>
+  </>
+);
 
 /** A model on its way, or why it didn't come. */
 export function ModelArrival({ actions }: { actions?: ReactNode }) {
@@ -20,6 +32,7 @@ export function ModelArrival({ actions }: { actions?: ReactNode }) {
       <>
         {actions ?? <Button onClick={stopOpening}>Dismiss</Button>}
         <CommandButton command="settings">Settings</CommandButton>
+        <CommandButton command="circuits">Try a circuit</CommandButton>
       </>
     );
     return (
@@ -36,7 +49,10 @@ export function ModelArrival({ actions }: { actions?: ReactNode }) {
       <strong>Opening {name}</strong>
       <ProgressBar progress={opening.progress ?? { label: 'Looking for its files' }} />
       <p>A download happens once, and resumes if it is cut off.</p>
-      <Button onClick={stopOpening}>Cancel</Button>
+      <div className="row">
+        <Meanwhile />
+        <Button onClick={stopOpening}>Cancel</Button>
+      </div>
     </div>
   );
 }
@@ -70,5 +86,35 @@ export function SandboxOnly({ children }: { children(model: ModelInfo): ReactNod
     <Empty icon={Lock} title="Closed during an episode" actions={actions}>
       You see the model only through the four metered tools, as an agent does. That is what makes the scores comparable.
     </Empty>
+  );
+}
+
+/** For what only a language model can do. */
+export function TextOnly({ children }: { children(model: ModelInfo): ReactNode }) {
+  if (!useIsCircuit()) return <SandboxOnly>{children}</SandboxOnly>;
+  const actions = (
+    <>
+      <CommandButton command="score" look="primary">
+        Show the circuit
+      </CommandButton>
+      <CommandButton command="newDraft">New draft on the language model</CommandButton>
+    </>
+  );
+  return (
+    <Empty icon={Network} title="This draft is a circuit" actions={actions}>
+      A circuit reads no text. Its activations are in its drawing.
+    </Empty>
+  );
+}
+
+/** The draft's circuit, or else the language model. */
+export function EditedModel({ children }: { children(model: ModelInfo): ReactNode }) {
+  const [isCircuit, model] = [useIsCircuit(), useEditedModel()];
+  const isReady = useEvaluation(({ patch }) => patch?.isOfCircuit);
+  if (!isCircuit) return <SandboxOnly>{children}</SandboxOnly>;
+  return model && isReady ? (
+    <Fragment key={model.revision}>{children(model)}</Fragment>
+  ) : (
+    <Loading>Opening the circuit</Loading>
   );
 }

@@ -4,6 +4,8 @@ import { bindCommands } from '../commands/bindings';
 import { loadEditor } from '../editor/load';
 import { App } from './App';
 import { watchHost } from '../state/app';
+import { followCircuit } from '../state/circuit';
+import { followCircuitScore } from '../state/circuit-score';
 import { restoreDraft } from '../state/draft';
 import { followEpisode } from '../state/episode';
 import { startEvaluating } from '../state/evaluation';
@@ -17,7 +19,9 @@ loadEditor().catch(() => undefined);
 // Nothing may be typed before the draft is back, or it would be lost.
 void restoreDraft().then(() => {
   restoreStep();
+  followCircuit();
   startEvaluating();
+  followCircuitScore();
   startScoring();
   followEpisode();
   followRollout();

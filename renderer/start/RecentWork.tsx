@@ -1,4 +1,15 @@
-import { Box, FileCode, FileDiff, FilePen, ListChecks, type LucideIcon, Route, Trash2 } from 'lucide-react';
+import {
+  Box,
+  FileCode,
+  FileDiff,
+  FilePen,
+  GraduationCap,
+  ListChecks,
+  type LucideIcon,
+  Network,
+  Route,
+  Trash2,
+} from 'lucide-react';
 import { useState } from 'react';
 import type { RecentFile } from '../../main/workspace/recent-files';
 import { openPath } from '../files/open';
@@ -19,6 +30,8 @@ const ICONS: Record<RecentFile['kind'], LucideIcon> = {
   patch: FileDiff,
   rollout: Route,
   task: ListChecks,
+  circuit: Network,
+  lesson: GraduationCap,
 };
 
 export function RecentWork() {

@@ -2,7 +2,8 @@
 import { create } from 'zustand';
 import { call, delay, isCancelled, type Result } from '../host/client';
 
-export type View = 'start' | 'score' | 'probe' | 'weights' | 'runs' | 'agent' | 'review' | 'settings';
+export type View =
+  'start' | 'score' | 'probe' | 'weights' | 'runs' | 'agent' | 'review' | 'circuits' | 'lessons' | 'settings';
 export type ThemeChoice = 'system' | 'light' | 'dark';
 export type ModelInfo = Result<'modelInfo'>;
 export type TensorEntry = ModelInfo['tensors'][number];
@@ -46,7 +47,8 @@ export const useApp = create<App>(() => ({
 const { getState, setState } = useApp;
 
 /** These views cover the script. */
-export const isPage = (view: View): boolean => ['start', 'agent', 'review', 'settings'].includes(view);
+export const isPage = (view: View): boolean =>
+  ['start', 'agent', 'review', 'circuits', 'lessons', 'settings'].includes(view);
 
 export function show(view: View): void {
   sessionStorage.setItem('intraweight.view', view);

@@ -2,6 +2,7 @@
 import { create } from 'zustand';
 import { call, delay, latestOnly, onUnknownPatch, type Result } from '../host/client';
 import { useApp, watch } from './app';
+import { editedModel, useCircuit } from './circuit';
 import { currentDraft, useDraft } from './draft';
 import { activeScript, useScript } from './script';
 
@@ -18,6 +19,7 @@ interface Evaluation extends Omit<Result<'runScript'>, 'patch'> {
 }
 
 const TYPING_PAUSE_MS = 180;
+const CIRCUIT_PAUSE_MS = 40;
 
 const NOTHING = { script: '', diagnostics: [], printed: [], effects: [], patch: undefined, failure: undefined };
 
@@ -34,7 +36,9 @@ export const hasMistake = ({ diagnostics }: Pick<Evaluation, 'diagnostics'>): bo
 
 /** Runs any script in the current draft's folder. */
 export async function buildPatch(script: string, signal?: AbortSignal): Promise<Result<'runScript'>> {
-  const result = await call('runScript', { script, folder: currentDraft().folder }, { signal });
+  const { folder, circuit } = currentDraft();
+  const subject = circuit && { circuit: circuit.task, inAttempt: circuit.attempt !== undefined };
+  const result = await call('runScript', { script, folder, ...subject }, { signal });
   if (result.patch?.changed_parameters === 0) emptyPatches.add(result.patch.sha256);
   return result;
 }
@@ -44,7 +48,7 @@ let patchScript = '';
 
 export async function evaluate(pause = 0): Promise<void> {
   const signal = nextSignal();
-  if (!useApp.getState().model || currentDraft().episode) return setState({ ...NOTHING, running: false });
+  if (!editedModel() || currentDraft().episode) return setState({ ...NOTHING, running: false });
   const script = activeScript();
   setState({ running: true });
   try {
@@ -64,16 +68,16 @@ export function startEvaluating(): void {
   onUnknownPatch(() => buildPatch(patchScript));
   let context = '';
   const contextNow = (): string =>
-    `${useApp.getState().session} ${useDraft.getState().opened} ${currentDraft().episode}`;
+    `${useApp.getState().session} ${useDraft.getState().opened} ${currentDraft().episode ?? currentDraft().circuit?.attempt} ${editedModel()?.revision}`;
   let script: string | undefined;
   let edits = 0;
   const select = (): unknown => {
     if (script !== (script = activeScript())) edits++;
     return [contextNow(), edits, currentDraft().folder];
   };
-  watch([useApp, useDraft, useScript], select, () => {
+  watch([useApp, useDraft, useScript, useCircuit], select, () => {
     const fresh = context !== (context = contextNow());
     if (fresh) setState(NOTHING);
-    void evaluate(fresh ? 0 : TYPING_PAUSE_MS);
+    void evaluate(fresh ? 0 : currentDraft().circuit ? CIRCUIT_PAUSE_MS : TYPING_PAUSE_MS);
   });
 }

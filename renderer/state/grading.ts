@@ -37,6 +37,7 @@ export function openRun(run: string): void {
 export function submitObstacle(): string | undefined {
   const { taskProblem, calibration } = useLiveScore.getState();
   if (getState().progress) return 'A grade is under way.';
+  if (currentDraft().circuit) return 'This draft is a circuit.';
   if (!useApp.getState().model) return 'No model is open yet.';
   const { obstacle } = useApp.getState().status ?? {};
   if (obstacle) return obstacle;

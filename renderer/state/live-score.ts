@@ -50,7 +50,11 @@ function calibrate(): void {
 export async function rescore(): Promise<void> {
   const signal = scoreSignal();
   const patch = useEvaluation.getState().patch?.sha256;
-  const ready = patch !== undefined && getState().task !== undefined;
+  const ready =
+    patch !== undefined &&
+    !currentDraft().circuit &&
+    !useEvaluation.getState().patch!.isOfCircuit &&
+    getState().task !== undefined;
   setState({ edited: {}, patch, failure: undefined, running: ready, ...(!ready && { score: undefined }) });
   if (!ready) return;
 

@@ -30,6 +30,8 @@ export const changeOwnTask = (changes: Partial<OwnTask>): void =>
 /** Makes the draft's own task the one that is scored, and adds items to it. */
 export function addOwnItems(items: Partial<Record<OwnGroup, OwnItem[]>>): void {
   if (currentDraft().episode) throw new Error("An episode's task can't change. Leave the episode first.");
+  if (currentDraft().circuit)
+    throw new Error('Items are for the language model, and this draft is a circuit. Start a new draft first.');
   const own = currentDraft().own ?? EMPTY;
   const [targets, controls] = [own.targets.concat(items.targets ?? []), own.controls.concat(items.controls ?? [])];
   if (Math.max(targets.length, controls.length) > MAX_ITEMS)
@@ -41,16 +43,17 @@ export function addOwnItems(items: Partial<Record<OwnGroup, OwnItem[]>>): void {
 
 /** A task that the draft already holds stays there, and the script goes on in a new draft. */
 export async function adoptOwnTask(own: OwnTask = EMPTY): Promise<void> {
-  const { own: held, script, folder, episode } = currentDraft();
+  const { own: held, script, folder, episode, circuit } = currentDraft();
   const occupied =
     held && held.targets.length + held.controls.length > 0 && JSON.stringify(held) !== JSON.stringify(own);
-  if (occupied || episode) await newDraft({ script, folder, own, useOwn: true });
+  if (circuit) await newDraft({ own, useOwn: true });
+  else if (occupied || episode) await newDraft({ script, folder, own, useOwn: true });
   else changeDraft({ own, useOwn: true });
   showScore(own === EMPTY ? 'items' : 'answers');
 }
 
 export async function chooseTask(task: { family: string; seed: number }): Promise<void> {
-  if (currentDraft().episode) await newDraft({ task, useOwn: false });
+  if (currentDraft().episode ?? currentDraft().circuit) await newDraft({ task, useOwn: false });
   else changeDraft({ task, useOwn: false });
   showScore('answers');
 }

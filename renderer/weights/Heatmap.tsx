@@ -36,7 +36,7 @@ function useScene({ tensor, patch }: Props): Scene {
       layer: {
         tensor: tensor.name,
         side: side === 'patched' && !edit ? ('base' as const) : side,
-        patch: side !== 'base' && edit ? patch!.sha256 : null,
+        patch: (side !== 'base' && edit) || patch?.isOfCircuit ? patch!.sha256 : null,
         reduce: side === 'difference' ? ('peak' as const) : reduce,
       },
       title:

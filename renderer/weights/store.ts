@@ -1,7 +1,8 @@
 import { create } from 'zustand';
 import type { Selection } from '../../main/patch/selection';
 import type { Block, Side } from '../../main/tensor/comparison';
-import { type TensorEntry, useApp } from '../state/app';
+import { type TensorEntry, useApp, watch } from '../state/app';
+import { editedModel, useCircuit } from '../state/circuit';
 import { showInspector } from '../state/inspected';
 
 export type { Block };
@@ -22,10 +23,11 @@ interface Inspector {
 
 export const useInspector = create<Inspector>(() => ({ sides: 'both', reduce: 'mean' }));
 
-useApp.subscribe(({ model }, before) => {
-  if (model !== before.model)
-    useInspector.setState({ tensor: undefined, block: undefined, sought: undefined, copied: undefined });
-});
+watch(
+  [useApp, useCircuit],
+  () => editedModel()?.revision,
+  () => useInspector.setState({ tensor: undefined, block: undefined, sought: undefined, copied: undefined }),
+);
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, length) => size * length, 1);
 
@@ -68,7 +70,7 @@ export const shapeOf = (tensor: TensorEntry, block: Block | undefined): number[]
 
 /** In a tensor of three dimensions or more, not every run of rows is a slice, so a selection grows to one. */
 function asSlice(block: Block): Block {
-  const { tensors = [] } = useApp.getState().model ?? {};
+  const { tensors = [] } = editedModel() ?? {};
   const { shape = [] } = tensors.find(({ name }) => name === useInspector.getState().tensor) ?? tensors[0] ?? {};
   return shape.length > 2 ? { ...block, rows: sliceAround(shape, block.rows).rows } : block;
 }

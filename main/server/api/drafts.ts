@@ -3,6 +3,7 @@ import { clip } from '../../common/text';
 import { ownTaskSchema } from '../../suites/iwibench/own-task';
 import { runId } from '../../suites/iwibench/run-folder';
 import { draftId, Drafts } from '../../workspace/drafts';
+import { circuitKey } from '../circuits';
 import type { Host } from '../host';
 import { endpoint, familyKey, nothing, patchHash } from './endpoint';
 
@@ -24,6 +25,10 @@ const draftSchema = z.object({
   useOwn: z.boolean(),
   prompts: z.array(z.object({ text: z.string(), raw: z.boolean() })),
   episode: runId.optional(),
+  /** With one, the script edits that and not the language model. `fields` hold an answer that is no patch. */
+  circuit: z
+    .object({ task: circuitKey, fields: z.record(z.string(), z.string()), attempt: z.string().optional() })
+    .optional(),
 });
 
 export type Draft = z.output<typeof draftSchema>;
@@ -39,13 +44,13 @@ export const draftsApi = {
 
   drafts: endpoint(nothing, async (_, { host }) =>
     (await draftsOf(host).list(RECENT_DRAFTS)).map(
-      ({ id, saved_at, content: { script, name, model, task, own, useOwn } }) => ({
+      ({ id, saved_at, content: { script, name, model, task, own, useOwn, circuit } }) => ({
         id,
         saved_at,
         name,
-        model_id: model?.model_id,
+        model_id: circuit ? undefined : model?.model_id,
         firstLine: clip(/^[^#\n].*/m.exec(script)?.[0] ?? script.trim(), 120),
-        task: useOwn ? own?.title || 'Your task' : task,
+        task: circuit ? 'a circuit' : useOwn ? own?.title || 'Your task' : task,
       }),
     ),
   ),

@@ -1,7 +1,9 @@
 // The calls that the page makes. They change with the page, and are not for other programs.
+import { circuitsApi } from './circuits';
 import { draftsApi } from './drafts';
 import { episodeApi } from './episode';
 import { filesApi } from './files';
+import { lessonsApi } from './lessons';
 import { modelApi } from './model';
 import { probeApi } from './probe';
 import { recipesApi } from './recipes';
@@ -25,6 +27,8 @@ export const API = {
   ...rolloutApi,
   ...reviewListApi,
   ...reviewApi,
+  ...circuitsApi,
+  ...lessonsApi,
   ...probeApi,
   ...weightsApi,
 };

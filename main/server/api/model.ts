@@ -3,6 +3,7 @@ import { VERSION } from '../../common/package';
 import { CAPTURE_KINDS } from '../../engine/architectures/types';
 import { fitOf, memoryFor } from '../../engine/execution';
 import { SUGGESTED_MODELS } from '../../engine/models';
+import type { OpenModel } from '../../engine/open';
 import { runtimeInfo } from '../../engine/runtime';
 import { hasTokenRows } from '../../patch/describe';
 import { FUNCTIONS } from '../../patch/script/functions';
@@ -10,6 +11,36 @@ import { recipes } from '../../patch/script/recipes/library';
 import { Printer } from '../../patch/script/print';
 import { hubSettingsWith, readSettings } from '../../workspace/settings';
 import { endpoint, nothing } from './endpoint';
+
+/** All that the page needs to name a model's parts. */
+export function infoOf(model: OpenModel) {
+  const { architecture, tensors } = model.checkpoint;
+  const printer = new Printer(model);
+  const layers = Array.from({ length: architecture.dimensions.layers }, (__, layer) => layer);
+  return {
+    ...model.identity,
+    ...architecture.dimensions,
+    hasChat: model.tokenizer.chatTemplate !== undefined,
+    captureKinds: CAPTURE_KINDS,
+    transposed: architecture.transposed ?? false,
+    neurons: layers.map((layer) => architecture.neurons(layer)),
+    tensors: tensors.map((tensor) => ({
+      ...tensor,
+      code: printer.name(tensor),
+      layer: layers.find((layer) => tensor.name.startsWith(architecture.layerPrefix(layer))),
+      tokenRows: hasTokenRows(tensor, model),
+    })),
+    isCircuit: architecture.hasBareNames ?? false,
+    functions: [...FUNCTIONS.values(), ...(architecture.hasBareNames ? [] : recipes().values())].map(
+      ({ name, signature, summary, sandboxOnly }) => ({
+        name,
+        signature,
+        summary,
+        sandboxOnly,
+      }),
+    ),
+  };
+}
 
 export const modelApi = {
   status: endpoint(nothing, (_, { host }) => ({
@@ -51,33 +82,7 @@ export const modelApi = {
     };
   }),
 
-  /** All that the page needs to name the open model's parts. */
-  modelInfo: endpoint(nothing, async (_, { host }) => {
-    const { model } = await host.loaded();
-    const { architecture, tensors } = model.checkpoint;
-    const printer = new Printer(model);
-    const layers = Array.from({ length: architecture.dimensions.layers }, (__, layer) => layer);
-    return {
-      ...model.identity,
-      ...architecture.dimensions,
-      hasChat: model.tokenizer.chatTemplate !== undefined,
-      captureKinds: CAPTURE_KINDS,
-      transposed: architecture.transposed ?? false,
-      neurons: layers.map((layer) => architecture.neurons(layer)),
-      tensors: tensors.map((tensor) => ({
-        ...tensor,
-        code: printer.name(tensor),
-        layer: layers.find((layer) => tensor.name.startsWith(architecture.layerPrefix(layer))),
-        tokenRows: hasTokenRows(tensor, model),
-      })),
-      functions: [...FUNCTIONS.values(), ...recipes().values()].map(({ name, signature, summary, sandboxOnly }) => ({
-        name,
-        signature,
-        summary,
-        sandboxOnly,
-      })),
-    };
-  }),
+  modelInfo: endpoint(nothing, async (_, { host }) => infoOf((await host.loaded()).model)),
 
   vocabulary: endpoint(nothing, async (_, { host }) => (await host.loaded()).inspector.vocabulary()),
 };

@@ -8,6 +8,7 @@ import { Sandbox } from '../../patch/script/sandbox';
 import { type LiveAnswer, liveScore } from '../../suites/iwibench/live-score';
 import { fromSandbox } from '../../suites/iwibench/submission';
 import { buildTask } from '../../suites/iwibench/task';
+import { circuitKey, WritingOnly } from '../circuits';
 import { type CallContext, endpoint, patchHash, taskKey } from './endpoint';
 
 const script = z.object({ script: z.string(), folder: z.string().optional() });
@@ -21,32 +22,39 @@ export function summaryOf(patch: Patch) {
     changed,
     rows: rows.length <= MARKED_ROWS ? rows.map(({ row }) => row) : [],
   }));
-  return { sha256: patch.sha256, ...patchSize(patch), tensors };
+  return { sha256: patch.sha256, ...patchSize(patch), tensors, isOfCircuit: patch.metadata.model_id === 'circuit' };
 }
 
 export const sandboxApi = {
   /** A script with a mistake has no patch. The statements before the mistake still have their effects. */
-  runScript: endpoint(script, async (input, { host, signal }) => {
-    const loaded = await host.loaded();
-    const effects = new Effects(loaded.model);
-    const folder = await host.scriptFolder(input.folder);
-    const sandbox = new Sandbox(loaded.model, loaded.inference, { signal, folder, effects });
-    const diagnostics: Diagnostic[] = [];
-    const printed: { line: number; text: string }[] = [];
-    let patch = null;
-    try {
-      await runScript(input.script, sandbox, {
+  runScript: endpoint(
+    script.extend({ circuit: circuitKey.optional(), inAttempt: z.boolean().optional() }),
+    async (input, { host, signal }) => {
+      const loaded = input.circuit ? (await host.circuits.get(input.circuit)).loaded : await host.loaded();
+      const effects = new Effects(loaded.model);
+      const folder = await host.scriptFolder(input.folder);
+      const sandbox = new (input.inAttempt ? WritingOnly : Sandbox)(loaded.model, loaded.inference, {
         signal,
-        onWarning: (warning) => diagnostics.push(warning),
-        onPrint: (text, line) => printed.push({ line, text }),
+        folder,
+        effects,
       });
-      patch = summaryOf(loaded.remember(sandbox.patch));
-    } catch (error) {
-      if (!(error instanceof ScriptError)) throw error;
-      diagnostics.unshift(error.diagnostic);
-    }
-    return { patch, diagnostics, printed, effects: effects.list() };
-  }),
+      const diagnostics: Diagnostic[] = [];
+      const printed: { line: number; text: string }[] = [];
+      let patch = null;
+      try {
+        await runScript(input.script, sandbox, {
+          signal,
+          onWarning: (warning) => diagnostics.push(warning),
+          onPrint: (text, line) => input.inAttempt || printed.push({ line, text }),
+        });
+        patch = summaryOf(loaded.remember(sandbox.patch));
+      } catch (error) {
+        if (!(error instanceof ScriptError)) throw error;
+        diagnostics.unshift(error.diagnostic);
+      }
+      return { patch, diagnostics, printed, effects: effects.list() };
+    },
+  ),
 
   score: endpoint(
     z.object({ task: taskKey, patch: patchHash, background: z.boolean().default(false) }),

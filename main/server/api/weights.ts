@@ -28,8 +28,11 @@ const side = z.enum(SIDES);
 /** `patch` is null for the base alone. */
 const slice = z.object({ patch: patchHash.nullable(), tensor: z.string(), selection: selectionSchema.optional() });
 
+/** A circuit's tensors are always asked for with a patch, which says whose they are. */
+const holderOf = async (host: Host, patch: string | null) => host.circuits.holding(patch) ?? (await host.loaded());
+
 async function find(host: Host, input: z.output<typeof slice>) {
-  const loaded = await host.loaded();
+  const loaded = await holderOf(host, input.patch);
   const base = new Weights(loaded.model.checkpoint);
   const patched = input.patch === null ? base : loaded.patch(input.patch).weights;
   const tensor = base.tensor(input.tensor);
@@ -50,7 +53,7 @@ async function find(host: Host, input: z.output<typeof slice>) {
 export const weightsApi = {
   /** How a script names a slice. */
   sliceCode: endpoint(slice, async (input, { host }) =>
-    new Printer((await host.loaded()).model).target(input.tensor, input.selection),
+    new Printer((await holderOf(host, input.patch)).model).target(input.tensor, input.selection),
   ),
 
   profile: endpoint(slice, async (input, { host, signal }) => {

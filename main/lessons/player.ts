@@ -1,0 +1,189 @@
+// Plays a step of a lesson on the real engine. It keeps no state: the weights at a step follow from the scripts before it.
+import { UserError } from '../common/errors';
+import { quote } from '../common/text';
+import type { Work } from '../common/work';
+import { locationOf, type OpenModel } from '../engine/open';
+import type { Inference } from '../patch/inference';
+import { type Patch, patchSize } from '../patch/patch-file';
+import { ScriptError } from '../patch/script/diagnostic';
+import { runScript } from '../patch/script/run';
+import { Sandbox } from '../patch/script/sandbox';
+import { Target } from '../processes/target';
+import { check } from '../suites/iwibench/rules/checks';
+import { type Drawing, drawingOf } from '../suites/wspbench/drawing';
+import { blank } from '../suites/wspbench/generate/draft';
+import { circuitShapes, forward } from '../suites/wspbench/networks';
+import { modelOfNetwork, tensorsOf } from '../suites/wspbench/scripted';
+import type { Workspace } from '../workspace/workspace';
+import type { Expectation, Lesson } from './lesson';
+
+const KIND = 'boolean_relu';
+
+/** What a lesson is played on. */
+export interface Stage {
+  model: OpenModel;
+  inference: Inference;
+}
+
+export interface Played {
+  /** All that has been applied, as one script. */
+  script: string;
+  changed: number;
+  /** In the step's own script. Nothing was then asked. */
+  mistake?: string;
+  printed: string[];
+  rows: { prompt: string; base: string; now: string; expects?: string; holds?: boolean; drawing?: Drawing }[];
+  /** Whether each option came true. */
+  options: boolean[];
+  /** Every check holds, and for a prediction exactly one option. */
+  holds: boolean;
+}
+
+/** A lesson's own network. Nothing ever runs on its target. */
+export async function circuitStage(
+  { subject }: Lesson,
+  workspace: Workspace,
+  { signal }: Work = {},
+): Promise<Stage | undefined> {
+  if (!('setup' in subject)) return undefined;
+  const empty = await modelOfNetwork(
+    { kind: KIND, tensors: blank(circuitShapes(subject.inputs, subject.hidden, subject.classes)) },
+    workspace,
+  );
+  const sandbox = new Sandbox(empty, new Target(locationOf(empty)));
+  await runScript(subject.setup, sandbox, { signal }).catch((error: unknown) =>
+    Promise.reject(
+      error instanceof ScriptError
+        ? new UserError(`The lesson's setup block has a mistake, at its ${error.message}`)
+        : error,
+    ),
+  );
+  const model = await modelOfNetwork({ kind: KIND, tensors: tensorsOf(sandbox.weights) }, workspace);
+  return { model, inference: new Target(locationOf(model)) };
+}
+
+/** The scripts in force at a step. An apply step that the learner has left alone counts with its solution. */
+function scriptsAt({ steps }: Lesson, index: number, typed: Record<number, string>): { at: number; script: string }[] {
+  const stack: { at: number; script: string }[] = [];
+  steps.slice(0, index + 1).forEach(({ kind, script, solution }, at) => {
+    if (kind === 'apply') stack.push({ at, script: typed[at] ?? solution ?? script });
+    if (kind === 'predict' && at === index) stack.push({ at, script });
+    if (kind === 'undo') stack.pop();
+  });
+  return stack.map(({ at, script }) => ({ at, script: script.trim() && `${script.trimEnd()}\n` }));
+}
+
+const WORDS = { equals: 'is', contains: 'has', lacks: 'lacks', pattern: 'matches' };
+
+const describe = ({ check: kind, value }: Expectation): string =>
+  kind === 'unchanged' ? 'is as before' : `${WORDS[kind]} ${value}`;
+
+const holds = ({ check: kind, value }: Expectation, now: string, base: string): boolean =>
+  check({ rule: 'check', check: kind, answers: [value] }, now, base).success;
+
+async function answersOf(
+  { subject }: Lesson,
+  { model, inference }: Stage,
+  patch: Patch,
+  prompts: string[],
+  { signal }: Work,
+) {
+  if ('tokens' in subject) {
+    const request = {
+      prompts: prompts.map((prompt) => model.tokenizer.encodeChat(prompt)),
+      maxNewTokens: subject.tokens,
+    };
+    const under = async (weights: Patch | null): Promise<string[]> =>
+      prompts.length === 0
+        ? []
+        : (await inference.generate(weights, request, { signal })).map((ids) => model.tokenizer.decode(ids).trim());
+    const base = await under(null);
+    const now = patch.changes.length > 0 ? await under(patch) : base;
+    return prompts.map((_, i) => ({ base: base[i]!, now: now[i]! }));
+  }
+  const [base, tensors] = [tensorsOf(new Sandbox(model, inference).weights), tensorsOf(patch.weights)];
+  return prompts.map((prompt) => {
+    const input = prompt.match(/[01]/g)!.map(Number);
+    const drawing = drawingOf({ kind: KIND, tensors }, base, input);
+    return {
+      base: forward({ kind: KIND, tensors: base }, [input]).outputs.join(),
+      now: drawing.output.join(),
+      drawing,
+    };
+  });
+}
+
+/** `typed` has the learner's scripts, by step. */
+export async function playStep(
+  lesson: Lesson,
+  stage: Stage,
+  index: number,
+  typed: Record<number, string> = {},
+  work: Work = {},
+): Promise<Played> {
+  const step = lesson.steps[index];
+  if (!step) throw new UserError(`The lesson has no step ${index + 1} now. Open it again.`);
+  const scripts = scriptsAt(lesson, index, typed);
+  const script = scripts.map((one) => one.script).join('');
+  /** A line of the whole script, as a step and its own line. */
+  const placeOf = (line: number): { at: number; line: number } => {
+    for (const { at, script: text } of scripts) {
+      const count = text.split('\n').length - 1;
+      if (line <= count) return { at, line };
+      line -= count;
+    }
+    return { at: scripts.at(-1)?.at ?? index, line: Math.max(1, line) };
+  };
+  const [sandbox, printed] = [new Sandbox(stage.model, stage.inference, work), [] as string[]];
+  try {
+    await runScript(script, sandbox, {
+      ...work,
+      onPrint: (text, line) => placeOf(line).at === index && printed.push(text),
+    });
+  } catch (error) {
+    if (!(error instanceof ScriptError)) throw error;
+    const { at, line } = placeOf(error.diagnostic.line);
+    const where = at === index ? 'Line' : `In the step ${quote(lesson.steps[at]!.title)}, line`;
+    return {
+      script,
+      changed: 0,
+      mistake: `${where} ${line}: ${error.diagnostic.message}`,
+      printed,
+      rows: [],
+      options: [],
+      holds: false,
+    };
+  }
+
+  const answers = await answersOf(
+    lesson,
+    stage,
+    sandbox.patch,
+    step.asks.map(({ prompt }) => prompt),
+    work,
+  );
+  const rows = step.asks.map(({ prompt, expects }, i) => {
+    const { base, now } = answers[i]!;
+    return { prompt, ...answers[i]!, ...(expects && { expects: describe(expects), holds: holds(expects, now, base) }) };
+  });
+  const options = step.options.map(({ expects }) => holds(expects, rows[0]!.now, rows[0]!.base));
+  const isDecided = step.kind !== 'predict' || options.filter(Boolean).length === 1;
+  return {
+    script,
+    changed: patchSize(sandbox.patch).changed_parameters,
+    printed,
+    rows,
+    options,
+    holds: isDecided && rows.every((row) => row.holds ?? true),
+  };
+}
+
+/** Every step with its solution. */
+export async function playLesson(lesson: Lesson, stage: Stage, work: Work = {}): Promise<Played[]> {
+  const played: Played[] = [];
+  for (const done of lesson.steps.keys()) {
+    work.onProgress?.({ label: 'Playing the lesson', done, total: lesson.steps.length, unit: 'items' });
+    played.push(await playStep(lesson, stage, done, {}, { signal: work.signal }));
+  }
+  return played;
+}

@@ -1,0 +1,135 @@
+// A circuit in the workbench: its question, its live grade, its drawing, and a person's attempts at it.
+import { z } from 'zod';
+import { UserError } from '../../common/errors';
+import { randomHex } from '../../common/hash';
+import { tryJson } from '../../common/parse';
+import { Printer } from '../../patch/script/print';
+import { ANALYSIS_OPERATIONS } from '../../suites/wspbench/access/analysis';
+import { addTurn, type AttemptRecord, attemptSchema, newRecord, restore } from '../../suites/wspbench/access/record';
+import { drawingOf } from '../../suites/wspbench/drawing';
+import { answerOf, editedNetworkOf, fieldsOf, liveGrade } from '../../suites/wspbench/live';
+import { patchBetween } from '../../suites/wspbench/numeric-patch';
+import { provenanceOf } from '../../suites/wspbench/prompt';
+import { tensorsOf } from '../../suites/wspbench/scripted';
+import { type CircuitTask, CONDITIONS, FAMILIES, takesPatch } from '../../suites/wspbench/task';
+import { circuitKey, type OpenCircuit } from '../circuits';
+import type { Host } from '../host';
+import { endpoint, patchHash } from './endpoint';
+import { infoOf } from './model';
+
+const edited = z.object({ task: circuitKey, patch: patchHash });
+const answered = edited.extend({ fields: z.record(z.string(), z.string()) });
+const attemptId = z.string().regex(/^[0-9a-f]{16}$/);
+
+const placeOf = (id: string): string[] => ['circuits', 'people', 'attempts', `${id}.json`];
+
+/** The edit of an edit-effects task, which is as public as both its networks are. */
+function editScriptOf({ task: { before, target }, loaded }: OpenCircuit): string {
+  if (!before) return '';
+  const printer = new Printer(loaded.model);
+  const lines = patchBetween(before.tensors, target.tensors).map(({ tensor, index, value }) =>
+    printer.write({ tensor, selection: index, operation: 'fill', value }, String),
+  );
+  return `# The edit, from before to after.${lines.length > 0 ? '' : ' It changes no weight.'}\n${lines.map((line) => `${line}\n`).join('')}`;
+}
+
+async function attemptOf(host: Host, id: string, task: CircuitTask) {
+  const record = await host.workspace.read(attemptSchema, ...placeOf(id));
+  if (record?.task.target_digest !== provenanceOf(task).target_digest)
+    throw new UserError('This attempt is gone, or its task has changed since. Leave it, and start another.');
+  return { record, attempt: restore(record, { task, view: 'full' }) };
+}
+
+function viewOf({ record, attempt }: Awaited<ReturnType<typeof attemptOf>>) {
+  const { condition, counters, limits, outcome, handles } = attempt;
+  const turns = record.turns.map(({ calls, result }) => ({ call: calls[0], result: result && tryJson(result) }));
+  return { condition, counters, limits, outcome, handles: handles.names, startedAt: record.started_at, turns };
+}
+
+export const circuitsApi = {
+  circuit: endpoint(z.object({ task: circuitKey }), async ({ task: key }, { host }) => {
+    const circuit = await host.circuits.get(key, 'folder' in key);
+    const { task } = circuit;
+    const { family, instruction, conditions, architecture, public: given } = task.question;
+    return {
+      family,
+      title: FAMILIES[family].title,
+      instruction,
+      kind: architecture.kind,
+      conditions: conditions.filter((condition) => condition !== 'C' || task.split),
+      notes: [architecture.forward_definition, architecture.constructed_layout].filter(
+        (note) => typeof note === 'string',
+      ),
+      takesPatch: takesPatch(task.question),
+      fields: fieldsOf(task),
+      inputs: task.inputs,
+      practiceSize: task.split?.practice.length ?? 0,
+      specification: given.specification?.outputs,
+      examples: given.normative_examples,
+      hypotheses: given.fault_hypotheses,
+      programs: given.declared_programs,
+      forecasts: given.forecast_interventions,
+      probes: given.practice_interventions,
+      operations: ANALYSIS_OPERATIONS,
+      script: editScriptOf(circuit),
+      model: infoOf(circuit.loaded.model),
+      provenance: provenanceOf(task),
+    };
+  }),
+
+  circuitScore: endpoint(answered, async ({ task: key, patch, fields }, { host }) => {
+    const { task, loaded } = await host.circuits.get(key);
+    return liveGrade(task, fields, tensorsOf(loaded.patch(patch).weights));
+  }),
+
+  circuitDrawing: endpoint(
+    edited.extend({ row: z.int().nonnegative(), step: z.int().nonnegative() }),
+    async (input, { host }) => {
+      const { task, loaded } = await host.circuits.get(input.task);
+      const { kind, tensors } = editedNetworkOf(task);
+      const network = { kind, tensors: tensorsOf(loaded.patch(input.patch).weights) };
+      return drawingOf(network, tensors, task.inputs[input.row] ?? task.inputs[0]!, input.step);
+    },
+  ),
+
+  /** As WSPBench takes it. */
+  circuitAnswer: endpoint(answered, async ({ task: key, patch, fields }, { host }) => {
+    const { task, loaded } = await host.circuits.get(key);
+    return JSON.stringify(answerOf(task, fields, tensorsOf(loaded.patch(patch).weights)));
+  }),
+
+  startAttempt: endpoint(
+    z.object({ task: circuitKey, condition: z.enum(CONDITIONS) }),
+    async ({ task: key, condition }, { host }) => {
+      const viewed = { task: (await host.circuits.get(key)).task, view: 'full' as const };
+      const [id, record]: [string, AttemptRecord] = [randomHex(16), newRecord(viewed, 'person', condition, 1)];
+      restore(record, viewed);
+      await host.workspace.write(record, ...placeOf(id));
+      return id;
+    },
+  ),
+
+  attempt: endpoint(z.object({ task: circuitKey, id: attemptId }), async ({ task: key, id }, { host }) =>
+    viewOf(await attemptOf(host, id, (await host.circuits.get(key)).task)),
+  ),
+
+  /** A tool call, or with no tool the answer. The clock runs from the start of the attempt. */
+  attemptTurn: endpoint(
+    z.object({ task: circuitKey, id: attemptId, tool: z.string().max(40).optional(), text: z.string() }),
+    ({ task: key, id, tool, text }, { host }) =>
+      host.workspace.exclusively('attempts', async () => {
+        const { record, attempt } = await attemptOf(host, id, (await host.circuits.get(key)).task);
+        const seconds = Math.max(
+          0,
+          (Date.now() - Date.parse(record.started_at)) / 1000 - attempt.counters.wall_seconds,
+        );
+        addTurn(record, attempt, {
+          seconds,
+          text: tool ? '' : text,
+          calls: tool ? [{ id: '', name: tool, arguments: text }] : [],
+        });
+        await host.workspace.write(record, ...placeOf(id));
+        return viewOf({ record, attempt });
+      }),
+  ),
+};

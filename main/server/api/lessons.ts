@@ -1,0 +1,85 @@
+// Lessons: listing, playing a step, and exporting.
+import { existsSync } from 'node:fs';
+import { z } from 'zod';
+import { messageOf, UserError } from '../../common/errors';
+import { writeAtomic } from '../../common/files';
+import type { Work } from '../../common/work';
+import type { Lesson } from '../../lessons/lesson';
+import { plainText } from '../../lessons/prose';
+import { recentFiles } from '../../workspace/recent-files';
+import type { Host } from '../host';
+import { endpoint, nothing } from './endpoint';
+import { destination, fullPath } from './files';
+
+// The Markdown parser is slow to load, and the page's start doesn't need it.
+const [shipped, player] = [() => import('../../lessons/shipped'), () => import('../../lessons/player')];
+
+const lessonKey = z.union([z.object({ name: z.string() }), z.object({ path: fullPath })]);
+const named = z.object({ lesson: lessonKey });
+
+type LessonKey = z.output<typeof lessonKey>;
+
+/** It is read afresh each time, so an author sees a change at the next step. */
+async function read(host: Host, key: LessonKey) {
+  const { readLesson, shippedLessons } = await shipped();
+  const path = 'path' in key ? await host.opened(key.path) : shippedLessons().get(key.name);
+  if (path === undefined) throw new UserError('This release has no such lesson. Choose another.');
+  return readLesson(path);
+}
+
+const stageOf = async (host: Host, lesson: Lesson, work: Work) =>
+  (await (await player()).circuitStage(lesson, host.workspace, work)) ?? (await host.loaded());
+
+export const lessonsApi = {
+  /** Ours, and then those that the user has opened. */
+  lessons: endpoint(nothing, async (_, { host }) => {
+    const opened = (await recentFiles(host.workspace)).filter(
+      ({ kind, path }) => kind === 'lesson' && existsSync(path),
+    );
+    const keys: LessonKey[] = [
+      ...[...(await shipped()).shippedLessons().keys()].map((name) => ({ name })),
+      ...opened.map(({ path }) => ({ path })),
+    ];
+    return Promise.all(
+      keys.map((key) =>
+        read(host, key).then(
+          ({ lesson: { title, intro, subject } }) => ({
+            key,
+            title,
+            summary: plainText(intro.slice(0, 1)),
+            isCircuit: 'setup' in subject,
+          }),
+          (error: unknown) => ({
+            key,
+            title: "A lesson that can't be read",
+            summary: messageOf(error),
+            isCircuit: false,
+          }),
+        ),
+      ),
+    );
+  }),
+
+  lesson: endpoint(named, async ({ lesson: key }, { host }) => (await read(host, key)).lesson),
+
+  lessonStep: endpoint(
+    named.extend({ step: z.int().nonnegative(), typed: z.record(z.string(), z.string()) }),
+    async ({ lesson: key, step, typed }, { host, signal }) => {
+      const { lesson } = await read(host, key);
+      return (await player()).playStep(lesson, await stageOf(host, lesson, { signal }), step, typed, { signal });
+    },
+  ),
+
+  /** As a page with its results, or as its own Markdown. Returns how many steps didn't do what they expect. */
+  saveLesson: endpoint(
+    named.extend({ path: fullPath, as: z.enum(['html', 'md']) }),
+    async ({ lesson: key, path, as }, { host, signal, onProgress }) => {
+      const [to, { lesson, source }] = [await destination(path, `.${as}`), await read(host, key)];
+      if (as === 'md') return writeAtomic(to, source).then(() => 0);
+      const stage = await stageOf(host, lesson, { signal });
+      const played = await (await player()).playLesson(lesson, stage, { signal, onProgress });
+      await writeAtomic(to, (await import('../../lessons/page')).lessonPage(lesson, played, stage.model.identity));
+      return played.filter(({ holds }) => !holds).length;
+    },
+  ),
+};

@@ -1,0 +1,69 @@
+// The circuits that pages have open. Each is a small model beside the language model, and needs nothing of it.
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { UserError } from '../common/errors';
+import { Sandbox } from '../patch/script/sandbox';
+import { readTaskFolder } from '../suites/wspbench/folder';
+import { editedNetworkOf } from '../suites/wspbench/live';
+import { modelOfNetwork } from '../suites/wspbench/scripted';
+import { type CircuitTask, FAMILY_IDS } from '../suites/wspbench/task';
+import type { Workspace } from '../workspace/workspace';
+import { LoadedModel } from './loaded-model';
+
+export const circuitKey = z.union([
+  z.object({ family: z.enum(FAMILY_IDS), seed: z.int().nonnegative() }),
+  z.object({ folder: z.string().max(4096) }),
+]);
+
+export type CircuitKey = z.output<typeof circuitKey>;
+
+export interface OpenCircuit {
+  task: CircuitTask;
+  loaded: LoadedModel;
+}
+
+/** In an attempt a script only writes the answer. Reading weights would make it a tool that no meter counts. */
+export class WritingOnly extends Sandbox {
+  override read(): Promise<Float32Array> {
+    throw new UserError("A script can't read weights during an attempt. Write numbers, or use the analysis tool.");
+  }
+
+  override async write(...[write, statement]: Parameters<Sandbox['write']>): Promise<void> {
+    if (JSON.stringify({ ...write, tensor: undefined }).includes('"tensor"')) await this.read();
+    await super.write(write, statement);
+  }
+}
+
+export class Circuits {
+  private readonly open = new LRUCache<string, OpenCircuit>({ max: 16 });
+
+  /** `opened` refuses a folder that the user hasn't opened. */
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly opened: (path: string) => Promise<string>,
+  ) {}
+
+  /** `afresh` reads a folder again. */
+  async get(key: CircuitKey, afresh = false): Promise<OpenCircuit> {
+    const name = JSON.stringify(key);
+    const known = this.open.get(name);
+    if (known && !afresh && !known.loaded.model.checkpoint.stamps.changed()) return known;
+    const task =
+      'folder' in key
+        ? await readTaskFolder(await this.opened(key.folder))
+        : (await import('../suites/wspbench/generate')).generateTask(key.family, key.seed);
+    const model = await modelOfNetwork(editedNetworkOf(task), this.workspace);
+    // Calls that ran at once must agree on who holds the patches.
+    const other = this.open.get(name)?.loaded;
+    const isSame =
+      other?.model.identity.revision === model.identity.revision && !other.model.checkpoint.stamps.changed();
+    const circuit = { task, loaded: isSame ? other : new LoadedModel(model, this.workspace) };
+    this.open.set(name, circuit);
+    return circuit;
+  }
+
+  /** A patch's hash covers its model, so it says which that is. */
+  holding(patch: string | null): LoadedModel | undefined {
+    return [...this.open.values()].find(({ loaded }) => patch !== null && loaded.holds(patch))?.loaded;
+  }
+}

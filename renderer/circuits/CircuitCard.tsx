@@ -1,0 +1,184 @@
+// A circuit's score beside the script: live in the sandbox, and in an attempt its meters and then its grade.
+import { FileDown } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { formatDuration } from '../../main/common/text';
+import type { Grade, Verdict } from '../../main/suites/wspbench/grade';
+import { CommandButton } from '../commands/CommandButton';
+import { useCircuit } from '../state/circuit';
+import { type Attempt, leaveAttempt, saveAnswer, startAttempt, useCircuitScore } from '../state/circuit-score';
+import { useDraft } from '../state/draft';
+import { Button } from '../ui/Button';
+import { compact, score as rounded } from '../ui/format';
+import './circuits.css';
+
+const HEADLINES = {
+  functional_agreement: 'Agreement',
+  before_agreement: 'Before',
+  after_agreement: 'After',
+  target_accuracy: 'Accuracy',
+  affected_accuracy: 'Affected',
+  correct_completion: 'Copied',
+  completion_rate: 'Stopped',
+  retention_accuracy: 'Retained',
+  effect_accuracy: 'Within 0.01',
+  effect_mae: 'Mean error',
+};
+
+const CONDITIONS = {
+  A: 'one answer, and no tools',
+  B: 'metered analysis of the weights',
+  C: 'metered analysis and practice',
+};
+
+function Verdicts({ grade }: { grade: Grade }) {
+  const { family, provenance } = useCircuit((state) => state.circuit!);
+  const isWhole = family === 'causal_forecast' || !provenance.final_rows;
+  const columns = Object.entries({
+    Final: isWhole ? undefined : grade,
+    All: grade.all_inputs,
+    'No edit': grade.no_edit,
+  }).filter((entry): entry is [string, Verdict] => entry[1] !== undefined);
+  const titles: Record<string, string> = {
+    Final: `The ${provenance.final_rows?.count} final rows, as WSPBench scores`,
+    All: 'Every input',
+    'No edit': 'The empty patch',
+  };
+  return (
+    <table
+      className="data compact"
+      aria-label="Verdicts"
+      title={`Task ${provenance.task_id}\nScorer ${provenance.scorer_version}`}
+    >
+      <thead>
+        <tr>
+          <td />
+          {columns.map(([name]) => (
+            <th key={name} className="figure" title={titles[name]}>
+              {name}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        <tr>
+          <th scope="row">Exact</th>
+          {columns.map(([name, { success }]) => (
+            <td key={name} className={success ? 'figure good' : 'figure'}>
+              {success ? <strong>Yes</strong> : 'No'}
+            </td>
+          ))}
+        </tr>
+        {Object.entries(HEADLINES).map(
+          ([key, name]) =>
+            key in grade.metrics && (
+              <tr key={key}>
+                <th scope="row">{name}</th>
+                {columns.map(([column, { metrics }]) => (
+                  <td key={column} className="figure">
+                    {rounded(metrics[key]!)}
+                  </td>
+                ))}
+              </tr>
+            ),
+        )}
+      </tbody>
+    </table>
+  );
+}
+
+function Budgets({ attempt: { condition, counters, limits, startedAt } }: { attempt: Attempt }) {
+  const isLoop = useCircuit(({ circuit }) => circuit?.family === 'loop_repair');
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  const left = limits.wall_seconds - (now - Date.parse(startedAt)) / 1000;
+  const shown = [
+    ['model_turns', 'Turns'],
+    ...(condition === 'A' ? [] : [['analysis_calls', 'Analyses']]),
+    ...(condition === 'C'
+      ? [
+          isLoop ? ['episodes', 'Episodes'] : ['example_evaluations', 'Evaluations'],
+          ['candidate_patches', 'Patches tried'],
+          ['activation_scalars', 'Activations'],
+        ]
+      : []),
+  ] as [keyof typeof counters, string][];
+  return (
+    <dl className="facts budgets-left" aria-label="Budgets">
+      <dt>Time</dt>
+      <dd className={left < 60 ? 'bad' : undefined}>
+        {left > 0 ? `${formatDuration(Math.ceil(left))} left` : 'Up. Only what was committed counts.'}
+      </dd>
+      {shown.map(([key, name]) => (
+        <div key={key}>
+          <dt>{name}</dt>
+          <dd>
+            {compact(counters[key])} of {compact(limits[key])}
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+const Result = ({ grade }: { grade: Grade }) =>
+  grade.status === 'scored' ? (
+    <Verdicts grade={grade} />
+  ) : (
+    <p className={grade.status === 'invalid' ? 'muted words' : 'bad words'}>
+      <strong>{grade.status === 'invalid' ? 'Not scored.' : 'Refused, so it has no credit.'}</strong> {grade.reason}
+    </p>
+  );
+
+export function CircuitCard() {
+  const circuit = useCircuit((state) => state.circuit);
+  const { score, attempt, running } = useCircuitScore();
+  const inAttempt = useDraft(({ draft }) => draft.circuit?.attempt !== undefined);
+  const grade = inAttempt ? attempt?.outcome : score?.grade;
+  return (
+    <section className="column" aria-label="Circuit's score" aria-busy={running}>
+      <div className="bar">
+        <h2 className="grow">{inAttempt ? `Condition ${attempt?.condition ?? ''}` : 'Live score'}</h2>
+        <Button icon={FileDown} label="Save the answer as WSPBench's JSON" disabled={!circuit} onClick={saveAnswer} />
+      </div>
+      <div className="scroll circuit-card" tabIndex={0} role="group" aria-label="Figures">
+        {circuit && grade ? <Result grade={grade} /> : attempt && <Budgets attempt={attempt} />}
+        {attempt?.outcome && !['submitted', 'protocol_violation'].includes(attempt.outcome.stop) && (
+          <small className="muted">
+            Its {attempt.outcome.stop.replace('_', ' ')} ran out, so the committed answer counts.
+          </small>
+        )}
+      </div>
+      <div className="row circuit-actions">
+        {inAttempt ? (
+          <>
+            {!attempt?.outcome && (
+              <CommandButton command="submitAttempt" look="primary" className="grow">
+                Submit
+              </CommandButton>
+            )}
+            <Button className="grow" onClick={leaveAttempt}>
+              {attempt?.outcome ? 'Go on in the sandbox' : 'Leave'}
+            </Button>
+          </>
+        ) : (
+          <>
+            <span className="grow muted">Attempt it under</span>
+            {circuit?.conditions.map((condition) => (
+              <Button
+                key={condition}
+                aria-label={`Attempt it under condition ${condition}`}
+                title={`Condition ${condition}: ${CONDITIONS[condition]}`}
+                onClick={() => startAttempt(condition)}
+              >
+                {condition}
+              </Button>
+            ))}
+          </>
+        )}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,59 @@
+import { FolderOpen } from 'lucide-react';
+import { useState } from 'react';
+import type { Family } from '../../main/suites/wspbench/task';
+import { chooseAndOpen } from '../files/open';
+import { openCircuit } from '../state/circuit';
+import { Button } from '../ui/Button';
+import { NumberField } from '../ui/NumberField';
+import './circuits.css';
+
+const FAMILIES: Record<Family, [title: string, skill: string, summary: string]> = {
+  loop_repair: [
+    'Loop repair',
+    'Repair',
+    'A recurrent network should copy its input and stop. Find the weights that trap it.',
+  ],
+  coupled_repair: ['Coupled repair', 'Repair', 'A column may have the wrong sign. A few right answers tell which.'],
+  rule_recovery: ['Rule recovery', 'Read', 'Work out which Boolean function of ten inputs the weights compute.'],
+  edit_effects: ['Edit effects', 'Read', 'Say what a circuit computed before an edit, and what it computes after.'],
+  causal_forecast: ['Causal forecast', 'Read', "Predict how many of an attention network's answers each edit changes."],
+  compositional_synthesis: [
+    'Truth-table synthesis',
+    'Write',
+    'Start from all zeros, and write the weights for a table of 1,024 rows.',
+  ],
+};
+
+export function CircuitsPage() {
+  const [seed, setSeed] = useState(1);
+  return (
+    <section className="sheet stack" aria-label="Circuits">
+      <div className="row">
+        <div className="grow">
+          <h2 className="page-title">Circuits</h2>
+          <p className="muted">
+            WSPBench's six kinds of task, on networks small enough to read whole. They need no download.
+          </p>
+        </div>
+        <label className="row">
+          Seed <NumberField label="Seed" whole min={0} max={1e9} value={seed} onChange={setSeed} />
+        </label>
+        <Button icon={FolderOpen} onClick={() => chooseAndOpen('folder', "Open a WSPBench task's folder")}>
+          Open a task's folder…
+        </Button>
+      </div>
+      <div className="cards">
+        {(Object.keys(FAMILIES) as Family[]).map((family) => {
+          const [title, skill, summary] = FAMILIES[family];
+          return (
+            <Button key={family} className="card" onClick={() => openCircuit({ family, seed })}>
+              <strong>{title}</strong>
+              <span className="badge">{skill}</span>
+              <span className="muted">{summary}</span>
+            </Button>
+          );
+        })}
+      </div>
+    </section>
+  );
+}
