@@ -14,6 +14,8 @@ export const until = (read) => expect.poll(read, { timeout: 60_000, interval: 50
 export class Workbench {
   page;
   problems;
+  /** What `settle` waits for. */
+  busy = '[aria-busy=true], .spinner, progress';
 
   constructor({ page, problems }) {
     Object.assign(this, { page, problems });
@@ -36,7 +38,7 @@ export class Workbench {
   async settle() {
     for (let quiet = 0; quiet < 3;) {
       await this.page.waitForTimeout(70);
-      quiet = (await this.page.locator('[aria-busy=true], .spinner, progress').count()) > 0 ? 0 : quiet + 1;
+      quiet = (await this.page.locator(this.busy).count()) > 0 ? 0 : quiet + 1;
     }
   }
 

@@ -1,0 +1,91 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { DEFAULT_MODEL } from '../main/engine/models';
+import { openModel } from '../main/engine/open';
+import { parseLesson } from '../main/lessons/lesson';
+import { lessonPage } from '../main/lessons/page';
+import { circuitStage, playLesson, playStep } from '../main/lessons/player';
+import { readLesson, shippedLessons } from '../main/lessons/shipped';
+import { LocalInference } from '../main/patch/inference';
+import { RememberingInference } from '../main/patch/remembering';
+import { Workspace } from '../main/workspace/workspace';
+import { cli, cliJson } from './support/cli';
+import { scratch, scratchFile } from './support/files';
+import { SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
+
+const workspace = await Workspace.open(scratch());
+const lessons = await Promise.all([...shippedLessons()].map(async ([name, path]) => [name, (await readLesson(path)).lesson]));
+const [ofCircuits, ofModels] = [true, false].map((is) => lessons.filter(([, { subject }]) => 'setup' in subject === is));
+const failures = (lesson, played) => lesson.steps.filter((_, i) => !played[i].holds).map(({ title }) => title);
+
+test.each(ofCircuits)('%s holds to its end, and no exercise is solved as it is given', async (_, lesson) => {
+  const stage = await circuitStage(lesson, workspace);
+  expect(failures(lesson, await playLesson(lesson, stage))).toEqual([]);
+  const exercises = [...lesson.steps.entries()].filter(([, { solution }]) => solution);
+  const unsolved = await Promise.all(exercises.map(([at, { script }]) => playStep(lesson, stage, at, { [at]: script })));
+  expect(unsolved.map(({ holds }) => holds)).toEqual([false]);
+});
+
+describe('on a language model', async () => {
+  const model = await openModel(WITH_DEFAULT_MODEL ? DEFAULT_MODEL : SMALL_MODEL);
+  const stage = { model, inference: new RememberingInference(new LocalInference(model.checkpoint, model.identity)) };
+
+  test.each(ofModels)('%s plays to its end', async (_, whole) => {
+    // What the text expects is true of the default model. On the small one, short answers show that each edit applies.
+    const lesson = WITH_DEFAULT_MODEL ? whole : { ...whole, subject: { tokens: 2 } };
+    const played = await playLesson(lesson, stage);
+    expect(played.flatMap(({ mistake }) => mistake ?? [])).toEqual([]);
+    expect(played.filter(({ changed }, i) => lesson.steps[i].kind === 'apply' && changed === 0)).toEqual([]);
+    expect(WITH_DEFAULT_MODEL ? failures(lesson, played) : []).toEqual([]);
+  });
+});
+
+const HEAD = '---\nmodel: circuit\n---\n# T\n';
+const block = (kind, text) => `\n\`\`\`${kind}\n${text}\n\`\`\`\n`;
+
+test.each([
+  ['# T\ntext', /is no lesson/],
+  ['# T\n\n## Think: hard', /line 3: .*start with Read/],
+  ['---\nmodle: circuit\n---\n# T\n## Read', /line 2: .*Did you mean "model"/],
+  ['---\nmodel: circuit\nhidden: 900\n---\n# T\n## Read', /from 1 to 34/],
+  [`${HEAD}## Read\n${block('ask', '01\n10 | is | 1')}`, /line 9: Found the check "is"/],
+  [`${HEAD}## Read\n${block('ask', '012')}`, /expected 2 digits/],
+  [`${HEAD}## Read\n${block('ask', '01 | pattern | (')}`, /not a regular expression/],
+  [`${HEAD}## Predict\n${block('ask', '01')}`, /options block/],
+  [`${HEAD}## Undo`, /nothing to undo/],
+  [`${HEAD}${block('ask', '01')}## Read`, /out of place/],
+  ['x'.repeat(200_001), /limit is 200,000/],
+])("an author's mistake is named: %#", (source, message) => expect(() => parseLesson(source, 'a.md')).toThrow(message));
+
+test("a learner's mistake is shown at its own line, and the engine decides a prediction", async () => {
+  const lesson = parseLesson(
+    `${HEAD}## Apply: one${block('python', 'x = 1\nout[1] = x')}## Apply${block('python', 'y = 2')}## Predict${block('ask', '11')}${block('options', 'a | equals | 0\nb | equals | 1')}`,
+    'a.md',
+  );
+  const stage = await circuitStage(lesson, workspace);
+  const at = (...args) => playStep(lesson, stage, ...args);
+  expect((await at(1, { 1: 'print(x)\nw9[0] = 1' })).mistake).toMatch(/^Line 2: /);
+  expect((await at(2, { 0: 'x = (' })).mistake).toMatch(/^In the step "one", line 1/);
+  expect([(await at(2)).options, (await at(2, { 0: '' })).options]).toEqual([[false, true], [true, false]]);
+});
+
+test("an author's text stays text in the exported page, which says that it is recorded", async () => {
+  const hostile = '<script>alert(1)</script> ![x](http://a.test/x.png) [y](javascript:z) <img src=x>';
+  const lesson = parseLesson(`${HEAD}${hostile}\n\n## Read: ${hostile}\n${block('ask', '01 | equals | <b>')}`, 'a.md');
+  const stage = await circuitStage(lesson, workspace);
+  const page = lessonPage(lesson, await playLesson(lesson, stage), stage.model.identity);
+  expect(page).not.toMatch(/<(script|img|a|b)[ >]/);
+  expect(page).toMatch(/Recorded results.*In 1 step it did not do what the text expects.*&#60;script/s);
+});
+
+test('the commands check a file as Windows saves it, and export it', async () => {
+  const source = readFileSync(shippedLessons().get('build-xor'), 'utf8');
+  const file = scratchFile('mine.md', `\uFEFF${source.replaceAll('\n', '\r\n')}`);
+  expect(await cliJson(['lesson', 'check', file])).toMatchObject({ title: 'Build XOR', success: true });
+  const broken = await cli(['lesson', 'check', scratchFile('mine.md', source.replace('= -2', '= -1'))]);
+  expect([broken.code, broken.stdout]).toEqual([2, expect.stringMatching(/FAILS apply.*\n +11 gives "1"/)]);
+  const out = join(scratch(), 'xor.html');
+  await cliJson(['lesson', 'export', 'build-xor', '--out', out]);
+  expect(readFileSync(out, 'utf8')).toMatch(/<svg.*Show what happened.*It becomes 0/s);
+});
