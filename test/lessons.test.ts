@@ -15,15 +15,21 @@ import { scratch, scratchFile } from './support/files';
 import { SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
 
 const workspace = await Workspace.open(scratch());
-const lessons = await Promise.all([...shippedLessons()].map(async ([name, path]) => [name, (await readLesson(path)).lesson]));
-const [ofCircuits, ofModels] = [true, false].map((is) => lessons.filter(([, { subject }]) => 'setup' in subject === is));
+const lessons = await Promise.all(
+  [...shippedLessons()].map(async ([name, path]) => [name, (await readLesson(path)).lesson]),
+);
+const [ofCircuits, ofModels] = [true, false].map((is) =>
+  lessons.filter(([, { subject }]) => 'setup' in subject === is),
+);
 const failures = (lesson, played) => lesson.steps.filter((_, i) => !played[i].holds).map(({ title }) => title);
 
 test.each(ofCircuits)('%s holds to its end, and no exercise is solved as it is given', async (_, lesson) => {
   const stage = await circuitStage(lesson, workspace);
   expect(failures(lesson, await playLesson(lesson, stage))).toEqual([]);
   const exercises = [...lesson.steps.entries()].filter(([, { solution }]) => solution);
-  const unsolved = await Promise.all(exercises.map(([at, { script }]) => playStep(lesson, stage, at, { [at]: script })));
+  const unsolved = await Promise.all(
+    exercises.map(([at, { script }]) => playStep(lesson, stage, at, { [at]: script })),
+  );
   expect(unsolved.map(({ holds }) => holds)).toEqual([false]);
 });
 
@@ -67,7 +73,10 @@ test("a learner's mistake is shown at its own line, and the engine decides a pre
   const at = (...args) => playStep(lesson, stage, ...args);
   expect((await at(1, { 1: 'print(x)\nw9[0] = 1' })).mistake).toMatch(/^Line 2: /);
   expect((await at(2, { 0: 'x = (' })).mistake).toMatch(/^In the step "one", line 1/);
-  expect([(await at(2)).options, (await at(2, { 0: '' })).options]).toEqual([[false, true], [true, false]]);
+  expect([(await at(2)).options, (await at(2, { 0: '' })).options]).toEqual([
+    [false, true],
+    [true, false],
+  ]);
 });
 
 test("an author's text stays text in the exported page, which says that it is recorded", async () => {

@@ -41,7 +41,7 @@ function picture({ columns, nodes, edges, tallest }: Drawing, input: string): Ma
   });
   return markup`<svg width="${width}" viewBox="0 0 ${width} ${height}" role="img" aria-label="The network on the input ${input}">${columns.map(
     ({ name, x }) => markup`<text x="${xOf(x)}" y="10">${name}</text>`,
-  )}${lines.map(({ line }) => line)}${lines.map(({ label }) => label)}${units}</svg>`;
+  )}${lines.map(({ line }) => line)}${lines.map(({ label }) => label)}${units}</svg><p class="recorded">On the input ${input}.</p>`;
 }
 
 function results({ kind }: Step, { rows, changed, printed, mistake }: Played): Markup {

@@ -5,7 +5,9 @@ import { generateTask } from '../../main/suites/wspbench/generate';
 import { grade } from '../../main/suites/wspbench/grade';
 import { toNested } from '../../main/tensor/array';
 
-const [rule, edit, synthesis] = ['rule_recovery', 'edit_effects', 'compositional_synthesis'].map((family) => generateTask(family, 1));
+const [rule, edit, synthesis] = ['rule_recovery', 'edit_effects', 'compositional_synthesis'].map((family) =>
+  generateTask(family, 1),
+);
 const random = new Random('dense');
 const dense = Object.entries(synthesis.target.tensors).map(([tensor, { shape, data }]) => ({
   op: 'replace',

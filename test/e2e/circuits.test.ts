@@ -13,7 +13,9 @@ import { openWorkbench, until } from '../support/workbench';
 /** Its Hub never answers. */
 async function whileDownloading() {
   const { url } = await listen(() => undefined);
-  const opened = await openWorkbench(undefined, { env: { HF_ENDPOINT: url, HF_HUB_CACHE: scratch(), HF_HOME: scratch() } });
+  const opened = await openWorkbench(undefined, {
+    env: { HF_ENDPOINT: url, HF_HUB_CACHE: scratch(), HF_HOME: scratch() },
+  });
   opened.app.busy = `:is(${opened.app.busy}):not(.model-button *, [inert] *)`;
   opened.app.page.setDefaultTimeout(20_000);
   return opened;
@@ -35,7 +37,9 @@ describe.skipIf(!CHROMIUM)('with no language model', () => {
     await app.paste('out[:, 20] = 0');
     await until(verdicts).toMatch(/FinalAllNo editExactYesYesNo/);
     const answer = scratchFile('answer.json', await app.download("Save the answer as WSPBench's JSON"));
-    expect((await cliJson(['circuits', 'check', '--family', 'loop_repair', '--seed', '1', '--submission', answer])).success).toBe(true);
+    expect(
+      (await cliJson(['circuits', 'check', '--family', 'loop_repair', '--seed', '1', '--submission', answer])).success,
+    ).toBe(true);
 
     await app.go('Weights');
     await app.role('treeitem', /^out/).click();

@@ -40,6 +40,10 @@ export function domainOf({ kind, tensors }: Network): number[][] {
 const layerOf = (units: number, count: number, valueOf: (unit: number, row: number) => number): Layer =>
   Array.from({ length: units }, (_, unit) => new Float32Array(count).map((__, row) => valueOf(unit, row)));
 
+function addTwo(sums: Float32Array, a: number, x: Float32Array, b: number, y: Float32Array): void {
+  for (let i = 0; i < sums.length; i++) sums[i] = Math.fround(sums[i]! + a * x[i]!) + b * y[i]!;
+}
+
 /** weight · x + bias, held between `low` and `high`. */
 function affine(
   { shape, data }: NdArray,
@@ -49,11 +53,14 @@ function affine(
   high = Infinity,
 ): Layer {
   const count = x[0]!.length;
+  const live = [...x.keys()].filter((j) => x[j]!.some((value) => value !== 0));
   return Array.from({ length: shape[0]! }, (_, unit) => {
     const sums = new Float32Array(count);
-    for (let j = 0; j < x.length; j++) {
-      const [weight, values] = [data[unit * x.length + j]!, x[j]!];
-      if (weight !== 0) for (let i = 0; i < count; i++) sums[i]! += weight * values[i]!;
+    const used = live.filter((j) => data[unit * x.length + j] !== 0);
+    for (let at = 0; at < used.length; at += 2) {
+      // Two terms a pass, each rounded as it is added.
+      const [j, k = j] = [used[at]!, used[at + 1]];
+      addTwo(sums, data[unit * x.length + j]!, x[j]!, k === j ? 0 : data[unit * x.length + k]!, x[k]!);
     }
     const offset = bias?.data[unit] ?? 0;
     for (let i = 0; i < count; i++) {
