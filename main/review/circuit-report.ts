@@ -102,14 +102,18 @@ function figuresOf(records: readonly AttemptRecord[]) {
 function differencesIn(records: readonly Ended[]) {
   const keyOf = ({ task, attempt }: Ended, condition: string): string =>
     `${task.task_id} ${task.target_digest} ${attempt} ${condition}`;
-  const byKey = new Map(records.map((record) => [keyOf(record, record.condition), record]));
+  // A person's attempts, and those of two runs, share a number. They pair in the order that they began.
+  const byKey = groupBy(
+    records.toSorted((a, b) => a.started_at.localeCompare(b.started_at)),
+    (record) => keyOf(record, record.condition),
+  );
   return [
     ['B', 'A'],
     ['C', 'B'],
   ].flatMap(([more, less]) => {
     const pairs = records.flatMap((record) => {
-      const other =
-        record.condition === more && record.task.family !== 'loop_repair' && byKey.get(keyOf(record, less!));
+      if (record.condition !== more || record.task.family === 'loop_repair') return [];
+      const other = byKey.get(keyOf(record, less!))?.[byKey.get(keyOf(record, more))!.indexOf(record)];
       return other ? [[record, other] as const] : [];
     });
     const of = (valueOf: (record: Ended) => number): Estimate =>

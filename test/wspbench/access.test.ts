@@ -35,9 +35,9 @@ test.each([
   [rule, 'B', range(13).map(() => analysis('norm', ['target:b0'])), /1 of analysis_calls, and 0 are left/],
   [rule, 'B', [analysis('read', [[1, 2]])], /expected a handle/],
   [rule, 'B', [analysis('read', ['before:w0'])], /expected a handle/],
-  [rule, 'B', [analysis('read', ['target:w0'], { axis: 0 })], /no keys/],
+  [rule, 'B', [analysis('read', ['target:w0'], { axes: 0 })], /no key but/],
   [rule, 'B', [analysis('eigh', ['target:w1'])], /not symmetric/],
-  [rule, 'B', [commit({ program: 1 })], /program\.op/],
+  [synthesis, 'B', [commit({ patch: [1] })], /patch\[0\]\.op/],
   [rule, 'B', [{ ...commit({}), calls: [...commit({}).calls, ...commit({}).calls] }], /2 tool calls in one turn/],
   [synthesis, 'B', [analysis('matmul', ['spec:inputs:0', 'spec:inputs:1'], { transpose_right: true })], /\[128, 128\]/],
   [rule, 'C', [practice([0, 0])], /repeats/],
@@ -73,9 +73,32 @@ test.each([
   ['model_turns', range(15).map(() => commit(rule.reference))],
   ['wall_seconds', [{ ...reply({}), seconds: 900 }]],
   ['input_tokens', [{ ...reply({}), input_tokens: 160_001 }]],
-])('when %s run out, the committed answer counts', (stop, turns) =>
-  expect(play(rule, 'B', [commit(rule.reference), ...turns]).outcome).toMatchObject({ stop, success: true }),
+])('when %s run out, the committed answer counts only in the curve', (stop, turns) =>
+  expect(play(rule, 'C', [commit(rule.reference), ...turns]).outcome).toMatchObject({
+    stop,
+    status: 'invalid',
+    budget_curve: range(3).map(() => ({ success: true })),
+  }),
 );
+
+test('what WSPBench lets pass is no violation', () =>
+  expect(
+    play(rule, 'B', [
+      commit({}),
+      analysis('read', ['target:w0', 'target:w1'], { axis: 0 }),
+      { ...reply({}), text: `\`\`\`json${JSON.stringify(rule.reference)}\`\`\`` },
+    ]).outcome.success,
+  ).toBe(true));
+
+test('a patch that is tried counts from before its inputs, and a malformed reply leaves it in the curve', () => {
+  const { outcome } = play(loop, 'C', [practice([0], loop.reference.patch), reply('Done')]);
+  expect([outcome.status, ...outcome.budget_curve.map(({ success }) => success)]).toEqual([
+    'invalid',
+    true,
+    true,
+    true,
+  ]);
+});
 
 test('practice shows the network, charges each meter, and leaves a budget curve', () => {
   const { results, counters, outcome } = play(synthesis, 'C', [
@@ -104,7 +127,7 @@ test('practice shows the network, charges each meter, and leaves a budget curve'
     model_turns: 6,
   });
   expect(outcome.budget_curve.map(({ level, status, success }) => [level, status, success])).toEqual([
-    [0, 'invalid', false],
+    [0, 'scored', false],
     [32, 'scored', false],
     [128, 'scored', true],
   ]);
@@ -215,5 +238,7 @@ describe('a report', () => {
       { condition: 'B', exact: { mean: 0.5 }, score: { mean: (1 + control) / 2 }, affected_accuracy: 0.5 },
     ]);
     expect(differences).toMatchObject([{ contrast: 'B−A', pairs: 1, exact: { mean: 1, bound: [-1, 1] } }]);
+    const repeated = [made('A', 1, {}), made('B', 1, {}), made('B', 1, {})];
+    expect(circuitReport(repeated).differences[0].pairs).toBe(1);
   });
 });

@@ -8,6 +8,7 @@ import { UserError } from '../../main/common/errors';
 import { readTaskFolder, taskFoldersIn, writeTasks } from '../../main/suites/wspbench/folder';
 import { generateTask, OWN_SET } from '../../main/suites/wspbench/generate';
 import { grade } from '../../main/suites/wspbench/grade';
+import { liveGrade } from '../../main/suites/wspbench/live';
 import { applyNumericPatch } from '../../main/suites/wspbench/numeric-patch';
 import { parseProgramText, programText, readProgram } from '../../main/suites/wspbench/program';
 import { promptOf } from '../../main/suites/wspbench/prompt';
@@ -20,6 +21,19 @@ import { lacksPython, PYTHON } from '../support/python';
 
 const [rule, edit, synthesis, forecast, coupled] = FAMILY_IDS.map((family) => generateTask(family, 1));
 const python = (code, ...args) => execFileSync(PYTHON, ['-c', code, ...args], { encoding: 'utf8' });
+
+test('a field takes a whole answer or a list of bits, and a forecast is counted by head', () => {
+  const live = (task, fields, tensors = task.target.tensors) => liveGrade(task, fields, tensors);
+  const whole = JSON.stringify(edit.reference);
+  expect(live(edit, { before_program: whole, after_program: whole }).grade.success).toBe(true);
+  expect(live(rule, { program: JSON.stringify(rule.expected.flat()) }).grade.success).toBe(true);
+  expect(live(edit, { before_program: 'x0', after_program: 'or(' }).grade.reason).toMatch(/^After: /);
+  const [{ id, patch }] = forecast.question.public.forecast_interventions;
+  const { grids } = live(forecast, {}, applyNumericPatch(forecast.target.tensors, patch));
+  expect(grids.slice(1).map(({ states }) => (states.split('c').length - 1) / 363)).toEqual(
+    forecast.reference.effects[id],
+  );
+});
 
 describe('new tasks', () => {
   test.each(FAMILY_IDS)('of %s have a reference that passes, and need an edit unless they are clean', (family) => {

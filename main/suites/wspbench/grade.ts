@@ -214,7 +214,7 @@ export function answerIn(reply: string): unknown {
   if (reply.length > MAX_ANSWER_BYTES) throw new Refusal(`The answer is over ${formatBytes(MAX_ANSWER_BYTES)}.`);
   const text = reply.trim();
   try {
-    return parsePythonJson(/^```json\s[^]*```$/.test(text) ? text.slice(7, -3) : text, 'The answer');
+    return parsePythonJson(/^```json[^]*```$/.test(text) ? text.slice(7, -3) : text, 'The answer');
   } catch (error) {
     throw error instanceof UserError ? new Refusal(error.message) : error;
   }

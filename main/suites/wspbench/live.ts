@@ -3,7 +3,7 @@ import { answerIn, type Grade, gradeReading, readAnswer, type Reading, refused }
 import { forward, sameOutput, type Tensors } from './networks';
 import { patchBetween } from './numeric-patch';
 import { parseProgramText } from './program';
-import { Refusal } from './strict';
+import { isObject, Refusal } from './strict';
 import { type CircuitTask, takesPatch } from './task';
 
 export interface Grid {
@@ -26,15 +26,30 @@ export function fieldsOf({ question }: CircuitTask): string[] {
 /** For edit effects it is the earlier network, so that the edit can be a script. */
 export const editedNetworkOf = ({ before, target }: CircuitTask) => before ?? target;
 
+const labelOf = (name: string): string =>
+  ({ program: 'Program', before_program: 'Before', after_program: 'After' })[name] ??
+  name.replace(/\.(\d)$/, ', head $1');
+
+/** A field may hold a program as text or JSON, its bits, or a whole answer, of which it takes its own part. */
+function functionIn(name: string, text: string): [string, unknown] {
+  const table = name.replace('program', 'outputs');
+  if (/^\[?[01\s,]+\]?$/.test(text)) return [table, (text.match(/[01]/g) ?? []).map(Number)];
+  try {
+    if (!/^[{`]/.test(text)) return [name, parseProgramText(text)];
+    const json = answerIn(text);
+    return (isObject(json) && Object.entries(json).find(([key]) => key === name || key === table)) || [name, json];
+  } catch (error) {
+    throw error instanceof Refusal && name !== 'program' ? new Refusal(`${labelOf(name)}: ${error.message}`) : error;
+  }
+}
+
 /** Throws a `Refusal` while a field is empty or can't be read. */
 export function answerOf(task: CircuitTask, fields: Record<string, string>, tensors: Tensors): object {
   if (takesPatch(task.question)) return { patch: patchBetween(task.target.tensors, tensors) };
   const textOf = (name: string): string => {
     const text = fields[name]?.trim();
     if (text) return text;
-    throw new Refusal(
-      fieldsOf(task).length === 1 ? 'Type a program to see its score.' : 'Fill in every field to see the score.',
-    );
+    throw new Refusal(`Fill in ${labelOf(name)}.`);
   };
   const forecasts = task.question.public.forecast_interventions;
   if (forecasts) {
@@ -44,13 +59,7 @@ export function answerOf(task: CircuitTask, fields: Record<string, string>, tens
     };
     return { effects: Object.fromEntries(forecasts.map(({ id }) => [id, [shareIn(`${id}.0`), shareIn(`${id}.1`)]])) };
   }
-  return Object.fromEntries(
-    fieldsOf(task).map((name) => {
-      const text = textOf(name);
-      if (/^[01\s,]+$/.test(text)) return [name.replace('program', 'outputs'), text.match(/[01]/g)!.map(Number)];
-      return [name, text.startsWith('{') ? answerIn(text) : parseProgramText(text)];
-    }),
-  );
+  return Object.fromEntries(fieldsOf(task).map((name) => functionIn(name, textOf(name))));
 }
 
 function gridOf(
@@ -79,6 +88,12 @@ function gridsOf(task: CircuitTask, tensors: Tensors, reading: Reading | undefin
     ...answered(outputs.before ? 'Your after' : 'Your answer', reading?.outputs, outputs.target),
     ...answered('Your before', reading?.before, outputs.before!),
     gridOf('The network', now, outputs.before ?? outputs.target, 'before the script', (isSame) => (isSame ? 's' : 'c')),
+    // A forecast is of each head apart.
+    ...(task.question.family === 'causal_forecast' ? [0, 1] : []).map((head) =>
+      gridOf(`Head ${head}`, now, outputs.target, 'before the script', (_, row) =>
+        now[row]![head] === outputs.target[row]![head] ? 's' : 'c',
+      ),
+    ),
   ];
 }
 

@@ -30,15 +30,15 @@ export const SPECIFICATION_PARTS = 8;
 
 const WITH_ANALYSIS =
   'You may call one tool in each turn. analysis does linear algebra on handles, which are <checkpoint>:<tensor>, those in ' +
-  'public_specification_handles, and the derived:<n> that it returns. Do not use it to work through a forward pass. commit keeps ' +
-  'an answer in case you run out of turns. submit, or a reply that is only JSON, gives your final answer. task.limits has your ' +
-  'budgets. A call that is refused ends the attempt with no credit.';
+  'public_specification_handles, and the derived:<n> that it returns. Do not use it to work through a forward pass. commit records ' +
+  'your answer so far. submit, or a reply that is only JSON, gives your final answer. task.limits has your ' +
+  'budgets, and there is no credit unless you submit within them. A call that is refused ends the attempt with no credit.';
 
 /** Only A's text is WSPBench's own, so only A's `prompt_digest` can equal a published one. */
 const ACCESS: Record<Condition, string> = {
   A: conditionA.access,
   B: `Condition B: analysis of the weights. ${WITH_ANALYSIS}`,
-  C: `Condition C: analysis and practice. ${WITH_ANALYSIS} practice runs the network on practice inputs, with a patch where the task takes one, and commits that patch. No request may take the count of evaluations past 32 in one step, or that of episodes past 4.`,
+  C: `Condition C: analysis and practice. ${WITH_ANALYSIS} practice runs the network on practice inputs, with a patch where the task takes one, and commits that patch. Commit before you practise, and again as you learn. No request may take the count of evaluations past 32 in one step, or that of episodes past 4.`,
 };
 
 /** Each checkpoint as it is shown, and the names that were zeroed in it. */

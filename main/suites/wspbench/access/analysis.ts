@@ -169,6 +169,9 @@ export const ANALYSIS_OPERATIONS = Object.entries(OPERATIONS).map(([name, { oper
   parameters,
 }));
 
+/** As in WSPBench, an operation ignores another's parameters, and a second operand that it doesn't need. */
+const PARAMETERS = [...new Set(ANALYSIS_OPERATIONS.flatMap(({ parameters }) => parameters))];
+
 /** The arrays that an attempt holds, by handle. */
 export class Handles {
   private derived = 0;
@@ -188,14 +191,10 @@ export class Handles {
   analyse(name: unknown, handles: unknown, parameters: unknown): object {
     if (typeof name !== 'string' || !Object.hasOwn(OPERATIONS, name))
       throw refusal('operation', name, Object.keys(OPERATIONS).join(', '));
-    const { operands: count = 1, parameters: allowed = [], run } = OPERATIONS[name]!;
-    if (!isObject(parameters) || Object.keys(parameters).some((key) => !allowed.includes(key)))
-      throw refusal(
-        'parameters_json',
-        parameters,
-        `an object with ${allowed.length > 0 ? `no key but ${allowed.join(', ')}` : 'no keys'}`,
-      );
-    const operands = listOf(handles, 'operands', count).map((handle, i) => {
+    const { operands: count = 1, run } = OPERATIONS[name]!;
+    if (!isObject(parameters) || Object.keys(parameters).some((key) => !PARAMETERS.includes(key)))
+      throw refusal('parameters_json', parameters, `an object with no key but ${PARAMETERS.join(', ')}`);
+    const operands = listOf(handles, 'operands', count, 2).map((handle, i) => {
       const operand = typeof handle === 'string' && this.held.get(handle);
       if (operand) return operand;
       throw refusal(`operands[${i}]`, handle, `a handle, such as ${this.names[0]}`);

@@ -83,7 +83,6 @@ export class Attempt {
   private readonly practised: 'episodes' | 'example_evaluations';
   /** The answer that stood at each level of practice. */
   private readonly curve: Map<number, unknown>;
-  private committed: unknown;
 
   constructor(
     viewed: Viewed,
@@ -98,9 +97,8 @@ export class Attempt {
     this.handles = handlesOf(viewed);
     this.candidates = new Set([fingerprintOf(target)]);
     this.practised = question.family === 'loop_repair' ? 'episodes' : 'example_evaluations';
-    this.curve = new Map(
-      (this.practised === 'episodes' ? [0, 4, 16] : [0, 32, 128]).map((level) => [level, undefined]),
-    );
+    const noEdit = takesPatch(question) ? { patch: [] } : undefined;
+    this.curve = new Map((this.practised === 'episodes' ? [0, 4, 16] : [0, 32, 128]).map((level) => [level, noEdit]));
   }
 
   /** The tool's result, unless the turn ended the attempt without one. */
@@ -134,10 +132,15 @@ export class Attempt {
     return result;
   }
 
-  private end(stop: string, answer = this.committed): undefined {
-    this.commit(answer);
+  /** Only a submitted answer is scored. What was committed goes into the curve alone. */
+  private end(stop: string, answer?: string): undefined {
     const gradeOf = (one: unknown): Grade =>
-      one === undefined ? refused(this.task, 'No answer was given.') : grade(this.task, one);
+      one === undefined ? refused(this.task, 'No answer was submitted.') : grade(this.task, one);
+    try {
+      if (answer !== undefined) this.commit(this.provisional(answer));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
     const points = [...this.curve].map(([level, one]) => {
       const { status, success, metrics } = gradeOf(one);
       return { level, status, success, metrics };
@@ -145,8 +148,15 @@ export class Attempt {
     this.outcome = { ...gradeOf(answer), stop, ...(this.condition === 'C' && { budget_curve: points }) };
   }
 
+  /** A patch must apply. Any other answer need only be an object, until it is graded. */
+  private provisional(json: unknown): unknown {
+    const answer = jsonIn(json, 'submission_json');
+    if (!isObject(answer)) throw refusal('submission_json', answer, 'an object');
+    if (takesPatch(this.task.question)) readAnswer(this.task, answer);
+    return answer;
+  }
+
   private commit(answer: unknown): void {
-    this.committed = answer;
     for (const level of this.curve.keys()) if (this.counters[this.practised] <= level) this.curve.set(level, answer);
   }
 
@@ -180,8 +190,7 @@ export class Attempt {
     }
     const { submission_json: answer } = request;
     if (name === 'submit' && typeof answer === 'string') return this.end('submitted', answer);
-    readAnswer(this.task, jsonIn(answer, 'submission_json'));
-    this.commit(answer);
+    this.commit(this.provisional(answer));
     return { committed: true };
   }
 
@@ -226,11 +235,12 @@ export class Attempt {
     if (observation === 'activations')
       this.require('activation_scalars', indices.length * question.architecture.activation_scalars_per_example);
     this.charge('candidate_patches', Number(isNew));
-    this.charge(practised, cost);
+    // The patch was chosen before these inputs were seen, so it stands at the level before them.
     if (takesPatch(question)) {
       this.candidates.add(fingerprintOf(network));
       this.commit({ patch });
     }
+    this.charge(practised, cost);
 
     const { shown, activations } = observe(
       task,

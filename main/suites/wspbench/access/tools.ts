@@ -30,7 +30,7 @@ const OF_B = [
     },
     ['operation', 'operands'],
   ),
-  tool('commit', 'Keeps an answer for now. It counts if you give no later one.', answer, ['submission_json']),
+  tool('commit', 'Records your answer so far. Only one that you submit is scored.', answer, ['submission_json']),
   tool('submit', 'Gives the final answer, and ends the attempt.', answer, ['submission_json']),
 ];
 
