@@ -26,6 +26,21 @@ interface Props {
 }
 
 const EXAMPLES: Record<string, string> = { factor: '2', slices: '[[0, 4], [0, 4]]', axis: '0', q: '0.5' };
+const REQUIRED = new Set(['factor', 'slices']);
+
+/** A slip in typing is caught here, since the tool's refusal would end the attempt. */
+function fits(text: string, names: string[]): boolean {
+  try {
+    const given = Object.keys(JSON.parse(text.trim() || '{}') as object);
+    return (
+      /^\s*(\{|$)/.test(text) &&
+      given.every((name) => names.includes(name)) &&
+      names.every((name) => given.includes(name) || !REQUIRED.has(name))
+    );
+  } catch {
+    return false;
+  }
+}
 
 function Analysis({ circuit: { operations }, attempt: { handles } }: Props) {
   const [operation, setOperation] = useState(operations[0]!);
@@ -33,10 +48,11 @@ function Analysis({ circuit: { operations }, attempt: { handles } }: Props) {
   const [parameters, setParameters] = useState('');
   const hint = operation.parameters.map((name) => `"${name}": ${EXAMPLES[name] ?? 'true'}`).join(', ');
   const run = (): Promise<void> => {
+    if (!fits(parameters, operation.parameters)) throw new Error(`Expected parameters as in {${hint}}.`);
     const request = {
       operation: operation.name,
       operands: operands.slice(0, operation.operands),
-      parameters_json: hint ? parameters : '',
+      parameters_json: parameters.trim(),
     };
     return takeTurn('analysis', JSON.stringify(request));
   };
@@ -46,7 +62,7 @@ function Analysis({ circuit: { operations }, attempt: { handles } }: Props) {
         label="Operation"
         value={operation}
         options={operations.map((one) => [one, one.name])}
-        onChange={setOperation}
+        onChange={(next) => (setOperation(next), setParameters(''))}
       />
       {operands.slice(0, operation.operands).map((operand, i) => (
         <Select
@@ -73,7 +89,7 @@ function Analysis({ circuit: { operations }, attempt: { handles } }: Props) {
   );
 }
 
-/** `0-3, 7`. A slip in typing is caught here, since the tool's refusal would end the attempt. */
+/** `0-3, 7`. A slip is caught here too. */
 function indicesIn(text: string, size: number): number[] {
   const ranges = text
     .split(',')
@@ -172,13 +188,17 @@ function Tools(props: Props) {
         )}
         {tool === 'analysis' ? <Analysis {...props} /> : <Practice {...props} />}
         <span className="grow" />
-        <Button title="Keep the answer as it stands, in case the turns or the time run out" onClick={commit}>
-          Commit
-        </Button>
+        {condition === 'C' && (
+          <Button title="Record the answer so far, for the budget curve. It takes a turn." onClick={commit}>
+            Commit
+          </Button>
+        )}
       </fieldset>
       <div className="scroll" tabIndex={0} role="log" aria-label="Calls">
         {turns.length === 0 && (
-          <p className="padded muted">Each call takes a turn. One that is refused ends the attempt with no credit.</p>
+          <p className="padded muted">
+            Each call takes a turn, and so does Submit. A call that is refused ends the attempt with no credit.
+          </p>
         )}
         <ol className="calls">
           {turns

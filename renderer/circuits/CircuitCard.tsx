@@ -109,7 +109,7 @@ function Budgets({ attempt: { condition, counters, limits, startedAt } }: { atte
     <dl className="facts budgets-left" aria-label="Budgets">
       <dt>Time</dt>
       <dd className={left < 60 ? 'bad' : undefined}>
-        {left > 0 ? `${formatDuration(Math.ceil(left))} left` : 'Up. Only what was committed counts.'}
+        {left > 0 ? `${formatDuration(Math.ceil(left))} left` : 'Up. An answer now has no credit.'}
       </dd>
       {shown.map(([key, name]) => (
         <div key={key}>
@@ -147,7 +147,7 @@ export function CircuitCard() {
         {circuit && grade ? <Result grade={grade} /> : attempt && <Budgets attempt={attempt} />}
         {attempt?.outcome && !['submitted', 'protocol_violation'].includes(attempt.outcome.stop) && (
           <small className="muted">
-            Its {attempt.outcome.stop.replace('_', ' ')} ran out, so the committed answer counts.
+            Its {attempt.outcome.stop === 'model_turns' ? 'turns' : 'time'} ran out first.
           </small>
         )}
       </div>

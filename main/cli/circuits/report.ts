@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { UserError } from '../../common/errors';
 import { explainFileError, readText } from '../../common/files';
 import { parseJson, parseWith } from '../../common/parse';
-import { formatCount, formatDollars, formatDuration } from '../../common/text';
+import { formatCount, formatDollars, formatDuration, plural } from '../../common/text';
 import { circuitReport, type CircuitReport, type Estimate } from '../../review/circuit-report';
 import { type AttemptRecord, attemptSchema } from '../../suites/wspbench/access/record';
 import { Workspace } from '../../workspace/workspace';
@@ -20,30 +20,41 @@ const withInterval = (one: Estimate | null): string =>
 
 export function describeReport({ groups, tasks, differences, failures, ...total }: CircuitReport): string[] {
   const cost = (dollars: number | null): string => (dollars === null ? 'unknown' : formatDollars(dollars));
-  // A part of the setting is named only where it tells two rows of a family apart.
+  // The solver and the view are named in the heading or in each row. The rest, where they tell a family's rows apart.
+  const isOfRun = (part: string): boolean => part === 'solver' || part === 'weight_view';
   const parts = ['solver', 'weight_view', 'stratum', 'tier', 'split', 'hint'] as const;
   type Setting = Pick<(typeof groups)[number], (typeof parts)[number] | 'family'>;
   const name = (row: Setting): string =>
     [
       row.family,
       ...parts
-        .filter((part) => groups.some((other) => other.family === row.family && other[part] !== row[part]))
+        .filter((part) =>
+          groups.some((other) => (isOfRun(part) || other.family === row.family) && other[part] !== row[part]),
+        )
         .map((part) => row[part]),
     ].join(', ');
   const usage = (row: (typeof groups)[number]): string[] => [cost(row.estimated_cost_usd), formatDuration(row.seconds)];
   const unfinished = groups.reduce((sum, row) => sum + row.unfinished, 0);
+  const shared = parts
+    .filter((part) => isOfRun(part) && groups.every((row) => row[part] === groups[0]![part]))
+    .map((part) => `${part === 'solver' ? 'Solver' : 'Weights'}: ${groups[0]![part]}.`);
+  const hasBound = [...groups, ...differences].some(({ exact, score }) => exact?.zero_width || score?.zero_width);
+  const order = (row: (typeof tasks)[number]): string => `${name(row)} ${row.task_id} ${row.condition}`;
   return [
+    ...(shared.length > 0 ? [shared.join(' '), ''] : []),
     ...table([
       ['Task', 'Family', 'Condition', 'Exact', 'Score', 'No edit', 'Cost', 'Time'],
-      ...tasks.map((row) => [
-        row.task_id,
-        name(row),
-        row.condition,
-        `${Math.round((row.exact?.mean ?? 0) * row.attempts)} of ${row.attempts}`,
-        figure(row.score?.mean),
-        figure(row.no_edit),
-        ...usage(row),
-      ]),
+      ...tasks
+        .toSorted((a, b) => order(a).localeCompare(order(b)))
+        .map((row) => [
+          row.task_id,
+          name(row),
+          row.condition,
+          `${Math.round((row.exact?.mean ?? 0) * row.attempts)} of ${row.attempts}`,
+          figure(row.score?.mean),
+          figure(row.no_edit),
+          ...usage(row),
+        ]),
     ]),
     '',
     ...table([
@@ -91,8 +102,8 @@ export function describeReport({ groups, tasks, differences, failures, ...total 
         ]
       : []),
     '',
-    "Intervals are 95%, over clusters of tasks. * The bootstrap's has no width, so this is Hoeffding's.",
-    ...(unfinished > 0 ? [`${formatCount(unfinished)} unfinished attempts are left out.`, ...failures] : []),
+    `Intervals are 95%, over clusters of tasks.${hasBound ? " * The bootstrap's has no width, so this is Hoeffding's." : ''}`,
+    ...(unfinished > 0 ? [`Left out: ${plural(unfinished, 'unfinished attempt')}.`, ...failures] : []),
     `${total.input_tokens === null ? 'Unknown tokens' : `${formatCount(total.input_tokens)} tokens in, ${formatCount(total.output_tokens!)} out`}; cost ${cost(total.estimated_cost_usd)}.`,
   ];
 }

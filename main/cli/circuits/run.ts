@@ -63,12 +63,15 @@ export async function run(options: Options): Promise<void> {
   const jobs = await jobsOf(options);
   const name = `${solverLabel(remote)
     .replace(/[^\w.-]+/g, '-')
-    .slice(0, 60)}-${jsonDigest([remote.sampling, remote.endpoint.url, remote.endpoint.api]).slice(0, 8)}`;
+    .slice(
+      0,
+      60,
+    )}-${jsonDigest([remote.sampling, remote.endpoint.url, remote.endpoint.api]).slice(0, 8)}${options.view === 'full' ? '' : `-${options.view}`}`;
   if (options.dryRun) {
     const { body, worst } = nextRequest(remote, jobs[0]!, [], LIMITS.output_tokens);
     const most = remote.prices && costOf(worst, remote.prices);
     return terminal.result(options.json, { attempts: jobs.length, request: body, first_request_most_usd: most }, () => [
-      `${plural(jobs.length, 'attempt')}. The first request has ${plural(worst.input_tokens, 'byte')}${most === null ? '' : `, and costs at most ${formatDollars(most)}`}. Nothing was sent.`,
+      `${plural(jobs.length, 'attempt')}. The first request has ${plural(worst.input_tokens, 'byte')}${most === null ? '' : `, and costs at most ${formatDollars(most)}`}. Nothing was sent, and --json shows it.`,
     ]);
   }
 
@@ -82,8 +85,8 @@ export async function run(options: Options): Promise<void> {
     const stopped = obstacle === undefined ? null : isAbort(obstacle) ? 'It was interrupted.' : messageOf(obstacle);
     terminal.result(options.json, { ...report, complete, stopped, folder }, () => [...describeReport(report), folder]);
     await new Promise((done) => process.stdout.write('', done));
-    if (obstacle instanceof SpendLimitReached || isAbort(obstacle))
-      return terminal.note(`${stopped} Run it again to go on.`);
+    if (obstacle instanceof SpendLimitReached) return terminal.note(obstacle.message);
+    if (isAbort(obstacle)) return terminal.note(`${stopped} Run it again to go on.`);
     if (obstacle !== undefined) throw obstacle;
     if (!complete) throw new UserError(`${report.failures[0]} Run it again to finish the attempts that are left.`);
   });

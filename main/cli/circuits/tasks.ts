@@ -69,13 +69,13 @@ export async function oneTask(flags: TaskFlags): Promise<CircuitTask> {
   );
 }
 
-/** For `matched_wrong`, the sibling is the next of its family with other weights: beside its folder, or else of ours. */
+/** For `matched_wrong`, the sibling is the next of its family and stratum with other weights: beside its folder, or else of ours. */
 export async function viewOf(task: CircuitTask, view: WeightView, flags: TaskFlags): Promise<Viewed> {
   if (view !== 'matched_wrong') return { task, view };
-  const { family, id } = task.question;
+  const { family, id, target_stratum: stratum } = task.question;
   const beside = flags.task === undefined ? [] : (await tasksOf({ task: dirname(task.source) })).tasks;
   const kin = [beside, generated({ family })]
-    .map((all) => all.filter(({ question }) => question.family === family))
+    .map((all) => all.filter(({ question }) => question.family === family && question.target_stratum === stratum))
     .flatMap((all) => {
       const at = all.findIndex(({ question }) => question.id === id);
       return [...all.slice(at + 1), ...all.slice(0, Math.max(0, at))];
@@ -84,5 +84,8 @@ export async function viewOf(task: CircuitTask, view: WeightView, flags: TaskFla
     Object.values(target.tensors)
       .map(({ data }) => data.join())
       .join();
-  return { task, view, sibling: kin.find((other) => weightsOf(other) !== weightsOf(task)) ?? kin[0] };
+  const sibling = kin.find((other) => weightsOf(other) !== weightsOf(task));
+  if (!sibling)
+    terminal.note(`warning: no task like ${task.source} has other weights, so matched_wrong shows its own.`);
+  return { task, view, sibling: sibling ?? task };
 }

@@ -7,6 +7,7 @@ import { Printer } from '../../patch/script/print';
 import { ANALYSIS_OPERATIONS } from '../../suites/wspbench/access/analysis';
 import { addTurn, type AttemptRecord, attemptSchema, newRecord, restore } from '../../suites/wspbench/access/record';
 import { drawingOf } from '../../suites/wspbench/drawing';
+import { readAnswer } from '../../suites/wspbench/grade';
 import { answerOf, editedNetworkOf, fieldsOf, liveGrade } from '../../suites/wspbench/live';
 import { patchBetween } from '../../suites/wspbench/numeric-patch';
 import { provenanceOf } from '../../suites/wspbench/prompt';
@@ -95,7 +96,10 @@ export const circuitsApi = {
   /** As WSPBench takes it. */
   circuitAnswer: endpoint(answered, async ({ task: key, patch, fields }, { host }) => {
     const { task, loaded } = await host.circuits.get(key);
-    return JSON.stringify(answerOf(task, fields, tensorsOf(loaded.patch(patch).weights)));
+    const answer = answerOf(task, fields, tensorsOf(loaded.patch(patch).weights));
+    // A slip in a field is told now, since submitting it would end the attempt.
+    readAnswer(task, answer);
+    return JSON.stringify(answer);
   }),
 
   startAttempt: endpoint(
