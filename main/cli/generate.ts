@@ -5,7 +5,15 @@ import { readPrompts } from './prompt-file';
 import { terminal } from './terminal';
 
 export async function run(
-  options: CommonOptions & { prompts: string; patch?: string; maxNewTokens: number; raw?: boolean },
+  options: CommonOptions & {
+    prompts: string;
+    patch?: string;
+    maxNewTokens: number;
+    raw?: boolean;
+    temperature?: number;
+    topP?: number;
+    seed?: number;
+  },
 ): Promise<void> {
   const texts = await readPrompts(options.prompts);
   const file = options.patch === undefined ? undefined : await PatchFile.read(options.patch);
@@ -13,10 +21,12 @@ export async function run(
     const { tokenizer } = model;
     const patch = file?.on(model) ?? null;
     const prompts = texts.map((text) => (options.raw ? tokenizer.encodeLiteral(text) : tokenizer.encodeChat(text)));
+    const { temperature = 0, topP = 1, seed = 0 } = options;
+    const sampling = temperature > 0 ? { temperature, topP, seeds: prompts.map((_, i) => `${seed} ${i}`) } : undefined;
     let done = 0;
     const outputs = await target.generate(
       patch,
-      { prompts, maxNewTokens: options.maxNewTokens },
+      { prompts, maxNewTokens: options.maxNewTokens, sampling },
       {
         onToken: ({ last }) =>
           terminal.onProgress({ label: 'Answering', done: (done += Number(last)), total: prompts.length }),
@@ -35,6 +45,7 @@ export async function run(
         ...model.identity,
         patch_sha256: patch?.sha256 ?? null,
         provider: runtimeInfo(model.execution).provider,
+        ...(sampling && { sampling: { temperature, top_p: topP, seed } }),
         generations,
       },
       () => generations.flatMap(({ prompt, text }, i) => [...(i > 0 ? [''] : []), `> ${prompt}`, ...text.split('\n')]),

@@ -12,6 +12,7 @@ import {
   workspaceOption,
 } from './options';
 import { addCircuitCommands } from './circuits/commands';
+import { amount, share } from './remote-options';
 import { withRunOptions } from './run/options';
 import { terminal } from './terminal';
 
@@ -51,10 +52,13 @@ withPort(program.command('shell-host', { hidden: true })).action(async (options)
 );
 
 withCommonOptions(program.command('generate'))
-  .description('give greedy answers to prompts')
+  .description('answer prompts, greedily unless you give a temperature')
   .requiredOption('--prompts <file>', 'a JSON list of strings, JSON Lines, or one prompt a line')
   .option('--patch <file>', 'a patch file to apply first')
   .option('--max-new-tokens <n>', 'the longest answer', wholeNumber(1, 32_768), 128)
+  .option('--temperature <t>', 'sample at this temperature, up to 2', amount('0 to 2', 2), 0)
+  .option('--top-p <p>', 'sample from the likeliest tokens that hold this share', share, 1)
+  .option('--seed <n>', 'which samples to draw', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
   .option('--raw', 'continue each prompt as it is, without the chat template')
   .action(async (options) => (await import('./generate')).run(options));
 

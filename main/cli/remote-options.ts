@@ -18,6 +18,8 @@ export const amount =
     throw new InvalidArgumentError(`Expected ${what}.`);
   };
 
+export const share = amount('a number from 0 to 1', 1);
+
 export const dollars = amount('US dollars, as in 2.50', 1e6);
 
 const temperature = (text: string): number | 'none' => (text === 'none' ? text : amount('0 to 2, or none', 2)(text));

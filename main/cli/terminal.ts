@@ -6,7 +6,8 @@ const BAR_WIDTH = 24;
 function describeProgress({ label, done, total, unit }: Progress, bar: boolean): string {
   if (done === undefined || !total) return `${label}…`;
   const filled = Math.round((BAR_WIDTH * done) / total);
-  const amount = unit === 'bytes' ? `${formatBytes(done)} of ${formatBytes(total)}` : `${done} of ${total}`;
+  const format = unit === 'bytes' ? formatBytes : String;
+  const amount = unit === 'percent' ? `${done}%` : `${format(done)} of ${format(total)}`;
   return `${bar ? `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '·')}] ` : ''}${label}: ${amount}`;
 }
 

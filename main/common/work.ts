@@ -2,7 +2,7 @@ export interface Progress {
   label: string;
   done?: number;
   total?: number;
-  unit?: 'bytes' | 'items';
+  unit?: 'bytes' | 'items' | 'percent';
 }
 
 /** How a caller watches and stops long work. */

@@ -4,6 +4,7 @@ import { Guesser } from './guesser';
 import { RANKED, type Ranking } from './head';
 import type { Activations } from './pristine/activations';
 import { Renewal } from './pristine/renewal';
+import { sample, type Sampling } from './sampling';
 import type { Pause } from './unit';
 import type { Variant } from './variant';
 
@@ -25,6 +26,8 @@ export interface Job {
   given?: readonly number[];
   /** What the answer may well be. */
   draft?: readonly number[];
+  /** Decides its draws, where tokens are sampled. */
+  seed?: string;
 }
 
 /** An answer, with the last residual and the likeliest tokens at each position that chose one of its tokens. */
@@ -35,6 +38,8 @@ export interface Trace extends Ranking {
 
 export interface GenerateOptions {
   maxNewTokens: number;
+  /** Without it, each token is the likeliest. A sampled answer has no trace. */
+  sampling?: Sampling;
   pause?: Pause;
   onToken?: (event: TokenEvent) => void;
   /** Hears each job's trace as it ends. */
@@ -80,9 +85,9 @@ class Answering {
 export const endsAnswer = (variant: Variant, answer: readonly number[], maxNewTokens: number): boolean =>
   answer.length >= maxNewTokens || variant.checkpoint.generation.stopIds.includes(answer.at(-1)!);
 
-/** Greedy continuations, each ending with its stop token if it reached one. On the CPU, a result never depends on the other jobs. */
+/** Continuations, each ending with its stop token if it reached one. On the CPU, a result never depends on the other jobs. */
 export async function generate(variant: Variant, jobs: readonly Job[], options: GenerateOptions): Promise<number[][]> {
-  const { maxNewTokens, pause = () => undefined, onToken, onTrace, activations } = options;
+  const { maxNewTokens, pause = () => undefined, onToken, onTrace, activations, sampling } = options;
   const { hidden } = variant.dimensions;
   const { stopIds } = variant.checkpoint.generation;
   const sequences = jobs.map((job) => new Answering(job));
@@ -159,12 +164,17 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
         }));
       });
       const stateAt = (row: number): Float32Array => residuals.subarray(row * hidden, (row + 1) * hidden);
-      const { ids, values } = await variant.head.rank(
-        concatenate(choosing.map(({ row }) => stateAt(row))),
-        (i) => choosing[i]!.sequence.tokens.slice(0, choosing[i]!.position + 1),
-        pause,
-      );
+      const states = concatenate(choosing.map(({ row }) => stateAt(row)));
+      const contextOf = (i: number): number[] => choosing[i]!.sequence.tokens.slice(0, choosing[i]!.position + 1);
       const refuted = new Set<Answering>();
+      if (sampling) {
+        const keyOf = (i: number): string => `${choosing[i]!.sequence.job.seed} ${choosing[i]!.position}`;
+        const drawn = await sample(variant, states, sampling, { contextOf, keyOf }, pause);
+        for (const [i, { sequence }] of choosing.entries())
+          if (!refuted.has(sequence) && !accept(sequence, drawn[i]!)) refuted.add(sequence);
+        continue;
+      }
+      const { ids, values } = await variant.head.rank(states, contextOf, pause);
       for (const [i, { sequence, row }] of choosing.entries()) {
         if (refuted.has(sequence)) continue;
         const [from, to] = [i * RANKED, (i + 1) * RANKED];

@@ -26,6 +26,11 @@ type Config = z.output<typeof configSchema>;
 /** Llama 3.2's template writes today's date, which would make answers change overnight. This is its own fallback. */
 const PINNED_DATE = '26 Jul 2024';
 
+export interface ChatMessage {
+  role: string;
+  content: string;
+}
+
 export class Tokenizer {
   readonly specialIds: ReadonlySet<number>;
   private template: Template | undefined;
@@ -95,15 +100,22 @@ export class Tokenizer {
   /** Chat templates write their own BOS, so none is added. A model without a template reads the prompt as it is. */
   encodeChat(prompt: string): number[] {
     if (this.chatTemplate === undefined) return this.encodeLiteral(prompt);
-    const tokens = this.prompts.get(prompt) ?? this.encode(this.render(prompt));
+    const tokens = this.prompts.get(prompt) ?? this.encodeMessages([{ role: 'user', content: prompt }]);
     this.prompts.set(prompt, tokens);
     return [...tokens];
+  }
+
+  /** A conversation, up to where the model's reply starts. Without a template, its messages are paragraphs. */
+  encodeMessages(messages: readonly ChatMessage[]): number[] {
+    return this.chatTemplate === undefined
+      ? this.encodeLiteral(messages.map(({ content }) => content).join('\n\n'))
+      : this.encode(this.render(messages));
   }
 
   /** The chat-formatted prompt as literal text: `encodeLiteral` of it equals `encodeChat` of the prompt. */
   chat(prompt: string): string {
     if (this.chatTemplate === undefined) return prompt;
-    const text = this.render(prompt);
+    const text = this.render([{ role: 'user', content: prompt }]);
     const added = this.decode(this.encodeLiteral(''), true);
     return added && text.startsWith(added) ? text.slice(added.length) : text;
   }
@@ -146,7 +158,7 @@ export class Tokenizer {
     );
   }
 
-  private render(prompt: string): string {
+  private render(messages: readonly ChatMessage[]): string {
     const { bos_token, eos_token, pad_token, unk_token } = this.config;
     try {
       this.template ??= new Template(this.chatTemplate!);
@@ -154,7 +166,7 @@ export class Tokenizer {
         ...Object.fromEntries(
           Object.entries({ bos_token, eos_token, pad_token, unk_token }).filter(([, token]) => token),
         ),
-        messages: [{ role: 'user', content: prompt }],
+        messages,
         add_generation_prompt: true,
         // Qwen3 would otherwise spend the whole answer thinking.
         enable_thinking: false,

@@ -9,6 +9,7 @@ import { Activations } from '../engine/pristine/activations';
 import { regenerate } from '../engine/pristine/shortcuts';
 import { Traces } from '../engine/pristine/traces';
 import { attentionPattern, type AttentionRequest, type Guess, type LensRequest, logitLens } from '../engine/probe';
+import type { Sampling } from '../engine/sampling';
 import { NonFiniteError, type Pause } from '../engine/unit';
 import type { Variant } from '../engine/variant';
 import type { NdArray } from '../tensor/array';
@@ -22,6 +23,8 @@ export interface InferenceWork extends Work {
 export interface GenerateRequest {
   prompts: readonly (readonly number[])[];
   maxNewTokens: number;
+  /** With a seed for each prompt. Without it, answers are greedy. */
+  sampling?: Sampling & { seeds: readonly string[] };
   /** With it, work that the pristine model has done is not done again. The host sets it, and never an editor. */
   pristine?: {
     /** Where its traces are kept. */
@@ -70,21 +73,26 @@ export class LocalInference implements Inference {
 
   generate(
     patch: PatchBytes | null,
-    { prompts, maxNewTokens, pristine, plain }: GenerateRequest,
+    { prompts, maxNewTokens, sampling, pristine, plain }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
     return this.run(patch, work, async (variant, pause) => {
       for (const prompt of prompts) variant.checkInput(prompt, maxNewTokens);
-      const jobs = prompts.map((prompt, index) => ({ index, prompt, draft: pristine?.answers?.[index] }));
+      const jobs = prompts.map((prompt, index) => ({
+        index,
+        prompt,
+        draft: pristine?.answers?.[index],
+        seed: sampling?.seeds[index],
+      }));
       const answers = prompts.map((): number[] => []);
       const onToken = (event: TokenEvent): void => {
         answers[event.index]!.push(event.token);
         work.onToken?.(event);
       };
-      const options = { maxNewTokens, pause, plain, onToken };
+      const options = { maxNewTokens, sampling, pause, plain, onToken };
       const { activations, model } = this;
       try {
-        if (!pristine) await generate(variant, jobs, options);
+        if (!pristine || sampling) await generate(variant, jobs, options);
         else
           await regenerate(model.base, variant, jobs, {
             ...options,

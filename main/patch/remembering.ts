@@ -31,10 +31,12 @@ export class RememberingInference implements Inference {
   /** Each answer is kept as it ends, so cancelled work resumes. */
   async generate(
     patch: PatchBytes | null,
-    { prompts, maxNewTokens, pristine }: GenerateRequest,
+    { prompts, maxNewTokens, sampling, pristine }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
-    const keys = prompts.map((prompt) => jsonDigest([patch?.sha256, prompt, maxNewTokens]));
+    const keys = prompts.map((prompt, i) =>
+      jsonDigest([patch?.sha256, prompt, maxNewTokens, sampling && { ...sampling, seeds: sampling.seeds[i] }]),
+    );
     const outputs = keys.map((key) => [...(this.answers.get(key) ?? [])]);
     const missing = outputs.flatMap((output, index) => (output.length > 0 ? [] : [index]));
     outputs.forEach((output, index) =>
@@ -50,6 +52,7 @@ export class RememberingInference implements Inference {
     const rest = {
       prompts: missing.map((i) => prompts[i]!),
       maxNewTokens,
+      sampling: sampling && { ...sampling, seeds: missing.map((i) => sampling.seeds[i]!) },
       pristine: pristine && {
         ...pristine,
         answers: missing.map((i) => pristine.answers?.[i]),
