@@ -1,0 +1,68 @@
+// Tables of comma- or tab-separated values.
+import { plural } from '../../../common/text';
+import { pattern, SPACE, trim, WORD } from '../text/characters';
+import { csvRows } from '../text/csv';
+import type { Constraints } from './constraint';
+import { all, counted, every, exactly, shown, type Verdict, verdict } from './verdict';
+
+const FIELDS = 5;
+const CITY_HEADER = 'ID,Country,City,Year,Count';
+const SPECIAL = pattern()`[^${WORD}${SPACE}]`;
+
+/** Tripling each quote makes the fields keep theirs. */
+const rowsWithQuotes = (text: string, delimiter: ',' | '\t'): string[][] =>
+  csvRows(text.replaceAll('"', '"""'), delimiter);
+
+/** Each name may be quoted. */
+function hasHeader(text: string, names: string[], divider: RegExp): Verdict {
+  const line = trim(text.split('\n', 1)[0]!);
+  const found = line.split(divider);
+  const passed = found.length === names.length && names.every((name, i) => [name, `"${name}"`].includes(found[i]!));
+  return verdict(passed, `the first line ${shown(line)}`, `the columns ${names.join(', ')}`);
+}
+
+const areFull = (rows: string[][]): Verdict =>
+  every(rows, 'row', `${FIELDS} fields in each row`, (row) => row.length !== FIELDS && plural(row.length, 'field'));
+
+function isQuotedSpecial(field: string): boolean {
+  const line = field.split('\n', 1)[0]!;
+  return line.startsWith('"') && SPECIAL.test(line.slice(1, line.lastIndexOf('"')));
+}
+
+const isQuoted = (field: string): boolean => trim(field).startsWith('"') && trim(field).endsWith('"');
+
+export const test: Constraints = {
+  'custom:csv_city': () => (text) => {
+    const rows = csvRows(text, ',');
+    const header = rows[0]?.join(',');
+    return all([
+      verdict(header === CITY_HEADER, `the header ${shown(header)}`, shown(CITY_HEADER)),
+      counted(rows.length, exactly(8), 'row'),
+      areFull(rows),
+    ]);
+  },
+  'custom:csv_special_character': () => (text) => {
+    const rows = rowsWithQuotes(text, ',');
+    const special = rows.findIndex((row, i) => i > 0 && row.some(isQuotedSpecial));
+    return all([
+      hasHeader(text, ['ProductID', 'Category', 'Brand', 'Price', 'Stock'], /,[ \t]*/),
+      counted(rows.length, exactly(15), 'row'),
+      verdict(
+        special > 0,
+        special > 0 ? `one in row ${special + 1}` : 'none',
+        'a quoted field with a special character',
+      ),
+      // Upstream stops reading at that field's row.
+      areFull(rows.slice(0, special + 1)),
+    ]);
+  },
+  'custom:csv_quotes': () => (text) => {
+    const rows = rowsWithQuotes(text, '\t');
+    return all([
+      hasHeader(text, ['StudentID', 'Subject', 'Grade', 'Semester', 'Score'], /\t */),
+      counted(rows.length, exactly(4), 'row'),
+      areFull(rows),
+      every(rows.flat(), 'field', 'every field in double quotes', (field) => !isQuoted(field) && shown(field)),
+    ]);
+  },
+};
