@@ -67,3 +67,35 @@ export async function fakeHub(folder, behaviour = {}) {
   });
   return { ...hub, requests, behaviour };
 }
+
+/** Serves `files` (name to content) as a dataset. `behaviour` may hold its `card`, and `treeOnly` or `corrupt`. */
+export async function fakeDatasetHub(id, files, behaviour = {}) {
+  const fetched = new Set();
+  const hub = await listen((request, response) => {
+    const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
+    const [, repo, action, name] =
+      /^(?:\/api)?\/datasets\/([^/]+\/[^/]+)\/(resolve|tree|revision)\/[^/?]+\/?(.*)$/.exec(request.url) ?? [];
+    if (repo !== id) return refuse(401, 'RepoNotFound');
+    if (action === 'revision') {
+      if (behaviour.treeOnly) return response.writeHead(404).end();
+      const siblings = Object.keys(files).map((rfilename) => ({ rfilename }));
+      return response.end(JSON.stringify({ sha: COMMIT, siblings, cardData: behaviour.card }));
+    }
+    if (action === 'tree') {
+      const tree = Object.entries(files)
+        .filter(([path]) => name === '?recursive=true' || !path.includes('/'))
+        .map(([path, bytes]) => ({
+          type: 'file',
+          path,
+          size: Buffer.byteLength(bytes),
+          lfs: { oid: createHash('sha256').update(bytes).digest('hex') },
+        }));
+      return response.end(JSON.stringify(tree));
+    }
+    response.setHeader('x-repo-commit', COMMIT);
+    if (!(name in files)) return refuse(404, 'EntryNotFound');
+    fetched.add(name);
+    response.end(behaviour.corrupt ? 'damaged' : files[name]);
+  });
+  return { ...hub, fetched };
+}

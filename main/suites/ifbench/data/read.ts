@@ -59,12 +59,16 @@ function encodingOf([first, second]: Uint8Array): string {
 async function* lines({ path, name }: DataFile, head: Buffer, total: number, work: Work): AsyncGenerator<string> {
   const decoder = new TextDecoder(encodingOf(head), { fatal: true });
   let rest = '';
+  let afterCr = false;
   let done = 0;
   for await (const chunk of createReadStream(path, { highWaterMark: 1 << 18 }) as AsyncIterable<Buffer>) {
     work.onProgress?.({ label: `Reading ${name}`, done, total, unit: 'bytes' });
     done += chunk.length;
-    // A CR at the very end waits, since the next chunk may start with its LF.
-    const whole = (rest + decoder.decode(chunk, { stream: true })).split(/\r\n|\r(?!$)|\n/);
+    const text = decoder.decode(chunk, { stream: true });
+    // A CRLF may straddle two chunks.
+    const whole = text.slice(afterCr && text.startsWith('\n') ? 1 : 0).split(/\r\n?|\n/);
+    afterCr = text.endsWith('\r');
+    whole[0] = rest + whole[0];
     rest = whole.pop()!;
     yield* whole;
     if (rest.length > MAX_LINE_LENGTH) {
