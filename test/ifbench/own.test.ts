@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { hubSettings } from '../../main/engine/hub/settings';
+import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../main/suites/ifbench/check';
 import { loadRows, MODES, ownRows } from '../../main/suites/ifbench/data/load';
 
 const own = async (mode, choice = {}) =>
@@ -9,7 +10,6 @@ const idsOf = (rows) => new Set(rows.flatMap(({ instructions }) => instructions.
 test('the modes share out the own prompts', async () => {
   const [tests, multi, train] = await Promise.all(MODES.map((mode) => own(mode)));
   expect([tests.length, multi.length, train.length]).toEqual([63, 6, 61]);
-  expect([idsOf(tests).size, idsOf(train).size]).toEqual([58, 54]);
   expect(new Set([...tests, ...multi, ...train].map(({ key }) => key)).size).toBe(ownRows().length);
   for (const { messages } of multi) expect(messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
 });
@@ -29,4 +29,38 @@ test('each prompt states the values of its kwargs', () => {
       .map((value) => `${key}: ${value}`);
   });
   expect(unstated).toEqual([]);
+});
+
+test.each(['test', 'train'])('they cover every %s id, and no other', async (mode) => {
+  expect([...idsOf(await own(mode))].sort()).toEqual(CONSTRAINT_IDS[mode]);
+});
+
+test('every row validates', () => {
+  for (const { key, instructions } of ownRows())
+    expect(() => instructions.forEach(validateInstruction), key).not.toThrow();
+});
+
+// Where wording and rule could most easily disagree: positions, dividers and what counts as a word.
+test.each([
+  ['new:copy_span_idx', 'fresh'],
+  ['repeat:repeat_span', 'water the tall'],
+  ['repeat:repeat_change', 'Mend the fence on Sunday.'],
+  ['combination:repeat_prompt', 'Name a red fruit.\nA cherry.'],
+  ['copy:repeat_phrase', 'the big dog barks\nthe small fox barks'],
+  ['copy:copying_multiple', 'Close the door.\n******\nClose the door.'],
+  ['detectable_format:sentence_hyphens', 'The bus is late.-We sit.'],
+  ['keywords:keyword_specific_position', 'My cat sleeps.'],
+  ['keywords:start_end', 'Rain and more rain'],
+  ['count:counting_composition', 'Cats nap. Dogs run.\n***\nFish swim. Birds sing.\n***\nMice hide. Pigs dig.'],
+  ['length_constraints:nth_paragraph_first_word', 'Mix the dough.\n\nThen bake it.'],
+  ['words:keywords_specific_position', 'We left. The train was full.'],
+  ['words:words_position', 'The old street has old lamps.'],
+  ['count:words_japanese', 'I like 緑茶 with some 餅'],
+  ['count:punctuation', 'Lost?! Yes, gone. Look: here; there! Where?'],
+  ['ratio:overlap', 'The bus stops near the old bridge.'],
+  ['format:quotes', `"She said 'he said "no" twice' today"`],
+  ['custom:multiples', '14, 21, 28, 35, 42, 49'],
+])('a reply that does what the prompt for %s says passes', async (id, reply) => {
+  const [instruction] = ownRows().find(({ instructions }) => instructions[0].id === id).instructions;
+  expect(await checkInstruction(instruction, reply)).toMatchObject({ strict: true });
 });
