@@ -5,8 +5,11 @@ const CHARACTERS_READ = 10_000;
 const PASSAGES = /[^]{1,250}(?=\s|$)|[^]{1,250}/gu;
 
 /** Forms of "to be", plurals and case endings that Hindi and Marathi lack. */
-const NEPALI = /^(?:छ|छन्|छु|छौं|छैन|हुन्|थियो|थिए|र|पनि|लागि|एउटा|धेरै|यो|त्यो)$|हर[ूु]|(?:लाई|बाट|न्छ|र्छ|दछ|छन्|एको)$/u;
-const NEPALI_SHARE = 0.12;
+const NEPALI =
+  /^(?:छ|छन्|छु|छौं|छैन|हुन्|थियो|थिए|र|पनि|लागि|एउटा|धेरै|यो|त्यो|गर्न|गर्ने|भने|भनेर|भन्दा|तपाईं)$|हर[ूु]|(?:लाई|बाट|न्छ|र्छ|दछ|छन्|एको)$/u;
+const NEPALI_SHARE = 0.06;
+/** A few words fit several languages almost equally. English, the likeliest here, wins such a tie. */
+const ENGLISH_HEAD_START = 1.05;
 /** The main detector gives a language that it knows more than this. */
 const FAMILIAR_SCORE = 0.7;
 /** Swahili, and the other languages in Latin script that it must beat, in ISO 639-3. */
@@ -24,7 +27,7 @@ export async function languageOf(text: string): Promise<string | undefined> {
     const weight = matches(passage, /[\p{L}\p{M}]/gu).length;
     letters += weight;
     for (const [code, score] of Object.entries(eld.detect(passage).getScores())) {
-      totals.set(code, (totals.get(code) ?? 0) + score * weight);
+      totals.set(code, (totals.get(code) ?? 0) + score * weight * (code === 'en' ? ENGLISH_HEAD_START : 1));
     }
   }
   const [best, total] = [...totals].sort((a, b) => b[1] - a[1])[0] ?? [undefined, 0];
