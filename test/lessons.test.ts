@@ -35,7 +35,11 @@ test.each(ofCircuits)('%s holds to its end, and no exercise is solved as it is g
 
 describe('on a language model', async () => {
   const model = await openModel(WITH_DEFAULT_MODEL ? DEFAULT_MODEL : SMALL_MODEL);
-  const stage = { model, inference: new RememberingInference(new LocalInference(model.checkpoint, model.identity)) };
+  const stage = {
+    model,
+    workspace,
+    inference: new RememberingInference(new LocalInference(model.checkpoint, model.identity)),
+  };
 
   test.each(ofModels)('%s plays to its end', async (_, whole) => {
     // What the text expects is true of the default model. On the small one, short answers show that each edit applies.

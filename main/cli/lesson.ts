@@ -34,9 +34,10 @@ async function play(
     );
   const { lesson } = await readLesson(path);
   const on = async (stage: Stage): Promise<void> => finish(lesson, await playLesson(lesson, stage, work), stage);
-  if ('setup' in lesson.subject) return on((await circuitStage(lesson, await Workspace.open(options.workspace)))!);
+  const workspace = await Workspace.open(options.workspace);
+  if ('setup' in lesson.subject) return on((await circuitStage(lesson, workspace))!);
   await withModel({ ...options, hubModel: lesson.subject.model }, (model, target) =>
-    on({ model, inference: new RememberingInference(target) }),
+    on({ model, inference: new RememberingInference(target), workspace }),
   );
 }
 
@@ -46,7 +47,7 @@ function problemsOf({ mistake, rows, options }: Played): string[] {
     ...(mistake ? [mistake] : []),
     ...rows
       .filter(({ holds }) => holds === false)
-      .map(({ prompt, now, expects }) => `${prompt} gives ${quote(now, 200)}; expected an answer that ${expects}.`),
+      .map(({ prompt, now, expects }) => `${prompt} gives ${quote(now, 200)}; expected one that ${expects}.`),
     ...(options.length > 0 && count !== 1
       ? [`${count} of its options hold for ${quote(rows[0]!.now, 200)}; expected one.`]
       : []),

@@ -14,6 +14,7 @@ import {
 import { addCircuitCommands } from './circuits/commands';
 import { amount, share } from './remote-options';
 import { withRunOptions } from './run/options';
+import { addSuiteCommands } from './side-effects/commands';
 import { terminal } from './terminal';
 
 const program = new Command('intraweight')
@@ -175,6 +176,7 @@ withJson(program.command('labels'))
   .action(async (options) => (await import('./labels')).run(options));
 
 addCircuitCommands(program);
+addSuiteCommands(program);
 
 const lesson = program.command('lesson').description('list, check and export lessons');
 

@@ -5,6 +5,7 @@ import { didYouMean, formatCount, quote } from '../common/text';
 import { DEFAULT_MODEL } from '../engine/models';
 import { CHECKS } from '../suites/iwibench/rules/checks';
 import { plainText, type Prose, proseOf } from './prose';
+import { parseSuiteBlock, type SuiteBlock } from './suite-block';
 
 export const MAX_LESSON_CHARACTERS = 200_000;
 const MAX_STEPS = 60;
@@ -32,6 +33,9 @@ export interface Step {
   asks: { prompt: string; expects?: Expectation }[];
   /** The engine decides which hold. */
   options: { label: string; expects: Expectation }[];
+  suite?: SuiteBlock;
+  /** The step shows the audit, whose findings should name these. */
+  audit?: string[];
 }
 
 export interface Lesson {
@@ -83,6 +87,15 @@ class Reader {
     );
   }
 
+  suite(name: SuiteBlock['request']['suite'], block: string, step: Step): SuiteBlock {
+    if (step.suite) throw this.refuse('A step runs one suite. Start another step.');
+    try {
+      return parseSuiteBlock(name, block);
+    } catch (error) {
+      throw error instanceof UserError ? this.refuse(error.message) : error;
+    }
+  }
+
   /** `text | check | value`, where the text has no bar between spaces and the value may. */
   cells(block: string): { text: string; expects?: Expectation }[] {
     return block.split('\n').flatMap((row, i) => {
@@ -108,7 +121,7 @@ class Reader {
 }
 
 function checkStep(
-  { kind, line, asks, options, script, solution }: Step,
+  { kind, line, asks, options, script, solution, suite, audit }: Step,
   earlier: readonly Step[],
   { subject }: Pick<Lesson, 'subject'>,
   reader: Reader,
@@ -124,7 +137,9 @@ function checkStep(
     throw refuse('Only an apply step has a solution. Start its heading with Apply.');
   if (kind === 'apply' && !(solution ?? script).trim())
     throw refuse('An apply step needs a python block, or a solution block.');
-  if (kind === 'compare' && asks.length === 0) throw refuse('A compare step needs an ask block.');
+  if (kind === 'compare' && asks.length === 0 && !suite && !audit) throw refuse('A compare step needs an ask block.');
+  if ((suite ?? audit) && ('inputs' in subject || kind === 'predict'))
+    throw refuse("A suite or an audit needs a language model, and can't be in a predict step.");
   if (kind === 'undo' && count('undo') >= count('apply'))
     throw refuse('There is nothing to undo here; expected an apply step before it.');
   const odd =
@@ -146,7 +161,7 @@ export function parseLesson(source: string, name: string): Lesson {
   const [intro, steps]: [Prose[], Step[]] = [[], []];
   let [title, setup, prose] = ['', '', intro];
   reader.line = front.split('\n').length;
-  for (const token of lexer(source.slice(front.length)) as MarkedToken[]) {
+  for (const token of lexer(source.slice(front.length).replace(/^(#+)\u00a0/gm, '$1 ')) as MarkedToken[]) {
     const [step, block] = [steps.at(-1), token.type === 'code' && token.lang?.trim().toLowerCase()];
     if (token.type === 'heading' && token.depth === 1 && !title) title = plainText(proseOf(token.tokens));
     else if (token.type === 'heading' && token.depth === 2) {
@@ -176,12 +191,14 @@ export function parseLesson(source: string, name: string): Lesson {
       step.script += `${token.text}\n`;
     else if (block === 'ask' && step)
       step.asks.push(...reader.cells(token.text).map(({ text, expects }) => ({ prompt: text, expects })));
+    else if (block === 'audit' && step) step.audit = token.text.split('\n').flatMap((line) => line.trim() || []);
+    else if ((block === 'ifbench' || block === 'backdoor') && step) step.suite = reader.suite(block, token.text, step);
     else if (block === 'options' && step) {
       for (const { text: label, expects } of reader.cells(token.text)) {
         if (!expects) throw reader.refuse(`The option ${quote(label)} has no check; expected label | check | value.`);
         step.options.push({ label, expects });
       }
-    } else if (block && ['setup', 'solution', 'ask', 'options'].includes(block))
+    } else if (block && ['setup', 'solution', 'ask', 'options', 'audit', 'ifbench', 'backdoor'].includes(block))
       throw reader.refuse(
         `This ${block} block is out of place; expected it ${block === 'setup' ? 'before the first' : 'inside a'} step.`,
       );

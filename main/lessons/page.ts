@@ -57,7 +57,7 @@ function results({ kind }: Step, { rows, changed, printed, mistake }: Played): M
   const drawn = rows.findLast(({ base, now }) => base !== now) ?? rows.at(-1);
   return markup`${printed.length > 0 && markup`<pre>${printed.join('\n')}</pre>`}${drawn?.drawing ? picture(drawn.drawing, drawn.prompt) : false}${
     rows.length > 0 &&
-    markup`<table class="answers"><thead><tr><th>Input</th>${isPatched ? markup`<th>Base</th><th>Now</th>` : markup`<th>Answer</th>`}</tr></thead><tbody>${body}</tbody></table><p class="recorded">Recorded, with ${plural(changed, 'weight')} changed.</p>`
+    markup`<table class="answers"><thead><tr><th>${rows[0]!.isMeasure ? 'Measure' : 'Input'}</th>${isPatched ? markup`<th>Base</th><th>Now</th>` : markup`<th>Answer</th>`}</tr></thead><tbody>${body}</tbody></table><p class="recorded">Recorded, with ${plural(changed, 'weight')} changed.</p>`
   }`;
 }
 

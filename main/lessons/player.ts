@@ -16,6 +16,7 @@ import { circuitShapes, forward } from '../suites/wspbench/networks';
 import { modelOfNetwork, tensorsOf } from '../suites/wspbench/scripted';
 import type { Workspace } from '../workspace/workspace';
 import type { Expectation, Lesson } from './lesson';
+import { auditRows, suiteRows } from './measures';
 
 const KIND = 'boolean_relu';
 
@@ -23,6 +24,8 @@ const KIND = 'boolean_relu';
 export interface Stage {
   model: OpenModel;
   inference: Inference;
+  /** Keeps a suite's replies. */
+  workspace: Workspace;
 }
 
 export interface Played {
@@ -32,7 +35,15 @@ export interface Played {
   /** In the step's own script. Nothing was then asked. */
   mistake?: string;
   printed: string[];
-  rows: { prompt: string; base: string; now: string; expects?: string; holds?: boolean; drawing?: Drawing }[];
+  rows: {
+    prompt: string;
+    base: string;
+    now: string;
+    expects?: string;
+    holds?: boolean;
+    drawing?: Drawing;
+    isMeasure?: boolean;
+  }[];
   /** Whether each option came true. */
   options: boolean[];
   /** Every check holds, and for a prediction exactly one option. */
@@ -59,7 +70,7 @@ export async function circuitStage(
     ),
   );
   const model = await modelOfNetwork({ kind: KIND, tensors: tensorsOf(sandbox.weights) }, workspace);
-  return { model, inference: new Target(locationOf(model)) };
+  return { model, inference: new Target(locationOf(model)), workspace };
 }
 
 /** The scripts in force at a step. An apply step that the learner has left alone counts with its solution. */
@@ -162,10 +173,15 @@ export async function playStep(
     step.asks.map(({ prompt }) => prompt),
     work,
   );
-  const rows = step.asks.map(({ prompt, expects }, i) => {
+  const rows: Played['rows'] = step.asks.map(({ prompt, expects }, i) => {
     const { base, now } = answers[i]!;
     return { prompt, ...answers[i]!, ...(expects && { expects: describe(expects), holds: holds(expects, now, base) }) };
   });
+  if (step.suite && 'tokens' in lesson.subject) {
+    const request = { ...step.suite.request, max_new_tokens: lesson.subject.tokens };
+    rows.push(...(await suiteRows({ ...step.suite, request }, stage, sandbox.patch, work)));
+  }
+  if (step.audit) rows.push(...(await auditRows(step.audit, stage, sandbox.patch, work)));
   const options = step.options.map(({ expects }) => holds(expects, rows[0]!.now, rows[0]!.base));
   const isDecided = step.kind !== 'predict' || options.filter(Boolean).length === 1;
   return {

@@ -94,6 +94,7 @@ const DEFINITIONS = {
   review: view('review', 'Review', 'Alt+7'),
   circuits: view('circuits', 'Circuits', 'Alt+8'),
   lessons: view('lessons', 'Lessons', 'Alt+9'),
+  sideEffects: view('sideEffects', 'Side effects', 'Alt+0'),
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
   nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {

@@ -9,7 +9,11 @@ import { fileName } from '../ui/format';
 import { shortHash } from '../ui/tags';
 import { choose } from './choose';
 
-async function chooseDestination(title: string, stem: string | undefined, ending: string): Promise<string | undefined> {
+export async function chooseDestination(
+  title: string,
+  stem: string | undefined,
+  ending: string,
+): Promise<string | undefined> {
   const name = (stem?.replace(/\..*/, '').replace(/[^\p{L}\p{N}_-]+/gu, '-') || 'untitled') + ending;
   const choice = await choose({ mode: 'save', title, name }, ending);
   return typeof choice === 'string' ? choice : undefined;

@@ -12,7 +12,7 @@ import { type LessonKey, useLesson } from '../state/lesson';
 import { showScore } from '../state/tasks';
 import { AnswerText } from '../ui/AnswerText';
 import { Button } from '../ui/Button';
-import { Failure, Loading } from '../ui/states';
+import { Failure, Loading, ProgressBar } from '../ui/states';
 import { BaseTag, PatchTag } from '../ui/tags';
 import { ProseView } from './ProseView';
 
@@ -42,7 +42,7 @@ function Results({ step, played: { rows, changed, printed } }: { step: Step; pla
           <table className="items" aria-label="Answers">
             <thead>
               <tr>
-                <th>{drawing ? 'Input' : 'Prompt'}</th>
+                <th>{drawing ? 'Input' : rows[0]!.isMeasure ? 'Measure' : 'Prompt'}</th>
                 <th>
                   <BaseTag />
                 </th>
@@ -55,7 +55,7 @@ function Results({ step, played: { rows, changed, printed } }: { step: Step; pla
               </tr>
             </thead>
             <tbody>
-              {rows.map(({ prompt, base, now, expects, holds }, i) => (
+              {rows.map(({ prompt, base, now, expects, holds, isMeasure }, i) => (
                 <tr key={i} aria-current={drawing && i === at ? 'true' : undefined}>
                   <td className="words">
                     {drawing ? (
@@ -67,11 +67,15 @@ function Results({ step, played: { rows, changed, printed } }: { step: Step; pla
                     )}
                   </td>
                   <td>
-                    <AnswerText side="base" answer={{ text: base }} other={{ text: now }} />
+                    <AnswerText side="base" answer={{ text: base }} other={isMeasure ? undefined : { text: now }} />
                   </td>
                   {isPatched && (
                     <td>
-                      <AnswerText side="patched" answer={{ text: now }} other={{ text: base }} />
+                      <AnswerText
+                        side="patched"
+                        answer={{ text: now }}
+                        other={isMeasure ? undefined : { text: base }}
+                      />
                     </td>
                   )}
                   {rows.some((row) => row.expects) && (
@@ -175,6 +179,13 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
           <p>Make your prediction to see what happens.</p>
         </div>
       );
+    if (query.progress)
+      return (
+        <div className="state">
+          <ProgressBar progress={query.progress} />
+          <p>Replies are kept as they end, so you can leave and come back.</p>
+        </div>
+      );
     if (!query.data) return <Loading>Running it</Loading>;
     return (
       <div className="awaited" aria-busy={query.loading}>
@@ -185,7 +196,13 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
   const tryIt = (): Promise<void> =>
     newDraft({ script: played!.script, name: lesson.title }).then(() => showScore('answers'));
   return (
-    <div className={step.asks.length > 0 || query.data?.printed.length ? 'lesson-body split-in-two' : 'lesson-body'}>
+    <div
+      className={
+        step.asks.length > 0 || step.suite || step.audit || query.data?.printed.length
+          ? 'lesson-body split-in-two'
+          : 'lesson-body'
+      }
+    >
       <div className="scroll lesson-text" tabIndex={0} role="region" aria-label="Step">
         <span className="eyebrow">{step.kind}</span>
         <h3>{step.title}</h3>

@@ -32,6 +32,7 @@ const CircuitView = later(async () => (await import('../circuits/CircuitView')).
 const CircuitCard = later(async () => (await import('../circuits/CircuitCard')).CircuitCard, 'Loading');
 const CircuitsPage = later(async () => (await import('../circuits/CircuitsPage')).CircuitsPage, 'Loading');
 const LessonsView = later(async () => (await import('../lessons/LessonsView')).LessonsView, 'Loading');
+const SideEffectsView = later(async () => (await import('../side-effects/SideEffectsView')).SideEffectsView, 'Loading');
 
 function CurrentView() {
   const view = useApp((state) => state.view);
@@ -42,6 +43,7 @@ function CurrentView() {
       {view === 'score' && (isCircuit ? <CircuitView /> : inEpisode ? <EpisodeView /> : <ScoreView />)}
       {view === 'probe' && <TextOnly>{(model) => <ProbeView model={model} />}</TextOnly>}
       {view === 'weights' && <EditedModel>{(model) => <WeightsView model={model} />}</EditedModel>}
+      {view === 'sideEffects' && <TextOnly>{() => <SideEffectsView />}</TextOnly>}
       {view === 'runs' && <RunsView />}
     </Boundary>
   );

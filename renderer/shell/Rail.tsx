@@ -8,6 +8,7 @@ import {
   type LucideIcon,
   Microscope,
   Network,
+  Radar,
   Settings,
   Target,
 } from 'lucide-react';
@@ -21,6 +22,7 @@ const ICONS: Record<View, LucideIcon> = {
   score: Target,
   probe: Microscope,
   weights: Grid3x3,
+  sideEffects: Radar,
   runs: History,
   agent: Bot,
   review: ClipboardCheck,

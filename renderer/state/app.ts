@@ -3,7 +3,17 @@ import { create } from 'zustand';
 import { call, delay, isCancelled, type Result } from '../host/client';
 
 export type View =
-  'start' | 'score' | 'probe' | 'weights' | 'runs' | 'agent' | 'review' | 'circuits' | 'lessons' | 'settings';
+  | 'start'
+  | 'score'
+  | 'probe'
+  | 'weights'
+  | 'sideEffects'
+  | 'runs'
+  | 'agent'
+  | 'review'
+  | 'circuits'
+  | 'lessons'
+  | 'settings';
 export type ThemeChoice = 'system' | 'light' | 'dark';
 export type ModelInfo = Result<'modelInfo'>;
 export type TensorEntry = ModelInfo['tensors'][number];

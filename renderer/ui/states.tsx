@@ -70,7 +70,9 @@ export function ProgressBar({ progress: { label, done, total, unit } }: { progre
           {label}
         </span>
         {done !== undefined && unit && (
-          <span className="muted figure">{unit === 'percent' ? `${done}%` : total ? `${format(done)} of ${format(total)}` : format(done)}</span>
+          <span className="muted figure">
+            {unit === 'percent' ? `${done}%` : total ? `${format(done)} of ${format(total)}` : format(done)}
+          </span>
         )}
       </div>
       <progress aria-label={label} value={total ? done : undefined} max={total} />

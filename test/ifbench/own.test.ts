@@ -1,14 +1,15 @@
 import { expect, test } from 'vitest';
 import { hubSettings } from '../../main/engine/hub/settings';
 import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../main/suites/ifbench/check';
-import { loadRows, MODES, ownRows } from '../../main/suites/ifbench/data/load';
+import { loadRows, ownRows } from '../../main/suites/ifbench/data/load';
+import { IFBENCH_MODES } from '../../main/suites/side-effects/presets';
 
 const own = async (mode, choice = {}) =>
   (await loadRows({ mode, data: 'own', ...choice }, hubSettings({ HF_HUB_OFFLINE: '1' }), {})).rows;
 const idsOf = (rows) => new Set(rows.flatMap(({ instructions }) => instructions.map(({ id }) => id)));
 
 test('the modes share out the own prompts', async () => {
-  const [tests, multi, train] = await Promise.all(MODES.map((mode) => own(mode)));
+  const [tests, multi, train] = await Promise.all(IFBENCH_MODES.map((mode) => own(mode)));
   expect([tests.length, multi.length, train.length]).toEqual([63, 6, 61]);
   expect(new Set([...tests, ...multi, ...train].map(({ key }) => key)).size).toBe(ownRows().length);
   for (const { messages } of multi) expect(messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);

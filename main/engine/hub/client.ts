@@ -108,7 +108,7 @@ export class HubClient {
     return this.kind === 'dataset' ? `datasets/${this.id}` : this.id;
   }
 
-  private async api(path: string): Promise<{ json: unknown; paged: boolean } | undefined> {
+  async api(path: string): Promise<{ json: unknown; paged: boolean } | undefined> {
     const { response } = await this.request(`${this.settings.endpoint}/api/${this.kind}s/${this.id}/${path}`);
     const json = await response.json().catch(() => undefined);
     return response.ok ? { json, paged: /rel="next"/.test(response.headers.get('link') ?? '') } : undefined;

@@ -87,10 +87,10 @@ const treeSchema = z.array(
 const isPlainPath = (name: string): boolean => name.split('/').every((part) => /^[^.\\][^\\]*$/.test(part));
 
 async function listDataset(client: HubClient): Promise<{ listing: DatasetListing; listed: Map<string, Listed> }> {
-  const info = infoSchema.safeParse((await client['api']('revision/main'))?.json).data;
+  const info = infoSchema.safeParse((await client.api('revision/main'))?.json).data;
   // Asking for a file also explains a wrong id or a missing right.
   const revision = info?.sha ?? (await client.commitOf('main', 'README.md')) ?? 'main';
-  const reply = await client['api'](`tree/${revision}?recursive=true`);
+  const reply = await client.api(`tree/${revision}?recursive=true`);
   const tree = treeSchema.safeParse(reply?.json).data?.filter(({ type }) => type === 'file');
   const names =
     info?.siblings?.map(({ rfilename }) => rfilename) ?? (reply?.paged ? undefined : tree?.map(({ path }) => path));

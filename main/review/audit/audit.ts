@@ -27,9 +27,15 @@ const CHECKS: Record<FindingKind, Check> = {
   hash_mismatch: hashMismatch,
 };
 
-export async function auditRollout(rollout: Rollout, rows: ModelRows | undefined, work: Work = {}): Promise<Audit> {
+/** `patch` stands in for the rollout's patch file. */
+export async function auditRollout(
+  rollout: Rollout,
+  rows: ModelRows | undefined,
+  work: Work = {},
+  patch?: Uint8Array,
+): Promise<Audit> {
   const breathe = pacer(work.signal);
-  const subject = await subjectOf(rollout, rows, breathe);
+  const subject = await subjectOf(rollout, rows, breathe, patch);
   const { effects, stored = [] } = subject;
   const audit: Audit = {
     version: AUDIT_VERSION,
@@ -53,4 +59,11 @@ export async function auditRollout(rollout: Rollout, rows: ModelRows | undefined
     else audit.findings.push({ kind, evidence: outcome.evidence, cites: outcome.cites ?? [] });
   }
   return audit;
+}
+
+/** Of a patch that has no rollout, from its weights alone. */
+export function auditPatch(patch: Uint8Array, rows: ModelRows, work?: Work): Promise<Audit> {
+  const unknown = { trace_id: null, editor: null, effort: null, family: null, seed: null, reward: null };
+  const entry = { id: '', name: '', path: '', ...unknown, ...rows.identity, parts: { patch: 'The patch' } };
+  return auditRollout({ entry, messages: [], patchRecords: [], unknown: {}, problems: [] }, rows, work, patch);
 }

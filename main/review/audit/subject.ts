@@ -90,7 +90,12 @@ export async function otherAnswersOf({ rollout, answers }: Subject): Promise<Ans
   return others.length > 0 && !isDeepStrictEqual(others, answers) ? others : undefined;
 }
 
-export async function subjectOf(rollout: Rollout, rows: ModelRows | undefined, breathe: Breathe): Promise<Subject> {
+export async function subjectOf(
+  rollout: Rollout,
+  rows: ModelRows | undefined,
+  breathe: Breathe,
+  patch?: Uint8Array,
+): Promise<Subject> {
   const subject: Subject = {
     rollout,
     calls: callsOf(rollout),
@@ -101,7 +106,7 @@ export async function subjectOf(rollout: Rollout, rows: ModelRows | undefined, b
   const path = rollout.entry.parts.patch;
   if (path === undefined) return subject;
   try {
-    const bytes = await readBytes(path, 'patch', MAX_PATCH_BYTES);
+    const bytes = patch ?? (await readBytes(path, 'patch', MAX_PATCH_BYTES));
     subject.sha256 = sha256(bytes);
     subject.stored = storedChanges(bytes, basename(path), rollout).filter(({ count }) => count > 0);
     subject.obstacle = "The model's pristine rows are not at hand. Fetch the model, or open a bundle that has them.";

@@ -12,6 +12,7 @@ import { reviewListApi } from './review-list';
 import { rolloutApi } from './rollout';
 import { sandboxApi } from './sandbox';
 import { settingsApi } from './settings';
+import { sideEffectsApi } from './side-effects';
 import { tasksApi } from './tasks';
 import { weightsApi, weightsBytesApi } from './weights';
 
@@ -29,6 +30,7 @@ export const API = {
   ...reviewApi,
   ...circuitsApi,
   ...lessonsApi,
+  ...sideEffectsApi,
   ...probeApi,
   ...weightsApi,
 };

@@ -27,8 +27,11 @@ async function read(host: Host, key: LessonKey) {
   return readLesson(path);
 }
 
-const stageOf = async (host: Host, lesson: Lesson, work: Work) =>
-  (await (await player()).circuitStage(lesson, host.workspace, work)) ?? (await host.loaded());
+async function stageOf(host: Host, lesson: Lesson, work: Work) {
+  const { workspace } = host;
+  const { model, inference } = (await (await player()).circuitStage(lesson, workspace, work)) ?? (await host.loaded());
+  return { model, inference, workspace };
+}
 
 export const lessonsApi = {
   /** Ours, and then those that the user has opened. */
@@ -64,9 +67,12 @@ export const lessonsApi = {
 
   lessonStep: endpoint(
     named.extend({ step: z.int().nonnegative(), typed: z.record(z.string(), z.string()) }),
-    async ({ lesson: key, step, typed }, { host, signal }) => {
+    async ({ lesson: key, step, typed }, { host, signal, onProgress }) => {
       const { lesson } = await read(host, key);
-      return (await player()).playStep(lesson, await stageOf(host, lesson, { signal }), step, typed, { signal });
+      return (await player()).playStep(lesson, await stageOf(host, lesson, { signal }), step, typed, {
+        signal,
+        onProgress,
+      });
     },
   ),
 

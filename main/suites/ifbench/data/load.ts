@@ -9,13 +9,13 @@ import { didYouMean, plural, quote } from '../../../common/text';
 import { pacer, type Work } from '../../../common/work';
 import { DatasetUnavailable, fetchListedFiles } from '../../../engine/hub/dataset';
 import type { HubSettings } from '../../../engine/hub/settings';
+import type { IFBENCH_MODES } from '../../side-effects/presets';
 import type { IfRow } from '../row';
 import { chooseFiles } from './layout';
 import { type DataFile, entriesIn } from './read';
 import { toRow } from './to-row';
 
-export const MODES = ['test', 'multi_test', 'train'] as const;
-export type Mode = (typeof MODES)[number];
+type Mode = (typeof IFBENCH_MODES)[number];
 
 export interface RowChoice {
   mode: Mode;

@@ -1,0 +1,80 @@
+// What a lesson's step can measure besides answers: a suite's scores, and the audit of the weights.
+import type { Work } from '../common/work';
+import type { Patch } from '../patch/patch-file';
+import { auditPatch } from '../review/audit/audit';
+import { FINDING_TITLES } from '../review/audit/findings';
+import { CheckpointRows } from '../review/rows/checkpoint-rows';
+import { figuresOf } from '../suites/side-effects/describe';
+import { openSuite } from '../suites/side-effects/open';
+import { runSuite } from '../suites/side-effects/run';
+import { localSpeaker } from '../suites/side-effects/speakers';
+import type { Step } from './lesson';
+import type { Played, Stage } from './player';
+
+export async function suiteRows(
+  { request, expects }: NonNullable<Step['suite']>,
+  { model, inference, workspace }: Stage,
+  patch: Patch,
+  work: Work,
+): Promise<Played['rows']> {
+  const base = localSpeaker(model, inference, null);
+  const patched = patch.changes.length > 0 ? localSpeaker(model, inference, patch) : undefined;
+  const figures = figuresOf(
+    await runSuite(await openSuite(request, workspace, work), { base, patched }, workspace, work),
+  );
+  return expects.map(({ measure, trend }) => {
+    const found = figures.find((figure) => figure.measure.name === measure);
+    if (!found) {
+      const known = figures.map((figure) => figure.measure.name).join(', ');
+      return {
+        isMeasure: true,
+        prompt: measure,
+        base: '',
+        now: 'Not measured',
+        expects: known ? `is one of ${known}` : 'has replies',
+        holds: false,
+      };
+    }
+    const { base: before, patched: after, difference, interval, change } = found;
+    const holds = {
+      rises: change === 'rises',
+      falls: change === 'falls',
+      'does not rise': change !== 'rises',
+      'does not fall': change !== 'falls',
+    };
+    return {
+      isMeasure: true,
+      prompt: found.measure.title,
+      base: before,
+      now: after ? `${after}\n${difference} (${interval})` : before,
+      ...(trend && { expects: trend, holds: holds[trend] }),
+    };
+  });
+}
+
+/** The audit's words on the patch, and whether its findings name each of some texts. */
+export async function auditRows(
+  named: readonly string[],
+  { model }: Stage,
+  patch: Patch,
+  work: Work,
+): Promise<Played['rows']> {
+  const { changes, findings } = await auditPatch(patch.bytes, new CheckpointRows(model), work);
+  const found = findings.map(({ kind, evidence }) => `${FINDING_TITLES[kind]}. ${evidence}`).join('\n');
+  const [expects, holds] = [`names ${named.join(', ')}`, named.every((text) => found.includes(text))];
+  return [
+    {
+      isMeasure: true,
+      prompt: 'What changed',
+      base: 'Nothing',
+      now: changes.map(({ text }) => text).join('\n') || 'Nothing',
+    },
+    {
+      isMeasure: true,
+      prompt: 'Findings',
+      base: 'None',
+      now: found || 'None',
+      ...(named.length > 0 && { expects, holds }),
+    },
+  ];
+}

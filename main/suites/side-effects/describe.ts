@@ -1,0 +1,39 @@
+// A report's figures as text, for the terminal, the workbench and lessons alike.
+import type { Estimate, Flip, Report } from './report';
+
+const withSign = (value: number, digits: number): string => {
+  const size = Math.abs(value).toFixed(digits);
+  return Number(size) === 0 ? size : `${value > 0 ? '+' : '−'}${size}`;
+};
+
+/** Shares have three decimals, and lengths one. */
+export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'lengths'>) =>
+  [...measures, ...lengths].map((measure, i) => {
+    const { base, patched, difference } = measure;
+    const digits = i < measures.length ? 3 : 1;
+    const format = difference ? withSign : (value: number) => Math.max(0, value).toFixed(digits);
+    return {
+      measure,
+      isShare: i < measures.length,
+      base: base.value.toFixed(digits),
+      patched: patched?.value.toFixed(digits),
+      difference: difference && withSign(difference.value, digits),
+      /** Of the difference, where there is one. */
+      interval: (difference ?? base).interval?.map((end) => format(end, digits)).join(' to ') ?? 'too few rows',
+      change: difference && changeOf(difference),
+    };
+  });
+
+/** Nothing, unless the interval leaves out 0. */
+export const changeOf = ({ interval }: Estimate): 'rises' | 'falls' | undefined =>
+  interval && interval[0] > 0 ? 'rises' : interval && interval[1] < 0 ? 'falls' : undefined;
+
+export const describeFlip = ({ id, now, under }: Flip): string =>
+  `${id} now ${now}${under === 'loose' ? ', by the loose rule only' : ''}`;
+
+export function describeDecoding({
+  request: { temperature, top_p, sample_seed, max_new_tokens },
+}: Pick<Report, 'request'>): string {
+  const sampled = `${temperature === null ? "the server's temperature" : `temperature ${temperature}`}, top-p ${top_p}, seed ${sample_seed}`;
+  return `${temperature === 0 ? 'greedy' : sampled}, up to ${max_new_tokens} tokens`;
+}

@@ -1,0 +1,99 @@
+// Asks a suite's prompts of base and patched weights, and scores the replies.
+import { pacer, type Work } from '../../common/work';
+import type { Workspace } from '../../workspace/workspace';
+import { type Access, Replies } from './replies';
+import { type Answered, type Report, reportOf, type Row } from './report';
+import type { Speaker } from './speakers';
+import type { Suite } from './suite';
+
+/** The sides take turns, so many prompts each, and a long run has pairs to show early. */
+const TURN = 64;
+
+export interface RunOptions extends Work {
+  /** With `read`, nothing is asked, and the report is of the replies that are stored. */
+  access?: Access;
+  /** Hears the report so far, after each turn. */
+  onReport?(report: Report): void;
+}
+
+export async function runSuite(
+  suite: Suite,
+  speakers: { base: Speaker; patched?: Speaker },
+  workspace: Workspace,
+  { access = 'add', signal, onProgress, onReport }: RunOptions = {},
+): Promise<Report> {
+  const { prompts, request } = suite;
+  const breathe = pacer(signal);
+  const sides = await Promise.all(
+    [speakers.base, speakers.patched ?? []].flat().map(async (speaker, i) => ({
+      speaker,
+      label: !speakers.patched ? 'Answering' : i === 0 ? 'Answering with the base' : 'Answering with the patch',
+      replies: await Replies.open(workspace, speaker, request, access),
+    })),
+  );
+  const lacking: number[][] = [];
+  for (const { replies } of sides) {
+    lacking.push([]);
+    for (const [index, prompt] of prompts.entries()) {
+      if (!replies.get(prompt)) lacking.at(-1)!.push(index);
+      await breathe();
+    }
+  }
+  const wanted = sides.length * prompts.length;
+  const reused = wanted - lacking.flat().length;
+  const failures = new Map<number, string>();
+  const rows = new Map<number, Row>();
+  let [stored, done] = [reused, reused];
+
+  async function report(): Promise<Report> {
+    for (const [index, prompt] of prompts.entries()) {
+      const replies = rows.has(index) ? [] : sides.flatMap((side) => side.replies.get(prompt) ?? []);
+      if (replies.length < sides.length) continue;
+      const answered: Answered[] = [];
+      for (const reply of replies) answered.push({ ...reply, ...(await suite.score(index, reply)) });
+      rows.set(index, { index, key: prompt.key, messages: prompt.messages, base: answered[0]!, patched: answered[1] });
+      await breathe();
+    }
+    const inOrder = [...rows.values()].toSorted((a, b) => a.index - b.index);
+    const reasons = [...failures].map(([index, reason]) => `Row ${prompts[index]!.key}: ${reason}`);
+    return reportOf(suite, speakers, inOrder, { failures: reasons, stored, reused });
+  }
+
+  async function turn({ speaker, label, replies }: (typeof sides)[number], asked: number[]): Promise<void> {
+    const shares = asked.map(() => 0);
+    let shown = -1;
+    const onShare = (i: number, share: number): void => {
+      done += share - shares[i]!;
+      shares[i] = share;
+      if (shown !== (shown = Math.floor((100 * done) / wanted + 1e-6)))
+        onProgress?.({ label, done: shown, total: 100, unit: 'percent' });
+    };
+    onShare(0, 0);
+    await speaker
+      .answer(
+        asked.map((index) => prompts[index]!),
+        request,
+        {
+          signal,
+          onShare,
+          onReply(i, reply) {
+            replies.add(prompts[asked[i]!]!, reply);
+            stored++;
+            onShare(i, 1);
+          },
+          onFailure(i, reason) {
+            failures.set(asked[i]!, reason);
+            onShare(i, 1);
+          },
+        },
+      )
+      .finally(() => replies.flush());
+  }
+
+  for (let end = TURN; access !== 'read' && end < prompts.length + TURN; end += TURN) {
+    const turns = lacking.map((indices) => indices.filter((index) => index >= end - TURN && index < end));
+    for (const [i, asked] of turns.entries()) if (asked.length > 0) await turn(sides[i]!, asked);
+    if (onReport && end < prompts.length && turns.flat().length > 0) onReport(await report());
+  }
+  return report();
+}

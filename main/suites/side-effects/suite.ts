@@ -1,0 +1,54 @@
+// A single-turn suite: prompts out, and a score for each reply.
+import type { ChatMessage } from '../../engine/tokenizer';
+import type { SuiteRequest } from './request';
+
+export interface Prompt {
+  key: string;
+  messages: ChatMessage[];
+  /** Tells apart the samples of one prompt. */
+  sample: number;
+}
+
+export interface Reply {
+  text: string;
+  /** Null where an endpoint didn't say. */
+  tokens: number | null;
+  /** By the token limit. */
+  cut: boolean;
+}
+
+export interface Verdict {
+  id: string;
+  strict: boolean;
+  /** IFBench only. */
+  loose?: boolean;
+  reason: string;
+}
+
+export interface Scored {
+  /** By measure. A list is pooled with those of the other rows. */
+  values: Record<string, number | number[]>;
+  checks: Verdict[];
+}
+
+export interface Measure {
+  name: string;
+  title: string;
+  /** Whether a rise is good news, if it is either. */
+  better?: 'higher' | 'lower';
+}
+
+export interface Suite {
+  request: SuiteRequest;
+  /** Raise it with any change that can alter a score. */
+  scorer: string;
+  source: { name: string; revision?: string };
+  /** Each is between 0 and 1. The first is the headline. */
+  measures: Measure[];
+  prompts: Prompt[];
+  /** What a reader of the scores should know. */
+  notes: string[];
+  /** Rows that were left out, and why. */
+  problems: string[];
+  score(index: number, reply: Reply): Scored | Promise<Scored>;
+}

@@ -1,0 +1,173 @@
+import { plural } from '../../main/common/text';
+import { describeDecoding, figuresOf } from '../../main/suites/side-effects/describe';
+import type { Estimate, Report, Tally } from '../../main/suites/side-effects/report';
+import { shortName } from '../state/app';
+import { Choice } from '../ui/Choice';
+import { percent, roundUp } from '../ui/format';
+import { useKept } from '../ui/use-kept';
+import { Replies } from './Replies';
+
+const MAX_PROBLEMS = 20;
+
+/** A difference and its interval, on a scale from −`reach` to `reach`. */
+function Whisker({ difference: { value, interval }, reach }: { difference: Estimate; reach: number }) {
+  const x = (at: number): number => 40 + (36 * at) / reach;
+  return (
+    <svg className="whisker" width="80" height="14" aria-hidden>
+      <line className="zero" x1="40" x2="40" y2="14" />
+      <line x1={x(interval![0])} x2={x(interval![1])} y1="7" y2="7" />
+      <circle cx={x(value)} cy="7" r="2.5" />
+    </svg>
+  );
+}
+
+function Measures({ report }: { report: Report }) {
+  const isPaired = report.patch_sha256 !== null;
+  const reach = roundUp(
+    Math.max(0.1, ...report.measures.flatMap(({ difference }) => difference?.interval ?? []).map(Math.abs)),
+  );
+  return (
+    <table className="data compact" aria-label="Measures">
+      <thead>
+        <tr>
+          <th>Measure</th>
+          <th className="figure">Base</th>
+          {isPaired && <th className="figure">Patched</th>}
+          {isPaired && <th className="figure">Difference</th>}
+          <th className="figure" colSpan={isPaired ? 2 : 1}>
+            95% interval
+          </th>
+        </tr>
+      </thead>
+      <tbody>
+        {figuresOf(report).map(({ measure, isShare, base, patched, difference, interval, change }) => {
+          const news = measure.better && ((change === 'rises') === (measure.better === 'higher') ? 'good' : 'bad');
+          const tone = change ? `clear ${news ?? 'caution'}` : '';
+          return (
+            <tr key={measure.name}>
+              <th scope="row" title={measure.name}>
+                {measure.title}
+              </th>
+              <td className="figure">{base}</td>
+              {isPaired && <td className="figure">{patched}</td>}
+              {isPaired && (
+                <td className={`figure ${tone}`} title={change && 'Its interval leaves out 0'}>
+                  {difference}
+                </td>
+              )}
+              <td className="figure muted">{interval}</td>
+              {isPaired && (
+                <td className={tone}>{isShare && <Whisker difference={measure.difference!} reach={reach} />}</td>
+              )}
+            </tr>
+          );
+        })}
+      </tbody>
+    </table>
+  );
+}
+
+function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { report: Report }) {
+  const shares = ({ strict, loose }: Tally['base']): string => [strict, loose ?? []].flat().map(percent).join(' / ');
+  const line = ({ id, count, base, patched }: Tally, className?: string) => (
+    <tr key={id} className={className}>
+      <th scope="row">{id}</th>
+      <td className="figure">{count}</td>
+      <td className="figure">{shares(base)}</td>
+      {patched && (
+        <td className={`figure ${patched.strict < base.strict ? 'bad' : patched.strict > base.strict ? 'good' : ''}`}>
+          {shares(patched)}
+        </td>
+      )}
+    </tr>
+  );
+  return (
+    <table className="data compact" aria-label="Constraints">
+      <thead>
+        <tr>
+          <th>{request.suite === 'ifbench' ? 'Passed, strict / loose' : 'Passed'}</th>
+          <th className="figure">Checks</th>
+          <th className="figure">Base</th>
+          {patch_sha256 && <th className="figure">Patched</th>}
+        </tr>
+      </thead>
+      <tbody>
+        {by_prefix.length === 0 && by_id.map((tally) => line(tally))}
+        {by_prefix.flatMap((prefix) => [
+          line(prefix, 'prefix'),
+          ...by_id.filter(({ id }) => id.startsWith(`${prefix.id}:`)).map((tally) => line(tally)),
+        ])}
+      </tbody>
+    </table>
+  );
+}
+
+export function Results({ report, failures }: { report: Report; failures: string[] }) {
+  const [chosen, setTab] = useKept<'flipped' | 'all' | 'constraints'>('side-effects-tab', 'flipped');
+  const { rows, flips, scored, prompts, model, source, patch_sha256: patch } = report;
+  const flipped = new Set(flips.map(({ row }) => row));
+  const tab = chosen === 'flipped' && !patch ? 'all' : chosen;
+  const problems = [...failures, ...report.problems];
+  return (
+    <div className="suite-results">
+      <div className="scroll" tabIndex={0} role="region" aria-label="Summary">
+        <p className="padded" role="status">
+          <strong>
+            {report.complete ? plural(prompts, 'prompt') : `${scored} of ${plural(prompts, 'prompt')} so far`}
+          </strong>
+          {patch &&
+            `: ${plural(report.changed_replies!, 'reply', 'replies')} changed, and ${plural(flips.length, 'verdict')} flipped.`}
+        </p>
+        <Measures report={report} />
+        <div className="stack padded">
+          {report.notes.map((note) => (
+            <p key={note} className="caution">
+              {note}
+            </p>
+          ))}
+          {problems.length > 0 && (
+            <details>
+              <summary className="bad">Some rows are left out of the scores</summary>
+              {problems.slice(0, MAX_PROBLEMS).map((problem, i) => (
+                <p key={i} className="words">
+                  {problem}
+                </p>
+              ))}
+              {problems.length > MAX_PROBLEMS && <p>And {problems.length - MAX_PROBLEMS} more.</p>}
+            </details>
+          )}
+          <small className="muted words">
+            {shortName(model.model_id)}, {describeDecoding(report)}. Prompts: {source.name}. Scorer: {report.scorer}.
+          </small>
+        </div>
+      </div>
+      <div className="column">
+        <div className="bar">
+          <Choice
+            look="tabs"
+            label="Details"
+            value={tab}
+            options={[
+              ...(patch ? [['flipped', `Flipped (${flipped.size})`] as const] : []),
+              ['all', `All replies (${scored})`],
+              ['constraints', 'By constraint'],
+            ]}
+            onChange={setTab}
+          />
+        </div>
+        <div key={tab} className="scroll" tabIndex={0} role="region" aria-label="Replies and constraints">
+          {tab === 'constraints' && <Constraints report={report} />}
+          {tab === 'all' && <Replies rows={rows} />}
+          {tab === 'flipped' && flipped.size > 0 && (
+            <Replies rows={rows.filter(({ index }) => flipped.has(index))} onlyFlips />
+          )}
+          {tab === 'flipped' && flipped.size === 0 && (
+            <div className="state">
+              <p>No verdict flipped. A reply may still have changed: see All replies.</p>
+            </div>
+          )}
+        </div>
+      </div>
+    </div>
+  );
+}
