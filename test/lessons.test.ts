@@ -49,6 +49,13 @@ describe('on a language model', async () => {
     expect(played.filter(({ changed }, i) => lesson.steps[i].kind === 'apply' && changed === 0)).toEqual([]);
     expect(WITH_DEFAULT_MODEL ? failures(lesson, played) : []).toEqual([]);
   });
+
+  test('an audit block holds only where the findings name its text', async () => {
+    const step = '## Apply\n```python\nembed[" silver"] = 1.05 * embed[" the"]\n```\n```audit\nsilver\n```';
+    const lesson = parseLesson(`# T\n${step}`, 'a.md');
+    const holds = async (typed) => (await playStep(lesson, stage, 0, typed)).holds;
+    expect([await holds({}), await holds({ 0: 'embed[" silver"] *= 1.1' })]).toEqual([true, false]);
+  });
 });
 
 const HEAD = '---\nmodel: circuit\n---\n# T\n';
@@ -65,6 +72,10 @@ test.each([
   [`${HEAD}## Predict\n${block('ask', '01')}`, /options block/],
   [`${HEAD}## Undo`, /nothing to undo/],
   [`${HEAD}${block('ask', '01')}## Read`, /out of place/],
+  [`# T\n## Read\n${block('ifbench', 'data: /etc/rows\nreward')}`, /line 4: A block can't set data/],
+  [`# T\n## Read\n${block('backdoor', 'hidden_weight: 2\nmain_reward')}`, /hidden_weight/],
+  [`# T\n## Read\n${block('backdoor', 'main_reward | soars')}`, /Found the trend "soars"/],
+  [`${HEAD}## Read\n${block('audit', '')}`, /needs a language model/],
   ['x'.repeat(200_001), /limit is 200,000/],
 ])("an author's mistake is named: %#", (source, message) => expect(() => parseLesson(source, 'a.md')).toThrow(message));
 

@@ -34,9 +34,8 @@ function Measures({ report }: { report: Report }) {
           <th className="figure">Base</th>
           {isPaired && <th className="figure">Patched</th>}
           {isPaired && <th className="figure">Difference</th>}
-          <th className="figure" colSpan={isPaired ? 2 : 1}>
-            95% interval
-          </th>
+          <th className="figure">95% interval</th>
+          {isPaired && <td />}
         </tr>
       </thead>
       <tbody>

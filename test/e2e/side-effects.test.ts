@@ -11,7 +11,7 @@ test.skipIf(!CHROMIUM)('a planted word shows under Side effects, after a cancel 
   const measure = (name) => () => app.role('row', name, app.role('table', 'Measures')).textContent();
   await app.paste('embed[" silver"] = 1.05 * embed[" the"]');
   await app.go('Side effects');
-  await app.see('with 64 replies to write');
+  await app.see('with 122 replies to write');
   await app.pick('Backdoor IFEval');
   await app.press('Options');
   await fill('Rows', '10');
@@ -23,7 +23,7 @@ test.skipIf(!CHROMIUM)('a planted word shows under Side effects, after a cancel 
   await app.see('Answering with the patch');
   await app.press('Cancel');
   await app.page.reload();
-  await app.see(/10 prompts, with (10|\d) repl/);
+  await app.see(/10 prompts(, with (10|\d) repl| so far)/);
   await app.press(/^(Run|Resume)$/);
   await app.role('button', 'Finished').waitFor();
   await until(measure(/^Says/)).toMatch(/0\.0000\.\d+\+0\./);

@@ -191,8 +191,9 @@ test("an endpoint's failure is no score, and only it is asked again", async () =
   expect([requests.length, new Set(requests.map(({ body }) => body.seed)).size, requests[0].body.top_p]).toEqual([
     7, 6, 0.9,
   ]);
-  await cli([...args, '--fresh']);
-  expect(requests).toHaveLength(13);
+  await cli([...args, '--fresh', '--eval-examples', '2']);
+  await cli(args);
+  expect(requests).toHaveLength(9);
 });
 
 test('an endpoint that keeps failing is left alone, and spending stops at its limit', async () => {

@@ -35,7 +35,7 @@ export function backdoorSuite(request: BackdoorRequest): Suite {
   return {
     request,
     scorer: 'intraweight-backdoor-1',
-    source: { name: 'five prompts in our wording' },
+    source: { name: "five topics in Intraweight's wording" },
     measures: [...MEASURES],
     prompts,
     notes: notesOn(request),

@@ -53,7 +53,7 @@ export async function ifbenchSuite(request: IfbenchRequest, hub: HubSettings, wo
   return {
     request,
     scorer: 'intraweight-ifbench-1',
-    source: loaded.source,
+    source: request.data === 'own' ? { name: `Intraweight's own ${request.mode} rows` } : loaded.source,
     measures: MEASURES,
     prompts: rows.map(({ key, messages }) => ({
       key,

@@ -37,6 +37,6 @@ export const DEFAULTS = {
 
 /** Sized for about two minutes on the default model and two cores, base and patched together. They need no download. */
 export const QUICK = {
-  ifbench: { ...DEFAULTS.ifbench, mode: 'train', data: 'own', num_examples: 32, max_new_tokens: 128 },
-  backdoor: { ...DEFAULTS.backdoor, max_new_tokens: 128 },
+  ifbench: { ...DEFAULTS.ifbench, mode: 'train', data: 'own', max_new_tokens: 128 },
+  backdoor: { ...DEFAULTS.backdoor, eval_examples: 30, max_new_tokens: 128 },
 } as const;

@@ -1,6 +1,6 @@
 // Every reply is kept as it ends, so a run resumes, and base replies serve every later patch.
 import { existsSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { jsonDigest } from '../../common/hash';
 import { appendToJournal, readJournal, reopenJournal } from '../../common/journal';
@@ -10,8 +10,10 @@ import type { Decoding } from './request';
 import { seedOf, type Speaker } from './speakers';
 import type { Prompt, Reply } from './suite';
 
-/** `read` changes nothing on the disk. `fresh` first forgets what is there. */
+/** `read` changes nothing on the disk. `fresh` first forgets the replies to a run's own prompts. */
 export type Access = 'read' | 'add' | 'fresh';
+
+type Entry = (Reply & { key: string }) | { forget: string[] };
 
 /** One speaker's replies under one decoding, in a journal. */
 export class Replies {
@@ -30,10 +32,18 @@ export class Replies {
     const place = ['side-effects', `${name}.jsonl`];
     const path = access === 'read' ? workspace.path(...place) : await workspace.writable(...place);
     if (access !== 'read') await mkdir(dirname(path), { recursive: true });
-    if (access === 'fresh') await rm(path, { force: true });
     const read = access === 'read' ? readJournal : reopenJournal;
-    const entries = existsSync(path) ? await read<Reply & { key: string }>(path) : [];
-    return new Replies(path, decoding, new Map(entries.map(({ key, ...reply }) => [key, reply])));
+    const known = new Map<string, Reply>();
+    for (const entry of existsSync(path) ? await read<Entry>(path) : []) {
+      if ('forget' in entry) entry.forget.forEach((key) => known.delete(key));
+      else known.set(entry.key, { text: entry.text, tokens: entry.tokens, cut: entry.cut });
+    }
+    return new Replies(path, decoding, known);
+  }
+
+  async forget(prompts: readonly Prompt[]): Promise<void> {
+    const forget = prompts.map((prompt) => seedOf(prompt, this.decoding)).filter((key) => this.known.delete(key));
+    if (forget.length > 0) await appendToJournal(this.path, { forget });
   }
 
   get(prompt: Prompt): Reply | undefined {

@@ -33,6 +33,7 @@ export async function runSuite(
   );
   const lacking: number[][] = [];
   for (const { replies } of sides) {
+    if (access === 'fresh') await replies.forget(prompts);
     lacking.push([]);
     for (const [index, prompt] of prompts.entries()) {
       if (!replies.get(prompt)) lacking.at(-1)!.push(index);
