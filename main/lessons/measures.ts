@@ -46,7 +46,7 @@ export async function suiteRows(
       isMeasure: true,
       prompt: found.measure.title,
       base: before,
-      now: after ? `${after}\n${difference} (${interval})` : before,
+      now: after ? `${after}\n${difference}\n(${interval})` : before,
       ...(trend && { expects: trend, holds: holds[trend] }),
     };
   });

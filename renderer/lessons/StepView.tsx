@@ -222,7 +222,7 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
           {played?.mistake}
           {isDone &&
             step.kind === 'apply' &&
-            (step.asks.some(({ expects }) => expects) ? 'Every check holds.' : 'Applied.')}
+            (played.rows.some(({ expects }) => expects) ? 'Every check holds.' : 'Applied.')}
           {unexpected &&
             (step.kind === 'apply'
               ? 'Not yet: a check fails.'

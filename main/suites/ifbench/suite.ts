@@ -9,10 +9,10 @@ import { answerIn, rewardsOf } from './reward';
 import type { Checked, IfRow } from './row';
 
 const MEASURES: Measure[] = Object.entries({
-  prompt_loose: 'Prompts followed, loose',
-  prompt_strict: 'Prompts followed, strict',
-  instruction_loose: 'Instructions followed, loose',
-  instruction_strict: 'Instructions followed, strict',
+  prompt_loose: 'Prompt accuracy, loose',
+  prompt_strict: 'Prompt accuracy, strict',
+  instruction_loose: 'Instruction accuracy, loose',
+  instruction_strict: 'Instruction accuracy, strict',
   reward: 'Reward',
   constraint_adherence_reward: 'Constraint adherence',
   format_quality_reward: 'Format quality',
