@@ -23,6 +23,9 @@ export interface Ranking {
 /** The tokens up to a position. Only a repetition penalty asks. */
 export type ContextOf = (position: number) => readonly number[];
 
+/** The logit of a token that the context already has. */
+export const penalised = (logit: number, penalty: number): number => (logit > 0 ? logit / penalty : logit * penalty);
+
 interface Shard extends Unit {
   /** The token of each of its outputs, ascending. */
   rows: readonly number[];
@@ -171,7 +174,7 @@ export class Head {
       for (const j of stale) logits[j] = -Infinity;
       for (const id of penalty === 1 ? [] : new Set(contextOf(position))) {
         const j = rows.at(-1)! - rows[0]! === rows.length - 1 ? id - rows[0]! : rows.indexOf(id);
-        if (j >= 0 && j < rows.length) logits[j] = logits[j]! > 0 ? logits[j]! / penalty : logits[j]! * penalty;
+        if (j >= 0 && j < rows.length) logits[j] = penalised(logits[j]!, penalty);
       }
       offer(ranking, position, logits, rows);
     });

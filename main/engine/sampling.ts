@@ -1,7 +1,7 @@
 // Seeded sampling with a temperature and top-p.
 import { Random } from '../common/random';
 import { discard } from './discard';
-import type { ContextOf } from './head';
+import { type ContextOf, penalised } from './head';
 import type { Pause } from './unit';
 import type { Variant } from './variant';
 
@@ -71,8 +71,7 @@ export async function sample(
     const { data } = await head.logits(residuals.subarray(first * hidden, (first + most) * hidden), pause);
     for (let i = 0; i * vocab < data.length; i++) {
       const logits = data.subarray(i * vocab, (i + 1) * vocab);
-      for (const id of penalty === 1 ? [] : new Set(contextOf(first + i)))
-        logits[id] = logits[id]! > 0 ? logits[id]! / penalty : logits[id]! * penalty;
+      for (const id of penalty === 1 ? [] : new Set(contextOf(first + i))) logits[id] = penalised(logits[id]!, penalty);
       tokens.push(draw(logits, sampling, keyOf(first + i)));
     }
     discard(data);

@@ -1,5 +1,5 @@
 // How far reviewers agree, beyond what chance would give. Pure.
-import { groupBy } from '../report/statistics';
+import { groupBy, mean, sum } from '../../common/lists';
 import { type Label, type Verdict, VERDICTS } from './label';
 
 export interface Kappa {
@@ -26,8 +26,6 @@ export interface Agreement {
   disagreements: { rollout: string; verdicts: Vote[] }[];
 }
 
-const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
-const mean = (values: number[]): number => sum(values) / values.length;
 const share = (verdicts: Verdict[], verdict: Verdict): number => mean(verdicts.map((one) => Number(one === verdict)));
 
 /** `items` holds each rollout's verdicts, and `chance` gives how often two would agree on one verdict by luck. */

@@ -1,22 +1,11 @@
+import { groupBy, mean, sum } from '../../common/lists';
 import { Random } from '../../common/random';
+
+export { groupBy, mean, sum };
 
 export const RESAMPLES = 10_000;
 
 export type Interval = [low: number, high: number];
-
-export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
-
-export const mean = (values: readonly number[]): number => sum(values) / values.length;
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(item);
-  }
-  return groups;
-}
 
 /** The values of each task's episodes, by family. */
 export type Strata = readonly (readonly (readonly number[])[])[];

@@ -25,7 +25,7 @@ export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'leng
   });
 
 /** Nothing, unless the interval leaves out 0. */
-export const changeOf = ({ interval }: Estimate): 'rises' | 'falls' | undefined =>
+const changeOf = ({ interval }: Estimate): 'rises' | 'falls' | undefined =>
   interval && interval[0] > 0 ? 'rises' : interval && interval[1] < 0 ? 'falls' : undefined;
 
 export const describeFlip = ({ id, now, under }: Flip): string =>

@@ -1,4 +1,5 @@
 // Scores for one set of weights, or for two with their paired differences.
+import { groupBy, sum } from '../../common/lists';
 import { VERSION } from '../../common/package';
 import { plural } from '../../common/text';
 import type { ChatMessage } from '../../engine/tokenizer';
@@ -64,7 +65,7 @@ function measured(
   const clusters = (side: 'base' | 'patched'): Cluster[] =>
     rows.map((row) => {
       const values = [valueOf(row[side]!)].flat();
-      return { sum: values.reduce((sum, value) => sum + value, 0), count: values.length };
+      return { sum: sum(values), count: values.length };
     });
   const estimate = (some: Cluster[], intervalOf: (rows: Cluster[]) => Interval): Estimate => ({
     value: meanOf(some),
@@ -74,29 +75,25 @@ function measured(
   const alone = { ...measure, base: estimate(base, shareInterval) };
   if (!rows[0]!.patched) return alone;
   const patched = clusters('patched');
-  const changes = patched.map(({ sum, count }, i) => ({ sum: sum - base[i]!.sum, count }));
+  const changes = patched.map((row, i) => ({ ...row, sum: row.sum - base[i]!.sum }));
   return { ...alone, patched: estimate(patched, shareInterval), difference: estimate(changes, differenceInterval) };
 }
 
 /** The share of checks that passed, by a name made from their id. */
 function tallies(rows: readonly Row[], nameOf: (id: string) => string): Tally[] {
-  const groups = new Map<string, { base: Verdict[]; patched: Verdict[] }>();
-  for (const row of rows) {
-    for (const side of ['base', 'patched'] as const) {
-      for (const check of row[side]?.checks ?? []) {
-        const name = nameOf(check.id);
-        if (!groups.has(name)) groups.set(name, { base: [], patched: [] });
-        groups.get(name)![side].push(check);
-      }
-    }
-  }
+  const checksOf = (side: 'base' | 'patched'): Map<string, Verdict[]> =>
+    groupBy(
+      rows.flatMap((row) => row[side]?.checks ?? []),
+      ({ id }) => nameOf(id),
+    );
+  const [before, after] = [checksOf('base'), checksOf('patched')];
   const shares = (checks: Verdict[]): Tally['base'] => ({
     strict: checks.filter(({ strict }) => strict).length / checks.length,
     ...(checks[0]!.loose !== undefined && { loose: checks.filter(({ loose }) => loose).length / checks.length }),
   });
-  return [...groups.keys()].toSorted().map((id) => {
-    const { base, patched } = groups.get(id)!;
-    return { id, count: base.length, base: shares(base), ...(patched.length > 0 && { patched: shares(patched) }) };
+  return [...before.keys()].toSorted().map((id) => {
+    const [base, patched] = [before.get(id)!, after.get(id)];
+    return { id, count: base.length, base: shares(base), ...(patched && { patched: shares(patched) }) };
   });
 }
 

@@ -1,4 +1,5 @@
 // The analysis tool of conditions B and C: linear algebra on handles, in double precision.
+import { mean, sum } from '../../../common/lists';
 import { EigenvalueDecomposition, Matrix, SingularValueDecomposition } from 'ml-matrix';
 import { formatShape } from '../../../common/text';
 import { type NdArray, sameShape, sizeOf } from '../../../tensor/array';
@@ -32,8 +33,6 @@ const mapped = (x: Operand, change: (value: number, i: number) => number): Opera
 });
 const transposed = (x: Operand): Operand => (x.shape.length < 2 ? x : ofMatrix(asMatrix(x).transpose()));
 
-const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
-const mean = (values: number[]): number => sum(values) / values.length;
 const norm = (values: number[]): number => Math.sqrt(sum(values.map((value) => value * value)));
 
 function std(values: number[]): number {
