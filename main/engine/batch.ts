@@ -21,6 +21,8 @@ export interface Sequence {
   readonly tokens: number[];
   /** The first position whose output the owner needs. Earlier ones may be taken from another sequence. */
   readonly ownFrom: number;
+  /** The first position that depends on more than the tokens. From there on it neither takes nor lends. */
+  readonly privateFrom?: number;
 }
 
 export interface Step<S> {
@@ -109,7 +111,8 @@ export class Batch<S extends Sequence> {
   private extend(step: Step<S>, sequence: S): boolean {
     const path = this.paths.get(sequence)!;
     this.hooks.prepare?.(sequence);
-    const { tokens, ownFrom } = sequence;
+    const { tokens } = sequence;
+    const ownFrom = Math.min(sequence.ownFrom, sequence.privateFrom ?? Infinity);
     const add = (): Node => {
       const node: Node = { slot: this.cache.allocate(), users: 1, children: new Map() };
       if (path.length < ownFrom) (path.at(-1) ?? this.root).children.set(tokens[path.length]!, node);

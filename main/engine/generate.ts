@@ -2,6 +2,7 @@ import { concatenate } from '../tensor/array';
 import { Batch } from './batch';
 import { Guesser } from './guesser';
 import { RANKED, type Ranking } from './head';
+import { inject, type Injection } from './injection';
 import type { Activations } from './pristine/activations';
 import { Renewal } from './pristine/renewal';
 import { sample, type Sampling } from './sampling';
@@ -28,6 +29,8 @@ export interface Job {
   draft?: readonly number[];
   /** Decides its draws, where tokens are sampled. */
   seed?: string;
+  /** Not for a run with `activations`, which knows a token by the tokens before it alone. */
+  injection?: Injection;
 }
 
 /** An answer, with the last residual and the likeliest tokens at each position that chose one of its tokens. */
@@ -38,6 +41,8 @@ export interface Trace extends Ranking {
 
 export interface GenerateOptions {
   maxNewTokens: number;
+  /** Tokens that end an answer, besides the checkpoint's. */
+  stopIds?: readonly number[];
   /** Without it, each token is the likeliest. A sampled answer has no trace. */
   sampling?: Sampling;
   pause?: Pause;
@@ -71,6 +76,10 @@ class Answering {
     return this.job.prompt.length + this.answer.length - 1;
   }
 
+  get privateFrom(): number | undefined {
+    return this.job.injection && Math.min(...this.job.injection.positions);
+  }
+
   get trace(): Trace {
     const { answer, traced } = this;
     return {
@@ -89,7 +98,7 @@ export const endsAnswer = (variant: Variant, answer: readonly number[], maxNewTo
 export async function generate(variant: Variant, jobs: readonly Job[], options: GenerateOptions): Promise<number[][]> {
   const { maxNewTokens, pause = () => undefined, onToken, onTrace, activations, sampling } = options;
   const { hidden } = variant.dimensions;
-  const { stopIds } = variant.checkpoint.generation;
+  const stopIds = [...variant.checkpoint.generation.stopIds, ...(options.stopIds ?? [])];
   const sequences = jobs.map((job) => new Answering(job));
   const guesser = options.plain
     ? undefined
@@ -136,7 +145,7 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
       guesser?.review(tokens.slice(Math.max(0, length - 8), length), drafted, token);
       sequence.onDraft &&= drafted === token;
       answer.push(token);
-      const done = endsAnswer(variant, answer, maxNewTokens);
+      const done = answer.length >= maxNewTokens || stopIds.includes(token);
       const holds = !done && tokens[length] === token;
       if (!holds) batch.truncate(sequence, length);
       if (!holds && !done) tokens.push(token);
@@ -153,9 +162,13 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
 
     for (let step; (step = batch.next());) {
       await renewal?.run(cache, pause);
+      const { parts } = step;
+      const enters = (layer: number, residual: Float32Array): void => {
+        for (const part of parts) inject(part.sequence.job.injection, part, layer, residual);
+      };
       const residuals = await (activations?.record(variant, step, cache, pause, pristinePart) ??
-        variant.forward(step, cache, pause));
-      const choosing = step.parts.flatMap(({ sequence, row, first, count }) => {
+        variant.forward(step, cache, pause, { enters }));
+      const choosing = parts.flatMap(({ sequence, row, first, count }) => {
         const from = Math.max(first, sequence.ownFrom);
         return Array.from({ length: first + count - from }, (_, i) => ({
           sequence,

@@ -19,6 +19,8 @@ interface Pass {
   from?: { layer: number; residual: Float32Array };
   /** The last layer to run. */
   lastLayer?: number;
+  /** May overwrite the residual that is about to enter a layer. */
+  enters?(layer: number, residual: Float32Array): void;
   /** Outputs besides the residual. */
   wants?(layer: number): readonly LayerOutput[];
   /** It must copy what it keeps. */
@@ -85,7 +87,7 @@ export class Variant {
     step: Step<unknown>,
     cache: KvCache,
     pause: Pause,
-    { from, lastLayer = this.layers.length - 1, wants, sees }: Pass = {},
+    { from, lastLayer = this.layers.length - 1, enters, wants, sees }: Pass = {},
   ): Promise<Float32Array> {
     const { architecture } = this.checkpoint;
     collectGarbage();
@@ -94,6 +96,7 @@ export class Variant {
     for (let layer = from?.layer ?? 0; layer <= lastLayer; layer++) {
       await pause();
       const session = await this.resources.sessionOf(this.layers[layer]!);
+      enters?.(layer, x);
       const outputs = await session.run(
         {
           x: { shape: [step.tokens.length, this.dimensions.hidden], data: x },

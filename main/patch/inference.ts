@@ -9,6 +9,7 @@ import { Activations } from '../engine/pristine/activations';
 import { regenerate } from '../engine/pristine/shortcuts';
 import { Traces } from '../engine/pristine/traces';
 import { attentionPattern, type AttentionRequest, type Guess, type LensRequest, logitLens } from '../engine/probe';
+import { describe, type DescribeRequest, type TopTokens, unembed, type UnembedRequest } from '../engine/reading';
 import type { Sampling } from '../engine/sampling';
 import { NonFiniteError, type Pause } from '../engine/unit';
 import type { Variant } from '../engine/variant';
@@ -131,6 +132,14 @@ export class LocalInference implements Inference {
 
   lens(patch: PatchBytes | null, request: LensRequest, work: InferenceWork = {}): Promise<Guess[][][]> {
     return this.run(patch, work, (variant, pause) => logitLens(variant, request, pause));
+  }
+
+  unembed(patch: PatchBytes | null, request: UnembedRequest, work: InferenceWork = {}): Promise<TopTokens[]> {
+    return this.run(patch, work, (variant, pause) => unembed(variant, request, pause));
+  }
+
+  describe(patch: PatchBytes | null, request: DescribeRequest, work: InferenceWork = {}): Promise<number[][]> {
+    return this.run(patch, work, (variant, pause) => describe(variant, request, pause));
   }
 
   attention(patch: PatchBytes | null, request: AttentionRequest, work: InferenceWork = {}): Promise<NdArray> {

@@ -5,6 +5,7 @@ import { Checkpoint, type ModelLocation } from '../engine/checkpoint';
 import type { Execution } from '../engine/execution';
 import type { TokenEvent } from '../engine/generate';
 import type { AttentionRequest, LensRequest } from '../engine/probe';
+import type { DescribeRequest, UnembedRequest } from '../engine/reading';
 import { compareWithCpu, selfCheck } from '../engine/self-check';
 import { type GenerateRequest, LocalInference } from '../patch/inference';
 import type { PatchBytes } from '../patch/patch-file';
@@ -37,6 +38,12 @@ const handlers = {
   },
   async lens({ patch, request }: Job<LensRequest>, { signal }: Call<never>) {
     return (await opened).lens(patch, request, { signal });
+  },
+  async unembed({ patch, request }: Job<UnembedRequest>, { signal }: Call<never>) {
+    return (await opened).unembed(patch, request, { signal });
+  },
+  async describe({ patch, request }: Job<DescribeRequest>, { signal }: Call<never>) {
+    return (await opened).describe(patch, request, { signal });
   },
   async attention({ patch, request }: Job<AttentionRequest>, { signal }: Call<never>) {
     return (await opened).attention(patch, request, { signal });

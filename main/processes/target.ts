@@ -6,6 +6,7 @@ import type { TokenEvent } from '../engine/generate';
 import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from '../patch/inference';
 import type { PatchBytes } from '../patch/patch-file';
 import type { AttentionRequest, Guess, LensRequest } from '../engine/probe';
+import type { DescribeRequest, TopTokens, UnembedRequest } from '../engine/reading';
 import type { NdArray } from '../tensor/array';
 import { Child, ChildDied } from './rpc';
 import type { TargetHandlers } from './target-main';
@@ -68,6 +69,14 @@ export class Target implements Inference {
 
   lens(patch: PatchBytes | null, request: LensRequest, { signal }: InferenceWork = {}): Promise<Guess[][][]> {
     return this.withRestart(() => this.start().child.call('lens', { patch: fileOf(patch), request }, { signal }));
+  }
+
+  unembed(patch: PatchBytes | null, request: UnembedRequest, { signal }: InferenceWork = {}): Promise<TopTokens[]> {
+    return this.withRestart(() => this.start().child.call('unembed', { patch: fileOf(patch), request }, { signal }));
+  }
+
+  describe(patch: PatchBytes | null, request: DescribeRequest, { signal }: InferenceWork = {}): Promise<number[][]> {
+    return this.withRestart(() => this.start().child.call('describe', { patch: fileOf(patch), request }, { signal }));
   }
 
   attention(patch: PatchBytes | null, request: AttentionRequest, { signal }: InferenceWork = {}): Promise<NdArray> {
