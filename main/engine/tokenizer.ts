@@ -114,8 +114,13 @@ export class Tokenizer {
 
   /** The chat-formatted prompt as literal text: `encodeLiteral` of it equals `encodeChat` of the prompt. */
   chat(prompt: string): string {
-    if (this.chatTemplate === undefined) return prompt;
-    const text = this.render([{ role: 'user', content: prompt }]);
+    return this.conversation([{ role: 'user', content: prompt }]);
+  }
+
+  /** The same for a conversation and `encodeMessages`. */
+  conversation(messages: readonly ChatMessage[]): string {
+    if (this.chatTemplate === undefined) return messages.map(({ content }) => content).join('\n\n');
+    const text = this.render(messages);
     const added = this.decode(this.encodeLiteral(''), true);
     return added && text.startsWith(added) ? text.slice(added.length) : text;
   }
