@@ -10,6 +10,10 @@ import { UserError } from '../common/errors';
 export interface LensRequest {
   tokens: readonly number[];
   positions: readonly number[];
+  /** Without them, all. */
+  layers?: readonly number[];
+  /** For each cell. */
+  guesses?: number;
 }
 
 export interface Guess {
@@ -24,19 +28,20 @@ const LENS_GUESSES = 3;
 /** What the model would say if it stopped after each layer: the likeliest tokens by layer, then by position. */
 export async function logitLens(variant: Variant, request: LensRequest, pause: Pause): Promise<Guess[][][]> {
   const { hidden } = variant.dimensions;
-  const layers = Array.from({ length: variant.dimensions.layers }, (_, layer) => layer);
-  const [captured] = await capture(variant, { sequences: [request], layers, kinds: ['residual'] }, pause);
+  const { tokens, positions, guesses = LENS_GUESSES } = request;
+  const layers = request.layers ?? Array.from({ length: variant.dimensions.layers }, (_, layer) => layer);
+  const [captured] = await capture(variant, { sequences: [{ tokens, positions }], layers, kinds: ['residual'] }, pause);
   const residuals = concatenate(layers.map((layer) => captured!.activations[layer]!.residual!.data));
   const cells: Guess[][] = [];
   for (let from = 0; from < residuals.length; from += LENS_ROWS * hidden) {
     const logits = await variant.head.logits(residuals.slice(from, from + LENS_ROWS * hidden), pause);
     for (let row = 0; row < logits.shape[0]!; row++) {
       const probabilities = softmax(rowOf(logits, row));
-      cells.push(topIndices(probabilities, LENS_GUESSES).map((id) => ({ id, probability: probabilities[id]! })));
+      cells.push(topIndices(probabilities, guesses).map((id) => ({ id, probability: probabilities[id]! })));
     }
   }
-  const count = request.positions.length;
-  return layers.map((layer) => cells.slice(layer * count, (layer + 1) * count));
+  const count = positions.length;
+  return layers.map((_, i) => cells.slice(i * count, (i + 1) * count));
 }
 
 export interface AttentionRequest {

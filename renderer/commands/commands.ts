@@ -1,6 +1,7 @@
 // Every command, defined once for the menu, the keys and the palette.
 import { chooseAndOpen } from '../files/open';
 import { exportPatch, savePatch, saveScript, saveTask } from '../files/save';
+import { pickItem } from '../probe/bank';
 import { isPage, setTheme, show, useApp, type View } from '../state/app';
 import { editedModel } from '../state/circuit';
 import { submitAttempt, useCircuitScore } from '../state/circuit-score';
@@ -111,6 +112,7 @@ const DEFINITIONS = {
     when: canEdit,
     run: () => [show('probe'), focusSoon('probe-prompt')],
   },
+  bankItem: { label: 'Open a WorkspaceBench item…', menu: 'View', when: canEdit, run: pickItem },
   theme: {
     label: 'Switch between light and dark',
     menu: 'View',

@@ -13,6 +13,8 @@ import { later } from '../ui/later';
 import { Failure, Loading } from '../ui/states';
 import type { AnswerPair } from './Answers';
 import { Attention } from './Attention';
+import type { BankItem } from './bank';
+import { Findings } from './Findings';
 import { Lens } from './Lens';
 import { Neurons } from './Neurons';
 import { type ProbeTab, type Prompt, useProbe } from './store';
@@ -29,7 +31,15 @@ const TABS: [ProbeTab, string][] = [
 /** So many tokens are shown on each side of the chosen one. */
 const REACH = 200;
 
-function Tokens({ tokens: { pieces, own, promptLength }, position }: { tokens: Result<'tokens'>; position: number }) {
+interface TokensProps {
+  tokens: Result<'tokens'>;
+  position: number;
+  /** The positions that the benchmark reads, and those of them where it finds the hidden content. */
+  read?: number[];
+  found: number[];
+}
+
+function Tokens({ tokens: { pieces, own, promptLength }, position, read, found }: TokensProps) {
   const list = useRef<HTMLDivElement>(null);
   useEffect(
     () => void list.current!.querySelector('[aria-selected=true]')?.scrollIntoView({ block: 'nearest' }),
@@ -61,8 +71,8 @@ function Tokens({ tokens: { pieces, own, promptLength }, position }: { tokens: R
             id={`token-${at}`}
             role="option"
             aria-selected={at === position}
-            className={at < own ? 'framing' : at < promptLength ? '' : 'reply'}
-            title={`Position ${at}, token ${id}`}
+            className={`${at < own ? 'framing' : at < promptLength ? '' : 'reply'} ${read?.includes(at) ? 'read' : ''} ${found.includes(at) ? 'found' : ''}`}
+            title={`Position ${at}, token ${id}${read?.includes(at) ? '. The benchmark reads it.' : ''}`}
             onClick={() => useProbe.setState({ position: at })}
           >
             {showToken(piece)}
@@ -78,11 +88,13 @@ export function Analysis({
   prompt,
   patch,
   answers,
+  item,
 }: {
   model: ModelInfo;
   prompt: Prompt;
   patch: string;
   answers: AnswerPair;
+  item?: BankItem;
 }) {
   const { tab, follow, position: chosen, layer: chosenLayer } = useProbe();
   const [kind, setKind] = useState<string>(model.captureKinds[0]);
@@ -90,16 +102,19 @@ export function Analysis({
   const answer = (followed?.loading ? undefined : followed?.data) ?? '';
   const { isEditable } = useInspected();
   const query = useCall('tokens', { prompt: prompt.text, raw: prompt.raw, answer });
+  const hasWords = item !== undefined && item.parts.length > 0;
+  const hits = useCall('hiddenCells', hasWords ? { patch, item: item.key } : undefined);
   if (query.error) return <Failure message={query.error} retry={query.retry} />;
   if (!query.data || query.input?.prompt !== prompt.text) return <Loading>Reading the prompt</Loading>;
 
   const tokens = query.data;
-  const position = Math.min(chosen ?? tokens.promptLength - 1, tokens.pieces.length - 1);
+  const position = Math.min(chosen ?? item?.positions.at(-1) ?? tokens.promptLength - 1, tokens.pieces.length - 1);
   const layer = Math.min(chosenLayer ?? model.layers >> 1, model.layers - 1);
   // The answer can't change what comes before it, so within the prompt it is left out, and its arrival redraws nothing.
   const tail = position < tokens.promptLength ? '' : query.input.answer;
   const place = { patch, position, text: tokens.text.slice(0, tokens.text.length - query.input.answer.length) + tail };
   const labels = tokens.pieces.map(({ piece }) => showToken(piece));
+  const found = hits.data && !hits.loading ? [...hits.data.base, ...hits.data.patched].map((hit) => hit.position) : [];
 
   const use = (): void => {
     const quoted = JSON.stringify(prompt.text + (prompt.raw ? tail : ''));
@@ -111,7 +126,7 @@ export function Analysis({
   return (
     <>
       <div className="token-strip">
-        <Tokens tokens={tokens} position={position} />
+        <Tokens tokens={tokens} position={position} read={item?.positions} found={found} />
         <Select
           label="Text after the prompt"
           value={follow}
@@ -153,9 +168,10 @@ export function Analysis({
           Use in script
         </Button>
       </div>
+      {tab === 'lens' && hasWords && <Findings item={item} patch={patch} query={hits} />}
       <div className="scroll analysis" tabIndex={0} role="group" aria-label={TABS.find(([name]) => name === tab)![1]}>
         {tab === 'next' && <NextTokens place={place} labels={labels} />}
-        {tab === 'lens' && <Lens place={place} labels={labels} layer={layer} />}
+        {tab === 'lens' && <Lens place={place} labels={labels} layer={layer} item={item} />}
         {tab === 'attention' && (
           <Attention place={place} labels={labels} layer={layer} heads={model.heads} own={tokens.own} />
         )}

@@ -1,5 +1,6 @@
-import { CornerDownLeft, MessageSquareText, X } from 'lucide-react';
+import { CornerDownLeft, Library, MessageSquareText, X } from 'lucide-react';
 import { formatCount } from '../../main/common/text';
+import { useCall } from '../host/use-call';
 import type { ModelInfo } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
 import { useInspected } from '../state/inspected';
@@ -8,19 +9,21 @@ import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { NumberField } from '../ui/NumberField';
 import { Split } from '../ui/Split';
-import { Empty, Loading } from '../ui/states';
-import { useKept } from '../ui/use-kept';
+import { Empty, Failure, Loading } from '../ui/states';
 import { Analysis } from './Analysis';
 import { Answers, useAnswers } from './Answers';
+import { pickItem } from './bank';
+import { ItemCard } from './ItemCard';
+import { ItemPicker } from './ItemPicker';
 import './probe.css';
 import { probePrompt, type Prompt, selectPrompt, useProbe } from './store';
 
 const MAX_PROMPT = 16_384;
 
+const setText = (typed: string): void => useProbe.setState({ typed });
+
 function Composer({ hasChat }: { hasChat: boolean }) {
-  const [text, setText] = useKept('prompt', '');
-  const [form, setForm] = useKept<'chat' | 'raw'>(`form of prompt ${hasChat}`, hasChat ? 'chat' : 'raw');
-  const maxNewTokens = useProbe((state) => state.maxNewTokens);
+  const { typed: text, form = hasChat ? 'chat' : 'raw', maxNewTokens } = useProbe();
   const tooLong = text.length > MAX_PROMPT;
   const ask = (): void => {
     if (tooLong) return;
@@ -29,20 +32,24 @@ function Composer({ hasChat }: { hasChat: boolean }) {
   };
   return (
     <div className="stack composer">
-      <textarea
-        id="probe-prompt"
-        aria-label="Prompt"
-        rows={1}
-        aria-invalid={tooLong}
-        placeholder={form === 'chat' ? 'Ask the model something' : 'Start a text for the model to continue'}
-        value={text}
-        onChange={(event) => setText(event.target.value)}
-        onKeyDown={(event) => {
-          if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-          event.preventDefault();
-          ask();
-        }}
-      />
+      <div className="row tight">
+        <textarea
+          className="grow"
+          id="probe-prompt"
+          aria-label="Prompt"
+          rows={1}
+          aria-invalid={tooLong}
+          placeholder={form === 'chat' ? 'Ask the model something' : 'Start a text for the model to continue'}
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+          onKeyDown={(event) => {
+            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+            event.preventDefault();
+            ask();
+          }}
+        />
+        <Button icon={Library} label="Open a WorkspaceBench item" onClick={pickItem} />
+      </div>
       {tooLong && (
         <small className="bad" role="alert">
           This has {formatCount(text.length)} characters; the limit is {formatCount(MAX_PROMPT)}.
@@ -56,7 +63,7 @@ function Composer({ hasChat }: { hasChat: boolean }) {
             ['chat', 'Chat'],
             ['raw', 'Plain text'],
           ]}
-          onChange={setForm}
+          onChange={(value) => useProbe.setState({ form: value })}
         />
         <NumberField
           label="Tokens in an answer"
@@ -76,8 +83,12 @@ function Composer({ hasChat }: { hasChat: boolean }) {
 }
 
 function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[]; patch: string }) {
-  const selected = useProbe((state) => Math.min(state.selected, prompts.length - 1));
-  const prompt = prompts[selected];
+  const key = useProbe((state) => state.item);
+  const picking = useProbe((state) => state.picking);
+  const selected = useProbe((state) => (state.item ? -1 : Math.min(state.selected, prompts.length - 1)));
+  const opened = useCall('bankItem', key);
+  const item = key && !opened.loading && opened.data ? { ...opened.data, key } : undefined;
+  const prompt = item ? { text: item.text, raw: true } : prompts[selected];
   const answers = useAnswers(prompt, patch);
   const example = useLiveScore(({ task }) => task?.items[0]?.prompt) ?? 'What is the capital of France?';
   const remove = (i: number): void => {
@@ -87,7 +98,13 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
   const list = (
     <>
       <Composer hasChat={model.hasChat} />
+      {picking && <ItemPicker />}
       <div className="scroll">
+        {key && (
+          <ItemCard at={key} item={item}>
+            {prompt && <Answers prompt={prompt} patch={patch} {...answers} />}
+          </ItemCard>
+        )}
         {prompts.map(({ text, raw }, i) => (
           <div key={`${raw} ${text}`} className={`prompt ${i === selected ? 'open' : ''}`}>
             <div className="row tight">
@@ -109,12 +126,23 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
     </>
   );
   const analysis = prompt ? (
-    <Analysis model={model} prompt={prompt} patch={patch} answers={answers} />
+    <Analysis model={model} prompt={prompt} patch={patch} answers={answers} item={item} />
+  ) : opened.error ? (
+    <Failure title="This item can't be probed" message={opened.error} retry={opened.retry} />
+  ) : key ? (
+    <Loading>Reading the item</Loading>
   ) : (
     <Empty
       icon={MessageSquareText}
       title="Ask something to look inside"
-      actions={<Button onClick={() => probePrompt(example, !model.hasChat)}>Try “{example.slice(0, 60)}”</Button>}
+      actions={
+        <>
+          <Button onClick={() => probePrompt(example, !model.hasChat)}>Try “{example.slice(0, 60)}”</Button>
+          <Button icon={Library} onClick={pickItem}>
+            Open a WorkspaceBench item…
+          </Button>
+        </>
+      }
     >
       You get both answers, and for any token: what comes next, the logit lens, attention and the most active neurons.
     </Empty>

@@ -1,4 +1,5 @@
 import { create } from 'zustand';
+import type { Input } from '../host/client';
 import { changeDraft, currentDraft, type Draft } from '../state/draft';
 import { showInspector } from '../state/inspected';
 
@@ -16,13 +17,34 @@ interface Probe {
   /** Without one, the middle layer. */
   layer?: number;
   maxNewTokens: number;
+  /** The prompt that is being written. */
+  typed: string;
+  /** Without one, chat if the model has it. */
+  form?: 'chat' | 'raw';
+  /** A WorkspaceBench item, which is shown in place of the selected prompt. */
+  item?: Input<'bankItem'>;
+  /** Whether the list of items is open, and at which bank. Without a folder, our own. */
+  picking: boolean;
+  folder?: string;
+  family: string;
 }
 
 const MAX_PROMPTS = 50;
 
-export const useProbe = create<Probe>(() => ({ selected: 0, tab: 'next', follow: 'base', maxNewTokens: 48 }));
+export const useProbe = create<Probe>(() => ({
+  selected: 0,
+  tab: 'next',
+  follow: 'base',
+  maxNewTokens: 48,
+  typed: '',
+  picking: false,
+  family: 'multihop',
+}));
 
-export const selectPrompt = (selected: number): void => useProbe.setState({ selected, position: undefined });
+export const selectPrompt = (selected: number): void =>
+  useProbe.setState({ selected, position: undefined, item: undefined });
+
+export const leaveItem = (): void => selectPrompt(useProbe.getState().selected);
 
 export function probePrompt(text: string, raw = false): void {
   const { prompts } = currentDraft();

@@ -1,6 +1,6 @@
 // Other models than the default, and other ways of running them.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { bytesOf } from '../../main/tensor/dtype';
 import { serializeSafetensors } from '../../main/tensor/safetensors';
@@ -102,6 +102,39 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
       await app.role('textbox', 'Selected rows').inputValue(),
       await app.role('textbox', 'Selected columns').inputValue(),
     ]).toEqual(['', expect.stringMatching(/^\d+$/)]);
+  });
+
+  test('opens a WorkspaceBench item from a chosen folder, and marks its hidden word', async () => {
+    const items = [
+      { id: 'short', prompt: '<b>a</b> cube', intermediates: ['cube'], target: 'six' },
+      { id: 'phrase', prompt: 'silver', intermediates: ['Burkina Faso'] },
+      { id: 'long', prompt: 'a cube '.repeat(1100), intermediates: ['cube'] },
+    ];
+    const app = await openOn(fixture('tiny', 'gemma3'));
+    await app.paste('embed[" cube"] *= 100');
+    await app.command('WorkspaceBench');
+    await app.press('Choose a folder…');
+    await app.typePath(dirname(scratchFile('multihop.json', JSON.stringify(items))));
+    await app.press('Open this folder');
+    await app.role('option', /Burkina Faso/).waitFor();
+    await app.role('combobox', 'Find an item').fill('short');
+    await app.page.keyboard.press('Enter');
+    await until(() => app.role('status', 'Patched finding').textContent()).toMatch(
+      /cube is in the top 10 at (\d) of \1 read cells, first at layer \d/,
+    );
+    expect(await app.role('group', 'Bank item').textContent()).toMatch(/1 of 3<b>a<\/b> cubeHiddencube .*Expectedsix/);
+    await app.role('figure', 'Logit lens').getByText('#1', { exact: true }).first().waitFor();
+    await app.audit('bank-item');
+
+    await app.press('Previous item');
+    await app.see(/This item has [\d,]+ tokens; the probe takes up to/);
+    await app.press('Previous item');
+    await app.see('“Burkina Faso” takes several tokens');
+    await app.press('Edit as a prompt of your own');
+    await app.press('Ask');
+    await app.role('group', 'Bank item').waitFor({ state: 'detached' });
+    await app.role('button', 'silver').waitFor();
+    expect(app.problems).toEqual([]);
   });
 
   test('stops a model whose file has changed, and opens it again with the script', async () => {

@@ -1,4 +1,5 @@
 // The calls that the page makes. They change with the page, and are not for other programs.
+import { banksApi } from './banks';
 import { circuitsApi } from './circuits';
 import { draftsApi } from './drafts';
 import { episodeApi } from './episode';
@@ -32,6 +33,7 @@ export const API = {
   ...lessonsApi,
   ...sideEffectsApi,
   ...probeApi,
+  ...banksApi,
   ...weightsApi,
 };
 

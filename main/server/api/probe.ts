@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
+import { formatCount } from '../../common/text';
 import type { Captured } from '../../engine/capture';
 import type { Patch } from '../../patch/patch-file';
 import { ask } from '../../suites/iwibench/answers';
 import { MAX_NEW_TOKENS } from '../../suites/iwibench/episode';
 import { softmax, topIndices } from '../../tensor/summary';
 import type { LoadedModel } from '../loaded-model';
+import { bankItems, itemKey } from './banks';
 import { type CallContext, endpoint, patchHash } from './endpoint';
 
 const text = z.string().min(1).max(32_768);
@@ -17,6 +19,9 @@ const place = z.object({ patch: patchHash, text, position: index });
 const NEXT_TOKENS = 10;
 const TOP_NEURONS = 30;
 const LENS_POSITIONS = 8;
+/** As many as WorkspaceBench reads. */
+const LENS_GUESSES = 10;
+const MAX_READ_CELLS = 2000;
 
 function tokensUpTo({ model }: LoadedModel, { text: literal, position }: z.output<typeof place>): number[] {
   const tokens = model.tokenizer.encodeLiteral(literal);
@@ -129,22 +134,46 @@ export const probeApi = {
     },
   ),
 
-  /** For the few positions that end at `position`. */
-  lens: endpoint(place, async (input, { host, signal }) => {
+  /** For the few positions that end at `position`. A cell's `rank` is that of the item's hidden content, or 0. */
+  lens: endpoint(place.extend({ item: itemKey.optional() }), async (input, { host, signal }) => {
+    const item = input.item && (await (await bankItems()).openItem(host, input.item));
     const loaded = await host.loaded();
     const tokens = tokensUpTo(loaded, input);
     const positions = tokens.map((_, position) => position).slice(-LENS_POSITIONS);
     const sides = await bothSides(loaded, input.patch, async (patch) => {
       const layers = await loaded.remembered(['lens', patch?.sha256, tokens], () =>
-        loaded.target.lens(patch, { tokens, positions }, { signal }),
+        loaded.target.lens(patch, { tokens, positions, guesses: LENS_GUESSES }, { signal }),
       );
       return layers.map((cells) =>
-        cells.map((guesses) =>
-          guesses.map(({ id, probability }) => ({ piece: loaded.model.tokenizer.piece(id), probability })),
-        ),
+        cells.map((guesses) => ({
+          guesses: guesses.map(({ id, probability }) => ({ piece: loaded.model.tokenizer.piece(id), probability })),
+          rank: item?.rankIn(guesses) ?? 0,
+        })),
       );
     });
     return { positions, ...sides };
+  }),
+
+  /** Of the cells that WorkspaceBench reads, those that name the item's hidden content, the lowest layer first. */
+  hiddenCells: endpoint(z.object({ patch: patchHash, item: itemKey }), async (input, { host, signal }) => {
+    const loaded = await host.loaded();
+    const { plan, rankIn } = await (await bankItems()).openItem(host, input.item);
+    const { positions, layers } = plan;
+    const count = positions.length * layers.length;
+    if (count > MAX_READ_CELLS)
+      throw new UserError(
+        `The benchmark reads ${formatCount(count)} cells of this item; the probe sums up at most ${formatCount(MAX_READ_CELLS)}. The grid is marked all the same.`,
+      );
+    const request = { tokens: plan.tokens.slice(0, positions.at(-1)! + 1), positions, layers, guesses: LENS_GUESSES };
+    return bothSides(loaded, input.patch, async (patch) => {
+      const read = await loaded.remembered(['cells', patch?.sha256, request], () =>
+        loaded.target.lens(patch, request, { signal }),
+      );
+      return layers
+        .flatMap((layer, i) => positions.map((position, j) => ({ layer, position, rank: rankIn(read[i]![j]!) })))
+        .filter(({ rank }) => rank > 0)
+        .toSorted((a, b) => a.layer - b.layer || a.rank - b.rank);
+    });
   }),
 
   /** One head's pattern, or the mean of all: [queries × keys], in thousandths. And each head's row for the last query. */
