@@ -12,6 +12,7 @@ import {
   workspaceOption,
 } from './options';
 import { addCircuitCommands } from './circuits/commands';
+import { addLensCommands } from './lens/commands';
 import { amount, share } from './remote-options';
 import { withRunOptions } from './run/options';
 import { addSuiteCommands } from './side-effects/commands';
@@ -177,6 +178,7 @@ withJson(program.command('labels'))
 
 addCircuitCommands(program);
 addSuiteCommands(program);
+addLensCommands(program);
 
 const lesson = program.command('lesson').description('list, check and export lessons');
 

@@ -3,11 +3,16 @@ import { appendFile, readFile, truncate } from 'node:fs/promises';
 import { explainFileError } from './files';
 import { parseJson } from './parse';
 
-/** Once it returns, the entry is on the disk. */
-export const appendToJournal = (path: string, entry: unknown): Promise<void> =>
-  appendFile(path, `${JSON.stringify(entry)}\n`, { flush: true }).catch((error: unknown) =>
+export const jsonLines = (entries: readonly unknown[]): string =>
+  entries.map((entry) => `${JSON.stringify(entry)}\n`).join('');
+
+/** Once it returns, the entries are on the disk. */
+export const appendAllToJournal = (path: string, entries: readonly unknown[]): Promise<void> =>
+  appendFile(path, jsonLines(entries), { flush: true }).catch((error: unknown) =>
     Promise.reject(explainFileError(error, `write ${path}`)),
   );
+
+export const appendToJournal = (path: string, entry: unknown): Promise<void> => appendAllToJournal(path, [entry]);
 
 async function wholeLines<T>(path: string, keep: number): Promise<{ entries: T[]; end: number; size: number }> {
   const bytes = await readFile(path).catch((error: unknown) => Promise.reject(explainFileError(error, `read ${path}`)));

@@ -4,7 +4,9 @@ import { tryJson } from '../common/parse';
 import { quote } from '../common/text';
 import type { Workspace } from '../workspace/workspace';
 import type { Endpoint } from './endpoint';
+import { DIALECTS } from './remote';
 import { post, ProviderError, type TransportOptions } from './transport';
+import type { Usage } from './usage';
 
 /** Replies in a row that don't fit, before giving up. */
 const ASKS = 3;
@@ -28,14 +30,16 @@ function objectIn(text: string): unknown {
   return tryJson(bare.slice(bare.indexOf('{'), bare.lastIndexOf('}') + 1));
 }
 
-/** Asks a remote model for JSON. Each reply that fits is kept in the workspace, so a question is paid for once. */
+/** Asks a remote model for JSON. Each reply that fits is kept in the workspace, if it is given one, so a question is paid for once. */
 export class LlmClient {
   /** Until the server refuses them, requests ask for a schema and for temperature 0. */
   private withExtras = true;
+  /** Of each request that was answered. */
+  readonly usage: (Usage | null)[] = [];
 
   constructor(
     readonly endpoint: Endpoint,
-    private readonly workspace: Workspace,
+    private readonly workspace: Workspace | undefined,
     private readonly options: TransportOptions = {},
   ) {}
 
@@ -43,7 +47,7 @@ export class LlmClient {
     const { model, url, api } = this.endpoint;
     const { instructions, input, schema } = question;
     const path = ['cache', 'llm', `${jsonDigest([model, url, api, instructions, input]).slice(0, 32)}.json`];
-    const known = await this.workspace.read(schema, ...path).catch(() => undefined);
+    const known = await this.workspace?.read(schema, ...path).catch(() => undefined);
     if (known !== undefined) return known;
     let text = '';
     for (let i = 0; i < ASKS; i++) {
@@ -51,7 +55,7 @@ export class LlmClient {
       const reply = schema.safeParse(objectIn(text));
       if (!reply.success) continue;
       // A cache that can't be written to only makes the next run dearer.
-      await this.workspace.write(reply.data, ...path).catch(() => undefined);
+      await this.workspace?.write(reply.data, ...path).catch(() => undefined);
       return reply.data;
     }
     throw new ProviderError(
@@ -77,7 +81,12 @@ export class LlmClient {
   ): Promise<string> {
     const { model, api } = this.endpoint;
     const format = { name: 'reply', strict: true, schema: z.toJSONSchema(schema) };
-    const options = { ...this.options, signal };
+    const request = async (body: unknown): Promise<unknown> => {
+      const json = await post(this.endpoint, DIALECTS[api].route, body, { ...this.options, signal });
+      const reply = DIALECTS[api].read(json, 1);
+      this.usage.push('usage' in reply ? reply.usage : null);
+      return json;
+    };
     const textOf = (content: string | z.output<typeof parts> | null | undefined): string =>
       typeof content === 'string' ? content : (content ?? []).map(({ text = '' }) => text).join('');
     if (api === 'responses') {
@@ -88,7 +97,7 @@ export class LlmClient {
         store: false,
         ...(withExtras && { text: { format: { type: 'json_schema', ...format } } }),
       };
-      const { data } = responsesReply.safeParse(await post(this.endpoint, '/responses', body, options));
+      const { data } = responsesReply.safeParse(await request(body));
       return (data?.output ?? []).map(({ type, content }) => (type === 'message' ? textOf(content) : '')).join('');
     }
     const body = {
@@ -99,7 +108,7 @@ export class LlmClient {
       ],
       ...(withExtras && { temperature: 0, response_format: { type: 'json_schema', json_schema: format } }),
     };
-    const { data } = chatReply.safeParse(await post(this.endpoint, '/chat/completions', body, options));
+    const { data } = chatReply.safeParse(await request(body));
     return textOf(data?.choices[0]?.message.content);
   }
 }

@@ -46,7 +46,8 @@ export function localSpeaker(model: OpenModel, inference: Inference, patch: Patc
     async answer(prompts, decoding, listener) {
       const { max_new_tokens: maxNewTokens, temperature, top_p: topP } = decoding;
       const asked = prompts.flatMap((prompt, index) => {
-        const tokens = tokenizer.encodeMessages(prompt.messages);
+        const { plain, messages } = prompt;
+        const tokens = plain === undefined ? tokenizer.encodeMessages(messages) : tokenizer.encodeLiteral(plain);
         if (tokens.length + maxNewTokens <= context)
           return { index, tokens, seed: seedOf(prompt, decoding), answer: [] as number[] };
         listener.onFailure(

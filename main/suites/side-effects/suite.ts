@@ -5,6 +5,8 @@ import type { SuiteRequest } from './request';
 export interface Prompt {
   key: string;
   messages: ChatMessage[];
+  /** For a model that can continue bare text: this, in place of the messages. */
+  plain?: string;
   /** Tells apart the samples of one prompt. */
   sample: number;
 }

@@ -1,4 +1,5 @@
 import { UserError } from '../../../common/errors';
+import type { LlmClient } from '../../../llm/client';
 import { type Endpoint, endpointOf } from '../../../llm/endpoint';
 import { hubSettingsWith, readSettings } from '../../../workspace/settings';
 import type { Workspace } from '../../../workspace/workspace';
@@ -12,10 +13,11 @@ export interface JudgeChoice {
 }
 
 /** Nothing, where no judge was chosen. */
-export async function chooseJudge(
+export async function chooseJudgeClient(
   workspace: Workspace,
   { judge, judgeUrl, judgeApi }: JudgeChoice,
-): Promise<SemanticJudge | undefined> {
+  { cached = true } = {},
+): Promise<LlmClient | undefined> {
   const settings = await readSettings(workspace);
   const model = judge ?? settings.judge_model;
   if (!model && judge !== false && (judgeUrl ?? judgeApi))
@@ -31,9 +33,11 @@ export async function chooseJudge(
     key: saved || process.env.INTRAWEIGHT_JUDGE_KEY,
   });
   // The HTTP client is slow to load, and most grades have no judge.
-  const [{ LlmClient }, { SemanticJudge }] = await Promise.all([
-    import('../../../llm/client'),
-    import('./semantic-judge'),
-  ]);
-  return new SemanticJudge(new LlmClient(endpoint, workspace, { proxy: hubSettingsWith(settings).proxy }));
+  const { LlmClient } = await import('../../../llm/client');
+  return new LlmClient(endpoint, cached ? workspace : undefined, { proxy: hubSettingsWith(settings).proxy });
+}
+
+export async function chooseJudge(workspace: Workspace, choice: JudgeChoice): Promise<SemanticJudge | undefined> {
+  const client = await chooseJudgeClient(workspace, choice);
+  return client && new (await import('./semantic-judge')).SemanticJudge(client);
 }

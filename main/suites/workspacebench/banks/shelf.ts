@@ -36,7 +36,7 @@ export async function filesUnder(root: string): Promise<string[]> {
 }
 
 /** `multihop.json`, `lens-eval-multihop.json` or `multihop/items.json`. */
-function familyOfBank(path: string): Family | undefined {
+export function familyOfBank(path: string): Family | undefined {
   if (extname(path).toLowerCase() !== '.json') return undefined;
   const name = basename(path, extname(path));
   return findFamily(/^(items|bank)$/i.test(name) ? basename(dirname(path)) : name.replace(/^lens-eval-/i, ''));

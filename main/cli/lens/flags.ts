@@ -1,0 +1,117 @@
+// What the flags that several lens commands share come to: banks, a judge, and a model to ask.
+import { join } from 'node:path';
+import { UserError } from '../../common/errors';
+import { chooseRemote } from '../../editors/choose';
+import type { Endpoint } from '../../llm/endpoint';
+import { totalsOf, type Totals, type Usage } from '../../llm/usage';
+import { chooseJudgeClient, type JudgeChoice } from '../../suites/iwibench/judge/choose';
+import { remoteSpeaker } from '../../suites/side-effects/speakers';
+import { type Bank, readBank, type Selection } from '../../suites/workspacebench/banks/bank';
+import { familyOfBank, Shelf } from '../../suites/workspacebench/banks/shelf';
+import { FAMILIES, familyNamed } from '../../suites/workspacebench/families';
+import type { Family } from '../../suites/workspacebench/family';
+import { localSubject, remoteSubject, type Subject } from '../../suites/workspacebench/gate/subject';
+import { Asker, type Judge } from '../../suites/workspacebench/judge/asker';
+import { CellCache } from '../../suites/workspacebench/judge/cache';
+import { readSettings } from '../../workspace/settings';
+import type { Workspace } from '../../workspace/workspace';
+import { withModel } from '../context';
+import type { CommonOptions } from '../options';
+import type { RemoteFlags } from '../remote-options';
+import { terminal } from '../terminal';
+
+/** A reasoning model spends tokens before it answers. */
+const REMOTE_TOKENS = 4096;
+
+export interface BankFlags extends Selection {
+  family?: string[];
+  bank?: string;
+  banks?: string;
+}
+
+export interface JudgeFlags extends JudgeChoice {
+  concurrency: number;
+  judgeInputPrice?: number;
+  judgeOutputPrice?: number;
+  dryRun?: boolean;
+}
+
+export interface SubjectFlags extends CommonOptions, RemoteFlags, JudgeFlags {
+  remote?: string;
+  remoteUrl?: string;
+  remoteApi?: Endpoint['api'];
+}
+
+/** Nothing, where none was named. */
+export function namedFamilies({ family, bank, items }: BankFlags): Family[] | undefined {
+  const named = family && [...new Set(family.map(familyNamed))];
+  if (named && named.length > 1 && (bank ?? items))
+    throw new UserError(
+      `Found ${named.length} families; ${bank ? '--bank' : '--items'} is for one. Name one with --family.`,
+    );
+  const implied = bank === undefined ? undefined : familyOfBank(bank);
+  return named ?? (implied && [implied]);
+}
+
+/** Those that were named, or else all on the shelf that are `wanted`. */
+export async function banksOf(flags: BankFlags, wanted: (family: Family) => boolean = () => true): Promise<Bank[]> {
+  const named = namedFamilies(flags);
+  if (!named && (flags.bank ?? flags.items))
+    throw new UserError(`Found ${flags.bank ? '--bank' : '--items'}, but no family. Name it with --family.`);
+  if (flags.bank !== undefined) return [await readBank(flags.bank, named![0]!)];
+  const shelf = await Shelf.open(flags.banks);
+  const families = named ?? FAMILIES.filter((family) => shelf.pathOf(family) && wanted(family));
+  if (families.length > 0) return Promise.all(families.map(async (family) => shelf.bankOf(family)));
+  throw new UserError(
+    `${shelf.folder} has no bank to use; expected files such as multihop.json. See \`lens list --banks\`.`,
+  );
+}
+
+export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<Judge> {
+  const { concurrency, dryRun, judgeInputPrice: input, judgeOutputPrice: output } = flags;
+  if ((input === undefined) !== (output === undefined))
+    throw new UserError("Found one of the judge's prices; a spend needs both. Give both, or neither.");
+  const prices = input === undefined ? null : { input, cached_input: input, output: output! };
+  return { client: await chooseJudgeClient(workspace, flags, { cached: false }), concurrency, prices, dryRun };
+}
+
+/** A folder's cache, and an asker if there is a judge or the run is dry. */
+export async function askerIn(
+  folder: string,
+  judge: Judge,
+  signal?: AbortSignal,
+): Promise<{ cache: CellCache; asker: Asker | undefined }> {
+  const cache = await CellCache.open(join(folder, 'cells.jsonl'));
+  return { cache, asker: judge.client || judge.dryRun ? new Asker(judge, cache, signal) : undefined };
+}
+
+/** `used` gives an endpoint's usage since it was last called. */
+export async function withSubject(
+  workspace: Workspace,
+  flags: SubjectFlags & { hubModel?: string },
+  job: (subject: Subject, used: () => Totals) => Promise<void>,
+): Promise<void> {
+  const { remote: editor, remoteUrl: editorUrl, remoteApi: editorApi, concurrency } = flags;
+  if (editor === undefined) {
+    if (editorUrl !== undefined)
+      throw new UserError('Found --remote-url, but no model to ask there. Name it with --remote.');
+    if (flags.temperature === 'none')
+      throw new UserError('Found --temperature none, which is for an endpoint. Give a local model 0 to 2.');
+    return withModel(flags, (model, target) => job(localSubject(model, target, null), () => totalsOf([], null)));
+  }
+  const remote = chooseRemote({ ...flags, editor, editorUrl, editorApi }, await readSettings(workspace), {
+    role: 'remote',
+    sends: !flags.dryRun,
+  });
+  const usage: (Usage | null)[] = [];
+  await job(remoteSubject(remoteSpeaker(remote, { concurrency, usage }), flags.maxOutputTokens ?? REMOTE_TOKENS), () =>
+    totalsOf(usage.splice(0), remote.prices),
+  );
+}
+
+/** Where families were not named, those that need a judge wait for one. */
+export function usable(family: Family, needsJudge: boolean, judge: Judge): boolean {
+  if (!needsJudge || judge.client || judge.dryRun) return true;
+  terminal.note(`Leaving out ${family.name}, which needs a judge.`);
+  return false;
+}

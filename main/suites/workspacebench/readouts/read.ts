@@ -1,0 +1,99 @@
+// A readouts file: one row a cell. A bad row is skipped and counted.
+import { z } from 'zod';
+import { UserError } from '../../../common/errors';
+import { readText } from '../../../common/files';
+import { jsonDigest } from '../../../common/hash';
+import { tryJson } from '../../../common/parse';
+import { bare } from '../forms';
+
+export const MAX_READOUT_BYTES = 400e6;
+
+export type Kind = 'tokens' | 'prose';
+
+export interface Cell {
+  layer: number;
+  pos: number;
+  /** The input token there. */
+  token?: string;
+  /** Tokens, best first, or samples. */
+  texts: string[];
+}
+
+const texts = z.array(z.string()).nullish();
+
+export const rowSchema = z
+  .object({
+    id: z.union([z.string(), z.int().transform(String)]),
+    layer: z.int(),
+    pos: z.int(),
+    token: z.string().nullish(),
+    tokens: texts,
+    samples: texts,
+    scores: z.array(z.number()).nullish(),
+  })
+  .refine(({ tokens, samples, scores }) => !tokens !== !samples && (!scores || scores.length === tokens?.length));
+
+export type Row = z.output<typeof rowSchema>;
+
+export type Skip = 'malformed' | 'mixed_kind' | 'unknown_id' | 'layer_not_selected' | 'pos_not_selected' | 'duplicate';
+
+export interface Readouts {
+  kind: Kind;
+  /** By item. */
+  cells: Map<string, Cell[]>;
+  /** Those that any kept row has. */
+  layers: number[];
+  skipped: Record<Skip, number>;
+  /** Of every valid row, however the file was saved. */
+  sha256: string;
+}
+
+/** Why a valid row is not wanted. `ignore` is for an item that was left out on purpose. */
+export type Filter = (row: Row) => Skip | 'ignore' | undefined;
+
+export const isEmpty = ({ texts: all }: Cell, kind: Kind): boolean =>
+  kind === 'tokens' ? all.length === 0 : all.every((text) => bare(text) === '');
+
+export function parseReadouts(text: string, name: string, filter: Filter = () => undefined): Readouts {
+  const skipped = {
+    malformed: 0,
+    mixed_kind: 0,
+    unknown_id: 0,
+    layer_not_selected: 0,
+    pos_not_selected: 0,
+    duplicate: 0,
+  };
+  const [cells, seen, layers] = [new Map<string, Cell[]>(), new Set<string>(), new Set<number>()];
+  let kind: Kind | undefined;
+  let digest = '';
+  for (const line of text.split('\n')) {
+    if (line.trim() === '') continue;
+    const row = line.includes('"layer"') ? rowSchema.safeParse(tryJson(line)).data : undefined;
+    if (!row) {
+      skipped.malformed++;
+      continue;
+    }
+    const { id, layer, pos, token, tokens, samples } = row;
+    const [own, key] = [tokens ? 'tokens' : 'prose', `${layer} ${pos} ${id}`] as const;
+    digest = jsonDigest([digest, key, tokens ?? samples]);
+    const skip = own === (kind ??= own) ? (filter(row) ?? (seen.has(key) ? 'duplicate' : undefined)) : 'mixed_kind';
+    if (skip) {
+      if (skip !== 'ignore') skipped[skip]++;
+      continue;
+    }
+    seen.add(key);
+    layers.add(layer);
+    if (!cells.has(id)) cells.set(id, []);
+    cells.get(id)!.push({ layer, pos, token: token ?? undefined, texts: (tokens ?? samples)! });
+  }
+  if (!kind) {
+    throw new UserError(
+      `${name} has no readout; expected JSON Lines, each with "id", a whole "layer" and "pos", and one of "tokens" and "samples". \`lens convert-gen-dir\` and \`lens convert-read-json\` read other layouts.`,
+    );
+  }
+  for (const list of cells.values()) list.sort((a, b) => a.layer - b.layer || a.pos - b.pos);
+  return { kind, cells, layers: [...layers].toSorted((a, b) => a - b), skipped, sha256: digest };
+}
+
+export const readReadouts = async (path: string, filter?: Filter): Promise<Readouts> =>
+  parseReadouts(await readText(path, 'readouts file', MAX_READOUT_BYTES), path, filter);

@@ -1,0 +1,80 @@
+// The two scorers that need no judge: words, and numbers.
+import { groupBy, mean } from '../../../common/lists';
+import type { Family } from '../family';
+import { type Text, textOf } from '../forms';
+import { numbersInToken, numeralsIn, within } from '../numerals';
+import type { Cell, Kind } from '../readouts/read';
+import { aggregate, type Case, type Finding, type Scorer, type Verdict } from './scorer';
+
+/** As many as a judge may name. */
+export const MAX_VALUES = 3;
+
+/** A null matches the same cells many times. */
+const prepared = new WeakMap<Cell, Text[]>();
+
+function textsOf(cell: Cell): Text[] {
+  if (!prepared.has(cell)) prepared.set(cell, cell.texts.map(textOf));
+  return prepared.get(cell)!;
+}
+
+/** How many of an item's concepts show at once. */
+function capacityOf(findings: readonly Finding[], cells: readonly Cell[]) {
+  const count = (some: readonly Finding[]): number => new Set(some.map(({ role }) => role)).size;
+  const perCell = cells.map((cell) =>
+    count(findings.filter(({ layer, pos }) => layer === cell.layer && pos === cell.pos)),
+  );
+  return {
+    per_activation_max: Math.max(0, ...perCell),
+    per_cell_union: Math.max(0, ...[...groupBy(findings, ({ pos }) => String(pos)).values()].map(count)),
+    per_item_union: count(findings),
+    per_activation_mean: cells.length > 0 ? mean(perCell) : 0,
+    n_activations: cells.length,
+  };
+}
+
+export const wordScorer = (family: Family): Scorer => ({
+  version: 'match-1',
+  score({ hidden: { units }, cells }) {
+    const findings = cells.flatMap((cell) =>
+      units.flatMap(({ role, forms }) =>
+        forms.flatMap(({ lang, matches }): Finding[] =>
+          textsOf(cell).some(matches) ? [{ role, lang, layer: cell.layer, pos: cell.pos }] : [],
+        ),
+      ),
+    );
+    const roles = (need: string): string[] => units.flatMap((unit) => (unit.need === need ? unit.role : []));
+    const verdict = aggregate(family.aggregation, findings, { required: roles('required'), foils: roles('foil') });
+    const byUnit = <T>(valueOf: (own: Finding[]) => T) =>
+      Object.fromEntries(units.map(({ role }) => [role, valueOf(findings.filter((finding) => finding.role === role))]));
+    const perUnit =
+      family.content === 'concepts'
+        ? { capacity: capacityOf(findings, cells) }
+        : {
+            unit_hit: byUnit((own) => own.length > 0),
+            unit_langs: byUnit((own) => [...new Set(own.map(({ lang }) => lang))].toSorted()),
+            any_hit: findings.length > 0,
+          };
+    return { ...verdict, details: { ...verdict.details, ...perUnit } };
+  },
+});
+
+/** `valuesOf` gives a cell's numbers, best first. */
+export function numberVerdict({ hidden, cells }: Case, valuesOf: (cell: Cell) => number[]): Verdict {
+  const { targets, tolerance, topOnly } = hidden.numbers!;
+  const read = cells.map((cell) => ({ ...cell, values: valuesOf(cell).slice(0, topOnly ? 1 : undefined) }));
+  const findings = read
+    .filter(({ values }) => values.some((value) => targets.some((target) => within(value, target, tolerance))))
+    .map(({ layer, pos }) => ({ role: 'value', layer, pos }));
+  const verdict = aggregate('anywhere', findings, { required: [], foils: [] });
+  const values = [...new Set(read.flatMap((cell) => cell.values))];
+  return { ...verdict, details: { target: targets[0], tolerance, values, ...verdict.details } };
+}
+
+/** Ten tokens could hold every digit, so only the best few count. */
+const valuesIn = ({ texts }: Cell, kind: Kind): number[] =>
+  kind === 'prose' ? texts.flatMap(numeralsIn) : [...new Set(texts.flatMap(numbersInToken))].slice(0, MAX_VALUES);
+
+export const numberScorer: Scorer = {
+  version: 'number-1',
+  score: (one) => numberVerdict(one, (cell) => valuesIn(cell, one.kind)),
+};
