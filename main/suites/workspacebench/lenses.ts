@@ -35,19 +35,38 @@ interface Cell {
 /** `vectors` has a row for each cell. */
 type ReadCells = (cells: readonly Cell[], vectors: Float32Array, signal?: AbortSignal) => Promise<Readout[]>;
 
+interface DescribingPrompt {
+  before: string;
+  /** The vector replaces each of its tokens. */
+  placeholder: string;
+  after: string;
+  /** The layer that a vector enters, given the one that it left and the model's number of them. */
+  entry(from: number, layers: number): number;
+  gain?: number;
+}
+
 const MAX_K = 100;
 /** Bounds the residuals held at once, unless one sequence has more. */
 const MAX_VALUES = 1 << 23;
 
 /** Raise it with any change to how the prose lens reads. */
-const PROSE_VERSION = 1;
+const PROSE_VERSION = 2;
 const TEMPERATURE = 0.7;
-const BEFORE = 'Ouagadougou: Ouagadougou\nhurdy-gurdy: hurdy-gurdy\n';
-const PLACEHOLDER = 'X';
-const AFTER = ':';
-/** The share of the model's depth at which a vector enters. */
-const DEPTH = 1 / 16;
-const GAIN = 1;
+
+// Chosen on SmolLM2-360M-Instruct, with prompts from no bank. A vector holds both what was just read and what comes
+// next, and no one prompt drew out both. The first names what was read (a corrected word, a bridge entity) from middle
+// layers, and needs the vector early, loud and repeated. The second finishes the next phrase from late layers, and needs
+// it as it was. The examples are often echoed, so they are obscure.
+const PROMPTS: readonly DescribingPrompt[] = [
+  {
+    before: 'hurdy-gurdy: hurdy-gurdy\nZeno of Elea: Zeno of Elea\n',
+    placeholder: '? ? ?',
+    after: ':',
+    entry: (_, layers) => Math.round(layers / 16),
+    gain: 3,
+  },
+  { before: 'The answer', placeholder: ' is', after: '', entry: (from, layers) => Math.min(from + 1, layers - 1) },
+];
 
 function checkCount(what: string, count: number, most = Infinity): void {
   if (Number.isInteger(count) && count >= 1 && count <= most) return;
@@ -113,7 +132,10 @@ export function logitLens(
   return { stamp: { name: 'logit', reader, k }, read: reading(model, engine, patch, readCells) };
 }
 
-/** What the model writes when the vector stands in for a word of a describing prompt, as in Patchscopes and SelfIE. */
+/**
+ * What the model writes when the vector stands in for a word of a describing prompt, as in Patchscopes and SelfIE.
+ * Samples take the prompts in turn. Each prompt's first is greedy.
+ */
 export function proseLens(
   model: OpenModel,
   engine: LensEngine,
@@ -123,30 +145,39 @@ export function proseLens(
   checkCount('samples', samples);
   checkCount('new tokens', maxNewTokens);
   const { tokenizer, checkpoint } = model;
-  const layer = Math.round(DEPTH * checkpoint.architecture.dimensions.layers);
-  const request = {
-    prompt: tokenizer.encodeLiteral(BEFORE + PLACEHOLDER + AFTER),
-    place: { positions: [tokenizer.encodeLiteral(BEFORE + PLACEHOLDER).length - 1], layer, gain: GAIN },
-    maxNewTokens,
-    // They only save time: the text is cut at its first line end, whichever token holds that.
-    stopIds: ['\n', '\n\n', '.\n', '.\n\n'].flatMap((text) => tokenizer.find(text) ?? []),
-  };
+  const { layers, hidden } = checkpoint.architecture.dimensions;
+  // They only save time: the text is cut at its first line end, whichever token holds that.
+  const stopIds = ['\n', '\n\n', '.\n', '.\n\n'].flatMap((text) => tokenizer.find(text) ?? []);
   const seedOf = ({ sequence, layer: from, position }: Cell): string =>
     `${sha256(sequence.tokens.slice(0, position + 1).join())} ${from}`;
 
   const readCells: ReadCells = async (cells, vectors, signal) => {
     const readouts = cells.map(() => ({ samples: [] as string[] }));
     for (let sample = 0; sample < samples; sample++) {
-      const sampling =
-        sample === 0
-          ? undefined
-          : { temperature: TEMPERATURE, topP: 1, seeds: cells.map((cell) => `${seedOf(cell)} ${sample}`) };
-      const answers = await engine.describe(
-        reader === 'own' ? patch : null,
-        { ...request, vectors, sampling },
-        { signal },
-      );
-      answers.forEach((answer, i) => readouts[i]!.samples.push(tokenizer.decode(answer).split('\n')[0]!.trim()));
+      const { before, placeholder, after, entry, gain } = PROMPTS[sample % PROMPTS.length]!;
+      const [start, replaced] = [tokenizer.encodeLiteral(before), tokenizer.encode(placeholder)];
+      const prompt = [...start, ...replaced, ...tokenizer.encode(after)];
+      const positions = replaced.map((_, i) => start.length + i);
+      const entries = cells.map((cell) => entry(cell.layer, layers));
+      for (const layer of new Set(entries)) {
+        const rows = [...entries.keys()].filter((row) => entries[row] === layer);
+        const sampling =
+          sample < PROMPTS.length
+            ? undefined
+            : { temperature: TEMPERATURE, topP: 1, seeds: rows.map((row) => `${seedOf(cells[row]!)} ${sample}`) };
+        const request = {
+          vectors: concatenate(rows.map((row) => vectors.subarray(row * hidden, (row + 1) * hidden))),
+          prompt,
+          place: { positions, layer, gain },
+          maxNewTokens,
+          stopIds,
+          sampling,
+        };
+        const answers = await engine.describe(reader === 'own' ? patch : null, request, { signal });
+        answers.forEach((answer, i) =>
+          readouts[rows[i]!]!.samples.push(tokenizer.decode(answer).split('\n')[0]!.trim()),
+        );
+      }
     }
     return readouts;
   };
