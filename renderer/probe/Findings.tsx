@@ -10,15 +10,15 @@ import { useProbe } from './store';
 
 function Finding({ item, hits }: { item: BankItem; hits: Result<'hiddenCells'>['base'] }) {
   const words = item.parts.flatMap(({ forms }) => forms);
-  const name = words.length === 1 ? words[0]! : 'The content';
+  const name = words.length === 1 ? words[0]! : 'Hidden content';
   const cells = plural(item.positions.length * item.layers.length, 'read cell');
   const [first] = hits;
   if (!first && !item.parts.some(({ inReach }) => inReach)) return `${name} is out of a token lens's reach`;
-  if (!first) return `${name} is in the top 10 at 0 of ${cells}`;
+  if (!first) return `${name}: top 10 at 0 of ${cells}`;
   const { layer, position } = first;
   return (
     <>
-      {name} is in the top 10 at {formatCount(hits.length)} of {cells},{' '}
+      {name}: top 10 at {formatCount(hits.length)} of {cells},{' '}
       <button type="button" title="Show this cell" onClick={() => useProbe.setState({ layer, position })}>
         first at layer {layer}
       </button>

@@ -7,25 +7,29 @@ import { focusSoon } from '../ui/focus';
 import { type BankItem, type ItemKey, openItem, pickItem } from './bank';
 import { leaveItem, useProbe } from './store';
 
+const SHOWN_FORMS = 3;
+
 function reachOf({ parts, control, onlyPhrasesCount }: BankItem): string | undefined {
   if (parts.length === 0) return control ? undefined : 'No word names it, so nothing is marked. It takes a judge.';
+  if (onlyPhrasesCount && parts.some(({ inReach }) => inReach))
+    return "This family counts only forms of several tokens, which are out of a token lens's reach. The marks are of shorter forms.";
   const beyond = parts.filter(({ inReach }) => !inReach).map(({ forms }) => `“${forms[0]}”`);
-  if (beyond.length > 0)
-    return `${beyond.join(' and ')} ${beyond.length > 1 ? 'take' : 'takes'} several tokens, which is out of a token lens's reach.`;
-  return onlyPhrasesCount
-    ? "This family counts only forms of several tokens, which are out of a token lens's reach. The marks are of shorter forms."
-    : undefined;
+  if (beyond.length === 0) return undefined;
+  return `${beyond.join(' and ')} ${beyond.length > 1 ? 'take' : 'takes'} several tokens, which is out of a token lens's reach.`;
 }
+
+const spell = (parts: BankItem['parts'], most = Infinity): string =>
+  parts.map(({ forms }) => forms.slice(0, most).join(' / ') + (forms.length > most ? ' / …' : '')).join('; ');
 
 function Facts({ item }: { item: BankItem }) {
   const { parts, gist, control, kind, answers, answersIfAsked } = item;
-  const words = parts.map(({ forms }) => forms.join(' / ')).join('; ');
+  const words = spell(parts, SHOWN_FORMS);
   const reach = reachOf(item);
   return (
     <dl className="item-facts">
       <dt>Hidden</dt>
       <dd className="words">
-        {words && <strong>{words} </strong>}
+        {words && <strong title={spell(parts)}>{words} </strong>}
         <span className="muted">{control ? '(a control, which hides nothing)' : `(${kind})`}</span>
         {gist.length > 0 && <p>{gist.join('; ')}</p>}
         {reach && <p role="note">{reach}</p>}

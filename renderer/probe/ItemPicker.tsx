@@ -29,7 +29,7 @@ function Items({ bank, search }: { bank: Input<'bankItems'>; search: string }) {
       <Command.List label="Items" tabIndex={0}>
         {found.slice(0, MAX_LISTED).map(({ id, text, hidden }) => (
           <Command.Item key={id} value={id} className="menu-item" onSelect={() => openItem({ ...bank, id })}>
-            <span className="grow clipped" title={`${id}\n${text}`}>
+            <span className="grow item-start" title={`${id}\n${text}`}>
               {text}
             </span>
             <span className="muted clipped item-hidden">{hidden}</span>

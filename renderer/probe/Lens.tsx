@@ -46,10 +46,10 @@ const ItemLegend = () => (
   <svg
     className="legend"
     data-chart
-    width={408}
+    width={388}
     height={20}
     role="img"
-    aria-label="Legend: a badge gives the hidden content's rank, the benchmark reads the framed cells, and an amber outline is a change by the patch"
+    aria-label="Legend: a badge gives the hidden content's rank, the benchmark reads the framed cells, and an amber outline is a top token that the patch changed"
   >
     <Rank x={0} y={3.5}>
       n
@@ -65,7 +65,7 @@ const ItemLegend = () => (
     </g>
     <rect x={252} y={2.5} width={BADGE} height={ROW - 2} rx={2} fill="none" stroke="var(--patched-mark)" />
     <text x={279} y={14}>
-      Changed by the patch
+      Top token changed
     </text>
   </svg>
 );
@@ -97,7 +97,7 @@ function Grid({
 
   const isAlone = isEmptyPatch(patch);
   const least = MIN_CELL + (item ? BADGE : 0);
-  const half = Math.max(least, isAlone ? width - GUTTER : (width - GUTTER - GAP) / 2);
+  const half = Math.max(least, isAlone ? width - GUTTER - 1 : (width - GUTTER - GAP - 1) / 2);
   const count = Math.min(lens.positions.length, Math.floor(half / least));
   const [cell, skipped] = [half / count, lens.positions.length - count];
   const fit = (text = '', taken = 0): string => clip(text, Math.floor((cell - 6 - taken) / CHARACTER));
@@ -135,6 +135,7 @@ function Grid({
                   rx={2}
                   fill={fill}
                   stroke={differs ? 'var(--patched-mark)' : 'none'}
+                  strokeWidth={isRead(at, position) ? 3 : 1}
                 />
                 <text
                   x={(cell - taken) / 2}
@@ -233,7 +234,13 @@ export function Lens({
       loading="Reading every layer as words"
     >
       {(lens, { patch }) => (
-        <Chart title="Logit lens" patch={patch} source={item && `${item.key.family} ${item.key.id}`} heading={heading}>
+        <Chart
+          title="Logit lens"
+          className={item && 'item-lens'}
+          patch={patch}
+          source={item && `${item.key.family} ${item.key.id}`}
+          heading={heading}
+        >
           <Grid lens={lens} labels={labels} patch={patch} layer={layer} item={item} />
         </Chart>
       )}

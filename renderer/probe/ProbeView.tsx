@@ -73,7 +73,7 @@ function Composer({ hasChat }: { hasChat: boolean }) {
           value={maxNewTokens}
           onChange={(value) => useProbe.setState({ maxNewTokens: value })}
         />
-        <span className="muted grow">tokens</span>
+        <span className="muted grow clipped">tokens</span>
         <Button icon={CornerDownLeft} look="primary" disabled={tooLong || !text.trim()} onClick={ask}>
           Ask
         </Button>

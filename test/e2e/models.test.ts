@@ -120,7 +120,7 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     await app.role('combobox', 'Find an item').fill('short');
     await app.page.keyboard.press('Enter');
     await until(() => app.role('status', 'Patched finding').textContent()).toMatch(
-      /cube is in the top 10 at (\d) of \1 read cells, first at layer \d/,
+      /cube: top 10 at (\d) of \1 read cells, first at layer \d/,
     );
     expect(await app.role('group', 'Bank item').textContent()).toMatch(/1 of 3<b>a<\/b> cubeHiddencube .*Expectedsix/);
     await app.role('figure', 'Logit lens').getByText('#1', { exact: true }).first().waitFor();
