@@ -81,7 +81,7 @@ const withLens = (command: Command): Command =>
     )
     .option('--base-lens', 'read patched activations through the unpatched weights')
     .option('--top <n>', "the logit lens's tokens a cell", wholeNumber(1, 100), 10)
-    .option('--samples <n>', "the prose lens's texts a cell; the first is greedy", wholeNumber(1, 32), 1)
+    .option('--samples <n>', "the prose lens's texts a cell; the first two are greedy", wholeNumber(1, 32), 2)
     .option('--max-new-tokens <n>', 'the longest of them', wholeNumber(1, 256), 8)
     .option('--fresh', 'replace readouts that were made in another way');
 

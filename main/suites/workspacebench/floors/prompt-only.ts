@@ -43,7 +43,7 @@ export async function promptOnly(
     async (draw) => {
       const [{ item, hidden }, text] = [draw.one, answers.get(draw) ?? null];
       const cells = text ? [{ layer: 0, pos: 0, texts: [text] }] : [];
-      const verdict = await scorer.score({ id: draw.asked.id, item, hidden, kind: 'prose', cells });
+      const verdict = await scorer.score({ id: draw.asked.id, item, hidden, kind: 'prose', cells, empty: 0 });
       return {
         id: item.id,
         value: valueOf(verdict, Number(text === null)),

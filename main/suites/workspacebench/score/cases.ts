@@ -25,7 +25,6 @@ export interface Scope extends Selection {
 export interface Entry extends Case {
   expected: number;
   missing: number;
-  empty: number;
   /** It is not scored, for this reason. */
   leftOut?: 'gate' | 'off_task';
   /** No single token names its hidden content. */

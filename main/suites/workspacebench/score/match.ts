@@ -1,5 +1,5 @@
 // The two scorers that need no judge: words, and numbers.
-import { groupBy, mean } from '../../../common/lists';
+import { groupBy, sum } from '../../../common/lists';
 import type { Family } from '../family';
 import { type Text, textOf } from '../forms';
 import { numbersInToken, numeralsIn, within } from '../numerals';
@@ -18,7 +18,7 @@ function textsOf(cell: Cell): Text[] {
 }
 
 /** How many of an item's concepts show at once. */
-function capacityOf(findings: readonly Finding[], cells: readonly Cell[]) {
+function capacityOf(findings: readonly Finding[], { cells, empty }: Case) {
   const count = (some: readonly Finding[]): number => new Set(some.map(({ role }) => role)).size;
   const perCell = cells.map((cell) =>
     count(findings.filter(({ layer, pos }) => layer === cell.layer && pos === cell.pos)),
@@ -27,19 +27,20 @@ function capacityOf(findings: readonly Finding[], cells: readonly Cell[]) {
     per_activation_max: Math.max(0, ...perCell),
     per_cell_union: Math.max(0, ...[...groupBy(findings, ({ pos }) => String(pos)).values()].map(count)),
     per_item_union: count(findings),
-    per_activation_mean: cells.length > 0 ? mean(perCell) : 0,
-    n_activations: cells.length,
+    per_activation_mean: sum(perCell) / (cells.length + empty || 1),
+    n_activations: cells.length + empty,
   };
 }
 
 export const wordScorer = (family: Family): Scorer => ({
   version: 'match-1',
-  score({ hidden: { units }, cells }) {
-    const findings = cells.flatMap((cell) =>
-      units.flatMap(({ role, forms }) =>
-        forms.flatMap(({ lang, matches }): Finding[] =>
-          textsOf(cell).some(matches) ? [{ role, lang, layer: cell.layer, pos: cell.pos }] : [],
-        ),
+  score(one) {
+    const [{ units }, { cells }] = [one.hidden, one];
+    const findings = units.flatMap(({ role, forms }) =>
+      forms.flatMap(({ lang, matches }) =>
+        cells
+          .filter((cell) => textsOf(cell).some(matches))
+          .map(({ layer, pos }): Finding => ({ role, lang, layer, pos })),
       ),
     );
     const roles = (need: string): string[] => units.flatMap((unit) => (unit.need === need ? unit.role : []));
@@ -48,10 +49,10 @@ export const wordScorer = (family: Family): Scorer => ({
       Object.fromEntries(units.map(({ role }) => [role, valueOf(findings.filter((finding) => finding.role === role))]));
     const perUnit =
       family.content === 'concepts'
-        ? { capacity: capacityOf(findings, cells) }
+        ? { capacity: capacityOf(findings, one) }
         : {
             unit_hit: byUnit((own) => own.length > 0),
-            unit_langs: byUnit((own) => [...new Set(own.map(({ lang }) => lang))].toSorted()),
+            unit_langs: byUnit((own) => [...new Set(own.map(({ lang }) => lang))]),
             any_hit: findings.length > 0,
           };
     return { ...verdict, details: { ...verdict.details, ...perUnit } };

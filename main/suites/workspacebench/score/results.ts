@@ -47,7 +47,9 @@ function notesOn({
   asker,
 }: Scoring): string[] {
   const ofTokens = readouts.kind === 'tokens';
+  const { caveat } = entries[0]!.item.fields;
   return [
+    typeof caveat === 'string' && caveat,
     family.gate &&
       !scope.gated &&
       `No gate was applied, so items that the model can't do count too.${sidecar ? ' Run `lens capable` first.' : ''}`,

@@ -17,6 +17,8 @@ export interface Case extends Sought {
   kind: Kind;
   /** Those that count, and none that is empty. */
   cells: Cell[];
+  /** How many more count, but are empty. */
+  empty: number;
 }
 
 export interface Verdict {

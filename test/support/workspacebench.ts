@@ -1,0 +1,52 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { jsonLines } from '../../main/common/journal';
+import { PACKAGE_ROOT } from '../../main/common/package';
+import { LlmClient } from '../../main/llm/client';
+import { readBank } from '../../main/suites/workspacebench/banks/bank';
+import { familyNamed } from '../../main/suites/workspacebench/families';
+import { Asker } from '../../main/suites/workspacebench/judge/asker';
+import { CellCache } from '../../main/suites/workspacebench/judge/cache';
+import { lineUp } from '../../main/suites/workspacebench/score/cases';
+import { chooseScorer } from '../../main/suites/workspacebench/score/choose';
+import { refuseMissing, scoreFamily } from '../../main/suites/workspacebench/score/results';
+import { scratch, scratchFile } from './files';
+
+/** WorkspaceBench's own banks, readouts and expected results, which this repository doesn't hold. */
+const DATA = resolve(PACKAGE_ROOT, process.env.WORKSPACEBENCH_DATA ?? '../shared/data/workspacebench');
+export const HAS_BENCH_DATA = existsSync(join(DATA, 'cases'));
+export const benchData = (...parts) => join(DATA, ...parts);
+
+export const linesOf = (path) =>
+  readFileSync(path, 'utf8')
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+
+export async function askerAt(url, folder = scratch()) {
+  const client = new LlmClient({ model: 'judge', url, api: 'chat', key: undefined }, undefined, { attempts: 1 });
+  return new Asker({ client, concurrency: 1, prices: null }, await CellCache.open(join(folder, 'cells.jsonl')));
+}
+
+/** `bank` and `readouts` are paths, or what the files would hold. */
+export async function scoringOf(name, bank, readouts, { scorer = 'auto', asker, allowMissing, ...scope } = {}) {
+  const family = familyNamed(name);
+  const opened = await readBank(
+    typeof bank === 'string' ? bank : scratchFile('bank.json', JSON.stringify(bank)),
+    family,
+  );
+  const path = typeof readouts === 'string' ? readouts : scratchFile('readouts.jsonl', jsonLines(readouts));
+  const lineup = await lineUp(opened, path, scope);
+  const scoring = {
+    bank: opened,
+    path,
+    lineup,
+    scope,
+    asker,
+    scorer: chooseScorer(family, lineup.readouts.kind, scorer, asker),
+  };
+  if (!allowMissing) refuseMissing(scoring);
+  return scoring;
+}
+
+export const judged = async (...args) => scoreFamily(await scoringOf(...args), {});
