@@ -161,12 +161,11 @@ test('floors are drawn beside a score until its instrument changes', async () =>
   expect(readFileSync(join(out, 'summary.md'), 'utf8')).toContain('Not in the macro: missing cells');
 });
 
-test('on a real model, a patch to the last layer changes the answer and leaves the bridge', async () => {
-  const prompt =
-    'The main language of the country whose capital is Hanoi is Vietnamese.\nThe main language of the country whose capital is Tokyo is';
+test('on a real model, a patch to the final norm changes the answer and not what was computed', async () => {
+  const prompt = 'Q: What is the capital of Italy? A: Rome\nQ: What is the capital of France? A:';
   const bank = scratchFile(
-    'multihop.json',
-    JSON.stringify([{ id: '<i>', prompt, target: 'Japanese', intermediates: ['Japan'] }]),
+    'basic_readout.json',
+    JSON.stringify([{ id: '<i>', prompt, target: 'Paris', intermediates: ['Paris'] }]),
   );
   const [script, out] = [scratchFile('mute.patch.py', 'W["model.norm.weight"] *= -1'), scratch()];
   const { comparisons } = await cliJson([

@@ -81,9 +81,8 @@ export class Asker {
       this.dry.first ??= { instructions: question.instructions, input: question.input };
       return undefined;
     }
-    return this.slots
-      .run(async () => (this.obstacle ? undefined : this.send(client, key, fp, question)))
-      .catch((error: unknown) => void (this.obstacle ??= error));
+    const stop = (error: unknown): undefined => void (this.obstacle ??= error);
+    return this.slots.run(async () => (this.obstacle ? undefined : this.send(client, key, fp, question).catch(stop)));
   }
 
   private async send(client: LlmClient, key: string, fp: string, question: Question<z.ZodType>): Promise<unknown> {
