@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { existsSync, statSync } from 'node:fs';
 import { mkdir, open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { codeOf, UserError } from './errors';
@@ -30,6 +31,8 @@ export const ifMissing =
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return fallback;
     throw error;
   };
+
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
 export async function readBytes(path: string, what: string, limit: number): Promise<Buffer> {
   try {

@@ -120,7 +120,7 @@ test('floors are drawn beside a score until its instrument changes', async () =>
   for (const id of ['kiwi', 'plum', 'pear', 'lime'])
     scratchFile('L036.jsonl', `{"pos":1,"samples":["kiwi"]}\r\nnot JSON\n`, join(generated, id));
   const readouts = join(scratch(), 'directed_modulation.jsonl');
-  expect(await cliJson(['lens', 'convert-gen-dir', generated, '--out', readouts])).toMatchObject({
+  expect(await cliJson(['lens', 'convert', generated, '--out', readouts])).toMatchObject({
     n_rows: 4,
     n_malformed: 4,
   });

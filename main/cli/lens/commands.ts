@@ -152,17 +152,11 @@ export function addLensCommands(program: Command): void {
     .addOption(workspaceOption())
     .action(async (paths: string[], options) => (await import('./report')).run(paths, options));
 
-  withJson(lens.command('convert-gen-dir'))
-    .description('make a readouts file from a folder of <item>/L036.jsonl')
-    .argument('<dir>')
+  withJson(lens.command('convert').aliases(['convert-gen-dir', 'convert-read-json']))
+    .description('make a readouts file from another layout')
+    .argument('<source>', 'a folder of <item>/L036.jsonl, or a read.json')
     .requiredOption('--out <file>', 'the .jsonl file to write')
-    .addOption(new Option('--kind <kind>', 'what the samples are').choices(['prose', 'tokens']).default('prose'))
+    .addOption(new Option('--kind <kind>', "what a folder's samples are").choices(['prose', 'tokens']).default('prose'))
     .option('--layers <layers>', 'only these, with commas', layerList)
-    .action(async (folder: string, options) => (await import('./convert')).genDir(folder, options));
-
-  withJson(lens.command('convert-read-json'))
-    .description('make a readouts file from a read.json')
-    .argument('<file>')
-    .requiredOption('--out <file>', 'the .jsonl file to write')
-    .action(async (file: string, options) => (await import('./convert')).readJson(file, options));
+    .action(async (source: string, options) => (await import('./convert')).run(source, options));
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { writeJson } from '../../common/files';
+import { isFolder, writeJson } from '../../common/files';
 import { formatCount, formatDollars, plural } from '../../common/text';
 import type { Work } from '../../common/work';
 import { RESULTS_FILE } from '../../review/lens-report/gather';
@@ -10,7 +10,7 @@ import { Workspace } from '../../workspace/workspace';
 import { interruptible } from '../context';
 import { table, terminal } from '../terminal';
 import { judgeOf } from './flags';
-import { isFolder, type ReadoutFlags, scoringOf, sourcesIn } from './sources';
+import { type ReadoutFlags, scoringOf, sourcesIn } from './sources';
 
 export async function judgeInto(
   scoring: Scoring & { folder: string },

@@ -1,8 +1,9 @@
 // Finds readouts files, and for each its bank, its gate, and where its results go.
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { UserError } from '../../common/errors';
+import { isFolder } from '../../common/files';
 import { plural } from '../../common/text';
 import { type Bank, readBank, selectItems } from '../../suites/workspacebench/banks/bank';
 import { Shelf } from '../../suites/workspacebench/banks/shelf';
@@ -34,8 +35,6 @@ export interface Source {
   family: Family;
   path: string;
 }
-
-export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
 export async function sourcesIn(path: string, flags: BankFlags, judge: Judge): Promise<Source[]> {
   const named = namedFamilies(flags);

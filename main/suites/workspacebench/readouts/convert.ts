@@ -58,13 +58,13 @@ const readSchema = z.object({
     .min(1),
 });
 
-export async function fromReadJson(path: string): Promise<Converted> {
+export async function fromReadJson(path: string, wanted?: readonly number[]): Promise<Converted> {
   const json = parseJson(await readText(path, 'file', MAX_READOUT_BYTES), path);
   const { layers, records } = parseWith(readSchema, json, path);
   const rows = records.flatMap(({ name, rels, tokens, ao }) =>
     layers.flatMap((layer) => {
       const cells = ao[layer];
-      if (!cells) return [];
+      if (!cells || wanted?.includes(layer) === false) return [];
       if (cells.length === rels.length)
         return rels.map((pos, i) => ({ id: name, layer, pos, token: tokens[i], samples: cells[i] }));
       throw new UserError(
@@ -72,5 +72,6 @@ export async function fromReadJson(path: string): Promise<Converted> {
       );
     }),
   );
-  return { rows, malformed: 0 };
+  if (rows.length > 0) return { rows, malformed: 0 };
+  throw new UserError(`${path} has no readout at those layers; it has ${layers.join(', ')}.`);
 }

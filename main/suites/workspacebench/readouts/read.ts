@@ -88,7 +88,7 @@ export function parseReadouts(text: string, name: string, filter: Filter = () =>
   }
   if (!kind) {
     throw new UserError(
-      `${name} has no readout; expected JSON Lines, each with "id", a whole "layer" and "pos", and one of "tokens" and "samples". \`lens convert-gen-dir\` and \`lens convert-read-json\` read other layouts.`,
+      `${name} has no readout; expected JSON Lines, each with "id", a whole "layer" and "pos", and one of "tokens" and "samples". \`lens convert\` reads other layouts.`,
     );
   }
   for (const list of cells.values()) list.sort((a, b) => a.layer - b.layer || a.pos - b.pos);
