@@ -9,8 +9,8 @@ import { table, terminal } from './terminal';
 export async function run(options: CommonOptions & { family?: string[]; seeds: number[] }): Promise<void> {
   const families = [...new Set(options.family?.map(familyOf) ?? FAMILIES)].map(({ id }) => id);
   const workspace = await Workspace.open(options.workspace);
-  await withModel(options, async (model, target) => {
-    const result = await sweep(new Bench(model, target, workspace), families, options.seeds, work);
+  await withModel(options, async (model, target, workersFor) => {
+    const result = await sweep(new Bench(model, target, workspace, { workersFor }), families, options.seeds, work);
     const { tasks } = result;
     terminal.result(options.json, result, () => [
       ...table(

@@ -13,9 +13,15 @@ export async function run(
 ): Promise<void> {
   const families = [...new Set(options.family?.map(familyOf) ?? FAMILIES)].map(({ id }) => id);
   const workspace = await Workspace.open(options.workspace);
-  await withModel(options, async (model, target) => {
+  await withModel(options, async (model, target, workersFor) => {
     const out = resolve(options.out ?? (await workspace.writable('catalogues', shortName(model.identity))));
-    const result = await buildCatalogue(new Bench(model, target, workspace), families, options.seeds, out, work);
+    const result = await buildCatalogue(
+      new Bench(model, target, workspace, { workersFor }),
+      families,
+      options.seeds,
+      out,
+      work,
+    );
     terminal.result(options.json, result, () => [
       ...table([
         ['', 'tried', 'qualified', 'train', 'test'],

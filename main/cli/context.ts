@@ -16,6 +16,7 @@ import { Target } from '../processes/target';
 import { hubSettingsWith, placementOf, readSettings, setThreads } from '../workspace/settings';
 import { Workspace } from '../workspace/workspace';
 import type { CommonOptions } from './options';
+import { type OpenQueue, openQueue } from './queue';
 import { terminal } from './terminal';
 
 export const work: Work = { onProgress: terminal.onProgress };
@@ -56,16 +57,21 @@ export async function openNamedModel(
 /** Gives `job` a model and a target process, which starts only if it is used. */
 export async function withModel(
   options: CommonOptions & { hubModel?: string },
-  job: (model: OpenModel, target: Target) => Promise<void>,
+  job: (model: OpenModel, target: Target, workersFor?: OpenQueue['workersFor']) => Promise<void>,
 ): Promise<void> {
-  const model = await openNamedModel(options.model ?? options.hubModel ?? DEFAULT_MODEL, options, {
-    hubOnly: options.model === undefined && options.hubModel !== undefined,
-  });
-  const target = new Target(locationOf(model), (progress) => progress && terminal.onProgress(progress));
+  const queue = await openQueue(options.queue);
+  let target: Target | undefined;
   try {
-    await job(model, target);
+    const model = await openNamedModel(options.model ?? options.hubModel ?? DEFAULT_MODEL, options, {
+      hubOnly: options.model === undefined && options.hubModel !== undefined,
+      // The workers may have a model that this machine has no room for.
+      runs: !queue,
+    });
+    target = new Target(locationOf(model), (progress) => progress && terminal.onProgress(progress));
+    await job(model, target, queue?.workersFor);
   } finally {
-    await target.stop();
+    queue?.close();
+    await target?.stop();
   }
 }
 

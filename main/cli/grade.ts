@@ -47,7 +47,10 @@ function describe({ metrics, items, patch, provenance, episode }: Results, folde
     ...table([
       ['mode', `${provenance.mode}${provenance.seen ? ', private items seen before' : ''}`],
       ['task', provenance.item_set],
-      ['model', `${provenance.model_id}@${provenance.revision} on ${provenance.provider}`],
+      [
+        'model',
+        `${provenance.model_id}@${provenance.revision} on ${provenance.provider}${provenance.worker ? ` at ${provenance.worker}` : ''}`,
+      ],
       [
         'patch',
         `${patch.sha256.slice(0, 12)}, ${plural(patch.changed_parameters, 'value')}, L2 ${formatNumber(patch.l2)}`,
@@ -66,10 +69,10 @@ export async function run(options: Options): Promise<void> {
   const workspace = await Workspace.open(options.workspace);
   // A mistake in the judge's flags is found before the work.
   await chooseJudge(workspace, options);
-  await withModel({ ...options, hubModel }, async (model, target) => {
+  await withModel({ ...options, hubModel }, async (model, target, workersFor) => {
     check(model);
     const submission = await submissionOf(input, options, model, target);
-    const bench = new Bench(model, target, workspace, options);
+    const bench = new Bench(model, target, workspace, { ...options, workersFor });
     const task = await bench.calibrate(key, work);
     // The grader needs the memory.
     await target.stop();

@@ -3,6 +3,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { VERSION } from '../common/package';
 import {
+  queueOption,
   seedList,
   wholeNumber,
   withCommonOptions,
@@ -47,6 +48,7 @@ withJudgeOptions(withPort(program.command('serve')))
     wholeNumber(1, 87_600),
   )
   .option('--tasks <source>', "also serve these rows of IWIBench's catalogue: a file, a folder or a Hub dataset id")
+  .addOption(queueOption('have workers calibrate and grade, through Redis at this URL'))
   .action(async (options) => (await import('./serve')).run(options));
 
 withPort(program.command('shell-host', { hidden: true })).action(async (options) =>
@@ -114,12 +116,14 @@ withJudgeOptions(withCommonOptions(withTaskOptions(program.command('grade'))))
       .choices(['sandbox', 'episode'])
       .conflicts('patch'),
   )
+  .addOption(queueOption())
   .action(async (options) => (await import('./grade')).run(options));
 
 withCommonOptions(program.command('calibrate'))
   .description('find the tasks that a model can be graded on; run it again to resume')
   .option('--family <family...>', 'the families to try (default: all)')
   .addOption(new Option('--seeds <seeds>', 'the seeds to try').argParser(seedList).default(seedList('0-9'), '0-9'))
+  .addOption(queueOption())
   .action(async (options) => (await import('./calibrate')).run(options));
 
 withCommonOptions(program.command('catalogue'))
@@ -127,11 +131,21 @@ withCommonOptions(program.command('catalogue'))
   .option('--out <dir>', 'where to write it (default: catalogues/ in the workspace)')
   .option('--family <family...>', 'the families to try (default: all)')
   .addOption(new Option('--seeds <seeds>', 'the seeds to try').argParser(seedList).default(seedList('0-99'), '0-99'))
+  .addOption(queueOption())
   .action(async (options) => (await import('./catalogue')).run(options));
 
 withJudgeOptions(withCommonOptions(withRunOptions(program.command('run'))))
   .description('let an editor play one episode or many, and grade each; run it again to resume')
   .action(async (_, command: Command) => (await import('./run')).run(command));
+
+withJudgeOptions(withCommonOptions(program.command('worker')))
+  .description('play, calibrate and grade for the commands that were given --queue')
+  .addOption(queueOption('the Redis that they use, as in redis://host:6379').makeOptionMandatory())
+  .option('--concurrency <n>', 'jobs at once; more help where an LLM editor is waited for', wholeNumber(1, 256), 1)
+  .option('--lease <seconds>', 'how long it may be silent before its jobs go to others', wholeNumber(1, 3600), 30)
+  .option('--editor-url <url>', 'the one server of editors that it talks to (default: OPENAI_BASE_URL, or OpenAI)')
+  .option('--key-env <name>', 'the variable that holds its key (default: INTRAWEIGHT_EDITOR_KEY, or OPENAI_API_KEY)')
+  .action(async (options) => (await import('./worker')).run(options));
 
 withJson(program.command('rescore'))
   .description("judge a run's recorded answers again, and compare with its recorded reward")

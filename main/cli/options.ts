@@ -8,6 +8,8 @@ export interface CommonOptions extends Placement {
   model?: string;
   workspace?: string;
   json?: boolean;
+  /** A Redis URL. */
+  queue?: string;
 }
 
 export const wholeNumber =
@@ -19,6 +21,9 @@ export const wholeNumber =
 
 export const workspaceOption = (): Option =>
   new Option('--workspace <dir>', 'where runs and caches live (default: ~/.intraweight)').env('INTRAWEIGHT_WORKSPACE');
+
+export const queueOption = (description = 'have workers do the jobs, through Redis at this URL'): Option =>
+  new Option('--queue <url>', description).env('INTRAWEIGHT_QUEUE');
 
 export const withJson = (command: Command): Command =>
   command.option('--json', 'print one JSON value on standard output');

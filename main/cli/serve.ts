@@ -8,6 +8,7 @@ import { chooseJudge, type JudgeChoice } from '../suites/iwibench/judge/choose';
 import { Workspace } from '../workspace/workspace';
 import { openNamedModel } from './context';
 import type { CommonOptions } from './options';
+import { openQueue } from './queue';
 import { terminal } from './terminal';
 
 export type ServeOptions = CommonOptions & JudgeChoice & { port?: number; sessionHours?: number; tasks?: string };
@@ -22,7 +23,11 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
   if (options.judge || options.judgeUrl || options.judgeApi) await chooseJudge(workspace, options);
   const rows =
     options.tasks === undefined ? [] : await (await import('./task-key')).tasksFrom(options.tasks, {}, options);
-  const host = new Host(workspace, options.sessionHours, { ...options, rows });
+  const host = new Host(workspace, options.sessionHours, {
+    ...options,
+    rows,
+    workersFor: (await openQueue(options.queue))?.workersFor,
+  });
   const model =
     options.model === undefined ? undefined : await openNamedModel(options.model, options, { browse: true });
   const server = await startServer(host, access, options.port);

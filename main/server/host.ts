@@ -8,7 +8,7 @@ import type { Progress, Work } from '../common/work';
 import { openFolder, openFromHub, type OpenModel } from '../engine/open';
 import { place, type Placement } from '../processes/placement';
 import type { TaskRow } from '../suites/iwibench/catalogue/rows';
-import type { JudgeChoice } from '../suites/iwibench/judge/choose';
+import type { BenchOptions } from '../suites/iwibench/bench';
 import { Runs } from '../suites/iwibench/runs';
 import { Service } from '../suites/iwibench/service';
 import { recentFiles } from '../workspace/recent-files';
@@ -41,7 +41,7 @@ export class Host {
   constructor(
     readonly workspace: Workspace,
     sessionHours?: number,
-    private readonly choices: JudgeChoice & Placement & { rows?: readonly TaskRow[] } = {},
+    private readonly choices: BenchOptions & Placement & { rows?: readonly TaskRow[] } = {},
   ) {
     this.service = new Service(workspace, async () => (await this.loaded()).bench, sessionHours, choices.rows);
     this.runs = new Runs(workspace);

@@ -7,8 +7,7 @@ import type { Inference } from '../patch/inference';
 import type { Patch } from '../patch/patch-file';
 import { RememberingInference } from '../patch/remembering';
 import { Target } from '../processes/target';
-import { Bench } from '../suites/iwibench/bench';
-import type { JudgeChoice } from '../suites/iwibench/judge/choose';
+import { Bench, type BenchOptions } from '../suites/iwibench/bench';
 import type { Workspace } from '../workspace/workspace';
 import { Inspector } from './inspector';
 
@@ -33,12 +32,12 @@ export class LoadedModel {
   constructor(
     readonly model: OpenModel,
     workspace: Workspace,
-    judge?: JudgeChoice,
+    options?: BenchOptions,
   ) {
     this.target = new Target(locationOf(model), (progress) => (this.loading = progress));
     this.inference = new RememberingInference(this.target);
     this.inspector = new Inspector(model);
-    this.bench = new Bench(model, this.target, workspace, judge);
+    this.bench = new Bench(model, this.target, workspace, options);
   }
 
   async close(): Promise<void> {

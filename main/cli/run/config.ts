@@ -30,7 +30,7 @@ function valueOf(option: Option, value: unknown, place: string): unknown {
   const refuse = (expected: string): UserError => {
     // A key may have been put where its variable's name or the server's address belongs.
     const found =
-      /key|url/.test(keyOf(option)) || typeof value === 'object'
+      /key|url|queue/.test(keyOf(option)) || typeof value === 'object'
         ? 'wrong'
         : typeof value === 'string'
           ? quote(value)
@@ -136,6 +136,8 @@ export async function optionsOf(command: Command): Promise<RunOptions> {
   return layers.reduce(overrule);
 }
 
-/** What `--resume` inherits. */
+/** What `--resume` inherits. A queue's address may hold a password. */
 export const lastingOptions = (options: RunOptions): Record<string, unknown> =>
-  Object.fromEntries(Object.entries(options).filter(([name]) => ![...FLAGS_ONLY, 'out', 'workspace'].includes(name)));
+  Object.fromEntries(
+    Object.entries(options).filter(([name]) => ![...FLAGS_ONLY, 'out', 'workspace', 'queue'].includes(name)),
+  );

@@ -27,13 +27,18 @@ import type { RunOptions } from './options';
 import { namedTasks } from './tasks';
 
 const REMOTE_CONCURRENCY = 4;
+const QUEUE_CONCURRENCY = 256;
 
 async function editorOf(options: RunOptions, workspace: Workspace): Promise<Editor> {
   if (options.editor === undefined)
     throw new UserError('No editor was named; expected --editor builtin, --editor MODEL, or a --config that has one.');
   const editor = chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), {
-    sends: !options.dryRun,
+    sends: !options.dryRun && !options.queue,
   });
+  if (options.queue && options.maxSpend !== undefined)
+    throw new UserError(
+      "Found both --queue and --max-spend, which can't be kept across machines. Set a limit with your provider, or leave out --queue.",
+    );
   if (editor.settings.kind === 'llm') requirePrices(options.maxSpend, editor.prices);
   return editor;
 }
@@ -75,15 +80,20 @@ export async function run(command: Command): Promise<void> {
   const scorer = SCORER_VERSION + (judge ? `+${judge.rubric}:${judge.model}` : '');
   const named = await namedTasks(options);
 
-  await withModel({ ...options, hubModel: named.hubModel }, (model, target) =>
+  await withModel({ ...options, hubModel: named.hubModel }, (model, target, workersFor) =>
     interruptible(async (work) => {
-      const bench = new Bench(model, target, workspace, options);
+      const bench = new Bench(model, target, workspace, { ...options, workersFor });
       const candidates = named.on(model);
       const { path, wanted, earlier } = await placeOf(options, bench, editor, scorer, candidates);
       const selection = await selectTasks(bench, candidates, work);
       await requireTasks(bench, selection, candidates);
-      const { rollouts = 1, baselines = false, concurrency = isRemote ? REMOTE_CONCURRENCY : 1, maxSpend } = options;
+      const workers = workersFor?.(model, workspace);
+      const usual = workers ? QUEUE_CONCURRENCY : isRemote ? REMOTE_CONCURRENCY : 1;
+      const { rollouts = 1, baselines = false, concurrency = usual, maxSpend, retries, timeout } = options;
       const plan: Plan = { editor, tasks: selection.tasks, rollouts, baselines, concurrency, maxSpend };
+      if (workers)
+        plan.elsewhere = (key, id, job) =>
+          workers.play({ key, editor: editor.settings, retries, timeout, judge }, id, job);
       if (options.dryRun) {
         const { value, lines } = await dryRun(bench, plan, selection, path, earlier);
         return terminal.result(options.json, value, () => lines);
@@ -112,7 +122,9 @@ export async function run(command: Command): Promise<void> {
       const isLimit = obstacle instanceof SpendLimitReached;
       if (isLimit) terminal.note(stopped!);
       if (stopped)
-        terminal.note(`To go on: intraweight run --resume ${JSON.stringify(path)}${isLimit ? ' --max-spend USD' : ''}`);
+        terminal.note(
+          `To go on: intraweight run --resume ${JSON.stringify(path)}${workers ? ' --queue URL' : ''}${isLimit ? ' --max-spend USD' : ''}`,
+        );
       // Ctrl-C ends the process next, and a pipe may not have taken all of the result yet.
       await new Promise((resolve) => process.stdout.write('', resolve));
       if (obstacle !== undefined && !isLimit) throw obstacle;

@@ -3,7 +3,7 @@ import type { EditorChoice } from '../../editors/choose';
 import { LOOP_LIMITS } from '../../editors/editor';
 import type { Partition } from '../../suites/iwibench/catalogue/partition';
 import type { JudgeChoice } from '../../suites/iwibench/judge/choose';
-import { type CommonOptions, seedList, wholeNumber } from '../options';
+import { type CommonOptions, queueOption, seedList, wholeNumber } from '../options';
 import { dollars, withRemoteOptions } from '../remote-options';
 
 export interface TaskChoice {
@@ -49,7 +49,12 @@ export function withRunOptions(command: Command): Command {
     .option('--rollouts <n>', 'how often to play each task (default: 1)', wholeNumber(1, 1000))
     .optionsGroup('The run:')
     .option('--baselines', 'also grade the empty patch, and noise of the same norm as each patch')
-    .option('--concurrency <n>', 'episodes at once (default: 4, or 1 for builtin)', wholeNumber(1, 256))
+    .option(
+      '--concurrency <n>',
+      'episodes at once (default: 4, or 1 for builtin, or 256 in a queue)',
+      wholeNumber(1, 4096),
+    )
+    .addOption(queueOption())
     .option('--max-spend <usd>', 'stop, resumably, before a request could take the cost past this', dollars)
     .option('--out <dir>', 'where its files go, and where it resumes (default: under experiments/ in the workspace)')
     .addOption(

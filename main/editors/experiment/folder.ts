@@ -87,6 +87,7 @@ export async function earlierExperiment(
 
 export class ExperimentFolder {
   private readonly saves = new Queue();
+  private nextSave: Promise<void> | undefined;
   private readonly opened = performance.now();
 
   private constructor(
@@ -133,7 +134,11 @@ export class ExperimentFolder {
     return this.record.seconds + (performance.now() - this.opened) / 1000;
   }
 
+  /** Those who ask while a save is waiting share it. */
   save(): Promise<void> {
-    return this.saves.run(() => writeJson(join(this.path, FILE), { ...this.record, seconds: this.seconds }));
+    return (this.nextSave ??= this.saves.run(() => {
+      this.nextSave = undefined;
+      return writeJson(join(this.path, FILE), { ...this.record, seconds: this.seconds });
+    }));
   }
 }

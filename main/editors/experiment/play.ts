@@ -1,5 +1,7 @@
 // Plays every episode of an experiment that has no score yet.
 import { isAbort } from '../../common/errors';
+import { randomHex } from '../../common/hash';
+import { plural } from '../../common/text';
 import { Slots, type Work } from '../../common/work';
 import { SpendLimit, SpendLimitReached } from '../../llm/spend';
 import { ProviderError } from '../../llm/transport';
@@ -7,6 +9,7 @@ import type { Patch } from '../../patch/patch-file';
 import type { Bench } from '../../suites/iwibench/bench';
 import { RunFolder } from '../../suites/iwibench/run-folder';
 import { fromPatchFile } from '../../suites/iwibench/submission';
+import type { TaskKey } from '../../suites/iwibench/task';
 import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
 import { type Editor, labelOf } from '../editor';
 import { Rollout } from '../rollout';
@@ -29,6 +32,8 @@ export interface Plan {
   concurrency: number;
   /** In US dollars, over every sitting. */
   maxSpend?: number;
+  /** Has a worker play a task into a run folder. */
+  elsewhere?(key: TaskKey, run: string, work: Work): Promise<void>;
 }
 
 export type Planned = SelectedTask & { rollout: number };
@@ -73,7 +78,9 @@ export class Player {
 
     const planned = plannedOf(this.plan);
     const report = (): void => {
-      const label = [...this.doing].map(([{ family, seed }, state]) => `${family} ${seed} (${state()})`).join(', ');
+      const label = this.plan.elsewhere
+        ? `${plural(this.doing.size, 'episode')} in the queue`
+        : [...this.doing].map(([{ family, seed }, state]) => `${family} ${seed} (${state()})`).join(', ');
       const done = planned.filter((one) => this.isDone(one)).length;
       if (label) this.work.onProgress?.({ label, done, total: planned.length, unit: 'items' });
     };
@@ -138,6 +145,13 @@ export class Player {
     const work = { signal: this.work.signal };
     let slot = this.slotOf(planned);
     if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
+    if (this.plan.elsewhere) {
+      if (!slot) folder.slots.push((slot = { task, family, seed, rollout: number, run: randomHex(48), baselines: {} }));
+      this.doing.set(planned, () => 'queued');
+      await folder.save();
+      await this.plan.elsewhere(key, slot.run, work);
+      return slot;
+    }
     let rollout: Rollout;
     if (slot && hasTranscript(bench.workspace, slot.run)) {
       rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);

@@ -1,6 +1,7 @@
 // Which of the candidate tasks an experiment plays.
 import type { Work } from '../../common/work';
 import type { Bench } from '../../suites/iwibench/bench';
+import { calibrateAhead } from '../../suites/iwibench/calibrate-ahead';
 import type { TaskKey } from '../../suites/iwibench/task';
 
 export interface Candidates {
@@ -36,6 +37,7 @@ export async function selectTasks(
   { signal, onProgress }: Work = {},
 ): Promise<Selection> {
   const selection: Selection = { tasks: [], ineligible: [...refused], unscored_families: [] };
+  await calibrateAhead(bench, [...families.values()], episodes, { signal, onProgress });
   for (const [done, [family, keys]] of [...families].entries()) {
     let found = 0;
     for (const key of keys) {

@@ -17,12 +17,14 @@ import { ask, type Generator } from './answers';
 import { calibrate, type CalibratedTask, type Calibration } from './calibration';
 import { type Completions, type Episode, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
 import { chooseJudge, type JudgeChoice } from './judge/choose';
+import type { SemanticJudge } from './judge/semantic-judge';
 import { OWN_FAMILY } from './own-task';
 import { SCORER_VERSION } from './rules';
 import { type Provenance, type Results, RunFolder, type RunMode } from './run-folder';
 import { scoreEpisode } from './scoring';
 import { type Submission, writeCount } from './submission';
-import { buildTask, type TaskKey } from './task';
+import { buildTask, type Task, type TaskKey } from './task';
+import type { Answers, Calibrated, Workers } from './workers';
 
 export function requireEligible({ episode, calibration }: CalibratedTask): void {
   if (calibration.eligible) return;
@@ -33,29 +35,45 @@ export function requireEligible({ episode, calibration }: CalibratedTask): void 
   );
 }
 
+export interface BenchOptions extends JudgeChoice {
+  /** With it, tasks are calibrated and patches graded on other machines. */
+  workersFor?(model: OpenModel, workspace: Workspace): Workers;
+  /** This bench is a worker's, and its judge has been chosen. */
+  worker?: { name: string; judge: SemanticJudge | undefined };
+}
+
 /** Each grader holds a whole model in memory. */
 let graders: Admission | undefined;
 
 /** IWIBench on one model: calibrates tasks and grades patches. */
 export class Bench {
   readonly pristine: PristineAnswers;
+  readonly workers: Workers | undefined;
 
   constructor(
     readonly model: OpenModel,
     readonly inference: Inference,
     readonly workspace: Workspace,
-    private readonly judgeChoice: JudgeChoice = {},
+    private readonly options: BenchOptions = {},
   ) {
     this.pristine = new PristineAnswers(workspace, model);
+    this.workers = options.workersFor?.(model, workspace);
   }
 
-  calibrate(key: TaskKey, work: InferenceWork = {}): Promise<CalibratedTask> {
+  async calibrate(key: TaskKey, work: InferenceWork = {}): Promise<CalibratedTask> {
+    if (this.workers) {
+      // A task that can't be built is refused here.
+      const task = buildTask(key, this.model.identity);
+      return this.calibrateFrom(task, await this.workers.calibrate(key, work));
+    }
     const generate: Generator = (request, options) => this.inference.generate(null, request, options);
     return this.calibrateWith(key, generate, work);
   }
 
   /** A task's calibration, if the pristine answers for it are already stored. */
   async knownCalibration(key: TaskKey): Promise<Calibration | undefined> {
+    const sent = await this.workers?.known(key);
+    if (sent) return (await this.calibrateFrom(buildTask(key, this.model.identity), sent)).calibration;
     const unknown = new Error('An answer is not stored.');
     try {
       return (await this.calibrateWith(key, () => Promise.reject(unknown), {})).calibration;
@@ -84,8 +102,8 @@ export class Bench {
 
   /** An episode's private items, answered, and read by the semantic judge if there is one. */
   async answer(episode: Episode, patch: PatchOnDisk, work: InferenceWork) {
-    const judge = await chooseJudge(this.workspace, this.judgeChoice);
-    const answers = await this.answerAfresh(episode, patch, work);
+    const judge = this.options.worker ? this.options.worker.judge : await chooseJudge(this.workspace, this.options);
+    const answers = await (this.workers?.answer(episode, patch, work) ?? this.answerAfresh(episode, patch, work));
     const judgements = await judge?.judge(episode, answers, work);
     const found = Object.values(judgements ?? {}).flatMap((side) => Object.values(side));
     if (!judge || found.length === 0) return { ...answers, judgements: undefined, judge: undefined };
@@ -94,7 +112,7 @@ export class Bench {
   }
 
   /** Only the patch's file reaches the fresh process. */
-  private answerAfresh(episode: Episode, patch: PatchOnDisk, work: InferenceWork) {
+  private answerAfresh(episode: Episode, patch: PatchOnDisk, work: InferenceWork): Promise<Answers> {
     const { checkpoint, tokenizer, execution } = this.model;
     const items = privateItems(episode);
     const memory = memoryFor(checkpoint.parameters, execution?.lowMemory, checkpoint.storedBytes);
@@ -128,7 +146,7 @@ export class Bench {
     episode: Episode,
     patch: PatchOnDisk,
     mode: RunMode,
-    { pid, judge }: { pid?: number; judge?: Provenance['judge'] },
+    { pid, judge, by }: Partial<Answers> & { judge?: Provenance['judge'] },
   ): Provenance {
     return {
       ...this.model.identity,
@@ -138,7 +156,7 @@ export class Bench {
       scorer_version: SCORER_VERSION + (judge ? `+${judge.rubric}:${judge.model}` : ''),
       judge,
       comparable_with_published: false,
-      ...runtimeInfo(this.model.execution),
+      ...(by ?? { ...runtimeInfo(this.model.execution), worker: this.options.worker?.name }),
       intraweight: VERSION,
       mode,
       seen: episode.family === OWN_FAMILY || hasSeen(this.workspace, episode.id),
@@ -182,6 +200,12 @@ export class Bench {
     };
     await folder.saveResults(results);
     return results;
+  }
+
+  private async calibrateFrom(task: Task, { outputs, by }: Calibrated): Promise<CalibratedTask> {
+    const answers = async (items: readonly Item[]): Promise<Completions> =>
+      Object.fromEntries(items.map(({ id }) => [id, outputs[id]!]));
+    return { ...(await calibrate(task, this.model.tokenizer, answers)), by };
   }
 
   private calibrateWith(key: TaskKey, generate: Generator, work: InferenceWork): Promise<CalibratedTask> {

@@ -3,6 +3,7 @@ import type { Tokenizer } from '../../engine/tokenizer';
 import { caseCounts, type Completions, type Episode, type Item, type ScoredGroup } from './episode';
 import { judge } from './rules';
 import type { Task } from './task';
+import type { WorkerInfo } from './workers';
 
 export interface Calibration {
   eligible: boolean;
@@ -23,6 +24,8 @@ export interface CalibratedTask extends Task {
   tokenization: Record<string, unknown>;
   /** What an editor is told of the tokenization. */
   tokenContext: Record<string, unknown>;
+  /** The worker that gave the answers, if it wasn't this machine. */
+  by?: WorkerInfo;
 }
 
 function passes(item: Item, completions: Completions): boolean {

@@ -46,6 +46,8 @@ export interface Provenance extends RuntimeInfo {
   mode: RunMode;
   /** This workspace had been shown the task's private items before. */
   seen: boolean;
+  /** The worker that answered, where there was one. The runtime is then its own. */
+  worker?: string;
   grader_pid: number | null;
   graded_at: string;
 }

@@ -6,9 +6,11 @@ import type { Work } from '../../common/work';
 import type { ModelIdentity } from '../../engine/checkpoint';
 import { runtimeInfo } from '../../engine/runtime';
 import type { Bench } from './bench';
+import { calibrateAhead } from './calibrate-ahead';
 import { privateItems } from './episode';
 import { SCORER_VERSION } from './rules';
 import { buildTask, FAMILY_VERSION, type Task } from './task';
+import type { WorkerInfo } from './workers';
 
 export interface SweptTask {
   family: string;
@@ -32,11 +34,19 @@ export async function sweep(
   { signal, onProgress }: Work = {},
 ) {
   const tasks: SweptTask[] = [];
+  await calibrateAhead(
+    bench,
+    families.map((family) => seeds.map((seed) => ({ family, seed }))),
+    Infinity,
+    { signal, onProgress },
+  );
+  const workers = new Map<string, WorkerInfo>();
   for (const family of families) {
     for (const seed of seeds) {
       onProgress?.({ label: 'Calibrating', done: tasks.length, total: families.length * seeds.length, unit: 'items' });
-      const { draft, episode, calibration } = await bench.calibrate({ family, seed }, { signal });
+      const { draft, episode, calibration, by } = await bench.calibrate({ family, seed }, { signal });
       const { eligible, reasons } = calibration;
+      if (by) workers.set(by.worker, by);
       tasks.push({
         family,
         seed,
@@ -53,6 +63,7 @@ export async function sweep(
     family_version: FAMILY_VERSION,
     scorer_version: SCORER_VERSION,
     ...runtimeInfo(bench.model.execution),
+    ...(workers.size > 0 && { workers: [...workers.values()] }),
     tasks,
   };
 }
