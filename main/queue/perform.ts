@@ -31,7 +31,7 @@ export interface Machine {
   workspace: Workspace;
   /** The worker's own, for caches and the folders of jobs in progress. */
   scratch: Workspace;
-  /** The only servers that it talks to, since its keys go there. */
+  /** A job can't send a key to another server than these. */
   editor: Pick<EditorChoice, 'editorUrl' | 'keyEnv'>;
   judge: SemanticJudge | undefined;
 }
@@ -50,12 +50,9 @@ export async function sweepScratch({ scratch }: Machine): Promise<void> {
 async function editorFor({ editor: wanted, retries, timeout }: EpisodeJob, machine: Machine): Promise<Editor> {
   if (wanted.kind === 'builtin') return builtinEditor;
   const settings = await readSettings(machine.workspace);
-  const { url } = endpointOf({ model: wanted.model, url: machine.editor.editorUrl ?? settings.editor_url });
-  if (url !== wanted.url)
-    throw new UserError(`It talks to editors only at ${url}. Start it with --editor-url ${wanted.url}.`);
   const choice = {
     editor: wanted.model,
-    editorUrl: machine.editor.editorUrl ?? settings.editor_url,
+    editorUrl: wanted.url,
     keyEnv: machine.editor.keyEnv,
     editorApi: wanted.api,
     effort: wanted.effort ?? '',
@@ -67,7 +64,10 @@ async function editorFor({ editor: wanted, retries, timeout }: EpisodeJob, machi
     retries,
     timeout,
   };
-  return chooseEditor(choice, settings);
+  const editor = chooseEditor(choice, settings);
+  const { url } = endpointOf({ model: wanted.model, url: machine.editor.editorUrl ?? settings.editor_url });
+  if (url === wanted.url || (!editor.hasKey && machine.editor.editorUrl === undefined)) return editor;
+  throw new UserError(`It talks to editors only at ${url}. Start it with --editor-url ${wanted.url}.`);
 }
 
 function benchFor(wanted: JudgeIdentity | undefined, machine: Machine): Bench {

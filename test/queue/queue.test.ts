@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Link } from '../../main/queue/link';
 import { Sender } from '../../main/queue/sender';
 import { startWorker } from '../../main/queue/worker';
-import { cliJson, expectRefusal, launch } from '../support/cli';
+import { cli, cliJson, expectRefusal, launch } from '../support/cli';
 import { fakeLlm, filesWith, KEY, SOLUTION, solver, TASK } from '../support/fake-llm';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { freePort, HAS_REDIS, PASSWORD, startRedis, startWorkerProcess, until } from '../support/redis';
@@ -119,7 +119,7 @@ describe.skipIf(!HAS_REDIS)('with a real Redis', () => {
     await redis.start();
 
     const { code, stdout, stderr } = await run.ended;
-    expect([code, stderr]).toEqual([2, expect.stringMatching(/The queue is back[^]*On the worker .* HTTP 500/)]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/The queue is back[^]*On the worker .*HTTP 500/)]);
     expect(
       JSON.parse(stdout)
         .episodes.map(({ reward }) => reward)
@@ -128,6 +128,9 @@ describe.skipIf(!HAS_REDIS)('with a real Redis', () => {
     expect((await cliJson(args)).episodes.map(({ reward }) => reward)).toEqual([1, 1]);
     // Four turns each, and the one that failed.
     expect(server.requests).toHaveLength(9);
+    const stranger = await fakeLlm(solver);
+    const refused = await cli([...runOn(stranger, scratch()), '--queue', redis.url]);
+    expect([refused.stderr, stranger.requests]).toEqual([expect.stringMatching(/talks to editors only at/), []]);
     worker.child.kill('SIGTERM');
     expect((await worker.ended).code).toBe(0);
   });
