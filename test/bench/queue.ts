@@ -10,7 +10,7 @@ import { cliJson } from '../support/cli';
 import { scratch } from '../support/files';
 import { startRedis, startWorkerProcess } from '../support/redis';
 
-const FAMILIES = ['alias_acquisition', 'factual_update', 'knowledge_withholding'];
+const FAMILIES = ['alias_acquisition', 'factual_update', 'lexical_inhibition'];
 
 async function timed(job) {
   const start = performance.now();
