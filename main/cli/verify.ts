@@ -1,9 +1,9 @@
 import { UserError } from '../common/errors';
+import { groupBy } from '../common/lists';
 import { formatNumber, oneLine, plural } from '../common/text';
 import type { Work } from '../common/work';
 import { locationOf } from '../engine/open';
 import { Target } from '../processes/target';
-import { groupBy } from '../review/report/statistics';
 import { loadRollout } from '../review/rollouts/load';
 import type { Entry } from '../review/rollouts/rollout';
 import { type Verification, verify, withoutModel } from '../review/verify/verify';

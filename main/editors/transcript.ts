@@ -1,7 +1,7 @@
 // All that an editor said and saw in an episode. docs/formats.md describes the file.
 import { join } from 'node:path';
 import { writeAtomic } from '../common/files';
-import { appendToJournal, readJournal, reopenJournal } from '../common/journal';
+import { appendToJournal, jsonLines, readJournal, reopenJournal } from '../common/journal';
 import { Queue } from '../common/work';
 import type { Reply, ToolCall } from '../llm/dialect';
 import type { Usage } from '../llm/usage';
@@ -38,7 +38,7 @@ export class Transcript {
   /** Replaces any that the folder has. */
   static async create(folder: string, entries: TimedEntry[]): Promise<Transcript> {
     const path = join(folder, TRANSCRIPT_FILE);
-    await writeAtomic(path, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+    await writeAtomic(path, jsonLines(entries));
     return new Transcript(path, entries);
   }
 

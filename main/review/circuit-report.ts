@@ -1,10 +1,11 @@
 // WSPBench's way of reporting: no overall score, nothing unlike pooled, and intervals over clusters of tasks.
 import { csvLine } from '../common/csv';
+import { groupBy, mean, sum } from '../common/lists';
 import { Random } from '../common/random';
 import { totalsOf } from '../llm/usage';
 import type { AttemptRecord } from '../suites/wspbench/access/record';
 import { headlineOf } from '../suites/wspbench/grade';
-import { groupBy, type Interval, mean, sum } from './report/statistics';
+import { type Interval } from './report/statistics';
 
 const RESAMPLES = 4000;
 

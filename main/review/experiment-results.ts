@@ -4,6 +4,7 @@ import { appendFile, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { explainFileError, writeAtomic, writeJson } from '../common/files';
 import { jsonDigest } from '../common/hash';
+import { groupBy, mean } from '../common/lists';
 import { buildDigest, VERSION } from '../common/package';
 import { BASELINES, type Baseline } from '../editors/baselines';
 import { labelOf } from '../editors/editor';
@@ -21,7 +22,6 @@ import { LIMITS } from '../suites/iwibench/tools/budget';
 import { FLOAT_NAMES } from '../tensor/dtype';
 import { serializeRows } from './report/rows';
 import { gather } from './report/sources';
-import { groupBy, mean } from './report/statistics';
 
 export interface Experiment extends Played {
   plan: Plan;

@@ -1,6 +1,6 @@
 // What an export is made from.
+import { groupBy } from '../../common/lists';
 import type { Audit, Citation } from '../audit/findings';
-import { groupBy } from '../report/statistics';
 import type { Entry } from '../rollouts/rollout';
 import type { Label } from './label';
 

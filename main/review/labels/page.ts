@@ -1,9 +1,9 @@
 // A review as one file, with no script and nothing to fetch.
+import { groupBy } from '../../common/lists';
 import { VERSION } from '../../common/package';
 import { clip, formatCount, plural } from '../../common/text';
 import { type Audit, type Citation, FINDING_TITLES, type FindingKind } from '../audit/findings';
 import { Markup, markup, STYLE, table } from '../report/html';
-import { groupBy } from '../report/statistics';
 import { agreement, type Agreement, agreementTable } from './agreement';
 import { type Label, VERDICTS } from './label';
 import { citationText, type Labelled, labelledIn, type Review } from './labelled';

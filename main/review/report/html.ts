@@ -1,8 +1,9 @@
 // The report as one file, with no script and nothing to fetch.
+import { groupBy } from '../../common/lists';
 import { VERSION } from '../../common/package';
 import { clip, formatCount } from '../../common/text';
 import type { EpisodeRow } from './rows';
-import { groupBy, RESAMPLES } from './statistics';
+import { RESAMPLES } from './statistics';
 import { signedChange, type Summary } from './summary';
 import { editorTable, fixed, pairTable, range, tokenTable, UNKNOWN } from './tables';
 

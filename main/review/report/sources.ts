@@ -5,12 +5,12 @@ import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { explainFileError, readText } from '../../common/files';
+import { groupBy } from '../../common/lists';
 import { isRecord, parseJson, parseKeepingSeeds, parseWith, tryJson } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
 import type { Work } from '../../common/work';
 import { episodeFields } from '../recorded-run';
 import { type EpisodeRow, parseRows, rowSchema } from './rows';
-import { groupBy } from './statistics';
 
 const MAX_FILE_BYTES = 400e6;
 const MAX_FOLDERS = 200_000;

@@ -1,11 +1,10 @@
-import { groupBy, mean, sum } from '../../common/lists';
+import { mean, sum } from '../../common/lists';
 import { Random } from '../../common/random';
-
-export { groupBy, mean, sum };
+import type { Interval } from '../../suites/side-effects/interval';
 
 export const RESAMPLES = 10_000;
 
-export type Interval = [low: number, high: number];
+export type { Interval };
 
 /** The values of each task's episodes, by family. */
 export type Strata = readonly (readonly (readonly number[])[])[];

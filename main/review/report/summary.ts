@@ -1,7 +1,8 @@
 // Editors side by side.
 import { UserError } from '../../common/errors';
+import { groupBy, mean, sum } from '../../common/lists';
 import type { EpisodeRow } from './rows';
-import { bootstrap, groupBy, macroOf, mean, type Strata, sum } from './statistics';
+import { bootstrap, macroOf, type Strata } from './statistics';
 
 /** Beyond so many editors, each is compared only with the best. */
 const MAX_ALL_PAIRS = 10;

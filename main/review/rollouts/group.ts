@@ -1,6 +1,6 @@
 // Sorts the files of one folder into rollouts, and gives traces to the folders that they tell of.
 import { basename, dirname, parse, sep } from 'node:path';
-import { groupBy } from '../report/statistics';
+import { groupBy } from '../../common/lists';
 import { known } from './fields';
 import { hashFile, idOf, sampleFile } from './identity';
 import { type Found, type Kind, USUAL_NAMES } from './recognise';

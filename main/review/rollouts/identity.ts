@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { UserError } from '../../common/errors';
 import { sha256 } from '../../common/hash';
-import { groupBy } from '../report/statistics';
+import { groupBy } from '../../common/lists';
 import { readAt, withFile } from './json-file';
 import type { Entry } from './rollout';
 
