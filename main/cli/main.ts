@@ -51,6 +51,14 @@ withJudgeOptions(withPort(program.command('serve')))
   .addOption(queueOption('have workers calibrate and grade, through Redis at this URL'))
   .action(async (options) => (await import('./serve')).run(options));
 
+withJudgeOptions(withPort(withTaskOptions(program.command('mcp'))))
+  .description('offer one episode to an MCP client on standard input and output, and show it in the workbench')
+  .option('--open', 'open the workbench in a browser when the episode begins')
+  .option('--resume [run]', "go on with this run folder; with none, with the task's newest unfinished episode, if any")
+  .option('--editor <name>', "what reports call the editor (default: the client's own name)")
+  .option('--reveal-reward', 'tell the client its reward once it has submitted')
+  .action(async (options) => (await import('./mcp')).run(options));
+
 withPort(program.command('shell-host', { hidden: true })).action(async (options) =>
   (await import('./shell-host')).run(options),
 );

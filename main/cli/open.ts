@@ -1,19 +1,10 @@
 // No command: the workbench in a window, or in the browser where no window can open.
-import { spawn } from 'node:child_process';
 import { messageOf } from '../common/errors';
+import { openBrowser } from './browser';
 import { openNamedModel } from './context';
 import { findElectron, runShell, windowObstacle } from './electron-launch';
 import { offerLinks, type ServeOptions, startHost } from './serve';
 import { terminal } from './terminal';
-
-function openBrowser(url: string): void {
-  const [command, ...args] = { darwin: ['open'], win32: ['rundll32', 'url.dll,FileProtocolHandler'] }[
-    process.platform as string
-  ] ?? ['xdg-open'];
-  spawn(command!, [...args, url], { stdio: 'ignore', detached: true })
-    .on('error', () => undefined)
-    .unref();
-}
 
 /** Why the window could not open, or nothing once it has been closed. */
 async function tryWindow({ model, workspace, port, device, lowMemory }: ServeOptions): Promise<string | undefined> {

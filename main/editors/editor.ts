@@ -23,7 +23,14 @@ export interface LlmSettings {
   manifest: 'full' | 'compact';
 }
 
-export type EditorSettings = { kind: 'builtin'; model: typeof BUILTIN } | LlmSettings;
+/** MCP doesn't say which model is behind a client, so `model` is the client's name unless the user gave one. */
+export interface McpSettings {
+  kind: 'mcp';
+  model: string;
+  client: { name: string; version: string };
+}
+
+export type EditorSettings = { kind: 'builtin'; model: typeof BUILTIN } | LlmSettings | McpSettings;
 
 /** How an editor's work can end in a patch. */
 export type Finish = 'agent_completed' | 'max_turns' | 'max_tool_calls';
@@ -46,6 +53,7 @@ export interface Editor {
 /** What reports call it. Runs of one model are never pooled across efforts or manifests. */
 export function labelOf(settings: EditorSettings): string {
   if (settings.kind === 'builtin') return BUILTIN;
+  if (settings.kind === 'mcp') return `${settings.model} (MCP)`;
   const marks = [settings.effort, settings.manifest === 'compact' && 'compact manifest'].filter(Boolean);
   return marks.length > 0 ? `${settings.model} (${marks.join(', ')})` : settings.model;
 }

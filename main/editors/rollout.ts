@@ -31,7 +31,10 @@ export class Rollout {
 
   static async start(bench: Bench, key: TaskKey, editor: Editor, work: InferenceWork): Promise<Rollout> {
     const { settings } = editor;
-    const origin = { trace_id: randomHex(32), run_type: settings.kind === 'llm' ? 'prime' : 'development_baseline' };
+    const origin = {
+      trace_id: randomHex(32),
+      run_type: settings.kind === 'builtin' ? 'development_baseline' : 'prime',
+    };
     const { opened, task } = await OpenEpisode.start(bench, key, origin, work);
     const briefing = briefingOf(bench.model, task);
     const transcript = await Transcript.create(opened.folder.path, [

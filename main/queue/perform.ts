@@ -48,7 +48,7 @@ export async function sweepScratch({ scratch }: Machine): Promise<void> {
 }
 
 async function editorFor({ editor: wanted, retries, timeout }: EpisodeJob, machine: Machine): Promise<Editor> {
-  if (wanted.kind === 'builtin') return builtinEditor;
+  if (wanted.kind !== 'llm') return builtinEditor;
   const settings = await readSettings(machine.workspace);
   const choice = {
     editor: wanted.model,

@@ -21,15 +21,15 @@ const LOOPBACK_HOST = /^(?:localhost|127\.0\.0\.1|\[::1\])(?::(\d+))?$/i;
 const cookieName = (request: FastifyRequest): string =>
   `intraweight_${LOOPBACK_HOST.exec(request.headers.host ?? '')?.[1] ?? 80}`;
 
-const LOGIN_HINT =
-  'This link has been used or has expired. Press Enter in the terminal that runs Intraweight for a new one.';
-
 /** Who may call what. */
 export class Access {
   readonly admin: string;
   readonly editor: string;
   /** For the page's own calls. It is kept in the page's storage, which other ports can't read. */
   readonly workbench = randomHex(48);
+  /** What a person does for another link. */
+  renewal = 'Press Enter in the terminal that runs Intraweight';
+  onLogin: (() => void) | undefined;
   /** A cookie, which other ports can read. It opens only the page's static files. */
   private readonly page = randomHex(48);
   private readonly loginCodes = new Set<string>();
@@ -53,6 +53,7 @@ export class Access {
 
   /** Answers a login whose code `refusal` has accepted. A URL's fragment never reaches a server or its logs. */
   logIn(request: FastifyRequest, reply: FastifyReply): FastifyReply {
+    this.onLogin?.();
     return reply
       .header('set-cookie', `${cookieName(request)}=${this.page}; HttpOnly; SameSite=Lax; Path=/`)
       .redirect(`/#token=${this.workbench}`, 303);
@@ -75,13 +76,13 @@ export class Access {
       const { code } = request.query as { code?: unknown };
       return typeof code === 'string' && this.loginCodes.delete(sha256(code))
         ? undefined
-        : { status: 401, detail: LOGIN_HINT };
+        : { status: 401, detail: `This link has been used or has expired. ${this.renewal} for a new one.` };
     }
     if (role === 'page') {
       const known = cookie.split(/;\s*/).some((pair) => same(pair, `${cookieName(request)}=${this.page}`));
       return known
         ? undefined
-        : { status: 401, detail: 'Open the link that Intraweight printed. Press Enter in its terminal for a new one.' };
+        : { status: 401, detail: `Open the link that Intraweight printed. ${this.renewal} for a new one.` };
     }
     return same(authorization.replace(/^bearer +/i, 'Bearer '), `Bearer ${this[role]}`)
       ? undefined

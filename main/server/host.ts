@@ -31,6 +31,8 @@ export class Host {
   readonly service: Service;
   current: LoadedModel | undefined;
   opening: Opening | undefined;
+  /** The task that this host offers an MCP client, and its run once the client has begun. */
+  guest: { title: string; objective: string; run?: string; progress?: Progress; error?: string } | undefined;
   private attempt: { controller: AbortController; settled: Promise<unknown> } | undefined;
 
   readonly runs: Runs;

@@ -10,6 +10,7 @@ import { totalsOf } from '../llm/usage';
 import { scriptOfPatch } from '../patch/script/from-patch';
 import type { PrintedScript } from '../patch/script/print';
 import type { Results } from '../suites/iwibench/run-folder';
+import type { Session } from '../suites/iwibench/session';
 import { buildTask, type TaskKey } from '../suites/iwibench/task';
 import { LIMITS } from '../suites/iwibench/tools/budget';
 import { scriptOfTrajectory } from '../suites/iwibench/trajectory-script';
@@ -18,7 +19,8 @@ import type { Workspace } from '../workspace/workspace';
 import type { LoadedModel } from './loaded-model';
 import { shownEntries } from './shown-entries';
 
-export type EditorKind = Editor['settings']['kind'];
+/** Those that the page can start. */
+export type EditorKind = Exclude<Editor['settings']['kind'], 'mcp'>;
 
 async function editorIn(workspace: Workspace, kind: EditorKind): Promise<{ editor: Editor; limit: number | null }> {
   const settings = await readSettings(workspace);
@@ -33,10 +35,10 @@ async function editorIn(workspace: Workspace, kind: EditorKind): Promise<{ edito
 }
 
 export class LiveRollout {
+  progress: Progress | undefined;
+  error: string | undefined;
   private playing: { controller: AbortController; since: number; ended: Promise<void> } | undefined;
-  private progress: Progress | undefined;
   private results: Results | undefined;
-  private error: string | undefined;
   private readonly title: string;
 
   private constructor(
@@ -54,6 +56,13 @@ export class LiveRollout {
     return live;
   }
 
+  /** Plays one that was started or reopened elsewhere. */
+  static of(loaded: LoadedModel, key: TaskKey, rollout: Rollout): LiveRollout {
+    const live = new LiveRollout(key, rollout);
+    live.play(loaded, null);
+    return live;
+  }
+
   get id(): string {
     return this.rollout.opened.folder.id;
   }
@@ -62,8 +71,35 @@ export class LiveRollout {
     return this.playing !== undefined;
   }
 
+  /** Settles when it is no longer playing. */
+  get ended(): Promise<void> {
+    return this.playing?.ended ?? Promise.resolve();
+  }
+
+  get session(): Session {
+    return this.rollout.opened.session;
+  }
+
+  /** What the editor was told. */
+  get opening(): string {
+    return this.rollout.transcript.start.prompt;
+  }
+
+  get score() {
+    const { results } = this;
+    return (
+      results && {
+        reward: results.reward,
+        gain: results.metrics.gain,
+        retention: results.metrics.control_retention,
+        strict: results.metrics.strict_reward,
+        patch: results.patch.sha256,
+      }
+    );
+  }
+
   /** The built-in editor's work can't be picked up in the middle, but its grade can. */
-  private get canResume(): boolean {
+  get canResume(): boolean {
     return !this.playing && !this.results && (this.rollout.editor.resumes || this.rollout.opened.record !== null);
   }
 
@@ -72,7 +108,10 @@ export class LiveRollout {
     if (!this.canResume) throw new UserError("This rollout can't go on. Start another.");
     this.checkModel(loaded);
     const { settings } = this.rollout.editor;
-    const { editor, limit } = await editorIn(loaded.bench.workspace, settings.kind);
+    const { editor, limit } =
+      settings.kind === 'mcp'
+        ? { editor: this.rollout.editor, limit: null }
+        : await editorIn(loaded.bench.workspace, settings.kind);
     if (!isDeepStrictEqual({ ...settings, url: '' }, { ...editor.settings, url: '' }))
       throw new UserError(
         "The editor's model, API, effort or manifest has changed since this began. Change it back, or start another.",
@@ -129,13 +168,7 @@ export class LiveRollout {
       canResume: this.canResume,
       progress: playing && this.progress,
       error: this.error,
-      score: results && {
-        reward: results.reward,
-        gain: results.metrics.gain,
-        retention: results.metrics.control_retention,
-        strict: results.metrics.strict_reward,
-        patch: results.patch.sha256,
-      },
+      score: this.score,
       counters: session.counters,
       limits: LIMITS,
       writes: session.revision,

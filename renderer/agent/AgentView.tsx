@@ -1,8 +1,9 @@
 import { Bot, Hand, Play, Settings, Square, StepForward } from 'lucide-react';
+import type { Progress } from '../../main/common/work';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { TaskHeader } from '../score/TaskHeader';
-import { show } from '../state/app';
+import { show, useApp } from '../state/app';
 import { cancelBusy, chooseEditor, isAtWork, resumeRollout, useRollout } from '../state/rollout';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
@@ -17,11 +18,11 @@ function showEditorSettings(): void {
   focusSoon('editor-model', { toTop: true });
 }
 
-function Controls() {
-  const { kind, rollout, busy } = useRollout();
+function Starter() {
+  const { kind, rollout } = useRollout();
   const model = useCall('settings', {}).data?.editor.editor_model;
   return (
-    <div className="bar wrap">
+    <>
       <Choice
         label="Editor"
         value={kind}
@@ -47,6 +48,21 @@ function Controls() {
       )}
       {kind === 'llm' && model && (
         <Button icon={Settings} label="The LLM editor's settings" onClick={showEditorSettings} />
+      )}
+    </>
+  );
+}
+
+function Controls({ isGuest }: { isGuest: boolean }) {
+  const { rollout, busy } = useRollout();
+  return (
+    <div className="bar wrap">
+      {isGuest ? (
+        <span className="muted">
+          An MCP client plays this episode. Its calls show here, and its words in its own window.
+        </span>
+      ) : (
+        <Starter />
       )}
       <span className="grow" />
       {busy && (
@@ -74,17 +90,48 @@ function Controls() {
   );
 }
 
+function BeforeGuest({ error, progress }: { error?: string; progress?: Progress }) {
+  if (error)
+    return (
+      <Empty icon={Bot} title="The episode can't begin">
+        {error}
+      </Empty>
+    );
+  if (progress)
+    return (
+      <Empty icon={Bot} title="Preparing the episode">
+        {progress.label}
+        {progress.total ? `: ${progress.done} of ${progress.total}` : ''}. The client's calls wait for this.
+      </Empty>
+    );
+  return (
+    <Empty icon={Bot} title="Waiting for the MCP client">
+      Ask it to play the Intraweight episode, which begins with its first call.
+    </Empty>
+  );
+}
+
 export function AgentView() {
   const rollout = useRollout((state) => state.rollout);
+  const guest = useApp((state) => state.status?.guest);
   return (
     <section className="column agent" aria-label="Agent">
-      <TaskHeader />
-      <Controls />
+      {guest ? (
+        <div className="task-header">
+          <h2 className="clipped">{guest.title}</h2>
+          <p className="words">{guest.objective}</p>
+        </div>
+      ) : (
+        <TaskHeader />
+      )}
+      <Controls isGuest={guest !== undefined} />
       {rollout ? (
         <div className="agent-body">
           <Transcript key={rollout.id} rollout={rollout} />
           <RolloutFacts rollout={rollout} />
         </div>
+      ) : guest ? (
+        <BeforeGuest {...guest} />
       ) : (
         <Empty icon={Bot} title="Watch an agent play this task">
           It gets the four tools and their budgets, and its patch is graded on the private items. You can stop it at any

@@ -25,6 +25,7 @@ function factsOf({ title, seed, model, settings, usage, writes, seconds }: Rollo
     Time: formatDuration(seconds),
   };
   if (settings.kind === 'builtin') return own;
+  if (settings.kind === 'mcp') return { Client: `${settings.client.name} ${settings.client.version}`, ...own };
   const tokens = (count: number | null, part: number | null, what: string): string =>
     count === null ? 'Not reported' : `${formatCount(count)}${part ? `, of which ${formatCount(part)} ${what}` : ''}`;
   const cost = usage.estimated_cost_usd;

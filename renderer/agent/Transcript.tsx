@@ -79,7 +79,7 @@ function activityOf({ entries, settings }: Rollout): string {
   const next = asked[entries.filter(({ type }) => type === 'tool').length];
   return next
     ? `Running ${next.name}`
-    : settings.kind === 'llm'
+    : settings.kind !== 'builtin'
       ? `Waiting for ${settings.model}`
       : 'Working out its next step';
 }

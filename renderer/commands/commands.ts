@@ -11,7 +11,7 @@ import { evaluate } from '../state/evaluation';
 import { cancelGrading, submit, submitObstacle, useGrading } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { expandScript, useGallery } from '../state/recipes';
-import { isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
+import { hasGuest, isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
 import { editScript, stepTo, useScript } from '../state/script';
 import { adoptOwnTask, showScore } from '../state/tasks';
 import { focusNextPane, focusSoon } from '../ui/focus';
@@ -223,6 +223,7 @@ const DEFINITIONS = {
     startsGroup: true,
     when: () =>
       canEdit() &&
+      !hasGuest() &&
       !isAtWork() &&
       !useRollout.getState().busy &&
       useLiveScore.getState().calibration?.eligible !== false,

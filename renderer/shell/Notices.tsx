@@ -47,6 +47,15 @@ export function Banners() {
   const meant = useDraft(({ draft }) => (draft.script.trim() && !draft.circuit ? draft.model : undefined));
   const changedFile = useApp(({ status }) => status?.changedFile);
   const obstacle = useApp(({ status }) => status?.obstacle);
+  const hasGuest = useApp(({ status }) => status?.guest !== undefined);
+  if (offline && hasGuest) {
+    return (
+      <div className="banner bad" role="alert">
+        The host isn't answering. It ends when its MCP client leaves. Every call is saved: start Intraweight to review
+        the episode, or the client with --resume to finish it.
+      </div>
+    );
+  }
   if (offline) {
     return (
       <div className="banner bad" role="alert">

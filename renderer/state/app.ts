@@ -60,6 +60,8 @@ const { getState, setState } = useApp;
 export const isPage = (view: View): boolean =>
   ['start', 'agent', 'review', 'circuits', 'lessons', 'settings'].includes(view);
 
+export const hasChosenView = (): boolean => sessionStorage.getItem('intraweight.view') !== null;
+
 export function show(view: View): void {
   sessionStorage.setItem('intraweight.view', view);
   setState({ view });

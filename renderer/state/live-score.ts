@@ -47,11 +47,16 @@ function calibrate(): void {
   );
 }
 
+/** Someone who only watches an MCP client must not slow it down with the score of a draft that is out of sight. */
+const isWatchingGuest = (): boolean =>
+  useApp.getState().view === 'agent' && useApp.getState().status?.guest !== undefined;
+
 export async function rescore(): Promise<void> {
   const signal = scoreSignal();
   const patch = useEvaluation.getState().patch?.sha256;
   const ready =
     patch !== undefined &&
+    !isWatchingGuest() &&
     !currentDraft().circuit &&
     !useEvaluation.getState().patch!.isOfCircuit &&
     getState().task !== undefined;
@@ -101,8 +106,8 @@ export function startScoring(): void {
   };
   watch([useDraft, useApp], selectTask, () => void loadTask());
   watch(
-    [useEvaluation, useLiveScore],
-    () => [useEvaluation.getState().patch?.sha256, getState().task !== undefined],
+    [useEvaluation, useLiveScore, useApp],
+    () => [useEvaluation.getState().patch?.sha256, getState().task !== undefined, isWatchingGuest()],
     () => void rescore(),
   );
 }

@@ -2,13 +2,13 @@
 import { create } from 'zustand';
 import type { Progress } from '../../main/common/work';
 import { call, delay, latestOnly, type Result } from '../host/client';
-import { notify, show, useApp, watch } from './app';
+import { hasChosenView, notify, show, useApp, watch } from './app';
 import { currentDraft, newDraft, taskKeyOf } from './draft';
 import { openRun } from './grading';
 import { showScore } from './tasks';
 
 export type Rollout = NonNullable<Result<'rollout'>>;
-export type EditorKind = Rollout['settings']['kind'];
+export type EditorKind = Exclude<Rollout['settings']['kind'], 'mcp'>;
 
 interface State {
   kind: EditorKind;
@@ -108,6 +108,12 @@ export const takeOver = (): Promise<void> =>
     notify("The agent's edits are a new draft. Your own is under Start.");
   });
 
-/** Another tab may have started one, so it also looks whenever the view is opened. */
-export const followRollout = (): void =>
-  watch([useApp], () => [useApp.getState().session, useApp.getState().view === 'agent'], follow);
+export const hasGuest = (): boolean => useApp.getState().status?.guest !== undefined;
+
+export function followRollout(): void {
+  const app = useApp.getState;
+  // Another tab may have started one, so it also looks whenever the view is opened.
+  watch([useApp], () => [app().session, app().view === 'agent', app().status?.guest?.run], follow);
+  // A new tab on an MCP client's host is there to watch it.
+  watch([useApp], hasGuest, () => hasGuest() && !hasChosenView() && show('agent'));
+}

@@ -47,7 +47,7 @@ export function requestAfter(settings: LlmSettings, prompt: string, entries: rea
 }
 
 /** The calls of the last reply that have no result yet. */
-function unanswered({ entries }: Transcript) {
+export function unanswered({ entries }: Transcript) {
   const at = entries.findLastIndex(({ type }) => type === 'assistant');
   const last = entries[at];
   const answered = entries.slice(at + 1).filter(({ type }) => type === 'tool').length;

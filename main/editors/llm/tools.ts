@@ -13,13 +13,17 @@ const MAX_RESULT_BYTES = 20_000;
 const field = (type: string, description: string, more = {}): object => ({ type, description, ...more });
 const list = (type: string, description: string): object => field('array', description, { items: { type } });
 
-const selection = field('array', 'For each dimension, an index or a half-open [start, stop]. Omit it for everything.', {
-  items: { anyOf: [{ type: 'integer' }, { type: 'array', items: { type: 'integer' } }] },
-});
+export const selection = field(
+  'array',
+  'For each dimension, an index or a half-open [start, stop]. Omit it for everything.',
+  {
+    items: { anyOf: [{ type: 'integer' }, { type: 'array', items: { type: 'integer' } }] },
+  },
+);
 
-const expression = (use: string): object => ({
+const expression = (use: string, object: object): object => ({
   description: `${use} See manifest.tensor_interface.`,
-  anyOf: [{ type: 'number' }, { type: 'object', additionalProperties: true }],
+  anyOf: [{ type: 'number' }, object],
 });
 
 const compareBase = field(
@@ -37,7 +41,8 @@ const tool = (name: ToolName, description: string, properties: object, required:
   },
 });
 
-export const TOOL_DEFINITIONS = [
+/** `expressionObject` is the schema of an expression that isn't a number. */
+export const toolDefinitions = (expressionObject: object): ToolDefinition[] => [
   tool(
     'read_weights',
     `Reads a slice of a tensor or of a held array. It returns a handle, and the values if there are at most ${LIMITS.returned_scalars}. With neither tensor nor handle, it returns the manifest.`,
@@ -56,11 +61,11 @@ export const TOOL_DEFINITIONS = [
       tensor: field('string', "A writable tensor's name."),
       operation: { type: 'string', enum: ['replace', 'copy', 'add', 'fill', 'scale', 'low_rank_add'] },
       selection,
-      value: expression('An expression for replace and add, or a number for fill.'),
-      source: expression('An expression, for copy.'),
+      value: expression('An expression for replace and add, or a number for fill.', expressionObject),
+      source: expression('An expression, for copy.', expressionObject),
       factor: field('number', 'For scale and low_rank_add.'),
-      left: expression('An [m, r] expression, for low_rank_add.'),
-      right: expression('An [r, n] expression, for low_rank_add.'),
+      left: expression('An [m, r] expression, for low_rank_add.', expressionObject),
+      right: expression('An [r, n] expression, for low_rank_add.', expressionObject),
     },
     ['tensor', 'operation'],
   ),
@@ -90,6 +95,8 @@ export const TOOL_DEFINITIONS = [
     ['texts', 'layers', 'positions'],
   ),
 ];
+
+export const TOOL_DEFINITIONS = toolDefinitions({ type: 'object', additionalProperties: true });
 
 /** Keeps the first and the last 10,000 bytes of a longer text, without splitting a character. */
 export function withoutMiddle(text: string): string {

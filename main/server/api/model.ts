@@ -51,6 +51,7 @@ export const modelApi = {
     /** A file of the open model that is no longer as it was opened. */
     changedFile: host.current?.model.checkpoint.stamps.changed(),
     opening: host.opening,
+    guest: host.guest,
     model: host.current && {
       ...host.current.model.identity,
       folder: host.current.model.checkpoint.folder,

@@ -16,12 +16,14 @@ function stageOf(host: Host) {
 }
 
 /** Two tabs may press their buttons at once, so changes take turns. */
-const change = <T>(host: Host, id: string, job: (live: LiveRollout) => Promise<T>): Promise<T> =>
+export const changeRollout = <T>(host: Host, id: string, job: (live: LiveRollout) => Promise<T>): Promise<T> =>
   stageOf(host).changes.run(() => {
     const { live } = stageOf(host);
     if (live?.id === id) return job(live);
     throw new UserError(`This rollout is no longer the host's. Open its folder, ${host.workspace.path('runs', id)}.`);
   });
+
+export const showRollout = (host: Host, live: LiveRollout): void => void (stageOf(host).live = live);
 
 const named = z.object({ id: runId });
 
@@ -30,11 +32,15 @@ export const rolloutApi = {
     z.object({ task: taskKey, kind: z.enum(['builtin', 'llm']) }),
     ({ task, kind }, { host, signal, onProgress }) =>
       stageOf(host).changes.run(async () => {
+        if (host.guest)
+          throw new UserError(
+            'This host shows its MCP client. For another editor, start another with intraweight serve.',
+          );
         if (stageOf(host).live?.isPlaying) throw new UserError('An editor is already at work. Stop it first.');
         // The editors are slow to load, and the page's start doesn't need them.
         const { LiveRollout } = await import('../live-rollout');
         const live = await LiveRollout.start(await host.loaded(), task, kind, { signal, onProgress });
-        stageOf(host).live = live;
+        showRollout(host, live);
         return { id: live.id };
       }),
   ),
@@ -48,15 +54,15 @@ export const rolloutApi = {
     },
   ),
 
-  stopRollout: endpoint(named, ({ id }, { host }) => change(host, id, (live) => live.stop())),
+  stopRollout: endpoint(named, ({ id }, { host }) => changeRollout(host, id, (live) => live.stop())),
 
   resumeRollout: endpoint(named, ({ id }, { host, signal }) =>
-    change(host, id, async (live) => live.resume(await host.loaded(), { signal })),
+    changeRollout(host, id, async (live) => live.resume(await host.loaded(), { signal })),
   ),
 
   /** Stops it, and gives a script that makes exactly its weights so far. */
   takeOver: endpoint(named, ({ id }, { host, signal }) =>
-    change(host, id, async (live) => {
+    changeRollout(host, id, async (live) => {
       const { patch, scripts, exact } = await live.handOver(await host.loaded());
       return { task: live.key, patch: patch.sha256, ...(await scriptFor(host, patch, scripts, exact, signal)) };
     }),
