@@ -58,6 +58,18 @@ describe.each(BANKS)('our bank of $name', ({ name, least, saysIt = false }) => {
   });
 });
 
+const NUMBER_BANKS = ['chain_intermediates', 'arithmetic_intermediates'];
+
+// The tokenizer splits numbers into digits, so 70 holds the token 7.
+it.each(NUMBER_BANKS)('keeps the hidden digits of %s out of the numbers in its prompts and answers', async (name) => {
+  for (const item of await itemsOf(name)) {
+    for (const digit of hiddenWords(hiddenOf(familyNamed(name), item))) {
+      expect(digit, item.id).toMatch(/^\d$/);
+      for (const text of [inputOf(item).text, ...answersOf(item)]) expect(text, item.id).not.toContain(digit);
+    }
+  }
+});
+
 it("gives each arithmetic item a null set of the bank's items that hide another number", async () => {
   const items = await itemsOf('arithmetic_intermediates');
   const hidden = new Map(items.map(({ id, fields }) => [id, String(fields.intermediates)]));
