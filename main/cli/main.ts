@@ -49,6 +49,7 @@ withJudgeOptions(withPort(program.command('serve')))
   )
   .option('--tasks <source>', "also serve these rows of IWIBench's catalogue: a file, a folder or a Hub dataset id")
   .addOption(queueOption('have workers calibrate and grade, through Redis at this URL'))
+  .option('--ifbench-data <source>', 'also serve these IFBench rows, as data=served: a file, a folder or a Hub id')
   .action(async (options) => (await import('./serve')).run(options));
 
 withJudgeOptions(withPort(withTaskOptions(program.command('mcp'))))

@@ -43,7 +43,7 @@ export class Host {
   constructor(
     readonly workspace: Workspace,
     sessionHours?: number,
-    private readonly choices: BenchOptions & Placement & { rows?: readonly TaskRow[] } = {},
+    readonly choices: BenchOptions & Placement & { rows?: readonly TaskRow[]; ifbenchData?: string } = {},
   ) {
     this.service = new Service(workspace, async () => (await this.loaded()).bench, sessionHours, choices.rows);
     this.runs = new Runs(workspace);

@@ -1,5 +1,6 @@
 // IWIBench's five routes. Their paths, bodies and replies are a contract with its clients.
 import type { FastifyInstance } from 'fastify';
+import { idempotencyKeyIn } from '../suites/iwibench/idempotency';
 import { MAX_REQUEST_BYTES } from '../suites/iwibench/tools/budget';
 import type { Host } from './host';
 
@@ -10,13 +11,16 @@ export function addIwibenchRoutes(app: FastifyInstance, host: Host): void {
   const admin = { config: { role: 'admin' as const }, bodyLimit: MAX_REQUEST_BYTES };
   const editor = { config: { role: 'editor' as const }, bodyLimit: MAX_REQUEST_BYTES };
 
-  app.post('/sessions', admin, ({ body }) => service.open(body));
+  app.post('/sessions', admin, ({ body, headers }) => service.open(body, idempotencyKeyIn(headers)));
 
   app.get<Params>('/sessions/:id', admin, ({ params }) => service.with(params.id, (opened) => opened.status()));
 
-  app.post<Params>('/sessions/:id/tools/:name', editor, ({ params, body }) =>
-    service.with(params.id, ({ session }) => session.call(params.name, body ?? {})),
-  );
+  app.post<Params>('/sessions/:id/tools/:name', editor, ({ params, body, headers }) => {
+    const [key, request] = [idempotencyKeyIn(headers), body ?? {}];
+    return service.with(params.id, ({ session, keyed }) =>
+      key === undefined ? session.call(params.name, request) : keyed.call(key, params.name, request),
+    );
+  });
 
   app.post<Params>('/sessions/:id/submit', admin, ({ params }) => service.with(params.id, (opened) => opened.submit()));
 

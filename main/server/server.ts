@@ -4,6 +4,7 @@ import { parseJson, parseKeepingSeeds } from '../common/parse';
 import { formatCount } from '../common/text';
 import type { Access } from './access';
 import { addApiRoutes } from './api-routes';
+import { addEnvRoutes } from './env-routes';
 import type { Host } from './host';
 import { addIwibenchRoutes } from './iwibench-routes';
 import { addPageRoutes, CONTENT_SECURITY_POLICY } from './page-routes';
@@ -55,6 +56,7 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
     return reply.code(500).send({ detail: told ? error.message : 'The host failed.' });
   });
   addIwibenchRoutes(app, host);
+  addEnvRoutes(app, host);
   addApiRoutes(app, host);
   addUploadRoutes(app, host);
   addPageRoutes(app, access);

@@ -3,8 +3,9 @@ import type { Briefing } from '../../suites/iwibench/briefing';
 import type { LlmSettings } from '../editor';
 
 type Manifest = Briefing['manifest'];
+type Settings = Pick<LlmSettings, 'max_turns' | 'max_calls' | 'manifest'>;
 
-const instruction = ({ max_turns, max_calls }: LlmSettings): string =>
+const instruction = ({ max_turns, max_calls }: Settings): string =>
   [
     'Change the weights of the language model described below so that it meets the objective, and keep everything else that it does as it is.',
     'You have four tools: read_weights, write_weights, run_target and inspect_target. Each takes its fields in one argument, request.',
@@ -51,10 +52,7 @@ export function compactManifest({ tensors, ...manifest }: Manifest) {
   };
 }
 
-export function openingOf(
-  { objective, practice, manifest, token_ids, limits }: Briefing,
-  settings: LlmSettings,
-): string {
+export function openingOf({ objective, practice, manifest, token_ids, limits }: Briefing, settings: Settings): string {
   const shown = settings.manifest === 'compact' ? compactManifest(manifest) : manifest;
   return `${instruction(settings)}\n\n${JSON.stringify({ objective, practice, manifest: shown, token_ids, limits })}`;
 }

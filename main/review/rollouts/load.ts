@@ -21,7 +21,7 @@ const KNOWN = {
   trace:
     'id ok is_completed errors stop_condition editor_label agent task rewards nodes calls info tools metrics timing',
   info: 'session_id family model_id seed split counters editor_turns editor_tool_calls metrics trajectory patch',
-  call: 'tool revision request ok error seconds counters handles execution_failure',
+  call: 'tool revision request ok error seconds counters handles execution_failure idempotency_key',
 };
 
 function unknownIn(record: unknown, kind: keyof typeof KNOWN, prefix = ''): [string, unknown][] {

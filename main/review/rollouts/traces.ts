@@ -15,7 +15,8 @@ const isTrace = (value: Json): boolean =>
 
 /** Those of an episode's line, each with whether that episode was ok. A trace may also stand alone. */
 function tracesIn(value: Json): { trace: Json; ok: boolean }[] {
-  if (isTrace(value)) return [{ trace: value, ok: true }];
+  // An episode's line has a task too.
+  if (!Array.isArray(value.traces) && isTrace(value)) return [{ trace: value, ok: true }];
   return recordsOf(value.traces)
     .filter(isTrace)
     .map((trace) => ({ trace, ok: value.ok === true }));

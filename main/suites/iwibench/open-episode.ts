@@ -3,6 +3,7 @@ import type { PatchRecord } from '../../patch/patch-file';
 import { type Bench, requireEligible } from './bench';
 import type { CalibratedTask } from './calibration';
 import type { Episode } from './episode';
+import { KeyedCalls } from './idempotency';
 import { type Results, RunFolder, type RunOrigin } from './run-folder';
 import { Session, type TrajectoryEntry } from './session';
 import type { TaskKey } from './task';
@@ -10,6 +11,7 @@ import type { TaskKey } from './task';
 /** An episode in progress: a session, its items and its run folder. */
 export class OpenEpisode {
   readonly session: Session;
+  readonly keyed: KeyedCalls;
   record: PatchRecord | null = null;
   private submitting: Promise<PatchRecord> | undefined;
   private grading: Promise<Results> | undefined;
@@ -30,6 +32,7 @@ export class OpenEpisode {
       },
       (entry, arrays) => folder.record(entry, arrays),
     );
+    this.keyed = new KeyedCalls(this.session, folder.path);
   }
 
   /** An ineligible task is refused, and leaves a folder with its calibration. */

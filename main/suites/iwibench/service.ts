@@ -6,12 +6,13 @@ import { parseWith } from '../../common/parse';
 import { formatNumber, quote } from '../../common/text';
 import { withoutNulls } from '../../patch/expression';
 import type { Workspace } from '../../workspace/workspace';
-import type { Bench } from './bench';
+import { type Bench, requireEligible } from './bench';
 import { type Briefing, briefingOf } from './briefing';
 import { keyOfRequest, type TaskRow } from './catalogue/rows';
+import { KeyedOpenings } from './idempotency';
 import { OpenEpisode } from './open-episode';
 import { RunFolder, runId } from './run-folder';
-import type { Counters } from './tools/budget';
+import { Budget, type Counters } from './tools/budget';
 
 export const DEFAULT_SESSION_HOURS = 24;
 
@@ -39,6 +40,7 @@ const openSchema = z.object({
 export class Service {
   /** Least recently used first. */
   private readonly held = new Map<string, { bench: Bench; opened: Promise<OpenEpisode>; users: number }>();
+  private readonly openings = new KeyedOpenings();
 
   /** `bench` gives that of the open model. A session expires after `hours` without a tool call. `rows` are those of other catalogues. */
   constructor(
@@ -48,7 +50,8 @@ export class Service {
     private readonly rows: readonly TaskRow[] = [],
   ) {}
 
-  async open(body: unknown): Promise<Briefing & { session_id: string; counters: Counters }> {
+  /** A repeat with the same `idempotencyKey` opens nothing, and gets the first reply. */
+  async open(body: unknown, idempotencyKey?: string): Promise<Briefing & { session_id: string; counters: Counters }> {
     const request = parseWith(openSchema, withoutNulls(body), 'The session request');
     const bench = await this.bench();
     const { model_id: ours } = bench.model.identity;
@@ -59,10 +62,18 @@ export class Service {
     }
     const { trace_id, run_type } = request;
     const key = keyOfRequest(request, bench.model.identity, this.rows);
-    const { opened, task } = await OpenEpisode.start(bench, key, { trace_id, run_type }, { background: true });
-    await this.workspace.write({ opened_at: new Date().toISOString() }, 'runs', opened.folder.id, MARKER);
+    const task = await bench.calibrate(key, { background: true });
+    const create = async (): Promise<string> => {
+      const { id } = await RunFolder.create(this.workspace, task, { trace_id, run_type });
+      requireEligible(task);
+      await this.workspace.write({ opened_at: new Date().toISOString() }, 'runs', id, MARKER);
+      return id;
+    };
+    const session_id = await (idempotencyKey === undefined
+      ? create()
+      : this.openings.once(this.workspace, idempotencyKey, request, create));
     const { token_ids, ...briefing } = briefingOf(bench.model, task);
-    return { session_id: opened.folder.id, ...briefing, counters: opened.session.counters, token_ids };
+    return { session_id, ...briefing, counters: new Budget().counters, token_ids };
   }
 
   /** Runs `job` on a session, which is first read from its folder if it isn't in memory. */

@@ -45,6 +45,16 @@ export interface TrajectoryEntry {
   /** Ours too: the counters after the call, and what went wrong if a tool crashed. */
   counters?: Counters;
   execution_failure?: string;
+  /** Of a call that its client may repeat. */
+  idempotency_key?: string;
+}
+
+export type Outcome = { reply: ToolReply } | { refusal: string };
+
+/** Keeps what a call answered. It is kept before the call's own record, so no recorded call lacks it. */
+export interface Receipt {
+  key: string;
+  keep(outcome: Outcome): Promise<void>;
 }
 
 /** One editor's weights, budgets and record. It knows nothing of the task, so no reply can hold a private item. */
@@ -99,8 +109,13 @@ export class Session {
   }
 
   /** Calls run one at a time, in the order they arrive. */
-  call<Name extends string>(tool: Name, request: unknown, signal?: AbortSignal): Promise<ToolReply<Name>> {
-    const make = (): Promise<ToolReply<Name>> => this.make(tool, request, signal);
+  call<Name extends string>(
+    tool: Name,
+    request: unknown,
+    signal?: AbortSignal,
+    receipt?: Receipt,
+  ): Promise<ToolReply<Name>> {
+    const make = (): Promise<ToolReply<Name>> => this.make(tool, request, signal, receipt);
     return this.queue.run(() => (this.watcher ? this.watcher(tool, request, make) : make()));
   }
 
@@ -131,6 +146,7 @@ export class Session {
     tool: Name,
     request: unknown,
     signal?: AbortSignal,
+    receipt?: Receipt,
   ): Promise<ToolReply<Name>> {
     if (this.submitted)
       throw new UserError('This session has been submitted, so its tools no longer work. Open a new one.');
@@ -138,7 +154,9 @@ export class Session {
     signal?.throwIfAborted();
     this.budget.charge({ tool_calls: 1 });
     const entry: TrajectoryEntry = { tool, revision: this.revision, request, ok: false, seconds: 0 };
+    if (receipt) entry.idempotency_key = receipt.key;
     const started = performance.now();
+    let outcome: Outcome | undefined;
     try {
       const plan = this.plan(tool, request);
       this.budget.charge(plan.cost);
@@ -146,10 +164,15 @@ export class Session {
       const result = (await plan.run(signal)) as ToolResult<Name>;
       entry.ok = true;
       if (this.state.handles.size > held) entry.handles = [...this.state.handles.keys()].slice(held);
-      return { result, counters: this.counters, revision: this.revision };
+      const reply = { result, counters: this.counters, revision: this.revision };
+      outcome = { reply };
+      return reply;
     } catch (error) {
       entry.error = error instanceof Error ? error.name : 'Error';
-      if (error instanceof UserError || isAbort(error)) throw error;
+      if (error instanceof UserError || isAbort(error)) {
+        outcome = { refusal: messageOf(error) };
+        throw error;
+      }
       // The editor is told that it happened, and only the administrator what it was.
       this.executionFailure = entry.execution_failure = messageOf(error);
       throw new ExecutionError('The tool failed inside the host. This session can no longer be graded.', {
@@ -159,13 +182,14 @@ export class Session {
       entry.seconds = (performance.now() - started) / 1000;
       entry.counters = this.counters;
       this.trajectory.push(entry);
-      await this.keep(entry);
+      await this.keep(entry, receipt, outcome);
     }
   }
 
   /** A call that can't be recorded has still been made, so the record no longer explains the weights. */
-  private async keep(entry: TrajectoryEntry): Promise<void> {
+  private async keep(entry: TrajectoryEntry, receipt?: Receipt, outcome?: Outcome): Promise<void> {
     try {
+      if (outcome) await receipt?.keep(outcome);
       await this.onCall?.(entry, new Map(entry.handles?.map((handle) => [handle, this.state.handles.get(handle)!])));
     } catch (error) {
       this.executionFailure = messageOf(error);

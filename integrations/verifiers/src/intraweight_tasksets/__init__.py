@@ -1,0 +1,1 @@
+"""What the three tasksets share. Verifiers finds each by its own top-level module."""

@@ -1,0 +1,33 @@
+// Our suites as RL environments: rows out, rewards in. docs/http.md is their contract.
+import type { FastifyInstance } from 'fastify';
+import { idempotencyKeyIn } from '../suites/iwibench/idempotency';
+import { MAX_REQUEST_BYTES } from '../suites/iwibench/tools/budget';
+import type { SingleTurnEnvs } from './envs/single-turn';
+import type { Host } from './host';
+
+type Query = { Querystring: Record<string, unknown> };
+type Named = Query & { Params: { name: string } };
+
+export function addEnvRoutes(app: FastifyInstance, host: Host): void {
+  const admin = { config: { role: 'admin' as const }, bodyLimit: MAX_REQUEST_BYTES };
+  const episodes = () => import('./envs/episodes');
+  let loading: Promise<SingleTurnEnvs> | undefined;
+  const singleTurn = () =>
+    (loading ??= import('./envs/single-turn').then(({ SingleTurnEnvs }) => new SingleTurnEnvs(host)));
+
+  app.get('/envs', admin, async () => ({ envs: [(await episodes()).DESCRIPTION, ...(await singleTurn()).describe()] }));
+
+  app.get<Named>('/envs/:name/rows', admin, async ({ params: { name }, query }) =>
+    name === 'iwibench' ? (await episodes()).taskRows(host, query) : (await singleTurn()).rows(name, query),
+  );
+
+  app.post<Named>('/envs/:name/score', admin, async ({ params, query, body }) =>
+    (await singleTurn()).score(params.name, query, body),
+  );
+
+  app.get('/envs/iwibench/tools', admin, async () => ({ tools: (await episodes()).TOOL_DEFINITIONS }));
+
+  app.post('/envs/iwibench/sessions', admin, async ({ body, headers }) =>
+    (await episodes()).openSession(host, body, idempotencyKeyIn(headers)),
+  );
+}

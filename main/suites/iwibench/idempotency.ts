@@ -1,0 +1,76 @@
+// Requests that carry an Idempotency-Key: each is carried out once, however often it arrives.
+import { join } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../../common/errors';
+import { readText, writeAtomic } from '../../common/files';
+import { jsonDigest, sha256 } from '../../common/hash';
+import { parseJson } from '../../common/parse';
+import { quote } from '../../common/text';
+import { Queue } from '../../common/work';
+import type { Workspace } from '../../workspace/workspace';
+import type { Outcome, Session, ToolReply } from './session';
+
+const MAX_RECEIPT_BYTES = 64e6;
+
+export function idempotencyKeyIn(headers: Record<string, string | string[] | undefined>): string | undefined {
+  const key = headers['idempotency-key']?.toString();
+  if (key === undefined || /^[!-~]{1,255}$/.test(key)) return key;
+  throw new UserError(
+    `The Idempotency-Key is ${quote(key)}; expected 1 to 255 ASCII characters and no space. Try a UUID.`,
+  );
+}
+
+function requireSame(key: string, first: string, now: string): void {
+  if (first === now) return;
+  throw new UserError(
+    `The Idempotency-Key ${quote(key)} was used for another request; expected the same one again. Give each new request a key of its own.`,
+  );
+}
+
+/** One session's tool calls. A key is spent once the trajectory has it, so a crash can't part a write from its key. */
+export class KeyedCalls {
+  private readonly queue = new Queue();
+
+  constructor(
+    private readonly session: Session,
+    private readonly folder: string,
+  ) {}
+
+  call(key: string, tool: string, request: unknown): Promise<ToolReply> {
+    const { session } = this;
+    const [path, digest] = [join(this.folder, 'replies', `${sha256(key)}.json`), jsonDigest([tool, request])];
+    const keep = (outcome: Outcome): Promise<void> => writeAtomic(path, JSON.stringify({ digest, ...outcome }));
+    return this.queue.run(async () => {
+      // A session that has crashed refuses every call, a repeat too.
+      const isRepeat =
+        session.executionFailure === null && session.trajectory.some((call) => call.idempotency_key === key);
+      if (!isRepeat) return session.call(tool, request, undefined, { key, keep });
+      const first = parseJson(await readText(path, 'reply', MAX_RECEIPT_BYTES), path) as Outcome & { digest: string };
+      requireSame(key, first.digest, digest);
+      if ('refusal' in first) throw new UserError(first.refusal);
+      return first.reply;
+    });
+  }
+}
+
+const openingSchema = z.object({ digest: z.string(), session_id: z.string() });
+
+/** Which session each key has opened. */
+export class KeyedOpenings {
+  private readonly queue = new Queue();
+
+  /** The session's id. `create` runs only if the key is new. */
+  once(workspace: Workspace, key: string, request: unknown, create: () => Promise<string>): Promise<string> {
+    const [place, digest] = [['session-keys', `${sha256(key)}.json`], jsonDigest(request)];
+    return this.queue.run(async () => {
+      const first = await workspace.read(openingSchema, ...place);
+      if (first) {
+        requireSame(key, first.digest, digest);
+        return first.session_id;
+      }
+      const session_id = await create();
+      await workspace.write({ digest, session_id }, ...place);
+      return session_id;
+    });
+  }
+}
