@@ -84,6 +84,7 @@ const PANES = [
 export function App() {
   const page = useApp(({ view }) => (isPage(view) ? view : undefined));
   const paletteOpen = useApp((state) => state.paletteOpen);
+  const hasGuest = useApp(({ status }) => status?.guest !== undefined);
   const galleryOpen = useGallery((state) => state.open);
   return (
     <div className="app">
@@ -100,7 +101,7 @@ export function App() {
             <div className="page">
               <Boundary key={page}>
                 {page === 'start' && <StartView />}
-                {page === 'agent' && <TextOnly>{() => <AgentView />}</TextOnly>}
+                {page === 'agent' && (hasGuest ? <AgentView /> : <TextOnly>{() => <AgentView />}</TextOnly>)}
                 {page === 'review' && <ReviewView />}
                 {page === 'circuits' && <CircuitsPage />}
                 {page === 'lessons' && <LessonsView />}
