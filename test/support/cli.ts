@@ -5,9 +5,10 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../main/common/package';
 
-export function launch(args, env = {}) {
+export function launch(args, env = {}, cwd?) {
   const child = spawn(process.execPath, [join(PACKAGE_ROOT, 'bin', 'intraweight.js'), ...args], {
     env: { ...process.env, ...env },
+    cwd,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const output = { stdout: '', stderr: '' };

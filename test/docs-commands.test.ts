@@ -1,0 +1,95 @@
+// Runs the commands of each page in order, in an empty folder. Stand-ins replace only the model, servers, and what would take long.
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { jsonLines } from '../main/common/journal';
+import { launch } from './support/cli';
+import { fakeLlm, SOLUTION, solved, TASK } from './support/fake-llm';
+import { fixture, scratch, scratchFile } from './support/files';
+import { SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
+import { HAS_REDIS, startRedis } from './support/redis';
+
+const TINY = fixture('tiny', 'qwen2');
+const pages = ['README.md', ...readdirSync('docs', { recursive: true }).filter((name) => name.endsWith('.md')).map((name) => join('docs', name))];
+
+const commandsOf = (page) =>
+  [...readFileSync(page, 'utf8').matchAll(/```sh\n([^]*?)```/g)]
+    .flatMap(([, block]) => block.replaceAll('\\\n', ' ').split('\n'))
+    .flatMap((line) => /^npx intraweight (.*?)(?: +[#>].*)?$/.exec(line)?.[1].replace(/ +/g, ' ') ?? []);
+
+const LABEL = { format: 'intraweight.label.v1', id: 'a'.repeat(16), rollout: 'b'.repeat(16), trace_id: null, reviewer: 'second', verdict: 'accept', tags: [], note: '', cites: [], blind: false, time: '2026-01-01T00:00:00.000Z' };
+
+/** The files that the pages take their readers to have. */
+function readersFolder(asWritten) {
+  const folder = scratch();
+  const script = asWritten ? 'embed[" saffron"] = embed[" cube"]' : SOLUTION;
+  const files = {
+    ...Object.fromEntries(['alias', 'avoid', 'edit', 'cut'].map((name) => [`${name}.patch.py`, script])),
+    'alias.safetensors': solved.bytes,
+    'task.json': JSON.stringify(TASK),
+    'answer.json': '{"patch": []}',
+    'mine.md': readFileSync('resources/lessons/1-one-weight.md'),
+    'second-reviewer.jsonl': jsonLines([LABEL]),
+  };
+  for (const [name, content] of Object.entries(files)) scratchFile(name, content, folder);
+  cpSync(fixture('bf16-rollout'), join(folder, 'rollouts'), { recursive: true });
+  return folder;
+}
+
+/** Each is a pattern in a command, and what takes its place. */
+const SHORTER = [
+  [/^catalogue .*/, '$& --family alias_acquisition --seeds 0'],
+  [/^calibrate .*/, (command) => `${command.replace(/ --model \S+/, '')} --family alias_acquisition --seeds 0`],
+  [/^(ifbench|backdoor) run .*/, '$& --num-examples 2 --max-new-tokens 4'],
+  [/--mode test/, '$& --data own'],
+  [/^circuits run .*/, '$& --task task'],
+  [/^run (?!.*--family).*/, '$& --family alias_acquisition --seed 0'],
+  [/^lens run .*/, '$& --limit 2'],
+  [/patch import finetuned --model BASE/, 'patch import patched'],
+];
+
+const SMALLER = [
+  [/^(grade|run|task show)(.*) --family \w+ --seed \d+/, '$1$2 --task task.json'],
+  [/^lens run .*/, '$& --no-gate'],
+  [/^(grade|run|task show|patch|calibrate|worker|lens run|(ifbench|backdoor) run(?!.*--remote)).*/, `$& --model ${TINY}`],
+];
+
+/** A catalogue needs a model that passes a calibration. */
+const ON_SMALL_MODEL = [
+  [/^(catalogue|grade) .*/, `$& --model ${SMALL_MODEL}`],
+  [/360M/, '135M'],
+];
+
+const withCommands = pages.filter((page) => commandsOf(page).length > 0);
+
+test.for(withCommands)('the commands of %s run', { timeout: 1_200_000 }, async (page, { skip }) => {
+  const commands = commandsOf(page);
+  const needsRedis = commands.some((command) => command.includes('redis://'));
+  skip(needsRedis && !HAS_REDIS);
+  const isCatalogue = page.endsWith('catalogue.md');
+  const asWritten = WITH_DEFAULT_MODEL && !page.endsWith('exchange.md');
+  const cwd = readersFolder(asWritten || isCatalogue);
+  const { url } = await fakeLlm(() => ({ text: '{"claims": [], "patch": []}' }));
+  const servers = [[/http:\/\/localhost:8080\/v1|\bURL\b/, url], [/redis:\S+/, needsRedis && (await startRedis()).url]];
+  const standIns = [...SHORTER, ...servers, ...(asWritten ? [] : isCatalogue ? ON_SMALL_MODEL : SMALLER)];
+  for (const command of commands) {
+    const args = standIns.reduce((text, [pattern, standIn]) => text.replace(pattern, standIn), command).split(' ');
+    const stays = ['worker', 'serve'].includes(args[0]);
+    const { child, output, ended } = launch(args, {}, cwd);
+    onTestFinished(() => void child.kill('SIGKILL'));
+    if (stays) await expect.poll(() => output.stdout + output.stderr, { timeout: 60_000 }).toMatch(/Ctrl-C/);
+    else expect((await ended).code, `${command}\n${output.stderr}`).toBe(0);
+  }
+});
+
+test('every link between pages leads to a file, and to a heading there', () => {
+  const anchorsOf = (page) =>
+    [...readFileSync(page, 'utf8').matchAll(/^#+ (.*)$/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+  const broken = pages.flatMap((page) =>
+    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(page, '..', file) : page;
+      return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
+});
