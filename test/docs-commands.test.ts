@@ -10,19 +10,35 @@ import { SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
 import { HAS_REDIS, startRedis } from './support/redis';
 
 const TINY = fixture('tiny', 'qwen2');
-const pages = ['README.md', ...readdirSync('docs', { recursive: true }).filter((name) => name.endsWith('.md')).map((name) => join('docs', name))];
+const pages = [
+  'README.md',
+  ...readdirSync('docs', { recursive: true })
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => join('docs', name)),
+];
 
 const commandsOf = (page) =>
   [...readFileSync(page, 'utf8').matchAll(/```sh\n([^]*?)```/g)]
     .flatMap(([, block]) => block.replaceAll('\\\n', ' ').split('\n'))
-    .flatMap((line) => /^npx intraweight (.*?)(?: +[#>].*)?$/.exec(line)?.[1].replace(/ +/g, ' ') ?? []);
+    .flatMap((line) => /^npx intraweight (.*?)(?: +[#>&].*)?$/.exec(line)?.[1].replace(/ +/g, ' ') ?? []);
 
-const LABEL = { format: 'intraweight.label.v1', id: 'a'.repeat(16), rollout: 'b'.repeat(16), trace_id: null, reviewer: 'second', verdict: 'accept', tags: [], note: '', cites: [], blind: false, time: '2026-01-01T00:00:00.000Z' };
+const LABEL = {
+  format: 'intraweight.label.v1',
+  id: 'a'.repeat(16),
+  rollout: 'b'.repeat(16),
+  trace_id: null,
+  reviewer: 'second',
+  verdict: 'accept',
+  tags: [],
+  note: '',
+  cites: [],
+  blind: false,
+  time: '2026-01-01T00:00:00.000Z',
+};
 
 /** The files that the pages take their readers to have. */
-function readersFolder(asWritten) {
+function readersFolder(script) {
   const folder = scratch();
-  const script = asWritten ? 'embed[" saffron"] = embed[" cube"]' : SOLUTION;
   const files = {
     ...Object.fromEntries(['alias', 'avoid', 'edit', 'cut'].map((name) => [`${name}.patch.py`, script])),
     'alias.safetensors': solved.bytes,
@@ -41,8 +57,10 @@ const SHORTER = [
   [/^catalogue .*/, '$& --family alias_acquisition --seeds 0'],
   [/^calibrate .*/, (command) => `${command.replace(/ --model \S+/, '')} --family alias_acquisition --seeds 0`],
   [/^(ifbench|backdoor) run .*/, '$& --num-examples 2 --max-new-tokens 4'],
+  [/--port \d+/, '--port 0'],
   [/--mode test/, '$& --data own'],
   [/^circuits run .*/, '$& --task task'],
+  [/--condition A B/, '--condition A'],
   [/^run (?!.*--family).*/, '$& --family alias_acquisition --seed 0'],
   [/^lens run .*/, '$& --limit 2'],
   [/patch import finetuned --model BASE/, 'patch import patched'],
@@ -51,7 +69,10 @@ const SHORTER = [
 const SMALLER = [
   [/^(grade|run|task show)(.*) --family \w+ --seed \d+/, '$1$2 --task task.json'],
   [/^lens run .*/, '$& --no-gate'],
-  [/^(grade|run|task show|patch|calibrate|worker|lens run|(ifbench|backdoor) run(?!.*--remote)).*/, `$& --model ${TINY}`],
+  [
+    /^(grade|run|task show|patch|calibrate|worker|serve|lens run|(ifbench|backdoor) run(?!.*--remote)).*/,
+    `$& --model ${TINY}`,
+  ],
 ];
 
 /** A catalogue needs a model that passes a calibration. */
@@ -68,28 +89,42 @@ test.for(withCommands)('the commands of %s run', { timeout: 1_200_000 }, async (
   skip(needsRedis && !HAS_REDIS);
   const isCatalogue = page.endsWith('catalogue.md');
   const asWritten = WITH_DEFAULT_MODEL && !page.endsWith('exchange.md');
-  const cwd = readersFolder(asWritten || isCatalogue);
+  const cwd = readersFolder(asWritten ? 'embed[" saffron"] = embed[" cube"]' : isCatalogue ? '' : SOLUTION);
   const { url } = await fakeLlm(() => ({ text: '{"claims": [], "patch": []}' }));
-  const servers = [[/http:\/\/localhost:8080\/v1|\bURL\b/, url], [/redis:\S+/, needsRedis && (await startRedis()).url]];
+  const servers = [
+    [/http:\/\/localhost:8080\/v1|\bURL\b/, url],
+    [/redis:\S+/, needsRedis && (await startRedis()).url],
+  ];
   const standIns = [...SHORTER, ...servers, ...(asWritten ? [] : isCatalogue ? ON_SMALL_MODEL : SMALLER)];
   for (const command of commands) {
     const args = standIns.reduce((text, [pattern, standIn]) => text.replace(pattern, standIn), command).split(' ');
     const stays = ['worker', 'serve'].includes(args[0]);
     const { child, output, ended } = launch(args, {}, cwd);
     onTestFinished(() => void child.kill('SIGKILL'));
-    if (stays) await expect.poll(() => output.stdout + output.stderr, { timeout: 60_000 }).toMatch(/Ctrl-C/);
-    else expect((await ended).code, `${command}\n${output.stderr}`).toBe(0);
+    const started = new Promise((resolve) =>
+      [child.stdout, child.stderr].forEach((stream) =>
+        stream.on('data', (text) => stays && text.includes('Ctrl-C') && resolve({ code: 0 })),
+      ),
+    );
+    expect((await Promise.race([ended, started])).code, `${command}\n${output.stderr}`).toBe(0);
   }
 });
 
 test('every link between pages leads to a file, and to a heading there', () => {
   const anchorsOf = (page) =>
-    [...readFileSync(page, 'utf8').matchAll(/^#+ (.*)$/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+    [...readFileSync(page, 'utf8').matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
   const broken = pages.flatMap((page) =>
-    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)].flatMap(([link, file, anchor]) => {
-      const target = file ? join(page, '..', file) : page;
-      return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
-    }),
+    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)].flatMap(
+      ([link, file, anchor]) => {
+        const target = file ? join(page, '..', file) : page;
+        return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
+      },
+    ),
   );
   expect(broken).toEqual([]);
 });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { jsonLines } from '../../main/common/journal';
 import { decide } from '../../main/suites/workspacebench/gate/capable';
+import { matchesGold } from '../../main/suites/workspacebench/gate/grade';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { fakeLlm } from '../support/fake-llm';
 import { fixture, scratch, scratchFile } from '../support/files';
@@ -26,6 +27,15 @@ test.each([
   [true, grades(9, 0, 1), 1, null],
 ])('the gate: greedy %s, draws %j, threshold %d', (greedy, draws, threshold, passes) => {
   expect(decide(greedy, draws, threshold).passes_gate).toBe(passes);
+});
+
+test.each([
+  ['15. Since 9 + 6', true, true],
+  ['150', true, false],
+  ['9 + 6 = 15.', false, true],
+  ['Not 15, but 16', false, false],
+])('%j, continued %s, gives 15: %s', (answer, continued, right) => {
+  expect(matchesGold({ golds: ['15'] }, answer, continued)).toBe(right);
 });
 
 test('an endpoint is gated with its bridges, a dry run calls nothing, and a second run retries only failures', async () => {

@@ -53,7 +53,7 @@ test('a positive needs a true quote, an empty cell costs no call, and a failure 
 
   down = false;
   appendFileSync(join(folder, 'cells.jsonl'), '{"key":"torn');
-  for (const _ of [1, 2])
+  for (let again = 0; again < 2; again++)
     expect((await judged('multihop', BANK, rows, { asker: await askerAt(url, folder) })).numbers.value).toBe(0.5);
   expect(inputs).toHaveLength(4);
 });

@@ -47,7 +47,7 @@ describe.each(BANKS)('our bank of $name', ({ name, least, saysIt = false }) => {
     expect(await idsWhere(leaks)).toEqual([]);
   });
 
-  it(saysIt ? 'hides the answer' : 'hides something other than the answer', async () => {
+  it(`hides ${saysIt ? '' : 'something other than '}the answer`, async () => {
     const said = (item: Item) => wordsOf(item).some((word) => answersOf(item).some((answer) => holds(answer, word)));
     expect(await idsWhere((item) => said(item) !== saysIt)).toEqual([]);
   });

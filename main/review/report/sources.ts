@@ -17,6 +17,8 @@ const MAX_FOLDERS = 200_000;
 const MAX_DEPTH = 8;
 /** A workspace's folders that hold no runs, or only list those that lie elsewhere in it. */
 const SKIPPED = new Set(['cache', 'node_modules', 'replays', 'uploads', 'drafts', 'seen', 'arrays', 'experiments']);
+/** These hold results too: examples and imports, a worker's jobs in progress, and WorkspaceBench's. */
+const NOT_ITS_RUNS = new Set(['review', 'worker', 'lens']);
 
 const number = z.number().nullish();
 const group = z.object({ count: z.int(), base_successes: z.int(), edited_successes: z.int() });
@@ -159,7 +161,12 @@ async function filesUnder(root: string): Promise<string[]> {
       ...[record, 'traces.jsonl', ...tables].flatMap((name) => (name && has(name) ? [join(folder, name)] : [])),
     );
     for (const entry of depth < MAX_DEPTH ? entries : [])
-      if (entry.isDirectory() && !entry.name.startsWith('.') && !SKIPPED.has(entry.name))
+      if (
+        entry.isDirectory() &&
+        !entry.name.startsWith('.') &&
+        !SKIPPED.has(entry.name) &&
+        !(has('workspace.json') && NOT_ITS_RUNS.has(entry.name))
+      )
         folders.push({ folder: join(folder, entry.name), depth: depth + 1 });
   }
   return files;

@@ -12,12 +12,15 @@ const NAMED = new Map([
 
 export const wordFor = (value: number): string | undefined => [...NAMED].find(([, named]) => named === value)?.[0];
 
+export const allNumerals = (text: string): number[] =>
+  [...text.matchAll(/-?\d[\d,]*(?:\.\d+)?/g)].map(([numeral]) => Number(numeral.replaceAll(',', '')));
+
 /** In order. The numbers of steps and of list entries are labels, and left out. */
 export function numeralsIn(sample: string): number[] {
   const text = bare(sample)
     .replace(/\bstep\s*\d+/gi, '')
     .replace(/^[ \t]*\d+\. (?=[\p{L}*_#`(])/gmu, '');
-  return [...text.matchAll(/-?\d[\d,]*(?:\.\d+)?/g)].map(([numeral]) => Number(numeral.replaceAll(',', '')));
+  return allNumerals(text);
 }
 
 /** A tokenizer that splits digits has whole numbers above 9 only as words. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { bare, textOf, wordMatcher } from '../forms';
 import type { Asker } from '../judge/asker';
 import { questionOf } from '../judge/passages';
-import { numeralsIn } from '../numerals';
+import { allNumerals } from '../numerals';
 import type { Asked } from './questions';
 
 export const MATCH_VERSION = 'gate-match-1';
@@ -20,7 +20,7 @@ export function answerIn(reply: string, continued: boolean): string {
 
 /** A continuation opens with its number, and a reply ends with it. */
 export function matchesGold({ golds }: Asked, answer: string, continued: boolean): boolean {
-  const [text, number] = [textOf(answer), numeralsIn(answer).at(continued ? 0 : -1)];
+  const [text, number] = [textOf(answer), allNumerals(answer).at(continued ? 0 : -1)];
   return golds.some((gold) => (/^-?\d+(\.\d+)?$/.test(gold) ? number === Number(gold) : wordMatcher(gold)(text)));
 }
 
