@@ -135,6 +135,22 @@ describe.skipIf(!HAS_REDIS)('with a real Redis', () => {
     expect((await worker.ended).code).toBe(0);
   });
 
+  test('a job goes on while its command is stopped, and the same command collects it', async () => {
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    const server = await fakeLlm(async (turn, results) => (await held, solver(turn, results)));
+    const redis = await startRedis();
+    const [worker, args] = [await workerFor(redis, server), [...runOn(server, scratch()), '--queue', redis.url]];
+    const run = launch(args);
+    await until(() => server.requests.length > 0);
+    run.child.kill('SIGINT');
+    expect((await run.ended).code).toBe(130);
+    release();
+    await until(() => worker.jobs('finished').length === 2);
+    worker.child.kill('SIGKILL');
+    expect([(await cliJson(args)).macro_reward, server.requests.length]).toEqual([1, 4]);
+  });
+
   test.each(['checkpoint', 'scorer', 'runtime'])(
     'a worker with another %s refuses the job, which waits for one that fits',
     async (part) => {

@@ -64,6 +64,8 @@ test('run folders and traces give rewards for each thousand tokens, and a damage
   write('b', 'calibration.json', `{"trace_id": "b", "calibration": {"eligible": true}, ${episode(2)}}`);
   write('c', 'calibration.json', `{"trace_id": "c", "calibration": {"eligible": false}, ${episode(3)}}`);
   write('d', 'results.json', '{"rewa');
+  scratchFile('workspace.json', '{}', root);
+  write('review/examples/e', 'results.json', `{"trace_id": "e", "reward": 1, ${episode(4)}}`);
   const calls = [
     { usage: { prompt_tokens: 100, cached_input_tokens: 50, completion_tokens: 20, reasoning_tokens: 10 } },
     { usage: { prompt_tokens: 70, completion_tokens: 10 } },
