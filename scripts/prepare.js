@@ -1,8 +1,7 @@
-// Installs and builds whatever is missing or stale. `ignore-scripts` turns npm's own `pre` hooks off.
+// Installs and builds whatever is missing or stale. npm runs it too, before it packs or installs this package.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -13,8 +12,20 @@ if (major < 20 || (major === 20 && minor < 19)) {
   process.exit(2);
 }
 
+// npm would link its temporary clone into place, and then delete it.
+const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global: isGlobal, npm_config_install_links: copies } = process.env;
+if (fromGit && isGlobal === 'true' && copies !== 'true') {
+  console.error('A global install from git needs --install-links. Run the same command with that flag.');
+  process.exit(2);
+}
+
+/** Workers compare the digest, so it has the same separator on every system, and none of a file manager's own files. */
 const filesUnder = (path) =>
-  statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesUnder(join(path, name))) : [path];
+  statSync(path).isDirectory()
+    ? readdirSync(path).flatMap((name) =>
+        /^\.|^(thumbs\.db|desktop\.ini)$/i.test(name) ? [] : filesUnder(`${path}/${name}`),
+      )
+    : [path];
 
 function digest(paths) {
   const hash = createHash('sha256');
@@ -40,7 +51,10 @@ function installed() {
 
 if (!installed()) {
   console.error('Installing packages…');
-  run('npm ci --include=dev --no-audit --no-fund --loglevel=error', [], { shell: true });
+  // onnxruntime-node's script would fetch CUDA libraries. The flags of an npm that runs this file must not carry over.
+  const flags = '--ignore-scripts --include=dev --global=false --location=project --dry-run=false';
+  // On Windows npm is a batch file, which needs a shell.
+  run(`npm ci ${flags} --no-audit --no-fund --loglevel=error`, [], { shell: true });
 }
 
 const stamp = 'out/sources.sha256';

@@ -20,7 +20,7 @@ export async function findElectron(): Promise<string> {
       cwd: PACKAGE_ROOT,
       timeout: FETCH_TIMEOUT_MS,
     });
-    return stdout.trim().split('\n').at(-1)!;
+    return stdout.trim().split(/\r?\n/).at(-1)!;
   } catch (error) {
     throw new Error(
       messageOf(error).includes("Cannot find module 'electron'")
@@ -48,7 +48,7 @@ export async function runShell(command: readonly string[], hostArguments: readon
   const [code, signal] = (await once(shell, 'close')) as [number | null, string | null];
   if (output.includes(SHELL_READY) || shell.killed) return code ?? 0;
   const reason = complaint
-    .split('\n')
+    .split(/\r?\n/)
     .find((line) => line.trim())
     ?.replace(/^\[.*?\]\s*/, '')
     .replace(/\.$/, '');

@@ -42,7 +42,7 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
     );
   }
   const stop = (): void => void server.close().finally(() => process.exit(0));
-  for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.once(event, stop);
+  for (const event of ['SIGINT', 'SIGTERM', 'SIGBREAK', 'disconnect']) process.once(event, stop);
   return { host, access, server };
 }
 

@@ -29,7 +29,8 @@ export async function run({ queue, ...options }: Options): Promise<void> {
     const machine: Machine = { name: ownName(), model, inference, workspace, scratch, editor: options, judge };
     const stamp = stampOf(model.identity);
     await sweepScratch(machine);
-    const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+    // Windows has no SIGTERM. Its service managers send Ctrl-Break.
+    const stopped = Promise.race(['SIGINT', 'SIGTERM', 'SIGBREAK'].map((signal) => once(process, signal)));
     const worker = await startWorker(link, {
       stamp,
       concurrency: options.concurrency,

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
-import { mkdir, open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, open, readFile, realpath, rm, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { codeOf, UserError } from './errors';
+import { rename } from './rename';
 import { formatBytes } from './text';
 
 const CAUSES: Record<string, string> = {
@@ -12,6 +13,7 @@ const CAUSES: Record<string, string> = {
   EISDIR: 'it is a folder, not a file. Name a file',
   EACCES: 'permission was denied. Check its permissions',
   EPERM: 'permission was denied. Check its permissions',
+  EBUSY: 'another program has it open. Close it there and try again',
   EROFS: 'the disk is read-only. Choose another place',
   ENOSPC: 'the disk is full. Free some space and try again',
   EDQUOT: 'the disk quota is used up. Free some space and try again',

@@ -28,4 +28,6 @@ export interface Desktop {
   pathOf(file: File): string;
   setMenu(entries: MenuEntry[]): void;
   onCommand(listener: (id: string) => void): void;
+  /** Files that the system has asked the app to open, including any from before the page loaded. */
+  onOpen(listener: (paths: string[]) => void): void;
 }

@@ -1,9 +1,16 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { posix, win32 } from 'node:path';
 import { entryPath } from '../common/package';
 
 /** A host that dies this often within the window is not started again. */
 const MAX_RESTARTS = 3;
 const RESTART_WINDOW_MS = 60_000;
+
+/** An installed app has its own, which scripts/after-pack.js puts there. Otherwise the launcher names the one it runs on. */
+export function stockNode(env: NodeJS.ProcessEnv, resources: string | undefined, platform = process.platform): string {
+  if (resources === undefined) return env.INTRAWEIGHT_NODE ?? 'node';
+  return platform === 'win32' ? win32.join(resources, 'node', 'node.exe') : posix.join(resources, 'node', 'node');
+}
 
 export interface HostEvents {
   /** A one-time link to the page of a host that has just started. */
@@ -21,6 +28,7 @@ export class HostProcess {
   private stopped = false;
 
   constructor(
+    private readonly node: string,
     private readonly env: NodeJS.ProcessEnv,
     private readonly events: HostEvents,
   ) {}
@@ -32,7 +40,7 @@ export class HostProcess {
   start(): void {
     const { env, events } = this;
     const flags = JSON.parse(env.INTRAWEIGHT_HOST_ARGUMENTS ?? '[]') as string[];
-    const child = (this.child = spawn(env.INTRAWEIGHT_NODE ?? 'node', [entryPath('cli'), 'shell-host', ...flags], {
+    const child = (this.child = spawn(this.node, [entryPath('cli'), 'shell-host', ...flags], {
       env,
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       windowsHide: true,

@@ -2,14 +2,23 @@ import { join } from 'node:path';
 import type * as Electron from 'electron';
 import { PACKAGE_ROOT } from '../common/package';
 import { SHELL_READY } from '../common/shell';
-import { HostProcess } from './host-process';
+import { HandedPaths, pathsIn } from './handed-paths';
+import { HostProcess, stockNode } from './host-process';
 import { addNativeParts, type NativeApi } from './native';
 
 /** The parts of Electron that the shell uses, so that tests can stand in for them. */
 export interface ElectronApi extends NativeApi {
-  app: Pick<Electron.App, 'requestSingleInstanceLock' | 'whenReady' | 'quit' | 'exit' | 'enableSandbox' | 'on'>;
+  app: Pick<
+    Electron.App,
+    'requestSingleInstanceLock' | 'whenReady' | 'quit' | 'exit' | 'enableSandbox' | 'on' | 'isPackaged' | 'commandLine'
+  >;
   BrowserWindow: new (options: Electron.BrowserWindowConstructorOptions) => Electron.BrowserWindow;
 }
+
+type Launch = Pick<NodeJS.Process, 'env' | 'argv' | 'cwd' | 'defaultApp' | 'resourcesPath'>;
+
+/** Reloading can't mend the others, such as a failed launch. */
+const MENDED_BY_RELOAD = ['crashed', 'oom', 'killed', 'abnormal-exit', 'memory-eviction'];
 
 /** One window on the host's own page, which may go nowhere else and may ask for nothing. */
 function createWindow({ BrowserWindow }: ElectronApi, isOurs: (url: string) => boolean): Electron.BrowserWindow {
@@ -20,6 +29,7 @@ function createWindow({ BrowserWindow }: ElectronApi, isOurs: (url: string) => b
     minWidth: 960,
     minHeight: 600,
     show: false,
+    icon: join(PACKAGE_ROOT, 'resources', 'icon.png'),
     webPreferences: {
       preload: join(PACKAGE_ROOT, 'out', 'preload', 'index.cjs'),
       contextIsolation: true,
@@ -39,36 +49,51 @@ function createWindow({ BrowserWindow }: ElectronApi, isOurs: (url: string) => b
   const allowed = (permission: string): boolean => permission === 'clipboard-sanitized-write';
   webContents.session.setPermissionRequestHandler((_, permission, answer) => answer(allowed(permission)));
   webContents.session.setPermissionCheckHandler((_, permission) => allowed(permission));
-  webContents.on(
-    'render-process-gone',
-    (_, { reason }) => ['crashed', 'oom', 'killed'].includes(reason) && webContents.reload(),
-  );
+  webContents.on('render-process-gone', (_, { reason }) => MENDED_BY_RELOAD.includes(reason) && webContents.reload());
+  // Electron shows no prompt, so the window would just refuse to close. The page's storage keeps what is unsaved.
+  webContents.on('will-prevent-unload', (event) => event.preventDefault());
   window.once('ready-to-show', () => window.show());
   return window;
 }
 
-export async function startShell(
-  electron: ElectronApi,
-  env: NodeJS.ProcessEnv = process.env,
-): Promise<HostProcess | undefined> {
+export async function startShell(electron: ElectronApi, launch: Launch = process): Promise<HostProcess | undefined> {
   const { app, dialog } = electron;
-  if (!app.requestSingleInstanceLock()) {
+  const paths = pathsIn(launch.argv, launch.cwd(), launch.defaultApp === true);
+  // They travel as data, because Chromium reorders the `argv` that the first instance is given.
+  if (!app.requestSingleInstanceLock({ paths })) {
     console.log(SHELL_READY);
     app.quit();
     return undefined;
   }
-  app.enableSandbox();
+  const handed = new HandedPaths();
+  handed.add(paths);
+  // A file that starts the app on macOS arrives before `ready`.
+  app.on('open-file', (event, path) => {
+    event.preventDefault();
+    handed.add([path]);
+  });
+  app.on('second-instance', (_event, _argv, _cwd, data) =>
+    handed.add((data as { paths?: string[] } | null)?.paths ?? []),
+  );
+  // It would override the switch, which is given only where Chromium's sandbox can't start.
+  if (!app.commandLine.hasSwitch('no-sandbox')) app.enableSandbox();
   await app.whenReady();
   console.log(SHELL_READY);
 
   let origin = '';
   const isOurs = (url: string): boolean => URL.canParse(url) && new URL(url).origin === origin;
   const window = createWindow(electron, isOurs);
-  addNativeParts(electron, window, isOurs);
-  const host = new HostProcess(env, {
+  addNativeParts(electron, window, isOurs, handed);
+  const node = stockNode(launch.env, app.isPackaged ? launch.resourcesPath : undefined);
+  const host = new HostProcess(node, launch.env, {
     onLink(link) {
       origin = new URL(link).origin;
-      window.loadURL(link).catch((error: unknown) => console.error(error));
+      if (window.isDestroyed()) return;
+      window.loadURL(link).catch((error: unknown) => {
+        console.error(error);
+        // A window that was never shown could never be closed.
+        if (!window.isDestroyed()) window.show();
+      });
     },
     onGaveUp(reason) {
       dialog.showErrorBox('Intraweight has stopped', reason);
@@ -77,10 +102,12 @@ export async function startShell(
   });
   host.start();
 
-  app.on('second-instance', () => {
+  handed.onAdded = () => {
+    if (window.isDestroyed()) return;
+    window.webContents.send('paths-waiting');
     if (window.isMinimized()) window.restore();
     window.focus();
-  });
+  };
   // On macOS too: a model holds gigabytes, and should not outlive its window.
   app.on('window-all-closed', () => app.quit());
   app.on('will-quit', () => host.stop());

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, rm, rmdir, stat } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, rmdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { UserError } from '../common/errors';
 import { explainFileError, isInside, realPlace } from '../common/files';
 import { randomHex } from '../common/hash';
+import { rename } from '../common/rename';
 import type { Checkpoint } from '../engine/checkpoint';
 import { hubSettings } from '../engine/hub/settings';
 import { readPatchMetadata } from './patch-file';

@@ -25,7 +25,7 @@ export function serveParent(handlers: Handlers): void {
   if (!process.connected) die();
   process.on('disconnect', die);
   // Ctrl-C reaches the whole process group. The parent decides what it means.
-  process.on('SIGINT', () => undefined);
+  for (const signal of ['SIGINT', 'SIGBREAK']) process.on(signal, () => undefined);
   process.on('message', (message: Request) => {
     const { id } = message;
     if ('cancel' in message) return running.get(id)?.abort();

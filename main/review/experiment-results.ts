@@ -1,11 +1,12 @@
 // What an experiment found, and the files that others read it from: protocol.json, the result CSVs and the traces.
 import { existsSync } from 'node:fs';
-import { appendFile, readFile, rename, writeFile } from 'node:fs/promises';
+import { appendFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { explainFileError, writeAtomic, writeJson } from '../common/files';
 import { jsonDigest } from '../common/hash';
 import { groupBy, mean } from '../common/lists';
 import { buildDigest, VERSION } from '../common/package';
+import { rename } from '../common/rename';
 import { BASELINES, type Baseline } from '../editors/baselines';
 import { labelOf } from '../editors/editor';
 import type { ExperimentFolder } from '../editors/experiment/folder';

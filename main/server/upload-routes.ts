@@ -1,6 +1,6 @@
 // A browser can't tell the host where a dropped file lies, so it sends a copy, which is kept in the workspace.
 import { createWriteStream } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { FastifyInstance } from 'fastify';
@@ -9,6 +9,8 @@ import { UserError } from '../common/errors';
 import { explainFileError } from '../common/files';
 import { parseWith } from '../common/parse';
 import { formatBytes } from '../common/text';
+import { rename } from '../common/rename';
+import { windowsAllows } from '../common/file-names';
 import type { Host } from './host';
 
 const MAX_UPLOAD_BYTES = 20e9;
@@ -16,7 +18,10 @@ const MAX_UPLOAD_BYTES = 20e9;
 const querySchema = z.object({
   /** Files that are dropped together share a folder. */
   batch: z.string().regex(/^[0-9a-f]{16}$/),
-  name: z.string().regex(/^[^./\\:\p{Cc}][^/\\:\p{Cc}]{0,200}$/u, "expected a plain file's name"),
+  name: z
+    .string()
+    .regex(/^[^./\\:\p{Cc}][^/\\:\p{Cc}]{0,200}$/u, "expected a plain file's name")
+    .refine((name) => process.platform !== 'win32' || windowsAllows(name), 'expected a name that Windows allows'),
 });
 
 export function addUploadRoutes(app: FastifyInstance, host: Host): void {

@@ -5,7 +5,7 @@ import type { Progress } from '../../main/common/work';
 import type { Opened } from '../../main/server/opening';
 import { call, latestOnly, post, randomId } from '../host/client';
 import { desktop } from '../host/desktop';
-import { notify, openModel, refreshStatus, show, useApp } from '../state/app';
+import { notify, openModel, refreshStatus, report, show, useApp } from '../state/app';
 import { openCircuit } from '../state/circuit';
 import { currentDraft, newDraft } from '../state/draft';
 import { openLesson } from '../state/lesson';
@@ -89,6 +89,14 @@ export async function openPath(path: string, name = fileName(path)): Promise<voi
     }),
   );
   await takeOpened(opened, name, () => openPath(path, name));
+}
+
+/** In the window, opens what the user double-clicks in a file manager. One at a time, as each would cancel the last. */
+export function openHandedPaths(): void {
+  let last = Promise.resolve();
+  desktop?.onOpen((paths) => {
+    for (const path of paths) last = last.then(() => openPath(path)).catch(report);
+  });
 }
 
 /** The files of a model or a rollout. Others in a dropped folder are not sent. */

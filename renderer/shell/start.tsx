@@ -2,6 +2,7 @@ import { startTransition } from 'react';
 import { createRoot } from 'react-dom/client';
 import { bindCommands } from '../commands/bindings';
 import { loadEditor } from '../editor/load';
+import { openHandedPaths } from '../files/open';
 import { App } from './App';
 import { watchHost } from '../state/app';
 import { followCircuit } from '../state/circuit';
@@ -26,5 +27,6 @@ void restoreDraft().then(() => {
   followEpisode();
   followRollout();
   bindCommands();
+  openHandedPaths();
   startTransition(() => createRoot(document.getElementById('root')!).render(<App />));
 });

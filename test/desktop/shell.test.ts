@@ -11,16 +11,17 @@ import { fixture, scratch, scratchFile } from '../support/files';
 const spies = (...names) => Object.fromEntries(names.map((name) => [name, vi.fn()]));
 const PATIENT = { timeout: 30_000 };
 
-async function start({ first = true, model = fixture('tiny', 'llama') } = {}) {
+async function start({ first = true, model = fixture('tiny', 'llama'), argv = ['app'], early = () => undefined } = {}) {
   const app = Object.assign(new EventEmitter(), spies('quit', 'exit', 'enableSandbox', 'whenReady'), {
-    requestSingleInstanceLock: () => first,
+    requestSingleInstanceLock: vi.fn(() => first),
+    commandLine: { hasSwitch: (name) => argv.includes(`--${name}`) },
   });
   const session = spies('setPermissionRequestHandler', 'setPermissionCheckHandler');
   const webContents = Object.assign(new EventEmitter(), spies('setWindowOpenHandler', 'reload', 'send'), {
     session,
     ipc: spies('handle', 'on'),
   });
-  const window = Object.assign(new EventEmitter(), spies('show', 'focus', 'restore', 'isMinimized'), {
+  const window = Object.assign(new EventEmitter(), spies('show', 'focus', 'restore', 'isMinimized', 'isDestroyed'), {
     webContents,
     loadURL: vi.fn(async () => undefined),
   });
@@ -39,7 +40,9 @@ async function start({ first = true, model = fixture('tiny', 'llama') } = {}) {
     INTRAWEIGHT_NODE: process.execPath,
     INTRAWEIGHT_HOST_ARGUMENTS: JSON.stringify([`--model=${model}`, '--port=0']),
   };
-  const host = await startShell(electron, env);
+  const starting = startShell(electron, { env, argv, cwd: () => fixture() });
+  early(app);
+  const host = await starting;
   onTestFinished(() => host?.stop());
   const link = async (count) => {
     await expect.poll(() => window.loadURL.mock.calls.length, PATIENT).toBe(count);
@@ -71,6 +74,9 @@ test("the window is isolated, and stays on the host's page", async () => {
     });
     expect(blocked).toEqual([0, 1, 1, 1]);
   }
+  const unload = spies('preventDefault');
+  webContents.emit('will-prevent-unload', unload);
+  expect(unload.preventDefault).toHaveBeenCalled();
   expect(webContents.setWindowOpenHandler.mock.lastCall[0]({ url })).toEqual({ action: 'deny' });
   expect(webContents.session.setPermissionCheckHandler.mock.lastCall[0](null, 'media')).toBe(false);
 });
@@ -91,10 +97,21 @@ test('a host that cannot start says why in a dialog', async () => {
   await expect.poll(() => dialog.showErrorBox.mock.lastCall?.[1], PATIENT).toMatch(/has no config.json/);
 });
 
-test('a second instance hands over to the first', async () => {
-  const [one, two] = [await start(), await start({ first: false })];
+test('files reach the page once: from the command line, from macOS before ready, and from a second instance', async () => {
+  const early = (app) => app.emit('open-file', spies('preventDefault'), fixture('tiny', 'llama', 'model.safetensors'));
+  const one = await start({ argv: ['app', '--no-sandbox', 'a.patch.py'], early });
+  const two = await start({ first: false, argv: ['app', 'b.safetensors'] });
+  expect(one.app.enableSandbox).not.toHaveBeenCalled();
   expect([two.host, two.BrowserWindow.mock.calls.length, two.app.quit.mock.calls.length]).toEqual([undefined, 0, 1]);
-  one.app.emit('second-instance');
+  const [, takePaths] = one.webContents.ipc.handle.mock.calls.find(([channel]) => channel === 'take-paths');
+  const [ours, foreign] = [await one.link(1), 'https://example.com/'].map((url) => ({ senderFrame: { url } }));
+  expect([takePaths(foreign), takePaths(ours)]).toEqual([[], [fixture('a.patch.py'), fixture('tiny', 'llama')]]);
+
+  one.app.emit('second-instance', {}, [], '', two.app.requestSingleInstanceLock.mock.lastCall[0]);
+  expect([one.webContents.send.mock.lastCall, takePaths(ours)]).toEqual([
+    ['paths-waiting'],
+    [fixture('b.safetensors')],
+  ]);
   expect(one.window.focus).toHaveBeenCalled();
 });
 
@@ -116,11 +133,14 @@ test("the menu and the dialogs serve the host's page, and no other", async () =>
   const [ours, foreign] = [await link(1), 'https://example.com/'].map((url) => ({ senderFrame: { url } }));
   const [[, setMenu]] = webContents.ipc.on.mock.calls;
   const entries = [{ id: 'open', label: 'Open', menu: 'File', keys: 'CmdOrCtrl+O', enabled: true }];
+  Menu.buildFromTemplate.mockClear();
   setMenu(foreign, entries);
   setMenu(ours, entries);
   expect(Menu.buildFromTemplate).toHaveBeenCalledOnce();
   const [item] = Menu.buildFromTemplate.mock.lastCall[0].find(({ label }) => label === 'File').submenu;
-  item.click();
+  item.click(item, undefined, { triggeredByAccelerator: true });
+  expect(webContents.send).not.toHaveBeenCalled();
+  item.click(item, undefined, {});
   expect([item.accelerator, webContents.send.mock.lastCall]).toEqual(['CmdOrCtrl+O', ['command', 'open']]);
 
   const [[, choosePath]] = webContents.ipc.handle.mock.calls;

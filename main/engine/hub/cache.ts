@@ -1,8 +1,9 @@
 // The layout of huggingface_hub's cache, which we share: blobs/<hash>, refs/<branch>, snapshots/<commit>/<name>.
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, rm, symlink } from 'node:fs/promises';
+import { mkdir, readFile, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { ifMissing, writeAtomic } from '../../common/files';
+import { rename } from '../../common/rename';
 import type { ModelIdentity } from '../checkpoint';
 
 export const isCommit = (revision: string): boolean => /^[0-9a-f]{40}$/.test(revision);

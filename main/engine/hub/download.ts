@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { mkdir, open, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
@@ -8,6 +8,7 @@ import type { Response } from 'undici';
 import { codeOf, isAbort, UserError } from '../../common/errors';
 import { explainFileError, ifMissing } from '../../common/files';
 import type { Work } from '../../common/work';
+import { rename } from '../../common/rename';
 import { isCommit, type RepoCache } from './cache';
 import { type HubClient, HubUnreachable, type Listed } from './client';
 

@@ -6,6 +6,7 @@ import { UserError } from '../../common/errors';
 import { isInside, realPlace } from '../../common/files';
 import { plural } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
+import { avoidingDevices } from '../../common/file-names';
 import type { OpenModel } from '../../engine/open';
 import { checkOutside } from '../../patch/output-path';
 import { loadRollout } from '../rollouts/load';
@@ -44,10 +45,13 @@ const pathOf = (part: string | Line): string => (typeof part === 'string' ? part
 const partsOf = ({ parts }: Entry): (string | Line)[] => Object.values(parts).filter(Boolean) as (string | Line)[];
 
 const safeName = (name: string): string =>
-  name
-    .replace(/[^\p{L}\p{N}_.@+-]+/gu, '_')
-    .replace(/^\.+|\.+$/g, '')
-    .slice(0, 80) || 'rollout';
+  avoidingDevices(
+    name
+      .replace(/[^\p{L}\p{N}_.@+-]+/gu, '_')
+      .replace(/^\.+/, '')
+      .slice(0, 80)
+      .replace(/\.+$/, '') || 'rollout',
+  );
 
 async function isBundleZip(path: string): Promise<boolean> {
   const file = await open(path);

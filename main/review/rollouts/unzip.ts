@@ -1,6 +1,6 @@
 // Unpacks a zip once, into a folder named by its content. Only plain files come out, and only inside that folder.
 import { createReadStream, createWriteStream, existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, rm, stat, statfs, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, stat, statfs, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -12,6 +12,8 @@ import { randomHex, sha256 } from '../../common/hash';
 import { tryJson } from '../../common/parse';
 import { clip, formatBytes, formatCount, oneLine, quote } from '../../common/text';
 import { Slots, type Work } from '../../common/work';
+import { rename } from '../../common/rename';
+import { windowsAllows } from '../../common/file-names';
 
 const MAX_ZIP_ENTRIES = 200_000;
 const MAX_ZIP_BYTES = 64e9;
@@ -31,7 +33,8 @@ function refusal({ name, entry }: Member): string | undefined {
   const type = (entry.externalFileAttributes >>> 16) & 0o170000;
   if (type === 0o120000) return 'it is a link';
   if (/^\/|^[a-z]:|\0/i.test(name) || name.split('/').includes('..')) return 'its path leads out of the zip';
-  if (process.platform === 'win32' && /:|(^|\/)\.\.[. ]*(\/|$)/.test(name)) return 'Windows has no such name';
+  if (process.platform === 'win32' && !name.split('/').every((part) => part === '.' || windowsAllows(part)))
+    return 'Windows has no such name';
   if (entry.isEncrypted()) return 'it is encrypted';
   return [STORED, DEFLATED].includes(entry.compressionMethod) ? undefined : 'it is not compressed with Deflate';
 }

@@ -1,11 +1,12 @@
 // A zip or a folder that appears whole or not at all.
 import { createReadStream, existsSync } from 'node:fs';
-import { mkdir, open, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { mkdir, open, rm, rmdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { Zip, ZipDeflate } from 'fflate';
 import { UserError } from '../../common/errors';
 import { explainFileError } from '../../common/files';
 import { randomHex } from '../../common/hash';
+import { rename } from '../../common/rename';
 import type { Breathe } from './model-rows';
 
 export type Content = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
