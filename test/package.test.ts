@@ -4,9 +4,9 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { PACKAGE_ROOT } from '../main/common/package';
+import { PACKAGE_ROOT, pinnedVersion } from '../main/common/package';
 import { SOLUTION, TASK } from './support/fake-llm';
-import { copyOfTiny, scratch, scratchFile } from './support/files';
+import { copyOfTiny, readJson, scratch, scratchFile } from './support/files';
 
 /** `npm test` exports the checkout's own settings, which a user's shell doesn't have. */
 const env = {
@@ -18,6 +18,14 @@ const env = {
   ONNXRUNTIME_NODE_INSTALL: 'skip',
 };
 const shell = async (command, cwd) => (await promisify(exec)(command, { cwd, env })).stdout;
+
+// npm 10 doesn't know `allowScripts`. `npm install` may put the mark back; take it out again.
+test("the lock file doesn't mark ONNX Runtime's install script, so that `npm ci` fetches no CUDA libraries", () => {
+  const { version, hasInstallScript } = readJson(PACKAGE_ROOT, 'package-lock.json').packages[
+    'node_modules/onnxruntime-node'
+  ];
+  expect([version, hasInstallScript]).toEqual([pinnedVersion('onnxruntime-node'), undefined]);
+});
 
 test('the packed package installs and grades outside the checkout', { timeout: 300_000 }, async () => {
   const folder = scratch();

@@ -1,7 +1,7 @@
 // What a worker and its jobs must have in common. Each stamp has a queue of its own, so no job reaches another worker.
 import { z } from 'zod';
 import { jsonDigest } from '../common/hash';
-import { VERSION } from '../common/package';
+import { buildDigest, VERSION } from '../common/package';
 import type { ModelIdentity } from '../engine/checkpoint';
 import { runtimeInfo } from '../engine/runtime';
 import { SCORER_VERSION } from '../suites/iwibench/rules';
@@ -17,7 +17,7 @@ export function stampOf({ model_id, revision }: ModelIdentity): Stamp {
   return {
     checkpoint: `${model_id}@${revision}`,
     scorer: `${SCORER_VERSION} on items ${FAMILY_VERSION}`,
-    runtime: `Intraweight ${VERSION}, engine ${engine}, ONNX Runtime ${onnxruntime}`,
+    runtime: `Intraweight ${VERSION} (build ${buildDigest()?.slice(0, 7) ?? 'unknown'}), engine ${engine}, ONNX Runtime ${onnxruntime}`,
   };
 }
 
