@@ -1,16 +1,14 @@
-import { UserError } from '../common/errors';
-import { clip, plural, quote } from '../common/text';
+import { clip, plural } from '../common/text';
 import { Audits } from '../review/audit/audits';
 import { checkBundleOutput, exportBundle } from '../review/audit/export';
 import { type Audit, type Citation, FINDING_TITLES } from '../review/audit/findings';
 import { loadRollout } from '../review/rollouts/load';
 import type { Entry } from '../review/rollouts/rollout';
-import { type Columns, INDEX_FIELDS } from '../review/rollouts/scan';
 import { ModelShelf } from '../review/rows/shelf';
 import { Workspace } from '../workspace/workspace';
 import { interruptible, openNamedModel } from './context';
 import type { CommonOptions } from './options';
-import { scanAll } from './rollouts';
+import { columnsIn, scanAll } from './rollouts';
 import { terminal } from './terminal';
 
 interface Options extends CommonOptions {
@@ -19,20 +17,6 @@ interface Options extends CommonOptions {
 }
 
 type Audited = Omit<Entry, 'parts' | 'index_row'> & Audit & { claim: string | null };
-
-function columnsIn(pairs: readonly string[]): Columns {
-  return Object.fromEntries(
-    pairs
-      .flatMap((pair) => pair.split(/,(?=\w+=)/))
-      .map((pair) => {
-        const [, field, column] = /^(\w+)=(.*)$/.exec(pair) ?? [];
-        if (INDEX_FIELDS.some((one) => one === field)) return [field, column];
-        throw new UserError(
-          `--columns got ${quote(pair)}; expected field=column, where the field is one of ${INDEX_FIELDS.join(', ')}.`,
-        );
-      }),
-  ) as Columns;
-}
 
 function describe({ name, family, editor, planted, claim, changes, findings, unchecked }: Audited): string[] {
   const labelled = (label: string, lines: string[]): string[] =>

@@ -3,6 +3,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { VERSION } from '../common/package';
 import {
+  columnsOption,
   queueOption,
   seedList,
   wholeNumber,
@@ -172,6 +173,7 @@ withJudgeOptions(withCommonOptions(program.command('verify'), 'the one that each
   .description("replay rollouts' calls against their patches, and grade the patches again")
   .argument('<path...>', 'folders, zips, indexes, traces or patches')
   .option('--no-regrade', 'check only the weights')
+  .addOption(columnsOption())
   .action(async (paths: string[], options) => (await import('./verify')).run(paths, options));
 
 withJson(program.command('report'))
@@ -186,10 +188,7 @@ withJson(program.command('audit'))
   .option('--model <model>', "a folder or Hub id to read rows from (default: each rollout's own, if it is on disk)")
   .addOption(workspaceOption())
   .option('--export <file>', 'bundle the rollouts with the rows that they need: a .zip, or a new folder')
-  .option('--columns <field=column>', "name an index's column; repeatable", (pair, all: string[] = []) => [
-    ...all,
-    pair,
-  ])
+  .addOption(columnsOption())
   .action(async (paths: string[], options) => (await import('./audit')).run(paths, options));
 
 withJson(program.command('labels'))

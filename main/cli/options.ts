@@ -25,6 +25,12 @@ export const workspaceOption = (): Option =>
 export const queueOption = (description = 'have workers do the jobs, through Redis at this URL'): Option =>
   new Option('--queue <url>', description).env('INTRAWEIGHT_QUEUE');
 
+export const columnsOption = (): Option =>
+  new Option('--columns <field=column>', "name an index's column; repeatable").argParser((pair, all: string[] = []) => [
+    ...all,
+    pair,
+  ]);
+
 export const withJson = (command: Command): Command =>
   command.option('--json', 'print one JSON value on standard output');
 

@@ -1,5 +1,6 @@
 import { UserError } from '../common/errors';
 import { readText } from '../common/files';
+import { rowsIn, tooManyRows } from '../common/lines';
 import { isRecord, parseJson, tryJson } from '../common/parse';
 import { clip, formatCount } from '../common/text';
 
@@ -25,10 +26,9 @@ function promptOf(entry: unknown, place: string): string {
 
 /** A JSON list, JSON Lines, or a prompt a line. The content decides, and a JSON name or opening rules out plain text. */
 export function parsePrompts(text: string, name: string): string[] {
-  const lines = text
-    .split('\n')
-    .flatMap((line, i) => (line.trim() ? [{ line, place: `Line ${i + 1} of ${name}` }] : []));
   const whole = tryJson(text);
+  if (Array.isArray(whole) && whole.length > MAX_PROMPTS) throw tooManyRows(name, MAX_PROMPTS);
+  const lines = Array.isArray(whole) ? [] : rowsIn(text, name, MAX_PROMPTS);
   const isJsonLine = ({ line }: { line: string }): boolean => /^\s*["{]/.test(line) && tryJson(line) !== undefined;
   const jsonLines =
     /\.(jsonl|ndjson)$/i.test(name) ||
@@ -43,10 +43,6 @@ export function parsePrompts(text: string, name: string): string[] {
 
   if (prompts.length === 0)
     throw new UserError(`${name} has no prompts; expected a JSON list of strings, JSON Lines, or one prompt a line.`);
-  if (prompts.length > MAX_PROMPTS)
-    throw new UserError(
-      `${name} has ${formatCount(prompts.length)} prompts; the limit is ${formatCount(MAX_PROMPTS)}. Split the file.`,
-    );
   return prompts;
 }
 

@@ -14,7 +14,7 @@ export type RemoteFlags = Omit<
 export const amount =
   (what: string, most: number) =>
   (text: string): number => {
-    if (/^(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text) && Number(text) <= most) return Number(text);
+    if (/^(\d+(\.\d*)?|\.\d+)(e-?\d+)?$/.test(text) && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Expected ${what}.`);
   };
 

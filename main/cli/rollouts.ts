@@ -1,11 +1,25 @@
 // The rollouts in the paths that a command was given.
 import { UserError } from '../common/errors';
-import { plural } from '../common/text';
+import { plural, quote } from '../common/text';
 import type { Work } from '../common/work';
 import { distinct, hashFile } from '../review/rollouts/identity';
 import type { Entry } from '../review/rollouts/rollout';
-import { type Columns, scan } from '../review/rollouts/scan';
+import { type Columns, INDEX_FIELDS, scan } from '../review/rollouts/scan';
 import type { Workspace } from '../workspace/workspace';
+
+export function columnsIn(pairs: readonly string[]): Columns {
+  return Object.fromEntries(
+    pairs
+      .flatMap((pair) => pair.split(/,(?=\w+=)/))
+      .map((pair) => {
+        const [, field, column] = /^(\w+)=(.*)$/.exec(pair) ?? [];
+        if (INDEX_FIELDS.some((one) => one === field)) return [field, column];
+        throw new UserError(
+          `--columns got ${quote(pair)}; expected field=column, where the field is one of ${INDEX_FIELDS.join(', ')}.`,
+        );
+      }),
+  ) as Columns;
+}
 
 export async function scanAll(paths: readonly string[], workspace: Workspace, columns: Columns, work: Work) {
   const [entries, problems, bundles] = [[] as Entry[], [] as string[], [] as string[]];

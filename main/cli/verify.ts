@@ -12,10 +12,10 @@ import type { JudgeChoice } from '../suites/iwibench/judge/choose';
 import { Workspace } from '../workspace/workspace';
 import { interruptible, openNamedModel } from './context';
 import type { CommonOptions } from './options';
-import { scanAll } from './rollouts';
+import { columnsIn, scanAll } from './rollouts';
 import { terminal } from './terminal';
 
-type Options = CommonOptions & JudgeChoice & { regrade: boolean };
+type Options = CommonOptions & JudgeChoice & { regrade: boolean; columns?: string[] };
 type Verified = Pick<Entry, 'id' | 'name' | 'path' | 'trace_id'> & Verification & { problems: string[] };
 
 /** The model for these rollouts, or why there is none. A failure to open `--model` is the user's to mend. */
@@ -81,9 +81,10 @@ async function verifyAll(entries: Entry[], workspace: Workspace, options: Option
 }
 
 export async function run(paths: string[], options: Options): Promise<void> {
+  const columns = columnsIn(options.columns ?? []);
   const workspace = await Workspace.open(options.workspace);
   await interruptible(async (work) => {
-    const { entries, problems } = await scanAll(paths, workspace, {}, work);
+    const { entries, problems } = await scanAll(paths, workspace, columns, work);
     for (const problem of problems) terminal.note(`warning: ${problem}`);
     const rollouts = await verifyAll(entries, workspace, options, work);
     terminal.result(options.json, { rollouts, problems }, () => [summaryOf(rollouts)]);

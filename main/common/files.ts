@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, statSync } from 'node:fs';
-import { mkdir, open, readFile, realpath, rm, stat } from 'node:fs/promises';
+import { constants, createReadStream, existsSync, statSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readFile, realpath, rm, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { codeOf, UserError } from './errors';
 import { rename } from './rename';
@@ -36,16 +36,37 @@ export const ifMissing =
 
 export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
+/** A terminal may be typed into, but a device such as /dev/zero never ends. */
+const MAX_DEVICE_BYTES = 1e6;
+
 export async function readBytes(path: string, what: string, limit: number): Promise<Buffer> {
+  const refuse = (size: string, most: number): UserError =>
+    new UserError(`The ${what} ${path} is ${size}; the limit is ${formatBytes(most)}.`);
   try {
-    const { size } = await stat(path);
-    if (size > limit) {
-      throw new UserError(`The ${what} ${path} is ${formatBytes(size)}; the limit is ${formatBytes(limit)}.`);
-    }
-    return await readFile(path);
+    const stats = await stat(path);
+    if (stats.size > limit) throw refuse(formatBytes(stats.size), limit);
+    if (stats.isFile() && stats.size > 0) return await readFile(path);
+    // A pipe or a device doesn't know its size.
+    const most = stats.isCharacterDevice() ? Math.min(limit, MAX_DEVICE_BYTES) : limit;
+    const chunks: Buffer[] = [];
+    for await (const chunk of createReadStream(path, { end: most })) chunks.push(chunk as Buffer);
+    const bytes = Buffer.concat(chunks);
+    if (bytes.length > most) throw refuse('too long', most);
+    return bytes;
   } catch (error) {
     throw explainFileError(error, `read the ${what} ${path}`);
   }
+}
+
+/** For reading at offsets, which a pipe or a device doesn't allow. It never waits for a pipe's writer. */
+export async function openFile(path: string): Promise<FileHandle> {
+  const file = await open(path, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0));
+  const stats = await file.stat();
+  if (stats.isFile()) return file;
+  await file.close();
+  throw new UserError(
+    `Can't read ${path}: ${stats.isDirectory() ? CAUSES.EISDIR : 'it is a pipe or a device. Save its content in a file'}.`,
+  );
 }
 
 /** Text as editors really save it: UTF-8 or UTF-16, with or without a BOM, with any line ending. */

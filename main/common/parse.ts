@@ -1,8 +1,12 @@
 import type { z } from 'zod';
 import { messageOf, UserError } from './errors';
+import { excessIn } from './json-size';
 import { clip, oneLine } from './text';
 
-export function parseJson(text: string, what: string): unknown {
+/** `maxRows` is for a list at the top. */
+export function parseJson(text: string, what: string, maxRows?: number): unknown {
+  const excess = excessIn(text, maxRows);
+  if (excess) throw new UserError(`${what} ${excess}.`);
   try {
     return JSON.parse(text);
   } catch (error) {
@@ -15,7 +19,7 @@ export function parseWith<Schema extends z.ZodType>(schema: Schema, input: unkno
   const result = schema.safeParse(input, { reportInput: true });
   if (result.success) return result.data;
   const issue = result.error.issues[0]!;
-  const place = issue.path.length > 0 ? `${issue.path.map(String).join('.')}: ` : '';
+  const place = issue.path.length > 0 ? `${clip(issue.path.map(String).join('.'), 200)}: ` : '';
   const found =
     issue.input === undefined || typeof issue.input === 'object' ? '' : clip(JSON.stringify(issue.input), 60);
   const problem = issue.message
@@ -27,15 +31,19 @@ export function parseWith<Schema extends z.ZodType>(schema: Schema, input: unkno
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** Nothing, for text that is not JSON. */
+/** Nothing, for text that is not JSON or is beyond its limits. */
 export function tryJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return excessIn(text) ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }
 }
 
 /** `JSON.parse` would round a 64-bit seed, so long ones become text first. A quote inside a string is escaped. */
-export const parseKeepingSeeds = (text: string, name: string): unknown =>
-  parseJson(text.replace(/(?<!\\)("(?:\w*seed|parameter|probe|test)"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"'), name);
+export const parseKeepingSeeds = (text: string, name: string, maxRows?: number): unknown =>
+  parseJson(
+    text.replace(/(?<!\\)("(?:\w*seed|parameter|probe|test)"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"'),
+    name,
+    maxRows,
+  );

@@ -1,17 +1,14 @@
 // The rows of a dataset file, recognised by its content: Parquet, JSON Lines, or JSON.
 import { messageOf, UserError } from './errors';
 import { decodeText } from './files';
+import { linesIn, rowsIn, tooManyRows } from './lines';
 import { parseKeepingSeeds } from './parse';
-import { clip, formatCount, oneLine } from './text';
+import { clip, oneLine } from './text';
 
 export interface PlacedRecord {
   /** Where it is, for messages. */
   place: string;
   value: unknown;
-}
-
-function checkCount(count: number, name: string, limit: number): void {
-  if (count > limit) throw new UserError(`${name} has ${formatCount(count)} rows; the limit is ${formatCount(limit)}.`);
 }
 
 async function parquetRows(bytes: Uint8Array, name: string, limit: number): Promise<unknown[]> {
@@ -22,7 +19,7 @@ async function parquetRows(bytes: Uint8Array, name: string, limit: number): Prom
   const file = new Uint8Array(bytes).buffer;
   try {
     const metadata = parquetMetadata(file);
-    checkCount(Number(metadata.num_rows), name, limit);
+    if (metadata.num_rows > limit) throw tooManyRows(name, limit);
     return await parquetReadObjects({ file, metadata, compressors });
   } catch (error) {
     if (error instanceof UserError) throw error;
@@ -38,14 +35,8 @@ export async function recordsIn(bytes: Buffer, name: string, limit: number): Pro
   if (bytes.toString('latin1', 0, 4) === 'PAR1') return numbered(await parquetRows(bytes, name, limit));
   const text = decodeText(bytes, name);
   if (text.trim() === '') throw new UserError(`${name} is empty; expected Parquet, JSON Lines or JSON.`);
-  const lines = text
-    .split('\n')
-    .flatMap((line, i) => (line.trim() === '' ? [] : [{ line, place: `Line ${i + 1} of ${name}` }]));
-  if (/^\s*\[/.test(text) || (/^\s*\{/.test(text) && !/\}\s*$/.test(lines[0]!.line))) {
-    const values = [parseKeepingSeeds(text, name)].flat();
-    checkCount(values.length, name, limit);
-    return numbered(values);
-  }
-  checkCount(lines.length, name, limit);
-  return lines.map(({ line, place }) => ({ place, value: parseKeepingSeeds(line, place) }));
+  const [first] = linesIn(text, name);
+  if (/^\s*\[/.test(text) || (/^\s*\{/.test(text) && !first!.line.trimEnd().endsWith('}')))
+    return numbered([parseKeepingSeeds(text, name, limit)].flat());
+  return rowsIn(text, name, limit).map(({ line, place }) => ({ place, value: parseKeepingSeeds(line, place) }));
 }

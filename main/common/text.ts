@@ -3,7 +3,7 @@
 /** Makes outside text safe for one line of a terminal: no newlines, escapes or direction overrides. */
 export const oneLine = (text: string): string =>
   text
-    .replace(/\s*[\r\n]+\s*/g, ' ')
+    .replace(/\s+/g, (space) => (/[\r\n]/.test(space) ? ' ' : space))
     .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 export const clip = (text: string, length: number): string =>
@@ -18,7 +18,7 @@ export const formatCount = (count: number): string => String(Math.round(count)).
 export const plural = (count: number, noun: string, nouns = `${noun}s`): string =>
   `${formatCount(count)} ${count === 1 ? noun : nouns}`;
 
-export const formatShape = (shape: readonly number[]): string => `[${shape.join(', ')}]`;
+export const formatShape = (shape: readonly number[]): string => `[${clip(shape.join(', '), 200)}]`;
 
 export function formatBytes(bytes: number): string {
   if (bytes < 1e3) return `${bytes} B`;

@@ -1,9 +1,20 @@
 import { cpus } from 'node:os';
 import type { InferenceSession, Tensor } from 'onnxruntime-node';
-import { ExecutionError, messageOf } from '../common/errors';
+import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { pinnedVersion } from '../common/package';
+import { quote } from '../common/text';
 import { type Execution, ON_CPU, type Provider } from './execution';
 import type { OnnxGraph } from './onnx';
+
+const MAX_THREADS = 256;
+
+/** 0 is one for each core. The number changes the speed, and no result. */
+export function threadCount(given = process.env.INTRAWEIGHT_THREADS ?? ''): number {
+  if (/^\d*$/.test(given.trim()) && Number(given) <= MAX_THREADS) return Number(given);
+  throw new UserError(
+    `INTRAWEIGHT_THREADS is ${quote(given)}; expected a whole number, and the limit is ${MAX_THREADS}. Unset it to use every core.`,
+  );
+}
 
 export interface Feed {
   shape: readonly number[];
@@ -76,8 +87,7 @@ export class Session {
     const session = ort.InferenceSession.create(graph.serialize(), {
       executionProviders: [provider],
       logSeverityLevel: 3,
-      // 0 is one for each core. The number changes the speed, and no result.
-      intraOpNumThreads: Number(process.env.INTRAWEIGHT_THREADS) || 0,
+      intraOpNumThreads: threadCount(),
       // Each session would keep an arena of its own, and each thread pool would spin while the next session works.
       enableCpuMemArena: false,
       enableMemPattern: false,

@@ -1,5 +1,5 @@
 // A lesson is one Markdown file. docs/lessons.md describes it.
-import { lexer, type MarkedToken } from 'marked';
+import { Lexer, type MarkedToken, type Token, type TokensList } from 'marked';
 import { UserError } from '../common/errors';
 import { didYouMean, formatCount, quote } from '../common/text';
 import { DEFAULT_MODEL } from '../engine/models';
@@ -10,6 +10,7 @@ import { parseSuiteBlock, type SuiteBlock } from './suite-block';
 export const MAX_LESSON_CHARACTERS = 200_000;
 const MAX_STEPS = 60;
 const MAX_ASKS = 64;
+const MAX_NESTING = 32;
 
 export const STEP_KINDS = ['read', 'predict', 'apply', 'compare', 'undo'] as const;
 
@@ -46,6 +47,33 @@ export interface Lesson {
   steps: Step[];
 }
 
+/** Marked recurses for each quote, list or emphasis within another. */
+class ShallowLexer extends Lexer {
+  private depth = 0;
+
+  constructor(private readonly name: string) {
+    super();
+  }
+
+  override blockTokens(...args: [string, Token[]?, boolean?]): TokensList {
+    return this.nested(() => super.blockTokens(...args) as TokensList);
+  }
+
+  override inlineTokens(text: string, tokens?: Token[]): Token[] {
+    return this.nested(() => super.inlineTokens(text, tokens));
+  }
+
+  private nested<T>(read: () => T): T {
+    if (++this.depth > MAX_NESTING)
+      throw new UserError(
+        `${this.name} nests quotes, lists or emphasis too deeply; the limit is ${MAX_NESTING} levels.`,
+      );
+    const tokens = read();
+    this.depth--;
+    return tokens;
+  }
+}
+
 class Reader {
   line = 1;
 
@@ -59,7 +87,7 @@ class Reader {
     const known = ['model', ...Object.keys(SETTINGS)];
     const settings = new Map<string, string>();
     header.split('\n').forEach((text, i) => {
-      const [, key = '', value = ''] = /^\s*([^:]*?)\s*:\s*(.*?)\s*$/.exec(text) ?? [];
+      const [, key = '', value = ''] = /^([^:]*):(.*)/.exec(text)?.map((part) => part.trim()) ?? [];
       if (known.includes(key.toLowerCase())) settings.set(key.toLowerCase(), value.replace(/^(["'])(.*)\1$/, '$2'));
       // Other tools keep a title, an author or tags here.
       else if (didYouMean(key, known))
@@ -100,7 +128,7 @@ class Reader {
   cells(block: string): { text: string; expects?: Expectation }[] {
     return block.split('\n').flatMap((row, i) => {
       if (!row.trim()) return [];
-      const [text, kind, ...rest] = row.trim().split(/\s+\|(?:\s+|$)/) as [string, string?, ...string[]];
+      const [text, kind, ...rest] = row.trim().split(/(?<!\s)\s+\|(?:\s+|$)/) as [string, string?, ...string[]];
       if (!kind) return { text };
       const [check, value, line] = [
         CHECKS.find((one) => one === kind.toLowerCase()),
@@ -161,7 +189,9 @@ export function parseLesson(source: string, name: string): Lesson {
   const [intro, steps]: [Prose[], Step[]] = [[], []];
   let [title, setup, prose] = ['', '', intro];
   reader.line = front.split('\n').length;
-  for (const token of lexer(source.slice(front.length).replace(/^(#+)\u00a0/gm, '$1 ')) as MarkedToken[]) {
+  for (const token of new ShallowLexer(name).lex(
+    source.slice(front.length).replace(/^(#+)\u00a0/gm, '$1 '),
+  ) as MarkedToken[]) {
     const [step, block] = [steps.at(-1), token.type === 'code' && token.lang?.trim().toLowerCase()];
     if (token.type === 'heading' && token.depth === 1 && !title) title = plainText(proseOf(token.tokens));
     else if (token.type === 'heading' && token.depth === 2) {

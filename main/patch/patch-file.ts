@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { sha256 } from '../common/hash';
 import { parseJson, parseWith } from '../common/parse';
-import { formatCount, formatShape, oneLine, quote } from '../common/text';
+import { clip, formatCount, formatShape, oneLine, quote } from '../common/text';
 import type { ModelIdentity } from '../engine/checkpoint';
 import { allFinite, asMatrix, sameShape, sizeOf } from '../tensor/array';
 import { aligned, bytesOf, decode, DTYPE_BYTES, encode, type FloatType } from '../tensor/dtype';
@@ -236,7 +236,9 @@ export function applyPatchFile(
   }
   const metadata = readPatchMetadata(bytes, name);
   if (metadata.model_id !== identity.model_id || metadata.revision !== identity.revision) {
-    const [theirs, ours] = [metadata, identity].map(({ model_id, revision }) => oneLine(`${model_id}@${revision}`));
+    const [theirs, ours] = [metadata, identity].map(({ model_id, revision }) =>
+      oneLine(clip(`${model_id}@${revision}`, 200)),
+    );
     throw new UserError(
       `${name} is a patch for ${theirs}, but the model is ${ours}. Open the model that it was made for.`,
     );

@@ -14,7 +14,7 @@ import { OWN_FAMILY } from '../suites/iwibench/own-task';
 import { scoreCompletions } from '../suites/iwibench/scoring';
 import { FAMILY_VERSION } from '../suites/iwibench/task';
 import { caveatsOf } from './rescore';
-import { isOurs, type RecordedRun } from './recorded-run';
+import { isOurs, MAX_RESULTS_BYTES, type RecordedRun } from './recorded-run';
 
 export interface ReplayOptions {
   controlSeed: number;
@@ -105,7 +105,7 @@ export async function replay(
     parent_trace_id: run.trace_id,
     parent_run_type: run.run_type,
     parent_result_path: run.file,
-    parent_result_sha256: sha256(await readBytes(run.file, 'result', Infinity)),
+    parent_result_sha256: sha256(await readBytes(run.file, 'result', MAX_RESULTS_BYTES)),
     parent_reward: run.reward ?? null,
     patch,
     episode,

@@ -4,6 +4,8 @@ import { type NdArray, sizeOf, stridesOf } from './array';
 import { bytesOf, decode } from './dtype';
 
 const MAGIC = '\x93NUMPY';
+const MAX_DIMENSIONS = 32;
+const MAX_VALUES = 1e9;
 
 type Reader = (view: DataView, offset: number, little: boolean) => number;
 
@@ -37,6 +39,11 @@ export function parseNpy(bytes: Uint8Array, name: string): NdArray {
   if (!read) throw refuse(`holds values of type ${quote(descr[2]!)}, not real numbers`);
 
   const shape = (lengths[1]!.match(/\d+/g) ?? []).map(Number);
+  // One length of 0 would let the others be anything.
+  if (shape.length > MAX_DIMENSIONS || sizeOf(shape.map((length) => length || 1)) > MAX_VALUES)
+    throw refuse(
+      `has the shape ${formatShape(shape)}; the limits are ${MAX_DIMENSIONS} dimensions and ${formatCount(MAX_VALUES)} values`,
+    );
   const itemSize = Number(descr[2]![1]);
   const needed = start + sizeOf(shape) * itemSize;
   if (needed !== buffer.length) {

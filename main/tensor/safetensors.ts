@@ -1,8 +1,7 @@
-import { open } from 'node:fs/promises';
 import { z } from 'zod';
 import { UserError } from '../common/errors';
-import { explainFileError } from '../common/files';
-import { isRecord } from '../common/parse';
+import { explainFileError, openFile } from '../common/files';
+import { isRecord, parseJson } from '../common/parse';
 import { formatCount, formatShape, quote } from '../common/text';
 import { sizeOf } from './array';
 import { DTYPE_BYTES, type DType } from './dtype';
@@ -70,7 +69,7 @@ function parseHeader(bytes: Uint8Array, fileSize: number, name: string): Header 
   let json: string, parsed: unknown;
   try {
     json = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-    parsed = JSON.parse(json);
+    parsed = parseJson(json, name);
   } catch {
     throw invalid(name, 'its header is not JSON');
   }
@@ -115,7 +114,7 @@ export function parseSafetensors(bytes: Uint8Array, name: string): Header {
 /** The header of a file on disk, without reading its data. */
 export async function readSafetensorsHeader(path: string): Promise<Header> {
   try {
-    const file = await open(path);
+    const file = await openFile(path);
     try {
       const { size } = await file.stat();
       const length = headerLength((await file.read(Buffer.alloc(8), 0, 8, 0)).buffer, size, path);

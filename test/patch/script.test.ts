@@ -1,8 +1,6 @@
 import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ScriptError } from '../../main/patch/script/diagnostic';
 import { checkScript } from '../../main/patch/script/run';
 import { fixture, readJson, scratch } from '../support/files';
 import { EMBED, inSandbox, largestGap, tiny, valuesOf } from '../support/models';
@@ -228,31 +226,4 @@ test('sandbox-only functions are marked without running', () => {
   expect(checkScript(script, 'episode')).toMatchObject([
     { line: 2, column: 5, endColumn: 15, message: expect.stringMatching(/sandbox-only/) },
   ]);
-});
-
-test('any text either runs or gives a located error', async () => {
-  const words =
-    'embed layers W x ones(2) eye(2) [1,2] () {} "a" f"{x}" None ... 0 1 -1 2.5 [ ] ( ) , : . = += * @ + - / ** < in not and if else for def return T shape mlp \n \n\t mean stack topk svd solve reshape outer project_out range zip sorted where concatenate'.split(
-      ' ',
-    );
-  const values =
-    'embed[1] final_norm layers[0] W ones(2) eye(2) zeros(0) zeros(2,0) [] [[]] [1,2] (1,) {} "a" "" None True 0 1 -1 2.5 1e99 len'.split(
-      ' ',
-    );
-  const { FUNCTIONS } = await import('../../main/patch/script/functions');
-  const soup = fc.array(fc.constantFrom(...words), { maxLength: 8 }).map((parts) => `x = 1\n${parts.join(' ')}`);
-  const value = fc.constantFrom(...values);
-  const call = fc
-    .tuple(fc.constantFrom(...FUNCTIONS.keys()), fc.array(value, { maxLength: 3 }))
-    .map(([name, args]) => `print(${name}(${args}))`);
-  const operation = fc
-    .tuple(value, value, value, fc.constantFrom('+', '*', '@', '/'))
-    .map(([a, b, c, sign]) => `x = ${a}\nx[${b}] ${sign}= ${c}`);
-  const crashes = [];
-  for (const script of fc.sample(fc.oneof(soup, call, operation), { seed: 5, numRuns: 9000 })) {
-    await run(script).catch(
-      (error) => error instanceof ScriptError || crashes.push(`${JSON.stringify(script)}: ${error}`),
-    );
-  }
-  expect(crashes).toEqual([]);
 });

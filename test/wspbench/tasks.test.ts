@@ -106,7 +106,7 @@ describe('an answer', () => {
     [rule, '{"program":{"op":"input","index":10}}', /0 to 9/],
     [rule, '{"program":{"op":"constructor"}}', /program\.op/],
     [rule, `{"program":${nested(7)}}`, /too large/],
-    [rule, `{"program":${nested(50_000)}}`, /too large/],
+    [rule, `{"program":${nested(50_000)}}`, /nested too deeply/],
     [rule, `{"program":${full(5)}}`, /too large/],
     [rule, `{"outputs":[${Array(1023).fill(0)}]}`, /a list of 1024/],
     [rule, `{"outputs":[${Array(1023).fill(0)},1.0]}`, /outputs\[1023\] is 1\.0/],

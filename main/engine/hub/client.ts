@@ -1,9 +1,22 @@
 import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
 import { z } from 'zod';
 import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
+import { tryJson } from '../../common/parse';
 import { quote } from '../../common/text';
 import { isCommit, type RepoKind } from './cache';
 import type { HubSettings } from './settings';
+
+const MAX_LISTING_BYTES = 64e6;
+
+async function jsonOf({ body }: Response): Promise<unknown> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    if ((size += chunk.length) > MAX_LISTING_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return tryJson(Buffer.concat(chunks).toString());
+}
 
 /** The network or the server failed, so the same request may work later. */
 export class HubUnreachable extends UserError {
@@ -110,7 +123,7 @@ export class HubClient {
 
   async api(path: string): Promise<{ json: unknown; paged: boolean } | undefined> {
     const { response } = await this.request(`${this.settings.endpoint}/api/${this.kind}s/${this.id}/${path}`);
-    const json = await response.json().catch(() => undefined);
+    const json = await jsonOf(response).catch(() => undefined);
     return response.ok ? { json, paged: /rel="next"/.test(response.headers.get('link') ?? '') } : undefined;
   }
 

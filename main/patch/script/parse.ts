@@ -1,4 +1,4 @@
-import type { SyntaxNode } from '@lezer/common';
+import type { SyntaxNode, Tree } from '@lezer/common';
 import { parser } from '@lezer/python';
 import { formatBytes, quote } from '../../common/text';
 import type { Expr, Parameter, Span, Statement } from './ast';
@@ -14,13 +14,30 @@ interface Context {
 
 const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
 
+const strictParser = parser.configure({ strict: true });
+/** How far past its first mistake a script is read, to describe that mistake. */
+const READ_ON = 2000;
+
+/** Recovering from mistakes is very slow, and only the first is told. `end` is where reading stopped short. */
+function treeOf(text: string): { tree: Tree; end: number } {
+  try {
+    return { tree: strictParser.parse(text), end: Infinity };
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    const end = Number(/\d+$/.exec(error.message)?.[0] ?? text.length) + READ_ON;
+    return end < text.length
+      ? { tree: parser.parse(text.slice(0, end)), end }
+      : { tree: parser.parse(text), end: Infinity };
+  }
+}
+
 class StatementParser extends ExpressionParser {
   script(): Statement[] {
-    const tree = parser.parse(this.source.text);
+    const { tree, end } = treeOf(this.source.text);
     let depth = 0;
     tree.iterate({
       enter: (node) => {
-        if (node.type.isError) throw this.syntaxError(node.node);
+        if (node.type.isError) throw this.syntaxError(node.node, end);
         if (node.name === 'VariableName') this.checkName(node);
         if (++depth > LIMITS.nesting)
           throw this.error(node, `This is nested over ${LIMITS.nesting} deep. Split it into several statements.`);
@@ -40,7 +57,7 @@ class StatementParser extends ExpressionParser {
     throw this.error({ from, to: from + 1 }, `Found ${found}; expected plain ASCII outside strings. Type it again.`);
   }
 
-  private syntaxError(node: SyntaxNode): ScriptError {
+  private syntaxError(node: SyntaxNode, end: number): ScriptError {
     const parent = node.parent!;
     if (parent.name.endsWith('String'))
       return this.error(parent, 'This string is never closed; expected a matching quote on the same line.');
@@ -53,7 +70,7 @@ class StatementParser extends ExpressionParser {
     const found = /^[ \t]*(\w+|[^\s#])/.exec(rest);
 
     const [opener, closer] = [parent.firstChild!, CLOSERS[parent.firstChild!.name]];
-    if (closer && parent.lastChild!.name !== closer) {
+    if (closer && parent.lastChild!.name !== closer && parent.to < end) {
       return this.error(
         opener,
         `This ${opener.name} is never closed; expected a comma or ${closer}${found ? ` before ${quote(found[1]!)}` : ''}.`,

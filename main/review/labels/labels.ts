@@ -13,6 +13,10 @@ import { damageOf, eachPiece, encodingOf, objectsIn, readAt, summarise } from '.
 import { foldersUnder } from '../rollouts/walk';
 import { type Label, LABEL_FORMAT, labelSchema, type NewLabel, newLabelSchema } from './label';
 
+const MAX_FILE_BYTES = 256e6;
+/** Agreement is reckoned for each two of them. */
+const MAX_REVIEWERS = 500;
+
 export interface LabelSet {
   labels: Label[];
   problems: string[];
@@ -37,7 +41,7 @@ function stemOf(reviewer: string): string {
 
 async function readLabels(path: string): Promise<LabelSet> {
   const [labels, damage]: [Label[], string[]] = [[], []];
-  const failure = await eachPiece(path, {}, (piece) => {
+  const failure = await eachPiece(path, { maxBytes: MAX_FILE_BYTES }, (piece) => {
     const values = objectsIn(piece);
     if (!values) damage.push(damageOf(piece));
     for (const value of values ?? []) {
@@ -127,7 +131,10 @@ export class Labels {
           problems[0] ??
             `${path} holds no labels; expected JSON Lines of ${LABEL_FORMAT}. Choose a file from a workspace's labels folder.`,
         );
-      const here = new Set((await this.history()).labels.map(({ id }) => id));
+      const ours = (await this.history()).labels;
+      if (new Set([...ours, ...labels].map(({ reviewer }) => reviewer)).size > MAX_REVIEWERS)
+        throw new UserError(`${path} brings too many reviewers; a workspace's limit is ${MAX_REVIEWERS}. Merge fewer.`);
+      const here = new Set(ours.map(({ id }) => id));
       const theirs = [...new Map(labels.map((label) => [label.id, label])).values()];
       const fresh = theirs.filter(({ id }) => !here.has(id));
       for (const [reviewer, own] of groupBy(fresh, (label) => label.reviewer)) await this.store(reviewer, own);

@@ -1,6 +1,6 @@
 // One graded episode as a row, with the columns of IWIBench's result CSV.
 import { z } from 'zod';
-import { columnKey, csvLine, csvRows } from '../../common/csv';
+import { columnKey, csvLine, csvRows, withColumn } from '../../common/csv';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
 
@@ -74,7 +74,10 @@ const COLUMNS = Object.keys(rowSchema.shape) as (keyof EpisodeRow)[];
 const NEEDED = ['family', 'parameter_seed', 'reward'];
 
 export function parseRows(csv: string, name: string): EpisodeRow[] {
-  const rows = csvRows(csv, name, NEEDED, `${NEEDED.join(', ')}, as in IWIBench's result files`);
+  const rows = csvRows(csv, name, {
+    isHeader: withColumn(NEEDED),
+    expected: `${NEEDED.join(', ')}, as in IWIBench's result files`,
+  });
   const keys = rows[0]?.fields.map(([column]) => columnKey(column));
   if (!keys) throw new UserError(`${name} has a header and no episodes. Check that the export finished.`);
   const missing = NEEDED.find((key) => !keys.includes(key));

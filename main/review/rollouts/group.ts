@@ -53,7 +53,6 @@ async function groupsOf(files: Found[], signal?: AbortSignal): Promise<Group[]> 
     else groups.push({ [file.kind]: file });
   };
   const open = (kind: Kind): Group[] => groups.filter((group) => !group[kind]);
-  const hasStem = (group: Group, file: Found): boolean => membersOf(group).some((one) => stemOf(one) === stemOf(file));
 
   for (const kind of ['results', 'calibration', 'trace'] as const) {
     const found = ofKind(kind);
@@ -76,8 +75,9 @@ async function groupsOf(files: Found[], signal?: AbortSignal): Promise<Group[]> 
     }
 
   const [records, patches] = [ofKind('patchRecord'), ofKind('patch')];
+  const naming = groupBy(open('patchRecord'), (group) => patchHashOf(group) ?? '');
   for (const file of records) {
-    const same = open('patchRecord').find((group) => file.patchHash && patchHashOf(group) === file.patchHash);
+    const same = file.patchHash ? naming.get(file.patchHash)?.find((group) => !group.patchRecord) : undefined;
     const isMain = (records.length === 1 || basename(file.path) === USUAL_NAMES.patchRecord) && !main()?.patchRecord;
     place(file, same ?? (isMain ? main() : undefined));
   }
@@ -97,11 +97,17 @@ async function groupsOf(files: Found[], signal?: AbortSignal): Promise<Group[]> 
   pair((file) => byHash.get(file.sha256)?.find((group) => !group.patch));
   for (const file of left) place(file, undefined);
 
-  for (const kind of ['script', 'example'] as const)
+  const fallback = main();
+  for (const kind of ['script', 'example'] as const) {
+    const stems = groupBy(
+      open(kind).flatMap((group) => membersOf(group).map((member) => ({ group, member }))),
+      ({ member }) => stemOf(member),
+    );
     for (const file of ofKind(kind)) {
-      const group = open(kind).find((one) => hasStem(one, file)) ?? main();
+      const group = stems.get(stemOf(file))?.find((one) => !one.group[kind])?.group ?? fallback;
       if (group) group[kind] ??= file;
     }
+  }
   return groups.filter((group) => membersOf(group).some((file) => !file.isMinor));
 }
 

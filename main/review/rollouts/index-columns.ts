@@ -96,6 +96,9 @@ export function chooseColumns(
   return choice;
 }
 
+export const isIndexHeader = (names: readonly string[], chosen?: Columns): boolean =>
+  looksLikeIndex([Object.fromEntries(names.map((name) => [name, '']))], chosen);
+
 /** An index points to folders and says something of each. A table of results or tasks points nowhere. */
 export function looksLikeIndex(rows: readonly Json[], chosen: Columns = {}): boolean {
   const cells = rows.slice(0, 20).map((row) => cellsOf(row));

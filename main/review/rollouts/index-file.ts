@@ -2,17 +2,24 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { csvRows } from '../../common/csv';
-import { UserError } from '../../common/errors';
 import { decodeText, isInside, readBytes } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
 import { groupBy } from '../../common/lists';
 import { recordsIn } from '../../common/records';
-import { formatCount, plural, quote } from '../../common/text';
+import { plural, quote } from '../../common/text';
 import { pacer } from '../../common/work';
 import { type Json, known, recordOf, rewardOf, textOf } from './fields';
 import { NO_FACTS } from './group';
 import { idOf } from './identity';
-import { cellsOf, chooseColumns, type Columns, columnsOf, INDEX_FIELDS, type IndexField } from './index-columns';
+import {
+  cellsOf,
+  chooseColumns,
+  type Columns,
+  columnsOf,
+  INDEX_FIELDS,
+  type IndexField,
+  isIndexHeader,
+} from './index-columns';
 import { decodeStart, readObjects } from './json-file';
 import type { Entry } from './rollout';
 import type { Facts } from './traces';
@@ -47,19 +54,15 @@ const storable = (row: unknown): unknown =>
     ),
   );
 
-export async function readTable(path: string, problems: string[]): Promise<Json[]> {
+export async function readTable(path: string, problems: string[], columns?: Columns): Promise<Json[]> {
   const bytes = await readBytes(path, 'index', MAX_BYTES);
   let rows: unknown[];
   if (bytes.toString('latin1', 0, 4) === 'PAR1')
     rows = (await recordsIn(bytes, path, MAX_ROWS)).map(({ value }) => storable(value));
   else if (/^[{[]/.test(decodeStart(bytes.subarray(0, 4096)))) rows = await readObjects(path, problems);
   else
-    rows = csvRows(decodeText(bytes, path), path, undefined, 'the names of its columns', problems).map(({ fields }) =>
-      Object.fromEntries(fields),
-    );
-  if (rows.length > MAX_ROWS)
-    throw new UserError(
-      `${path} has ${formatCount(rows.length)} rows; the limit is ${formatCount(MAX_ROWS)}. Split it.`,
+    rows = csvRows(decodeText(bytes, path), path, { isHeader: (names) => isIndexHeader(names, columns), problems }).map(
+      ({ fields }) => Object.fromEntries(fields),
     );
   return rows.map(recordOf).filter((row) => row !== undefined);
 }
@@ -132,7 +135,7 @@ export function applyIndex(
 ): Entry[] {
   if (!mapping.folder && !mapping.trace_id) {
     problems.push(
-      `No column of ${path} is named like a rollout's folder or trace id: it has ${quote(columns.join(', '), 200)}. Choose its columns under Sources, or with audit's --columns folder=NAME.`,
+      `No column of ${path} is named like a rollout's folder or trace id: it has ${quote(columns.join(', '), 200)}. Choose its columns under Sources, or with --columns folder=NAME.`,
     );
     return [...entries];
   }
@@ -170,6 +173,6 @@ export function applyIndex(
 
 /** What `by-model/<model>/<reasoning>/<rollout>` says. */
 export function placeFacts(path: string): Facts {
-  const [, editor, effort] = /.*(?:^|[/\\])by-model[/\\]([^/\\]+)[/\\]([^/\\]+)[/\\][^/\\]/.exec(path) ?? [];
+  const [, editor, effort] = /^(?:.*[/\\])?by-model[/\\]([^/\\]+)[/\\]([^/\\]+)[/\\][^/\\]/.exec(path) ?? [];
   return known({ editor, effort });
 }

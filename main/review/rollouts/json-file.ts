@@ -1,13 +1,18 @@
 // JSON and JSON Lines of any length, a value at a time, with where each lies. One bad line spoils no other.
 import type { Hash } from 'node:crypto';
-import { type FileHandle, open } from 'node:fs/promises';
+import { type FileHandle } from 'node:fs/promises';
 import { messageOf, UserError } from '../../common/errors';
-import { explainFileError } from '../../common/files';
+import { explainFileError, openFile } from '../../common/files';
+import { excessIn } from '../../common/json-size';
+import { tooManyRows } from '../../common/lines';
 import { clip, formatBytes, oneLine, quote } from '../../common/text';
 import { type Json, parseValue, recordOf } from './fields';
 import type { Line } from './rollout';
 
 const MAX_VALUE_BYTES = 128e6;
+/** Of a file that is held whole. */
+const MAX_HELD_BYTES = 400e6;
+const MAX_OBJECTS = 100_000;
 const CHUNK_BYTES = 1 << 20;
 
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
@@ -31,7 +36,7 @@ export async function readAt(file: FileHandle, offset: number, length: number): 
 
 export async function withFile<T>(path: string, job: (file: FileHandle) => Promise<T>): Promise<T> {
   try {
-    const file = await open(path);
+    const file = await openFile(path);
     return await job(file).finally(() => file.close());
   } catch (error) {
     throw explainFileError(error, `read ${path}`);
@@ -49,6 +54,7 @@ export interface Reading {
   signal?: AbortSignal;
   /** Is fed every byte. */
   hash?: Hash;
+  maxBytes?: number;
 }
 
 /** Visits each line that isn't blank, until `visit` returns false. */
@@ -90,6 +96,8 @@ export const readLine = ({ path, offset, length }: Line): Promise<string> =>
 export async function eachPiece(path: string, reading: Reading, visit: (piece: Piece) => unknown): Promise<void> {
   const whole = await withFile(path, async (file) => {
     const { size } = await file.stat();
+    const { maxBytes = Infinity } = reading;
+    if (size > maxBytes) throw new UserError(`${path} is ${formatBytes(size)}; the limit is ${formatBytes(maxBytes)}.`);
     const start = await readAt(file, 0, Math.min(size, 4096));
     const [first = '', second = ''] = decodeStart(start).split(/\s*\n/, 2);
     const isSpread = first[0] === '[' || first === '{' || (second !== '' && !first.endsWith('}') && second[0] !== '{');
@@ -116,6 +124,8 @@ export function objectsIn({ text }: Pick<Piece, 'text'>): Json[] | undefined {
 function faultIn(text: string): string {
   if (!/^[{[]/.test(text)) return `is not a JSON object: found ${quote(text, 40)}`;
   if (!/[}\]]$/.test(text)) return `is cut short: it ends with ${quote(text.slice(-30))}`;
+  const excess = excessIn(text);
+  if (excess) return excess;
   try {
     JSON.parse(text);
     return 'is not a JSON object';
@@ -134,10 +144,11 @@ export const summarise = (damage: readonly string[]): string[] =>
 /** Every object in a file. A damaged line is `undefined`, so that the others keep their places. */
 export async function readObjects(path: string, problems: string[]): Promise<(Json | undefined)[]> {
   const [objects, damage]: [(Json | undefined)[], string[]] = [[], []];
-  await eachPiece(path, {}, (piece) => {
+  await eachPiece(path, { maxBytes: MAX_HELD_BYTES }, (piece) => {
     const found = objectsIn(piece);
     if (!found) damage.push(damageOf(piece));
-    for (const object of found ?? [undefined]) objects.push(object);
+    for (const object of found ?? [undefined])
+      if (objects.push(object) > MAX_OBJECTS) throw tooManyRows(path, MAX_OBJECTS);
   });
   problems.push(...summarise(damage));
   return objects;

@@ -1,13 +1,14 @@
 // Says what a file is from its content. A name counts only where the content can't tell: a script, an empty or damaged file.
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
+import { possibleHeaders } from '../../common/csv';
 import { UserError } from '../../common/errors';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
 import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
 import { hashFile } from './identity';
-import { type Columns, looksLikeIndex } from './index-columns';
+import { type Columns, isIndexHeader, looksLikeIndex } from './index-columns';
 import { damageOf, decodeStart, eachPiece, objectsIn, readAt, summarise, withFile } from './json-file';
 import { isTranscriptLine, messagesIn } from './messages';
 import type { Line, Parts } from './rollout';
@@ -170,11 +171,13 @@ export async function recognise(path: string, looking: Looking): Promise<Found[]
   const text = decodeStart(start);
   const isNamed = /\.(jsonl?|ndjson|safetensors|parquet)$/i.test(path);
   if (/^(\{|\[\s*\{)/.test(text) || (isNamed && /\n\{"/.test(text))) return recogniseJson(path, looking);
-  const header = text.replace(/^"?sep=.*\n/i, '').split('\n', 1)[0]!;
-  const names = header.split(/[,;\t|]/).map((name) => name.replaceAll('"', '').trim());
-  if (names.length > 1 && names.every((name) => /^[\p{L}\p{N} ._()/-]{0,80}$/u.test(name)) && !isNamed)
-    return looksLikeIndex([Object.fromEntries(names.map((name) => [name, '']))], looking.columns) ||
-      /index[^/\\]*\.[ct]sv$/i.test(path)
+  // In other files, a header below the first line could be one that they quote.
+  const headers = possibleHeaders(text)
+    .slice(0, /\.[ct]sv$/i.test(path) ? undefined : 1)
+    .map(({ names }) => names)
+    .filter((names) => names.length > 1 && names.every((name) => /^[\p{L}\p{N} ._()/-]{0,80}$/u.test(name)));
+  if (headers.length > 0 && !isNamed)
+    return headers.some((names) => isIndexHeader(names, looking.columns)) || /index[^/\\]*\.[ct]sv$/i.test(path)
       ? plain('table')
       : [];
   if (!isNamed || text.startsWith('[')) return [];

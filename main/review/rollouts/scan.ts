@@ -108,7 +108,7 @@ class Scanner {
     for (const { kind, path } of this.others) {
       if (kind === 'zip') this.problems.push(`${path} is a zip, which was not looked into. Import it by itself.`);
       if (kind !== 'table') continue;
-      const table = await this.attempt(() => readTable(path, this.problems));
+      const table = await this.attempt(() => readTable(path, this.problems, columns));
       if (table.length > 0 && (looksLikeIndex(table, columns) || /index/i.test(basename(path))))
         this.indexes.push(
           await readIndex(path, table, { within: root, columns, problems: this.problems, signal: this.work.signal }),
@@ -118,7 +118,7 @@ class Scanner {
 
   private async readIndexFile(path: string): Promise<void> {
     const within = dirname(dirname(path));
-    const table = await readTable(path, this.problems);
+    const table = await readTable(path, this.problems, this.options.columns);
     if (table.length === 0) return;
     const index = await readIndex(path, table, {
       within,

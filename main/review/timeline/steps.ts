@@ -48,10 +48,15 @@ function countersIn(reply = ''): Partial<Counters> {
   return Object.fromEntries(entries.filter(([key, value]) => key in noCounters() && typeof value === 'number'));
 }
 
+/** Far more than an episode's calls. Beyond it, records that disagree would take quadratic time. */
+const MAX_LOOK_AHEAD = 1000;
+
 /** Which line a call became. Calls of one turn may have been dispatched in another order. */
 function lineOf(asked: ToolCall, request: unknown, reply: Reply | undefined, calls: Call[], free: Set<number>) {
   if (reply?.call !== undefined) return reply.call !== null && free.has(reply.call) ? reply.call : undefined;
+  let passed = 0;
   for (const i of free) {
+    if (passed++ > MAX_LOOK_AHEAD) break;
     const { tool, ok, request: sent } = calls[i]!;
     const fits = asked.name.endsWith(tool) && (!reply || ok === succeeded(reply.text));
     if (sent === undefined || request === undefined) return fits && (ok || request !== undefined) ? i : undefined;
@@ -62,15 +67,15 @@ function lineOf(asked: ToolCall, request: unknown, reply: Reply | undefined, cal
 
 /** Where a call has no counters on record, the counts of calls still follow from the calls. */
 function withCounters(events: Event[]): Event[] {
-  const byNumber = callsIn(events);
+  const made = { run_calls: 0, inspect_calls: 0 };
   let last: Partial<Counters> = noCounters();
-  for (const step of byNumber) {
-    const count = (tool: string): number =>
-      byNumber.slice(0, step.number).filter((one) => one.ok && one.tool === tool).length;
+  for (const step of callsIn(events)) {
+    if (step.ok && step.tool === 'run_target') made.run_calls++;
+    if (step.ok && step.tool === 'inspect_target') made.inspect_calls++;
     if (Object.keys(step.counters).length === 0)
       step.counters =
         step.ok && step.tool !== 'write_weights'
-          ? { run_calls: count('run_target'), inspect_calls: count('inspect_target'), tool_calls: step.number }
+          ? { ...made, tool_calls: step.number }
           : { ...last, tool_calls: step.number };
     last = step.counters;
   }

@@ -1,6 +1,7 @@
 // Targets and controls from a spreadsheet or from JSON Lines.
-import { columnKey, csvRows, type Row } from '../../common/csv';
+import { columnKey, csvRows, type Row, withColumn } from '../../common/csv';
 import { UserError } from '../../common/errors';
+import { linesIn } from '../../common/lines';
 import { isRecord, parseJson, parseWith } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
 import { MAX_OWN_ITEMS, type OwnGroup, type OwnItem, ownItemSchema, problemOf } from './own-task';
@@ -17,10 +18,7 @@ const COLUMNS = {
 function jsonRows(text: string, name: string): Row[] {
   const entries: [string, unknown][] = /^\s*\[/.test(text)
     ? (parseJson(text, name) as unknown[]).map((entry, i) => [`Item ${i + 1} of ${name}`, entry])
-    : text.split('\n').flatMap((line, i) => {
-        const place = `Line ${i + 1} of ${name}`;
-        return line.trim() ? [[place, parseJson(line, place)] as [string, unknown]] : [];
-      });
+    : Array.from(linesIn(text, name), ({ line, place }) => [place, parseJson(line, place)]);
   return entries.map(([place, entry]) => {
     if (!isRecord(entry))
       throw new UserError(`${place} is not an object; expected {"prompt": …, "check": …, "value": …}.`);
@@ -65,7 +63,10 @@ export function parseItems(text: string, name: string): Record<OwnGroup, OwnItem
   const rows =
     /^\s*[[{]/.test(text) || /\.(jsonl?|ndjson)$/i.test(name)
       ? jsonRows(text, name)
-      : csvRows(text, name, COLUMNS.prompt, 'prompt, and perhaps group, check and value');
+      : csvRows(text, name, {
+          isHeader: withColumn(COLUMNS.prompt),
+          expected: 'prompt, and perhaps group, check and value',
+        });
   if (rows.length === 0) throw new UserError(`${name} has no items; expected a row for each target and control.`);
   const groups: Record<OwnGroup, OwnItem[]> = { targets: [], controls: [] };
   for (const row of rows) {

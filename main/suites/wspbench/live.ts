@@ -54,7 +54,7 @@ export function answerOf(task: CircuitTask, fields: Record<string, string>, tens
   const forecasts = task.question.public.forecast_interventions;
   if (forecasts) {
     const shareIn = (name: string): number | string => {
-      const [, digits, percent] = /^(\d*[.,]?\d+) ?(%?)$/.exec(textOf(name)) ?? [];
+      const [, digits, percent] = /^((?:\d*[.,])?\d+) ?(%?)$/.exec(textOf(name)) ?? [];
       return digits === undefined ? textOf(name) : Number(digits.replace(',', '.')) / (percent ? 100 : 1);
     };
     return { effects: Object.fromEntries(forecasts.map(({ id }) => [id, [shareIn(`${id}.0`), shareIn(`${id}.1`)]])) };

@@ -20,7 +20,6 @@ export function parsePythonJson(text: string, what: string): unknown {
     token[0] === '"' ? token : /[.eE]/.test(token) ? `{"${key}":${token}}` : token === '-0' ? '0' : token,
   );
   const root = [JSON.parse(marked) as unknown];
-  // Without recursion, since an answer may be nested to any depth.
   for (const open: object[] = [root]; open.length > 0;) {
     const holder = open.pop() as Record<string, unknown>;
     for (const [name, value] of Object.entries(holder)) {

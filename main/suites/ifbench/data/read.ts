@@ -1,8 +1,7 @@
 // Streams the records of a file, recognised by its content: Parquet by row group, JSON Lines by line, JSON whole.
 import { createReadStream } from 'node:fs';
-import { open } from 'node:fs/promises';
 import { codeOf, messageOf, UserError } from '../../../common/errors';
-import { explainFileError, readText } from '../../../common/files';
+import { explainFileError, openFile, readText } from '../../../common/files';
 import { parseJson } from '../../../common/parse';
 import { clip, formatCount, oneLine, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
@@ -82,7 +81,7 @@ async function* lines({ path, name }: DataFile, head: Buffer, total: number, wor
 
 async function* entries(file: DataFile, work: Work): AsyncGenerator<Entry> {
   const { path, name } = file;
-  const handle = await open(path);
+  const handle = await openFile(path);
   const [{ buffer, bytesRead }, { size }] = await Promise.all([
     handle.read(Buffer.alloc(4096), 0, 4096, 0),
     handle.stat(),

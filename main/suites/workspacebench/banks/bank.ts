@@ -10,6 +10,7 @@ import type { Family } from '../family';
 
 export const MAX_BANK_BYTES = 64e6;
 export const MAX_ITEMS = 20_000;
+const MAX_HEADER_FIELDS = 100;
 
 export interface Item {
   id: string;
@@ -40,6 +41,9 @@ export async function readBank(path: string, family: Family): Promise<Bank> {
     throw new UserError(`${path} has no items; expected a list of them, or an object with one under "items".`);
   if (listed.length > MAX_ITEMS)
     throw new UserError(`${path} has ${formatCount(listed.length)} items; the limit is ${formatCount(MAX_ITEMS)}.`);
+  // Every item gets a copy of them.
+  if (Object.keys(header).length > MAX_HEADER_FIELDS)
+    throw new UserError(`${path} has too many fields beside "items"; the limit is ${MAX_HEADER_FIELDS}.`);
   const claimed = 'family' in header && typeof header.family === 'string' ? findFamily(header.family) : undefined;
   if (claimed && claimed !== family)
     throw new UserError(`${path} is a bank of ${claimed.name}; expected one of ${family.name}. Check --family.`);

@@ -3,6 +3,7 @@ import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { readText } from '../../../common/files';
+import { linesIn } from '../../../common/lines';
 import { parseJson, parseWith, tryJson } from '../../../common/parse';
 import { quote } from '../../../common/text';
 import { filesUnder } from '../banks/shelf';
@@ -26,7 +27,7 @@ export async function fromGenDir(folder: string, kind: Kind, layers?: readonly n
   for (const path of await filesUnder(folder)) {
     const [id, layer] = [basename(dirname(path)), Number(/^L(\d{1,4})\.jsonl$/i.exec(basename(path))?.[1])];
     if (Number.isNaN(layer) || (layers && !layers.includes(layer))) continue;
-    for (const line of (await readText(path, 'file', MAX_READOUT_BYTES)).split('\n').filter((text) => text.trim())) {
+    for (const { line } of linesIn(await readText(path, 'file', MAX_READOUT_BYTES), path)) {
       const { data } = generatedSchema.safeParse(tryJson(line));
       if (!data) {
         converted.malformed++;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { readText } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
+import { linesIn } from '../../../common/lines';
 import { tryJson } from '../../../common/parse';
 import { bare } from '../forms';
 
@@ -66,8 +67,7 @@ export function parseReadouts(text: string, name: string, filter: Filter = () =>
   const [cells, seen, layers] = [new Map<string, Cell[]>(), new Set<string>(), new Set<number>()];
   let kind: Kind | undefined;
   let digest = '';
-  for (const line of text.split('\n')) {
-    if (line.trim() === '') continue;
+  for (const { line } of linesIn(text, name)) {
     const row = line.includes('"layer"') ? rowSchema.safeParse(tryJson(line)).data : undefined;
     if (!row) {
       skipped.malformed++;
