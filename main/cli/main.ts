@@ -29,7 +29,7 @@ const program = new Command('intraweight')
 const withPort = (command: Command): Command =>
   withCommonOptions(command).option(
     '--port <port>',
-    'the port on 127.0.0.1, or 0 for a free one (default: 8768, or a free one if that is busy)',
+    'the port, or 0 for a free one (default: 8768, or a free one if that is busy)',
     wholeNumber(0, 65535),
   );
 
@@ -43,6 +43,7 @@ withPort(program.command('open', { isDefault: true }))
 
 withJudgeOptions(withPort(program.command('serve')))
   .description("serve the workbench page and IWIBench's routes")
+  .option('--host <address>', 'listen on this address or name, with no TLS; 0.0.0.0 is all (default: 127.0.0.1)')
   .option(
     '--session-hours <n>',
     'a session expires after so many hours without a tool call (default: 24)',

@@ -11,13 +11,14 @@ import type { CommonOptions } from './options';
 import { openQueue } from './queue';
 import { terminal } from './terminal';
 
-export type ServeOptions = CommonOptions & JudgeChoice & { port?: number; sessionHours?: number; tasks?: string };
+export type ServeOptions = CommonOptions &
+  JudgeChoice & { host?: string; port?: number; sessionHours?: number; tasks?: string };
 
 const PAGE_START_MS = 2000;
 
 /** A model that the user named must open before anything starts. The default one arrives behind the page. */
 export async function startHost(options: ServeOptions): Promise<{ host: Host; access: Access; server: Server }> {
-  const access = new Access();
+  const access = new Access(process.env, options.host);
   const workspace = await Workspace.open(options.workspace);
   // A mistake in the judge's flags is found now, and not at the first grade.
   if (options.judge || options.judgeUrl || options.judgeApi) await chooseJudge(workspace, options);
@@ -57,6 +58,10 @@ export function offerLinks(server: Server): void {
 export async function run(options: ServeOptions): Promise<void> {
   const { access, server } = await startHost(options);
   const link = server.loginUrl();
+  if (server.isExposed)
+    terminal.note(
+      `Warning: listening on ${access.address} with no TLS. Whoever can read this traffic gets the tokens, and with the link your files. Use a network that you trust, or a tunnel.`,
+    );
   // Tokens that the user chose are theirs to keep out of logs.
   const made = Object.entries({ admin: access.admin, editor: access.editor }).filter(
     ([role]) => !process.env[`IWIBENCH_${role.toUpperCase()}_TOKEN`],

@@ -3,6 +3,13 @@ export class UserError extends Error {
   override name = 'UserError';
 }
 
+/** Nothing was wrong with the request, and it may be repeated once there is room. */
+export class DiskFull extends UserError {}
+
+/** The full disk behind a failure, if that is what caused it. */
+export const fullDiskBehind = (error: unknown): DiskFull | undefined =>
+  error instanceof DiskFull ? error : error instanceof Error ? fullDiskBehind(error.cause) : undefined;
+
 /** A child process died or a call failed inside it. Ours to fix, and never a score. */
 export class ExecutionError extends Error {
   override name = 'ExecutionError';

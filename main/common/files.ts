@@ -1,9 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import { constants, createReadStream, existsSync, statSync } from 'node:fs';
-import { type FileHandle, mkdir, open, readFile, realpath, rm, stat } from 'node:fs/promises';
+import { type FileHandle, open, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { codeOf, UserError } from './errors';
-import { rename } from './rename';
+import { replaceWhole } from './durable';
+import { codeOf, DiskFull, UserError } from './errors';
 import { formatBytes } from './text';
 
 const CAUSES: Record<string, string> = {
@@ -24,7 +23,8 @@ const CAUSES: Record<string, string> = {
 /** Turns a file system error that the user can mend into a plain message, and passes any other through. */
 export function explainFileError(error: unknown, attempt: string): unknown {
   const cause = CAUSES[codeOf(error) ?? ''];
-  return cause ? new UserError(`Can't ${attempt}: ${cause}.`, { cause: error }) : error;
+  const Kind = ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') ? DiskFull : UserError;
+  return cause ? new Kind(`Can't ${attempt}: ${cause}.`, { cause: error }) : error;
 }
 
 export const ifMissing =
@@ -87,24 +87,28 @@ export function decodeText(bytes: Uint8Array, name: string): string {
 export const readText = async (path: string, what: string, limit: number): Promise<string> =>
   decodeText(await readBytes(path, what, limit), path);
 
-/** After a crash, `path` holds either its old content or all of the new. */
-export async function writeAtomic(path: string, data: string | Uint8Array, mode?: number): Promise<void> {
-  const temporary = join(dirname(path), `.${basename(path)}.${randomBytes(6).toString('hex')}.tmp`);
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    const file = await open(temporary, 'wx', mode);
+async function writeWhole(path: string, data: string | Uint8Array, options: { mode?: number; disposable?: boolean }) {
+  const make = async (temporary: string): Promise<void> => {
+    const file = await open(temporary, 'wx', options.mode);
     try {
       await file.writeFile(data);
       await file.sync();
     } finally {
       await file.close();
     }
-    await rename(temporary, path);
-  } catch (error) {
-    await rm(temporary, { force: true }).catch(() => undefined);
-    throw explainFileError(error, `write ${path}`);
-  }
+  };
+  await replaceWhole(path, make, options).catch((error: unknown) =>
+    Promise.reject(explainFileError(error, `write ${path}`)),
+  );
 }
+
+/** After a crash, `path` holds either its old content or all of the new. Once it returns, the new. */
+export const writeAtomic = (path: string, data: string | Uint8Array, mode?: number): Promise<void> =>
+  writeWhole(path, data, { mode });
+
+/** For what can be computed again: it is whole or absent, and a failure to keep it stops no work. */
+export const writeCached = (path: string, data: string | Uint8Array): Promise<void> =>
+  writeWhole(path, data, { disposable: true }).catch(() => undefined);
 
 export const writeJson = (path: string, value: unknown, mode?: number): Promise<void> =>
   writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`, mode);

@@ -1,5 +1,6 @@
 // All that an editor said and saw in an episode. docs/formats.md describes the file.
 import { join } from 'node:path';
+import { ExecutionError, messageOf } from '../common/errors';
 import { writeAtomic } from '../common/files';
 import { appendToJournal, jsonLines, readJournal, reopenJournal } from '../common/journal';
 import { Queue } from '../common/work';
@@ -68,7 +69,10 @@ export class Transcript {
   add(entry: Entry): Promise<void> {
     const timed = { ...entry, time: new Date().toISOString() };
     return this.writes.run(async () => {
-      await appendToJournal(this.path, timed);
+      // As a `UserError`, a full disk would pass for a mistake of the editor's, and lower its score.
+      await appendToJournal(this.path, timed).catch((cause: unknown) =>
+        Promise.reject(new ExecutionError(messageOf(cause), { cause })),
+      );
       this.entries.push(timed);
     });
   }

@@ -4,8 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { readText } from '../common/files';
+import { fileWithin } from '../common/links';
 import { parseJson, parseWith } from '../common/parse';
-import { quote } from '../common/text';
+import { formatCount, quote } from '../common/text';
 import { readSafetensorsHeader, type StoredTensor } from '../tensor/safetensors';
 
 export const SINGLE_FILE = 'model.safetensors';
@@ -14,6 +15,7 @@ export const REQUIRED_FILES = ['config.json', 'tokenizer.json'];
 export const OPTIONAL_FILES = ['generation_config.json', 'tokenizer_config.json', 'chat_template.jinja'];
 
 const MAX_JSON_BYTES = 200e6;
+const MAX_SHARDS = 4096;
 
 export const readCheckpointText = (folder: string, name: string): Promise<string> =>
   readText(join(folder, name), 'checkpoint file', MAX_JSON_BYTES);
@@ -28,7 +30,12 @@ export const readOptionalJson = (folder: string, name: string): Promise<unknown>
 export async function readShardIndex(folder: string): Promise<Record<string, string>> {
   const schema = z.object({ weight_map: z.record(z.string(), z.string()) });
   const { weight_map: shards } = parseWith(schema, await readCheckpointJson(folder, SHARD_INDEX), SHARD_INDEX);
-  const stray = Object.values(shards).find((name) => !/^[^/\\:\0]+\.safetensors$/.test(name));
+  const names = [...new Set(Object.values(shards))];
+  if (names.length > MAX_SHARDS)
+    throw new UserError(
+      `${SHARD_INDEX} names ${formatCount(names.length)} shards; the limit is ${formatCount(MAX_SHARDS)}. Save the model with a larger max_shard_size.`,
+    );
+  const stray = names.find((name) => !/^[^/\\:\0]+\.safetensors$/.test(name));
   if (stray === undefined) return shards;
   throw new UserError(
     `${SHARD_INDEX} names the shard ${quote(stray)}; expected a .safetensors file in the same folder.`,
@@ -55,6 +62,7 @@ export async function locateTensors(folder: string): Promise<{ files: string[]; 
   const files = single ? [SINGLE_FILE] : [...new Set(Object.values(index))].toSorted();
   const tensors = new Map<string, LocatedTensor>();
   for (const file of files) {
+    if (!single && existsSync(join(folder, file))) await fileWithin(folder, file);
     const header = await readSafetensorsHeader(join(folder, file));
     const path = await realpath(join(folder, file));
     for (const [name, tensor] of header.tensors)

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Template } from '@huggingface/jinja';
 import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { messageOf, UserError } from '../common/errors';
+import { fileWithin } from '../common/links';
 import { parseWith } from '../common/parse';
 import { oneLine, quote } from '../common/text';
+import { ChatTemplate } from './chat-template';
 import { readCheckpointJson, readCheckpointText, readOptionalJson } from './checkpoint-files';
 
 const specialToken = z
@@ -33,7 +34,7 @@ export interface ChatMessage {
 
 export class Tokenizer {
   readonly specialIds: ReadonlySet<number>;
-  private template: Template | undefined;
+  private template: ChatTemplate | undefined;
   private idsByPiece: Map<string, number> | undefined;
   /** A live score asks the same prompts at every keystroke. */
   private readonly prompts = new LRUCache<string, number[]>({
@@ -61,8 +62,10 @@ export class Tokenizer {
     );
     const listed = config.chat_template ?? undefined;
     let template = Array.isArray(listed) ? listed.find(({ name }) => name === 'default')?.template : listed;
-    if (existsSync(join(folder, 'chat_template.jinja')))
+    if (existsSync(join(folder, 'chat_template.jinja'))) {
+      await fileWithin(folder, 'chat_template.jinja');
       template = await readCheckpointText(folder, 'chat_template.jinja');
+    }
     const json = await readCheckpointJson(folder, 'tokenizer.json');
     try {
       return new Tokenizer(new HubTokenizer(json as object, config), config, template);
@@ -166,7 +169,7 @@ export class Tokenizer {
   private render(messages: readonly ChatMessage[]): string {
     const { bos_token, eos_token, pad_token, unk_token } = this.config;
     try {
-      this.template ??= new Template(this.chatTemplate!);
+      this.template ??= new ChatTemplate(this.chatTemplate!);
       return this.template.render({
         ...Object.fromEntries(
           Object.entries({ bos_token, eos_token, pad_token, unk_token }).filter(([, token]) => token),

@@ -1,10 +1,8 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rm, rmdir, stat } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
+import { replaceWhole, syncAll } from '../common/durable';
 import { UserError } from '../common/errors';
 import { explainFileError, isInside, realPlace } from '../common/files';
-import { randomHex } from '../common/hash';
-import { rename } from '../common/rename';
 import type { Checkpoint } from '../engine/checkpoint';
 import { hubSettings } from '../engine/hub/settings';
 import { readPatchMetadata } from './patch-file';
@@ -56,16 +54,11 @@ export async function writeFolder<T>(
   const out = await realPlace(path);
   if (existsSync(out) && (await readdir(out).catch(() => ['a file'])).length > 0)
     throw new UserError(`${path} exists and is not an empty folder, so it was left alone. Choose another name.`);
-  const temporary = join(dirname(out), `.${basename(out)}.${randomHex(12)}.tmp`);
-  try {
-    await mkdir(temporary, { recursive: true });
+  return replaceWhole(out, async (temporary) => {
+    await mkdir(temporary);
     const result = await fill(temporary);
     source.checkUnchanged();
-    if (existsSync(out)) await rmdir(out);
-    await rename(temporary, out);
+    await syncAll(temporary);
     return result;
-  } catch (error) {
-    await rm(temporary, { recursive: true, force: true }).catch(() => undefined);
-    throw explainFileError(error, `write ${path}`);
-  }
+  }).catch((error: unknown) => Promise.reject(explainFileError(error, `write ${path}`)));
 }

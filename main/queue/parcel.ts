@@ -1,11 +1,10 @@
 // A run folder, packed to move between machines.
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { promisify } from 'node:util';
-import { strFromU8, strToU8, unzip, zip } from 'fflate';
+import { strFromU8, strToU8, unzip, type Unzipped, unzipSync, zip } from 'fflate';
 import { ExecutionError } from '../common/errors';
 import { ifMissing, writeAtomic } from '../common/files';
-import { quote } from '../common/text';
+import { formatBytes, formatCount, quote } from '../common/text';
 import { TRACE_FILE } from '../editors/trace';
 import { TRANSCRIPT_FILE } from '../editors/transcript';
 import { checkParcel } from './jobs';
@@ -16,6 +15,7 @@ const [PATCH_PATH, ID] = ['intraweight-run-patch-path', 'intraweight-run-id'].ma
   string,
 ];
 const SAFE_NAME = /^(handles\/)?\w[\w.-]*$/;
+const [MAX_FILES, MAX_UNPACKED_BYTES] = [10_000, 4e9];
 /** What says how far an episode has come is written after all that it vouches for. */
 const LAST = [TRANSCRIPT_FILE, 'results.json', TRACE_FILE];
 
@@ -41,15 +41,30 @@ export async function pack(folder: string): Promise<Uint8Array> {
   return checkParcel("episode's folder", zipped);
 }
 
+function filesOf(parcel: Uint8Array): Promise<Unzipped> {
+  let [count, bytes] = [0, 0];
+  // This pass only reads the list, and nothing is ever unpacked to more than the size that it states.
+  unzipSync(parcel, {
+    filter({ name, size, originalSize }) {
+      if (!SAFE_NAME.test(name))
+        throw new ExecutionError(`A folder from the queue has the file ${quote(name)}, which no run has.`);
+      if (++count > MAX_FILES || (bytes += Math.max(size, originalSize)) > MAX_UNPACKED_BYTES)
+        throw new ExecutionError(
+          `A folder from the queue has over ${formatCount(MAX_FILES)} files or ${formatBytes(MAX_UNPACKED_BYTES)}, which no run has.`,
+        );
+      return false;
+    },
+  });
+  return new Promise((resolve, reject) => unzip(parcel, (error, files) => (error ? reject(error) : resolve(files))));
+}
+
 /** `amend` may change the results before they are written. */
 export async function unpack(
   parcel: Uint8Array,
   folder: string,
   amend = (results: string): string => results,
 ): Promise<void> {
-  const files = Object.entries(await promisify<Uint8Array, Record<string, Uint8Array>>(unzip)(parcel));
-  const stray = files.find(([name]) => !SAFE_NAME.test(name));
-  if (stray) throw new ExecutionError(`A folder from the queue has the file ${quote(stray[0])}, which no run has.`);
+  const files = Object.entries(await filesOf(parcel));
   const pairs = ownTexts(folder).map((pair) => pair.toReversed());
   for (const [name, packed] of files.toSorted(([a], [b]) => LAST.indexOf(a) - LAST.indexOf(b))) {
     const bytes = rewrite(name, packed, pairs);

@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import { appendFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { replaceWhole, syncAll } from '../common/durable';
 import { explainFileError, writeAtomic, writeJson } from '../common/files';
 import { jsonDigest } from '../common/hash';
 import { groupBy, mean } from '../common/lists';
 import { buildDigest, VERSION } from '../common/package';
-import { rename } from '../common/rename';
 import { BASELINES, type Baseline } from '../editors/baselines';
 import { labelOf } from '../editors/editor';
 import type { ExperimentFolder } from '../editors/experiment/folder';
@@ -136,15 +136,12 @@ function protocolOf({ plan, model, scorer, folder, all, outcomes, selection }: E
 
 /** One at a time, since together they may be more than a string can hold. */
 async function joinTraces(folders: readonly string[], path: string): Promise<void> {
-  const temporary = `${path}.tmp`;
-  try {
+  await replaceWhole(path, async (temporary) => {
     await writeFile(temporary, '');
     for (const trace of folders.map((folder) => join(folder, TRACE_FILE)).filter(existsSync))
       await appendFile(temporary, await readFile(trace));
-    await rename(temporary, path);
-  } catch (error) {
-    throw explainFileError(error, `write ${path}`);
-  }
+    await syncAll(temporary);
+  }).catch((error: unknown) => Promise.reject(explainFileError(error, `write ${path}`)));
 }
 
 /** They cover every episode that the folder knows. One without a score has a row with no reward. */

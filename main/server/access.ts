@@ -1,7 +1,10 @@
 import { timingSafeEqual } from 'node:crypto';
+import { isIP, isIPv6 } from 'node:net';
+import { hostname } from 'node:os';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { UserError } from '../common/errors';
 import { randomHex, sha256 } from '../common/hash';
+import { quote } from '../common/text';
 
 /** Each route names the one credential that opens it. */
 export type Role = 'admin' | 'editor' | 'workbench' | 'page' | 'login';
@@ -14,12 +17,21 @@ declare module 'fastify' {
 
 const same = (a: string, b: string): boolean => timingSafeEqual(Buffer.from(sha256(a)), Buffer.from(sha256(b)));
 
-/** Any port, since an SSH tunnel may arrive on another. A name that merely resolves here is DNS rebinding. */
-const LOOPBACK_HOST = /^(?:localhost|127\.0\.0\.1|\[::1\])(?::(\d+))?$/i;
+export const LOOPBACK = '127.0.0.1';
+
+const HOST_HEADER = /^([\w.-]+|\[[\da-f:.]+\])(?::(\d+))?$/i;
+
+/** As a browser or an HTTP client writes it in a `Host` header. */
+function spelling(address: string): string | undefined {
+  const url = `http://${isIPv6(address) ? `[${address}]` : address}`;
+  return URL.canParse(url) ? new URL(url).hostname : undefined;
+}
+
+export const isEveryAddress = (address: string): boolean => ['0.0.0.0', '[::]'].includes(spelling(address) ?? '');
 
 /** Cookies are shared by all ports of a host, so each host's has its own name. */
 const cookieName = (request: FastifyRequest): string =>
-  `intraweight_${LOOPBACK_HOST.exec(request.headers.host ?? '')?.[1] ?? 80}`;
+  `intraweight_${HOST_HEADER.exec(request.headers.host ?? '')?.[2] ?? 80}`;
 
 /** Who may call what. */
 export class Access {
@@ -34,7 +46,19 @@ export class Access {
   private readonly page = randomHex(48);
   private readonly loginCodes = new Set<string>();
 
-  constructor(env: NodeJS.ProcessEnv = process.env) {
+  private readonly names: Set<string>;
+
+  /** `address` is where the host listens. */
+  constructor(
+    env: NodeJS.ProcessEnv = process.env,
+    readonly address = LOOPBACK,
+  ) {
+    const own = isIP(address) || /^(?!\d+$)[\w-]+(\.[\w-]+)*$/.test(address) ? spelling(address) : undefined;
+    if (own === undefined)
+      throw new UserError(
+        `--host is ${quote(address)}; expected an IP address or a host name, with no port. Give a port with --port.`,
+      );
+    this.names = new Set(['localhost', LOOPBACK, '[::1]', isEveryAddress(address) ? hostname().toLowerCase() : own]);
     this.admin = env.IWIBENCH_ADMIN_TOKEN || randomHex(48);
     this.editor = env.IWIBENCH_EDITOR_TOKEN || randomHex(48);
     if (this.admin === this.editor) {
@@ -62,10 +86,13 @@ export class Access {
   /** Why a request may not go on, if it may not. A route without a role opens for no one. */
   refusal(request: FastifyRequest): { status: number; detail: string } | undefined {
     const { host = '', origin, authorization = '', cookie = '' } = request.headers;
-    if (!LOOPBACK_HOST.test(host))
+    if (!this.answersTo(host))
       return {
         status: 403,
-        detail: 'This host answers only to localhost or 127.0.0.1. From another machine, use an SSH tunnel.',
+        detail:
+          this.address === LOOPBACK
+            ? 'This host answers only to localhost or 127.0.0.1. From another machine, use an SSH tunnel or serve --host.'
+            : `This host doesn't answer to ${quote(host)}; expected its IP address or the name given to --host. Use one of those.`,
       };
     if (origin !== undefined && origin !== `http://${host}`)
       return { status: 403, detail: 'This host refuses requests from other origins.' };
@@ -87,5 +114,11 @@ export class Access {
     return same(authorization.replace(/^bearer +/i, 'Bearer '), `Bearer ${this[role]}`)
       ? undefined
       : { status: 401, detail: `This route needs the ${role} token, as a bearer token.` };
+  }
+
+  /** Any port, since a tunnel may arrive on another. A name that merely resolves here is DNS rebinding, which an address can't be. */
+  private answersTo(header: string): boolean {
+    const name = HOST_HEADER.exec(header)?.[1]?.toLowerCase() ?? '';
+    return this.names.has(name) || (this.address !== LOOPBACK && isIP(name.replace(/^\[|\]$/g, '')) !== 0);
   }
 }

@@ -40,9 +40,9 @@ export async function listFamilies(host: Host, folder: string | undefined) {
 
 async function bankOf(host: Host, { folder, family: name }: BankKey) {
   const [shelf, family] = [await shelfOf(host, folder), familyNamed(name)];
-  const path = shelf.pathOf(family);
-  // It may be a link that leads out of the folder.
-  if (folder !== undefined && path !== undefined) await host.paths.require(path);
+  // Either may be a link that leads out of the folder.
+  for (const path of folder === undefined ? [] : [shelf.pathOf(family), shelf.optionsOf(family)])
+    if (path !== undefined) await host.paths.require(path);
   return shelf.bankOf(family);
 }
 

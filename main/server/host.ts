@@ -3,7 +3,7 @@ import { realpath } from 'node:fs/promises';
 import { dirname, isAbsolute } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isAbort, messageOf, UserError } from '../common/errors';
-import { isInside } from '../common/files';
+import { isFolder, isInside, realPlace } from '../common/files';
 import type { Progress, Work } from '../common/work';
 import { openFolder, openFromHub, type OpenModel } from '../engine/open';
 import { place, type Placement } from '../processes/placement';
@@ -47,7 +47,10 @@ export class Host {
   ) {
     this.service = new Service(workspace, async () => (await this.loaded()).bench, sessionHours, choices.rows);
     this.runs = new Runs(workspace);
-    this.circuits = new Circuits(workspace, (path) => this.opened(path));
+    this.circuits = new Circuits(workspace, async (path) =>
+      // A file would stand for the folder that it is in.
+      this.openedWhole(isFolder(await this.opened(path)) ? path : dirname(path)),
+    );
   }
 
   isInWorkspace(path: string): boolean {
@@ -66,7 +69,13 @@ export class Host {
     const known = (await recentFiles(this.workspace)).some(
       (entry) => path === (entry.kind === 'script' ? dirname(entry.path) : entry.path),
     );
-    return known ? this.paths.open(path) : this.paths.require(path);
+    // The list has real paths, so one that is a link now has been replaced since.
+    return known && (await realPlace(path)) === path ? this.paths.open(path) : this.paths.require(path);
+  }
+
+  /** The same for a folder whose files are all read. */
+  async openedWhole(path: string): Promise<string> {
+    return this.paths.checkLinks(await this.opened(path));
   }
 
   /** Restarts the target process, which takes the number when it starts. */
@@ -121,7 +130,7 @@ export class Host {
       const settings = await readSettings(this.workspace);
       setThreads(settings.threads);
       const opened = await (isAbsolute(reference)
-        ? openFolder(await this.opened(reference), work)
+        ? openFolder(await this.openedWhole(reference), work)
         : openFromHub(reference, work, hubSettingsWith(settings)));
       const model = await place(opened, placementOf(settings, this.choices), work);
       controller.signal.throwIfAborted();

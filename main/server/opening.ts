@@ -5,6 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { UserError } from '../common/errors';
 import { explainFileError, readBytes, readText, writeAtomic } from '../common/files';
 import { sha256 } from '../common/hash';
+import { fileWithin } from '../common/links';
 import { isRecord, tryJson } from '../common/parse';
 import type { ModelIdentity } from '../engine/checkpoint';
 import type { OpenModel } from '../engine/open';
@@ -112,6 +113,7 @@ export async function openRollout(host: Host, folder: string): Promise<Opened> {
     existsSync(join(folder, name)) ? join(folder, name) : undefined;
   const [script, trajectory, patchFile] = ['script.patch.py', 'trajectory.jsonl', 'patch.safetensors'].map(present);
   const record = present('calibration.json') ?? present('results.json');
+  for (const path of [script, trajectory, patchFile, record]) if (path) await fileWithin(folder, basename(path));
   const json = record && tryJson(await readText(record, 'record', MAX_TRAJECTORY_BYTES));
   const episode = isRecord(json) && isRecord(json.episode) ? json.episode : {};
 

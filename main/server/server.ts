@@ -1,8 +1,9 @@
+import { type AddressInfo, isIPv6 } from 'node:net';
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
-import { codeOf, ExecutionError, UserError } from '../common/errors';
+import { codeOf, DiskFull, ExecutionError, UserError } from '../common/errors';
 import { parseJson, parseKeepingSeeds } from '../common/parse';
 import { formatCount } from '../common/text';
-import type { Access } from './access';
+import { type Access, isEveryAddress, LOOPBACK } from './access';
 import { addApiRoutes } from './api-routes';
 import { addEnvRoutes } from './env-routes';
 import type { Host } from './host';
@@ -23,6 +24,8 @@ const HEADERS = {
 
 export interface Server {
   url: string;
+  /** It listens on another address than the usual loopback. */
+  isExposed: boolean;
   /** A new one-time link to the page. */
   loginUrl(): string;
   close(): Promise<void>;
@@ -49,6 +52,7 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
         .send({ detail: `The body is too large; the limit is ${formatCount(request.routeOptions.bodyLimit)} bytes.` });
     // A judge's server failed. The request was good, and may be repeated.
     if (error.name === 'ProviderError') return reply.code(502).send({ detail: error.message });
+    if (error instanceof DiskFull) return reply.code(507).send({ detail: error.message });
     if (error instanceof UserError || (error.statusCode ?? 500) < 500)
       return reply.code(400).send({ detail: error.message });
     console.error(error);
@@ -63,18 +67,27 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
   return app;
 }
 
-/** Listens on loopback. Without a port, it takes the default one or, if that is busy, a free one. */
+/** Listens on the address of `access`. Without a port, it takes the default one or, if that is busy, a free one. */
 export async function startServer(host: Host, access: Access, port?: number): Promise<Server> {
   const app = buildApp(host, access);
-  const url = await app.listen({ host: '127.0.0.1', port: port ?? DEFAULT_PORT }).catch((error: unknown) => {
+  const { address } = access;
+  await app.listen({ host: address, port: port ?? DEFAULT_PORT }).catch((error: unknown) => {
+    if (['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EINVAL', 'ENOTFOUND', 'EAI_AGAIN'].includes(codeOf(error) ?? ''))
+      throw new UserError(
+        `Can't listen on ${address}; expected an address or a name of this machine. Use --host 0.0.0.0 for all of them.`,
+      );
     if (!['EADDRINUSE', 'EACCES'].includes(codeOf(error) ?? '')) throw error;
-    if (port === undefined) return app.listen({ host: '127.0.0.1', port: 0 });
+    if (port === undefined) return app.listen({ host: address, port: 0 });
     throw new UserError(
       `Port ${port} is ${codeOf(error) === 'EACCES' ? 'reserved' : 'in use'}. Choose another, or use --port 0 for a free one.`,
     );
   });
+  const bound = app.server.address() as AddressInfo;
+  const name = isEveryAddress(address) ? LOOPBACK : address;
+  const url = `http://${isIPv6(name) ? `[${name}]` : name}:${bound.port}`;
   return {
     url,
+    isExposed: ![LOOPBACK, '::1'].includes(bound.address),
     loginUrl: () => url + access.loginPath(),
     async close() {
       await app.close();

@@ -1,15 +1,14 @@
 // A browser can't tell the host where a dropped file lies, so it sends a copy, which is kept in the workspace.
 import { createWriteStream } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { UserError } from '../common/errors';
+import { replaceWhole, syncAll } from '../common/durable';
+import { DiskFull, UserError } from '../common/errors';
 import { explainFileError } from '../common/files';
 import { parseWith } from '../common/parse';
 import { formatBytes } from '../common/text';
-import { rename } from '../common/rename';
 import { windowsAllows } from '../common/file-names';
 import type { Host } from './host';
 
@@ -37,12 +36,12 @@ export function addUploadRoutes(app: FastifyInstance, host: Host): void {
         );
       const path = await host.workspace.writable('uploads', batch, name);
       try {
-        await mkdir(dirname(path), { recursive: true });
-        await pipeline(raw, createWriteStream(`${path}.part`));
-        await rename(`${path}.part`, path);
+        await replaceWhole(path, (temporary) =>
+          pipeline(raw, createWriteStream(temporary)).then(() => syncAll(temporary)),
+        );
       } catch (error) {
-        await rm(`${path}.part`, { force: true });
-        throw raw.complete ? explainFileError(error, `write ${path}`) : new UserError('The upload was cut short.');
+        const explained = explainFileError(error, `write ${path}`);
+        throw raw.complete || explained instanceof DiskFull ? explained : new UserError('The upload was cut short.');
       }
       return { folder: await host.paths.open(dirname(path)), path };
     });

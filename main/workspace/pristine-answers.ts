@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { writeCached } from '../common/files';
 import { jsonDigest } from '../common/hash';
 import type { OpenModel } from '../engine/open';
 import { runtimeInfo } from '../engine/runtime';
@@ -34,8 +35,9 @@ export class PristineAnswers {
     return answer;
   }
 
-  set(prompt: readonly number[], maxNewTokens: number, answer: readonly number[]): Promise<void> {
-    return this.workspace.write({ token_ids: answer }, ...this.pathOf(prompt, maxNewTokens));
+  async set(prompt: readonly number[], maxNewTokens: number, answer: readonly number[]): Promise<void> {
+    const path = await this.workspace.writable(...this.pathOf(prompt, maxNewTokens));
+    await writeCached(path, `${JSON.stringify({ token_ids: answer })}\n`);
   }
 
   private pathOf(prompt: readonly number[], maxNewTokens: number): string[] {

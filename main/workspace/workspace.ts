@@ -17,7 +17,6 @@ export const defaultWorkspace = (): string => process.env.INTRAWEIGHT_WORKSPACE 
 
 /**
  * The folder where runs and caches live. Several processes may share it, because every file is written atomically and
- *
  * the few that two writers may need are locked. Nothing is created until something is stored.
  */
 export class Workspace {

@@ -111,12 +111,16 @@ export async function openDraft(id: string): Promise<void> {
   adopt(stored, stored.content);
 }
 
+/** A page from another machine has no locks. It may then save a live tab's draft too, which loses nothing. */
+const ifFree = (key: string, job: (isFree: unknown) => Promise<void>): Promise<unknown> =>
+  isSecureContext ? navigator.locks.request(key, { ifAvailable: true }, job) : job(true);
+
 /** Hands the host what closed or crashed tabs left unsaved. A tab holds a lock by its key's name for as long as it lives. */
 async function recover(): Promise<void> {
-  void navigator.locks.request(backupKey, () => new Promise(() => undefined));
+  if (isSecureContext) void navigator.locks.request(backupKey, () => new Promise(() => undefined));
   for (const key of Object.keys(localStorage).filter((name) => name.startsWith(UNSAVED))) {
-    await navigator.locks.request(key, { ifAvailable: true }, async (lock) => {
-      const text = lock && localStorage.getItem(key);
+    await ifFree(key, async (isFree) => {
+      const text = isFree ? localStorage.getItem(key) : null;
       if (!text) return;
       const left = JSON.parse(text) as Saved & { content: Draft };
       const { id } = await call('saveDraft', left);

@@ -107,7 +107,7 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
   const copy = async (): Promise<void> => {
     const text = await code();
     useInspector.setState({ copied: { code: text, shape } });
-    await navigator.clipboard.writeText(text).catch(() => undefined);
+    await navigator.clipboard?.writeText(text).catch(() => undefined);
     notify(`Copied ${text}. Select a slice of the same shape, and paste.`);
   };
   const paste = async (): Promise<void> => {

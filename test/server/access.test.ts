@@ -1,12 +1,13 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Access } from '../../main/server/access';
 import { API, BYTES_API } from '../../main/server/api';
 import { Host } from '../../main/server/host';
 import { buildApp } from '../../main/server/server';
 import { Workspace } from '../../main/workspace/workspace';
-import { copyOfTiny, scratch } from '../support/files';
+import { listeningOf, serve } from '../support/cli';
+import { copyOfTiny, fixture, scratch } from '../support/files';
 
 const access = new Access({ IWIBENCH_ADMIN_TOKEN: 'admin-token', IWIBENCH_EDITOR_TOKEN: 'editor-token' });
 const host = new Host(await Workspace.open(scratch()));
@@ -18,27 +19,83 @@ const send = (method, url, headers = {}, payload = undefined) =>
 const bearer = (role) => ({ authorization: `Bearer ${access[role]}` });
 const logIn = async () => ({ cookie: (await send('GET', access.loginPath())).headers['set-cookie'].split(';')[0] });
 
-describe.each([
-  ['POST', '/sessions', 'admin'],
-  ['GET', '/sessions/x', 'admin'],
-  ['POST', '/sessions/x/submit', 'admin'],
-  ['POST', '/sessions/x/grade', 'admin'],
-  ['POST', '/sessions/x/tools/read_weights', 'editor'],
-  ['GET', '/', 'page'],
-  ...[...Object.keys({ ...API, ...BYTES_API }), 'upload'].map((name) => ['POST', `/api/${name}`, 'workbench']),
-])('%s %s', (method, url, role) => {
-  test(`opens only to the ${role} credential`, async () => {
-    const credentials = {
-      none: {},
-      admin: bearer('admin'),
-      editor: bearer('editor'),
-      workbench: bearer('workbench'),
-      page: await logIn(),
-    };
+/** Every route that the host has, as Fastify lists them: `├── /sessions (POST)`, indented under the path that it extends. */
+async function routesOf(server) {
+  await server.ready();
+  const parents = [];
+  return [...server.printRoutes({ commonPrefix: false }).matchAll(/^(.*)[├└]── (\S+)(?: \((.+)\))?$/gm)].flatMap(
+    ([, indent, part, methods]) => {
+      parents.splice(indent.length / 4, Infinity, part);
+      return (methods?.split(', ') ?? []).map((method) => [method, parents.join('').replace(/:\w+/g, 'x')]);
+    },
+  );
+}
+
+function roleOf(url) {
+  if (url === '/login') return undefined;
+  if (url === '/' || url.startsWith('/assets/')) return 'page';
+  if (url.startsWith('/api/')) return 'workbench';
+  return url === '/sessions/x/tools/x' ? 'editor' : 'admin';
+}
+
+test('every route opens to its one credential, and none without', async () => {
+  const routes = await routesOf(app);
+  const urls = routes.map(([, url]) => url);
+  const calls = [...Object.keys({ ...API, ...BYTES_API }), 'upload'].map((name) => `/api/${name}`);
+  expect(urls).toEqual(expect.arrayContaining([...calls, '/', '/login', '/sessions/x/grade', '/envs/x/score']));
+  const credentials = {
+    none: {},
+    empty: { authorization: 'Bearer ', cookie: 'intraweight_8768=' },
+    admin: bearer('admin'),
+    editor: bearer('editor'),
+    workbench: bearer('workbench'),
+    page: await logIn(),
+  };
+  for (const [method, url] of routes) {
     const admitted = [];
     for (const [name, headers] of Object.entries(credentials))
       if ((await send(method, url, headers)).statusCode !== 401) admitted.push(name);
-    expect(admitted).toEqual([role]);
+    expect(admitted, `${method} ${url}`).toEqual([roleOf(url) ?? []].flat());
+  }
+});
+
+test('a route that names no credential opens for no one', async () => {
+  const other = buildApp(host, access).get('/forgotten', () => 'secret');
+  const reply = await other.inject({ url: '/forgotten', headers: { host: 'localhost', ...bearer('admin') } });
+  expect(reply.json()).toEqual({ detail: 'There is no such route.' });
+});
+
+describe('--host', () => {
+  test.each([
+    [undefined, '192.0.2.7:8768', 403],
+    ['192.0.2.7', '192.0.2.7:8768', 200],
+    ['192.0.2.7', 'rebound.example:8768', 403],
+    ['Lab.example', 'lab.example:8768', 200],
+    ['0.0.0.0', '[2001:db8::1]:8768', 200],
+    ['0.0.0.0', 'rebound.example', 403],
+  ])('%s, asked for as %s, answers %i', async (address, name, status) => {
+    const own = new Access({}, address);
+    const headers = { host: name, authorization: `Bearer ${own.workbench}` };
+    expect((await buildApp(host, own).inject({ method: 'POST', url: '/api/status', headers })).statusCode).toBe(status);
+  });
+
+  test.each(['', '8768', 'localhost:8768', 'http://localhost', '[::1]'])('%j is refused', (address) =>
+    expect(() => new Access({}, address)).toThrow(/expected an IP address or a host name/),
+  );
+
+  // Only Linux has a second loopback address to tell them apart by.
+  test.skipIf(process.platform !== 'linux').each([
+    [[], '127.0.0.1', false],
+    [['--host', '127.0.0.2'], '127.0.0.2', true],
+  ])('serve %j listens on %s alone', async (flags, address, warns) => {
+    const served = await serve(['serve', '--model', fixture('tiny', 'llama'), '--workspace', scratch(), ...flags]);
+    onTestFinished(() => served.stop());
+    const { hostname, port } = new URL(served.login_url);
+    expect(hostname).toBe(address);
+    expect(listeningOf(served.child.pid)).toEqual([`${address}:${port}`]);
+    const ask = (token) => fetch(`${served.url}/envs`, { headers: { authorization: `Bearer ${token}` } });
+    expect([(await ask('')).status, (await ask(served.admin_token)).status]).toEqual([401, 200]);
+    expect(served.output.stderr.includes('no TLS')).toBe(warns);
   });
 });
 

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../main/common/package';
@@ -47,8 +47,8 @@ export async function serve(args, env = {}) {
 
 export function isAlive(pid) {
   // In a container without an init, an orphan that has ended stays as a zombie.
-  if (existsSync(`/proc/${pid}/stat`)) return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
   try {
+    if (existsSync(`/proc/${pid}/stat`)) return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
     return process.kill(pid, 0);
   } catch {
     return false;
@@ -59,3 +59,19 @@ export function isAlive(pid) {
 export const childrenOf = (pid) =>
   readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
 export const CAN_LIST_CHILDREN = existsSync(`/proc/${process.pid}/task/${process.pid}/children`);
+
+/** The IPv4 addresses that a process listens on. Linux only. */
+export function listeningOf(pid) {
+  const held = readdirSync(`/proc/${pid}/fd`).flatMap((fd) => {
+    try {
+      return readlinkSync(`/proc/${pid}/fd/${fd}`);
+    } catch {
+      return [];
+    }
+  });
+  return readFileSync(`/proc/${pid}/net/tcp`, 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/[\s:]+/))
+    .filter((fields) => fields[5] === '0A' && held.includes(`socket:[${fields[13]}]`))
+    .map(([, address, port]) => `${Buffer.from(address, 'hex').toReversed().join('.')}:${parseInt(port, 16)}`);
+}

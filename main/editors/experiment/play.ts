@@ -1,5 +1,5 @@
 // Plays every episode of an experiment that has no score yet.
-import { isAbort } from '../../common/errors';
+import { fullDiskBehind, isAbort } from '../../common/errors';
 import { randomHex } from '../../common/hash';
 import { plural } from '../../common/text';
 import { Slots, type Work } from '../../common/work';
@@ -131,8 +131,11 @@ export class Player {
         }
       }
     } catch (error) {
-      if (!isAbort(error)) this.errors.push(error);
+      // More episodes would pay for replies that can't be kept.
+      const fullDisk = fullDiskBehind(error);
+      if (!isAbort(error)) this.errors.push(fullDisk ?? error);
       this.halted ||=
+        fullDisk !== undefined ||
         error instanceof SpendLimitReached ||
         (error instanceof ProviderError &&
           (++this.failuresInARow >= MAX_FAILURES_IN_A_ROW || LASTING_STATUSES.includes(error.status ?? 0)));

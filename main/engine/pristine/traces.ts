@@ -1,7 +1,7 @@
 import { readdir, readFile, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { writeAtomic } from '../../common/files';
+import { writeCached } from '../../common/files';
 import { sha256 } from '../../common/hash';
 import { bytesOf } from '../../tensor/dtype';
 import { parseSafetensors, serializeSafetensors } from '../../tensor/safetensors';
@@ -80,7 +80,7 @@ export class Traces {
   async set(tokens: readonly number[], maxNewTokens: number, trace: Trace): Promise<void> {
     const [path, bytes] = [this.pathOf(tokens, maxNewTokens), serialize(trace)];
     this.held.set(path, trace);
-    await writeAtomic(path, bytes).catch(() => undefined);
+    await writeCached(path, bytes);
     if ((this.written += bytes.length) < this.maxBytes / 10) return;
     this.written = 0;
     await this.prune().catch(() => undefined);

@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { chmod, copyFile, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeJson } from '../../common/files';
+import { fileWithin } from '../../common/links';
 import type { Work } from '../../common/work';
 import type { Checkpoint } from '../../engine/checkpoint';
 import { SHARD_INDEX } from '../../engine/checkpoint-files';
@@ -30,6 +31,8 @@ export function exportCheckpoint(
         (await stat(join(checkpoint.folder, name))).isFile()
       )
         files.push(name);
+    // An export is made to be shared, so a link must not bring one of the user's own files into it.
+    for (const name of files.slice(weightFiles.length)) await fileWithin(checkpoint.folder, name);
     for (const [done, name] of files.entries()) {
       signal?.throwIfAborted();
       onProgress?.({ label: 'Copying the checkpoint', done, total: files.length });
@@ -54,7 +57,6 @@ export function exportCheckpoint(
             }
           }
         }
-        await file.sync();
       } finally {
         await file.close();
       }

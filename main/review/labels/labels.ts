@@ -1,10 +1,12 @@
 // A workspace's labels: a file for each reviewer, which only grows. Every file in the folder counts, so copying merges.
 import { existsSync } from 'node:fs';
-import { mkdir, open, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { open, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { appendLines, makeFolder } from '../../common/durable';
 import { messageOf, UserError } from '../../common/errors';
 import { explainFileError, realPlace } from '../../common/files';
 import { randomHex, sha256 } from '../../common/hash';
+import { jsonLines } from '../../common/journal';
 import { groupBy } from '../../common/lists';
 import { parseWith } from '../../common/parse';
 import { Queue } from '../../common/work';
@@ -58,26 +60,12 @@ async function readLabels(path: string): Promise<LabelSet> {
   return { labels, problems: [...summarise(damage), ...(failure ? [failure] : [])] };
 }
 
-/** False for a file that an editor has saved as UTF-16, where our lines couldn't be read. */
-async function append(path: string, labels: readonly Label[]): Promise<boolean> {
-  const file = await open(path, 'a+');
-  try {
-    const { size } = await file.stat();
-    if (size > 1 && encodingOf(await readAt(file, 0, 2)) !== 'utf-8') return false;
-    // A line that a crash cut short must not swallow the next.
-    const isCut = size > 0 && (await readAt(file, size - 1, 1))[0] !== 10;
-    await file.appendFile(`${isCut ? '\n' : ''}${labels.map((label) => `${JSON.stringify(label)}\n`).join('')}`);
-    await file.sync();
-    // A new file's name must reach the disk too. Windows can't open a folder.
-    if (size === 0 && process.platform !== 'win32') {
-      const folder = await open(dirname(path));
-      await folder.sync().catch(() => undefined);
-      await folder.close();
-    }
-    return true;
-  } finally {
-    await file.close();
-  }
+/** An editor may have saved it as UTF-16, where our lines couldn't be read. */
+async function takesOurLines(path: string): Promise<boolean> {
+  if (!existsSync(path)) return true;
+  const file = await open(path);
+  const head = await readAt(file, 0, 2).finally(() => file.close());
+  return head.length < 2 || encodingOf(head) === 'utf-8';
 }
 
 const inOrder = (a: Label, b: Label): number => Date.parse(a.time) - Date.parse(b.time) || (a.id < b.id ? -1 : 1);
@@ -145,9 +133,10 @@ export class Labels {
   private async store(reviewer: string, labels: readonly Label[]): Promise<void> {
     const folder = await this.workspace.writable('labels');
     try {
-      await mkdir(folder, { recursive: true });
+      await makeFolder(folder);
       let stem = stemOf(reviewer);
-      while (!(await append(join(folder, `${stem}.jsonl`), labels))) stem += '-more';
+      while (!(await takesOurLines(join(folder, `${stem}.jsonl`)))) stem += '-more';
+      await appendLines(join(folder, `${stem}.jsonl`), jsonLines(labels));
     } catch (error) {
       throw explainFileError(error, `write in ${folder}`);
     }

@@ -50,6 +50,9 @@ async function membersOf(zip: yauzl.ZipFile, path: string, signal?: AbortSignal)
     const name = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false);
     if (!name.endsWith('/') && !/(^|\/)__MACOSX\//.test(name) && name !== PROBLEMS) members.push({ name, entry });
   }
+  // Entries that share their data can unpack to millions of times the zip's size.
+  if (members.reduce((sum, { entry }) => sum + entry.compressedSize, 0) > zip.fileSize)
+    throw new Error('its entries take more room than it has');
   return members;
 }
 

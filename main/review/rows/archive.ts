@@ -1,12 +1,11 @@
 // A zip or a folder that appears whole or not at all.
-import { createReadStream, existsSync } from 'node:fs';
-import { mkdir, open, rm, rmdir, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { createReadStream } from 'node:fs';
+import { mkdir, open, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { Zip, ZipDeflate } from 'fflate';
+import { replaceWhole, syncAll } from '../../common/durable';
 import { UserError } from '../../common/errors';
 import { explainFileError } from '../../common/files';
-import { randomHex } from '../../common/hash';
-import { rename } from '../../common/rename';
 import type { Breathe } from './model-rows';
 
 export type Content = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
@@ -61,7 +60,6 @@ async function fillZip(path: string, breathe: Breathe, fill: (add: AddFile) => P
     });
     zip.end();
     await flush();
-    await file.sync();
   } finally {
     await file.close();
   }
@@ -82,14 +80,8 @@ export async function writeArchive(
   breathe: Breathe,
   fill: (add: AddFile) => Promise<void>,
 ): Promise<void> {
-  const temporary = join(dirname(path), `.${basename(path)}.${randomHex(12)}.tmp`);
-  try {
-    await mkdir(dirname(path), { recursive: true });
+  await replaceWhole(path, async (temporary) => {
     await (isZipName(path) ? fillZip : fillFolder)(temporary, breathe, fill);
-    if (!isZipName(path) && existsSync(path)) await rmdir(path);
-    await rename(temporary, path);
-  } catch (error) {
-    await rm(temporary, { recursive: true, force: true }).catch(() => undefined);
-    throw explainFileError(error, `write ${path}`);
-  }
+    await syncAll(temporary);
+  }).catch((error: unknown) => Promise.reject(explainFileError(error, `write ${path}`)));
 }

@@ -1,5 +1,7 @@
 // The rollouts under review: importing, listing, labelling and exporting them.
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { isAbort, messageOf, UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
@@ -89,9 +91,12 @@ export const reviewListApi = {
   /** Once it returns, the label survives a crash. */
   addLabel: endpoint(newLabelSchema, async (label, { host }) => (await reviewingOf(host)).labels.add(label)),
 
-  mergeLabels: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
-    (await reviewingOf(host)).labels.merge(await host.paths.open(path)),
-  ),
+  mergeLabels: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) => {
+    const real = await host.paths.open(path);
+    // A workspace's folder of labels may be a link out of it.
+    if (existsSync(join(real, 'labels'))) await host.paths.require(join(real, 'labels'));
+    return (await reviewingOf(host)).labels.merge(real);
+  }),
 
   exportLabels: endpoint(
     z.object({ path: fullPath, format: z.enum(['jsonl', 'csv', 'html']) }),

@@ -25,7 +25,7 @@ async function reportFor(host: Host, { request, patch }: z.output<typeof asked>,
     patched: patch === undefined ? undefined : localSpeaker(model, target, loaded.patch(patch)),
   };
   if (request.suite === 'ifbench' && request.data !== undefined && request.data !== 'own')
-    request.data = await host.opened(request.data);
+    request.data = await host.openedWhole(request.data);
   const signal = AbortSignal.any([loaded.closed.signal, options.signal ?? []].flat());
   const suite = await openSuite(request, host.workspace, { ...options, signal });
   if (suite.prompts.length <= MAX_PROMPTS) return runSuite(suite, speakers, host.workspace, { ...options, signal });

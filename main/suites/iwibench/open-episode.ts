@@ -70,10 +70,16 @@ export class OpenEpisode {
     };
   }
 
-  /** Repeatable. */
+  /** Repeatable. One that can't be saved leaves the episode open, as a restart would find it. */
   submit(): Promise<PatchRecord> {
-    const job = async (): Promise<PatchRecord> =>
-      (this.record ??= await this.folder.savePatch(await this.session.submit(), this.session.revision));
+    const job = async (): Promise<PatchRecord> => {
+      try {
+        return (this.record ??= await this.folder.savePatch(await this.session.submit(), this.session.revision));
+      } catch (error) {
+        this.session.submitted = this.folder.isSubmitted;
+        throw error;
+      }
+    };
     return (this.submitting ??= job().finally(() => (this.submitting = undefined)));
   }
 

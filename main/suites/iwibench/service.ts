@@ -1,7 +1,7 @@
 // The episodes behind IWIBench's routes. Each one's run folder is its whole state, and memory only holds those in use.
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
-import { UserError } from '../../common/errors';
+import { DiskFull, ExecutionError, UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
 import { formatNumber, quote } from '../../common/text';
 import { withoutNulls } from '../../patch/expression';
@@ -12,6 +12,7 @@ import { keyOfRequest, type TaskRow } from './catalogue/rows';
 import { KeyedOpenings } from './idempotency';
 import { OpenEpisode } from './open-episode';
 import { RunFolder, runId } from './run-folder';
+import { NotRecorded } from './session';
 import { Budget, type Counters } from './tools/budget';
 
 export const DEFAULT_SESSION_HOURS = 24;
@@ -36,6 +37,12 @@ const openSchema = z.object({
   variant_index: z.int().optional(),
   catalog_version: z.string().optional(),
 });
+
+/** It names no path, since the editor reads it. */
+const takenBack = ({ cause }: NotRecorded): Error =>
+  cause instanceof DiskFull
+    ? new DiskFull("The host's disk is full, so the call changed nothing. Free some space, and repeat it.", { cause })
+    : new ExecutionError('The call could not be recorded, so it changed nothing. Repeat it.', { cause });
 
 export class Service {
   /** Least recently used first. */
@@ -86,14 +93,20 @@ export class Service {
     this.held.delete(id);
     this.held.set(id, entry);
     entry.users++;
+    const forget = (): void => void (this.held.get(id) === entry && this.held.delete(id));
     let usable = false;
     try {
       const opened = await entry.opened;
       await this.check(opened);
       usable = true;
       return await job(opened);
+    } catch (error) {
+      if (!(error instanceof NotRecorded)) throw error;
+      // The next call starts from the folder, which has every call that was answered.
+      forget();
+      throw takenBack(error);
     } finally {
-      if (--entry.users === 0 && !usable) this.held.delete(id);
+      if (--entry.users === 0 && !usable) forget();
       for (const [old, { users }] of this.held) if (users === 0 && this.held.size > MAX_HELD) this.held.delete(old);
     }
   }

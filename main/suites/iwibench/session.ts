@@ -1,4 +1,4 @@
-import { ExecutionError, isAbort, messageOf, UserError } from '../../common/errors';
+import { DiskFull, ExecutionError, isAbort, messageOf, UserError } from '../../common/errors';
 import { formatCount, quote } from '../../common/text';
 import { Queue } from '../../common/work';
 import type { OpenModel } from '../../engine/open';
@@ -57,6 +57,9 @@ export interface Receipt {
   keep(outcome: Outcome): Promise<void>;
 }
 
+/** The session is ahead of its record, and takes no more calls. One that is read from the record again does. */
+export class NotRecorded extends ExecutionError {}
+
 /** One editor's weights, budgets and record. It knows nothing of the task, so no reply can hold a private item. */
 export class Session {
   readonly trajectory: TrajectoryEntry[] = [];
@@ -65,6 +68,7 @@ export class Session {
   submitted = false;
   /** Set when a tool crashed. Such a session is never graded. */
   executionFailure: string | null = null;
+  unrecorded: NotRecorded | undefined;
   /** Goes around each call, which it must `make`, and so sees the reply that the trajectory leaves out. */
   watcher: (<Reply>(tool: string, request: unknown, make: () => Promise<Reply>) => Promise<Reply>) | undefined;
 
@@ -193,13 +197,16 @@ export class Session {
       await this.onCall?.(entry, new Map(entry.handles?.map((handle) => [handle, this.state.handles.get(handle)!])));
     } catch (error) {
       this.executionFailure = messageOf(error);
-      throw new ExecutionError('The call could not be recorded. This session can no longer be graded.', {
-        cause: error,
-      });
+      const reason = error instanceof DiskFull ? ', as the disk is full' : '';
+      throw (this.unrecorded = new NotRecorded(
+        `A call could not be recorded${reason}. This session can no longer be graded.`,
+        { cause: error },
+      ));
     }
   }
 
   private checkHealthy(): void {
+    if (this.unrecorded) throw this.unrecorded;
     if (this.executionFailure !== null)
       throw new ExecutionError(
         'An earlier tool call failed inside the host, so this session has no score. Open a new one.',

@@ -1,9 +1,9 @@
 // Every reply is kept as it ends, so a run resumes, and base replies serve every later patch.
-import { existsSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { makeFolder } from '../../common/durable';
+import { explainFileError } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
-import { appendToJournal, readJournal, reopenJournal } from '../../common/journal';
+import { appendToJournal, readSharedJournal } from '../../common/journal';
 import { Queue } from '../../common/work';
 import type { Workspace } from '../../workspace/workspace';
 import type { Decoding } from './request';
@@ -31,10 +31,12 @@ export class Replies {
     const name = jsonDigest([identity, max_new_tokens, temperature, temperature === 0 ? 1 : top_p]).slice(0, 32);
     const place = ['side-effects', `${name}.jsonl`];
     const path = access === 'read' ? workspace.path(...place) : await workspace.writable(...place);
-    if (access !== 'read') await mkdir(dirname(path), { recursive: true });
-    const read = access === 'read' ? readJournal : reopenJournal;
+    if (access !== 'read')
+      await makeFolder(dirname(path)).catch((error: unknown) =>
+        Promise.reject(explainFileError(error, `write ${path}`)),
+      );
     const known = new Map<string, Reply>();
-    for (const entry of existsSync(path) ? await read<Entry>(path) : []) {
+    for (const entry of (await readSharedJournal(path)) as Entry[]) {
       if ('forget' in entry) entry.forget.forEach((key) => known.delete(key));
       else known.set(entry.key, { text: entry.text, tokens: entry.tokens, cut: entry.cut });
     }
