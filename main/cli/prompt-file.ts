@@ -1,6 +1,6 @@
 import { UserError } from '../common/errors';
 import { readText } from '../common/files';
-import { rowsIn, tooManyRows } from '../common/lines';
+import { rowsIn, tooManyRows, unfenced } from '../common/lines';
 import { isRecord, parseJson, tryJson } from '../common/parse';
 import { clip, formatCount } from '../common/text';
 
@@ -25,7 +25,8 @@ function promptOf(entry: unknown, place: string): string {
 }
 
 /** A JSON list, JSON Lines, or a prompt a line. The content decides, and a JSON name or opening rules out plain text. */
-export function parsePrompts(text: string, name: string): string[] {
+export function parsePrompts(saved: string, name: string): string[] {
+  const text = unfenced(saved);
   const whole = tryJson(text);
   if (Array.isArray(whole) && whole.length > MAX_PROMPTS) throw tooManyRows(name, MAX_PROMPTS);
   const lines = Array.isArray(whole) ? [] : rowsIn(text, name, MAX_PROMPTS);

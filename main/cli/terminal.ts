@@ -1,3 +1,4 @@
+import { largest } from '../common/lists';
 import { formatBytes, oneLine } from '../common/text';
 import type { Progress } from '../common/work';
 
@@ -47,7 +48,6 @@ export const terminal = new Terminal();
 
 /** Rows with their columns lined up. */
 export function table(rows: readonly (readonly string[])[], indent = ''): string[] {
-  const widths =
-    rows[0]?.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0)) ?? [];
+  const widths = rows[0]?.map((_, column) => largest(rows.map((row) => row[column]?.length ?? 0))) ?? [];
   return rows.map((row) => (indent + row.map((cell, column) => cell.padEnd(widths[column]!)).join('  ')).trimEnd());
 }

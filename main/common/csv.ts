@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { messageOf, UserError } from './errors';
-import { tooManyRows } from './lines';
+import { tooManyRows, unfenced } from './lines';
 import { clip, formatCount, oneLine, quote } from './text';
 
 /** A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe. */
@@ -80,7 +80,8 @@ function checkSize(text: string, delimiter: string, name: string): void {
 }
 
 /** The rows under a header, with any usual separator. */
-export function csvRows(text: string, name: string, { isHeader, expected, problems }: Layout): Row[] {
+export function csvRows(saved: string, name: string, { isHeader, expected, problems }: Layout): Row[] {
+  const text = unfenced(saved);
   const lines = possibleHeaders(text);
   const header =
     // What stands above it must be narrower, or it could be data.

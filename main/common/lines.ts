@@ -27,3 +27,9 @@ export function rowsIn(text: string, name: string, limit: number): PlacedLine[] 
   for (const line of linesIn(text, name)) if (lines.push(line) > limit) throw tooManyRows(name, limit);
   return lines;
 }
+
+/** Text copied from a chat keeps its Markdown fence. Its lines keep their numbers. */
+export function unfenced(text: string): string {
+  const [opening, body] = [/^```\w*(?=\n)/.exec(text), text.trimEnd()];
+  return opening && body.endsWith('\n```') ? body.slice(opening[0].length, -3) : text;
+}

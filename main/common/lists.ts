@@ -1,6 +1,9 @@
+/** Of values that aren't negative. A long list can't be spread into `Math.max`. */
+export const largest = (values: readonly number[]): number => values.reduce((most, value) => Math.max(most, value), 0);
+
 /** One from each list in turn, so that any first few hold every kind. */
 export const interleave = <T>(lists: readonly (readonly T[])[]): T[] =>
-  Array.from({ length: Math.max(0, ...lists.map(({ length }) => length)) }, (_, i) =>
+  Array.from({ length: largest(lists.map(({ length }) => length)) }, (_, i) =>
     lists.flatMap((list) => list.slice(i, i + 1)),
   ).flat();
 

@@ -11,6 +11,8 @@ export const MAX_LESSON_CHARACTERS = 200_000;
 const MAX_STEPS = 60;
 const MAX_ASKS = 64;
 const MAX_NESTING = 32;
+const MAX_PARAGRAPH = 20_000;
+const MAX_TEXTS = 20_000;
 
 export const STEP_KINDS = ['read', 'predict', 'apply', 'compare', 'undo'] as const;
 
@@ -47,9 +49,10 @@ export interface Lesson {
   steps: Step[];
 }
 
-/** Marked recurses for each quote, list or emphasis within another. */
-class ShallowLexer extends Lexer {
+/** Marked recurses for each element within another, rescans a paragraph, and pads every row of a table to its width. */
+class BoundedLexer extends Lexer {
   private depth = 0;
+  private texts = 0;
 
   constructor(private readonly name: string) {
     super();
@@ -59,7 +62,19 @@ class ShallowLexer extends Lexer {
     return this.nested(() => super.blockTokens(...args) as TokensList);
   }
 
+  override inline(text: string, tokens?: Token[]): Token[] {
+    if (++this.texts > MAX_TEXTS)
+      throw new UserError(
+        `${this.name} has too many paragraphs and table cells; the limit is ${formatCount(MAX_TEXTS)}.`,
+      );
+    return super.inline(text, tokens);
+  }
+
   override inlineTokens(text: string, tokens?: Token[]): Token[] {
+    if (text.length > MAX_PARAGRAPH)
+      throw new UserError(
+        `${this.name} has a paragraph of ${formatCount(text.length)} characters; the limit is ${formatCount(MAX_PARAGRAPH)}. Split it.`,
+      );
     return this.nested(() => super.inlineTokens(text, tokens));
   }
 
@@ -189,7 +204,7 @@ export function parseLesson(source: string, name: string): Lesson {
   const [intro, steps]: [Prose[], Step[]] = [[], []];
   let [title, setup, prose] = ['', '', intro];
   reader.line = front.split('\n').length;
-  for (const token of new ShallowLexer(name).lex(
+  for (const token of new BoundedLexer(name).lex(
     source.slice(front.length).replace(/^(#+)\u00a0/gm, '$1 '),
   ) as MarkedToken[]) {
     const [step, block] = [steps.at(-1), token.type === 'code' && token.lang?.trim().toLowerCase()];

@@ -144,3 +144,17 @@ export function writeDataset(root, rollouts, { effort = 'low' } = {}) {
   writeFiles(root, { 'rollouts/index.parquet': parquetOf(rows) });
   return rows;
 }
+
+export const labelOf = (id, reviewer, rollout) => ({
+  format: 'intraweight.label.v1',
+  id: String(id),
+  rollout,
+  trace_id: null,
+  reviewer,
+  verdict: id % 3 ? 'accept' : 'reject',
+  tags: [],
+  note: '',
+  cites: [],
+  blind: false,
+  time: '2026-01-01T00:00:00Z',
+});

@@ -35,7 +35,11 @@ export const labelSchema = z.object({
   format: z.literal(LABEL_FORMAT),
   id: z.string().min(1).max(200),
   ...newLabelSchema.shape,
-  time: z.iso.datetime({ offset: true }),
+  // Python's `str` puts a space before the time, and its `%z` no colon in the offset.
+  time: z
+    .string()
+    .transform((time) => time.replace(' ', 'T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2'))
+    .pipe(z.iso.datetime({ offset: true })),
 });
 
 export type NewLabel = z.output<typeof newLabelSchema>;

@@ -9,6 +9,7 @@ import { MAX_BANK_BYTES } from '../../suites/workspacebench/banks/bank';
 import { filesUnder } from '../../suites/workspacebench/banks/shelf';
 import { type Floor, floorSchema } from '../../suites/workspacebench/floors/floor';
 import { originSchema } from '../../suites/workspacebench/readouts/sidecar';
+import { parseValue } from '../rollouts/fields';
 
 export const RESULTS_FILE = 'results.json';
 
@@ -106,7 +107,9 @@ export async function gather(paths: readonly string[], floorPaths: readonly stri
   const gathered: Gathered = { results: [], floors: [], problems: [] };
   for (const path of new Set([...(await all(paths, /^(results|floor-.*)\.json$/i)), ...extra])) {
     try {
-      const json = parseJson(await readText(path, 'file', MAX_BANK_BYTES), path);
+      const content = await readText(path, 'file', MAX_BANK_BYTES);
+      // Python writes NaN for a mean of nothing.
+      const json = parseValue(content) ?? parseJson(content, path);
       if (!extra.has(path) && !/^floor-/i.test(basename(path))) {
         gathered.results.push({ ...parseWith(resultsSchema, json, path), path });
         continue;
@@ -114,7 +117,7 @@ export async function gather(paths: readonly string[], floorPaths: readonly stri
       const floors = floorsIn(json, path);
       if (floors.length === 0)
         throw new UserError(`${path} holds no floor; expected a file that \`lens baseline\` wrote, or the original's.`);
-      gathered.floors.push(...floors);
+      for (const floor of floors) gathered.floors.push(floor);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       gathered.problems.push(messageOf(error));

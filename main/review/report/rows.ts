@@ -11,11 +11,15 @@ const blank = (value: unknown): unknown =>
 const numeric = (value: unknown): unknown =>
   typeof value === 'string' && /^-?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(value) ? Number(value.replace(',', '.')) : value;
 
+/** How pandas, R and databases write a number that is missing. */
+const given = (value: unknown): unknown =>
+  typeof value === 'string' && /^(nan|none|null|n\/?a)$/i.test(value.trim()) ? undefined : blank(value);
+
 const text = z.preprocess(blank, z.string().normalize().default(''));
-const field = (schema: z.ZodNumber) => z.preprocess((value) => numeric(blank(value)), schema.nullable().default(null));
+const field = (schema: z.ZodNumber) => z.preprocess((value) => numeric(given(value)), schema.nullable().default(null));
 const [share, amount] = [field(z.number().min(0).max(1)), field(z.number().min(0))];
 const count = z.preprocess(
-  (value) => (/^\d{1,3}([.,]\d{3})+$/.test(String(value).trim()) ? value : numeric(blank(value))),
+  (value) => (/^\d{1,3}([.,]\d{3})+$/.test(String(value).trim()) ? value : numeric(given(value))),
   z.int('expected a whole number without separators').min(0).nullable().default(null),
 );
 

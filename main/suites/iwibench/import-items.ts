@@ -1,7 +1,7 @@
 // Targets and controls from a spreadsheet or from JSON Lines.
 import { columnKey, csvRows, type Row, withColumn } from '../../common/csv';
 import { UserError } from '../../common/errors';
-import { linesIn } from '../../common/lines';
+import { linesIn, unfenced } from '../../common/lines';
 import { isRecord, parseJson, parseWith } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
 import { MAX_OWN_ITEMS, type OwnGroup, type OwnItem, ownItemSchema, problemOf } from './own-task';
@@ -59,7 +59,8 @@ function itemOf({ place, fields }: Row): { group: OwnGroup; item: OwnItem } {
 }
 
 /** A file with any bad row is refused whole. A row with no check means `contains` its value, or else `unchanged`. */
-export function parseItems(text: string, name: string): Record<OwnGroup, OwnItem[]> {
+export function parseItems(saved: string, name: string): Record<OwnGroup, OwnItem[]> {
+  const text = unfenced(saved);
   const rows =
     /^\s*[[{]/.test(text) || /\.(jsonl?|ndjson)$/i.test(name)
       ? jsonRows(text, name)

@@ -66,7 +66,7 @@ export const PYTHON_FUNCTIONS: Builtin[] = [
     async (context, lists) => {
       const columns: Value[][] = [];
       for (const column of itemsOf(lists)) columns.push(await context.iterate(column));
-      const length = columns.length > 0 ? Math.min(...columns.map((column) => column.length)) : 0;
+      const length = columns.reduce((least, column) => Math.min(least, column.length), columns[0]?.length ?? 0);
       return list(Array.from({ length }, (_, i) => tuple(columns.map((column) => column[i]!))));
     },
   ),

@@ -1,5 +1,5 @@
 // The two scorers that need no judge: words, and numbers.
-import { groupBy, sum } from '../../../common/lists';
+import { groupBy, largest, sum } from '../../../common/lists';
 import type { Family } from '../family';
 import { type Text, textOf } from '../forms';
 import { numbersInToken, numeralsIn, within } from '../numerals';
@@ -20,12 +20,10 @@ function textsOf(cell: Cell): Text[] {
 /** How many of an item's concepts show at once. */
 function capacityOf(findings: readonly Finding[], { cells, empty }: Case) {
   const count = (some: readonly Finding[]): number => new Set(some.map(({ role }) => role)).size;
-  const perCell = cells.map((cell) =>
-    count(findings.filter(({ layer, pos }) => layer === cell.layer && pos === cell.pos)),
-  );
+  const perCell = [...groupBy(findings, ({ layer, pos }) => `${layer} ${pos}`).values()].map(count);
   return {
-    per_activation_max: Math.max(0, ...perCell),
-    per_cell_union: Math.max(0, ...[...groupBy(findings, ({ pos }) => String(pos)).values()].map(count)),
+    per_activation_max: largest(perCell),
+    per_cell_union: largest([...groupBy(findings, ({ pos }) => String(pos)).values()].map(count)),
     per_item_union: count(findings),
     per_activation_mean: sum(perCell) / (cells.length + empty || 1),
     n_activations: cells.length + empty,
