@@ -93,7 +93,8 @@ export const readouts = {
     const counted = Object.values(skipped).reduce((total, count) => total + count, rows.length);
     assert.equal(counted, text.split('\n').filter((line) => line.trim()).length);
     await score(family, bank, text);
-    return () => assert.deepEqual(parseReadouts(jsonLines(rows), 'x').cells, cells);
+    // As text, since a position may be -0.
+    return () => assert.equal(jsonLines([...parseReadouts(jsonLines(rows), 'x').cells]), jsonLines([...cells]));
   },
 };
 

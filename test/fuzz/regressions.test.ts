@@ -28,8 +28,11 @@ test('the first of very many mistakes in a script is told', () => {
   expect(checkScript(`x = 1\ny = 2 3\n${'( ] $\n'.repeat(20_000)}`, 'sandbox')).toMatchObject([{ line: 2 }]);
 });
 
-test('a long name is clipped in a message', async () => {
-  await expect(inSandbox(llama, `x = embed.${'a'.repeat(5000)}`)).rejects.toThrow(/^.{20,500}$/);
+test.each([
+  ['a long name', `x = embed.${'a'.repeat(5000)}`],
+  ['a matrix', '[1].index(zeros(2, 0))'],
+])('a message that cites %s is one short line', async (_, script) => {
+  await expect(inSandbox(llama, script)).rejects.toThrow(/^line 1.{20,500}$/);
 });
 
 test('a table may have more rows than a call has arguments', () => {

@@ -16,6 +16,7 @@ import { readTable } from '../../main/review/rollouts/index-file';
 import { readObjects } from '../../main/review/rollouts/json-file';
 import { entriesIn } from '../../main/suites/ifbench/data/read';
 import { parseItems } from '../../main/suites/iwibench/import-items';
+import { parseTrajectory } from '../../main/suites/iwibench/trajectory-script';
 import { readBank } from '../../main/suites/workspacebench/banks/bank';
 import { familyNamed } from '../../main/suites/workspacebench/families';
 import { readReadouts } from '../../main/suites/workspacebench/readouts/read';
@@ -66,6 +67,7 @@ export const OVER_LIMIT = [
   ['own items', () => `prompt\n${'Hi\n'.repeat(1001)}`, (text) => parseItems(text, 'x'), /more than 1,000 controls/],
   ['an index', () => saved('{}\n'.repeat(100_001)), (path) => readTable(path, []), ROWS],
   ["a rollout's record", () => sparse(401e6), (path) => readObjects(path, []), /the limit is 400 MB/],
+  ['a trajectory', () => '{}\n'.repeat(20_001), (text) => parseTrajectory(text, 'x'), /the limit is 20,000/],
   ['labels', () => sparse(257e6), merge, /the limit is 256 MB/],
   ['reviewers', () => saved(jsonLines(times(501, (i) => labelOf(i, `r${i}`, 'a')))), merge, /limit is 500/],
   ['a lesson', () => 'a'.repeat(200_001), lesson, /limit is 200,000/],

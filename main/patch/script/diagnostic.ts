@@ -1,5 +1,5 @@
 import { UserError } from '../../common/errors';
-import { clip } from '../../common/text';
+import { clip, oneLine } from '../../common/text';
 import type { Span } from './ast';
 
 /** Lines and columns count from 1. */
@@ -44,8 +44,8 @@ export class ScriptError extends UserError {
   readonly diagnostic: Diagnostic;
 
   constructor(source: Source, span: Span, told: string) {
-    // It may cite a name or a number of any length.
-    const problem = told.replace(/\S{200,}/g, (word) => clip(word, 80));
+    // It may cite a name or a number of any length, or an array that prints on several lines.
+    const problem = oneLine(told).replace(/\S{200,}/g, (word) => clip(word, 80));
     const location = source.locate(span);
     super(`line ${location.line}, column ${location.column}: ${problem}`);
     this.diagnostic = { ...location, severity: 'error', message: problem };

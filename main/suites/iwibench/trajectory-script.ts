@@ -1,6 +1,7 @@
 // A recorded trajectory as a script: a statement for each write, and a comment for every other call.
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
+import { rowsIn } from '../../common/lines';
 import { parseJson, parseWith } from '../../common/parse';
 import { clip, formatShape, oneLine } from '../../common/text';
 import type { OpenModel } from '../../engine/open';
@@ -24,11 +25,7 @@ const entrySchema = z.object({
 export type RecordedCall = z.output<typeof entrySchema>;
 
 export function parseTrajectory(text: string, name: string): RecordedCall[] {
-  const lines = text
-    .split('\n')
-    .flatMap((line, i) => (line.trim() ? [{ line, place: `Line ${i + 1} of ${name}` }] : []));
-  if (lines.length > MAX_CALLS) throw new UserError(`${name} has ${lines.length} calls; the limit is ${MAX_CALLS}.`);
-  return lines.map(({ line, place }) => parseWith(entrySchema, parseJson(line, place), place));
+  return rowsIn(text, name, MAX_CALLS).map(({ line, place }) => parseWith(entrySchema, parseJson(line, place), place));
 }
 
 const readSchema = z.object({

@@ -16,7 +16,7 @@ import {
 } from '../../common/files';
 import { sha256 } from '../../common/hash';
 import { isRecord, parseJson, parseWith } from '../../common/parse';
-import { formatBytes, formatShape, quote } from '../../common/text';
+import { formatBytes, formatCount, formatShape, quote } from '../../common/text';
 import { type NdArray, sameShape, toNested } from '../../tensor/array';
 import { parseNpz, serializeNpz } from '../../tensor/npz';
 import { domainOf, type Kind, SHAPES, type Tensors } from './networks';
@@ -167,7 +167,9 @@ export async function taskFoldersIn(root: string): Promise<{ folders: string[]; 
     (await readdir(folder, { withFileTypes: true }))
       .flatMap((entry) => (entry.isDirectory() ? join(folder, entry.name) : []))
       .toSorted();
-  const children = (await under(top)).slice(0, MAX_TASKS);
+  const children = await under(top);
+  if (children.length > MAX_TASKS)
+    throw new UserError(`${top} has too many folders; the limit is ${formatCount(MAX_TASKS)} tasks. Split it.`);
   const folders = [...children, ...(children.includes(join(top, 'dev')) ? await under(join(top, 'dev')) : [])].filter(
     isTaskFolder,
   );
