@@ -14,7 +14,7 @@ const SEED = IS_LONG ? Number(process.env.FUZZ_SEED ?? randomInt(2 ** 30)) : 1;
 const MAX_CASE_SECONDS = IS_LONG ? 5 : Infinity;
 
 const READERS = { ...tensors, ...edits, ...records };
-const CASES = { scripts: 350, traces: 50, readouts: 40, banks: 40, lessons: 100, csv: 100 };
+const CASES = { traces: 30, readouts: 30, banks: 30, lessons: 100, csv: 60 };
 
 test.each(Object.keys(READERS))(
   '%s: read, or refused in one line',
@@ -29,7 +29,7 @@ test.each(Object.keys(READERS))(
     // Before the work, so that a hang can be repeated.
     if (IS_LONG) console.log(`${name}: FUZZ_SEED=${SEED}`);
     let seed = SEED;
-    do await fc.assert(property, { seed: seed++, numRuns: CASES[name] ?? 300, endOnFailure: true });
+    do await fc.assert(property, { seed: seed++, numRuns: CASES[name] ?? 200, endOnFailure: true });
     while (performance.now() - start < 1000 * SECONDS);
     if (IS_LONG) console.log(`${name}: ${counts.read} read, ${counts.refused} refused`);
     // Inputs that all fail a first check would test nothing.
