@@ -20,9 +20,11 @@ export class Unanswered extends Error {
   }
 }
 
-export async function startService(workspace) {
+export async function startService(workspace, preloads = []) {
   const host = await serve(['serve', ...MODEL, '--workspace', workspace], {
-    NODE_OPTIONS: `--import ${new URL('own-task-host.js', import.meta.url)}`,
+    NODE_OPTIONS: ['own-task-host.js', ...preloads]
+      .map((name) => `--import ${new URL(name, import.meta.url)}`)
+      .join(' '),
     INTRAWEIGHT_TEST_TASK: JSON.stringify(TASK),
   });
   onTestFinished(() => void host.child.kill('SIGKILL'));

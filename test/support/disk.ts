@@ -19,7 +19,12 @@ export function smallDisk({ skip }) {
     /** Takes all but so many pages. */
     fill(pages = 0) {
       const { bavail, bsize } = statfsSync(root);
-      appendFileSync(ballast, Buffer.alloc(Math.max(0, bavail * bsize - pages * PAGE)));
+      try {
+        appendFileSync(ballast, Buffer.alloc(Math.max(0, bavail * bsize - pages * PAGE)));
+      } catch (error) {
+        // Another writer took some first.
+        if (error.code !== 'ENOSPC') throw error;
+      }
     },
     free: () => rmSync(ballast, { force: true }),
   };
