@@ -4,7 +4,7 @@ import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Access } from '../../main/server/access';
 import { API, BYTES_API } from '../../main/server/api';
 import { Host } from '../../main/server/host';
-import { buildApp } from '../../main/server/server';
+import { buildApp, startServer } from '../../main/server/server';
 import { Workspace } from '../../main/workspace/workspace';
 import { listeningOf, serve } from '../support/cli';
 import { copyOfTiny, fixture, scratch } from '../support/files';
@@ -83,19 +83,21 @@ describe('--host', () => {
     expect(() => new Access({}, address)).toThrow(/expected an IP address or a host name/),
   );
 
-  // Only Linux has a second loopback address to tell them apart by.
-  test.skipIf(process.platform !== 'linux').each([
-    [[], '127.0.0.1', false],
-    [['--host', '127.0.0.2'], '127.0.0.2', true],
-  ])('serve %j listens on %s alone', async (flags, address, warns) => {
-    const served = await serve(['serve', '--model', fixture('tiny', 'llama'), '--workspace', scratch(), ...flags]);
+  test.skipIf(process.platform !== 'linux')('is 127.0.0.1 alone by default', async () => {
+    const server = await startServer(new Host(host.workspace), new Access({}), 0);
+    onTestFinished(() => server.close());
+    expect([listeningOf(process.pid), server.isExposed]).toEqual([[`127.0.0.1:${new URL(server.url).port}`], false]);
+  });
+
+  // Only Linux has a second loopback address.
+  test.skipIf(process.platform !== 'linux')('moves `serve`, which warns and still needs a token', async () => {
+    const model = ['--model', fixture('tiny', 'llama')];
+    const served = await serve(['serve', ...model, '--workspace', scratch(), '--host', '127.0.0.2']);
     onTestFinished(() => served.stop());
-    const { hostname, port } = new URL(served.login_url);
-    expect(hostname).toBe(address);
-    expect(listeningOf(served.child.pid)).toEqual([`${address}:${port}`]);
-    const ask = (token) => fetch(`${served.url}/envs`, { headers: { authorization: `Bearer ${token}` } });
-    expect([(await ask('')).status, (await ask(served.admin_token)).status]).toEqual([401, 200]);
-    expect(served.output.stderr.includes('no TLS')).toBe(warns);
+    expect(listeningOf(served.child.pid)).toEqual([`127.0.0.2:${new URL(served.url).port}`]);
+    expect((await fetch(`${served.url}/envs`)).status).toBe(401);
+    expect((await fetch(served.login_url, { redirect: 'manual' })).status).toBe(303);
+    expect(served.output.stderr).toContain('no TLS');
   });
 });
 

@@ -79,8 +79,11 @@ const VICTIMS = {
 /** The last round waits out the locks that its kill left, if `waitsForLocks`. */
 export async function killInService(victim, kills, { seed = 'crash', waitsForLocks = false, ...changes } = {}) {
   const [workspace, pause] = [scratch(), pauses(`${seed} ${victim}`)];
-  const { window, gradeEvery, isExpected } = { ...VICTIMS[victim], ...changes };
-  const clients = [new EditorClient('a', gradeEvery), new EditorClient('b', victim === 'grader' ? 1 : Infinity)];
+  const { window, gradeEvery, isExpected, editors = 2 } = { ...VICTIMS[victim], ...changes };
+  const clients = [new EditorClient('a', gradeEvery), new EditorClient('b', victim === 'grader' ? 1 : Infinity)].slice(
+    0,
+    editors,
+  );
   if (victim === 'host') clients.push(new DraftClient(), new LabelClient());
   const found = { kills, unanswered: 0, locks: 0, temporary: new Set(), unfinished: new Set() };
   let host = await startService(workspace);
