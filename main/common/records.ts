@@ -1,14 +1,26 @@
 // The rows of a dataset file, recognised by its content: Parquet, JSON Lines, or JSON.
+import type { RowGroup } from 'hyparquet';
 import { messageOf, UserError } from './errors';
 import { decodeText } from './files';
 import { linesIn, rowsIn, tooManyRows } from './lines';
 import { parseKeepingSeeds } from './parse';
-import { clip, oneLine } from './text';
+import { clip, formatBytes, oneLine } from './text';
 
 export interface PlacedRecord {
   /** Where it is, for messages. */
   place: string;
   value: unknown;
+}
+
+const MAX_UNPACKED_BYTES = 2e9;
+
+/** Refuses row groups that are too large to hold at once. */
+export function checkUnpacked(groups: readonly RowGroup[], name: string): void {
+  const size = groups.reduce((sum, { total_byte_size }) => sum + Number(total_byte_size), 0);
+  if (size > MAX_UNPACKED_BYTES)
+    throw new UserError(
+      `${name} would unpack to ${formatBytes(size)} at once; the limit is ${formatBytes(MAX_UNPACKED_BYTES)}. Split it.`,
+    );
 }
 
 async function parquetRows(bytes: Uint8Array, name: string, limit: number): Promise<unknown[]> {
@@ -20,6 +32,7 @@ async function parquetRows(bytes: Uint8Array, name: string, limit: number): Prom
   try {
     const metadata = parquetMetadata(file);
     if (metadata.num_rows > limit) throw tooManyRows(name, limit);
+    checkUnpacked(metadata.row_groups, name);
     return await parquetReadObjects({ file, metadata, compressors });
   } catch (error) {
     if (error instanceof UserError) throw error;

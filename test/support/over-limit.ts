@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { ByteWriter, ParquetWriter, schemaFromColumnData } from 'hyparquet-writer';
 import { readPrompts } from '../../main/cli/prompt-file';
 import { jsonLines } from '../../main/common/journal';
 import { parseJson } from '../../main/common/parse';
@@ -42,6 +43,16 @@ function pipe() {
   return path;
 }
 
+function swollenParquet() {
+  const [writer, columnData] = [new ByteWriter(), [{ name: 'prompt', data: ['Hi'] }]];
+  const parquet = new ParquetWriter({ writer, schema: schemaFromColumnData({ columnData }) });
+  parquet.write({ columnData });
+  parquet.row_groups[0].total_byte_size = 3_000_000_000n;
+  parquet.finish();
+  return Buffer.from(writer.getBuffer());
+}
+
+const dataset = (path) => entriesIn({ path, name: 'x' }, {}).next();
 const bank = (path) => readBank(path, familyNamed('multihop'));
 const merge = async (path) => new Labels(await Workspace.open(scratch())).merge(path);
 const records = (text) => recordsIn(Buffer.from(text), 'x', 100_000);
@@ -56,6 +67,8 @@ export const OVER_LIMIT = [
   ['JSON values', () => `[${'0,'.repeat(2e7)}0]`, json, /too many values; the limit is 20,000,000/],
   ['a JSON list', () => `[${'{},'.repeat(100_000)}{}]`, records, ROWS],
   ['JSON Lines', () => '{}\n'.repeat(100_001), records, ROWS],
+  ['Parquet', swollenParquet, records, /unpack to 3.* at once; the limit is 2/],
+  ['a row group', () => saved(swollenParquet()), dataset, /unpack to 3.* at once; the limit is 2/],
   ['CSV rows', () => `${HEADER}\n${'a,1,0.5\n'.repeat(100_001)}`, rows, ROWS],
   ['CSV cells', () => `${HEADER}${',x'.repeat(10_000)}\n${'a\n'.repeat(1001)}`, rows, /too many cells/],
   ['prompts', () => saved('Hi\n'.repeat(100_001)), readPrompts, ROWS],
@@ -94,6 +107,6 @@ export const OVER_LIMIT = [
         ['an endless device', () => '/dev/zero', readPrompts, /too long; the limit is 1 MB/],
         ['a pipe as weights', pipe, readSafetensorsHeader, /a pipe or a device/],
         ['a pipe as labels', pipe, merge, /a pipe or a device/],
-        ['a pipe as a dataset', pipe, (path) => entriesIn({ path, name: 'x' }, {}).next(), /a pipe or a device/],
+        ['a pipe as a dataset', pipe, dataset, /a pipe or a device/],
       ]),
 ];

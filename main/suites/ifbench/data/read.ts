@@ -3,6 +3,7 @@ import { createReadStream } from 'node:fs';
 import { codeOf, messageOf, UserError } from '../../../common/errors';
 import { explainFileError, openFile, readText } from '../../../common/files';
 import { parseJson } from '../../../common/parse';
+import { checkUnpacked } from '../../../common/records';
 import { clip, formatCount, oneLine, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { COLUMNS } from './to-row';
@@ -39,6 +40,7 @@ async function* parquetEntries({ path, name }: DataFile, work: Work): AsyncGener
       `${name} has the columns ${quote(present.join(', '))}; expected some of ${COLUMNS.join(', ')}.`,
     );
   }
+  for (const group of metadata.row_groups) checkUnpacked([group], name);
   let done = 0;
   for (const group of metadata.row_groups) {
     work.onProgress?.({ label: `Reading ${name}`, done, total: Number(metadata.num_rows), unit: 'items' });
