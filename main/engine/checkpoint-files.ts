@@ -17,6 +17,13 @@ export const OPTIONAL_FILES = ['generation_config.json', 'tokenizer_config.json'
 const MAX_JSON_BYTES = 200e6;
 const MAX_SHARDS = 4096;
 
+/** People make a variant of a checkpoint by linking to its files, so such a link may leave the folder. */
+export async function checkLink(folder: string, name: string): Promise<void> {
+  const isOfACheckpoint = (real: string): boolean =>
+    basename(real) === name && [SINGLE_FILE, SHARD_INDEX].some((weights) => existsSync(join(dirname(real), weights)));
+  await fileWithin(folder, name, isOfACheckpoint);
+}
+
 export const readCheckpointText = (folder: string, name: string): Promise<string> =>
   readText(join(folder, name), 'checkpoint file', MAX_JSON_BYTES);
 
@@ -62,7 +69,7 @@ export async function locateTensors(folder: string): Promise<{ files: string[]; 
   const files = single ? [SINGLE_FILE] : [...new Set(Object.values(index))].toSorted();
   const tensors = new Map<string, LocatedTensor>();
   for (const file of files) {
-    if (!single && existsSync(join(folder, file))) await fileWithin(folder, file);
+    if (!single && existsSync(join(folder, file))) await checkLink(folder, file);
     const header = await readSafetensorsHeader(join(folder, file));
     const path = await realpath(join(folder, file));
     for (const [name, tensor] of header.tensors)

@@ -4,11 +4,10 @@ import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { messageOf, UserError } from '../common/errors';
-import { fileWithin } from '../common/links';
 import { parseWith } from '../common/parse';
 import { oneLine, quote } from '../common/text';
 import { ChatTemplate } from './chat-template';
-import { readCheckpointJson, readCheckpointText, readOptionalJson } from './checkpoint-files';
+import { checkLink, readCheckpointJson, readCheckpointText, readOptionalJson } from './checkpoint-files';
 
 const specialToken = z
   .union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)])
@@ -63,7 +62,7 @@ export class Tokenizer {
     const listed = config.chat_template ?? undefined;
     let template = Array.isArray(listed) ? listed.find(({ name }) => name === 'default')?.template : listed;
     if (existsSync(join(folder, 'chat_template.jinja'))) {
-      await fileWithin(folder, 'chat_template.jinja');
+      await checkLink(folder, 'chat_template.jinja');
       template = await readCheckpointText(folder, 'chat_template.jinja');
     }
     const json = await readCheckpointJson(folder, 'tokenizer.json');

@@ -121,6 +121,14 @@ test.skipIf(NO_LINKS)('an export takes along no file that a link leads out to', 
   expect(readdirSync(out)).toEqual([]);
 });
 
+test.skipIf(NO_LINKS)("a folder of links to another checkpoint's files opens and exports", async () => {
+  const [base, variant, out] = [fixture('tiny', 'qwen2'), scratch(), join(scratch(), 'm')];
+  for (const name of readdirSync(base)) symlinkSync(join(base, name), join(variant, name));
+  const { checkpoint, identity } = await openFolder(variant);
+  await exportCheckpoint(checkpoint, buildPatch(new Weights(checkpoint), identity), out);
+  expect(readdirSync(out)).toEqual(expect.arrayContaining([SHARD_INDEX, 'chat_template.jinja']));
+});
+
 describe('an archive', () => {
   const [PACKED, UNPACKED] = [20, 24];
   const array = serializeNpy({ shape: [250_000], data: new Float32Array(250_000) });

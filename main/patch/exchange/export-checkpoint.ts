@@ -2,10 +2,9 @@ import { constants } from 'node:fs';
 import { chmod, copyFile, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeJson } from '../../common/files';
-import { fileWithin } from '../../common/links';
 import type { Work } from '../../common/work';
 import type { Checkpoint } from '../../engine/checkpoint';
-import { SHARD_INDEX } from '../../engine/checkpoint-files';
+import { checkLink, SHARD_INDEX } from '../../engine/checkpoint-files';
 import { rowBytesOf, runsOf } from '../../tensor/weights';
 import { writeFolder } from '../output-path';
 import { type Patch, patchSize } from '../patch-file';
@@ -32,7 +31,7 @@ export function exportCheckpoint(
       )
         files.push(name);
     // An export is made to be shared, so a link must not bring one of the user's own files into it.
-    for (const name of files.slice(weightFiles.length)) await fileWithin(checkpoint.folder, name);
+    for (const name of files.slice(weightFiles.length)) await checkLink(checkpoint.folder, name);
     for (const [done, name] of files.entries()) {
       signal?.throwIfAborted();
       onProgress?.({ label: 'Copying the checkpoint', done, total: files.length });
