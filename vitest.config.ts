@@ -1,11 +1,14 @@
 import { defineConfig } from 'vitest/config';
 
+const script = process.env.npm_lifecycle_event;
+const isAlone = script === 'bench' || script === 'test:default-model';
+
 export default defineConfig({
   test: {
-    include: process.env.npm_lifecycle_event === 'bench' ? ['test/bench/*.ts'] : ['test/**/*.test.ts'],
+    include: script === 'bench' ? ['test/bench/*.ts'] : ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    // A model already uses every core; two at once only slow each other.
-    fileParallelism: false,
+    // Most tests keep one core busy. A benchmark, or the default model, gets the whole machine.
+    maxWorkers: isAlone ? 1 : 2,
     testTimeout: 120_000,
     hookTimeout: 300_000,
   },
