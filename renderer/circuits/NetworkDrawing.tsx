@@ -93,14 +93,16 @@ function Picture({
         })}
       {nodes.map(({ id, x, share, text, label, bias, wins, isEdited }) => {
         const [cx, cy] = at.get(id)!;
-        const look = ['unit', wins && 'wins', isEdited && 'edited', id === chosen && 'chosen']
+        const look = ['unit', share < 0 && 'negative', wins && 'wins', isEdited && 'edited', id === chosen && 'chosen']
           .filter(Boolean)
           .join(' ');
+        // Only the ramp's blue half, since amber means edited.
+        const shade = 0.5 - 0.34 * Math.max(0, share);
         return (
           <g key={id} className={look} onPointerEnter={() => choose(id)}>
-            <circle cx={cx} cy={cy} r={radius} fill={fillAt(ramp, 0.5 - 0.34 * share)} />
+            <circle cx={cx} cy={cy} r={radius} fill={fillAt(ramp, shade)} />
             {isRoomy && (
-              <text x={cx} y={cy} style={{ fill: inkAt(ramp, 0.5 - 0.34 * share) }}>
+              <text x={cx} y={cy} style={{ fill: inkAt(ramp, shade) }}>
                 {text}
               </text>
             )}
@@ -150,7 +152,7 @@ export function NetworkDrawing({ drawing }: { drawing: Drawing }) {
         {width > 0 && <Picture drawing={drawing} width={width} height={height} chosen={chosen} choose={setChosen} />}
       </div>
       <figcaption className={formula ? 'mono clipped' : 'muted clipped'} aria-live="polite">
-        {formula ?? 'Point at a unit to see its sum. Dashed weights are negative, and edited ones amber.'}
+        {formula ?? 'Point at a unit to see its sum. Blue is on, dashed is negative, and amber is edited.'}
       </figcaption>
     </figure>
   );

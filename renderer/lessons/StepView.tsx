@@ -1,5 +1,5 @@
 import { Check, Play, X } from 'lucide-react';
-import { useState } from 'react';
+import { type FormEvent, useState } from 'react';
 import { plural } from '../../main/common/text';
 import type { Lesson, Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/player';
@@ -8,7 +8,7 @@ import { useCall } from '../host/use-call';
 import { SandboxOnly } from '../shell/gates';
 import { openModel, shortName, useApp } from '../state/app';
 import { newDraft, useDraft } from '../state/draft';
-import { type LessonKey, useLesson } from '../state/lesson';
+import { forgetEdits, type LessonKey, useLesson } from '../state/lesson';
 import { showScore } from '../state/tasks';
 import { AnswerText } from '../ui/AnswerText';
 import { Button } from '../ui/Button';
@@ -146,6 +146,27 @@ function Options({ step, at, played }: { step: Step; at: number; played: Played 
   );
 }
 
+function OwnPrompt({ at }: { at: number }) {
+  const [text, setText] = useState(useLesson.getState().asked[at] ?? '');
+  const ask = (event: FormEvent): void => {
+    event.preventDefault();
+    useLesson.setState(({ asked }) => ({ asked: { ...asked, [at]: text.trim() } }));
+  };
+  return (
+    <form className="row own-prompt" onSubmit={ask}>
+      <input
+        className="grow"
+        aria-label="Your own prompt"
+        placeholder="Ask something of your own"
+        maxLength={2000}
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+      />
+      <Button type="submit">Ask</Button>
+    </form>
+  );
+}
+
 function OtherModel({ meant }: { meant: string }) {
   const open = useApp(({ model }) => model?.model_id);
   const id = meant.split('@')[0]!;
@@ -160,16 +181,26 @@ function OtherModel({ meant }: { meant: string }) {
 
 export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; lesson: Lesson; at: number }) {
   const [step, { subject }] = [lesson.steps[at]!, lesson];
-  const { applied, picked } = useLesson();
+  const { applied, picked, asked } = useLesson();
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
   const canRun = useApp(({ model }) => 'setup' in subject || (model !== undefined && !inEpisode));
   const isWaiting =
     step.kind === 'apply' ? applied[at] === undefined : step.kind === 'predict' && picked[at] === undefined;
   const typed = { ...applied, ...(step.kind === 'apply' && isWaiting && { [at]: '' }) };
-  const query = useCall('lessonStep', canRun ? { lesson: lessonKey, step: at, typed } : undefined, { version: step });
+  const query = useCall(
+    'lessonStep',
+    canRun ? { lesson: lessonKey, step: at, typed, asked: asked[at] || undefined } : undefined,
+    { version: step },
+  );
   const played = query.loading ? undefined : query.data;
   const isDone = played !== undefined && !isWaiting && played.holds;
   const unexpected = played && !isWaiting && !played.holds && !played.mistake;
+
+  const hasStrayed = lesson.steps.some(
+    ({ script, solution = script }, i) =>
+      i <= at && applied[i] !== undefined && ![script.trim(), solution.trim()].includes(applied[i].trim()),
+  );
+  const canAsk = canRun && 'model' in subject && step.asks.length > 0 && !(step.kind === 'predict' && isWaiting);
 
   const results = () => {
     if (query.error) return <Failure message={query.error} retry={query.retry} />;
@@ -229,6 +260,11 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
               : 'That is not what the lesson expects. The edits so far, or the model, differ from its own.')}
         </p>
         {isDone && <ProseView parts={step.after} />}
+        {unexpected && hasStrayed && step.solution === undefined && (
+          <div className="row">
+            <Button onClick={forgetEdits}>Go back to the lesson's edits</Button>
+          </div>
+        )}
         {played && played.changed > 0 && 'model' in subject && !isWaiting && (
           <div className="row aside">
             <Button look="quiet" onClick={tryIt}>
@@ -240,6 +276,7 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
       <div className="column lesson-results">
         {'model' in subject && <OtherModel meant={subject.model} />}
         {'setup' in subject ? results() : <SandboxOnly>{results}</SandboxOnly>}
+        {canAsk && <OwnPrompt key={at} at={at} />}
       </div>
     </div>
   );

@@ -8,15 +8,16 @@ export type LessonKey = Input<'lesson'>['lesson'];
 interface State {
   key?: LessonKey;
   step: number;
-  /** By step: the script in its box, the one that was applied, and the option that was picked. */
+  /** By step: the script in its box, the one that was applied, the option that was picked, and a prompt of one's own. */
   typed: Record<number, string>;
   applied: Record<number, string>;
   picked: Record<number, number>;
+  asked: Record<number, string>;
   presenting: boolean;
 }
 
 const KEY = 'intraweight.lesson';
-const FRESH = { step: 0, typed: {}, applied: {}, picked: {} };
+const FRESH = { step: 0, typed: {}, applied: {}, picked: {}, asked: {} };
 
 export const useLesson = create<State>(() => ({
   ...FRESH,
@@ -25,6 +26,9 @@ export const useLesson = create<State>(() => ({
 }));
 
 useLesson.subscribe((state) => sessionStorage.setItem(KEY, JSON.stringify(state)));
+
+/** Every step goes back to the lesson's own script. */
+export const forgetEdits = (): void => useLesson.setState({ typed: {}, applied: {} });
 
 export function openLesson(key: LessonKey | undefined): void {
   useLesson.setState({ ...FRESH, key, presenting: false });

@@ -66,9 +66,15 @@ export const lessonsApi = {
   lesson: endpoint(named, async ({ lesson: key }, { host }) => (await read(host, key)).lesson),
 
   lessonStep: endpoint(
-    named.extend({ step: z.int().nonnegative(), typed: z.record(z.string(), z.string()) }),
-    async ({ lesson: key, step, typed }, { host, signal, onProgress }) => {
+    named.extend({
+      step: z.int().nonnegative(),
+      typed: z.record(z.string(), z.string()),
+      /** The learner's own prompt, asked after the step's. */
+      asked: z.string().min(1).max(2000).optional(),
+    }),
+    async ({ lesson: key, step, typed, asked }, { host, signal, onProgress }) => {
       const { lesson } = await read(host, key);
+      if (asked !== undefined && 'model' in lesson.subject) lesson.steps[step]?.asks.push({ prompt: asked });
       return (await player()).playStep(lesson, await stageOf(host, lesson, { signal }), step, typed, {
         signal,
         onProgress,
