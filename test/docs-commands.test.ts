@@ -55,6 +55,7 @@ function readersFolder(script) {
 /** Each is a pattern in a command, and what takes its place. */
 const SHORTER = [
   [/^catalogue .*/, '$& --family alias_acquisition --seeds 0'],
+  [/^(task list .*) --partition test/, '$1 --partition train'],
   [/^calibrate .*/, (command) => `${command.replace(/ --model \S+/, '')} --family alias_acquisition --seeds 0`],
   [/^(ifbench|backdoor) run .*/, '$& --num-examples 2 --max-new-tokens 4'],
   [/--port \d+/, '--port 0'],
