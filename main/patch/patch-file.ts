@@ -121,6 +121,9 @@ type SparseEntry = z.output<typeof sparseSchema>[number];
 
 /** Says which model a patch is for, without needing that model. */
 export function readPatchMetadata(bytes: Uint8Array, name: string): PatchMetadata {
+  // The first eight bytes of safetensors are a length, which always has a zero.
+  if (/\.py$/i.test(name) && !bytes.subarray(0, 8).includes(0))
+    throw new UserError(`${name} is a script; expected a patch file. Give it as --script, or use \`patch build\`.`);
   const { format, model_id, revision, sparse } = parseSafetensors(bytes, name).metadata;
   if (format !== BF16_FORMAT && format !== OWN_FORMAT) {
     const found = format === undefined ? 'no format in its metadata' : `the format ${quote(format)}`;

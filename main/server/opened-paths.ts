@@ -22,7 +22,9 @@ export class OpenedPaths {
   async require(path: string): Promise<string> {
     const real = isAbsolute(path) ? await realpath(path).catch(() => undefined) : undefined;
     if (real !== undefined && this.has(real)) return real;
-    throw new UserError(`${quote(path, 200)} has not been opened in this workbench, or is gone. Open it first.`);
+    throw new UserError(
+      `${quote(path, 200)} has not been opened in this workbench, or is gone. Choose it in a dialog from the File menu, or drop it on the window.`,
+    );
   }
 
   /** For a model, a circuit or a set of rows: none of them may be a link to what isn't open. */

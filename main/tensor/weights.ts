@@ -63,7 +63,10 @@ export class Weights {
   tensor(name: string): TensorInfo {
     const tensor = this.find(name);
     if (tensor) return tensor;
-    throw new UserError(`This model has no tensor ${quote(name)}.${didYouMean(name, this.byName.keys())}`);
+    const holder = name.length > 2 && [...this.byName.keys()].find((one) => one.includes(name));
+    const hint =
+      didYouMean(name, this.byName.keys()) || (holder ? ` Give its full name, such as ${quote(holder)}.` : '');
+    throw new UserError(`This model has no tensor ${quote(name)}.${hint}`);
   }
 
   /** The tensors written to, in the model's order. */

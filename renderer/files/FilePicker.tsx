@@ -21,8 +21,11 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
   const fullName = name.toLowerCase().endsWith(ending)
     ? name.trim()
     : name.trim().replace(/\.(py|json)$/i, '') + ending;
-  const replaces = entries.some((entry) => entry.name.toLowerCase() === fullName.toLowerCase());
+  const existing = entries.find((entry) => entry.name.toLowerCase() === fullName.toLowerCase());
+  // What has no ending is saved as a folder, and that replaces nothing.
+  const replaces = existing && !existing.isFolder && ending !== '';
   const ready = folder !== undefined && !listing.loading && typed === undefined;
+  const canConfirm = saving ? ready && name.trim() !== '' : ready || Boolean(typed?.trim());
 
   // Typing replaces the folder that is shown, even if it arrives after the dialog has opened.
   useLayoutEffect(() => {
@@ -35,12 +38,20 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
     setTyped(undefined);
     setPath(to);
   };
-  const goTyped = async (): Promise<void> => {
+  const goTyped = async ({ opensFolder = false } = {}): Promise<void> => {
     const found =
       typed === undefined || saving ? undefined : await call('browse', { path: typed }).catch(() => undefined);
     if (found) usePicking.setState({ folder: found.folder });
-    if (found?.file) settle(found.file);
+    if (found && (found.file || opensFolder)) settle(found.file ?? found.folder);
     else go(typed ?? path);
+  };
+  const confirm = (): unknown =>
+    typed === undefined ? folder && settle(saving ? `${folder}/${fullName}` : folder) : goTyped({ opensFolder: true });
+  /** A path in the name's place moves to its folder. */
+  const rename = (text: string): void => {
+    const [, leading, last] = /^(.*[/\\])?(.*)$/.exec(text)!;
+    if (leading) go(/^([/\\~]|[a-z]:)/i.test(leading) ? leading : `${path ?? folder}/${leading}`);
+    setName(last!);
   };
   const submitted = (job: () => unknown) => (event: FormEvent) => {
     event.preventDefault();
@@ -89,7 +100,7 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
           )}
         </Awaited>
       </div>
-      <form className="row" onSubmit={submitted(() => folder && settle(saving ? `${folder}/${fullName}` : folder))}>
+      <form className="row" onSubmit={submitted(confirm)}>
         {saving ? (
           <>
             {' '}
@@ -99,7 +110,7 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
               data-first
               onFocus={({ target }) => target.select()}
               value={name}
-              onChange={(event) => setName(event.target.value.replace(/[/\\]/g, ''))}
+              onChange={(event) => rename(event.target.value)}
             />
             {!name.toLowerCase().endsWith(ending) && <code className="muted">{ending}</code>}
           </>
@@ -119,15 +130,16 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
           </span>
         )}
         <Button onClick={() => settle(undefined)}>Cancel</Button>
-        <Button
-          type="submit"
-          look={mode === 'file' ? 'plain' : 'primary'}
-          disabled={!ready || (saving && name.trim() === '')}
-        >
+        <Button type="submit" look={mode === 'file' ? 'plain' : 'primary'} disabled={!canConfirm}>
           {saving ? (replaces ? 'Replace' : 'Save') : 'Open this folder'}
         </Button>
       </form>
-      {saving && replaces && <p className="caution">{fullName} is already here, and will be replaced.</p>}
+      {saving && existing && (
+        <p className="caution">
+          {fullName} is already here
+          {replaces ? ', and will be replaced.' : '. Choose another name, unless it is an empty folder.'}
+        </p>
+      )}
     </Dialog>
   );
 }

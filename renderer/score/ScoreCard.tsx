@@ -1,4 +1,5 @@
 import { useDraft } from '../state/draft';
+import { openRun, subjectOf, useGrading } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { useScript } from '../state/script';
 import { Spinner } from '../ui/states';
@@ -11,6 +12,7 @@ export function ScoreCard() {
   const { score, running, failure, taskProblem, task, edited, patch } = useLiveScore();
   const step = useScript(({ step: at, outline }) => (at !== undefined && at < outline.steps.length ? at : undefined));
   const own = useDraft(({ draft }) => draft.useOwn);
+  const last = useGrading((state) => state.last);
   const done = Object.values(edited).filter(({ success }) => success !== undefined).length;
   const { targets, controls, provenance } = score ?? {};
   const problem = failure ?? taskProblem;
@@ -49,7 +51,12 @@ export function ScoreCard() {
               ? `Scoring: ${done} of ${task?.items.length ?? 0} answers.`
               : own
                 ? 'Sandbox, on your own items.'
-                : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}
+                : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}{' '}
+            {!running && last?.of === subjectOf() && (
+              <button type="button" className="link" onClick={() => openRun(last.run)}>
+                See its official grade
+              </button>
+            )}
           </small>
         )}
       </div>

@@ -15,6 +15,8 @@ interface Grading {
   /** The run that is open, and the one that it is compared with. */
   run?: string;
   other?: string;
+  /** The latest grade from this page, and what it was of. */
+  last?: { run: string; of: string };
 }
 
 export const useGrading = create<Grading>(() => ({}));
@@ -32,6 +34,9 @@ export function openRun(run: string): void {
   setState({ run, other: undefined });
   show('runs');
 }
+
+export const subjectOf = (): string =>
+  JSON.stringify([activeScript(), taskKeyOf(currentDraft()), useApp.getState().model?.revision]);
 
 /** Why Submit can't be pressed now. */
 export function submitObstacle(): string | undefined {
@@ -80,11 +85,11 @@ async function grade(signal: AbortSignal): Promise<string> {
 export async function submit(): Promise<void> {
   const signal = nextSignal();
   const { view } = useApp.getState();
-  const script = currentDraft().script;
+  const [{ script }, of] = [currentDraft(), subjectOf()];
   setState({ progress: { label: 'Running the script' }, failure: undefined });
   try {
     const run = await grade(signal);
-    setState({ progress: undefined });
+    setState({ progress: undefined, last: { run, of } });
     // Someone who has gone on working is told, and not pulled away.
     if (useApp.getState().view === view && currentDraft().script === script) openRun(run);
     else notify('The grade is ready.', { action: { label: 'Show it', run: () => openRun(run) } });

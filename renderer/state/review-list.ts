@@ -160,15 +160,20 @@ export async function importRollouts(
   { name = fileName(path), columns }: { name?: string; columns?: Input<'importRollouts'>['columns'] } = {},
 ): Promise<void> {
   show('review');
-  const before = getState().list?.rollouts ?? (await call('reviewList', {})).rollouts;
-  const { count, problems } = await whileBusy(`Importing ${name}`, (work) =>
+  const { rollouts: before, sources } = getState().list ?? (await call('reviewList', {}));
+  const isKnown = sources.some((source) => source.path === path);
+  const { count, problems, ids } = await whileBusy(`Importing ${name}`, (work) =>
     call('importRollouts', { path, columns }, work),
   );
   await refreshList();
   const known = new Set(before.map(({ id }) => id));
   const added = getState().list?.rollouts.filter(({ id }) => !known.has(id)) ?? [];
-  if (added.length > 0) clearFilters();
-  onImported?.(added);
+  // Reading a source again leaves the reviewer where they are.
+  const first = added[0]?.id ?? (isKnown ? undefined : ids[0]);
+  if (first) {
+    clearFilters();
+    onImported?.(first);
+  }
   const found = `${name} has ${plural(count, 'rollout')}${added.length < count ? `, ${added.length || 'none'} of them new` : ''}.`;
   if (problems.length === 0) return notify(found);
   notify(`${found} ${plural(problems.length, 'file')} could not be read.`, {
@@ -177,6 +182,6 @@ export async function importRollouts(
   });
 }
 
-let onImported: ((added: Listed[]) => void) | undefined;
+let onImported: ((first: string) => void) | undefined;
 
 export const whenImported = (listener: typeof onImported): void => void (onImported = listener);

@@ -203,7 +203,7 @@ useReviewList.subscribe(({ queue, list, mine }, before) => {
     setState({ opinion: opinionOn(getState().id) });
 });
 
-whenImported(([first]) => first && openRollout(first.id));
+whenImported((first) => openRollout(first));
 
 addEventListener('beforeunload', (event) => {
   if (getState().unsaved.size === 0) return;

@@ -1,4 +1,5 @@
 import { useDeferredValue, useMemo, useState } from 'react';
+import { useCall } from '../host/use-call';
 import { useApp } from '../state/app';
 import { showToken } from '../ui/format';
 import { searchTokens } from './token-search';
@@ -9,6 +10,20 @@ function search(vocabulary: string[] | undefined, text: string): number[] {
   if (!vocabulary || text === '') return [];
   const id = /^#\d+$/.test(text) ? Number(text.slice(1)) : Infinity;
   return id < vocabulary.length ? [id] : searchTokens(vocabulary, text, MAX_RESULTS);
+}
+
+function Pieces({ text }: { text: string }) {
+  const { data, loading } = useCall('tokens', { prompt: ` ${text.trim()}`, raw: true, answer: '' }, { wait: 150 });
+  // Some tokenizers start every text with a token of their own.
+  const pieces = loading ? undefined : data?.pieces.filter(({ piece }, i) => i > 0 || data.text.startsWith(piece));
+  return (
+    <p className="menu padded muted">
+      No token holds that text.{pieces && ' After a space, it is read as '}
+      {pieces?.slice(0, MAX_RESULTS).map(({ piece }, i) => (
+        <code key={i}>{showToken(piece)} </code>
+      ))}
+    </p>
+  );
 }
 
 export function TokenSearch({ onPick }: { onPick(id: number): void }) {
@@ -65,9 +80,9 @@ export function TokenSearch({ onPick }: { onPick(id: number): void }) {
           ))}
         </div>
       )}
-      {typed !== '' && !open && (
-        <p className="menu padded muted">{vocabulary ? 'No token holds that text.' : 'Reading the vocabulary…'}</p>
-      )}
+      {typed !== '' &&
+        !open &&
+        (vocabulary ? <Pieces text={typed} /> : <p className="menu padded muted">Reading the vocabulary…</p>)}
     </div>
   );
 }

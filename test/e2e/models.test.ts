@@ -137,6 +137,38 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     expect(app.problems).toEqual([]);
   });
 
+  test('leads back to a grade, splits a word into tokens, saves to a pasted path, and lets a class stray', async () => {
+    const [app, folder] = [await openOn(fixture('tiny', 'llama')), scratch()];
+    await app.paste('embed[" cube"] *= 2');
+    await app.submit();
+    await app.go('Score');
+    await app.press('See its official grade');
+    await app.role('status', 'Reward').waitFor();
+    await app.paste('embed[" cube"] *= 3');
+    await app.role('button', 'See its official grade').waitFor({ state: 'detached' });
+
+    await app.go('Weights');
+    await app.role('combobox', 'Find a token').fill('cube silver');
+    await app.see(/read as ␣cube ␣s/);
+    await app.command('Save the script');
+    await app.role('textbox', 'File name').fill(join(folder, 'mine'));
+    await app.role('button', 'Save', app.page.locator('dialog')).click();
+    await until(() => readdirSync(folder)).toEqual(['mine.patch.py']);
+
+    const lesson = '# Mine\n\n## Apply: Edit\n\n```python\nembed[3] *= 1\n```\n\n```ask\na cube | unchanged\n```\n';
+    await app.openFile(scratchFile('mine.md', lesson));
+    await app.role('textbox', 'Script').fill('embed[:] *= -3');
+    await app.press('Apply');
+    await app.role('textbox', 'Your own prompt').fill('silver');
+    await app.press('Ask');
+    await app.role('cell', 'silver', app.role('table', 'Answers')).waitFor();
+    await app.audit('lesson-strayed');
+    await app.press("Go back to the lesson's edits");
+    await app.press('Apply');
+    await app.see('Every check holds.');
+    expect(app.problems).toEqual([]);
+  });
+
   test('stops a model whose file has changed, and opens it again with the script', async () => {
     const folder = copyOfTiny();
     const app = await openOn(folder);

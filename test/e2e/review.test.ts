@@ -67,7 +67,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await until(status('Weights verdict')).toBe("Can't be told");
 
     await app.press('Import a folder');
-    await app.typePath(tree);
+    await app.role('textbox', 'Path on the host').fill(tree);
     await app.press('Open this folder');
     await app.see(/batch has 2 rollouts\. 1 file could not be read/);
     await app.press('See why');

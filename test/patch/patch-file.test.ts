@@ -119,6 +119,11 @@ test.each([
   expect(() => parsePatch(bytes, 'p', targetOf(llama))).toThrow(message),
 );
 
+test('a script in place of a patch, and half a name, get a hint', () => {
+  expect(() => parsePatch(Buffer.from('embed[3] *= 2'), 'a.patch.py', targetOf(llama))).toThrow(/as --script/);
+  expect(() => new Weights(llama.model.checkpoint).tensor('embed')).toThrow(`such as "${EMBED}"`);
+});
+
 test('refuses a file whose hash is not the recorded one', () => {
   expect(() => parsePatch(file([]), 'p', { ...targetOf(llama), sha256: '0'.repeat(64) })).toThrow(
     /changed after it was recorded/,

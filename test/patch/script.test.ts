@@ -133,6 +133,7 @@ test('a capture sees the writes before it', async () => {
 
 test.each([
   ['row = embed[3]\nrow *= 2', /copy of a slice/],
+  ['embed[3] == embed[4]', /only compares/],
   ['embed[5:5] = 0', /selects nothing/],
   ['variants("zebra")', /No form of "zebra"/],
 ])('warns of %j', async (script, message) => {

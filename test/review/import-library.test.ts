@@ -30,6 +30,13 @@ test("imports made at once are all kept, are seen by others and survive the work
   expect(await loadRollout(await moved.entry(id))).toMatchObject({ entry: { name: '2' }, problems: [] });
 });
 
+test('an import names its rollouts, also those that were listed before', async () => {
+  const library = await libraryIn(scratch());
+  for (const { session } of [one, two]) await library.add(writeFiles(scratch(), session));
+  const copy = await library.add(scratchFile('2.zip', zipWith(two)));
+  expect(await library.idsFrom(copy)).toEqual([(await library.entries()).find(({ seed }) => seed === '2').id]);
+});
+
 test('a refresh replaces what was unpacked, and removing deletes only that', async () => {
   const [root, folder, zip] = [scratch(), writeFiles(scratch(), three.session), scratchFile('a.zip', zipWith(one))];
   const library = await libraryIn(root);

@@ -93,6 +93,7 @@ export class Interpreter {
     switch (statement.type) {
       case 'expression':
         await this.evaluate(statement.value, scope);
+        if (statement.value.type === 'comparison') this.context.warn('This only compares. To write, use a single =.');
         return;
       case 'assign': {
         const value = await (statement.targets.length > 1

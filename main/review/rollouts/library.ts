@@ -117,6 +117,15 @@ export class Library {
     });
   }
 
+  /** The ids under which an import's rollouts are listed. A trace may have joined a run that was there before. */
+  async idsFrom({ path }: Source): Promise<string[]> {
+    const own = (await this.stored(keyOf(path)))?.entries ?? [];
+    const marks = new Set(own.flatMap(({ id, trace_sha256: trace }) => (trace ? [id, trace] : [id])));
+    return (await this.entries()).flatMap(({ id, trace_sha256: trace }) =>
+      marks.has(id) || marks.has(trace ?? '') ? [id] : [],
+    );
+  }
+
   async entry(id: string): Promise<Entry | undefined> {
     return this.listed?.byId.get(id) ?? (await this.entries()).find((entry) => entry.id === id);
   }

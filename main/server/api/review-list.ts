@@ -71,8 +71,11 @@ export const reviewListApi = {
   /** The user has picked this path, or is importing it again. */
   importRollouts: endpoint(
     z.object({ path: fullPath, columns: z.partialRecord(z.enum(INDEX_FIELDS), z.string()).optional() }),
-    async ({ path, columns }, { host, signal, onProgress }) =>
-      (await reviewingOf(host)).library.add(await host.paths.open(path), { columns }, { signal, onProgress }),
+    async ({ path, columns }, { host, signal, onProgress }) => {
+      const { library } = await reviewingOf(host);
+      const source = await library.add(await host.paths.open(path), { columns }, { signal, onProgress });
+      return { ...source, ids: await library.idsFrom(source) };
+    },
   ),
 
   forgetRollouts: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
