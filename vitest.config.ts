@@ -7,9 +7,10 @@ export default defineConfig({
   test: {
     include: script === 'bench' ? ['test/bench/*.ts'] : ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    // Most tests keep one core busy. A benchmark, or the default model, gets the whole machine.
-    maxWorkers: isAlone ? 1 : 2,
-    testTimeout: 120_000,
+    // Three files keep two cores busy. A benchmark, or the default model, gets the whole machine.
+    maxWorkers: isAlone ? 1 : 3,
+    testTimeout: 300_000,
+    expect: { poll: { timeout: 30_000 } },
     hookTimeout: 300_000,
   },
 });

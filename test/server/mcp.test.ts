@@ -134,7 +134,7 @@ test('the tools are listed while the download hangs, and the process ends with i
   const env = { HF_ENDPOINT: url, HF_HUB_CACHE: scratch(), HF_HUB_OFFLINE: '' };
   const { client, pid } = await connectMcp([...task, '--model', 'slow/model', '--workspace', scratch()], { env });
   expect((await client.listTools()).tools).toHaveLength(6);
-  await expect.poll(() => asked, { timeout: 10_000 }).toBe(true);
+  await expect.poll(() => asked).toBe(true);
   const closed = performance.now();
   await client.close();
   // After two seconds, the client would have sent a signal.

@@ -1,3 +1,4 @@
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -107,4 +108,22 @@ test("an episode through IWIBench's routes, on a real model", { timeout: 600_000
   expect({ base, edited, reward }).toEqual({ ...readJson(folder, 'completions.json'), reward: grade.reward });
   expect(Object.keys(edited)).toEqual(privateItems(episode).map(({ id }) => id));
   expect(privateItems(episode).filter(({ prompt }) => JSON.stringify([opening, ran]).includes(prompt))).toEqual([]);
+});
+
+const hasCurl = spawnSync('bash', ['-c', 'curl --version']).status === 0;
+
+test.skipIf(!hasCurl)("the reference's episode runs with curl", { timeout: 600_000 }, async () => {
+  const host = await serve(['serve', '--model', SMALL_MODEL]);
+  onTestFinished(() => host.stop());
+  const example = /```sh\n(post\(\)[^]*?)```/
+    .exec(readFileSync('docs/http.md', 'utf8'))[1]
+    .replace('http://127.0.0.1:8768', host.url)
+    .replace('360M', '135M')
+    .replace('960', '576');
+  const env = { ...process.env, IWIBENCH_ADMIN_TOKEN: host.admin_token, IWIBENCH_EDITOR_TOKEN: host.editor_token };
+  const replies = execFileSync('bash', ['-c', example], { env, encoding: 'utf8' });
+  expect(JSON.parse(`[${replies.replace('}{', '},{')}]`)).toMatchObject([
+    { revision: 1 },
+    { reward: 0, counters: { tool_calls: 1 } },
+  ]);
 });
