@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { jsonLines } from '../main/common/journal';
+import { calibrateOnce } from './support/calibrated';
 import { launch } from './support/cli';
 import { fakeLlm, SOLUTION, solved, TASK } from './support/fake-llm';
 import { fixture, scratch, scratchFile } from './support/files';
@@ -89,6 +90,7 @@ test.for(withCommands)('the commands of %s run', { timeout: 1_200_000 }, async (
   skip(needsRedis && !HAS_REDIS);
   const isCatalogue = page.endsWith('catalogue.md');
   const asWritten = WITH_DEFAULT_MODEL && !page.endsWith('exchange.md');
+  if (isCatalogue && !asWritten) await calibrateOnce();
   const cwd = readersFolder(asWritten ? 'embed[" saffron"] = embed[" cube"]' : isCatalogue ? '' : SOLUTION);
   const { url } = await fakeLlm(() => ({ text: '{"claims": [], "patch": []}' }));
   const servers = [

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { calibrateOnce } from '../support/calibrated';
 import { cliJson } from '../support/cli';
 import { readJson, scratchFile } from '../support/files';
 import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
@@ -9,6 +10,7 @@ const task = (seed) => ['--family', 'alias_acquisition', '--seed', String(seed)]
 const script = (text) => ['--script', scratchFile('edit.patch.py', text)];
 
 test('an empty patch earns exactly 0, and its run says what produced it', { timeout: 600_000 }, async () => {
+  await calibrateOnce();
   const graded = await cliJson([
     'grade',
     ...task(0),

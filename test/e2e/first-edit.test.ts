@@ -1,14 +1,19 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CHROMIUM, launchBrowser, openPage } from '../support/browser';
+import { calibrateOnce } from '../support/calibrated';
 import { serve } from '../support/cli';
 import { scratch } from '../support/files';
 import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
 
 test.skipIf(!CHROMIUM)('a newcomer makes saffron mean cube, and gets a reward', { timeout: 600_000 }, async () => {
+  const workspace = scratch();
+  if (!WITH_DEFAULT_MODEL) symlinkSync(await calibrateOnce(), join(workspace, 'cache'), 'junction');
   const host = await serve([
     'serve',
     '--workspace',
-    scratch(),
+    workspace,
     ...(WITH_DEFAULT_MODEL ? [] : ['--model', SMALL_MODEL]),
   ]);
   const browser = await launchBrowser();

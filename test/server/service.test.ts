@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { sha256 } from '../../main/common/hash';
 import { privateItems } from '../../main/suites/iwibench/episode';
+import { calibrateOnce } from '../support/calibrated';
 import { isAlive, serve } from '../support/cli';
 import { readJson } from '../support/files';
 import { EMBED, SMALL_MODEL } from '../support/models';
 
 test("an episode through IWIBench's routes, on a real model", { timeout: 600_000 }, async () => {
+  await calibrateOnce();
   const host = await serve(['serve', '--model', SMALL_MODEL]);
   onTestFinished(() => host.stop());
   const send = async (role, path, body?, method = 'POST') => {
