@@ -6,7 +6,8 @@ import { ON_CPU } from '../engine/execution';
 import { DEFAULT_MODEL } from '../engine/models';
 import { locationOf, type OpenModel, openFromHub, openModel } from '../engine/open';
 import { MAX_PATCH_BYTES, parsePatch, type Patch, readPatchMetadata } from '../patch/patch-file';
-import { ScriptError } from '../patch/script/diagnostic';
+import { type Location, ScriptError } from '../patch/script/diagnostic';
+import { Effects } from '../patch/script/effects';
 import { LIMITS } from '../patch/script/meter';
 import { runScript } from '../patch/script/run';
 import { Sandbox } from '../patch/script/sandbox';
@@ -115,22 +116,28 @@ export class ScriptFile {
   }
 
   /** Mistakes read `file:line:column: message`, which editors and terminals turn into a link. */
-  async run(target: ScriptTarget): Promise<void> {
+  async run(target: ScriptTarget, effects: Effects): Promise<void> {
+    const warn = ({ line, column }: Location, message: string): void =>
+      terminal.note(`${this.path}:${line}:${column}: warning: ${message}`);
     try {
       await runScript(this.text, target, {
         onPrint: (text) => text.split('\n').forEach((line) => terminal.note(line)),
-        onWarning: ({ line, column, message }) => terminal.note(`${this.path}:${line}:${column}: warning: ${message}`),
+        onWarning: (warning) => warn(warning, warning.message),
       });
     } catch (error) {
       if (!(error instanceof ScriptError)) throw error;
       const { line, column, message } = error.diagnostic;
       throw new UserError(`${this.path}:${line}:${column}: ${message}`);
     }
+    // Tied tensors are a fact of the model, which most edits of it would repeat. The others say that an edit did less than it seems.
+    for (const effect of effects.list())
+      for (const { kind, message } of effect.cautions) if (kind !== 'tied') warn(effect, message);
   }
 
   async runInSandbox(model: OpenModel, target: Target): Promise<Sandbox> {
-    const sandbox = new Sandbox(model, target, { folder: dirname(resolve(this.path)) });
-    await this.run(sandbox);
+    const effects = new Effects(model);
+    const sandbox = new Sandbox(model, target, { folder: dirname(resolve(this.path)), effects });
+    await this.run(sandbox, effects);
     return sandbox;
   }
 }

@@ -1,6 +1,8 @@
 import { UserError } from '../common/errors';
 import { formatNumber, plural } from '../common/text';
 import type { OpenModel } from '../engine/open';
+import { Effects } from '../patch/script/effects';
+import { Sandbox } from '../patch/script/sandbox';
 import type { Target } from '../processes/target';
 import { Bench } from '../suites/iwibench/bench';
 import { EpisodeTarget } from '../suites/iwibench/episode-target';
@@ -35,7 +37,13 @@ async function submissionOf(
   if (input instanceof PatchFile) return fromPatchFile(input.on(model));
   if (mode !== 'episode') return fromSandbox(await input.runInSandbox(model, target), input.text);
   const session = new Session(model, target);
-  await input.run(new EpisodeTarget(session));
+  // The tools don't say what rounding lost, so each write is made again on weights that are watched.
+  const effects = new Effects(model);
+  const watched = new Sandbox(model, target, { effects });
+  await input.run(
+    new EpisodeTarget(session, undefined, (write, statement) => watched.write(write, statement)),
+    effects,
+  );
   return fromSession(session, input.text);
 }
 

@@ -21,11 +21,19 @@ const READERS: Record<string, Reader> = {
   u2: (view, at, little) => view.getUint16(at, little),
   u4: (view, at, little) => view.getUint32(at, little),
   u8: (view, at, little) => Number(view.getBigUint64(at, little)),
-  b1: (view, at) => view.getUint8(at),
+  b1: (view, at) => Math.sign(view.getUint8(at)),
 };
+
+const KINDS = { f: 'float', i: 'int', u: 'int', b: 'bool' } as const;
 
 /** Reads a NumPy `.npy` file of any numeric dtype, byte order and memory order, as FP32. */
 export function parseNpy(bytes: Uint8Array, name: string): NdArray {
+  const { shape, data } = parseTypedNpy(bytes, name);
+  return { shape, data: data instanceof Float32Array ? data : Float32Array.from(data) };
+}
+
+/** The same, saying what kind of number it holds. Whole numbers come as doubles, which FP32 would round. */
+export function parseTypedNpy(bytes: Uint8Array, name: string) {
   const refuse = (problem: string): UserError =>
     new UserError(`${name} ${problem}. Save one numeric array with numpy.save.`);
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -54,14 +62,15 @@ export function parseNpy(bytes: Uint8Array, name: string): NdArray {
   const view = new DataView(bytes.buffer, bytes.byteOffset + start);
   const strides = stridesOf(shape);
   const fortranStrides = /'fortran_order':\s*True/.test(header) && stridesOf(shape.toReversed()).toReversed();
-  const data = new Float32Array(sizeOf(shape));
+  const dtype = KINDS[descr[2]![0] as keyof typeof KINDS];
+  const data = new (dtype === 'int' ? Float64Array : Float32Array)(sizeOf(shape));
   for (let i = 0; i < data.length; i++) {
     const stored = fortranStrides
       ? shape.reduce((sum, length, axis) => sum + (Math.floor(i / strides[axis]!) % length) * fortranStrides[axis]!, 0)
       : i;
     data[i] = read(view, stored * itemSize, descr[1] !== '>');
   }
-  return { shape, data };
+  return { dtype, shape, data };
 }
 
 export function serializeNpy({ shape, data }: NdArray, type: 'float32' | 'int64' = 'float32'): Uint8Array {

@@ -69,11 +69,14 @@ export const expressions = {
 
 const VALUES = [
   'embed embed[1] final_norm layers layers[0] layers[0].heads[1].o_proj W ones(2) eye(2) zeros(0) zeros(2,0) ones(2,3,2)',
-  'ones(2)>0 [] [[]] [1,2] [0.5] ["a"] (1,) {} {"a":1} "a" "" "a\\nb" "constructor" None True ... len f x x loop',
+  'ones(2)>0 [] [[]] [1,2] [0.5] ["a"] (1,) {} {"a":1} "a" "" "a\\nb" "constructor" None True ... len f x x loop np (lambda:1) arange(3) embed.T int',
   '0 0 1 1 2 -1 -3 2.5 70000 2**31 1e15 -1e15 1e99 1e999 (1e999-1e999) range(3)',
 ].flatMap((line) => line.split(' '));
-const OPERATORS = '+ - * / // % ** @'.split(' ');
-const METHODS = 'lower strip startswith split replace join append extend index keys items get mean reshape'.split(' ');
+const OPERATORS = '+ - * / // % ** @ & | ^'.split(' ');
+const METHODS =
+  'lower strip startswith split replace join append extend index keys items get mean reshape pop sort transpose clip astype'.split(
+    ' ',
+  );
 const WORDS = [
   ...'[](){},:.="\n#\\',
   '\n    ',
@@ -86,7 +89,22 @@ const WORDS = [
   ' in ',
   'f"',
 ];
-const KEYWORDS = ['', '', '', '', '', '', 'axis=', 'keepdims=', 'layer=', 'position=', 'key=', 'seed='];
+const KEYWORDS = [
+  '',
+  '',
+  '',
+  '',
+  '',
+  '',
+  'axis=',
+  'keepdims=',
+  'layer=',
+  'position=',
+  'key=',
+  'seed=',
+  'dtype=',
+  'ord=',
+];
 const SETUP = 'def f(a, b=1):\n    return a\nloop = [1]\nloop.append(loop)\n';
 
 const { value } = fc.letrec((tie) => {

@@ -76,5 +76,6 @@ codes = [code.strip() for line in EXPRESSIONS.strip().splitlines() for code in l
 (OUT / "npy").mkdir(exist_ok=True)
 sample = np.arange(6).reshape(2, 3)
 for name, array in dict(f4=sample.astype("<f4"), f8_big=sample.astype(">f8"), f2=sample.astype("<f2"), i8=sample,
-                        fortran=np.asfortranarray(sample.astype("<f4")), complex=sample.astype(complex)).items():
+                        fortran=np.asfortranarray(sample.astype("<f4")), complex=sample.astype(complex),
+                        mask=sample > 2, large=sample + 2**40).items():
     np.save(OUT / "npy" / f"{name}.npy", array)

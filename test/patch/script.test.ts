@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkScript } from '../../main/patch/script/run';
 import { fixture, readJson, scratch } from '../support/files';
-import { EMBED, inSandbox, largestGap, tiny, valuesOf } from '../support/models';
+import { EMBED, inSandbox, largestGap, tiny, valuesOf, withEmbedding } from '../support/models';
 
 const llama = await tiny();
 const run = (script, options?) => inSandbox(llama, script, options);
@@ -13,7 +13,7 @@ const numerics = readJson(fixture('numerics.json'));
 
 async function expectArray(script, code, { shape, values }) {
   const { printed } = await run(
-    `${numerics.setup}${script}\nr = array([${code}])\nprint(list(r.shape[1:]))\nprint(list(r.reshape(-1)))`,
+    `${numerics.setup}${script}\nr = array([${code}], float)\nprint(list(r.shape[1:]))\nprint(list(r.reshape(-1)))`,
   );
   expect(JSON.parse(printed[0])).toEqual(shape);
   expect(largestGap(JSON.parse(printed[1]), values)).toBeLessThan(1e-5);
@@ -25,19 +25,12 @@ describe('agrees with NumPy', () => {
 
   // The same statements on real weights, through a stand-in tensor of the same shape.
   test.each(numerics.statements)('on a tensor: $code', async (expected) => {
-    const tensor = { name: 'lm_head.weight', aliases: ['lm_head.weight'], shape: [3, 4], dtype: 'F32', writable: true };
-    const { checkpoint } = llama.model;
-    const tensors = [...checkpoint.tensors.map((other) => ({ ...other, aliases: [other.name] })), tensor];
-    const model = {
-      ...llama.model,
-      checkpoint: {
-        architecture: checkpoint.architecture,
-        tensors,
-        readRows: (_, __, count) => new Uint8Array(16 * count),
-      },
-    };
-    const { sandbox } = await inSandbox({ model }, `${numerics.setup}unembed[:] = m\nm = unembed\n${expected.code}`);
-    expect(largestGap(valuesOf(sandbox.weights, tensor.name), expected.values)).toBeLessThan(1e-6);
+    const blank = withEmbedding(
+      llama,
+      Array.from({ length: 3 }, () => [0, 0, 0, 0]),
+    );
+    const { sandbox } = await inSandbox(blank, `${numerics.setup}embed[:] = m\nm = embed\n${expected.code}`);
+    expect(largestGap(valuesOf(sandbox.weights, EMBED), expected.values)).toBeLessThan(1e-6);
   });
 });
 
@@ -94,7 +87,19 @@ test.each([
     'x = 0.12345\nprint(f"{x:.2f}|{x:7.1%}|{5:03d}|{\'a\'!r}|{{}}|{x=}" "\\u00e9\\t", r"\\n")',
     '0.12|  12.3%|005|"a"|{}|x=0.12345é\t \\n',
   ],
-  ['xs = [1]\nfor x in xs: xs.append(x)\nprint(xs, sum(x for x in xs), max(2, 7), min([4, 3]))', '[1, 1] 2 7 3'],
+  [
+    'xs = [1, 1]\nprint(xs, sum(x for x in xs), max(2, 7), min([4, 3]), ones(2) > 0, sep="|")',
+    '[1, 1]|2|7|3|[True, True]',
+  ],
+  [
+    'v = array([3, 4]); v /= norm(v); print(v, sum(eye(2)), sum([[1, 2], [3, 4]]), arange(n=2))',
+    '[0.6, 0.8] 2 10 [0, 1]',
+  ],
+  ['a = eye(2); a[0], a[1] = a[1], a[0]; print(a[0], svd(ones(3, 2))[0].shape)', '[0, 1] (3, 2)'],
+  [
+    'a, b = randn(9), randn(9)\nprint(any(a == b), all(a == randn(9, seed=0)), all(a == randn(9, seed=0)))',
+    'False True True',
+  ],
   ['a = ones(2); b = a; b *= 2\nprint(a)', '[2, 2]'],
   [
     'print(topk(array([1, 9, 4]), 2), unit(array([3, 4])), cosine(eye(2), [2, 0]))',
@@ -123,6 +128,53 @@ test('a slice is a copy, so rows can be swapped', async () => {
   ).toBe('True True');
 });
 
+test('whole tensors swap too', async () => {
+  const [a, b] = ['layers[0].mlp.up_proj', 'layers[1].mlp.up_proj'];
+  expect(
+    await output(`x, y = copy(${a}), copy(${b})\n${a}, ${b} = ${b}, ${a}\nprint(all(${a} == y), all(${b} == x))`),
+  ).toBe('True True');
+});
+
+describe('a changed copy of a slice', () => {
+  const start = 'old = embed[5]\nv = embed[5]; v /= norm(v)\n';
+
+  test('may be written elsewhere, and leaves its own row alone', async () => {
+    expect(await output(`${start}embed[7] = v\nprint(all(embed[5] == old), round(norm(embed[7]), 2))`)).toBe('True 1');
+  });
+
+  test('may choose what to write', async () => {
+    expect((await run(`${start}embed[argmax(embed @ v)] = 0`)).writes).toHaveLength(1);
+  });
+
+  test('is no mistake while its write is muted, or not yet reached', async () => {
+    expect((await run(`${start}# muted: embed[7] = v`)).writes).toEqual([]);
+    expect((await run(start, { isPartial: true })).writes).toEqual([]);
+    await expect(run(start)).rejects.toThrow('never reaches the weights');
+  });
+});
+
+test.each([
+  ['= 0', 'where(old < 0, 0, old)'],
+  ['*= 0.3', 'where(old < 0, old * 0.3, old)'],
+  ['-= 0.25', 'where(old < 0, old - 0.25, old)'],
+  ['**= 2', 'where(old < 0, old ** 2, old)'],
+])('thousands of scattered values take one write: %s', async (change, wanted) => {
+  const place = 'embed[3:, 1:]';
+  const [masked, whole] = [
+    await run(`${place}[${place} < 0] ${change}`),
+    await run(`old = ${place}\n${place} = ${wanted}`),
+  ];
+  expect(masked.writes).toHaveLength(1);
+  expect(masked.sandbox.patch.changes[0].changed).toBeGreaterThan(2000);
+  expect(masked.sandbox.patch.sha256).toBe(whole.sandbox.patch.sha256);
+});
+
+test('a loaded array keeps its type', async () => {
+  const script =
+    'print(arange(6).reshape(2, 3)[load("mask.npy")], load("large.npy")[0, 1], ones(9)[load("i8.npy")].shape)';
+  expect(await output(script, { folder: fixture('npy') })).toBe(`[3, 4, 5] ${2 ** 40 + 1} (2, 3)`);
+});
+
 test('a capture sees the writes before it', async () => {
   expect(
     await output(
@@ -132,7 +184,7 @@ test('a capture sees the writes before it', async () => {
 });
 
 test.each([
-  ['row = embed[3]\nrow *= 2', /copy of a slice/],
+  ['row = embed[3]\nrow *= 2\nembed[4] = row', /copy of a slice/],
   ['embed[3] == embed[4]', /only compares/],
   ['embed[5:5] = 0', /selects nothing/],
   ['variants("zebra")', /No form of "zebra"/],
@@ -153,16 +205,36 @@ test.each([
   ['x = ones(2) + ones(3)', 1, 5, /don't broadcast/],
   ['x = ones(2, 3) @ ones(2)', 1, 5, /inner lengths/],
   ['embed[0] = ones(32) / zeros(32)', 1, 1, /not finite/],
-  ['embed[0][1] = 2', 1, 1, /copy, so writing into it would change nothing/],
-  ['embed.T[0] = 2', 1, 1, /copy/],
+  ['embed[[0, 1]][1] = 2', 1, 1, /copy, so writing into it would change nothing/],
+  ['a = eye(2); a[a[0] > 0][0] += 1', 1, 13, /copy, so writing into it would change nothing/],
+  ['for row in embed[5:8]: row /= norm(row)', 1, 24, /`for i in range\(5, 8\): embed\[i\] \/= norm\(embed\[i\]\)`/],
+  ['v = embed[" cube"]\nv *= 2\nprint(norm(v))\nembed[9] = 0', 2, 1, /`embed\[" cube"\] \*= 2`/],
+  ['embed[9] = 0\nv = embed[:, 3]\nv[0] = 1\nn = norm(v)', 3, 1, /`embed\[:, 3\]\[0\] = 1`/],
+  ['def halve(x):\n    x *= 0.5\nhalve(embed[5])', 2, 5, /never reaches the weights/],
+  ['rows = [embed[5]]\nrows[0] *= 2', 2, 1, /`embed\[5\] \*= 2`/],
+  ['layers[0].heads[1] = 0', 1, 1, /heads\[1\].o_proj = 0/],
+  ['layers[0] = layers[1]', 1, 1, /would change no weight/],
+  ['embed[7] = mean([embed[5], embed[6]])', 1, 12, /needs its axis/],
+  ['import numpy as np\nembed[7] = sum(embed[5:7]) / 2', 2, 12, /sum\(x, axis=0\) or np.sum\(x\)/],
+  ['sum([embed[5], embed[6]], 1)', 1, 1, /axis=1 or start=1/],
+  ['norm(embed, 1)', 1, 1, /axis=1 or ord=1/],
+  ['a = arange(3); a[0] = 0.5', 1, 16, /whole numbers, so it can't take 0.5/],
+  ['m = ones(3) > 0; m *= 0.5', 1, 18, /truth values/],
+  ['(embed[0, 0] > 0) + (embed[0, 1] > 0)', 1, 1, /int\(a\) \+ int\(b\), or a \| b/],
+  ['~(embed[0] > 0).any()', 1, 1, /write not/],
+  ['arange(9) ** 30', 1, 1, /below 2 \*\* 53/],
+  ['9 ** 9 ** 9', 1, 1, /over 300 digits/],
   ['embed = zeros(3)', 1, 1, /embed\[:\] =/],
   ['layers[0].mlp.up_proj[" the"] = 0', 1, 1, /not the vocabulary/],
   ['def f():\n    return 1 / 0\nf()', 2, 12, /divides by zero/],
   ['residual("a", layr=1)', 1, 1, /Did you mean "layer"/],
   ['solve(zeros(2, 2), ones(2))', 1, 1, /singular/],
   ['assert 1 > 2, "no"', 1, 1, /assertion failed: "no"/],
-  ['import numpy as np', 1, 1, /no imports/],
-  ['x = np.zeros(3)', 1, 5, /built in/],
+  ['import os', 1, 1, /only numpy and math/],
+  ['x = torch.zeros(3)', 1, 5, /only numpy and math/],
+  ['x = np.random.randn(3)', 1, 5, /use randn/],
+  ['x = np.linalg.nrom(3)', 1, 5, /Did you mean "norm"/],
+  ['x = np.constructor', 1, 5, /don't have "numpy.constructor"/],
   ['x = 1\nwhile x: pass', 2, 1, /no while loops/],
   ['class A: pass', 1, 1, /`class` can't be used/],
   ['x = embed[1\ny = 2', 1, 10, /\[ is never closed/],
@@ -187,6 +259,8 @@ describe('a runaway script is stopped', () => {
     ['for i in range(1000):\n    for j in range(1000): pass', { steps: 10_000 }, /10,000 steps/],
     ['for i in range(10 ** 12): pass', {}, /at most 1,000,000/],
     ['s = "a"\nfor i in range(99): s += s', {}, /at most 1,000,000/],
+    ['xs = [1]\nfor x in xs: xs.append(x)', { steps: 10_000 }, /10,000 steps/],
+    ['f = lambda: f()\nf()', {}, /nested over 64/],
     ['def f(): f()\nf()', {}, /nested over 64/],
     ['zeros(100000, 100000)', {}, /40.0 GB of memory/],
     ['xs = [zeros(10000) for i in range(1000)]', { memoryBytes: 1e6 }, /memory; the limit is 1 MB/],

@@ -55,3 +55,15 @@ export function tallCheckpoint(vocab_size, hidden_size) {
   scratchFile('model.safetensors', serializeSafetensors(tensors, {}), folder);
   return folder;
 }
+
+/** The tiny model with one FP32 matrix for its `embed`, so that a script's results can be compared with NumPy's. */
+export function withEmbedding({ model }, rows) {
+  const tensor = { name: EMBED, aliases: [EMBED], shape: [rows.length, rows[0].length], dtype: 'F32', writable: true };
+  const { architecture, tensors } = model.checkpoint;
+  const checkpoint = {
+    architecture: { ...architecture, output: EMBED },
+    tensors: [tensor, ...tensors.filter(({ name }) => name !== EMBED)],
+    readRows: (_, first, count) => encode(Float32Array.from(rows.slice(first, first + count).flat()), 'F32'),
+  };
+  return { model: { ...model, checkpoint } };
+}

@@ -59,7 +59,7 @@ export class Trials implements ScriptTarget {
     const tensor = this.model.checkpoint.tensors.find((one) => one.name === name)!;
     const values = { shape: resolveSelection(tensor.shape, selection).shape, data: await this.read(tensor, selection) };
     this.afford(2);
-    await this.tools.write(write);
+    await this.tools.send(write);
     this.made.push({
       digest: jsonDigest(writeToWire(write)),
       restore: { tensor: name, selection, operation: 'replace', value: { values } },
@@ -85,7 +85,7 @@ export class Trials implements ScriptTarget {
 
   /** Makes the weights pristine again, bit for bit. */
   async takeBack(): Promise<void> {
-    for (let last; (last = this.made.pop());) await this.tools.write(last.restore);
+    for (let last; (last = this.made.pop());) await this.tools.send(last.restore);
   }
 
   private get history(): string[] {

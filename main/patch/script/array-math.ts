@@ -1,46 +1,51 @@
-// NumPy's rules for broadcasting, reducing and multiplying, on FP32 arrays.
+// NumPy's rules for types, broadcasting, reducing and multiplying.
 import { UserError } from '../../common/errors';
 import { formatShape } from '../../common/text';
 import { type NdArray, sameShape, sizeOf, stridesOf } from '../../tensor/array';
+import { contiguous, type Data, type Dense, type Dtype, gatherInto, type Layout, permuted, shapeOf } from './layout';
 import type { Meter } from './meter';
 import { wrapIndex } from './values';
 
-/** Places in an array's data: `base` plus one offset from each axis. It expresses every slice, transpose and broadcast. */
-export interface Layout {
-  base: number;
-  axes: readonly (readonly number[])[];
+/** The type that holds values of all these types. */
+export const widest = (...dtypes: Dtype[]): Dtype =>
+  dtypes.includes('float') ? 'float' : dtypes.includes('int') ? 'int' : 'bool';
+
+export const floats = ({ shape, data }: NdArray): Dense => ({ dtype: 'float', shape, data });
+
+/** It shares memory with an array that is FP32 already. */
+export const asFloats = ({ shape, data }: Dense, meter: Meter): NdArray => ({
+  shape,
+  data: data instanceof Float32Array ? data : gatherInto(meter.floats(shape), data, contiguous(shape)),
+});
+
+/** Stops where whole numbers have become too large to be exact, or were divided by zero. */
+export function exact<Result extends Dense>(array: Result): Result {
+  const stray = array.dtype === 'int' ? array.data.find((value) => !Number.isSafeInteger(value)) : undefined;
+  if (stray === undefined) return array;
+  throw new UserError(
+    `An array of whole numbers would hold ${stray}; expected whole numbers below 2 ** 53. Check for a division by zero, or use .astype(float).`,
+  );
 }
 
-export const steps = (length: number, stride: number, start = 0): number[] =>
-  Array.from({ length }, (_, i) => start + i * stride);
-
-/** Visits a layout in row-major order, its last axis at a time. */
-function forEachRun({ base, axes }: Layout, visit: (offset: number, run: readonly number[], at: number) => void): void {
-  const run = axes.at(-1) ?? [0];
-  let at = 0;
-  const descend = (axis: number, offset: number): void => {
-    if (axis < axes.length - 1) for (const step of axes[axis]!) descend(axis + 1, offset + step);
-    else visit(offset, run, (at += run.length) - run.length);
-  };
-  descend(0, base);
+export function filled(dtype: Dtype, shape: readonly number[], valueAt: (i: number) => number, meter: Meter): Dense {
+  const data = meter.allocate(dtype, shape);
+  for (let i = 0; i < data.length; i++) data[i] = valueAt(i);
+  return exact({ dtype, shape, data });
 }
 
-export function gather(source: Float32Array, layout: Layout, meter: Meter): NdArray {
-  const shape = layout.axes.map(({ length }) => length);
-  const data = meter.floats(shape);
-  forEachRun(layout, (offset, run, at) => {
-    for (let i = 0; i < run.length; i++) data[at + i] = source[offset + run[i]!]!;
-  });
-  return { shape, data };
+export function gather({ dtype, data }: Omit<Dense, 'shape'>, layout: Layout, meter: Meter): Dense {
+  const shape = shapeOf(layout);
+  return { dtype, shape, data: gatherInto(meter.allocate(dtype, shape), data, layout) };
 }
 
-export function scatter(target: Float32Array, layout: Layout, values: Float32Array): void {
-  forEachRun(layout, (offset, run, at) => {
-    for (let i = 0; i < run.length; i++) target[offset + run[i]!] = values[at + i]!;
-  });
-}
+export const mapArray = ({ shape, data }: Dense, dtype: Dtype, apply: (x: number) => number, meter: Meter): Dense =>
+  filled(dtype, shape, (i) => apply(data[i]!), meter);
 
-export function broadcastTo(array: NdArray, shape: readonly number[], meter: Meter): NdArray {
+/** A copy in another type. As in NumPy, a fraction is dropped, and all but 0 is true. */
+export const converted = (array: Dense, dtype: Dtype, meter: Meter): Dense =>
+  mapArray(array, dtype, dtype === 'int' ? Math.trunc : dtype === 'bool' ? (x) => Number(x !== 0) : (x) => x, meter);
+
+export function broadcastTo(array: Dense, shape: readonly number[], meter: Meter): Dense {
   if (sameShape(array.shape, shape)) return array;
   const extra = array.shape.length - shape.length;
   if (!array.shape.every((length, axis) => length === 1 || length === shape[axis - extra])) {
@@ -49,16 +54,11 @@ export function broadcastTo(array: NdArray, shape: readonly number[], meter: Met
     );
   }
   const strides = stridesOf(array.shape);
-  const axes = shape.map((length, axis) =>
-    steps(length, (array.shape[axis + extra] ?? 1) === 1 ? 0 : strides[axis + extra]!),
-  );
-  return gather(array.data, { base: 0, axes }, meter);
-}
-
-export function mapArray({ shape, data }: NdArray, apply: (x: number) => number, meter: Meter): NdArray {
-  const result = meter.floats(shape);
-  for (let i = 0; i < result.length; i++) result[i] = apply(data[i]!);
-  return { shape, data: result };
+  const axes = shape.map((length, axis) => ({
+    length,
+    stride: (array.shape[axis + extra] ?? 1) === 1 ? 0 : strides[axis + extra]!,
+  }));
+  return gather(array, { offset: 0, axes }, meter);
 }
 
 export function broadcastShape(a: readonly number[], b: readonly number[]): number[] {
@@ -72,68 +72,76 @@ export function broadcastShape(a: readonly number[], b: readonly number[]): numb
   });
 }
 
-export function zipArrays(a: NdArray, b: NdArray, apply: (x: number, y: number) => number, meter: Meter): NdArray {
-  if (b.shape.length === 0) return mapArray(a, (x) => apply(x, b.data[0]!), meter);
-  if (a.shape.length === 0) return mapArray(b, (y) => apply(a.data[0]!, y), meter);
+/** As in NumPy, a plain number takes the precision of the array beside it, so `array([0.1]) == 0.1`. */
+export function zipArrays(
+  a: Dense,
+  b: Dense,
+  dtype: Dtype,
+  apply: (x: number, y: number) => number,
+  meter: Meter,
+): Dense {
+  const beside = ({ data }: Dense, other: Dense): number =>
+    other.dtype === 'float' && other.shape.length > 0 ? Math.fround(data[0]!) : data[0]!;
+  const [x, y] = [beside(a, b), beside(b, a)];
+  if (a.shape.length + b.shape.length === 0) return exact({ dtype, shape: [], data: Float64Array.of(apply(x, y)) });
+  if (b.shape.length === 0) return mapArray(a, dtype, (left) => apply(left, y), meter);
+  if (a.shape.length === 0) return mapArray(b, dtype, (right) => apply(x, right), meter);
   const shape = broadcastShape(a.shape, b.shape);
-  const data = meter.floats(shape);
   const [left, right] = [broadcastTo(a, shape, meter).data, broadcastTo(b, shape, meter).data];
-  for (let i = 0; i < data.length; i++) data[i] = apply(left[i]!, right[i]!);
-  return { shape, data };
+  return filled(dtype, shape, (i) => apply(left[i]!, right[i]!), meter);
 }
 
-export function permute({ shape, data }: NdArray, order: readonly number[], meter: Meter): NdArray {
-  const strides = stridesOf(shape);
-  return gather(data, { base: 0, axes: order.map((axis) => steps(shape[axis]!, strides[axis]!)) }, meter);
-}
+export const permute = (array: Dense, order: number[] | undefined, meter: Meter): Dense =>
+  gather(array, permuted(contiguous(array.shape), order), meter);
 
-export const transpose = (array: NdArray, meter: Meter): NdArray =>
-  permute(array, steps(array.shape.length, 1).toReversed(), meter);
+export const transpose = (array: Dense, meter: Meter): Dense => permute(array, undefined, meter);
 
 /** Calls `apply` on each line of values along an axis. Its results, all of `length`, take the place of that axis. */
-export function alongAxis(
-  array: NdArray,
+export function alongAxis<Line extends Data>(
+  array: { shape: readonly number[]; data: Line },
   axis: number,
-  length: number,
-  apply: (line: Float32Array) => ArrayLike<number>,
+  { length, dtype = 'float' }: { length?: number; dtype?: Dtype },
+  apply: (line: Line) => ArrayLike<number>,
   meter: Meter,
-): NdArray {
+): Dense {
   const at = wrapIndex(axis, array.shape.length, 'The axis');
-  const shape = array.shape.with(at, length);
-  const [before, size, after] = [sizeOf(shape.slice(0, at)), array.shape[at]!, sizeOf(shape.slice(at + 1))];
-  const data = meter.floats(shape);
-  const scratch = meter.floats([after === 1 ? 0 : size]);
-  meter.spend('arithmetic', 4 * array.data.length);
+  const size = array.shape[at]!;
+  const made = length ?? size;
+  const shape = array.shape.with(at, made);
+  const [before, after] = [sizeOf(shape.slice(0, at)), sizeOf(shape.slice(at + 1))];
+  const data = meter.allocate(dtype, shape);
+  const scratch = array.data.slice(0, after === 1 ? 0 : size) as Line;
+  meter.spend('arithmetic', 4 * (array.data.length + before * after));
   for (let i = 0; i < before; i++) {
     for (let j = 0; j < after; j++) {
       for (let k = 0; k < scratch.length; k++) scratch[k] = array.data[(i * size + k) * after + j]!;
-      const result = apply(after === 1 ? array.data.subarray(i * size, (i + 1) * size) : scratch);
-      for (let k = 0; k < length; k++) data[(i * length + k) * after + j] = result[k]!;
+      const result = apply(after === 1 ? (array.data.subarray(i * size, (i + 1) * size) as Line) : scratch);
+      for (let k = 0; k < made; k++) data[(i * made + k) * after + j] = result[k]!;
     }
   }
-  return { shape, data };
+  return exact({ dtype, shape, data });
 }
 
 export function matmulShape(a: readonly number[], b: readonly number[]): number[] {
-  if ([a, b].every(({ length }) => length === 1 || length === 2) && a.at(-1) === b[0])
-    return [...a.slice(0, -1), ...b.slice(1)];
+  if (a.length > 0 && b.length <= 2 && a.at(-1) === b[0]) return [...a.slice(0, -1), ...b.slice(1)];
   throw new UserError(
-    `@ got ${formatShape(a)} and ${formatShape(b)}; expected vectors or matrices whose inner lengths are equal. Try .T on one.`,
+    `@ got ${formatShape(a)} and ${formatShape(b)}; expected equal inner lengths, and a vector or a matrix on the right. Try .T on one.`,
   );
 }
 
 /** Sums in double precision and rounds once. */
-export async function matmul(a: NdArray, b: NdArray, meter: Meter): Promise<NdArray> {
+export async function matmul(a: Dense, b: Dense, meter: Meter): Promise<Dense> {
   const shape = matmulShape(a.shape, b.shape);
+  const dtype = widest(a.dtype, b.dtype);
   const [rows, inner, columns] = [sizeOf(a.shape.slice(0, -1)), b.shape[0]!, b.shape[1] ?? 1];
   meter.spend('arithmetic', rows * inner * columns);
-  const data = meter.floats(shape);
+  const data = meter.allocate(dtype, shape);
   const [left, right] = [a.data, columns === 1 ? b.data : transpose(b, meter).data];
   const multiplyRow = (row: number): void => {
     for (let column = 0; column < columns; column++) {
       let sum = 0;
       for (let k = 0, i = row * inner, j = column * inner; k < inner; k++) sum += left[i + k]! * right[j + k]!;
-      data[row * columns + column] = sum;
+      data[row * columns + column] = dtype === 'bool' ? Math.sign(sum) : sum;
     }
   };
   for (let row = 0, done = 0; row < rows; row++) {
@@ -142,5 +150,5 @@ export async function matmul(a: NdArray, b: NdArray, meter: Meter): Promise<NdAr
     done = 0;
     await meter.breathe();
   }
-  return { shape, data };
+  return exact({ dtype, shape, data });
 }

@@ -4,7 +4,7 @@ export interface Span {
   to: number;
 }
 
-export type Arithmetic = '+' | '-' | '*' | '/' | '//' | '%' | '**' | '@';
+export type Arithmetic = '+' | '-' | '*' | '/' | '//' | '%' | '**' | '@' | '&' | '|' | '^';
 export type Comparison = '<' | '<=' | '>' | '>=' | '==' | '!=' | 'in' | 'not in' | 'is' | 'is not';
 
 export type Clause = { target: Expr; over: Expr } | { test: Expr };
@@ -17,20 +17,22 @@ export interface FormatField {
 
 export type Expr = Span &
   (
-    | { type: 'constant'; value: number | string | boolean | null }
+    | { type: 'constant'; value: bigint | number | boolean | null }
     | { type: 'format'; parts: (string | FormatField)[] }
     | { type: 'name'; name: string }
     | { type: 'list' | 'tuple'; items: Expr[] }
     | { type: 'dict'; entries: [Expr, Expr][] }
-    | { type: 'comprehension'; item: Expr; clauses: Clause[] }
-    | { type: 'unary'; operator: '-' | '+' | 'not'; operand: Expr }
+    /** With a `key` it makes a dict. */
+    | { type: 'comprehension'; key?: Expr; item: Expr; clauses: Clause[] }
+    | { type: 'lambda'; parameters: Parameter[]; value: Expr }
+    | { type: 'unary'; operator: '-' | '+' | '~' | 'not'; operand: Expr }
     | { type: 'arithmetic'; operator: Arithmetic; left: Expr; right: Expr }
     | { type: 'logic'; operator: 'and' | 'or'; left: Expr; right: Expr }
     | { type: 'comparison'; first: Expr; rest: [Comparison, Expr][] }
     | { type: 'conditional'; test: Expr; whenTrue: Expr; whenFalse: Expr }
     | { type: 'call'; callee: Expr; args: Expr[]; keywords: [string, Expr][] }
     | { type: 'attribute'; object: Expr; name: string }
-    | { type: 'index'; object: Expr; indices: Expr[] }
+    | { type: 'index'; object: Expr; index: Expr }
     | { type: 'slice'; start?: Expr; stop?: Expr; step?: Expr }
     | { type: 'ellipsis' }
   );
@@ -48,6 +50,8 @@ export type Statement = Span &
     | { type: 'for'; target: Expr; over: Expr; body: Statement[] }
     | { type: 'if'; branches: { test?: Expr; body: Statement[] }[] }
     | { type: 'def'; name: string; parameters: Parameter[]; body: Statement[] }
+    /** Each `path` is a package or a member of one, such as numpy.linalg.norm. */
+    | { type: 'import'; names: { name: string; path: string[] }[] }
     | { type: 'return'; value?: Expr }
     | { type: 'assert'; test: Expr; message?: Expr }
     | { type: 'break' | 'continue' | 'pass' }
@@ -62,3 +66,16 @@ export function nodesOf(root: unknown, found: Node[] = []): Node[] {
   for (const child of Object.values(root)) nodesOf(child, found);
   return found;
 }
+
+const namesOfTarget = (target: Expr): string[] =>
+  target.type === 'name' ? [target.name] : 'items' in target ? target.items.flatMap(namesOfTarget) : [];
+
+/** The names that statements give values to, apart from those inside their functions. */
+export const namesBoundBy = (statements: readonly Statement[]): string[] =>
+  statements.flatMap((node) => {
+    if (node.type === 'def') return [node.name];
+    if (node.type === 'import') return node.names.map(({ name }) => name);
+    if (node.type === 'for') return [...namesOfTarget(node.target), ...namesBoundBy(node.body)];
+    if (node.type === 'if') return node.branches.flatMap(({ body }) => namesBoundBy(body));
+    return node.type === 'assign' ? node.targets.flatMap(namesOfTarget) : [];
+  });

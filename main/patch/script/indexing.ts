@@ -1,134 +1,116 @@
 // NumPy's indexing: whole numbers, slices, lists, masks, None and `...`, and tokens by their text.
 import { UserError } from '../../common/errors';
 import { formatShape, plural } from '../../common/text';
-import { type Region, stridesOf } from '../../tensor/array';
-import type { Selection } from '../selection';
-import { type Layout, steps } from './array-math';
-import { asInteger, is, mismatch, type SliceValue, type Value, wrapIndex } from './values';
+import { sameShape } from '../../tensor/array';
+import { mapArray, zipArrays } from './array-math';
+import { type Axis, type Dense, forEachPlace, type Layout, type Listed, shapeOf, type View } from './layout';
+import { COST, type Meter } from './meter';
+import { asInteger, asString, is, isString, type SliceValue, type Value, wrapIndex } from './values';
 
-/** One axis of the result: for each dimension of the source that it moves along, the index at each of its steps. */
-interface Axis {
-  length: number;
-  moves: Map<number, number[]>;
-  /** It runs over neighbours in one dimension, so one selection can cover it. */
-  contiguous: boolean;
-}
+/** An array of places or a mask, a list that names tokens, or any other value as it was written. */
+export type Index = { array: Dense } | { listed: Value[] } | { value: Value };
 
-export interface IndexPlan {
-  /** The dimensions fixed at one index. */
-  fixed: Map<number, number>;
-  axes: Axis[];
+/** The places that an index picks. `shape` is the result's: index arrays of several dimensions share one axis. */
+export interface IndexPlan extends Layout {
   shape: number[];
 }
 
 /** Finds a token's row, for a dimension of this length. */
 export type TokenLookup = (text: string, length: number) => number;
 
-export function sliceIndices({ start, stop, step }: SliceValue, length: number): number[] {
+/** Where a slice starts, its step, and how many items it takes. */
+export function resolveSlice({ start, stop, step }: SliceValue, length: number) {
   const stride = step ?? 1;
   if (stride === 0) throw new UserError('The step of a slice is 0; expected any other whole number.');
   const [low, high] = stride > 0 ? [0, length] : [-1, length - 1];
   const bound = (index: number | null, fallback: number): number =>
     index === null ? fallback : Math.min(high, Math.max(low, index < 0 ? index + length : index));
   const [from, to] = [bound(start, stride > 0 ? low : high), bound(stop, stride > 0 ? high : low)];
-  return steps(Math.max(0, Math.ceil((to - from) / stride)), stride, from);
+  return { from, stride, count: Math.max(0, Math.ceil((to - from) / stride)) };
 }
 
-function listedIndices(index: Value, length: number, one: (item: Value) => number): number[] {
-  if (is(index, 'array') && index.shape.length > 1)
-    throw mismatch('The index', index, 'one dimension. For a mask, use where()');
-  const items = is(index, 'array') ? Array.from(index.data) : is(index, 'list', 'tuple') ? index.items : [];
-  const mask = is(index, 'array') ? index.mask : items.length > 0 && items.every((item) => typeof item === 'boolean');
-  if (!mask) return items.map(one);
-  if (items.length !== length)
-    throw new UserError(`The mask has ${items.length} entries; this dimension has ${length}.`);
-  return items.flatMap((item, i) => (item ? [i] : []));
+function dimensionsOf(index: Index): number {
+  if ('array' in index) return index.array.dtype === 'bool' ? index.array.shape.length : 1;
+  return 'value' in index && (index.value === null || is(index.value, 'ellipsis')) ? 0 : 1;
 }
 
-export function planIndex(shape: readonly number[], written: readonly Value[], lookup: TokenLookup): IndexPlan {
-  const used = written.filter((index) => index !== null && !is(index, 'ellipsis')).length;
-  if (used > shape.length)
+function maskedOffsets(mask: Dense, axes: readonly Axis[], meter: Meter): Dense {
+  const covered = { offset: 0, axes };
+  if (!sameShape(mask.shape, shapeOf(covered))) {
     throw new UserError(
-      `Found ${plural(used, 'index', 'indices')}; the shape ${formatShape(shape)} takes at most ${shape.length}.`,
+      `The mask has the shape ${formatShape(mask.shape)}; expected ${formatShape(shapeOf(covered))}, as what it indexes has.`,
     );
-  const ellipsis = written.findIndex((index) => is(index, 'ellipsis'));
-  const rest = Array.from({ length: shape.length - used }, (): Value => ({
-    kind: 'slice',
-    start: null,
-    stop: null,
-    step: null,
-  }));
-  const indices = ellipsis < 0 ? [...written, ...rest] : written.toSpliced(ellipsis, 1, ...rest);
+  }
+  let count = 0;
+  for (let i = 0; i < mask.data.length; i++) count += mask.data[i]!;
+  const data = meter.allocate('int', [count]);
+  let next = 0;
+  forEachPlace(covered, (offset, i) => {
+    if (mask.data[i]) data[next++] = offset;
+  });
+  return { dtype: 'int', shape: [count], data };
+}
 
-  const fixed = new Map<number, number>();
-  const axes: Axis[] = [];
-  // All lists move together along one axis. It stands where they do, or first if a slice parts them.
-  const listed = new Map<number, number[]>();
-  const places = new Set<number>();
-  let dimension = 0;
-  for (const index of indices) {
-    if (index === null) {
-      axes.push({ length: 1, moves: new Map(), contiguous: false });
+function pairedUp(a: Dense, b: Dense, meter: Meter): Dense {
+  if (a.shape.length === 1 && b.shape.length === 1 && ![1, b.shape[0]].includes(a.shape[0]) && b.shape[0] !== 1) {
+    throw new UserError(
+      `The index lists have the lengths ${a.shape[0]} and ${b.shape[0]}; they pair up, so they must be equal. For each row with each column, write x[ix_(rows, columns)].`,
+    );
+  }
+  return zipArrays(a, b, 'int', (x, y) => x + y, meter);
+}
+
+export function planIndex(view: View, indices: readonly Index[], lookup: TokenLookup, meter: Meter): IndexPlan {
+  const used = indices.reduce((sum, index) => sum + dimensionsOf(index), 0);
+  if (used > view.axes.length) {
+    throw new UserError(
+      `Found ${plural(used, 'index', 'indices')}; the shape ${formatShape(shapeOf(view))} takes at most ${view.axes.length}.`,
+    );
+  }
+  if (indices.filter((index) => 'value' in index && is(index.value, 'ellipsis')).length > 1)
+    throw new UserError('Found ... twice in one index; expected it once at most.');
+
+  let { offset } = view;
+  const left = [...view.axes];
+  const axes: (Axis | Listed)[] = [];
+  // All lists and masks move together. Their axes stand where they do, or first if anything parts them.
+  let listed: Dense | undefined;
+  const picks: { written: number; place: number }[] = [];
+  for (const [written, index] of indices.entries()) {
+    const taken = left.splice(0, dimensionsOf(index));
+    const { length = 0, stride = 0, along } = taken[0] ?? {};
+    const one = (item: Value): number =>
+      stride * (isString(item) ? lookup(asString(item, ''), length) : wrapIndex(asInteger(item, 'The index'), length));
+    if ('value' in index) {
+      const { value } = index;
+      if (value === null) axes.push({ length: 1, stride: 0 });
+      else if (is(value, 'ellipsis')) axes.push(...left.splice(0, view.axes.length - used));
+      else if (is(value, 'slice')) {
+        const slice = resolveSlice(value, length);
+        offset += slice.count > 0 ? slice.from * stride : 0;
+        axes.push({ length: slice.count, stride: slice.stride * stride, ...(slice.stride === 1 && { along }) });
+      } else {
+        offset += one(value);
+        picks.push({ written, place: axes.length });
+      }
       continue;
     }
-    const length = shape[dimension]!;
-    const one = (item: Value): number =>
-      typeof item === 'string' ? lookup(item, length) : wrapIndex(asInteger(item, 'The index'), length);
-    if (is(index, 'slice')) {
-      const at = sliceIndices(index, length);
-      axes.push({ length: at.length, moves: new Map([[dimension, at]]), contiguous: (index.step ?? 1) === 1 });
-    } else {
-      places.add(axes.length);
-      if (is(index, 'list', 'tuple', 'array')) listed.set(dimension, listedIndices(index, length, one));
-      else fixed.set(dimension, one(index));
-    }
-    dimension++;
+    let offsets: Dense;
+    if ('listed' in index) {
+      meter.spend('arithmetic', COST.item * index.listed.length);
+      offsets = { dtype: 'int', shape: [index.listed.length], data: Float64Array.from(index.listed, one) };
+    } else if (index.array.dtype === 'bool') offsets = maskedOffsets(index.array, taken, meter);
+    else offsets = mapArray(index.array, 'int', (at) => stride * wrapIndex(at, length), meter);
+    listed = listed ? pairedUp(listed, offsets, meter) : offsets;
+    picks.push({ written, place: axes.length });
   }
-  if (listed.size > 0) {
-    const lengths = [...new Set([...listed.values()].map(({ length }) => length))];
-    if (lengths.length > 1)
-      throw new UserError(
-        `The index lists have the lengths ${lengths.join(' and ')}; they pair up, so they must be equal.`,
-      );
-    axes.splice(places.size === 1 ? [...places][0]! : 0, 0, { length: lengths[0]!, moves: listed, contiguous: false });
-  }
-  return { fixed, axes, shape: axes.map(({ length }) => length) };
-}
-
-export function layoutOf({ fixed, axes }: IndexPlan, shape: readonly number[]): Layout {
-  const strides = stridesOf(shape);
+  axes.push(...left);
+  const shape = shapeOf({ offset, axes });
+  if (!listed) return { offset, axes, shape };
+  const place = picks.at(-1)!.written - picks[0]!.written === picks.length - 1 ? picks[0]!.place : 0;
   return {
-    base: [...fixed].reduce((sum, [dimension, index]) => sum + index * strides[dimension]!, 0),
-    axes: axes.map(({ length, moves }) => {
-      const offsets = steps(length, 0);
-      for (const [dimension, at] of moves) at.forEach((index, i) => (offsets[i]! += index * strides[dimension]!));
-      return offsets;
-    }),
+    offset,
+    axes: axes.toSpliced(place, 0, { length: listed.data.length, offsets: listed.data }),
+    shape: shape.toSpliced(place, 0, ...listed.shape),
   };
-}
-
-/** A rectangle of the source, and where its values lie in the result. */
-export interface Piece {
-  selection: Selection;
-  layout: Layout;
-}
-
-/** Cuts a plan into the rectangles that the tools can name. `region` is the part of the tensor that was indexed. */
-export function* piecesOf({ fixed, axes, shape }: IndexPlan, region: Region): Generator<Piece> {
-  if (shape.includes(0)) return;
-  const strides = stridesOf(shape);
-  const selection: Selection = region.map(([start], dimension) => start + (fixed.get(dimension) ?? 0));
-  const kept = axes.flatMap(({ length, contiguous }, axis) => (contiguous ? [steps(length, strides[axis]!)] : []));
-  function* descend(axis: number, base: number): Generator<Piece> {
-    const current = axes[axis];
-    if (!current) return yield { selection: [...selection], layout: { base, axes: kept } };
-    for (let i = 0; i < (current.contiguous ? 1 : current.length); i++) {
-      for (const [dimension, at] of current.moves) {
-        const index = region[dimension]![0] + at[i]!;
-        selection[dimension] = current.contiguous ? [index, index + current.length] : index;
-      }
-      yield* descend(axis + 1, base + i * strides[axis]!);
-    }
-  }
-  yield* descend(0, 0);
 }

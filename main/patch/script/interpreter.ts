@@ -1,47 +1,45 @@
 import { UserError } from '../../common/errors';
-import { didYouMean, plural, quote } from '../../common/text';
-import { type Arithmetic, type Clause, type Expr, nodesOf, type Span, type Statement } from './ast';
+import { quote } from '../../common/text';
+import { Assignment, type Evaluator } from './assignment';
+import { type Clause, type Expr, namesBoundBy, nodesOf, type Parameter, type Span, type Statement } from './ast';
+import { compare } from './comparing';
 import type { Context } from './context';
 import { ScriptError, type Source } from './diagnostic';
-import { builtinOf, FUNCTIONS } from './functions';
+import { FUNCTIONS } from './functions';
 import { bindArguments, type BoundParameter } from './functions/define';
-import { getAttribute, getItem, modelNames, setItem } from './members';
-import { arithmetic, compare, negate } from './operators';
-import { writeTensor } from './tensor-access';
+import { importedNames } from './functions/packages';
+import { getAttribute, getItem } from './members';
+import { modelNames } from './model-names';
+import { arithmetic, unary } from './operators';
+import { lookUp, type Scope } from './scope';
+import { display, formatWith, repr } from './show';
+import { joinTexts, type Text } from './text';
 import {
   asInteger,
-  asKey,
   describe,
-  display,
-  formatWith,
+  type DictValue,
   type FunctionValue,
   is,
-  type Key,
+  isString,
   list,
-  mismatch,
-  repr,
+  setEntry,
   truthOf,
   type Value,
 } from './values';
-
-interface Scope {
-  variables: Map<string, Value>;
-  parent?: Scope;
-}
 
 /** How a block ended, if not by reaching its end. */
 type Jump = { type: 'break' | 'continue' } | { type: 'return'; value: Value } | undefined;
 
 /** Walks the syntax tree. Nothing of a script is ever run as JavaScript. */
-export class Interpreter {
-  private readonly model: Map<string, Value>;
+export class Interpreter implements Evaluator {
+  readonly model: Map<string, Value>;
   private depth = 0;
   private definesFunctions = false;
 
   /** A script's own names hide those of the `library`. The statements of a `borrowed` source are never the current one. */
   constructor(
-    private readonly source: Source,
-    private readonly context: Context,
+    readonly source: Source,
+    readonly context: Context,
     private readonly library: ReadonlyMap<string, Value>,
     private readonly borrowed = false,
   ) {
@@ -91,31 +89,36 @@ export class Interpreter {
 
   private async execute(statement: Statement, scope: Scope): Promise<Jump> {
     switch (statement.type) {
-      case 'expression':
-        await this.evaluate(statement.value, scope);
-        if (statement.value.type === 'comparison') this.context.warn('This only compares. To write, use a single =.');
+      case 'expression': {
+        const { value } = statement;
+        const prints = value.type === 'call' && value.callee.type === 'name' && value.callee.name === 'print';
+        await (prints
+          ? this.context.copies.whilePrinting(() => this.evaluate(value, scope))
+          : this.evaluate(value, scope));
+        if (value.type === 'comparison') this.context.warn('This only compares. To write, use a single =.');
         return;
+      }
       case 'assign': {
         const value = await (statement.targets.length > 1
           ? this.value(statement.value, scope)
           : this.evaluate(statement.value, scope));
-        for (const target of statement.targets) await this.assign(target, await this.guard(value, target), scope);
+        for (const target of statement.targets)
+          await new Assignment(this, statement, scope).assign(target, await this.guard(value, target));
         return;
       }
       case 'update':
-        await this.update(statement.target, statement.operator, statement.value, scope);
+        await new Assignment(this, statement, scope).update(statement);
         return;
       case 'for': {
-        const items = await this.context.iterate(await this.value(statement.over, scope));
-        return this.holding(items, async () => {
-          for (const item of items) {
-            await this.assign(statement.target, item, scope);
-            const jump = await this.block(statement.body, scope);
-            if (jump && jump.type !== 'continue') return jump.type === 'return' ? jump : undefined;
-          }
-          return undefined;
+        const jump = await this.loop(statement, scope, async () => {
+          const ended = await this.block(statement.body, scope);
+          return ended?.type === 'continue' ? undefined : ended;
         });
+        return jump?.type === 'return' ? jump : undefined;
       }
+      case 'import':
+        for (const [name, value] of importedNames(statement.names, this.context)) scope.variables.set(name, value);
+        return;
       case 'if':
         for (const { test, body } of statement.branches)
           if (!test || (await this.test(test, scope))) return this.block(body, scope);
@@ -137,9 +140,37 @@ export class Interpreter {
     }
   }
 
-  async define(
-    { name, parameters, body }: Statement & { type: 'def' },
-    parent: Scope = { variables: new Map() },
+  /** Runs `body` for each item until it jumps. As in Python, it sees what it changes in the items to come. */
+  private async loop(
+    { target, over }: { target: Expr; over: Expr },
+    scope: Scope,
+    body: () => Promise<Jump | void>,
+  ): Promise<Jump> {
+    const items = await this.value(over, scope);
+    const itemAt = await this.context.cursor(items);
+    return this.holding([items], async () => {
+      for (let i = 0, item; (item = itemAt(i)) !== undefined; i++) {
+        await new Assignment(this, target, scope).assign(target, item);
+        const jump = await body();
+        if (jump) return jump;
+      }
+      return undefined;
+    });
+  }
+
+  define({ name, parameters, body }: Statement & { type: 'def' }, parent: Scope = { variables: new Map() }) {
+    const locals = new Set(namesBoundBy(body));
+    return this.function(name, parameters, parent, async (scope) => {
+      const jump = await this.block(body, { ...scope, locals });
+      return jump?.type === 'return' ? jump.value : null;
+    });
+  }
+
+  private async function(
+    name: string,
+    parameters: readonly Parameter[],
+    parent: Scope,
+    body: (scope: Scope) => Promise<Value>,
   ): Promise<FunctionValue> {
     this.definesFunctions = true;
     const signature: BoundParameter[] = [];
@@ -152,84 +183,19 @@ export class Interpreter {
           `Calls are nested over ${this.context.meter.limits.callDepth} deep. Check that ${name} stops calling itself.`,
         );
       }
+      await this.context.meter.breathe();
       const variables = new Map(signature.map((parameter, i) => [parameter.name, values[i]!]));
-      const jump = await this.within({ variables, parent }, (scope) => this.block(body, scope));
+      const result = await this.within({ variables, parent }, body);
       this.depth--;
-      return jump?.type === 'return' ? jump.value : null;
+      return result;
     };
     return { kind: 'function', name, call };
   }
 
-  private async assign(target: Expr, value: Value, scope: Scope): Promise<void> {
-    const { context } = this;
-    if (target.type === 'name') {
-      if (!scope.parent && is(this.model.get(target.name), 'tensor')) {
-        throw new UserError(
-          `This would only rename ${target.name}. To overwrite the weights, write ${target.name}[:] = …`,
-        );
-      }
-      scope.variables.set(target.name, await context.settle(value));
-    } else if (target.type === 'index') {
-      const object = await this.container(target.object, scope);
-      await setItem(object, await this.indices(target, object, scope), value, context);
-    } else if (target.type === 'attribute') {
-      const tensor = await this.evaluate(target, scope);
-      if (!is(tensor, 'tensor')) throw mismatch('The target', tensor, 'a tensor');
-      await writeTensor(tensor, [], '=', value, context);
-    } else if ('items' in target) {
-      const items = await context.iterate(value, 'The thing to unpack');
-      if (items.length !== target.items.length)
-        throw new UserError(`Found ${plural(items.length, 'value')} for ${plural(target.items.length, 'name')}.`);
-      for (const [i, item] of target.items.entries()) await this.assign(item, items[i]!, scope);
-    } else {
-      throw new UserError("This can't be assigned to; expected a name.");
-    }
-  }
-
-  /** What a write goes into. A write into a copy that nothing keeps would be lost without a word. */
-  private async container(expr: Expr, scope: Scope): Promise<Value> {
-    let object: Value;
-    if (expr.type === 'index' || expr.type === 'attribute') {
-      const parent = await this.evaluate(expr.object, scope);
-      if (
-        is(parent, 'array', 'expression', 'product') ||
-        (is(parent, 'tensor') && (expr.type === 'index' || expr.name === 'T'))
-      ) {
-        throw new ScriptError(
-          this.source,
-          expr,
-          'This is a copy, so writing into it would change nothing. Use one pair of brackets, as in x[i, j].',
-        );
-      }
-      object = await this.member(expr, parent, scope);
-    } else {
-      object = await this.value(expr, scope);
-    }
-    if (is(object, 'array') && object.copied)
-      this.context.warn('This changes a copy of a slice, not the weights. Assign it back to keep the change.');
-    return object;
-  }
-
-  private async update(target: Expr, operator: Arithmetic, right: Expr, scope: Scope): Promise<void> {
-    const { context } = this;
-    const object = target.type === 'index' ? await this.container(target.object, scope) : null;
-    const indices = target.type === 'index' ? await this.indices(target, object, scope) : [];
-    if (is(object, 'tensor')) return writeTensor(object, indices, operator, await this.evaluate(right, scope), context);
-
-    const current = await (target.type === 'index' ? getItem(object, indices, context) : this.container(target, scope));
-    const value = await this.evaluate(right, scope);
-    if (is(current, 'tensor')) return writeTensor(current, [], operator, value, context);
-    const result = await context.settle(await arithmetic(operator, current, value, context));
-    if (is(current, 'list') && is(result, 'list')) current.items = result.items;
-    else if (target.type === 'index') await setItem(object, indices, result, context);
-    else if (is(current, 'array')) await setItem(current, [], result, context);
-    else await this.assign(target, result, scope);
-  }
-
   /** A value that is safe to keep. */
-  private async value(expr: Expr, scope: Scope): Promise<Value> {
+  async value(expr: Expr, scope: Scope): Promise<Value> {
     const value = await this.evaluate(expr, scope);
-    return is(value, 'expression', 'product')
+    return is(value, 'expression', 'product', 'tensor')
       ? this.context.settle(value).catch((error: unknown) => Promise.reject(this.locate(error, expr)))
       : value;
   }
@@ -248,63 +214,42 @@ export class Interpreter {
       nodesOf(next).some(
         (node) => node.type === 'call' && !(node.callee.type === 'name' && FUNCTIONS.has(node.callee.name)),
       );
-    return is(value, 'expression') && this.definesFunctions && mayWrite() ? this.context.settle(value) : value;
+    return is(value, 'expression', 'tensor') && this.definesFunctions && mayWrite()
+      ? this.context.settle(value)
+      : value;
   }
 
   private async test(expr: Expr, scope: Scope): Promise<boolean> {
     return truthOf(await this.value(expr, scope));
   }
 
-  /** In NumPy, `x[t]` with a tuple `t` means `x[t[0], t[1], …]`. */
-  private async indices({ indices }: Expr & { type: 'index' }, object: Value, scope: Scope): Promise<Value[]> {
-    const values = await this.values(indices, scope);
-    return values.length === 1 && is(values[0], 'tuple') && !is(object, 'dict') ? values[0].items : values;
+  async member(expr: Expr & { type: 'index' | 'attribute' }, object: Value, scope: Scope): Promise<Value> {
+    const member = await (expr.type === 'attribute'
+      ? getAttribute(object, expr.name, this.context)
+      : getItem(object, await this.value(expr.index, scope), this.context));
+    return is(member, 'tensor') ? { ...member, written: this.source.text.slice(expr.from, expr.to) } : member;
   }
 
-  private async member(expr: Expr & { type: 'index' | 'attribute' }, object: Value, scope: Scope): Promise<Value> {
-    if (expr.type === 'attribute') return getAttribute(object, expr.name, this.context);
-    return getItem(await this.context.settle(object), await this.indices(expr, object, scope), this.context);
-  }
-
-  private lookUp(name: string, scope: Scope): Value {
-    const known = [];
-    for (let at: Scope | undefined = scope; at; at = at.parent) {
-      if (at.variables.has(name)) return at.variables.get(name)!;
-      known.push(at.variables);
-    }
-    const value = this.model.get(name) ?? builtinOf(name, this.context) ?? this.library.get(name);
-    if (value) return value;
-    if (['np', 'numpy', 'torch', 'math'].includes(name))
-      throw new UserError(`There is no ${name}. The functions are built in: write norm(x), not ${name}.norm(x).`);
-    throw new UserError(
-      `${quote(name)} is not defined.${didYouMean(
-        name,
-        [...known, this.model, FUNCTIONS, this.library].flatMap((names) => [...names.keys()]),
-      )}`,
-    );
-  }
-
-  private async comprehend(
-    item: Expr,
-    [clause, ...rest]: readonly Clause[],
-    scope: Scope,
-    into: Value[],
-  ): Promise<void> {
-    if (!clause) {
-      into.push(await this.value(item, scope));
-      await this.context.meter.breathe();
-    } else if ('test' in clause) {
-      if (await this.test(clause.test, scope)) await this.comprehend(item, rest, scope, into);
-    } else {
-      for (const value of await this.context.iterate(await this.value(clause.over, scope))) {
-        await this.assign(clause.target, value, scope);
-        await this.comprehend(item, rest, scope, into);
+  private async comprehend({ key, item, clauses }: Expr & { type: 'comprehension' }, outer: Scope): Promise<Value> {
+    const scope: Scope = { variables: new Map(), parent: outer };
+    const [items, dict] = [list([]), { kind: 'dict', entries: new Map() } satisfies DictValue];
+    const descend = async ([clause, ...rest]: readonly Clause[]): Promise<void> => {
+      if (clause && 'test' in clause) {
+        if (await this.test(clause.test, scope)) await descend(rest);
+      } else if (clause) {
+        await this.loop(clause, scope, () => descend(rest));
+      } else {
+        if (key) setEntry(dict, await this.value(key, scope), await this.value(item, scope));
+        else items.items.push(await this.value(item, scope));
+        await this.context.meter.breathe();
       }
-    }
+    };
+    await this.holding([items, dict], () => descend(clauses));
+    return key ? dict : items;
   }
 
   /** The result may be deferred, and must then be used before anything is written. */
-  private async evaluate(expr: Expr, scope: Scope): Promise<Value> {
+  async evaluate(expr: Expr, scope: Scope): Promise<Value> {
     try {
       this.context.meter.spend('steps', 1);
       return await this.compute(expr, scope);
@@ -321,32 +266,30 @@ export class Interpreter {
       case 'ellipsis':
         return { kind: 'ellipsis' };
       case 'name':
-        return this.lookUp(expr.name, scope);
+        return lookUp(expr.name, scope, [this.model, this.library], context);
       case 'format': {
-        let text = '';
+        const parts: Text[] = [];
         for (const part of expr.parts) {
           const value = typeof part === 'string' ? part : await this.value(part.value, scope);
-          text += typeof part === 'string' ? part : formatWith(part.repr ? repr(value) : value, part.spec);
-          context.meter.items(text.length);
+          if (typeof part === 'string') parts.push(part);
+          else if (isString(value) && !part.repr && part.spec === '') parts.push(value);
+          else parts.push(formatWith(part.repr ? repr(value) : value, part.spec));
         }
-        return text;
+        return joinTexts(parts, '', context.meter);
       }
       case 'list':
       case 'tuple':
         return { kind: expr.type, items: await this.values(expr.items, scope) };
       case 'dict': {
-        const entries = new Map<Key, Value>();
+        const dict: DictValue = { kind: 'dict', entries: new Map() };
         for (const [key, value] of expr.entries)
-          entries.set(asKey(await this.value(key, scope)), await this.value(value, scope));
-        return { kind: 'dict', entries };
+          setEntry(dict, await this.value(key, scope), await this.value(value, scope));
+        return dict;
       }
-      case 'comprehension': {
-        const items: Value[] = [];
-        await this.holding(items, () =>
-          this.comprehend(expr.item, expr.clauses, { variables: new Map(), parent: scope }, items),
-        );
-        return list(items);
-      }
+      case 'comprehension':
+        return this.comprehend(expr, scope);
+      case 'lambda':
+        return this.function('lambda', expr.parameters, scope, (inner) => this.value(expr.value, inner));
       case 'slice': {
         const bound = async (part: Expr | undefined): Promise<number | null> => {
           const value = part ? await this.value(part, scope) : null;
@@ -359,11 +302,9 @@ export class Interpreter {
           step: await bound(expr.step),
         };
       }
-      case 'unary': {
+      case 'unary':
         if (expr.operator === 'not') return !(await this.test(expr.operand, scope));
-        const operand = await this.evaluate(expr.operand, scope);
-        return expr.operator === '-' ? negate(operand, context) : operand;
-      }
+        return unary(expr.operator, await this.evaluate(expr.operand, scope), context);
       case 'arithmetic': {
         const left = await this.guard(await this.evaluate(expr.left, scope), expr.right);
         return arithmetic(expr.operator, left, await this.evaluate(expr.right, scope), context);
@@ -384,8 +325,9 @@ export class Interpreter {
       case 'conditional':
         return this.evaluate((await this.test(expr.test, scope)) ? expr.whenTrue : expr.whenFalse, scope);
       case 'attribute':
-      case 'index':
         return this.member(expr, await this.evaluate(expr.object, scope), scope);
+      case 'index':
+        return this.member(expr, await this.guard(await this.evaluate(expr.object, scope), expr.index), scope);
       case 'call': {
         const callee = await this.value(expr.callee, scope);
         if (!is(callee, 'function'))

@@ -1,76 +1,40 @@
 // What `x.name` and `x[index]` mean for each kind of value.
 import { UserError } from '../../common/errors';
-import { didYouMean, quote } from '../../common/text';
-import { regionShape, sizeOf, wholeRegion } from '../../tensor/array';
-import type { TensorInfo } from '../../tensor/weights';
-import { broadcastTo, gather, scatter, transpose } from './array-math';
+import { didYouMean, formatNumber, quote } from '../../common/text';
+import { sizeOf } from '../../tensor/array';
+import { broadcastTo, gather } from './array-math';
 import type { Context } from './context';
-import { methodOf, methodNames } from './functions';
-import { layoutOf, sliceIndices } from './indexing';
+import { builtinOf, methodOf, methodNames } from './functions';
+import { packageMember } from './functions/packages';
+import { viewedAs } from './functions/shapes';
+import { resolveSlice } from './indexing';
+import { isView, permuted, scatter, steps } from './layout';
 import { COST } from './meter';
+import { HEAD_PARTS, headPart, moduleMember, moduleMembers, viewOf } from './model-names';
+import { repr } from './show';
 import { readTensor, writeTensor } from './tensor-access';
+import { madeFrom } from './text';
 import {
   arrayValue,
+  type ArrayValue,
   asInteger,
-  asKey,
   asString,
   describe,
+  integers,
   is,
   isArrayLike,
-  list,
-  repr,
-  type TensorValue,
+  isString,
+  itemsToChange,
+  keyOf,
+  setEntry,
   tuple,
   type Value,
+  viewing,
   wrapIndex,
 } from './values';
 
-export const viewOf = (tensor: TensorInfo, region = wholeRegion(tensor.shape)): TensorValue => ({
-  kind: 'tensor',
-  tensor,
-  region,
-  shape: regionShape(region),
-});
-
-export const HEAD_PARTS = ['q_proj', 'k_proj', 'v_proj', 'o_proj'];
-
-/** A head owns rows of q, k and v, and columns of o. Heads in one group share their k and v. */
-function headPart(prefix: string, head: number, name: string, { catalogue, target }: Context): TensorValue {
-  const { dimensions, transposed } = target.model.checkpoint.architecture;
-  const { heads, kvHeads, headDim } = dimensions;
-  if (transposed) {
-    // GPT-2 has q, k and v side by side in the columns of one matrix.
-    const fused = catalogue.tensor(`${prefix}attn.${name === 'o_proj' ? 'c_proj' : 'c_attn'}.weight`);
-    const first = ((HEAD_PARTS.indexOf(name) % 3) * heads + head) * headDim;
-    return viewOf(fused, wholeRegion(fused.shape).with(name === 'o_proj' ? 0 : 1, [first, first + headDim]));
-  }
-  const tensor = catalogue.tensor(`${prefix}self_attn.${name}.weight`);
-  const index = name === 'k_proj' || name === 'v_proj' ? Math.floor(head / (heads / kvHeads)) : head;
-  return viewOf(
-    tensor,
-    wholeRegion(tensor.shape).with(name === 'o_proj' ? 1 : 0, [index * headDim, (index + 1) * headDim]),
-  );
-}
-
-function moduleMembers(prefix: string, { catalogue }: Context): string[] {
-  const names = catalogue.source.tensors.flatMap(({ aliases }) => aliases).filter((name) => name.startsWith(prefix));
-  const members = new Set(names.map((name) => name.slice(prefix.length).split('.')[0]!));
-  return members.has('self_attn') || members.has('attn') ? [...members, 'heads'] : [...members];
-}
-
-function moduleMember(prefix: string, name: string, context: Context): Value {
-  const tensor = context.catalogue.find(`${prefix}${name}.weight`);
-  if (tensor) return viewOf(tensor);
-  if (name === 'heads') {
-    const { heads } = context.target.model.checkpoint.architecture.dimensions;
-    return list(Array.from({ length: heads }, (_, head) => ({ kind: 'head', prefix, head })));
-  }
-  const members = moduleMembers(`${prefix}${name}.`, context);
-  if (members[0] !== '0') return { kind: 'module', prefix: `${prefix}${name}.` };
-  return list(members.map((index) => ({ kind: 'module', prefix: `${prefix}${name}.${index}.` })));
-}
-
 export async function getAttribute(object: Value, name: string, context: Context): Promise<Value> {
+  if (is(object, 'package')) return packageMember(object.name, name, context);
   const members = methodNames(object);
   if (is(object, 'module')) {
     members.push(...moduleMembers(object.prefix, context));
@@ -80,15 +44,20 @@ export async function getAttribute(object: Value, name: string, context: Context
     members.push(...HEAD_PARTS);
     if (members.includes(name)) return headPart(object.prefix, object.head, name, context);
   }
-  if (is(object, 'tensor')) {
+  if (is(object, 'tensor') && !object.isSlice) {
     if (name === 'weight') return object;
     if (name === 'bias') return viewOf(context.catalogue.tensor(object.tensor.name.replace(/weight$/, 'bias')));
   }
   if (isArrayLike(object)) {
-    members.unshift('T', 'shape', 'size', 'ndim');
-    if (name === 'T') return arrayValue(transpose(await context.array(object), context.meter));
-    if (name === 'shape') return tuple([...object.shape]);
-    if (name === 'size' || name === 'ndim') return name === 'size' ? sizeOf(object.shape) : object.shape.length;
+    members.unshift('T', 'shape', 'size', 'ndim', 'dtype');
+    if (name === 'T') return viewedAs(object, permuted, context);
+    if (name === 'shape') return tuple(integers(object.shape));
+    if (name === 'size' || name === 'ndim') return BigInt(name === 'size' ? sizeOf(object.shape) : object.shape.length);
+    if (name === 'dtype')
+      return builtinOf(
+        is(object, 'array') ? object.store.dtype : is(object, 'product') ? object.dtype : 'float',
+        context,
+      )!;
   }
   const method = methodOf(await context.settle(object), name, context);
   if (method) return method;
@@ -96,77 +65,69 @@ export async function getAttribute(object: Value, name: string, context: Context
   throw new UserError(`There is no ${quote(name)} in ${describe(object)}.${hint}`);
 }
 
-function only(indices: readonly Value[], object: Value): Value {
-  if (indices.length === 1) return indices[0]!;
-  throw new UserError(`Found ${indices.length} indices; ${describe(object)} takes one.`);
+/** In NumPy, `x[t]` with a tuple `t` means `x[t[0], t[1], …]`. */
+export const indicesOf = (index: Value): Value[] => (is(index, 'tuple') ? index.items : [index]);
+
+function placeIn(sequence: Value, length: number, index: Value): number {
+  if (is(index, 'tuple')) throw new UserError(`Found ${index.items.length} indices; ${describe(sequence)} takes one.`);
+  return wrapIndex(typeof index === 'boolean' ? Number(index) : asInteger(index, 'The index'), length);
 }
 
-export async function getItem(object: Value, indices: readonly Value[], context: Context): Promise<Value> {
-  if (is(object, 'tensor')) return readTensor(object, indices, context);
+export async function getItem(object: Value, index: Value, context: Context): Promise<Value> {
+  if (is(object, 'tensor')) return readTensor(object, indicesOf(index), context);
   if (isArrayLike(object)) {
-    const { shape, data } = await context.array(object);
-    return arrayValue(
-      gather(data, layoutOf(context.plan(shape, indices), shape), context.meter),
-      is(object, 'array') && object.mask,
+    const { store, view } = await context.inMemory(object);
+    const plan = await context.plan(view, indicesOf(index));
+    if (!isView(plan) || plan.shape.length === 0) context.copies.read(store);
+    return isView(plan)
+      ? viewing(store, plan)
+      : arrayValue({ ...gather(store, plan, context.meter), shape: plan.shape });
+  }
+  if (is(object, 'module') && object.prefix === '')
+    return viewOf(context.catalogue.tensor(asString(index, "A tensor's name")));
+  if (is(object, 'dict')) {
+    const entry = object.entries.get(keyOf(index));
+    if (entry) return entry[1];
+    throw new UserError(`The dict has no key ${repr(index)}.`);
+  }
+  if (!isString(object) && !is(object, 'list', 'tuple'))
+    throw new UserError(`Found an index on ${describe(object)}, which has no items.`);
+  const items = isString(object) ? await context.iterate(object) : object.items;
+  if (!is(index, 'slice')) return items[placeIn(object, items.length, index)]!;
+  const { from, stride, count } = resolveSlice(index, items.length);
+  context.meter.items(count);
+  const picked = steps(count, stride, from).map((i) => items[i]!);
+  if (!isString(object)) return { kind: object.kind, items: picked, isOfModel: object.isOfModel };
+  return from === 0 && stride === 1 ? madeFrom(object, picked.join('')) : picked.join('');
+}
+
+/** NumPy would drop a fraction without a word. A script that meant that can say so. */
+async function setInArray({ store, view }: ArrayValue, index: Value, value: Value, context: Context): Promise<void> {
+  const plan = await context.plan(view, indicesOf(index));
+  const { data } = broadcastTo(await context.dense(value), plan.shape, context.meter);
+  context.meter.spend('arithmetic', COST.elementwise * data.length);
+  const fits = store.dtype === 'bool' ? (x: number) => x === 0 || x === 1 : Number.isSafeInteger;
+  const stray = store.dtype === 'float' ? undefined : data.find((x) => !fits(x));
+  if (stray !== undefined) {
+    throw new UserError(
+      `This array holds ${store.dtype === 'bool' ? 'truth values' : 'whole numbers'}, so it can't take ${formatNumber(stray)}. Make it with .astype(float), or convert the value.`,
     );
   }
-  if (is(object, 'module') && object.prefix === '')
-    return viewOf(context.catalogue.tensor(asString(only(indices, object), "A tensor's name")));
-  if (is(object, 'dict')) {
-    const key = asKey(only(indices, object));
-    if (object.entries.has(key)) return object.entries.get(key)!;
-    throw new UserError(`The dict has no key ${repr(key)}.`);
-  }
-  if (typeof object !== 'string' && !is(object, 'list', 'tuple'))
-    throw new UserError(`Found an index on ${describe(object)}, which has no items.`);
-  const items = typeof object === 'string' ? await context.iterate(object) : object.items;
-  const index = only(indices, object);
-  if (!is(index, 'slice')) return items[wrapIndex(asInteger(index, 'The index'), items.length)]!;
-  const picked = sliceIndices(index, items.length).map((i) => items[i]!);
-  context.meter.items(picked.length);
-  return typeof object === 'string' ? picked.join('') : { kind: object.kind, items: picked };
+  scatter(store.data, plan, data.buffer === store.data.buffer ? data.slice() : data);
 }
 
-export async function setItem(object: Value, indices: readonly Value[], value: Value, context: Context): Promise<void> {
-  if (is(object, 'tensor')) return writeTensor(object, indices, '=', value, context);
+export async function setItem(object: Value, index: Value, value: Value, context: Context): Promise<void> {
+  if (is(object, 'tensor')) return writeTensor(object, indicesOf(index), '=', value, context);
   if (is(object, 'module') && object.prefix === '')
-    return setItem(await getItem(object, indices, context), [], value, context);
-  if (is(object, 'array')) {
-    const plan = context.plan(object.shape, indices);
-    const { data } = broadcastTo(await context.array(value), plan.shape, context.meter);
-    context.meter.spend('arithmetic', COST.elementwise * data.length);
-    scatter(object.data, layoutOf(plan, object.shape), data === object.data ? data.slice() : data);
-  } else if (is(object, 'dict')) {
-    object.entries.set(asKey(only(indices, object)), await context.settle(value));
-  } else if (is(object, 'list')) {
-    object.items[wrapIndex(asInteger(only(indices, object), 'The index'), object.items.length)] =
-      await context.settle(value);
-  } else {
+    return setItem(await getItem(object, index, context), tuple([]), value, context);
+  if (is(object, 'array')) return setInArray(object, index, value, context);
+  if (is(object, 'dict')) return setEntry(object, index, await context.settle(value));
+  if (!is(object, 'list'))
     throw new UserError(`Found a write to ${describe(object)}; expected a tensor, an array, a list or a dict.`);
+  if (object.isOfModel) {
+    throw new UserError(
+      'A layer or a head is no tensor, so this would change no weight. Write to its tensors, as in layers[0].heads[1].o_proj = 0.',
+    );
   }
-}
-
-/** The names that every script starts with. */
-export function modelNames({ target, catalogue }: Context): Map<string, Value> {
-  const { architecture } = target.model.checkpoint;
-  const { layers } = architecture.dimensions;
-  return new Map<string, Value>([
-    ...Object.entries({
-      embed: architecture.embedding,
-      unembed: architecture.output,
-      final_norm: architecture.finalGain,
-    })
-      // A checkpoint that is only browsed may lack them.
-      .filter(([, name]) => name !== '')
-      .map(([short, name]): [string, Value] => [short, viewOf(catalogue.tensor(name))]),
-    [
-      'layers',
-      list(Array.from({ length: layers }, (_, layer) => ({ kind: 'module', prefix: architecture.layerPrefix(layer) }))),
-    ],
-    ...(architecture.hasBareNames ? catalogue.source.tensors : []).map((tensor): [string, Value] => [
-      tensor.name,
-      viewOf(tensor),
-    ]),
-    ['W', { kind: 'module', prefix: '' }],
-  ]);
+  itemsToChange(object)[placeIn(object, object.items.length, index)] = await context.settle(value);
 }

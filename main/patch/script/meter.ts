@@ -2,6 +2,7 @@ import { UserError } from '../../common/errors';
 import { formatBytes, formatCount } from '../../common/text';
 import { pacer } from '../../common/work';
 import { sizeOf } from '../../tensor/array';
+import type { Data, Dtype } from './layout';
 import { is, type Value } from './values';
 
 export const LIMITS = {
@@ -58,10 +59,15 @@ export class Meter {
   }
 
   /** New zeros, if there is room for them. */
-  floats(shape: readonly number[]): Float32Array {
-    this.reserve(4 * sizeOf(shape) + 200);
+  allocate(dtype: Dtype, shape: readonly number[]): Data {
+    const Type = dtype === 'int' ? Float64Array : Float32Array;
+    this.reserve(Type.BYTES_PER_ELEMENT * sizeOf(shape) + 200);
     this.spend('arithmetic', COST.elementwise * sizeOf(shape));
-    return new Float32Array(sizeOf(shape));
+    return new Type(sizeOf(shape));
+  }
+
+  floats(shape: readonly number[]): Float32Array {
+    return this.allocate('float', shape) as Float32Array;
   }
 
   /** Call it before making a list or string. */
@@ -98,10 +104,13 @@ export class Meter {
       for (const value of values) {
         this.spend('arithmetic', COST.item);
         bytes += 16 + (typeof value === 'string' ? value.length : 0);
-        if (!is(value, 'array', 'list', 'tuple', 'dict') || seen.has(value)) continue;
-        seen.add(value);
-        if (is(value, 'array')) bytes += value.data.byteLength + 200;
-        else pending.push(is(value, 'dict') ? value.entries.values() : value.items);
+        if (!is(value, 'array', 'text', 'list', 'tuple', 'dict')) continue;
+        const memory = is(value, 'array') ? value.store.data.buffer : value;
+        if (seen.has(memory)) continue;
+        seen.add(memory);
+        if (is(value, 'array')) bytes += value.store.data.buffer.byteLength + 200;
+        else if (is(value, 'text')) bytes += value.text.length + 8 * (value.head?.tokens.length ?? 0);
+        else pending.push(is(value, 'dict') ? [...value.entries.values()].flat() : value.items);
       }
     }
     return bytes;

@@ -34,7 +34,7 @@ export interface Outline {
 }
 
 /** Muting is a comment, so a saved script gives the same patch anywhere. Inside a block it leaves a `pass`. */
-const MUTED = '# muted: ';
+export const MUTED = '# muted: ';
 const CONTINUED = '#    ... ';
 const MUTED_STATEMENT = /(?:^|pass {2})# muted: (.*(?:\n# {4}\.\.\. .*)*)/gm;
 
@@ -50,8 +50,8 @@ export const setFactor = ({ from, to, before, after }: Factor, value: number): T
 function literalOf(expr: Expr): Factor | undefined {
   const negative = expr.type === 'unary' && expr.operator === '-';
   const inner = negative ? expr.operand : expr;
-  if (inner.type !== 'constant' || typeof inner.value !== 'number') return undefined;
-  return { from: expr.from, to: expr.to, value: negative ? -inner.value : inner.value, before: '', after: '' };
+  if (inner.type !== 'constant' || inner.value === null || typeof inner.value === 'boolean') return undefined;
+  return { from: expr.from, to: expr.to, value: Number(inner.value) * (negative ? -1 : 1), before: '', after: '' };
 }
 
 /** The first number that multiplies the whole of an expression. */

@@ -1,8 +1,8 @@
 import type { SyntaxNode } from '@lezer/common';
-import type { Arithmetic, Clause, Comparison, Expr, FormatField } from './ast';
+import type { Arithmetic, Clause, Comparison, Expr, FormatField, Parameter } from './ast';
 import { childrenOf, spanOf, splitAt, SyntaxReader } from './syntax';
 
-const ARITHMETIC = new Set(['+', '-', '*', '/', '//', '%', '**', '@']);
+const ARITHMETIC = new Set(['+', '-', '*', '/', '//', '%', '**', '@', '&', '|', '^']);
 const COMPARISONS = new Set(['<', '<=', '>', '>=', '==', '!=', 'in', 'not in', 'is', 'is not']);
 
 /** Turns Lezer's expression nodes into ours. */
@@ -21,7 +21,7 @@ export class ExpressionParser extends SyntaxReader {
 
   arithmeticOperator(node: SyntaxNode, operator: string): Arithmetic {
     if (ARITHMETIC.has(operator)) return operator as Arithmetic;
-    throw this.error(node, `Scripts have no ${operator} operator; expected one of + - * / // % ** @.`);
+    throw this.error(node, `Scripts have no ${operator} operator; expected one of + - * / // % ** @ & | ^.`);
   }
 
   expression(node: SyntaxNode): Expr {
@@ -30,9 +30,9 @@ export class ExpressionParser extends SyntaxReader {
     const inside = children.slice(1, -1);
     switch (node.name) {
       case 'Number': {
-        const value = Number(this.text(node).replaceAll('_', ''));
-        if (!Number.isFinite(value)) throw this.error(node, `${this.text(node)} is not a finite real number.`);
-        return { ...span, type: 'constant', value };
+        const text = this.text(node).replaceAll('_', '');
+        if (!Number.isFinite(Number(text))) throw this.error(node, `${this.text(node)} is not a finite real number.`);
+        return { ...span, type: 'constant', value: /^0x|^[^.e]*$/i.test(text) ? BigInt(text) : Number(text) };
       }
       case 'Boolean':
       case 'None':
@@ -59,6 +59,16 @@ export class ExpressionParser extends SyntaxReader {
       case 'ArrayComprehensionExpression':
       case 'ComprehensionExpression':
         return this.comprehension(inside);
+      case 'DictionaryComprehensionExpression':
+        if (inside[1]?.name !== ':') throw this.unsupported(inside[0]!);
+        return { ...this.comprehension(inside.slice(2)), ...span, key: this.expression(inside[0]!) };
+      case 'LambdaExpression':
+        return {
+          ...span,
+          type: 'lambda',
+          parameters: this.parameters(childrenOf(children[1]!)),
+          value: this.expression(children.at(-1)!),
+        };
       case 'ConditionalExpression': {
         const [whenTrue, test, whenFalse] = [0, 2, 4].map((i) => this.expression(children[i]!)) as [Expr, Expr, Expr];
         return { ...span, type: 'conditional', test, whenTrue, whenFalse };
@@ -72,7 +82,7 @@ export class ExpressionParser extends SyntaxReader {
         const object = this.expression(children[0]!);
         const last = children.at(-1)!;
         if (last.name === 'PropertyName') return { ...span, type: 'attribute', object, name: this.text(last) };
-        return { ...span, type: 'index', object, indices: this.items(childrenOf(last).slice(1, -1)) };
+        return { ...span, type: 'index', object, index: this.sequence(childrenOf(last).slice(1, -1)) };
       }
       case 'Slice': {
         const [start, stop, step] = splitAt(children, ':').map((run) =>
@@ -83,6 +93,14 @@ export class ExpressionParser extends SyntaxReader {
       default:
         throw this.unsupported(node);
     }
+  }
+
+  parameters(nodes: readonly SyntaxNode[]): Parameter[] {
+    return splitAt(nodes, ',').map(([name, sign, fallback]) => {
+      if (name!.name !== 'VariableName') throw this.unsupported(name!);
+      if (sign && sign.name !== 'AssignOp') throw this.unsupported(sign);
+      return { name: this.text(name!), fallback: fallback && this.expression(fallback) };
+    });
   }
 
   private items(nodes: readonly SyntaxNode[]): Expr[] {
@@ -121,7 +139,7 @@ export class ExpressionParser extends SyntaxReader {
     return [...parts, literal(at, node.to - quotes!.length)];
   }
 
-  private comprehension(nodes: readonly SyntaxNode[]): Expr {
+  private comprehension(nodes: readonly SyntaxNode[]): Expr & { type: 'comprehension' } {
     const starts = nodes.flatMap(({ name }, i) => (name === 'for' || name === 'if' ? [i] : []));
     const clauses = starts.map((start, i): Clause => {
       const run = nodes.slice(start + 1, starts[i + 1]);
@@ -150,6 +168,8 @@ export class ExpressionParser extends SyntaxReader {
     };
     if (inside[1]?.name === 'for') return { ...call, args: [this.comprehension(inside)] };
     for (const run of splitAt(inside, ',')) {
+      if (run[1]?.name === 'AssignOp' && call.keywords.some(([name]) => name === this.text(run[0]!)))
+        throw this.error(run[0]!, `${this.text(run[0]!)} is given twice; expected it once.`);
       if (run[1]?.name === 'AssignOp') call.keywords.push([this.text(run[0]!), this.single(run.slice(2))]);
       else if (call.keywords.length > 0)
         throw this.error(run[0]!, 'This argument has no name but follows a named one. Name it too.');
@@ -195,7 +215,7 @@ export class ExpressionParser extends SyntaxReader {
     const operator = this.operatorOf(node);
     const right = this.expression(children.at(-1)!);
     if (node.name === 'UnaryExpression') {
-      if (operator !== '-' && operator !== '+') throw this.unsupported(node);
+      if (operator !== '-' && operator !== '+' && operator !== '~') throw this.unsupported(node);
       return { ...span, type: 'unary', operator, operand: right };
     }
     const left = this.expression(children[0]!);

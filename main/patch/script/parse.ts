@@ -1,7 +1,7 @@
 import type { SyntaxNode, Tree } from '@lezer/common';
 import { parser } from '@lezer/python';
 import { formatBytes, quote } from '../../common/text';
-import type { Expr, Parameter, Span, Statement } from './ast';
+import type { Expr, Span, Statement } from './ast';
 import type { ScriptError, Source } from './diagnostic';
 import { LIMITS } from './meter';
 import { ExpressionParser } from './parse-expression';
@@ -151,15 +151,16 @@ class StatementParser extends ExpressionParser {
       }
       case 'FunctionDefinition': {
         if (children.length !== 4) throw this.unsupported(node.getChild('TypeDef') ?? children[0]!);
-        const parameters = splitAt(childrenOf(rest[1]!).slice(1, -1), ',').map((run) => this.parameter(run));
         return {
           ...span,
           type: 'def',
           name: this.text(rest[0]!),
-          parameters,
+          parameters: this.parameters(childrenOf(rest[1]!).slice(1, -1)),
           body: this.body(rest[2]!, { inLoop: false, inFunction: true }),
         };
       }
+      case 'ImportStatement':
+        return { ...span, type: 'import', names: this.imported(children) };
       case 'ReturnStatement':
         if (!context.inFunction) throw this.error(node, 'return is outside a function; expected it inside a def.');
         return { ...span, type: 'return', value: rest.length > 0 ? this.sequence(rest) : undefined };
@@ -181,10 +182,17 @@ class StatementParser extends ExpressionParser {
     }
   }
 
-  private parameter([name, sign, fallback]: readonly SyntaxNode[]): Parameter {
-    if (name!.name !== 'VariableName') throw this.unsupported(name!);
-    if (sign && sign.name !== 'AssignOp') throw this.unsupported(sign);
-    return { name: this.text(name!), fallback: fallback && this.expression(fallback) };
+  private imported(nodes: readonly SyntaxNode[]): { name: string; path: string[] }[] {
+    const words = (run: readonly SyntaxNode[] = []): string[] =>
+      run.filter(({ name }) => name === 'VariableName' || name === '*').map((word) => this.text(word));
+    const [before, after = []] = splitAt(nodes, 'import');
+    const from = words(before);
+    return splitAt(after, ',').flatMap((run) => {
+      const [path = [], [alias] = []] = splitAt(run, 'as').map(words);
+      if (path.length === 0) return [];
+      // `import a.b` names only a.
+      return { name: alias ?? path[0]!, path: [...from, ...(alias ? path : path.slice(0, 1))] };
+    });
   }
 
   private target(target: Expr): Expr {

@@ -14,6 +14,8 @@ const MAX_INLINE_VALUES = 16;
 
 /** The shortest text that reads back as the same FP32 value. */
 export function floatText(value: number): string {
+  // Without its exponent, it would read as a whole number that is too large for an array.
+  if (Math.abs(value) >= 1e15) return value.toExponential(8);
   for (let digits = 1; digits < 9; digits++) {
     const short = Number(value.toPrecision(digits));
     if (Math.fround(short) === Math.fround(value)) return String(short);

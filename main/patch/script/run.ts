@@ -16,6 +16,8 @@ export interface RunOptions {
   /** Called once for each distinct warning. */
   onWarning?: (warning: Diagnostic) => void;
   limits?: Partial<Limits>;
+  /** Statements of the script were left out, and they may be those that write a changed copy back. */
+  isPartial?: boolean;
 }
 
 const sourceOf = (text: string): Source => new Source(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
@@ -46,7 +48,7 @@ export function checkScript(text: string, mode: Mode): Diagnostic[] {
 export async function runScript(
   text: string,
   target: ScriptTarget,
-  { signal, onPrint, onWarning, limits }: RunOptions = {},
+  { signal, onPrint, onWarning, limits, isPartial }: RunOptions = {},
 ): Promise<void> {
   const source = sourceOf(text);
   const script = parseScript(source);
@@ -67,4 +69,5 @@ export async function runScript(
   };
   const context: Context = new Context(target, meter, print, warn);
   await new Interpreter(source, context, recipeFunctions(context)).run(script);
+  if (!isPartial) context.copies.check();
 }

@@ -4,7 +4,7 @@ import type { CaptureKind } from '../../engine/architectures/types';
 import type { Captured } from '../../engine/capture';
 import type { OpenModel } from '../../engine/open';
 import type { NdArray } from '../../tensor/array';
-import { parseNpy } from '../../tensor/npy';
+import { parseTypedNpy } from '../../tensor/npy';
 import { probabilitiesAt } from '../../tensor/summary';
 import { type TensorInfo, Weights } from '../../tensor/weights';
 import type { Inference } from '../inference';
@@ -14,6 +14,7 @@ import { promotedTokens } from '../readout';
 import { resolveSelection, type Selection } from '../selection';
 import type { Location } from './diagnostic';
 import type { Effects } from './effects';
+import type { Dense } from './layout';
 import { readLoaded } from './loads';
 import type { Probe, ScriptTarget } from './target';
 
@@ -81,13 +82,13 @@ export class Sandbox implements ScriptTarget {
     );
   }
 
-  async load(name: string): Promise<NdArray> {
+  async load(name: string): Promise<Dense> {
     const { folder } = this.options;
     if (folder === undefined)
       throw new UserError(
         'load reads files beside the script, and this script is not saved in a folder. Save it first.',
       );
-    return parseNpy(await readLoaded(folder, name), quote(name));
+    return parseTypedNpy(await readLoaded(folder, name), quote(name));
   }
 
   async promoted(vector: Float32Array, count: number): Promise<number[]> {

@@ -3,12 +3,10 @@ import type { Span } from './ast';
 import { ScriptError, type Source } from './diagnostic';
 
 const LEFT_OUT: Record<string, string> = {
-  ImportStatement: 'Scripts have no imports. The functions are built in: write norm(x), not np.linalg.norm(x).',
   WhileStatement: 'Scripts have no while loops, so that they always end. Use `for i in range(n):` with break.',
-  LambdaExpression: 'Scripts have no lambda. Use def.',
   PrintStatement: 'print needs parentheses, as in print(x).',
-  DictionaryComprehensionExpression: 'Scripts have no dict comprehensions. Fill a dict in a for loop.',
   SetExpression: 'Scripts have no sets. Use a list.',
+  SetComprehensionExpression: 'Scripts have no sets. Use a list.',
   TypeDef: 'Scripts have no type annotations. Leave it out.',
   '*': 'Scripts have no * or ** unpacking. Write the items out.',
   '**': 'Scripts have no * or ** unpacking. Write the items out.',

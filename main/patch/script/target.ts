@@ -5,6 +5,7 @@ import type { TensorInfo } from '../../tensor/weights';
 import type { Write } from '../operation';
 import type { Selection } from '../selection';
 import type { Location } from './diagnostic';
+import type { Dense } from './layout';
 
 export type Mode = 'sandbox' | 'episode';
 
@@ -33,5 +34,5 @@ export interface ScriptTarget {
   /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
   promoted?(vector: Float32Array, count: number): Promise<number[]>;
   /** An array from a file beside the script. The tools can't serve this. */
-  load?(name: string): Promise<NdArray>;
+  load?(name: string): Promise<Dense>;
 }

@@ -1,36 +1,30 @@
 // Reading and writing slices of the weights. Each writing statement becomes one or more `write_weights` calls here.
-import { type NdArray, sameShape, sizeOf } from '../../tensor/array';
-import type { Expression } from '../expression';
+import { sameShape } from '../../tensor/array';
+import type { TensorInfo } from '../../tensor/weights';
+import { added, type Expression, scaled } from '../expression';
 import { expressionsOf, type Operation } from '../operation';
 import { resolveSelection, type Selection } from '../selection';
-import { broadcastTo, gather, scatter } from './array-math';
+import { asFloats, broadcastTo, floats, gather } from './array-math';
 import type { Arithmetic } from './ast';
-import { type Context, placeOf } from './context';
-import { type IndexPlan, type Piece, piecesOf } from './indexing';
-import { arithmetic, checkDivisor, expressionOf } from './operators';
-import { arrayValue, is, isArrayLike, type TensorValue, type Value } from './values';
+import { type Context, VALUES_A_READ } from './context';
+import { expressionOf } from './deferred';
+import type { IndexPlan } from './indexing';
+import { isView, scatter } from './layout';
+import { arithmetic, checkDivisor } from './operators';
+import { boxAround, countPieces, insideBox, type Piece, piecesOf, placeOf, sliceAt } from './pieces';
+import { arrayValue, is, isArrayLike, isScalar, type TensorValue, type Value } from './values';
 
-const isOnePiece = (plan: IndexPlan): boolean =>
-  sizeOf(plan.shape) > 0 && plan.axes.every(({ contiguous }) => contiguous);
+/** So many rectangles get a write each. More may be written as one, which takes a read first. */
+const SEPARATE_WRITES = { episode: 16, sandbox: 1024 };
 
-async function readPlan(view: TensorValue, plan: IndexPlan, context: Context): Promise<Value> {
-  const deferred = ({ selection }: Piece): Value => ({
-    kind: 'expression',
-    shape: resolveSelection(view.tensor.shape, selection).shape,
-    expression: placeOf(view, selection),
-  });
-  if (isOnePiece(plan)) {
-    const [piece] = piecesOf(plan, view.region);
-    return plan.shape.length > 0 ? deferred(piece!) : context.settle(deferred(piece!));
-  }
-  const data = context.meter.floats(plan.shape);
-  for (const piece of piecesOf(plan, view.region))
-    scatter(data, piece.layout, (await context.array(deferred(piece))).data);
-  return arrayValue({ shape: plan.shape, data });
+async function readPlan(tensor: TensorInfo, plan: IndexPlan, context: Context): Promise<Value> {
+  if (isView(plan) && plan.shape.length > 0)
+    return { kind: 'tensor', tensor, view: plan, shape: plan.shape, isSlice: true };
+  return arrayValue({ ...(await context.read(tensor, plan)), shape: plan.shape });
 }
 
-export const readTensor = (view: TensorValue, indices: readonly Value[], context: Context): Promise<Value> =>
-  readPlan(view, context.plan(view.shape, indices), context);
+export const readTensor = async ({ tensor, view }: TensorValue, indices: readonly Value[], context: Context) =>
+  readPlan(tensor, await context.plan(view, indices), context);
 
 function literalBytes(expression: Expression): number {
   if (typeof expression === 'number' || 'tensor' in expression || 'handle' in expression) return 0;
@@ -38,8 +32,8 @@ function literalBytes(expression: Expression): number {
   return literalBytes(expression.left) + ('right' in expression ? literalBytes(expression.right) : 0);
 }
 
-async function send(view: TensorValue, selection: Selection, operation: Operation, context: Context): Promise<void> {
-  const write = { ...placeOf(view, selection), ...operation };
+async function send(tensor: TensorInfo, selection: Selection, operation: Operation, context: Context): Promise<void> {
+  const write = { ...placeOf(tensor, selection), ...operation };
   context.meter.spend('writes', 1);
   context.chargeSlice(write.tensor, write.selection);
   // The target keeps every write, as the record of how the patch was made.
@@ -48,37 +42,35 @@ async function send(view: TensorValue, selection: Selection, operation: Operatio
   await context.target.write(write, context.statement);
 }
 
-/** The operation that needs no values computed here, if there is one. */
-function directOperation(operator: Arithmetic | '=', value: Value, plan: IndexPlan): Operation | undefined {
-  if (typeof value === 'number') {
-    if (operator === '=') return { operation: 'fill', value };
-    return operator === '*' || operator === '/'
-      ? { operation: 'scale', factor: operator === '*' ? value : 1 / value }
-      : undefined;
-  }
-  if (!isOnePiece(plan) || !isArrayLike(value) || !sameShape(value.shape, plan.shape)) return undefined;
+function scalarOperation(operator: Arithmetic | '=', value: Value): Operation | undefined {
+  if (!isScalar(value)) return undefined;
+  if (operator === '=') return { operation: 'fill', value: Number(value) };
+  if (operator !== '*' && operator !== '/') return undefined;
+  return { operation: 'scale', factor: operator === '*' ? Number(value) : 1 / Number(value) };
+}
+
+/** The operation that carries a value of the slice's own shape without computing it here, if there is one. */
+function deferredOperation(operator: Arithmetic | '=', value: Value, { meter }: Context): Operation | undefined {
   if (is(value, 'product')) {
     if (operator !== '+' && operator !== '-') return undefined;
     return {
       operation: 'low_rank_add',
-      left: { values: value.left },
-      right: { values: value.right },
+      left: { values: asFloats(value.left, meter) },
+      right: { values: asFloats(value.right, meter) },
       factor: operator === '+' ? value.factor : -value.factor,
     };
   }
-  if (is(value, 'array')) return undefined;
-  const expression = expressionOf(value)!;
+  const expression = expressionOf(value);
+  if (!expression) return undefined;
   if (operator === '+') return { operation: 'add', value: expression };
   if (operator === '-') return { operation: 'add', value: { op: 'scale', left: expression, factor: -1 } };
   if (operator !== '=') return undefined;
-  return typeof expression === 'object' && 'tensor' in expression
-    ? { operation: 'copy', source: expression }
-    : { operation: 'replace', value: expression };
+  return is(value, 'tensor') ? { operation: 'copy', source: expression } : { operation: 'replace', value: expression };
 }
 
-/** `view[indices] = value`, or `view[indices] += value` and its like. */
+/** `weights[indices] = value`, or `weights[indices] += value` and its like. */
 export async function writeTensor(
-  view: TensorValue,
+  { tensor, view }: TensorValue,
   indices: readonly Value[],
   operator: Arithmetic | '=',
   value: Value,
@@ -86,32 +78,44 @@ export async function writeTensor(
 ): Promise<void> {
   const { meter } = context;
   if (operator !== '=') checkDivisor(operator, value);
-  const plan = context.plan(view.shape, indices);
-  if (sizeOf(plan.shape) === 0) return context.warn('This selects nothing, so nothing is written.');
-  // As in NumPy, a place that is listed twice is written once, with its last value.
-  const pieces = new Map<string, Piece>();
-  for (const piece of piecesOf(plan, view.region)) {
-    meter.spend('steps', 1);
-    pieces.set(JSON.stringify(piece.selection), piece);
-  }
-
-  const direct = directOperation(operator, value, plan);
-  if (direct) {
-    for (const { selection } of pieces.values()) await send(view, selection, direct, context);
-    return;
-  }
+  const plan = await context.plan(view, indices);
   const adds = operator === '+' || operator === '-';
-  let result = value;
-  if (operator === '-') result = await arithmetic('*', arrayValue(await context.array(value)), -1, context);
-  else if (operator !== '=' && !adds)
-    result = await arithmetic(operator, await readPlan(view, plan, context), value, context);
-  const values: NdArray = broadcastTo(await context.array(result), plan.shape, meter);
-  for (const { selection, layout } of pieces.values()) {
-    await send(
-      view,
-      selection,
-      { operation: adds ? 'add' : 'replace', value: { values: gather(values.data, layout, meter) } },
-      context,
-    );
+  /** What to add to the places, or else to put there. */
+  const computed = async (current: () => Promise<Value>): Promise<Float32Array> => {
+    let result = value;
+    if (operator === '-') result = await arithmetic('*', await context.inMemory(value), -1, context);
+    else if (operator !== '=' && !adds) result = await arithmetic(operator, await current(), value, context);
+    return broadcastTo(floats(await context.array(result)), plan.shape, meter).data as Float32Array;
+  };
+  const isWhole = isArrayLike(value) && sameShape(value.shape, plan.shape) && sliceAt(tensor, plan);
+  const direct = isWhole ? deferredOperation(operator, value, context) : scalarOperation(operator, value);
+  const count = countPieces(plan);
+  const box = count > SEPARATE_WRITES[context.target.mode] && boxAround(tensor, plan);
+
+  if (count === 0) {
+    await computed(() => readPlan(tensor, plan, context));
+    context.warn('This selects nothing, so nothing is written.');
+  } else if (box && box.size < (count - 1) * VALUES_A_READ) {
+    const data = await context.compute(placeOf(tensor, box.selection));
+    const places = insideBox(tensor, plan, box.selection, meter);
+    const current = (): Float32Array => gather({ dtype: 'float', data }, places, meter).data as Float32Array;
+    const values =
+      direct?.operation === 'scale'
+        ? scaled(current(), direct.factor)
+        : await computed(async () => arrayValue({ shape: plan.shape, data: current() }));
+    scatter(data, places, adds ? added(current(), values) : values);
+    const { shape } = resolveSelection(tensor.shape, box.selection);
+    await send(tensor, box.selection, { operation: 'replace', value: { values: { shape, data } } }, context);
+  } else {
+    meter.spend('steps', count);
+    // As in NumPy, a place that is listed twice is written once, with its last value.
+    const pieces = new Map(piecesOf(tensor, plan).map((piece) => [JSON.stringify(piece.selection), piece]));
+    const data = direct ? undefined : await computed(() => readPlan(tensor, plan, context));
+    const operationFor = ({ layout }: Piece): Operation => ({
+      operation: adds ? 'add' : 'replace',
+      value: { values: asFloats(gather({ dtype: 'float', data: data! }, layout, meter), meter) },
+    });
+    for (const piece of pieces.values()) await send(tensor, piece.selection, direct ?? operationFor(piece), context);
   }
+  context.copies.wroteWeights();
 }

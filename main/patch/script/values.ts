@@ -1,23 +1,33 @@
 import { UserError } from '../../common/errors';
-import { formatNumber, formatShape, quote } from '../../common/text';
-import type { NdArray, Region } from '../../tensor/array';
+import { clip, formatNumber, formatShape, quote } from '../../common/text';
 import type { TensorInfo } from '../../tensor/weights';
 import type { Expression } from '../expression';
+import { contiguous, type Data, type Dense, type Dtype, shapeOf, type View } from './layout';
 
-export interface ArrayValue extends NdArray {
-  kind: 'array';
-  /** The 0s and 1s of a comparison. As an index, a mask picks places instead of naming them. */
-  mask?: boolean;
-  /** Read from the weights. Changing it does not change them. */
-  copied?: boolean;
+/** The memory that an array shares with its slices. */
+export interface Store {
+  dtype: Dtype;
+  data: Data;
+  /** The weights that it was read from. In NumPy a change to it would change them too, and here it doesn't. */
+  copyOf?: TensorValue;
 }
 
-/** A tensor, or one head's part of it. Unlike a slice, it stays tied to the weights. */
+export interface ArrayValue {
+  kind: 'array';
+  shape: readonly number[];
+  view: View;
+  store: Store;
+}
+
+/** Weights that have not been read. A whole tensor or head stays tied to them, and a slice is copied once it is kept. */
 export interface TensorValue {
   kind: 'tensor';
-  tensor: TensorInfo;
-  region: Region;
   shape: readonly number[];
+  view: View;
+  tensor: TensorInfo;
+  isSlice?: boolean;
+  /** As the script wrote it, for a message. */
+  written?: string;
 }
 
 /**
@@ -26,7 +36,35 @@ export interface TensorValue {
  */
 export type Deferred =
   | { kind: 'expression'; shape: readonly number[]; expression: Expression }
-  | { kind: 'product'; shape: readonly number[]; left: NdArray; right: NdArray; factor: number };
+  | { kind: 'product'; shape: readonly number[]; left: Dense; right: Dense; factor: number; dtype: Dtype };
+
+/** A string that knows how the model reads it. See `text.ts`. */
+export interface TextValue {
+  kind: 'text';
+  text: string;
+  /** It opens as a chat does, so the chat template has said whether it has a BOS. */
+  isChat: boolean;
+  /** The tokens of its first characters, which stay as they are whatever follows them. */
+  head?: { length: number; tokens: readonly number[] };
+}
+
+export interface SequenceValue {
+  kind: 'list' | 'tuple';
+  items: Value[];
+  /** It lists parts of the model, so replacing an item would change no weight. */
+  isOfModel?: boolean;
+  /** An item as it would be made now. Python makes those of `zip` and `enumerate` only when a loop reaches them. */
+  itemAt?: Cursor;
+}
+
+/** Gives nothing past the end. */
+export type Cursor = (index: number) => Value | undefined;
+
+export interface DictValue {
+  kind: 'dict';
+  /** By `keyOf` the key. */
+  entries: Map<string, [key: Value, value: Value]>;
+}
 
 export interface SliceValue {
   kind: 'slice';
@@ -41,26 +79,29 @@ export interface FunctionValue {
   call(args: Value[], keywords: Map<string, Value>): Promise<Value>;
 }
 
-export type Key = number | string;
+/** Python's `bool`, `int` and `float`. */
+export type Scalar = boolean | bigint | number;
 
 export type Value =
   | null
-  | boolean
-  | number
+  | Scalar
   | string
-  | { kind: 'list' | 'tuple'; items: Value[] }
-  | { kind: 'dict'; entries: Map<Key, Value> }
   /** The tensors whose names start with `prefix`. `W` is the empty prefix. */
   | { kind: 'module'; prefix: string }
   | { kind: 'head'; prefix: string; head: number }
+  /** What `import` gives. */
+  | { kind: 'package'; name: string }
   | { kind: 'ellipsis' }
+  | TextValue
+  | SequenceValue
+  | DictValue
   | ArrayValue
   | TensorValue
   | Deferred
   | SliceValue
   | FunctionValue;
 
-type Tagged = Exclude<Value, null | boolean | number | string>;
+type Tagged = Exclude<Value, null | Scalar | string>;
 
 export function is<Kind extends Tagged['kind']>(
   value: Value | undefined,
@@ -69,50 +110,95 @@ export function is<Kind extends Tagged['kind']>(
   return typeof value === 'object' && value !== null && (kinds as string[]).includes(value.kind);
 }
 
-export const isArrayLike = (value: Value): value is ArrayValue | TensorValue | Deferred =>
+export const isScalar = (value: Value | undefined): value is Scalar =>
+  typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean';
+
+export const isString = (value: Value | undefined): value is string | TextValue =>
+  typeof value === 'string' || is(value, 'text');
+
+export const isArrayLike = (value: Value | undefined): value is ArrayValue | TensorValue | Deferred =>
   is(value, 'array', 'tensor', 'expression', 'product');
 
-export const list = (items: Value[]): Value => ({ kind: 'list', items });
-export const tuple = (items: Value[]): Value => ({ kind: 'tuple', items });
+export const list = (items: Value[]): SequenceValue => ({ kind: 'list', items });
+export const tuple = (items: Value[]): SequenceValue => ({ kind: 'tuple', items });
 
-/** An array with no dimensions is a plain number. */
-export const arrayValue = ({ shape, data }: NdArray, mask = false): Value =>
-  shape.length > 0 ? { kind: 'array', shape, data, mask } : mask ? data[0] !== 0 : data[0]!;
+/** A list's items, to be changed in place. From then on they are all that it has. */
+export function itemsToChange(sequence: SequenceValue): Value[] {
+  sequence.itemAt = undefined;
+  return sequence.items;
+}
+
+export const integers = (numbers: readonly number[]): bigint[] => numbers.map((number) => BigInt(number));
+
+export const dtypeOf = (value: Scalar): Dtype =>
+  typeof value === 'boolean' ? 'bool' : typeof value === 'bigint' ? 'int' : 'float';
+
+/** One value of an array. A decimal that was put into FP32 comes out as it was typed, so `array([0.1])[0] == 0.1`. */
+export function scalarOf(dtype: Dtype, value: number): Scalar {
+  if (dtype !== 'float') return dtype === 'bool' ? value !== 0 : BigInt(value);
+  const typed = Number(value.toPrecision(6));
+  return value !== 0 && Math.fround(typed) === value ? typed : value;
+}
+
+/** Another view of the same values. An array with no dimensions is a plain number. */
+export const viewing = (store: Store, view: View): Value =>
+  view.axes.length > 0
+    ? { kind: 'array', shape: shapeOf(view), view, store }
+    : scalarOf(store.dtype, store.data[view.offset]!);
+
+export const arrayValue = ({ shape, data, dtype = 'float' }: Omit<Dense, 'dtype'> & { dtype?: Dtype }): Value =>
+  viewing({ dtype, data }, contiguous(shape));
 
 /** What a value is, for an error message. */
 export function describe(value: Value): string {
-  if (value === null || typeof value === 'boolean') return repr(value);
-  if (typeof value === 'number') return `the number ${formatNumber(value)}`;
-  if (typeof value === 'string') return `the string ${quote(value)}`;
+  if (value === null || typeof value === 'boolean') return value === null ? 'None' : value ? 'True' : 'False';
+  if (isScalar(value)) return `the number ${typeof value === 'bigint' ? clip(String(value), 30) : formatNumber(value)}`;
+  if (isString(value)) return `the string ${quote(asString(value, ''))}`;
   if (isArrayLike(value))
-    return `${is(value, 'tensor') ? 'a tensor' : 'an array'} of shape ${formatShape(value.shape)}`;
+    return `${is(value, 'tensor') && !value.isSlice ? 'a tensor' : 'an array'} of shape ${formatShape(value.shape)}`;
   if (is(value, 'list', 'tuple')) return `a ${value.kind} of ${value.items.length}`;
   if (is(value, 'module')) return value.prefix ? `the module ${value.prefix.slice(0, -1)}` : 'W';
+  if (is(value, 'package')) return value.name;
   return is(value, 'function') ? `the function ${value.name}` : is(value, 'ellipsis') ? '...' : `a ${value.kind}`;
 }
 
 export const mismatch = (what: string, value: Value, expected: string): UserError =>
   new UserError(`${what} is ${describe(value)}; expected ${expected}.`);
 
+const isOneValue = (value: Value): value is ArrayValue =>
+  is(value, 'array') && value.shape.every((length) => length === 1);
+
 export function asNumber(value: Value, what: string): number {
-  if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
-  if (is(value, 'array') && value.data.length === 1) return value.data[0]!;
+  if (isScalar(value)) return Number(value);
+  if (isOneValue(value)) return value.store.data[value.view.offset]!;
   throw mismatch(what, value, 'a number');
 }
 
+/** Takes 4.0 for 4, where Python would stop. */
 export function asInteger(value: Value, what: string): number {
-  if (typeof value === 'number' && Number.isSafeInteger(value)) return value;
+  if (isScalar(value) && typeof value !== 'boolean' && Number.isSafeInteger(Number(value))) return Number(value);
   throw mismatch(what, value, 'a whole number');
 }
 
 export function asString(value: Value, what: string): string {
-  if (typeof value === 'string') return value;
+  if (isString(value)) return typeof value === 'string' ? value : value.text;
   throw mismatch(what, value, 'a string');
 }
 
-export function asKey(value: Value): Key {
-  if (typeof value === 'string' || typeof value === 'number') return value;
-  throw mismatch('A key', value, 'a string or a number');
+/** Equal keys give the same text, so 1, 1.0 and True are one key. */
+export function keyOf(value: Value, room = { items: 100 }): string {
+  if (isString(value)) return JSON.stringify(asString(value, ''));
+  if (isScalar(value)) return String(typeof value === 'number' && !Number.isInteger(value) ? value : BigInt(value));
+  if (value === null) return 'None';
+  if (is(value, 'tuple') && (room.items -= value.items.length) >= 0)
+    return `(${value.items.map((item) => keyOf(item, room)).join()})`;
+  throw mismatch('A key', value, 'a string, a number or a short tuple of them');
+}
+
+/** An entry that is set again keeps its place and its first key. */
+export function setEntry({ entries }: DictValue, key: Value, value: Value): void {
+  const id = keyOf(key);
+  entries.set(id, [entries.get(id)?.[0] ?? key, value]);
 }
 
 /** Counts a negative index from the end, as Python does. */
@@ -126,61 +212,12 @@ export function wrapIndex(index: number, length: number, what = 'The index'): nu
 export function truthOf(value: Value): boolean {
   if (is(value, 'list', 'tuple')) return value.items.length > 0;
   if (is(value, 'dict')) return value.entries.size > 0;
-  if (isArrayLike(value))
-    throw new UserError(`The condition is ${describe(value)}; expected one truth value. Use any() or all().`);
-  return Boolean(value);
-}
-
-function showArray(shape: readonly number[], data: Float32Array): string {
-  if (shape.length === 0) return formatNumber(data[0]!);
-  const [length, size] = [shape[0]!, data.length / shape[0]!];
-  const shown = length > 10 ? [0, 1, 2, -1, length - 3, length - 2, length - 1] : Array.from({ length }, (_, i) => i);
-  const parts = shown.map((i) => (i < 0 ? '…' : showArray(shape.slice(1), data.subarray(i * size, (i + 1) * size))));
-  return `[${parts.join(shape.length > 1 ? ',\n ' : ', ')}]`;
-}
-
-/** As Python would print it inside a list. Long and self-containing values are cut short. */
-export function repr(value: Value, room = { items: 2000 }, depth = 0): string {
-  if (value === null) return 'None';
-  if (typeof value === 'boolean') return value ? 'True' : 'False';
-  if (typeof value === 'number') return Number.isInteger(value) ? String(value) : formatNumber(value, 7);
-  if (typeof value === 'string') return JSON.stringify(value);
-  const join = <T>(items: readonly T[], show: (item: T) => string): string => {
-    const shown = items.slice(0, depth < 8 ? Math.max(0, room.items) : 0);
-    room.items -= shown.length;
-    return [...shown.map(show), ...(shown.length < items.length ? ['…'] : [])].join(', ');
-  };
-  const inner = (item: Value): string => repr(item, room, depth + 1);
-  if (is(value, 'list')) return `[${join(value.items, inner)}]`;
-  if (is(value, 'tuple')) return `(${join(value.items, inner)}${value.items.length === 1 ? ',' : ''})`;
-  if (is(value, 'dict')) return `{${join([...value.entries], ([key, item]) => `${inner(key)}: ${inner(item)}`)}}`;
-  if (is(value, 'array') && value.shape.length <= 3) return showArray(value.shape, value.data);
-  return is(value, 'tensor') ? `<${value.tensor.name} ${formatShape(value.shape)}>` : `<${describe(value)}>`;
-}
-
-export const display = (value: Value): string => (typeof value === 'string' ? value : repr(value));
-
-/** The part of Python's format specs that tables of numbers need, such as `8.3f`, `+.1%` and `<12`. */
-export function formatWith(value: Value, spec: string): string {
-  const match = /^([<>])?(\+)?(0)?(\d{1,3})?(?:\.(\d{1,2}))?([dfeg%s])?$/.exec(spec);
-  if (!match) throw new UserError(`The format ${quote(spec)} is not supported; expected one like .3f, 8d, .1% or <12.`);
-  const [, align, plus, zero, width = '0', precision, type = precision && typeof value === 'number' ? 'g' : 's'] =
-    match;
-  let text = display(value);
-  if (type !== 's') {
-    const [number, digits] = [asNumber(value, 'The formatted value'), Number(precision ?? 6)];
-    if (type === 'f') text = number.toFixed(digits);
-    if (type === '%') text = `${(100 * number).toFixed(digits)}%`;
-    if (type === 'e') text = number.toExponential(digits).replace(/e([+-])(\d)$/, 'e$10$2');
-    if (type === 'g') text = formatNumber(number, digits || 1);
-    if (plus && number >= 0) text = `+${text}`;
-  }
-  if (zero)
-    return text.replace(
-      /^([+-]?)(.*)/s,
-      (_, sign: string, rest: string) => sign + rest.padStart(Number(width) - sign.length, '0'),
+  if (isString(value)) return asString(value, '') !== '';
+  if (isScalar(value) || isOneValue(value)) return asNumber(value, '') !== 0;
+  if (isArrayLike(value)) {
+    throw new UserError(
+      `The condition is ${describe(value)}; expected one truth value. Use any() or all(), or & | ~ for and, or and not.`,
     );
-  return (align ?? (typeof value === 'number' ? '>' : '<')) === '>'
-    ? text.padStart(Number(width))
-    : text.padEnd(Number(width));
+  }
+  return value !== null;
 }

@@ -28,7 +28,11 @@ export function summaryOf(patch: Patch) {
 export const sandboxApi = {
   /** A script with a mistake has no patch. The statements before the mistake still have their effects. */
   runScript: endpoint(
-    script.extend({ circuit: circuitKey.optional(), inAttempt: z.boolean().optional() }),
+    script.extend({
+      circuit: circuitKey.optional(),
+      inAttempt: z.boolean().optional(),
+      isPartial: z.boolean().optional(),
+    }),
     async (input, { host, signal }) => {
       const loaded = input.circuit ? (await host.circuits.get(input.circuit)).loaded : await host.loaded();
       const effects = new Effects(loaded.model);
@@ -44,6 +48,7 @@ export const sandboxApi = {
       try {
         await runScript(input.script, sandbox, {
           signal,
+          isPartial: input.isPartial,
           onWarning: (warning) => diagnostics.push(warning),
           onPrint: (text, line) => input.inAttempt || printed.push({ line, text }),
         });

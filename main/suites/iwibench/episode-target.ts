@@ -3,6 +3,7 @@ import { formatCount } from '../../common/text';
 import type { CaptureKind } from '../../engine/architectures/types';
 import type { OpenModel } from '../../engine/open';
 import { type Write, writeToWire } from '../../patch/operation';
+import type { Location } from '../../patch/script/diagnostic';
 import type { Probe, ScriptTarget } from '../../patch/script/target';
 import { resolveSelection, type Selection } from '../../patch/selection';
 import { concatenate, fromNested, type NdArray, rowOf, sizeOf } from '../../tensor/array';
@@ -39,6 +40,8 @@ export class EpisodeTarget implements ScriptTarget {
   constructor(
     private readonly session: Session,
     private readonly signal?: AbortSignal,
+    /** Hears of each write that a script has made. */
+    private readonly onWrite?: ScriptTarget['write'],
   ) {
     this.model = session.model;
   }
@@ -47,7 +50,13 @@ export class EpisodeTarget implements ScriptTarget {
     return this.fetch({ tensor: tensor.name }, tensor.shape, selection);
   }
 
-  async write(write: Write): Promise<void> {
+  async write(write: Write, statement: Location): Promise<void> {
+    await this.send(write);
+    await this.onWrite?.(write, statement);
+  }
+
+  /** A write that no statement of a script asked for. */
+  async send(write: Write): Promise<void> {
     const { shape } = this.model.checkpoint.tensors.find(({ name }) => name === write.tensor)!;
     const splittable = write.operation === 'fill' || write.operation === 'scale';
     const parts = splittable ? split(shape, write.selection, LIMITS.tensor_elements) : [];
@@ -159,7 +168,7 @@ export class EpisodeTarget implements ScriptTarget {
     const calls = 2 + callsFor(planInspections(probes), dimensions.hidden);
     if (calls > this.session.budget.left('tool_calls'))
       throw new UserError(`This capture takes ${calls} tool calls, which is more than are left. Capture fewer texts.`);
-    await this.write({ tensor: norm.name, operation: 'fill', value: 0 - gainOffset });
+    await this.send({ tensor: norm.name, operation: 'fill', value: 0 - gainOffset });
     try {
       return (await this.capture(probes, layer, 'residual')).map(({ shape, data }) => ({
         shape,
@@ -172,7 +181,7 @@ export class EpisodeTarget implements ScriptTarget {
         ),
       }));
     } finally {
-      await this.write({
+      await this.send({
         tensor: norm.name,
         operation: 'replace',
         value: { values: { shape: norm.shape, data: weights } },

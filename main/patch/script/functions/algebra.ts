@@ -1,17 +1,32 @@
-// Directions, projections and decompositions.
+// Products, norms and decompositions.
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { UserError } from '../../../common/errors';
 import { entryPath } from '../../../common/package';
 import { formatShape } from '../../../common/text';
-import { allFinite, asMatrix, type NdArray, rowOf } from '../../../tensor/array';
-import { dot, normOf } from '../../../tensor/summary';
-import { alongAxis, matmul } from '../array-math';
+import { allFinite, type NdArray } from '../../../tensor/array';
+import { matmul } from '../array-math';
 import type { Context } from '../context';
+import { deferProduct } from '../deferred';
+import type { Data } from '../layout';
 import { type LinalgJob, runLinalg } from '../linalg';
-import { deferProduct } from '../operators';
-import { arrayValue, asInteger, tuple, wrapIndex } from '../values';
-import { type Builtin, define } from './define';
+import { arithmetic } from '../operators';
+import {
+  arrayValue,
+  asNumber,
+  asString,
+  is,
+  isArrayLike,
+  isScalar,
+  isString,
+  mismatch,
+  truthOf,
+  tuple,
+  type Value,
+} from '../values';
+import { type Builtin, define, METHOD } from './define';
+import { reduce, sumOf } from './reductions';
+import { asAxes } from './shapes';
 
 /** Work that would hold the event loop for longer than a blink. */
 const WORKER_THRESHOLD = 2e7;
@@ -30,122 +45,140 @@ async function decompose(job: LinalgJob, cost: number, { meter }: Context): Prom
   }
 }
 
-function unitOf(line: Float32Array): Float32Array {
-  const length = normOf(line);
-  if (length === 0) throw new UserError('The vector is all zeros, so it has no direction.');
-  return line.map((value) => value / length);
-}
+const product = async (context: Context, a: Value, b: Value): Promise<Value> =>
+  arrayValue(await matmul(await context.dense(a, 'a'), await context.dense(b, 'b'), context.meter));
 
-function withoutComponents(line: Float32Array, basis: readonly Float32Array[]): Float32Array {
-  const rest = line.slice();
-  for (const direction of basis) {
-    const amount = dot(rest, direction);
-    for (let i = 0; i < rest.length; i++) rest[i]! -= amount * direction[i]!;
-  }
-  return rest;
-}
-
-/** Gram-Schmidt, done twice for accuracy. Directions that add nothing new are dropped. */
-function orthonormalBasis(directions: NdArray): Float32Array[] {
-  const basis: Float32Array[] = [];
-  for (let row = 0; row < asMatrix(directions.shape).rows; row++) {
-    const rest = withoutComponents(withoutComponents(unitOf(rowOf(directions, row)), basis), basis);
-    if (normOf(rest) > 1e-5) basis.push(unitOf(rest));
-  }
-  return basis;
-}
-
-export const ALGEBRA_FUNCTIONS: Builtin[] = [
-  define('unit(x, axis=-1)', 'A vector, or each row, scaled to length 1.', async (context, x, axis) => {
-    const [array, at] = [await context.array(x, 'x'), asInteger(axis, 'axis')];
-    return arrayValue(alongAxis(array, at, array.shape.at(at) ?? 0, unitOf, context.meter));
-  }),
-  define('dot(a, b)', 'The same as a @ b.', async (context, a, b) =>
-    arrayValue(await matmul(await context.array(a, 'a'), await context.array(b, 'b'), context.meter)),
-  ),
+export const PRODUCT_FUNCTIONS: Builtin[] = [
   define(
-    'cosine(a, b)',
-    'The cosine between a vector, or each row of a matrix, and the vector b.',
+    'dot(a, b)',
+    'The same as a @ b, or as a * b with a number.',
     async (context, a, b) => {
-      const [rows, vector] = [await context.array(a, 'a'), await context.array(b, 'b')];
-      if (vector.shape.length !== 1 || rows.shape.at(-1) !== vector.shape[0]) {
-        throw new UserError(
-          `cosine got ${formatShape(rows.shape)} and ${formatShape(vector.shape)}; expected b to be a vector as long as a's rows.`,
-        );
-      }
-      const direction = unitOf(vector.data);
-      const { data } = alongAxis(rows, -1, 1, (line) => [dot(line, direction) / (normOf(line) || 1)], context.meter);
-      return arrayValue({ shape: rows.shape.slice(0, -1), data });
+      if (!isScalar(a) && !isScalar(b)) return product(context, a, b);
+      return arithmetic('*', await context.inMemory(a, 'a'), await context.inMemory(b, 'b'), context);
     },
+    METHOD,
   ),
+  define('matmul(a, b)', 'The same as a @ b.', product),
   define(
     'outer(u, v)',
     'The matrix of all products u[i] × v[j]. Adding it to a tensor is one low-rank write.',
     async (context, u, v) => {
-      const [left, right] = [await context.array(u, 'u'), await context.array(v, 'v')];
+      const [left, right] = [await context.dense(u, 'u'), await context.dense(v, 'v')];
       if (left.shape.length !== 1 || right.shape.length !== 1)
         throw new UserError(
           `outer got ${formatShape(left.shape)} and ${formatShape(right.shape)}; expected two vectors.`,
         );
-      return deferProduct({ ...left, shape: [left.data.length, 1] }, { ...right, shape: [1, right.data.length] });
+      const [column, row] = [
+        { ...left, shape: [left.data.length, 1] },
+        { ...right, shape: [1, right.data.length] },
+      ];
+      return deferProduct(column, row) ?? arrayValue(await matmul(column, row, context.meter));
     },
   ),
-  define(
-    'project_out(x, directions, axis=None)',
-    'x without its components along one direction or several. The axis is the last one of their length, unless named.',
-    async (context, x, directions, axis) => {
-      const [array, away] = [await context.array(x, 'x'), await context.array(directions, 'directions')];
-      const { rows, width } = asMatrix(away.shape);
-      const at =
-        axis === null ? array.shape.lastIndexOf(width) : wrapIndex(asInteger(axis, 'axis'), array.shape.length, 'axis');
-      if (array.shape[at] !== width || ![1, 2].includes(away.shape.length)) {
-        throw new UserError(
-          `project_out got ${formatShape(array.shape)} and directions ${formatShape(away.shape)}; expected vectors as long as the axis of x.`,
-        );
-      }
-      if (axis === null && array.shape.indexOf(width) !== at) {
-        context.warn(
-          'Both axes fit the direction, so it is removed from the rows (axis=1). For a matrix that writes to the residual, pass axis=0.',
-        );
-      }
-      context.meter.spend('arithmetic', 4 * rows * (array.data.length + away.data.length));
-      const basis = orthonormalBasis(away);
-      return arrayValue(alongAxis(array, at, width, (line) => withoutComponents(line, basis), context.meter));
+];
+
+async function asMatrix(context: Context, value: Value, isSquare = false): Promise<NdArray> {
+  const a = await context.array(value, 'a');
+  if (a.shape.length === 2 && a.data.length > 0 && (!isSquare || a.shape[0] === a.shape[1])) return a;
+  throw mismatch('a', value, isSquare ? 'a square matrix' : 'a matrix');
+}
+
+const svdCost = ({ shape, data }: NdArray): number => 20 * data.length * Math.min(...shape);
+
+async function solved(context: Context, a: NdArray, b: NdArray | undefined): Promise<Value> {
+  const size = a.shape[0]!;
+  const [x] = await decompose({ op: 'solve', a, b }, size ** 3 / 2 + 2 * size * (b ?? a).data.length, context);
+  if (x) return arrayValue(x);
+  throw new UserError(
+    'The matrix is singular, so there is no single solution. Add a little of the identity: a + 1e-3 * eye(len(a)).',
+  );
+}
+
+function svd(isFull: boolean, options?: Pick<Builtin, 'bare'>): Builtin {
+  return define(
+    `svd(a, full_matrices=${isFull ? 'True' : 'False'}, compute_uv=True)`,
+    'The singular value decomposition, largest first: U, S, Vh = svd(a). Without np.linalg. it is the thin one.',
+    async (context, matrix, full, withVectors) => {
+      const a = await asMatrix(context, matrix);
+      const side = truthOf(full) && truthOf(withVectors) ? Math.max(...a.shape) : 0;
+      context.meter.reserve(24 * side ** 2);
+      const parts = await decompose({ op: 'svd', a, isFull: side > 0 }, svdCost(a) + 4 * side ** 3, context);
+      return truthOf(withVectors) ? tuple(parts.map((part) => arrayValue(part))) : arrayValue(parts[1]!);
     },
+    options,
+  );
+}
+
+function vectorNorm(order: number): (line: Data) => number {
+  if (order === 2) return (line) => Math.sqrt(sumOf(line, (x) => x * x));
+  if (order === 0) return (line) => sumOf(line, (x) => Number(x !== 0));
+  if (Number.isFinite(order)) return (line) => sumOf(line, (x) => Math.abs(x) ** order) ** (1 / order);
+  const [pick, start] = order > 0 ? [Math.max, 0] : [Math.min, Infinity];
+  return (line) => (line as Float64Array).reduce((best, x) => pick(best, Math.abs(x)), start);
+}
+
+async function norm(context: Context, x: Value, ord: Value, axis: Value, keepdims: Value): Promise<Value> {
+  const array = await context.inMemory(x, 'x');
+  const rank = asAxes(axis, array.shape.length).length;
+  const order = isString(ord) ? asString(ord, 'ord') : ord === null ? 'fro' : asNumber(ord, 'ord');
+  if (order === 'fro' || (rank === 1 && typeof order === 'number'))
+    return reduce(context, [array, axis, keepdims], 'float', vectorNorm(order === 'fro' ? 2 : order));
+  // With no axis, NumPy's norms of a matrix are not those of its values.
+  const isMatrix = array.shape.length === 2 && axis === null && !truthOf(keepdims);
+  const size = typeof order === 'number' ? Math.abs(order) : order;
+  let parts: Value;
+  if (isMatrix && (size === 2 || size === 'nuc')) {
+    const a = await asMatrix(context, array);
+    parts = arrayValue((await decompose({ op: 'svd', a, isFull: false }, svdCost(a), context))[1]!);
+  } else if (isMatrix && (size === 1 || size === Infinity)) {
+    parts = await reduce(context, [array, size === 1 ? 0n : 1n, false], 'float', vectorNorm(1));
+  } else {
+    throw mismatch('ord', ord, 'a number for vectors, or "fro", "nuc", ±1, ±2 or ±inf for one matrix');
+  }
+  return reduce(context, [parts, null, false], 'float', vectorNorm(order === 'nuc' ? 1 : Number(order) * Infinity));
+}
+
+/** Bare, its second parameter reads as the axis that other reductions have there. In NumPy it is the order. */
+const bareNorm: Builtin['bare'] = ([x, second]) => {
+  const rank = isArrayLike(x) ? x.shape.length : is(x, 'list', 'tuple') && !isScalar(x.items[0]) ? 2 : 1;
+  if (typeof second !== 'bigint' || second >= rank || second < -rank) return undefined;
+  throw new UserError(`${second} could be the norm's order or its axis. Write axis=${second} or ord=${second}.`);
+};
+
+const THIN_SVD = svd(false);
+
+export const LINALG_FUNCTIONS: Builtin[] = [
+  define(
+    'norm(x, ord=None, axis=None, keepdims=False)',
+    'The Euclidean length of all values or along an axis, or the norm of another order.',
+    norm,
+    { ...METHOD, bare: bareNorm },
   ),
   define('solve(a, b)', 'The x for which a @ x equals b.', async (context, matrix, right) => {
-    const [a, b] = [await context.array(matrix, 'a'), await context.array(right, 'b')];
-    const size = a.shape[0] ?? 0;
-    if (
-      a.shape.length !== 2 ||
-      a.shape[1] !== size ||
-      b.shape[0] !== size ||
-      b.shape.length > 2 ||
-      b.data.length === 0
-    ) {
-      throw new UserError(
-        `solve got ${formatShape(a.shape)} and ${formatShape(b.shape)}; expected [n, n] and [n] or [n, k].`,
-      );
-    }
-    const [x] = await decompose({ op: 'solve', a, b }, size ** 3 / 2 + 2 * size * b.data.length, context);
-    if (!x)
-      throw new UserError(
-        'The matrix is singular, so there is no single solution. Add a little of the identity: a + 1e-3 * eye(len(a)).',
-      );
-    return arrayValue(x);
+    const [a, b] = [await asMatrix(context, matrix, true), await context.array(right, 'b')];
+    if (b.shape[0] === a.shape[0] && b.shape.length <= 2 && b.data.length > 0) return solved(context, a, b);
+    throw new UserError(
+      `solve got ${formatShape(a.shape)} and ${formatShape(b.shape)}; expected [n, n] and [n] or [n, k].`,
+    );
   }),
+  define('inv(a)', 'The inverse of a square matrix.', async (context, a) =>
+    solved(context, await asMatrix(context, a, true), undefined),
+  ),
   define(
-    'svd(a)',
-    'The thin singular value decomposition, largest first: U, S, Vh = svd(a).',
+    'pinv(a)',
+    'The pseudo-inverse, so that pinv(a) @ b is the least-squares solution.',
     async (context, matrix) => {
-      const a = await context.array(matrix, 'a');
-      if (a.shape.length !== 2 || a.data.length === 0)
-        throw new UserError(`svd got ${formatShape(a.shape)}; expected a matrix.`);
-      return tuple(
-        (await decompose({ op: 'svd', a }, 20 * a.data.length * Math.min(...a.shape), context)).map((part) =>
-          arrayValue(part),
-        ),
-      );
+      const a = await asMatrix(context, matrix);
+      return arrayValue((await decompose({ op: 'pinv', a }, svdCost(a), context))[0]!);
+    },
+  ),
+  svd(true, { bare: () => THIN_SVD }),
+  define(
+    'eigh(a)',
+    "A symmetric matrix's eigenvalues, smallest first, and its eigenvectors as columns.",
+    async (context, matrix) => {
+      const a = await asMatrix(context, matrix, true);
+      return tuple((await decompose({ op: 'eigh', a }, svdCost(a), context)).map((part) => arrayValue(part)));
     },
   ),
 ];

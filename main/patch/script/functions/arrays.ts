@@ -1,276 +1,149 @@
-// Making, reshaping and reducing arrays.
+// Making arrays, and changing their type.
 import { UserError } from '../../../common/errors';
-import { formatShape } from '../../../common/text';
-import { Random } from '../../../common/random';
-import { type NdArray, sameShape, sizeOf } from '../../../tensor/array';
-import { argmax, normOf, softmax, summarize, topIndices } from '../../../tensor/summary';
-import { alongAxis, broadcastShape, broadcastTo, mapArray, permute, steps, zipArrays } from '../array-math';
+import { sizeOf } from '../../../tensor/array';
+import { broadcastTo, converted, filled } from '../array-math';
 import type { Context } from '../context';
-import { COST } from '../meter';
-import { arrayValue, asInteger, asNumber, is, list, mismatch, truthOf, tuple, type Value, wrapIndex } from '../values';
-import { type Builtin, define } from './define';
+import type { Dtype } from '../layout';
+import {
+  arrayValue,
+  asInteger,
+  asNumber,
+  asString,
+  is,
+  isArrayLike,
+  isScalar,
+  isString,
+  list,
+  mismatch,
+  scalarOf,
+  type SequenceValue,
+  truthOf,
+  type Value,
+} from '../values';
+import { type Builtin, define, METHOD } from './define';
 
 /** Takes `f(2, 3)` and `f((2, 3))` alike. */
-function asShape(value: Value, least = 0): number[] {
-  const items = is(value, 'list', 'tuple') ? value.items : [value];
-  if (items.length === 1 && is(items[0], 'list', 'tuple') && items[0].items.every((item) => typeof item === 'number'))
-    return asShape(items[0], least);
+export function asShape(value: Value, least = 0): number[] {
+  const outer = is(value, 'list', 'tuple') ? value.items : [value];
+  const items = outer.length === 1 && is(outer[0], 'list', 'tuple') ? outer[0].items : outer;
   const shape = items.map((item) => asInteger(item, 'A length'));
   if (shape.length > 8 || shape.some((length) => length < least || length > 2 ** 28))
     throw mismatch('The shape', value, 'up to 8 lengths from 0 to 268,435,456');
   return shape;
 }
 
-function filled(context: Context, shape: number[], valueAt: (index: number) => number): Value {
-  const data = context.meter.floats(shape);
-  for (let i = 0; i < data.length; i++) data[i] = valueAt(i);
-  return arrayValue({ shape, data });
+/** `float`, `np.float32` or "float32", and their likes. All floats are FP32. */
+function asDtype(value: Value, fallback: Dtype): Dtype {
+  if (value === null) return fallback;
+  const name = is(value, 'function') ? value.name : isString(value) ? asString(value, '') : '';
+  const dtype = /^(float(?=(32|64)?$)|int(?=(64)?$)|bool(?=_?$))/.exec(name)?.[1];
+  if (dtype) return dtype as Dtype;
+  throw mismatch('dtype', value, 'float, int or bool');
 }
 
-const elementwise = (name: string, summary: string, apply: (x: number) => number): Builtin =>
-  define(`${name}(x)`, summary, async (context, x) =>
-    typeof x === 'number' ? apply(x) : arrayValue(mapArray(await context.array(x, 'x'), apply, context.meter)),
-  );
-
-const pairwise = (name: string, summary: string, apply: (a: number, b: number) => number): Builtin =>
-  define(`${name}(a, b)`, summary, async (context, a, b) =>
-    arrayValue(zipArrays(await context.array(a, 'a'), await context.array(b, 'b'), apply, context.meter)),
-  );
-
-async function reduce(
-  context: Context,
-  x: Value,
-  axis: Value,
-  keepdims: Value,
-  apply: (line: Float32Array) => number,
-): Promise<Value> {
-  const array = await context.array(x, 'x');
-  if (axis === null) {
-    context.meter.spend('arithmetic', COST.elementwise * array.data.length);
-    const result = apply(array.data);
-    return truthOf(keepdims)
-      ? filled(
-          context,
-          array.shape.map(() => 1),
-          () => result,
-        )
-      : result;
-  }
-  const at = wrapIndex(asInteger(axis, 'axis'), array.shape.length, 'axis');
-  const { shape, data } = alongAxis(array, at, 1, (line) => [apply(line)], context.meter);
-  return arrayValue({ shape: truthOf(keepdims) ? shape : shape.toSpliced(at, 1), data });
+export async function copyOf(context: Context, x: Value, dtype: Value = null): Promise<Value> {
+  const array = await context.dense(x, 'x');
+  return arrayValue(converted(array, asDtype(dtype, array.dtype), context.meter));
 }
 
-const reduction = (name: string, summary: string, apply: (line: Float32Array) => number): Builtin =>
-  define(`${name}(x, axis=None, keepdims=False)`, summary, (context, x, axis, keepdims) =>
-    reduce(context, x, axis, keepdims, apply),
-  );
+/** A type such as `np.float32`, which is also a function. */
+export const converter = (name: string): Builtin => define(`${name}(x)`, '', (context, x) => copyOf(context, x, name));
 
-const nonEmpty =
-  (apply: (line: Float32Array) => number) =>
-  (line: Float32Array): number => {
-    if (line.length === 0) throw new UserError('The array is empty; expected at least one value.');
-    return apply(line);
-  };
-
-/** Python's `max(1, 2)` as well as NumPy's `x.max(axis)`. */
-const extreme = (name: 'min' | 'max', summary: string): Builtin =>
-  define(`${name}(x, axis=None, keepdims=False)`, summary, (context, x, axis, keepdims) => {
-    if (typeof x === 'number')
-      return Math[name](
-        x,
-        ...[axis, keepdims]
-          .filter((other) => other !== null && other !== false)
-          .map((other) => asNumber(other, 'The argument')),
-      );
-    if (
-      is(x, 'list', 'tuple') &&
-      axis === null &&
-      x.items.length > 0 &&
-      x.items.every((item) => typeof item === 'number')
-    )
-      return x.items.reduce((a, b) => Math[name](a, b));
-    return reduce(
-      context,
-      x,
-      axis,
-      keepdims,
-      nonEmpty((line) => summarize([line])[name]),
-    );
-  });
-
-function roundHalfEven(x: number): number {
-  const nearest = Math.round(x);
-  return Math.abs(x % 1) === 0.5 && nearest % 2 !== 0 ? nearest - 1 : nearest;
+async function full(context: Context, shape: readonly number[], value: Value, dtype: Dtype): Promise<Value> {
+  const given = await context.dense(value, 'The value');
+  if (dtype !== 'float' && given.data.some((x) => !Number.isInteger(x)))
+    throw mismatch('The value', value, `one that an array of ${dtype} can hold. Pass dtype=float`);
+  return arrayValue(broadcastTo(converted(given, dtype, context.meter), shape, context.meter));
 }
 
-function concatenateAlong(parts: readonly NdArray[], axis: number, context: Context): NdArray {
-  const first = parts[0];
-  if (!first) throw new UserError('The list is empty; expected at least one array.');
-  const at = wrapIndex(axis, first.shape.length, 'axis');
-  const stray = parts.find(({ shape }) => !sameShape(shape.toSpliced(at, 1, 0), first.shape.toSpliced(at, 1, 0)));
-  if (stray)
-    throw new UserError(
-      `The list has the shapes ${formatShape(first.shape)} and ${formatShape(stray.shape)}; they may differ only along axis ${at}.`,
-    );
-  const shape = first.shape.with(
-    at,
-    parts.reduce((length, part) => length + part.shape[at]!, 0),
-  );
-  const data = context.meter.floats(shape);
-  for (let block = 0, offset = 0; block < sizeOf(shape.slice(0, at)); block++) {
-    for (const part of parts) {
-      const size = sizeOf(part.shape.slice(at));
-      data.set(part.data.subarray(block * size, (block + 1) * size), offset);
-      offset += size;
-    }
-  }
-  return { shape, data };
+async function fullLike(context: Context, x: Value, value: Value, dtype: Value): Promise<Value> {
+  // The shape of weights is known without reading them.
+  const like = is(x, 'tensor') ? { shape: x.shape, dtype: 'float' as const } : await context.dense(x, 'x');
+  return full(context, like.shape, value, asDtype(dtype, like.dtype));
 }
 
-async function copyOf(context: Context, x: Value): Promise<Value> {
-  return arrayValue(
-    mapArray(await context.array(x, 'x'), (value) => value, context.meter),
-    is(x, 'array') && x.mask,
-  );
-}
-
-/** These are also methods, as in `x.mean(axis=0)`. */
-export const ARRAY_METHODS: Builtin[] = [
-  reduction('sum', 'The sum of all values, or along an axis. Use axis=0 to add up a list of vectors.', (line) =>
-    line.reduce((a, b) => a + b, 0),
-  ),
-  reduction(
-    'mean',
-    'The mean of all values, or along an axis. Use axis=0 to average a list of vectors.',
-    nonEmpty((line) => summarize([line]).mean),
-  ),
-  reduction(
-    'std',
-    'The population standard deviation.',
-    nonEmpty((line) => summarize([line]).std),
-  ),
-  reduction('norm', 'The Euclidean length of all values, or along an axis.', normOf),
-  extreme('min', 'The smallest value.'),
-  extreme('max', 'The largest value.'),
-  reduction('argmax', 'Where the largest value is.', nonEmpty(argmax)),
-  reduction(
-    'argmin',
-    'Where the smallest value is.',
-    nonEmpty((line) => argmax(line.map((x) => -x))),
-  ),
-  elementwise('abs', 'Each value without its sign.', Math.abs),
-  define('copy(x)', 'A copy that later writes leave alone.', copyOf),
-  define(
-    'reshape(x, *shape)',
-    'The same values in another shape. One length may be -1.',
-    async (context, x, lengths) => {
-      const array = await context.array(await copyOf(context, x));
-      const asked = asShape(lengths, -1);
-      const shape = asked.map((length) => (length === -1 ? array.data.length / -sizeOf(asked) : length));
-      if (sizeOf(shape) === array.data.length && shape.every((length) => Number.isInteger(length) && length >= 0))
-        return arrayValue({ shape, data: array.data });
-      throw new UserError(
-        `${formatShape(array.shape)} has ${array.data.length} values, which don't fit ${formatShape(asked)}.`,
-      );
-    },
-  ),
-  define(
-    'topk(x, k, largest=True)',
-    'The k largest values along the last axis, and their indices: values, indices = topk(x, 5).',
-    async (context, x, count, largest) => {
-      const [array, k] = [await context.array(x, 'x'), asInteger(count, 'k')];
-      if (k < 1 || k > (array.shape.at(-1) ?? 0)) throw mismatch('k', count, `1 to ${array.shape.at(-1) ?? 0}`);
-      const top = (line: Float32Array): number[] =>
-        topIndices(truthOf(largest) ? line : line.map((value) => -value), k);
-      const values = alongAxis(array, -1, k, (line) => top(line).map((i) => line[i]!), context.meter);
-      return tuple([arrayValue(values), arrayValue(alongAxis(array, -1, k, top, context.meter))]);
-    },
-  ),
-  define('argsort(x)', 'The indices that sort the last axis, smallest value first.', async (context, x) => {
-    const array = await context.array(x, 'x');
-    const length = array.shape.at(-1) ?? 0;
-    context.meter.spend('arithmetic', COST.item * array.data.length);
-    return arrayValue(
-      alongAxis(
-        array,
-        -1,
-        length,
-        (line) =>
-          topIndices(
-            line.map((value) => -value),
-            length,
-          ),
-        context.meter,
-      ),
-    );
+const constant = (name: string, value: bigint): Builtin[] => [
+  define(`${name}(*shape, dtype=None)`, `An array of ${name}.`, (context, lengths, dtype) => {
+    const { items } = lengths as SequenceValue;
+    const hasType = is(items.at(-1), 'function');
+    const shape = asShape(list(hasType ? items.slice(0, -1) : items));
+    return full(context, shape, value, asDtype(hasType ? items.at(-1)! : dtype, 'float'));
   }),
-  define('tolist(x)', 'The rows or values as a list.', async (context, x) => list(await context.iterate(x, 'x'))),
+  define(`${name}_like(x, dtype=None)`, `An array of ${name} with the shape and type of x.`, (context, x, dtype) =>
+    fullLike(context, x, value, dtype),
+  ),
 ];
 
+function nested(shape: readonly number[], valueAt: (i: number) => Value, first = 0): Value {
+  if (shape.length === 0) return valueAt(first);
+  const [inner, size] = [shape.slice(1), sizeOf(shape.slice(1))];
+  return list(Array.from({ length: shape[0]! }, (_, i) => nested(inner, valueAt, first + i * size)));
+}
+
 export const ARRAY_FUNCTIONS: Builtin[] = [
-  ...ARRAY_METHODS,
-  define('array(x)', 'An array from nested lists of numbers.', copyOf),
-  define('zeros(*shape)', 'An array of zeros.', (context, shape) => filled(context, asShape(shape), () => 0)),
-  define('ones(*shape)', 'An array of ones.', (context, shape) => filled(context, asShape(shape), () => 1)),
-  define('eye(n)', 'The identity matrix.', (context, n) => {
-    const [size] = asShape(asInteger(n, 'n')) as [number];
-    return filled(context, [size, size], (i) => Number(i % (size + 1) === 0));
+  define('array(x, dtype=None)', 'A new array from nested lists of numbers.', copyOf),
+  define('asarray(x, dtype=None)', 'x if it is an array already, and else a new one.', async (context, x, dtype) => {
+    const own = is(x, 'array') ? x.store.dtype : 'float';
+    return isArrayLike(x) && asDtype(dtype, own) === own ? x : copyOf(context, x, dtype);
   }),
-  define('arange(n)', 'The array 0, 1, …, n − 1.', (context, n) =>
-    filled(context, asShape(asInteger(n, 'n')), (i) => i),
+  define('copy(x)', 'A copy that later writes leave alone.', copyOf, METHOD),
+  define('astype(x, dtype)', 'A copy as float, int or bool.', copyOf, METHOD),
+  define(
+    'tolist(x)',
+    'The values as nested lists.',
+    async (context, x) => {
+      const { dtype, shape, data } = await context.dense(x, 'x');
+      context.meter.items(sizeOf(shape.map((length) => length || 1)));
+      return nested(shape, (i) => scalarOf(dtype, data[i]!));
+    },
+    METHOD,
   ),
   define(
-    'randn(*shape, seed=0)',
-    'Standard normal values. The same seed always gives the same ones.',
-    (context, shape, seed) => {
-      const random = new Random(`randn ${asInteger(seed, 'seed')}`);
-      context.meter.spend('arithmetic', COST.item * sizeOf(asShape(shape)));
-      return filled(context, asShape(shape), () => random.normal());
+    'item(x)',
+    'The one value of an array.',
+    async (context, x) => {
+      const { dtype, data } = await context.dense(x, 'x');
+      if (data.length !== 1) throw mismatch('x', x, 'one value');
+      return isScalar(x) ? x : scalarOf(dtype, data[0]!);
+    },
+    METHOD,
+  ),
+  ...constant('zeros', 0n),
+  ...constant('ones', 1n),
+  define('full(shape, fill_value, dtype=None)', 'An array of one value.', async (context, shape, value, dtype) =>
+    full(context, asShape(shape), value, asDtype(dtype, (await context.dense(value, 'The value')).dtype)),
+  ),
+  define('full_like(x, fill_value, dtype=None)', 'An array of one value, with the shape and type of x.', fullLike),
+  define('eye(n, columns=None, k=0, dtype=None)', 'The identity matrix.', ({ meter }, n, columns, k, dtype) => {
+    const [height, width] = asShape(list([n, columns ?? n])) as [number, number];
+    const shift = asInteger(k, 'k');
+    const valueAt = (i: number): number => Number(i % width === Math.floor(i / width) + shift);
+    return arrayValue(filled(asDtype(dtype, 'float'), [height, width], valueAt, meter));
+  }),
+  define(
+    'arange(start, stop=None, step=1, dtype=None)',
+    'The numbers from start up to stop, or from 0 with one argument.',
+    ({ meter }, start, stop, step, dtype) => {
+      const given = stop === null ? [0n, start, step] : [start, stop, step];
+      const [from, to, stride] = given.map((value) => asNumber(value, 'The argument')) as [number, number, number];
+      const length = Math.max(0, Math.ceil((to - from) / stride));
+      if (stride === 0 || !Number.isFinite(length))
+        throw new UserError('This range never ends; expected finite bounds and a step other than 0.');
+      const type = asDtype(dtype, given.some((value) => typeof value === 'number') ? 'float' : 'int');
+      if (type === 'bool') throw mismatch('dtype', dtype, 'float or int');
+      return arrayValue(filled(type, [length], (i) => from + i * stride, meter));
     },
   ),
-  define('stack(arrays, axis=0)', 'Joins arrays of one shape along a new axis.', async (context, arrays, axis) => {
-    const array = await context.array(arrays, 'arrays');
-    const order = steps(array.shape.length - 1, 1, 1).toSpliced(
-      wrapIndex(asInteger(axis, 'axis'), array.shape.length, 'axis'),
-      0,
-      0,
-    );
-    return arrayValue(permute(array, order, context.meter));
-  }),
-  define('concatenate(arrays, axis=0)', 'Joins arrays along an axis that they have.', async (context, arrays, axis) => {
-    const parts: NdArray[] = [];
-    for (const item of await context.iterate(arrays, 'arrays')) parts.push(await context.array(item, 'An item'));
-    return arrayValue(concatenateAlong(parts, asInteger(axis, 'axis'), context));
-  }),
-  elementwise('sqrt', 'The square root of each value.', Math.sqrt),
-  elementwise('exp', 'e to the power of each value.', Math.exp),
-  elementwise('log', 'The natural logarithm of each value.', Math.log),
-  elementwise('tanh', 'The hyperbolic tangent of each value.', Math.tanh),
-  elementwise('sign', '-1, 0 or 1 for each value.', Math.sign),
-  elementwise('silu', "x × sigmoid(x), the MLP's activation.", (x) => x / (1 + Math.exp(-x))),
-  pairwise('maximum', 'The larger of each pair of values.', Math.max),
-  pairwise('minimum', 'The smaller of each pair of values.', Math.min),
-  define('round(x, digits=0)', 'Each value to a number of decimal places.', async (context, x, digits) => {
-    const scale = 10 ** asInteger(digits, 'digits');
-    const apply = (value: number): number => roundHalfEven(value * scale) / scale;
-    return typeof x === 'number' ? apply(x) : arrayValue(mapArray(await context.array(x, 'x'), apply, context.meter));
-  }),
-  define('clip(x, low, high)', 'Each value kept between low and high.', async (context, x, low, high) => {
-    const [least, most] = [asNumber(low ?? -Infinity, 'low'), asNumber(high ?? Infinity, 'high')];
-    return arrayValue(
-      mapArray(await context.array(x, 'x'), (value) => Math.min(most, Math.max(least, value)), context.meter),
-    );
-  }),
-  define('where(condition, a, b)', 'a where the condition holds, and b elsewhere.', async (context, ...args) => {
-    const arrays: NdArray[] = [];
-    for (const arg of args) arrays.push(await context.array(arg, 'The argument'));
-    const shape = arrays.map((array) => [...array.shape]).reduce((a, b) => broadcastShape(a, b));
-    const [condition, a, b] = arrays.map((array) => broadcastTo(array, shape, context.meter).data);
-    return filled(context, shape, (i) => (condition![i] ? a![i]! : b![i]!));
-  }),
-  define('softmax(x, axis=-1)', 'Logits to probabilities.', async (context, x, axis) => {
-    const [array, at] = [await context.array(x, 'x'), asInteger(axis, 'axis')];
-    return arrayValue(alongAxis(array, at, array.shape.at(at) ?? 0, softmax, context.meter));
-  }),
+  define(
+    'linspace(start, stop, num=50, endpoint=True, dtype=None)',
+    'So many evenly spaced numbers from start to stop.',
+    ({ meter }, start, stop, num, endpoint, dtype) => {
+      const [from, to, shape] = [asNumber(start, 'start'), asNumber(stop, 'stop'), asShape(asInteger(num, 'num'))];
+      const gaps = Math.max(1, shape[0]! - Number(truthOf(endpoint)));
+      const type = asDtype(dtype, 'float');
+      if (type === 'bool') throw mismatch('dtype', dtype, 'float or int');
+      const valueAt = (i: number): number => (i === gaps ? to : from + i * ((to - from) / gaps));
+      return arrayValue(filled(type, shape, type === 'int' ? (i) => Math.floor(valueAt(i)) : valueAt, meter));
+    },
+  ),
 ];

@@ -1,7 +1,7 @@
 import { UserError } from '../../../common/errors';
 import { didYouMean, plural, quote } from '../../../common/text';
 import type { Context } from '../context';
-import type { Value } from '../values';
+import type { FunctionValue, Value } from '../values';
 
 export interface BoundParameter {
   name: string;
@@ -22,21 +22,29 @@ export interface Builtin extends FunctionInfo {
   parameters: BoundParameter[];
   /** Gets one value for each parameter, in order. */
   run(context: Context, ...args: Value[]): Value | Promise<Value>;
+  /** Arrays have it as a method too, as in `x.mean(axis=0)`. */
+  isMethod?: boolean;
+  /** For a name that means something else without `np.` before it: the function that such a call means. */
+  bare?(args: readonly Value[], keywords: ReadonlyMap<string, Value>, context: Context): Builtin | undefined;
 }
+
+type Options = Partial<Pick<Builtin, 'sandboxOnly' | 'isMethod' | 'bare'>>;
+
+export const METHOD: Options = { isMethod: true };
 
 const CONSTANTS: Record<string, Value> = { None: null, True: true, False: false };
 
+const literal = (text: string): Value =>
+  text in CONSTANTS ? CONSTANTS[text]! : /^-?\d+$/.test(text) ? BigInt(text) : (JSON.parse(text) as Value);
+
 /** The signature is both the documentation and the rule for binding arguments, so the two can't drift apart. */
-export function define(signature: string, summary: string, run: Builtin['run'], { sandboxOnly = false } = {}): Builtin {
+export function define(signature: string, summary: string, run: Builtin['run'], options: Options = {}): Builtin {
   const [, name, list] = /^(\w+)\((.*)\)$/.exec(signature)!;
   const parameters = (list ? list.split(', ') : []).map((parameter) => {
     const [key, text] = parameter.split('=');
-    return {
-      name: key!,
-      fallback: text === undefined ? undefined : text in CONSTANTS ? CONSTANTS[text] : (JSON.parse(text) as Value),
-    };
+    return { name: key!, fallback: text === undefined ? undefined : literal(text) };
   });
-  return { name: name!, signature, summary, sandboxOnly, parameters, run };
+  return { name: name!, signature, summary, sandboxOnly: false, parameters, run, ...options };
 }
 
 /** One value for each parameter, by Python's rules. */
@@ -66,3 +74,40 @@ export function bindArguments(
     return value;
   });
 }
+
+/** Other names for parameters: NumPy's, Python's, and that of `arange(n)`. */
+const SYNONYMS = new Map(
+  Object.entries({
+    decimals: 'digits',
+    ndigits: 'digits',
+    a_min: 'low',
+    min: 'low',
+    a_max: 'high',
+    max: 'high',
+    n: 'start',
+  }),
+);
+
+/** A built-in as a value. A method's `receiver` is its first argument. */
+export function callable(
+  builtin: Builtin,
+  context: Context,
+  { receiver, isBare }: { receiver?: Value; isBare?: boolean } = {},
+): FunctionValue {
+  return {
+    kind: 'function',
+    name: builtin.name,
+    async call(given, keywords) {
+      if (builtin.sandboxOnly && context.target.mode === 'episode')
+        throw new UserError(sandboxOnlyMessage(builtin.name));
+      const args = receiver === undefined ? given : [receiver, ...given];
+      const { name, parameters, run } = (isBare && builtin.bare?.(args, keywords, context)) || builtin;
+      const own = (key: string): string => parameters.find((one) => one.name === SYNONYMS.get(key))?.name ?? key;
+      const named = new Map([...keywords].map(([key, value]) => [own(key), value]));
+      return run(context, ...bindArguments(name, parameters, args, named));
+    },
+  };
+}
+
+export const sandboxOnlyMessage = (name: string): string =>
+  `${name} is sandbox-only: an episode's four tools can't serve it.`;

@@ -1,42 +1,38 @@
-import { UserError } from '../../../common/errors';
 import type { Context } from '../context';
-import { type FunctionValue, is, isArrayLike, type Value } from '../values';
-import { ALGEBRA_FUNCTIONS } from './algebra';
-import { ARRAY_FUNCTIONS, ARRAY_METHODS } from './arrays';
-import { bindArguments, type Builtin } from './define';
+import { type FunctionValue, is, isArrayLike, isScalar, isString, type Value } from '../values';
+import { LINALG_FUNCTIONS } from './algebra';
+import { type Builtin, callable } from './define';
+import { DIRECTION_FUNCTIONS } from './directions';
+import { DICT_METHODS, LIST_METHODS, STRING_METHODS } from './methods';
 import { MODEL_FUNCTIONS } from './model';
-import { DICT_METHODS, LIST_METHODS, PYTHON_FUNCTIONS, STRING_METHODS } from './python';
+import { NUMPY_FUNCTIONS } from './packages';
+import { PYTHON_FUNCTIONS } from './python';
+
+export { sandboxOnlyMessage } from './define';
+
+/** In the groups that the reference shows. */
+export const FUNCTION_GROUPS = {
+  model: MODEL_FUNCTIONS,
+  arrays: DIRECTION_FUNCTIONS,
+  numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
+  python: PYTHON_FUNCTIONS,
+};
 
 export const FUNCTIONS: ReadonlyMap<string, Builtin> = new Map(
-  [...MODEL_FUNCTIONS, ...ALGEBRA_FUNCTIONS, ...ARRAY_FUNCTIONS, ...PYTHON_FUNCTIONS].map((builtin) => [
-    builtin.name,
-    builtin,
-  ]),
+  Object.values(FUNCTION_GROUPS).flatMap((group) => group.map((builtin) => [builtin.name, builtin])),
 );
 
-export const sandboxOnlyMessage = (name: string): string =>
-  `${name} is sandbox-only: an episode's four tools can't serve it.`;
-
-function callable(builtin: Builtin, context: Context, receiver: Value[]): FunctionValue {
-  const { name, parameters } = builtin;
-  return {
-    kind: 'function',
-    name,
-    async call(args, keywords) {
-      if (builtin.sandboxOnly && context.target.mode === 'episode') throw new UserError(sandboxOnlyMessage(name));
-      return builtin.run(context, ...bindArguments(name, parameters, [...receiver, ...args], keywords));
-    },
-  };
-}
+const ARRAY_METHODS = [...FUNCTIONS.values()].filter(({ isMethod }) => isMethod);
 
 export function builtinOf(name: string, context: Context): FunctionValue | undefined {
   const builtin = FUNCTIONS.get(name);
-  return builtin && callable(builtin, context, []);
+  return builtin && callable(builtin, context, { isBare: true });
 }
 
+/** One value of an array is a plain number here, so numbers have the arrays' methods. */
 function methodsOf(object: Value): Builtin[] {
-  if (isArrayLike(object)) return ARRAY_METHODS;
-  if (typeof object === 'string') return STRING_METHODS;
+  if (isArrayLike(object) || isScalar(object)) return ARRAY_METHODS;
+  if (isString(object)) return STRING_METHODS;
   return is(object, 'list') ? LIST_METHODS : is(object, 'dict') ? DICT_METHODS : [];
 }
 
@@ -44,5 +40,6 @@ export const methodNames = (object: Value): string[] => methodsOf(object).map(({
 
 export function methodOf(object: Value, name: string, context: Context): FunctionValue | undefined {
   const method = methodsOf(object).find((candidate) => candidate.name === name);
-  return method && callable(method, context, [object]);
+  // NumPy has no method `norm`, so that one is the bare function.
+  return method && callable(method, context, { receiver: object, isBare: name === 'norm' });
 }

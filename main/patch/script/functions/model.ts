@@ -4,16 +4,29 @@ import { quote } from '../../../common/text';
 import type { CaptureKind } from '../../../engine/architectures/types';
 import { endOfTurn } from '../../../engine/open';
 import { concatenate, type NdArray } from '../../../tensor/array';
-import { steps } from '../array-math';
+import { exact } from '../array-math';
 import type { Context } from '../context';
+import { steps } from '../layout';
 import type { Probe } from '../target';
-import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
+import {
+  arrayValue,
+  asInteger,
+  asString,
+  integers,
+  is,
+  isArrayLike,
+  isString,
+  list,
+  mismatch,
+  type Value,
+  wrapIndex,
+} from '../values';
 import { type Builtin, define } from './define';
 import { WORD_FUNCTIONS } from './words';
 
 const SANDBOX_ONLY = { sandboxOnly: true };
 
-const isMany = (value: Value): boolean => is(value, 'list', 'tuple', 'array');
+const isMany = (value: Value): boolean => is(value, 'list', 'tuple') || isArrayLike(value);
 
 const oneOrMany = async (value: Value, context: Context): Promise<Value[]> =>
   isMany(value) ? context.iterate(value) : [value];
@@ -21,8 +34,8 @@ const oneOrMany = async (value: Value, context: Context): Promise<Value[]> =>
 async function tokenIds(value: Value, context: Context): Promise<number[]> {
   const { tokenizer, checkpoint } = context.target.model;
   return (await oneOrMany(value, context)).map((item) =>
-    typeof item === 'string'
-      ? tokenizer.idOf(item)
+    isString(item)
+      ? tokenizer.idOf(asString(item, 'A token'))
       : wrapIndex(asInteger(item, 'A token'), checkpoint.architecture.dimensions.vocab, 'A token'),
   );
 }
@@ -85,10 +98,10 @@ const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
 
 export const MODEL_FUNCTIONS: Builtin[] = [
   define('token(text)', 'The id of the one token that is this text.', ({ target }, text) =>
-    target.model.tokenizer.idOf(asString(text, 'text')),
+    BigInt(target.model.tokenizer.idOf(asString(text, 'text'))),
   ),
   define('tokens(text)', 'The ids of all the tokens of a text.', async (context, text) =>
-    list(context.target.model.tokenizer.encode((await textsOf(asString(text, 'text'), 'text', context))[0]!)),
+    list(integers(context.target.model.tokenizer.encode((await textsOf(asString(text, 'text'), 'text', context))[0]!))),
   ),
   define('piece(id)', "A token's text, or a list of them for a list of ids.", async (context, id) => {
     const pieces = (await tokenIds(id, context)).map((one) => context.target.model.tokenizer.piece(one));
@@ -186,7 +199,7 @@ export const MODEL_FUNCTIONS: Builtin[] = [
       const array = await target.load!(asString(name, 'name'));
       meter.reserve(array.data.byteLength);
       meter.spend('arithmetic', 16 * array.data.length);
-      return arrayValue(array);
+      return arrayValue(exact(array));
     },
     SANDBOX_ONLY,
   ),

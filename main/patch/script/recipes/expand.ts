@@ -1,6 +1,6 @@
 // Turns the calls of recipes into the statements that they stand for.
 import { UserError } from '../../../common/errors';
-import { type Expr, nodesOf, type Span } from '../ast';
+import { type Expr, namesBoundBy, nodesOf, type Span, type Statement } from '../ast';
 import { Source } from '../diagnostic';
 import { FUNCTIONS } from '../functions';
 import { bindArguments } from '../functions/define';
@@ -10,16 +10,13 @@ import { type Recipe, recipes } from './library';
 
 const namesIn = (root: unknown): (Expr & { type: 'name' })[] => nodesOf(root).filter((node) => node.type === 'name');
 
-/** The names that statements give values to. */
-function boundIn(root: unknown): string[] {
-  const ofTarget = (target: Expr): string[] =>
-    target.type === 'name' ? [target.name] : 'items' in target ? target.items.flatMap(ofTarget) : [];
-  return nodesOf(root).flatMap((node) => {
-    if (node.type === 'def') return [node.name, ...node.parameters.map(({ name }) => name)];
-    if (node.type === 'for') return ofTarget(node.target);
-    return node.type === 'assign' ? node.targets.flatMap(ofTarget) : [];
-  });
-}
+/** The names that statements give values to, inside their functions too. */
+const boundIn = (statements: readonly Statement[]): string[] => [
+  ...namesBoundBy(statements),
+  ...nodesOf(statements).flatMap((node) =>
+    node.type === 'def' ? [...node.parameters.map(({ name }) => name), ...namesBoundBy(node.body)] : [],
+  ),
+];
 
 const withEdits = (text: string, edits: readonly TextEdit[]): string =>
   edits.toSorted((a, b) => b.from - a.from).reduce(applyEdit, text);
@@ -75,7 +72,7 @@ export function expandRecipes(script: string): string {
       throw new UserError(
         `The call of ${recipe.name} shares its line with another statement. Give it a line of its own.`,
       );
-    const inside = new Set(boundIn(recipe.definition));
+    const inside = new Set(boundIn([recipe.definition]));
     const hidden = namesIn(recipe.definition).find(
       ({ name }) => bound.has(name) && !inside.has(name) && (FUNCTIONS.has(name) || name === 'layers'),
     );
