@@ -1,6 +1,9 @@
 // A checkpoint's chat template is a stranger's program. Jinja gives it no way to a file, and this gives it an end.
-import { Environment, Interpreter, Template } from '@huggingface/jinja';
+import { Environment } from '@huggingface/jinja';
 import { formatCount } from '../common/text';
+import { formatNow } from './template/clock';
+import { type Node, parseTemplate, PythonInterpreter } from './template/interpreter';
+import type { Value } from './template/python';
 
 const MAX_SOURCE_CHARACTERS = 200_000;
 /** Sizes and steps are in one unit: a value, or so many characters. */
@@ -11,21 +14,14 @@ const MAX_DEPTH = 32;
 /** An indent or a separator is repeated for each line, so a small value could give a huge one. */
 const MAX_PADDING = 64;
 const PADDING_FILTERS = new Set(['tojson', 'indent']);
-const STEPS_A_DATE = 1000;
-
-interface Value {
-  value: unknown;
-}
-
-interface Node {
-  filter?: { callee?: { value?: unknown }; args?: Node[] };
-  key?: unknown;
-  value?: unknown;
-  argument?: Node;
-}
 
 /** It stops counting past `most`, since a list may hold another many times over, or itself. */
-function sizeOf({ value }: Value, most: number, ofNumber: (value: number) => number = () => 1, depth = 0): number {
+function sizeOf(
+  { value }: Pick<Value, 'value'>,
+  most: number,
+  ofNumber: (value: number) => number = () => 1,
+  depth = 0,
+): number {
   if (typeof value === 'string') return 1 + value.length / CHARACTERS_A_UNIT;
   if (typeof value === 'number') return ofNumber(value);
   if (depth > MAX_DEPTH) return Infinity;
@@ -37,7 +33,7 @@ function sizeOf({ value }: Value, most: number, ofNumber: (value: number) => num
   return size;
 }
 
-class MeteredInterpreter extends Interpreter {
+class MeteredInterpreter extends PythonInterpreter {
   private readonly paddings = new Set<unknown>();
 
   constructor(
@@ -46,24 +42,23 @@ class MeteredInterpreter extends Interpreter {
     private steps: number,
   ) {
     super(globals);
-    // Text and control statements never pass through `evaluate`. The library keeps this method private, so its version is pinned.
-    const inner = this as unknown as { renderBlock(statements: unknown[], environment: Environment): string };
-    const renderBlock = inner.renderBlock.bind(this);
-    inner.renderBlock = (statements, environment) => {
-      this.spend(1 + statements.length);
-      const value = renderBlock(statements, environment);
-      this.charge({ value });
-      return value;
-    };
   }
 
-  private charge(result: Value): void {
+  /** Text and control statements never pass through `evaluate`. */
+  override renderBlock(statements: readonly Node[], scope: Environment): string {
+    this.spend(1 + statements.length);
+    const value = super.renderBlock(statements, scope);
+    this.charge({ value });
+    return value;
+  }
+
+  private charge(result: Pick<Value, 'value'>): void {
     const size = sizeOf(result, this.maxSize);
     this.checkSize(size);
     this.spend(size);
   }
 
-  spend(steps: number): void {
+  private spend(steps: number): void {
     if ((this.steps -= steps) < 0) throw new Error('it takes too many steps');
   }
 
@@ -71,11 +66,12 @@ class MeteredInterpreter extends Interpreter {
     if (!(size <= this.maxSize)) throw new Error('it builds too large a value');
   }
 
-  override evaluate(...[node, environment]: Parameters<Interpreter['evaluate']>): ReturnType<Interpreter['evaluate']> {
-    const { callee, args = [] } = (node as Node | undefined)?.filter ?? {};
+  override evaluate(node: Node | undefined, scope: Environment): Value {
+    if (node?.type === 'Given') return node.value as Value;
+    const { callee, args = [] } = node?.filter ?? {};
     if (PADDING_FILTERS.has(callee?.value as string))
       for (const one of args) this.paddings.add(one.key ? one.value : one).add(one.argument);
-    const result = super.evaluate(node, environment);
+    const result = super.evaluate(node, scope);
     this.charge(result);
     if (node && this.paddings.has(node) && sizeOf(result, MAX_PADDING, Math.abs) > MAX_PADDING)
       throw new Error('it asks for too wide an indent');
@@ -83,17 +79,15 @@ class MeteredInterpreter extends Interpreter {
   }
 }
 
-let clock: Template | undefined;
-
 export class ChatTemplate {
-  private readonly template: Template;
+  private readonly template: Node;
 
   constructor(source: string) {
     if (source.length > MAX_SOURCE_CHARACTERS)
       throw new Error(
         `it has ${formatCount(source.length)} characters; the limit is ${formatCount(MAX_SOURCE_CHARACTERS)}`,
       );
-    this.template = new Template(source);
+    this.template = parseTemplate(source);
   }
 
   /** The limits grow with the conversation, which a template may go through again for each message. */
@@ -123,12 +117,10 @@ export class ChatTemplate {
         meter.checkSize(length);
         return Array.from({ length }, (_, i) => start + i * step);
       },
-      strftime_now(format: string): string {
-        meter.spend(STEPS_A_DATE + format.length);
-        return (clock ??= new Template('{{ strftime_now(format) }}')).render({ format });
-      },
+      strftime_now: formatNow,
+      date_string: formatNow('%d %b %Y'),
     };
-    for (const [name, value] of Object.entries(builtins)) globals.set(name, value);
-    return meter.run(this.template.parsed).value as string;
+    for (const [name, value] of Object.entries(builtins)) if (!(name in variables)) globals.set(name, value);
+    return meter.run(this.template).value as string;
   }
 }

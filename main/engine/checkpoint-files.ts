@@ -13,6 +13,10 @@ export const SINGLE_FILE = 'model.safetensors';
 export const SHARD_INDEX = 'model.safetensors.index.json';
 export const REQUIRED_FILES = ['config.json', 'tokenizer.json'];
 export const OPTIONAL_FILES = ['generation_config.json', 'tokenizer_config.json', 'chat_template.jinja'];
+export const TEMPLATE_FOLDER = 'additional_chat_templates';
+export const DEFAULT_TEMPLATE_FILE = `${TEMPLATE_FOLDER}/default.jinja`;
+/** Older and rarer places for a tokenizer's settings. Most checkpoints that have them say the same elsewhere. */
+export const SIDE_FILES = ['special_tokens_map.json', 'added_tokens.json', 'chat_template.json', DEFAULT_TEMPLATE_FILE];
 
 const MAX_JSON_BYTES = 200e6;
 const MAX_SHARDS = 4096;

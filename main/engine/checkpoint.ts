@@ -1,8 +1,6 @@
 import { closeSync, existsSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
 import { UserError } from '../common/errors';
-import { parseWith } from '../common/parse';
 import { formatShape } from '../common/text';
 import { asMatrix, sameShape, sizeOf } from '../tensor/array';
 import { bytesOf, DTYPE_BYTES, type FloatType, isFloatType } from '../tensor/dtype';
@@ -17,16 +15,20 @@ import {
   locateTensors,
   OPTIONAL_FILES,
   readCheckpointJson,
-  readOptionalJson,
   REQUIRED_FILES,
+  SHARD_INDEX,
+  SIDE_FILES,
 } from './checkpoint-files';
 import type { Execution } from './execution';
 import { FileStamps } from './file-stamps';
+import { type GenerationConfig, NO_GENERATION, readGenerationConfig } from './generation-config';
 
 /** What a patch and a score name as their target: a Hub id and commit, or `local` and a hash of the content. */
 export interface ModelIdentity {
   model_id: string;
   revision: string;
+  /** Only where a tokenizer's `SIDE_FILES` change anything. A patch doesn't name it, and applies whatever they say. */
+  side_files_sha256?: string;
 }
 
 export interface ModelLocation extends ModelIdentity {
@@ -36,33 +38,6 @@ export interface ModelLocation extends ModelIdentity {
   stamps?: Record<string, string>;
   /** Why it can't be run. */
   obstacle?: string;
-}
-
-const generationSchema = z.object({
-  eos_token_id: z.union([z.int(), z.array(z.int())]).nullish(),
-  pad_token_id: z.int().nullish(),
-  repetition_penalty: z.number().positive().nullish(),
-});
-
-export interface GenerationConfig {
-  stopIds: number[];
-  padId: number | null;
-  /** transformers applies it under greedy decoding too. */
-  repetitionPenalty: number;
-}
-
-async function readGenerationConfig(folder: string, config: unknown): Promise<GenerationConfig> {
-  const fallback = parseWith(generationSchema, config, 'config.json');
-  const own = parseWith(
-    generationSchema,
-    await readOptionalJson(folder, 'generation_config.json'),
-    'generation_config.json',
-  );
-  return {
-    stopIds: [own.eos_token_id ?? fallback.eos_token_id ?? []].flat(),
-    padId: own.pad_token_id ?? fallback.pad_token_id ?? null,
-    repetitionPenalty: own.repetition_penalty ?? 1,
-  };
 }
 
 function readRange(path: string, offset: number, length: number, stamps?: FileStamps): Uint8Array {
@@ -166,7 +141,7 @@ export class Checkpoint implements WeightSource {
   /** Of the text model, which is all that is ever loaded. */
   readonly parameters: number;
   readonly storedBytes: number;
-  /** The paths of all that can change its answers. */
+  /** The paths of its weights, its config and its tokenizer's usual files. */
   readonly files: readonly string[];
   readonly stamps: FileStamps;
   private readonly stored: Map<string, LocatedTensor>;
@@ -192,7 +167,10 @@ export class Checkpoint implements WeightSource {
       ? [join(dirname(folder), this.weightFiles[0]!)]
       : [...REQUIRED_FILES, ...OPTIONAL_FILES, ...this.weightFiles].map((name) => join(folder, name));
     this.files = named.filter(existsSync);
-    this.stamps = new FileStamps([...new Set([...named, ...[...this.stored.values()].map(({ path }) => path)])]);
+    const others = statSync(folder).isFile() ? [] : [SHARD_INDEX, ...SIDE_FILES].map((name) => join(folder, name));
+    this.stamps = new FileStamps([
+      ...new Set([...named, ...others, ...[...this.stored.values()].map(({ path }) => path)]),
+    ]);
   }
 
   /** Only to compare its weights, a folder needs no more than `config.json` beside them. */
@@ -237,7 +215,7 @@ export class Checkpoint implements WeightSource {
     if (tensors.length === 0)
       throw new UserError(`${path} holds no values; expected safetensors with at least one tensor.`);
     const obstacle = `This checkpoint can be browsed, but not run. ${reason}`;
-    const generation = { stopIds: [], padId: null, repetitionPenalty: 1 };
+    const generation = NO_GENERATION;
     return new Checkpoint(
       path,
       { architecture: unknownArchitecture(tensors, obstacle), generation, tensors, stored, weightFiles },
@@ -251,7 +229,7 @@ export class Checkpoint implements WeightSource {
     const tensors = names.map((name) => asStored(name, stored.get(name)!, true));
     const obstacle = 'This is a circuit, which reads no text.';
     const architecture = { ...unknownArchitecture([], obstacle), hasBareNames: true };
-    const generation = { stopIds: [], padId: null, repetitionPenalty: 1 };
+    const generation = NO_GENERATION;
     return new Checkpoint(path, { architecture, generation, tensors, stored, weightFiles }, obstacle);
   }
 

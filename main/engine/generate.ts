@@ -1,8 +1,10 @@
+import { UserError } from '../common/errors';
 import { concatenate } from '../tensor/array';
 import { Batch } from './batch';
 import { Guesser } from './guesser';
-import { RANKED, type Ranking } from './head';
+import { bestOf, RANKED, type Ranking } from './head';
 import { inject, type Injection } from './injection';
+import type { ContextOf } from './logit-rules';
 import type { Activations } from './pristine/activations';
 import { Renewal } from './pristine/renewal';
 import { sample, type Sampling } from './sampling';
@@ -98,6 +100,9 @@ export const endsAnswer = (variant: Variant, answer: readonly number[], maxNewTo
 export async function generate(variant: Variant, jobs: readonly Job[], options: GenerateOptions): Promise<number[][]> {
   const { maxNewTokens, pause = () => undefined, onToken, onTrace, activations, sampling } = options;
   const { hidden } = variant.dimensions;
+  const { refusals } = variant.checkpoint.generation;
+  const refusal = refusals?.always ?? (sampling && refusals?.sampled);
+  if (refusal) throw new UserError(refusal);
   const stopIds = [...variant.checkpoint.generation.stopIds, ...(options.stopIds ?? [])];
   const sequences = jobs.map((job) => new Answering(job));
   const guesser = options.plain
@@ -178,7 +183,14 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
       });
       const stateAt = (row: number): Float32Array => residuals.subarray(row * hidden, (row + 1) * hidden);
       const states = concatenate(choosing.map(({ row }) => stateAt(row)));
-      const contextOf = (i: number): number[] => choosing[i]!.sequence.tokens.slice(0, choosing[i]!.position + 1);
+      const contextOf: ContextOf = (i) => {
+        const { sequence, position } = choosing[i]!;
+        return {
+          tokens: sequence.tokens.slice(0, position + 1),
+          promptLength: sequence.job.prompt.length,
+          maxNewTokens,
+        };
+      };
       const refuted = new Set<Answering>();
       if (sampling) {
         const keyOf = (i: number): string => `${choosing[i]!.sequence.job.seed} ${choosing[i]!.position}`;
@@ -197,7 +209,7 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
             ids: ids.slice(from, to),
             values: values.slice(from, to),
           });
-        if (!accept(sequence, ids[from]!)) refuted.add(sequence);
+        if (!accept(sequence, bestOf(ids, i))) refuted.add(sequence);
       }
     }
   });

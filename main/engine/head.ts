@@ -4,6 +4,7 @@ import type { Weights } from '../tensor/weights';
 import type { Checkpoint } from './checkpoint';
 import { discard } from './discard';
 import type { Graph } from './graph';
+import { applyRules, type ContextOf } from './logit-rules';
 import type { Value } from './onnx';
 import { bytesOfRows, digestUnder, NonFiniteError, type Pause, type SessionOf, type Unit } from './unit';
 
@@ -19,12 +20,6 @@ export interface Ranking {
   ids: Int32Array;
   values: Float32Array;
 }
-
-/** The tokens up to a position. Only a repetition penalty asks. */
-export type ContextOf = (position: number) => readonly number[];
-
-/** The logit of a token that the context already has. */
-export const penalised = (logit: number, penalty: number): number => (logit > 0 ? logit / penalty : logit * penalty);
 
 interface Shard extends Unit {
   /** The token of each of its outputs, ascending. */
@@ -50,6 +45,9 @@ function offer({ ids, values }: Ranking, position: number, logits: Float32Array,
     least = values[last]!;
   }
 }
+
+/** Where the rules leave no token, all are equal, and the lowest id wins. */
+export const bestOf = (ids: Int32Array, position: number): number => Math.max(0, ids[position * RANKED]!);
 
 const emptyRanking = (count: number): Ranking => ({
   ids: new Int32Array(count * RANKED).fill(-1),
@@ -142,7 +140,7 @@ export class Head {
     const { hidden } = this.checkpoint.architecture.dimensions;
     const count = residuals.length / hidden;
     const firsts = ({ ids }: Ranking): number[] =>
-      Array.from({ length: ids.length / RANKED }, (_, i) => ids[i * RANKED]!);
+      Array.from({ length: ids.length / RANKED }, (_, i) => bestOf(ids, i));
     if (!pristine || this.editsNorm) return firsts(await this.rank(residuals, contextOf, pause));
     const ranking = emptyRanking(count);
     /** Positions where every ranked token was edited, so that the best of the others is unknown. */
@@ -169,13 +167,11 @@ export class Head {
     contextOf: ContextOf,
     pause: Pause,
   ): Promise<void> {
-    const penalty = Math.fround(this.checkpoint.generation.repetitionPenalty);
     return this.scan(residuals, shards, pause, (position, logits, { rows, stale }) => {
+      const placeOf = (id: number): number =>
+        rows.at(-1)! - rows[0]! === rows.length - 1 ? id - rows[0]! : rows.indexOf(id);
+      applyRules(this.checkpoint.generation, () => contextOf(position), logits, placeOf);
       for (const j of stale) logits[j] = -Infinity;
-      for (const id of penalty === 1 ? [] : new Set(contextOf(position))) {
-        const j = rows.at(-1)! - rows[0]! === rows.length - 1 ? id - rows[0]! : rows.indexOf(id);
-        if (j >= 0 && j < rows.length) logits[j] = penalised(logits[j]!, penalty);
-      }
       offer(ranking, position, logits, rows);
     });
   }

@@ -1,20 +1,21 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
-import { basename } from 'node:path';
 import { UserError } from '../common/errors';
 import { quote } from '../common/text';
 import type { Work } from '../common/work';
 import { Checkpoint, type ModelIdentity, type ModelLocation } from './checkpoint';
 import type { Execution } from './execution';
-import { snapshotIdentity } from './hub/cache';
 import { type HubSettings, hubSettings } from './hub/settings';
+import { identify } from './identity';
+import { KnownHashes } from './known-hashes';
 import { PINNED_MODELS } from './models';
 import { Tokenizer } from './tokenizer';
 
 /** A model as its files describe it. Nothing here runs it. */
 export interface OpenModel {
   identity: ModelIdentity;
+  /** A hash of the files that it was read from, for the keys of caches. */
+  content?: string;
   checkpoint: Checkpoint;
   tokenizer: Tokenizer;
   /** Where it is to run. Without it, on the CPU. */
@@ -50,27 +51,6 @@ export function parseHubReference(reference: string): { id: string; revision: st
   return { id: pinned?.model_id ?? match[1]!, revision: match[2] ?? pinned?.revision ?? 'main' };
 }
 
-/** A hash of everything that can change the model's answers. It survives moving or renaming the folder. */
-async function contentIdentity({ files }: Checkpoint, { signal, onProgress }: Work): Promise<ModelIdentity> {
-  const sizes = await Promise.all(files.map(async (path) => (await stat(path)).size));
-  const total = sizes.reduce((sum, size) => sum + size, 0);
-  const hash = createHash('sha256');
-  let done = 0;
-  for (const [i, path] of files.entries()) {
-    hash.update(`${basename(path)}\0${sizes[i]}\0`);
-    for await (const chunk of createReadStream(path, { highWaterMark: 1 << 22, signal })) {
-      hash.update(chunk as Buffer);
-      onProgress?.({
-        label: 'Identifying the checkpoint',
-        done: (done += (chunk as Buffer).length),
-        total,
-        unit: 'bytes',
-      });
-    }
-  }
-  return { model_id: 'local', revision: `sha256:${hash.digest('hex')}` };
-}
-
 async function openRunnable(folder: string): Promise<Omit<OpenModel, 'identity'>> {
   return { checkpoint: await Checkpoint.open(folder), tokenizer: await Tokenizer.open(folder) };
 }
@@ -84,7 +64,7 @@ async function openToBrowse(path: string, reason: UserError): Promise<Omit<OpenM
   };
 }
 
-export async function openFolder(path: string, work: Opening = {}): Promise<OpenModel> {
+export async function openFolder(path: string, work: Opening = {}, settings = hubSettings()): Promise<OpenModel> {
   const found = await stat(path).catch(() => undefined);
   const problem = found?.isDirectory()
     ? undefined
@@ -103,9 +83,14 @@ export async function openFolder(path: string, work: Opening = {}): Promise<Open
           ? openToBrowse(folder, error).catch(() => Promise.reject(error))
           : Promise.reject(error),
       );
-  const identity = snapshotIdentity(folder) ?? (await contentIdentity(model.checkpoint, work));
+  const identified = await identify(
+    model.checkpoint,
+    model.tokenizer.sideEffect,
+    new KnownHashes(settings.hashes),
+    work,
+  );
   model.checkpoint.checkUnchanged();
-  return { ...model, identity };
+  return { ...model, ...identified };
 }
 
 export async function openFromHub(
@@ -118,7 +103,7 @@ export async function openFromHub(
     throw new UserError(`${quote(reference, 200)} is not a Hub id; expected owner/name or owner/name@revision.`);
   // The HTTP client is slow to load, and commands on a folder don't need it.
   const { fetchSnapshot } = await import('./hub/snapshot');
-  return openFolder(await fetchSnapshot(hub.id, hub.revision, settings, work), work);
+  return openFolder(await fetchSnapshot(hub.id, hub.revision, settings, work), work, settings);
 }
 
 /** Whether a reference means a folder. As in transformers, a folder that exists wins over a Hub id. */
@@ -126,11 +111,14 @@ export const isFolderReference = (reference: string): boolean => existsSync(refe
 
 /** Opens a Hub id, `id@revision` or a folder. */
 export const openModel = (reference: string, work: Opening = {}, settings?: HubSettings): Promise<OpenModel> =>
-  isFolderReference(reference) ? openFolder(reference, work) : openFromHub(reference, work, settings);
+  isFolderReference(reference) ? openFolder(reference, work, settings) : openFromHub(reference, work, settings);
 
-/** The text of the token that ends an answer. Where a checkpoint lists several, the end of a turn follows the end of a text. */
-export function endOfTurn({ checkpoint, tokenizer }: OpenModel): string {
-  const id = checkpoint.generation.stopIds.at(-1);
+/** The token that the chat template ends an answer with. */
+export function endOfTurnId({ checkpoint, tokenizer }: OpenModel): number {
+  const id = tokenizer.endOfTurn(checkpoint.generation.stopIds);
   if (id === undefined) throw new UserError('This checkpoint names no token that ends an answer.');
-  return tokenizer.piece(id);
+  return id;
 }
+
+/** Its text. */
+export const endOfTurn = (model: OpenModel): string => model.tokenizer.piece(endOfTurnId(model));

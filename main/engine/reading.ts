@@ -23,7 +23,7 @@ export interface TopTokens {
   logits: number[];
 }
 
-/** Each vector's likeliest tokens through the final norm and the output matrix, with no repetition penalty. */
+/** Each vector's likeliest tokens through the final norm and the output matrix, with none of the rules of decoding. */
 export async function unembed(variant: Variant, { vectors, k }: UnembedRequest, pause: Pause): Promise<TopTokens[]> {
   const { hidden, vocab } = variant.dimensions;
   const size = Math.ceil(MAX_LOGITS / vocab) * hidden;

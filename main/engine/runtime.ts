@@ -41,7 +41,7 @@ export const runtimeInfo = ({ provider, gpu, lowMemory }: Execution = ON_CPU): R
   provider,
   onnxruntime: pinnedVersion('onnxruntime-node'),
   processor: `${process.arch} ${cpus()[0]?.model.trim() ?? 'unknown'}`,
-  engine: 1,
+  engine: 2,
   ...(gpu && { gpu }),
   ...(lowMemory && { low_memory: true }),
 });

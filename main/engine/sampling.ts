@@ -1,7 +1,9 @@
-// Seeded sampling with a temperature and top-p.
+// Seeded sampling with a temperature and top-p, and with the checkpoint's own top-k and min-p.
 import { Random } from '../common/random';
+import { argmax, topIndices } from '../tensor/summary';
 import { discard } from './discard';
-import { type ContextOf, penalised } from './head';
+import type { Rules } from './generation-config';
+import { applyRules, type ContextOf } from './logit-rules';
 import type { Pause } from './unit';
 import type { Variant } from './variant';
 
@@ -41,10 +43,17 @@ function floorOf(logits: Float32Array, { temperature, topP }: Sampling): number 
  * One token, by the Gumbel-max rule. A token's noise depends only on `key` and its id, so two models that are given one
  * key draw the same token unless their probabilities differ enough. That is what makes base and patched replies a pair.
  */
-export function draw(logits: Float32Array, sampling: Sampling, key: string): number {
+export function draw(logits: Float32Array, sampling: Sampling, key: string, rules: Rules = {}): number {
   const random = new Random(key);
   const [a, b] = [random.next() * 2 ** 32, random.next() * 2 ** 32];
-  const floor = floorOf(logits, sampling);
+  const { top_k = 0, min_p = 0 } = rules;
+  // In transformers' order: the nucleus is of what top-k leaves.
+  const ranked = top_k > 0 ? logits[topIndices(logits, top_k).at(-1)!]! : -Infinity;
+  const floor = Math.max(
+    ranked,
+    floorOf(top_k > 0 ? logits.filter((logit) => logit >= ranked) : logits, sampling),
+    min_p > 0 ? logits[argmax(logits)]! + sampling.temperature * Math.log(min_p) : -Infinity,
+  );
   let [best, chosen] = [-Infinity, 0];
   for (let id = 0; id < logits.length; id++) {
     if (logits[id]! < floor) continue;
@@ -65,14 +74,14 @@ export async function sample(
   { contextOf, keyOf }: { contextOf: ContextOf; keyOf(position: number): string },
   pause: Pause,
 ): Promise<number[]> {
-  const [penalty, most] = [Math.fround(checkpoint.generation.repetitionPenalty), Math.ceil(MAX_LOGITS / vocab)];
+  const [{ generation }, most] = [checkpoint, Math.ceil(MAX_LOGITS / vocab)];
   const tokens: number[] = [];
   for (let first = 0; first * hidden < residuals.length; first += most) {
     const { data } = await head.logits(residuals.subarray(first * hidden, (first + most) * hidden), pause);
     for (let i = 0; i * vocab < data.length; i++) {
       const logits = data.subarray(i * vocab, (i + 1) * vocab);
-      for (const id of penalty === 1 ? [] : new Set(contextOf(first + i))) logits[id] = penalised(logits[id]!, penalty);
-      tokens.push(draw(logits, sampling, keyOf(first + i)));
+      applyRules(generation, () => contextOf(first + i), logits);
+      tokens.push(draw(logits, sampling, keyOf(first + i), generation.rules));
     }
     discard(data);
   }

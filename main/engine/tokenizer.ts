@@ -1,30 +1,12 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers';
 import { LRUCache } from 'lru-cache';
-import { z } from 'zod';
 import { messageOf, UserError } from '../common/errors';
-import { parseWith } from '../common/parse';
 import { oneLine, quote } from '../common/text';
 import { ChatTemplate } from './chat-template';
-import { checkLink, readCheckpointJson, readCheckpointText, readOptionalJson } from './checkpoint-files';
-
-const specialToken = z
-  .union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)])
-  .nullish();
-
-const configSchema = z.looseObject({
-  bos_token: specialToken,
-  eos_token: specialToken,
-  pad_token: specialToken,
-  unk_token: specialToken,
-  chat_template: z.union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))]).nullish(),
-});
-
-type Config = z.output<typeof configSchema>;
-
-/** Llama 3.2's template writes today's date, which would make answers change overnight. This is its own fallback. */
-const PINNED_DATE = '26 Jul 2024';
+import { cleanUpSpaces } from './tokens/decoders';
+import { readTokenizerFiles, type TokenizerFiles } from './tokens/files';
+import { Pipeline } from './tokens/pipeline';
+import { vocabularyOf } from './tokens/vocabulary';
 
 export interface ChatMessage {
   role: string;
@@ -33,6 +15,10 @@ export interface ChatMessage {
 
 export class Tokenizer {
   readonly specialIds: ReadonlySet<number>;
+  readonly chatTemplate: string | undefined;
+  /** A hash of what the checkpoint's `SIDE_FILES` decide, where they change anything. */
+  readonly sideEffect: string | undefined;
+  private readonly pipeline: Pipeline;
   private template: ChatTemplate | undefined;
   private idsByPiece: Map<string, number> | undefined;
   /** A live score asks the same prompts at every keystroke. */
@@ -40,35 +26,19 @@ export class Tokenizer {
     maxSize: 500_000,
     sizeCalculation: ({ length }) => length + 1,
   });
-  private readonly anchor: number[];
 
-  private constructor(
-    private readonly inner: HubTokenizer,
-    private readonly config: Config,
-    readonly chatTemplate: string | undefined,
-  ) {
-    this.specialIds = new Set(
-      [...inner.get_added_tokens_decoder()].flatMap(([id, token]) => (token.special ? [id] : [])),
-    );
-    this.anchor = this.encode('a');
+  private constructor(private readonly files: TokenizerFiles) {
+    this.pipeline = new Pipeline(files.stages, files.vocabulary, files.added, files.splitsSpecial);
+    this.specialIds = new Set(this.pipeline.added.flatMap(({ id, special }) => (special ? [id] : [])));
+    this.chatTemplate = files.template === null ? '' : files.template;
+    this.sideEffect = files.sideEffect;
   }
 
   static async open(folder: string): Promise<Tokenizer> {
-    const config = parseWith(
-      configSchema,
-      await readOptionalJson(folder, 'tokenizer_config.json'),
-      'tokenizer_config.json',
-    );
-    const listed = config.chat_template ?? undefined;
-    let template = Array.isArray(listed) ? listed.find(({ name }) => name === 'default')?.template : listed;
-    if (existsSync(join(folder, 'chat_template.jinja'))) {
-      await checkLink(folder, 'chat_template.jinja');
-      template = await readCheckpointText(folder, 'chat_template.jinja');
-    }
-    const json = await readCheckpointJson(folder, 'tokenizer.json');
     try {
-      return new Tokenizer(new HubTokenizer(json as object, config), config, template);
+      return new Tokenizer(await readTokenizerFiles(folder));
     } catch (error) {
+      if (error instanceof UserError) throw error;
       throw new UserError(
         `${join(folder, 'tokenizer.json')} can't be loaded (${oneLine(messageOf(error))}). Fetch it again.`,
       );
@@ -77,26 +47,31 @@ export class Tokenizer {
 
   /** For a checkpoint without one. It knows no token. */
   static none(): Tokenizer {
-    const model = { type: 'BPE', vocab: {}, merges: [] };
-    const json = {
-      model,
-      normalizer: null,
-      pre_tokenizer: null,
-      post_processor: null,
-      decoder: null,
-      added_tokens: [],
-    };
-    return new Tokenizer(new HubTokenizer(json, {}), {}, undefined);
+    return new Tokenizer({
+      stages: { normalizer: [], pre_tokenizer: [], post_processor: [], decoder: [] },
+      vocabulary: vocabularyOf({ vocab: {}, merges: [] }),
+      added: [],
+      named: {},
+      template: undefined,
+      splitsSpecial: false,
+      cleansUpSpaces: false,
+    });
   }
 
-  /** The tokens of exactly this text. */
+  /** The tokens of a text that stands alone, without BOS. SentencePiece puts a space before it. */
   encode(text: string): number[] {
-    return this.inner.encode(text, { add_special_tokens: false }).ids;
+    return this.pipeline.encode(text, 'opens');
   }
 
   /** Literal text as the model reads it, with BOS where the tokenizer adds one. */
   encodeLiteral(text: string): number[] {
-    return this.inner.encode(text, { add_special_tokens: true }).ids;
+    const { before, after } = this.pipeline.frame;
+    return [...before, ...this.encode(text), ...after];
+  }
+
+  /** The tokens of a text that continues an earlier one, so with no BOS, and no space that the text doesn't have. */
+  encodeContinuation(text: string): number[] {
+    return this.pipeline.encode(text, 'continues');
   }
 
   /** Chat templates write their own BOS, so none is added. A model without a template reads the prompt as it is. */
@@ -123,30 +98,38 @@ export class Tokenizer {
   conversation(messages: readonly ChatMessage[]): string {
     if (this.chatTemplate === undefined) return messages.map(({ content }) => content).join('\n\n');
     const text = this.render(messages);
-    const added = this.decode(this.encodeLiteral(''), true);
+    const added = this.decode(this.pipeline.frame.before, true);
     return added && text.startsWith(added) ? text.slice(added.length) : text;
   }
 
   /** Ids past the tokenizer's size (padding rows of the embedding) have no text. */
   decode(ids: readonly number[], keepSpecial = false): string {
-    const known = ids.filter(
-      (id) => this.inner.id_to_token(id) !== undefined && (keepSpecial || !this.specialIds.has(id)),
-    );
-    return known.length === 0 ? '' : this.inner.decode(known, { clean_up_tokenization_spaces: false });
+    const text = this.pipeline.join(this.spell(keepSpecial ? ids : ids.filter((id) => !this.specialIds.has(id))));
+    return this.files.cleansUpSpaces ? cleanUpSpaces(text) : text;
   }
 
-  /** One token's text, with its leading space, which some decoders drop at the start of a text. */
+  /** What tokens add to an earlier text: with special tokens, and with the leading space that `decode` may drop. */
+  decodeContinuation(ids: readonly number[]): string {
+    return this.pipeline.join(['a', ...this.spell(ids)]).slice(1);
+  }
+
+  /** One token's text, with its leading space. */
   piece(id: number): string {
-    return this.decode([...this.anchor, id], true).slice(1);
+    return this.decodeContinuation([id]);
   }
 
   /** The token that is exactly this text, if there is one. */
   find(text: string): number | undefined {
-    const ids = this.encode(text);
+    const ids = this.encodeContinuation(text);
     if (ids.length === 1 && this.piece(ids[0]!) === text) return ids[0];
-    // SentencePiece models put a space before any text, so their tokens can only be found by their pieces.
-    if (this.decode(ids, true) === text && ids.map((id) => this.piece(id)).join('') === text) return undefined;
-    this.idsByPiece ??= new Map([...this.inner.get_vocab(true).values()].map((id) => [this.piece(id), id]));
+    // SentencePiece has tokens that its rules don't reach from their text alone, which can only be found by their pieces.
+    if (
+      this.encode(text)
+        .map((id) => this.piece(id))
+        .join('') === text
+    )
+      return undefined;
+    this.idsByPiece ??= new Map([...this.pipeline.spellings.keys()].map((id) => [this.piece(id), id]));
     return text === '' ? undefined : this.idsByPiece.get(text);
   }
 
@@ -154,7 +137,7 @@ export class Tokenizer {
   idOf(text: string): number {
     const id = this.find(text);
     if (id !== undefined) return id;
-    const pieces = this.encode(text).map((piece) => quote(this.piece(piece)));
+    const pieces = this.encodeContinuation(text).map((piece) => quote(this.piece(piece)));
     const other = [` ${text}`, text.trim(), ` ${text.trim().toLowerCase()}`].find(
       (form) => this.find(form) !== undefined,
     );
@@ -165,19 +148,56 @@ export class Tokenizer {
     );
   }
 
-  private render(messages: readonly ChatMessage[]): string {
-    const { bos_token, eos_token, pad_token, unk_token } = this.config;
+  /**
+   * The token that the chat template ends an answer with. Without one, it is the tokenizer's own end of a text, unless
+   * only others stop an answer.
+   */
+  endOfTurn(stopIds: readonly number[]): number | undefined {
+    const answer = 'Zyxwv';
+    const question = { role: 'user', content: 'Hello' };
+    const afterAnswer = (...later: ChatMessage[]): number[] => {
+      try {
+        const text = this.render([question, { role: 'assistant', content: answer }, ...later], false);
+        return this.encodeContinuation(text.split(answer)[1] ?? '');
+      } catch {
+        // There is no template, or it takes no answers.
+        return [];
+      }
+    };
+    const { added } = this.pipeline;
+    const stops = (id: number): boolean => stopIds.includes(id);
+    const isMarker = (id: number): boolean => added.some((token) => token.id === id && token.content.trim() !== '');
+    const eos = added.find(({ content }) => content === this.files.named.eos_token)?.id;
+    return (
+      afterAnswer().find((id) => stops(id) || isMarker(id)) ??
+      // Some templates close a turn only when another follows, whose own marker must not be taken for the end.
+      afterAnswer(question).find(stops) ??
+      stopIds.find((id) => id === eos) ??
+      stopIds[0] ??
+      eos
+    );
+  }
+
+  private spell(ids: readonly number[]): string[] {
+    return ids.flatMap((id) => this.pipeline.spellings.get(id) ?? []);
+  }
+
+  private render(messages: readonly ChatMessage[], add_generation_prompt = true): string {
+    const { template, named } = this.files;
+    if (typeof template !== 'string')
+      throw new UserError(
+        'This checkpoint has chat templates, but none named "default". Save one as chat_template.jinja, or try raw prompts (--raw).',
+      );
     try {
-      this.template ??= new ChatTemplate(this.chatTemplate!);
+      this.template ??= new ChatTemplate(template);
       return this.template.render({
-        ...Object.fromEntries(
-          Object.entries({ bos_token, eos_token, pad_token, unk_token }).filter(([, token]) => token),
-        ),
+        ...named,
         messages,
-        add_generation_prompt: true,
+        tools: null,
+        documents: null,
+        add_generation_prompt,
         // Qwen3 would otherwise spend the whole answer thinking.
         enable_thinking: false,
-        date_string: PINNED_DATE,
       });
     } catch (error) {
       throw new UserError(

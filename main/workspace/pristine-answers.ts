@@ -15,9 +15,9 @@ export class PristineAnswers {
 
   constructor(
     private readonly workspace: Workspace,
-    { identity, checkpoint, execution }: OpenModel,
+    { identity, content, checkpoint, execution }: OpenModel,
   ) {
-    this.folder = jsonDigest([identity, checkpoint.generation, runtimeInfo(execution)]).slice(0, 32);
+    this.folder = jsonDigest([identity, content, checkpoint.generation, runtimeInfo(execution)]).slice(0, 32);
   }
 
   /** Where the engine keeps the states behind those answers. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -14,7 +14,10 @@ export async function listen(handler) {
   return { server, url: `http://127.0.0.1:${server.address().port}` };
 }
 
-/** Serves a folder as the model `acme/tiny`, with its weights behind a redirect to another origin, as the Hub does. */
+/**
+ * Serves a folder as the model `acme/tiny`, with its weights behind a redirect to another origin, as the Hub does.
+ * `behaviour.limited` may give the headers of a 429 for a URL.
+ */
 export async function fakeHub(folder, behaviour = {}) {
   const requests = [];
   const note = (request, server) =>
@@ -39,6 +42,8 @@ export async function fakeHub(folder, behaviour = {}) {
   const hub = await listen((request, response) => {
     note(request, 'hub');
     const refuse = (status, code) => response.writeHead(status, behaviour.bare ? {} : { 'x-error-code': code }).end();
+    const limit = behaviour.limited?.(request.url);
+    if (limit) return response.writeHead(429, limit).end();
     const [, action, revision, name] =
       /^(?:\/api\/models)?\/acme\/tiny\/(resolve|tree)\/([^/]+)(?:\/(.+))?$/.exec(request.url) ?? [];
     if (!action) return refuse(behaviour.bare ? 404 : 401, 'RepoNotFound');
@@ -46,6 +51,7 @@ export async function fakeHub(folder, behaviour = {}) {
     if (action === 'tree') {
       if (behaviour.bare) return refuse(404);
       const files = readdirSync(folder).map((path) => {
+        if (statSync(join(folder, path)).isDirectory()) return { path, type: 'directory' };
         const bytes = readFileSync(join(folder, path));
         const oid = createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
         return {
@@ -68,13 +74,15 @@ export async function fakeHub(folder, behaviour = {}) {
   return { ...hub, requests, behaviour };
 }
 
-/** Serves `files` (name to content) as a dataset. `behaviour` may hold its `card`, and `treeOnly` or `corrupt`. */
+/** Serves `files` (name to content) as a dataset. `behaviour` may hold its `card`, and `treeOnly`, `corrupt` or `limited`. */
 export async function fakeDatasetHub(id, files, behaviour = {}) {
   const fetched = new Set();
   const hub = await listen((request, response) => {
     const refuse = (status, code) => response.writeHead(status, { 'x-error-code': code }).end();
     const [, repo, action, name] =
       /^(?:\/api)?\/datasets\/([^/]+\/[^/]+)\/(resolve|tree|revision)\/[^/?]+\/?(.*)$/.exec(request.url) ?? [];
+    const limit = behaviour.limited?.(request.url);
+    if (limit) return response.writeHead(429, limit).end();
     if (repo !== id) return refuse(401, 'RepoNotFound');
     if (action === 'revision') {
       if (behaviour.treeOnly) return response.writeHead(404).end();

@@ -1,6 +1,7 @@
 // The layout of huggingface_hub's cache, which we share: blobs/<hash>, refs/<branch>, snapshots/<commit>/<name>.
-import { existsSync } from 'node:fs';
-import { mkdir, readFile, rm, symlink } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync } from 'node:fs';
+import { mkdir, readFile, rm, stat, symlink } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { ifMissing, writeAtomic } from '../../common/files';
 import { rename } from '../../common/rename';
@@ -13,6 +14,21 @@ export function snapshotIdentity(folder: string): ModelIdentity | undefined {
   const repo = /^models--(.+)$/.exec(basename(dirname(dirname(folder))));
   if (!repo || basename(dirname(folder)) !== 'snapshots' || !isCommit(basename(folder))) return undefined;
   return { model_id: repo[1]!.replace('--', '/'), revision: basename(folder) };
+}
+
+/** The name that the Hub gives a blob: SHA-256 for a large file, git's blob SHA-1 for a small one. */
+export async function blobHash(
+  path: string,
+  isLarge: boolean,
+  signal?: AbortSignal,
+  onBytes?: (count: number) => void,
+): Promise<string> {
+  const hash = isLarge ? createHash('sha256') : createHash('sha1').update(`blob ${(await stat(path)).size}\0`);
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 22, signal })) {
+    hash.update(chunk as Buffer);
+    onBytes?.((chunk as Buffer).length);
+  }
+  return hash.digest('hex');
 }
 
 export type RepoKind = 'model' | 'dataset';

@@ -2,8 +2,10 @@ import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
 import { z } from 'zod';
 import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
 import { tryJson } from '../../common/parse';
-import { quote } from '../../common/text';
+import { formatDuration, quote } from '../../common/text';
+import type { Work } from '../../common/work';
 import { isCommit, type RepoKind } from './cache';
+import { PATIENCE_SECONDS, secondsToWait, SHORT_PATIENCE_SECONDS, waitOut } from './rate-limit';
 import type { HubSettings } from './settings';
 
 const MAX_LISTING_BYTES = 64e6;
@@ -28,6 +30,14 @@ export class HubUnreachable extends UserError {
   }
 }
 
+/** It has been waited for as long as is reasonable. */
+export class RateLimited extends HubUnreachable {
+  constructor({ endpoint, token }: HubSettings, seconds: number) {
+    super(endpoint, new Error('HTTP 429'));
+    this.message = `${new URL(endpoint).origin} is limiting requests (HTTP 429). Try again in ${formatDuration(seconds)}${token ? '' : ', or set HF_TOKEN, which has a higher limit'}: a download resumes where it stopped.`;
+  }
+}
+
 /** What the Hub's listing says of a file. Its hash is SHA-256 for large files, and git's blob SHA-1 for small ones. */
 export interface Listed {
   size: number;
@@ -43,6 +53,11 @@ const listingSchema = z.array(
   }),
 );
 
+interface Reply {
+  response: Response;
+  commit?: string;
+}
+
 const lacksEntry = ({ status, headers }: Response): boolean =>
   status === 404 && (headers.get('x-error-code') ?? 'EntryNotFound') === 'EntryNotFound';
 
@@ -53,7 +68,7 @@ export class HubClient {
   constructor(
     readonly settings: HubSettings,
     private readonly id: string,
-    private readonly signal: AbortSignal | undefined,
+    private readonly work: Work,
     private readonly kind: RepoKind = 'model',
   ) {
     if (!/^https?:\/\//.test(settings.endpoint) || !URL.canParse(settings.endpoint)) {
@@ -68,9 +83,13 @@ export class HubClient {
     }
   }
 
-  /** The commit behind a branch or tag, or nothing from a mirror that won't say. */
-  async commitOf(revision: string, name = 'config.json'): Promise<string | undefined> {
-    const { response, commit } = await this.request(this.fileUrl(revision, name));
+  /** The commit behind a branch or tag, or nothing from a mirror that won't say. With `isCached`, a rate limit is waited for only briefly. */
+  async commitOf(revision: string, name: string, isCached: boolean): Promise<string | undefined> {
+    const { response, commit } = await this.request(
+      this.fileUrl(revision, name),
+      {},
+      isCached ? SHORT_PATIENCE_SECONDS : PATIENCE_SECONDS,
+    );
     await response.body?.cancel();
     // A dataset need not have the file that it was asked for.
     if (!response.ok && !(this.kind === 'dataset' && lacksEntry(response)))
@@ -127,11 +146,23 @@ export class HubClient {
     return response.ok ? { json, paged: /rel="next"/.test(response.headers.get('link') ?? '') } : undefined;
   }
 
-  /** Follows redirects by hand: the commit is on the first reply, and the token must not go to another host. */
   private async request(
-    start: string,
+    url: string,
     headers: Record<string, string> = {},
-  ): Promise<{ response: Response; commit?: string }> {
+    patience = PATIENCE_SECONDS,
+  ): Promise<Reply> {
+    for (let waits = 0, waited = 0; ; waits++) {
+      const reply = await this.follow(url, headers);
+      if (reply.response.status !== 429) return reply;
+      await reply.response.body?.cancel();
+      const seconds = secondsToWait(reply.response.headers, waits);
+      if ((waited += seconds) > patience) throw new RateLimited(this.settings, seconds);
+      await waitOut(seconds, this.work);
+    }
+  }
+
+  /** Follows redirects by hand: the commit is on the first reply, and the token must not go to another host. */
+  private async follow(start: string, headers: Record<string, string>): Promise<Reply> {
     const { endpoint, token } = this.settings;
     let commit: string | undefined;
     try {
@@ -145,7 +176,7 @@ export class HubClient {
           },
           redirect: 'manual',
           dispatcher: this.agent,
-          signal: this.signal ?? null,
+          signal: this.work.signal ?? null,
         });
         commit ??= [response.headers.get('x-repo-commit') ?? ''].find(isCommit);
         const location = response.status >= 300 && response.status < 400 && response.headers.get('location');

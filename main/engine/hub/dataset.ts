@@ -33,9 +33,11 @@ export async function fetchDatasetFiles(
     throw new UserError(
       `${id}@${revision} is not whole in the cache at ${settings.cache}, and HF_HUB_OFFLINE is set. Unset it to fetch the dataset.`,
     );
-  const client = new HubClient(settings, id, work.signal, 'dataset');
+  const client = new HubClient(settings, id, work, 'dataset');
   try {
-    const commit = isCommit(revision) ? revision : ((await client.commitOf(revision, choices[0]![0]!)) ?? revision);
+    const commit = isCommit(revision)
+      ? revision
+      : ((await client.commitOf(revision, choices[0]![0]!, isWhole)) ?? revision);
     const downloader = new Downloader(client, cache, commit, work);
     const absent: string[] = [];
     for (const names of choices) {
@@ -89,7 +91,7 @@ const isPlainPath = (name: string): boolean => name.split('/').every((part) => /
 async function listDataset(client: HubClient): Promise<{ listing: DatasetListing; listed: Map<string, Listed> }> {
   const info = infoSchema.safeParse((await client.api('revision/main'))?.json).data;
   // Asking for a file also explains a wrong id or a missing right.
-  const revision = info?.sha ?? (await client.commitOf('main', 'README.md')) ?? 'main';
+  const revision = info?.sha ?? (await client.commitOf('main', 'README.md', false)) ?? 'main';
   const reply = await client.api(`tree/${revision}?recursive=true`);
   const tree = treeSchema.safeParse(reply?.json).data?.filter(({ type }) => type === 'file');
   const names =
@@ -122,7 +124,7 @@ export async function fetchListedFiles(
 
   let obstacle = 'HF_HUB_OFFLINE is set. Unset it to fetch the dataset.';
   if (!settings.offline) {
-    const client = new HubClient(settings, id, work.signal, 'dataset');
+    const client = new HubClient(settings, id, work, 'dataset');
     try {
       work.onProgress?.({ label: `Listing ${id}` });
       const { listing, listed } = await listDataset(client);

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
-import { mkdir, open, rm, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { mkdir, open, realpath, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import type { Response } from 'undici';
@@ -9,20 +8,14 @@ import { codeOf, isAbort, UserError } from '../../common/errors';
 import { explainFileError, ifMissing } from '../../common/files';
 import type { Work } from '../../common/work';
 import { rename } from '../../common/rename';
-import { isCommit, type RepoCache } from './cache';
-import { type HubClient, HubUnreachable, type Listed } from './client';
+import { KnownHashes } from '../known-hashes';
+import { blobHash, isCommit, type RepoCache } from './cache';
+import { type HubClient, HubUnreachable, type Listed, RateLimited } from './client';
 
 /** Failures in a row that bring no new bytes. */
 const MAX_STALLS = 3;
 
 const sizeOnDisk = async (path: string): Promise<number> => (await stat(path).catch(ifMissing({ size: 0 }))).size;
-
-/** The name that the Hub gives a blob: SHA-256 for a large file, git's blob SHA-1 for a small one. */
-async function blobHash(path: string, large: boolean): Promise<string> {
-  const hash = large ? createHash('sha256') : createHash('sha1').update(`blob ${await sizeOnDisk(path)}\0`);
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 22 })) hash.update(chunk as Buffer);
-  return hash.digest('hex');
-}
 
 /** Fetches the files of one revision into the cache. */
 export class Downloader {
@@ -43,15 +36,14 @@ export class Downloader {
       const unlock = await this.lock(partial, label);
       try {
         if (cache.has(revision, name)) return true;
-        let hash = listed?.hash;
-        if (!hash || !existsSync(cache.blob(hash))) {
-          // A branch may have moved, so only a file whose content is certain is resumed.
-          if (!isCommit(revision) && !hash) await rm(partial, { force: true });
-          if (!(await this.transferWithRetries(name, partial, label))) return false;
-          hash = await this.verify(name, partial, hash);
-          await rename(partial, cache.blob(hash));
+        if (listed?.hash && (await this.isSound(listed.hash))) {
+          await cache.publish(revision, name, listed.hash);
+          return true;
         }
-        await cache.publish(revision, name, hash);
+        // A branch may have moved, so only a file whose content is certain is resumed.
+        if (!isCommit(revision) && !listed?.hash) await rm(partial, { force: true });
+        if (!(await this.transferWithRetries(name, partial, label))) return false;
+        await this.store(name, partial, await this.verify(name, partial, listed?.hash));
         return true;
       } finally {
         await unlock();
@@ -59,6 +51,26 @@ export class Downloader {
     } catch (error) {
       throw explainFileError(error, `write to the Hugging Face cache at ${cache.root}`);
     }
+  }
+
+  /** Whether the cache has a blob, and it has not been written to through a snapshot's link. */
+  private async isSound(hash: string): Promise<boolean> {
+    const blob = this.cache.blob(hash);
+    return existsSync(blob) && (await blobHash(blob, hash.length === 64, this.work.signal)) === hash;
+  }
+
+  private async store(name: string, partial: string, hash: string): Promise<void> {
+    const { cache, revision } = this;
+    const path = join(cache.snapshot(revision), name);
+    if (!existsSync(cache.blob(hash)) || (await this.isSound(hash))) {
+      await rename(partial, cache.blob(hash));
+      await cache.publish(revision, name, hash);
+    } else {
+      // That blob holds someone's edit, which must not be lost.
+      await mkdir(dirname(path), { recursive: true });
+      await rename(partial, path);
+    }
+    await new KnownHashes(this.client.settings.hashes).keepBlob(await realpath(path), hash);
   }
 
   private async exists(name: string): Promise<boolean> {
@@ -93,7 +105,7 @@ export class Downloader {
         const reached = await sizeOnDisk(partial);
         stalls = reached > furthest ? 0 : stalls + 1;
         furthest = Math.max(furthest, reached);
-        if (!(error instanceof HubUnreachable) || stalls >= MAX_STALLS) throw error;
+        if (!(error instanceof HubUnreachable) || error instanceof RateLimited || stalls >= MAX_STALLS) throw error;
         await sleep(500 * stalls, undefined, { signal: this.work.signal });
       }
     }

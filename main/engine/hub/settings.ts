@@ -6,6 +6,8 @@ export interface HubSettings {
   endpoint: string;
   /** The folder that huggingface_hub also uses. */
   cache: string;
+  /** Where the hashes of checkpoints are kept: in the folder that huggingface_hub sets aside for other programs. */
+  hashes: string;
   offline: boolean;
   token: string | undefined;
   proxy: { httpProxy: string; httpsProxy: string; noProxy: string };
@@ -28,6 +30,7 @@ export function hubSettings(env: NodeJS.ProcessEnv = process.env): HubSettings {
   return {
     endpoint: (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, ''),
     cache: expand(env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(home, 'hub')),
+    hashes: join(expand(env.HF_ASSETS_CACHE || join(home, 'assets')), 'intraweight', 'hashes'),
     offline: /^(1|true|yes|on)$/i.test(env.HF_HUB_OFFLINE ?? ''),
     token: env.HF_TOKEN?.trim() || readToken(expand(env.HF_TOKEN_PATH || join(home, 'token'))),
     proxy: {

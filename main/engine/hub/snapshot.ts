@@ -1,7 +1,18 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { UserError } from '../../common/errors';
 import type { Work } from '../../common/work';
 import { architectureOf } from '../architectures';
-import { OPTIONAL_FILES, readCheckpointJson, readShardIndex, SHARD_INDEX, SINGLE_FILE } from '../checkpoint-files';
+import {
+  OPTIONAL_FILES,
+  readCheckpointJson,
+  readShardIndex,
+  SHARD_INDEX,
+  SIDE_FILES,
+  SINGLE_FILE,
+  TEMPLATE_FOLDER,
+} from '../checkpoint-files';
+import { sideFilesNeeded } from '../tokens/files';
 import { isCommit, RepoCache } from './cache';
 import { HubClient, HubUnreachable, type Listed } from './client';
 import { Downloader } from './download';
@@ -29,7 +40,7 @@ async function complete(
     if (cache.has(revision, name)) return true;
     if (cache.knownAbsent(revision, name)) return false;
     const files = await (listing ??= client.list(revision));
-    const found = (!files || files.has(name)) && (await downloader.fetch(name, files?.get(name), label));
+    const found = (!files || files.has(name.split('/')[0]!)) && (await downloader.fetch(name, files?.get(name), label));
     if (!found) await cache.markAbsent(revision, name);
     return found;
   };
@@ -42,6 +53,20 @@ async function complete(
   if (!work.browse) architectureOf(await readCheckpointJson(cache.snapshot(revision), 'config.json'));
   await (work.browse ? want : need)('tokenizer.json');
   for (const name of OPTIONAL_FILES) await want(name);
+  const folder = cache.snapshot(revision);
+  const wantSideFiles = async (names: readonly string[]): Promise<void> => {
+    for (const name of names) await want(name);
+    // That it has named templates matters even where none is the default.
+    if ((await listing)?.has(TEMPLATE_FOLDER)) await mkdir(join(folder, TEMPLATE_FOLDER), { recursive: true });
+  };
+  if (listing || !(await isRunnable(cache, revision))) await wantSideFiles(SIDE_FILES);
+  else {
+    // A snapshot that is otherwise whole asks only for what can change its tokens. It still opens without a token for
+    // the Hub, or in a cache that can't be written to, as it does offline.
+    await sideFilesNeeded(folder)
+      .then(wantSideFiles)
+      .catch((error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)));
+  }
   if (!cache.has(revision, SHARD_INDEX) && (await want(SINGLE_FILE, id))) return;
   if (!(await want(SHARD_INDEX))) throw client.notFound(revision, SINGLE_FILE);
   const shards = await shardsIn(cache.snapshot(revision));
@@ -63,9 +88,11 @@ export async function fetchSnapshot(
       `${id}@${revision} is not whole in the cache at ${settings.cache}, and HF_HUB_OFFLINE is set. Unset it to fetch the model.`,
     );
   }
-  const client = new HubClient(settings, id, work.signal);
+  const client = new HubClient(settings, id, work);
   try {
-    const commit = isCommit(revision) ? revision : ((await client.commitOf(revision)) ?? revision);
+    const commit = isCommit(revision)
+      ? revision
+      : ((await client.commitOf(revision, 'config.json', await isRunnable(cache, cached))) ?? revision);
     await complete(client, cache, id, commit, work);
     if (commit !== cached) await cache.setCommit(revision, commit);
     return cache.snapshot(commit);

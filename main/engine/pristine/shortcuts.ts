@@ -1,6 +1,7 @@
 // Answers under edited weights, doing again only what the edit can have changed. Each way gives the tokens of a plain run.
 import { concatenate } from '../../tensor/array';
 import { endsAnswer, generate, type GenerateOptions, type Job, type Trace } from '../generate';
+import type { ContextOf } from '../logit-rules';
 import type { Variant } from '../variant';
 import { lastResiduals } from './states';
 import type { Traces } from './traces';
@@ -105,9 +106,9 @@ class Regeneration {
   ): Promise<Job[]> {
     const { maxNewTokens, onToken, pause = () => undefined } = this.options;
     const places = jobs.flatMap((job) => job.draft!.map((_, i) => ({ job, i })));
-    const contextOf = (position: number): number[] => {
+    const contextOf: ContextOf = (position) => {
       const { job, i } = places[position]!;
-      return [...job.prompt, ...job.draft!.slice(0, i)];
+      return { tokens: [...job.prompt, ...job.draft!.slice(0, i)], promptLength: job.prompt.length, maxNewTokens };
     };
     const pristine = arePristine
       ? {
