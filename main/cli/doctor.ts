@@ -8,7 +8,7 @@ import { formatBytes } from '../common/text';
 import { MODEL_TYPES } from '../engine/architectures';
 import { cudaObstacle, hasCudaLibraries, installCuda } from '../engine/cuda';
 import { type Execution, memoryFor, needsLowMemory, ON_CPU, type Provider } from '../engine/execution';
-import { hubSettings } from '../engine/hub/settings';
+import { type HubSettings, hubSettings } from '../engine/hub/settings';
 import { DEFAULT_MODEL } from '../engine/models';
 import { isFolderReference, type OpenModel, openModel, parseHubReference } from '../engine/open';
 import { runtimeInfo } from '../engine/runtime';
@@ -95,8 +95,7 @@ const checkCuda = (): Finding =>
     ? ['ok', "its provider is installed; it also needs NVIDIA's driver, CUDA 12 and cuDNN 9"]
     : ['note', cudaObstacle() ?? 'not installed; for an NVIDIA GPU, run doctor --install cuda'];
 
-function checkHub(): Finding {
-  const { endpoint, offline, token, proxy } = hubSettings();
+function checkHub({ endpoint, offline, token, proxy }: HubSettings): Finding {
   return [
     'ok',
     [
@@ -145,9 +144,14 @@ export async function run(options: CommonOptions & { install?: 'cuda' }): Promis
       return finding;
     },
     cuda: checkCuda,
-    hub: checkHub,
+    hub: () => checkHub(hubSettingsWith(settings)),
     cache: () => checkFolder(hubSettings().cache),
-    workspace: async () => checkFolder((await Workspace.open(options.workspace)).root),
+    async workspace() {
+      const workspace = await Workspace.open(options.workspace);
+      // Every other command stops at settings that can't be read.
+      await readSettings(workspace);
+      return checkFolder(workspace.root);
+    },
     window: checkWindow,
   };
   const checks: { name: string; status: Finding[0]; detail: string }[] = [];

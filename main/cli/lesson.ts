@@ -35,6 +35,8 @@ async function play(
   const { lesson } = await readLesson(path);
   const on = async (stage: Stage): Promise<void> => finish(lesson, await playLesson(lesson, stage, work), stage);
   const workspace = await Workspace.open(options.workspace);
+  if ('setup' in lesson.subject && options.model !== undefined)
+    throw new UserError(`Found --model, but ${quote(name)} is played on a circuit of its own. Leave it out.`);
   if ('setup' in lesson.subject) return on((await circuitStage(lesson, workspace))!);
   await withModel({ ...options, hubModel: lesson.subject.model }, (model, target) =>
     on({ model, inference: new RememberingInference(target), workspace }),

@@ -19,6 +19,17 @@ export const wholeNumber =
     throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
   };
 
+const listParsers = new WeakSet<object>();
+
+/** Marks a flag's parser as one that adds to the flag's earlier values. Any other flag may be given only once. */
+export function repeatable<T>(parse: (text: string, earlier?: T[]) => T[]): (text: string, earlier?: T[]) => T[] {
+  listParsers.add(parse);
+  return parse;
+}
+
+export const isRepeatable = ({ variadic, parseArg }: Option): boolean =>
+  variadic || (parseArg !== undefined && listParsers.has(parseArg));
+
 export const workspaceOption = (): Option =>
   new Option('--workspace <dir>', 'where runs and caches live (default: ~/.intraweight)').env('INTRAWEIGHT_WORKSPACE');
 
@@ -26,10 +37,9 @@ export const queueOption = (description = 'have workers do the jobs, through Red
   new Option('--queue <url>', description).env('INTRAWEIGHT_QUEUE');
 
 export const columnsOption = (): Option =>
-  new Option('--columns <field=column>', "name an index's column; repeatable").argParser((pair, all: string[] = []) => [
-    ...all,
-    pair,
-  ]);
+  new Option('--columns <field=column>', "name an index's column; repeatable").argParser(
+    repeatable<string>((pair, all = []) => [...all, pair]),
+  );
 
 export const withJson = (command: Command): Command =>
   command.option('--json', 'print one JSON value on standard output');
@@ -63,9 +73,10 @@ export function withTaskOptions(command: Command): Command {
     .option('--family <family>', 'the task family, such as alias_acquisition')
     .option('--seed <n>', 'which task of the family', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
     .addOption(
-      new Option('--task <task>', "a catalogue's id, or a task file, in place of --family and --seed").conflicts(
+      new Option('--task <task>', "a catalogue's id, or a task file, in place of --family and --seed").conflicts([
         'family',
-      ),
+        'seed',
+      ]),
     )
     .option('--tasks <source>', "where --task's row is: a file, a catalogue's folder or a Hub dataset id")
     .option('--retarget', "use a catalogue's task on another model than the one it was made for");
@@ -85,15 +96,16 @@ export function withJudgeOptions(command: Command): Command {
 const MAX_SEEDS = 10_000;
 
 /** `3`, `0-9` with both ends included, or a list of those. */
-export function seedList(text: string): number[] {
+export const seedList = repeatable<number>((text, earlier = []) => {
   const ranges = text
     .split(',')
     .map((part) => /^\s*(\d{1,15})(?:-(\d{1,15}))?\s*$/.exec(part))
     .map((match) => [Number(match?.[1]), Number(match?.[2] ?? match?.[1])] as const);
   if (
     !ranges.every(([from, to]) => from <= to) ||
-    ranges.reduce((count, [from, to]) => count + to - from + 1, 0) > MAX_SEEDS
+    ranges.reduce((count, [from, to]) => count + to - from + 1, earlier.length) > MAX_SEEDS
   )
     throw new InvalidArgumentError(`Expected up to ${MAX_SEEDS} seeds, as in 0-9 or 1,4,20-29.`);
-  return [...new Set(ranges.flatMap(([from, to]) => Array.from({ length: to - from + 1 }, (_, i) => from + i)))];
-}
+  const seeds = ranges.flatMap(([from, to]) => Array.from({ length: to - from + 1 }, (_, i) => from + i));
+  return [...new Set([...earlier, ...seeds])];
+});

@@ -1,13 +1,10 @@
 import { resolve } from 'node:path';
-import { UserError } from '../common/errors';
 import { type ExportChoice, exportPatch } from '../patch/exchange/export';
 import { interruptible, PatchFile } from './context';
 import type { CommonOptions } from './options';
 import { terminal } from './terminal';
 
 export async function run(path: string, options: CommonOptions & ExportChoice): Promise<void> {
-  if (options.rank !== undefined && options.as !== 'lora')
-    throw new UserError('Found --rank for a checkpoint, which is exact. Add --as lora, or leave it out.');
   const file = await PatchFile.read(path);
   const model = await file.openModel(options);
   const result = await interruptible((work) =>

@@ -8,9 +8,17 @@ import { serializeRows } from '../review/report/rows';
 import { gather } from '../review/report/sources';
 import { summarise } from '../review/report/summary';
 import { editorsCsv, editorTable, familyTable, pairTable, tokenTable } from '../review/report/tables';
+import { Workspace } from '../workspace/workspace';
 import { table, terminal } from './terminal';
 
-export async function run(paths: string[], { out, json }: { out?: string; json?: boolean }): Promise<void> {
+interface Options {
+  out?: string;
+  workspace?: string;
+  json?: boolean;
+}
+
+export async function run(given: string[], { out, workspace, json }: Options): Promise<void> {
+  const paths = given.length > 0 ? given : [(await Workspace.open(workspace)).root];
   const { rows, problems } = await gather(paths, terminal);
   for (const problem of problems) terminal.note(`warning: ${problem}`);
   const summary = summarise(rows);

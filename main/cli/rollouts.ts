@@ -8,17 +8,18 @@ import { type Columns, INDEX_FIELDS, scan } from '../review/rollouts/scan';
 import type { Workspace } from '../workspace/workspace';
 
 export function columnsIn(pairs: readonly string[]): Columns {
-  return Object.fromEntries(
-    pairs
-      .flatMap((pair) => pair.split(/,(?=\w+=)/))
-      .map((pair) => {
-        const [, field, column] = /^(\w+)=(.*)$/.exec(pair) ?? [];
-        if (INDEX_FIELDS.some((one) => one === field)) return [field, column];
-        throw new UserError(
-          `--columns got ${quote(pair)}; expected field=column, where the field is one of ${INDEX_FIELDS.join(', ')}.`,
-        );
-      }),
-  ) as Columns;
+  const columns: Columns = {};
+  for (const pair of pairs.flatMap((one) => one.split(/,(?=\w+=)/))) {
+    const [, name, column] = /^(\w+)=(.*)$/.exec(pair) ?? [];
+    const field = INDEX_FIELDS.find((one) => one === name);
+    if (!field)
+      throw new UserError(
+        `--columns got ${quote(pair)}; expected field=column, where the field is one of ${INDEX_FIELDS.join(', ')}.`,
+      );
+    if (field in columns) throw new UserError(`--columns names ${field} twice; a field has one column. Leave one out.`);
+    columns[field] = column;
+  }
+  return columns;
 }
 
 export async function scanAll(paths: readonly string[], workspace: Workspace, columns: Columns, work: Work) {

@@ -1,6 +1,6 @@
 // The `circuits` commands and their flags.
 import { type Command, Option } from 'commander';
-import { seedList, wholeNumber, withJson, workspaceOption } from '../options';
+import { seedList, wholeNumber, withJson } from '../options';
 import { dollars, withRemoteOptions } from '../remote-options';
 
 const withTasks = (command: Command, several: boolean): Command => {
@@ -45,7 +45,6 @@ export function addCircuitCommands(program: Command): void {
         'script',
       ]),
     )
-    .addOption(workspaceOption())
     .action(async (options) => (await import('./check')).run(options));
 
   withTasks(circuits.command('prompt'), false)
@@ -53,7 +52,6 @@ export function addCircuitCommands(program: Command): void {
     .addOption(conditionOption('--condition <condition>', "the access condition (default: the task's first)"))
     .addOption(viewOption())
     .option('--out <file>', 'write {system, access, payload} there as canonical JSON')
-    .addOption(workspaceOption().hideHelp())
     .action(async (options) => (await import('./prompt')).run(options));
 
   withJson(circuits.command('new'))
@@ -62,7 +60,6 @@ export function addCircuitCommands(program: Command): void {
     .option('--seed <n>', 'one seed', wholeNumber(0, Number.MAX_SAFE_INTEGER))
     .addOption(new Option('--seeds <seeds>', 'several, as in 0-9').argParser(seedList).conflicts('seed'))
     .requiredOption('--out <dir>', 'a new or empty folder')
-    .addOption(workspaceOption().hideHelp())
     .action(async (options) => (await import('./new')).run(options));
 
   const run = withTasks(circuits.command('run'), true)
@@ -74,8 +71,7 @@ export function addCircuitCommands(program: Command): void {
     .option('--concurrency <n>', 'attempts at once', wholeNumber(1, 256), 4)
     .option('--max-spend <usd>', 'stop, resumably, before a request could take the cost past this', dollars)
     .option('--out <dir>', 'where its files go, and where it resumes (default: under circuits/ in the workspace)')
-    .option('--dry-run', 'count the attempts and show the first request, and send nothing')
-    .addOption(workspaceOption());
+    .option('--dry-run', 'count the attempts and show the first request, and send nothing');
   withRemoteOptions(run, 'solver', "what is left of the task's limit").action(async (options) =>
     (await import('./run')).run(options),
   );
@@ -83,6 +79,5 @@ export function addCircuitCommands(program: Command): void {
   withJson(circuits.command('report'))
     .description("compare attempts by task and condition (default: this workspace's, a person's too)")
     .argument('[dir...]', 'folders that `circuits run` wrote')
-    .addOption(workspaceOption())
     .action(async (folders: string[], options) => (await import('./report')).run(folders, options));
 }

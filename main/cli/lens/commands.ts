@@ -1,26 +1,24 @@
 // WorkspaceBench's commands, and their flags.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { APIS } from '../../llm/endpoint';
-import { wholeNumber, withCommonOptions, withJson, withJudgeOptions, workspaceOption } from '../options';
+import { repeatable, wholeNumber, withCommonOptions, withJson, withJudgeOptions } from '../options';
 import { dollars, share, withRemoteOptions } from '../remote-options';
 
 const VARIANTS = ['nulls', 'uniform', 'blind', 'described', 'prompt_only'] as const;
 
 export type Variant = (typeof VARIANTS)[number];
 
-const commas = (text: string, earlier: string[] = []): string[] => [
-  ...earlier,
-  ...text.split(',').map((part) => part.trim()),
-];
+const commas = repeatable<string>((text, earlier = []) => [...earlier, ...text.split(',').map((part) => part.trim())]);
 
-const layerList = (text: string): number[] =>
-  [...new Set(commas(text).map(wholeNumber(0, 9999)))].toSorted((a, b) => a - b);
+const layerList = repeatable<number>((text, earlier = []) =>
+  [...new Set([...earlier, ...commas(text).map(wholeNumber(0, 9999))])].toSorted((a, b) => a - b),
+);
 
-function variantList(text: string, earlier?: string[]): string[] {
+const variantList = repeatable<string>((text, earlier) => {
   const names = commas(text, earlier);
   if (names.every((name) => VARIANTS.includes(name as Variant))) return names;
   throw new InvalidArgumentError(`Expected some of ${VARIANTS.join(', ')}.`);
-}
+});
 
 const banksOption = (): Option =>
   new Option('--banks <dir>', "a folder with the original's banks, or yours (default: ours)");
@@ -129,7 +127,6 @@ export function addLensCommands(program: Command): void {
   withReadouts(withJson(lens.command('judge')))
     .description('score readouts, and write results.json; run it again to resume')
     .requiredOption('--readouts <path>', 'a JSON Lines file, or a folder of <family>.jsonl')
-    .addOption(workspaceOption())
     .action(async (options) => (await import('./judge')).run(options));
 
   withReadouts(withCommonOptions(lens.command('baseline'), "for prompt_only: the readouts' own, or the default model"))
@@ -149,7 +146,6 @@ export function addLensCommands(program: Command): void {
     .option('--floors <path...>', "more floors: ours, or the original's baselines")
     .option('--no-floors', 'leave floors out')
     .option('--out <dir>', 'write summary.md and report.html there')
-    .addOption(workspaceOption())
     .action(async (paths: string[], options) => (await import('./report')).run(paths, options));
 
   withJson(lens.command('convert').aliases(['convert-gen-dir', 'convert-read-json']))
