@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 import type { Progress } from '../../main/common/work';
-import { call, latestOnly } from '../host/client';
+import { call, type Input, latestOnly } from '../host/client';
 import { notify } from '../state/app';
 import { changeDraft, currentDraft } from '../state/draft';
 import { buildPatch } from '../state/evaluation';
@@ -52,21 +52,23 @@ export const useExporting = create<{ progress?: Progress }>(() => ({}));
 /** Starts a new export's signal, which cancels the one before. */
 export const cancelExport = latestOnly();
 
+async function runExport(input: Input<'exportPatch'>): Promise<void> {
+  const onProgress = (progress: Progress): void => useExporting.setState({ progress });
+  try {
+    onProgress({ label: 'Exporting' });
+    const { notes, accept: rank } = await call('exportPatch', input, { signal: cancelExport(), onProgress });
+    const action = { label: 'Write it anyway', run: () => runExport({ ...input, rank }) };
+    notify(notes.join(' '), { stays: true, ...(rank !== undefined && { isError: true, action }) });
+  } finally {
+    useExporting.setState({ progress: undefined });
+  }
+}
+
 export async function exportPatch(as: 'checkpoint' | 'lora'): Promise<void> {
   const patch = await currentPatch();
   const title = `Name a new folder for the ${as === 'lora' ? 'adapter' : 'checkpoint'}`;
   const path = await chooseDestination(title, `${currentDraft().name?.replace(/\..*/, '') || 'patched'}-${as}`, '');
-  if (path === undefined) return;
-  const onProgress = (progress: Progress): void => useExporting.setState({ progress });
-  try {
-    onProgress({ label: 'Exporting' });
-    notify(
-      (await call('exportPatch', { path, patch: patch.sha256, as }, { signal: cancelExport(), onProgress })).join(' '),
-      { stays: true },
-    );
-  } finally {
-    useExporting.setState({ progress: undefined });
-  }
+  if (path !== undefined) await runExport({ path, patch: patch.sha256, as });
 }
 
 export async function saveTask(): Promise<void> {

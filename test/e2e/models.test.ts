@@ -38,6 +38,15 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     await app.see('It is exact.');
     expect(readdirSync(out)).toEqual(['adapter_config.json', 'adapter_model.safetensors']);
 
+    await app.paste('embed[" cube"] *= 2\nfinal_norm += 0.5');
+    await app.command('export as a lora');
+    const lossy = await app.saveAs(scratch(), 'adapter');
+    await app.see(/would miss 100% of the change.*Nothing was written/);
+    expect(readdirSync(dirname(lossy))).toEqual([]);
+    await app.role('button', 'Write it anyway').click();
+    await app.see(/leaves out 1 tensor/);
+    expect(readdirSync(lossy)).toEqual(readdirSync(out));
+
     await app.command('settings');
     const device = app.role('combobox', 'Device');
     await device.selectOption({ label: process.platform === 'darwin' ? 'DirectML' : 'Core ML' });

@@ -1,17 +1,29 @@
 import { join } from 'node:path';
 import { UserError } from '../../common/errors';
 import { writeAtomic, writeJson } from '../../common/files';
+import { formatNumber } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
 import type { Checkpoint } from '../../engine/checkpoint';
 import { bytesOf, decode } from '../../tensor/dtype';
 import { addScaled, factorise, type Factors, residualOf } from '../../tensor/low-rank';
 import { serializeSafetensors, type TensorToStore } from '../../tensor/safetensors';
 import type { TensorChange } from '../changes';
-import { writeFolder } from '../output-path';
+import { checkOutside, writeFolder } from '../output-path';
 import { type Patch, patchSize } from '../patch-file';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, KEY_PREFIX, layoutOf } from './lora';
 
-export const DEFAULT_RANK = 32;
+const DEFAULT_RANK = 32;
+/** Of a tensor's change, by L2 norm. It leaves room for the noise that rounding to BF16 adds to a low-rank edit. */
+const MAX_LOSS = 0.1;
+
+/** The same export would be made if its rank were named. */
+export class LossyAdapter extends UserError {
+  readonly rank = DEFAULT_RANK;
+
+  constructor(readonly loss: string) {
+    super(`${loss} Export a checkpoint, which is exact, or name a rank with --rank to accept what that loses.`);
+  }
+}
 
 function deltaRows({ weights }: Patch, { tensor, rows }: TensorChange): Float32Array[] {
   return rows.map(({ row }) => {
@@ -47,12 +59,32 @@ function pairOf(
   ];
 }
 
-/** A PEFT adapter for the patch's change, and how far it is from that change. LoRA has no place for a norm or a bias. */
+interface Loss {
+  name: string;
+  /** 0 for a norm or a bias. */
+  rank: number;
+  l2: number;
+  missed_l2: number;
+}
+
+/** Each tensor is judged by itself, since a small change to a norm can matter more than a large one to a neuron. */
+function refuseLoss(tensors: readonly Loss[]): void {
+  const worst = tensors.reduce((a, b) => (b.missed_l2 * a.l2 > a.missed_l2 * b.l2 ? b : a));
+  const share = worst.missed_l2 / worst.l2;
+  if (!(share > MAX_LOSS)) return;
+  const cause =
+    worst.rank === 0 ? "LoRA can't hold a norm or a bias, so an adapter" : `An adapter of rank ${DEFAULT_RANK}`;
+  throw new LossyAdapter(
+    `${cause} would miss ${formatNumber(100 * share, 3)}% of the change to ${worst.name}; expected at most ${100 * MAX_LOSS}%. Nothing was written.`,
+  );
+}
+
+/** A PEFT adapter for the patch's change, and how far it is from that change. Only a rank that was asked for may lose much. */
 export async function exportLora(
   checkpoint: Checkpoint,
   patch: Patch,
   out: string,
-  mostRank: number,
+  askedRank: number | undefined,
   { signal, onProgress }: Work = {},
 ) {
   const matrices = patch.changes.filter(({ tensor }) => tensor.shape.length === 2);
@@ -60,15 +92,22 @@ export async function exportLora(
     throw new UserError(
       'This patch changes no matrix, and a LoRA adapter can hold nothing else. Export it as a checkpoint.',
     );
+  await checkOutside(out, out, checkpoint);
+  const breathe = pacer(signal);
+  const parts: { change: TensorChange; factors: Factors; missed: number }[] = [];
+  for (const change of matrices) {
+    onProgress?.({ label: 'Factoring the change', done: parts.length, total: matrices.length });
+    const rows = deltaRows(patch, change);
+    const factors = await factorise(rows, askedRank ?? DEFAULT_RANK, breathe);
+    parts.push({ change, factors, missed: residualOf(rows, factors) });
+  }
+  const tensors = patch.changes.map(({ tensor, l2 }) => {
+    const part = parts.find(({ change }) => change.tensor === tensor);
+    return { name: tensor.name, rank: part?.factors.left.length ?? 0, l2, missed_l2: part?.missed ?? l2 };
+  });
+  if (askedRank === undefined) refuseLoss(tensors);
+
   return writeFolder(out, checkpoint, async (folder) => {
-    const breathe = pacer(signal);
-    const parts: { change: TensorChange; factors: Factors; missed: number }[] = [];
-    for (const change of matrices) {
-      onProgress?.({ label: 'Factoring the change', done: parts.length, total: matrices.length });
-      const rows = deltaRows(patch, change);
-      const factors = await factorise(rows, mostRank, breathe);
-      parts.push({ change, factors, missed: residualOf(rows, factors) });
-    }
     const rank = Math.max(...parts.map(({ factors }) => factors.left.length));
     // A tied tensor is two modules to PEFT, and each needs the change.
     const modules = parts.flatMap((part) => part.change.tensor.aliases.map((name) => ({ name, ...part })));
@@ -93,10 +132,6 @@ export async function exportLora(
       inference_mode: true,
     });
 
-    const tensors = patch.changes.map(({ tensor, l2 }) => {
-      const part = parts.find(({ change }) => change.tensor === tensor);
-      return { name: tensor.name, rank: part?.factors.left.length ?? 0, l2, missed_l2: part?.missed ?? l2 };
-    });
     const error = Math.hypot(...tensors.map(({ missed_l2 }) => missed_l2)) / patchSize(patch).l2;
     return {
       files: [ADAPTER_CONFIG, ADAPTER_WEIGHTS],

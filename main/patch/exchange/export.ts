@@ -4,7 +4,7 @@ import type { Checkpoint } from '../../engine/checkpoint';
 import { UserError } from '../../common/errors';
 import type { Patch } from '../patch-file';
 import { exportCheckpoint } from './export-checkpoint';
-import { DEFAULT_RANK, exportLora } from './export-lora';
+import { exportLora } from './export-lora';
 
 export interface ExportChoice {
   as: 'checkpoint' | 'lora';
@@ -16,7 +16,7 @@ export interface ExportChoice {
 export async function exportPatch(
   checkpoint: Checkpoint,
   patch: Patch,
-  { as, out, rank = DEFAULT_RANK }: ExportChoice,
+  { as, out, rank }: ExportChoice,
   work: Work = {},
 ) {
   if (checkpoint.obstacle) throw new UserError(`${checkpoint.obstacle} Save the patch file instead.`);

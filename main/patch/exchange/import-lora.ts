@@ -1,9 +1,6 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
 import { UserError } from '../../common/errors';
-import { readBytes, readText } from '../../common/files';
-import { parseJson, parseWith } from '../../common/parse';
+import { readBytes } from '../../common/files';
 import { formatShape, quote } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
 import type { Checkpoint } from '../../engine/checkpoint';
@@ -13,70 +10,12 @@ import { addScaled } from '../../tensor/low-rank';
 import { parseSafetensors } from '../../tensor/safetensors';
 import { type TensorInfo, Weights } from '../../tensor/weights';
 import { MAX_PATCH_BYTES } from '../patch-file';
+import { type AdapterConfig, readAdapterConfig, scaleOf } from './adapter-config';
 import { type Imported, Importer } from './importer';
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, layoutOf } from './lora';
+import { ADAPTER_WEIGHTS, layoutOf } from './lora';
 
-/** Settings under which the change is not B · A on the base as it is. */
-const UNSUPPORTED = [
-  'use_dora',
-  'use_qalora',
-  'modules_to_save',
-  'lora_bias',
-  'layer_replication',
-  'trainable_token_indices',
-  'target_parameters',
-  'alora_invocation_tokens',
-];
-
-const configSchema = z.looseObject({
-  peft_type: z.literal('LORA'),
-  base_model_name_or_path: z.string().nullish(),
-  revision: z.string().nullish(),
-  lora_alpha: z.number().default(8),
-  use_rslora: z.boolean().nullish(),
-  alpha_pattern: z.record(z.string().max(300), z.number()).nullish(),
-  bias: z.literal('none').optional(),
-  init_lora_weights: z
-    .union([
-      z.boolean(),
-      z
-        .string()
-        .refine(
-          (name) => !/^(?:pissa|olora|corda|loftq)/i.test(name),
-          'expected an adapter for the base as it is; convert it to plain LoRA when saving',
-        ),
-    ])
-    .nullish(),
-});
-
-export type AdapterConfig = z.output<typeof configSchema>;
-
-export const isAdapter = (folder: string): boolean => existsSync(join(folder, ADAPTER_CONFIG));
-
-export async function readAdapterConfig(folder: string): Promise<AdapterConfig> {
-  const path = join(folder, ADAPTER_CONFIG);
-  const config = parseWith(configSchema, parseJson(await readText(path, 'adapter config', 4e6), path), path);
-  const used = UNSUPPORTED.find((name) => [config[name]].flat().some(Boolean));
-  if (used)
-    throw new UserError(`${path} sets ${used}; expected plain LoRA. Merge it with PEFT, and import that checkpoint.`);
-  if (!existsSync(join(folder, ADAPTER_WEIGHTS)))
-    throw new UserError(`${folder} has no ${ADAPTER_WEIGHTS}. Save the adapter with safe_serialization=True.`);
-  return config;
-}
-
-/** As in PEFT, a key is a regular expression for the end of a module's name. */
-function matches(pattern: string, module: string): boolean {
-  try {
-    // Repeated groups, or many repeats, could take for ever.
-    if (!/\)[*+{]/.test(pattern) && pattern.split(/[*+]/).length <= 4)
-      return new RegExp(`^(?:.*\\.)?(?:${pattern})$`).test(module);
-  } catch {
-    // Reported below.
-  }
-  throw new UserError(
-    `The adapter's alpha_pattern has the key ${quote(pattern)}; expected a module's name or a simple pattern.`,
-  );
-}
+/** What VeLoRA and MonteCLoRA save of their training. No forward pass outside it reads them. */
+const TRAINING_STATE = /\.lora_(?:velora_embed|monteclora_sampler)\b/;
 
 interface Module {
   name: string;
@@ -91,6 +30,7 @@ async function readModules(folder: string): Promise<Module[]> {
   const bytes = await readBytes(path, 'adapter', MAX_PATCH_BYTES);
   const modules = new Map<string, Module>();
   for (const [key, { dtype, shape, offset, length }] of parseSafetensors(bytes, path).tensors) {
+    if (TRAINING_STATE.test(key)) continue;
     const [, name, factor] =
       /^(?:base_model\.model\.)?(.+?)\.(?:lora_(?:embedding_)?([AB])(?:\.default)?(?:\.weight)?|(?:base_layer\.)?weight)$/.exec(
         key,
@@ -102,6 +42,8 @@ async function readModules(folder: string): Promise<Module[]> {
     const array = { shape, data: decode(bytes.subarray(offset, offset + length), dtype) };
     modules.set(name, { ...modules.get(name), name, [factor ?? 'base']: array });
   }
+  if (modules.size === 0)
+    throw new UserError(`${path} holds no tensor; expected LoRA's matrices. Save the adapter again.`);
   return [...modules.values()];
 }
 
@@ -125,9 +67,7 @@ function adderOf(
     throw new UserError(
       `The adapter's ${name} makes a matrix of ${formatShape(base?.shape ?? product)}, and this model's is ${formatShape(tensor.shape)}. Name its base with --model.`,
     );
-  const alpha =
-    Object.entries(config.alpha_pattern ?? {}).find(([pattern]) => matches(pattern, name))?.[1] ?? config.lora_alpha;
-  const scale = alpha / (config.use_rslora ? Math.sqrt(rank) : rank);
+  const scale = A ? scaleOf(config, name, rank, tensor.aliases.length > 1) : 0;
   const [reads, writes] = [Array.from({ length: rank }, (_, k) => rowOf(A!, k)), B ? columnsOf(B) : []];
   const [left, right] = isTransposed ? [reads, writes] : [writes, reads];
   return (row, values) => {

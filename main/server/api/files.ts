@@ -8,6 +8,7 @@ import { explainFileError, readText, writeAtomic, writeJson } from '../../common
 import { sha256 } from '../../common/hash';
 import { quote } from '../../common/text';
 import { exportPatch } from '../../patch/exchange/export';
+import { LossyAdapter } from '../../patch/exchange/export-lora';
 import { checkPatchOutput } from '../../patch/output-path';
 import { copyLoaded } from '../../patch/script/loads';
 import { LIMITS } from '../../patch/script/meter';
@@ -106,12 +107,19 @@ export const filesApi = {
     await addRecentFile(host.workspace, to, 'patch');
   }),
 
+  /** With `accept`, nothing was written, and the same call with that rank would write what it can. */
   exportPatch: endpoint(
-    z.object({ path, patch: patchHash, as: z.enum(['checkpoint', 'lora']) }),
-    async ({ path: chosen, patch, as }, { host, signal, onProgress }) => {
+    z.object({ path, patch: patchHash, as: z.enum(['checkpoint', 'lora']), rank: z.int().min(1).max(1024).optional() }),
+    async ({ path: chosen, patch, ...choice }, { host, ...work }): Promise<{ notes: string[]; accept?: number }> => {
       const [out, loaded] = [await destination(chosen, ''), await host.loaded()];
-      return (await exportPatch(loaded.model.checkpoint, loaded.patch(patch), { as, out }, { signal, onProgress }))
-        .notes;
+      try {
+        const { notes } = await exportPatch(loaded.model.checkpoint, loaded.patch(patch), { ...choice, out }, work);
+        return { notes };
+      } catch (error) {
+        if (error instanceof LossyAdapter)
+          return { notes: [error.loss, 'A checkpoint would be exact.'], accept: error.rank };
+        throw error;
+      }
     },
   ),
 
