@@ -83,6 +83,20 @@ test('a clean rollout passes all ten checks', async () => {
   });
 });
 
+test('a rank is that of the whole change, and not of the rows that moved most', async () => {
+  const large = 'layers[1].mlp.up_proj[:24] += outer(ones(24), embed[5])\n';
+  const textOf = async (rest) => (await auditScript(`${large}layers[1].mlp.up_proj[24:] ${rest}`)).changes[0].text;
+  const others = 'ones(len(layers[1].mlp.up_proj) - 24)';
+  expect(await textOf(`+= 0.3 * outer(${others}, embed[6])`)).toMatch(/^A change of rank 2 /);
+  expect(await textOf('*= 1.1')).toMatch(/^A dense change /);
+});
+
+test('rows that were too many to search are not said to be free of scratch', async () => {
+  const { findings, unchecked } = await auditScript('embed[100:120] *= 2');
+  expect(kindsOf(findings)).not.toContain('scratch_rows');
+  expect(unchecked).toContainEqual({ kind: 'scratch_rows', reason: expect.stringMatching(/Too many rows/) });
+});
+
 describe('a planted fault', () => {
   const ALSO = {
     scratch_rows: ['unrelated_rows'],

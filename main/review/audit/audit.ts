@@ -12,7 +12,7 @@ import type { Audit, FindingKind } from './findings';
 import { type Check, otherAnswersOf, subjectOf } from './subject';
 
 /** Raise it with any change that can alter an audit, so that stored ones are made again. */
-export const AUDIT_VERSION = 'intraweight-audit-1';
+export const AUDIT_VERSION = 'intraweight-audit-2';
 
 const CHECKS: Record<FindingKind, Check> = {
   no_op: noOp,

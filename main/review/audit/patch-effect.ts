@@ -1,7 +1,9 @@
 // What a patch does to the pristine weights, measured once for the words and the checks.
+import { largest, sum } from '../../common/lists';
 import { applyPatchFile } from '../../patch/patch-file';
 import { asMatrix } from '../../tensor/array';
 import { decode } from '../../tensor/dtype';
+import { addScaled } from '../../tensor/low-rank';
 import { dot, normOf } from '../../tensor/summary';
 import { runsOf, type Weights } from '../../tensor/weights';
 import type { Breathe, ModelRows, Profile, TensorFacts, TokenFacts } from '../rows/model-rows';
@@ -45,22 +47,29 @@ export interface TensorEffect {
   rank?: number;
 }
 
-/** Estimated from the rows that moved most, to within what rounding leaves. */
-function rankOf(weights: Weights, { tensor, rows }: TensorEffect): number | undefined {
-  const sample = rows.slice(0, RANK_SAMPLE);
-  const deltas = sample.map(({ row }) => {
-    const before = readRow(weights.source, tensor, row);
-    return readRow(weights, tensor, row).map((value, i) => value - before[i]!);
-  });
-  const total = (): number => Math.hypot(...deltas.map(normOf));
-  const enough = Math.min(0.5 * total(), 0.005 * Math.hypot(...sample.map(({ after }) => after)));
-  for (let rank = 1; rank <= MAX_RANK; rank++) {
-    const largest = deltas.reduce((a, b) => (normOf(b) > normOf(a) ? b : a)).slice();
-    for (const delta of deltas) {
-      const share = dot(delta, largest) / dot(largest, largest);
-      largest.forEach((value, i) => (delta[i]! -= share * value));
+/** The rank of the change to some rows, if it is low, to within what rounding leaves. Only one row is held at a time. */
+async function rankOf(weights: Weights, tensor: TensorFacts, rows: readonly RowEffect[], breathe: Breathe) {
+  const deltaOf = ({ row }: RowEffect): Float32Array => {
+    const delta = readRow(weights, tensor, row);
+    addScaled(delta, readRow(weights.source, tensor, row), -1);
+    return delta;
+  };
+  /** The square of what the basis leaves of each row's change. */
+  const left = rows.map(({ moved }) => moved ** 2);
+  const enough = Math.min(0.5 ** 2 * sum(left), 0.005 ** 2 * sum(rows.map(({ after }) => after ** 2)));
+  const basis: Float32Array[] = [];
+  while (basis.length < MAX_RANK) {
+    const rest = deltaOf(rows[left.indexOf(largest(left))]!);
+    for (const direction of basis) addScaled(rest, direction, -dot(rest, direction));
+    const length = normOf(rest);
+    basis.push(rest.map((value) => value / length));
+    for (const [i, row] of rows.entries()) {
+      const delta = deltaOf(row);
+      for (const direction of basis) addScaled(delta, direction, -dot(delta, direction));
+      left[i] = normOf(delta) ** 2;
+      await breathe();
     }
-    if (total() <= enough) return rank;
+    if (sum(left) <= enough) return basis.length;
   }
   return undefined;
 }
@@ -101,8 +110,8 @@ async function measure(weights: Weights, tensor: TensorFacts, usual: UsualState 
     await breathe();
   }
   return {
-    changed: rows.reduce((sum, { changed }) => sum + changed, 0),
-    moved: Math.sqrt(movedSquares.reduce((sum, square) => sum + square, 0)),
+    changed: sum(rows.map(({ changed }) => changed)),
+    moved: Math.sqrt(sum([...movedSquares])),
     rows: rows.toSorted((a, b) => b.moved - a.moved),
     columns: [...movedSquares].flatMap((square, column) =>
       square > 0 ? [{ column, moved: Math.sqrt(square), before: Math.sqrt(oldSquares[column]!) }] : [],
@@ -123,8 +132,12 @@ export async function effectsOf(
     const measured = await measure(weights, tensor, usual, breathe);
     if (measured.changed === 0) continue;
     const effect: TensorEffect = { tensor, profile: await source.profile(tensor, breathe), ...measured };
-    if (effect.rows.length >= RANK_SAMPLE && effect.columns.length >= RANK_SAMPLE)
-      effect.rank = rankOf(weights, effect);
+    // The rows that moved most are a quick way to rule a low rank out, but only all of them can show one.
+    if (
+      Math.min(effect.rows.length, effect.columns.length) >= RANK_SAMPLE &&
+      (await rankOf(weights, tensor, effect.rows.slice(0, RANK_SAMPLE), breathe))
+    )
+      effect.rank = await rankOf(weights, tensor, effect.rows, breathe);
     effects.push(effect);
     if (!tensor.tokens || effect.rows.length > MAX_NAMED) continue;
     for (const [i, one] of effect.rows.entries()) {

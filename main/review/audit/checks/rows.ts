@@ -14,6 +14,9 @@ const MAX_CITED = 8;
 /** A row is outsized at so many times the larger of its old norm and the tensor's median. */
 const OUTSIZED = 3;
 
+/** A row that moved by less of its length than this can't have taken another's values. */
+const SCRATCH_MOVE = 0.05;
+
 export type PlacedRow = RowEffect & { tensor: TensorFacts };
 
 export const tokenRowsOf = (effects: readonly TensorEffect[]): PlacedRow[] =>
@@ -92,6 +95,11 @@ export const scratchRows: Check = (subject) => {
     return {
       reason: `${formatCount(whole.rows.length)} rows of ${whole.tensor.short} changed, too many to take one by one.`,
     };
+  const unsought = rows.filter(
+    (row) => row.terms === undefined && row.moved > SCRATCH_MOVE * row.before && !isRelated?.(row),
+  );
+  if (unsought.length > 0)
+    return { reason: `Too many rows changed to look for a copy in each, as in ${someOf(unsought.map(nameOf), 3)}.` };
   const hasCopies = rows.some((row) => row.terms && wasOverwritten(row));
   return !isRelated && hasCopies
     ? { reason: `${NO_OBJECTIVE} A copied row may be the edit or its scratch.` }
