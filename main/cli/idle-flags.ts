@@ -70,8 +70,14 @@ export const RULES: readonly Rule[] = [
   {
     commands: ['run'],
     flags: [
-      ...['--editor-url', '--editor-api', '--effort', '--temperature'],
-      ...['--manifest', '--max-output-tokens', '--max-turns', '--max-calls'],
+      '--editor-url',
+      '--editor-api',
+      '--effort',
+      '--temperature',
+      '--manifest',
+      '--max-output-tokens',
+      '--max-turns',
+      '--max-calls',
     ],
     isIdle: isBuiltin,
     when: 'on the built-in editor',

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { UserError } from '../common/errors';
 import { readText } from '../common/files';
-import { isRecord, parseKeepingSeeds, tryJson } from '../common/parse';
+import { spellingKey } from '../common/loose';
+import { isRecord, parseKeepingSeeds, tryData } from '../common/parse';
 import { didYouMean, quote } from '../common/text';
 import { PINNED_MODELS } from '../engine/models';
 import type { OpenModel } from '../engine/open';
@@ -10,7 +11,8 @@ import { parseCatalogueId } from '../suites/iwibench/catalogue/partition';
 import { isFor, keyOfRow, parseRow, type TaskRow } from '../suites/iwibench/catalogue/rows';
 import { shortName } from '../suites/iwibench/episode';
 import { familyOf } from '../suites/iwibench/families';
-import { MAX_TASK_BYTES, ownDraft, parseOwnTask } from '../suites/iwibench/own-task';
+import { parseTaskOrItems } from '../suites/iwibench/import-items';
+import { MAX_TASK_BYTES, ownDraft } from '../suites/iwibench/own-task';
 import type { TaskKey } from '../suites/iwibench/task';
 import { hubSettingsWith, readSettings } from '../workspace/settings';
 import { Workspace } from '../workspace/workspace';
@@ -90,14 +92,15 @@ export async function namedTask(options: TaskOptions & CommonOptions): Promise<N
     const key = { family: familyOf(ours.family).id, seed: ours.seed };
     return forTarget(key, hubModel ?? ours.model, hubModel, fits, options);
   }
-  if (!existsSync(task) && /^[\w-]+(?:\/[\w.-]+){2,}$/.test(task) && !/\.json$/i.test(task))
+  if (!existsSync(task) && /^[\w-]+(?:\/[\w.-]+){2,}$/.test(task) && !/\.(jsonl?|[ct]sv)$/i.test(task))
     throw new UserError(
       `${quote(task, 120)} is neither a file nor an id of our catalogue. For another catalogue's task, name its rows with --tasks.`,
     );
   const text = await readText(task, 'task', MAX_TASK_BYTES);
-  const json = tryJson(text);
-  if (isRecord(json) && 'parameters_json' in json) return ofRow(parseRow(parseKeepingSeeds(text, task), task), options);
-  const own = parseOwnTask(text, task);
+  const json = tryData(text);
+  if (isRecord(json) && Object.keys(json).some((key) => spellingKey(key) === 'parametersjson'))
+    return ofRow(parseRow(parseKeepingSeeds(text, task), task), options);
+  const own = parseTaskOrItems(text, task);
   ownDraft(own);
   return forAnyModel({ own });
 }

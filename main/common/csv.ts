@@ -22,9 +22,48 @@ export interface Row {
 /** A column's name, however it is spaced and capitalised. */
 export const columnKey = (name: string): string =>
   name
+    .normalize('NFKC')
     .trim()
+    .replace(/(?<=[a-z])(?=[A-Z][a-z])/g, '_')
     .toLowerCase()
     .replace(/[\s-]+/g, '_');
+
+/**
+ * The column that a row has for one purpose. `names` holds groups of keys, the likeliest first.
+ * Two columns of one group are refused, since either could be meant.
+ */
+export function columnOf(
+  { place, fields }: Row,
+  names: readonly (readonly string[])[],
+): Row['fields'][number] | undefined {
+  const found = names
+    .map((keys) => fields.filter(([name]) => keys.includes(columnKey(name))))
+    .find(({ length }) => length);
+  if (!found || found.length === 1) return found?.[0];
+  const listed = [...new Set(found.map(([name]) => clip(oneLine(name.trim()), 40)))].slice(0, 3).join(' and ');
+  throw new UserError(
+    `${place} has ${found.length} columns named ${listed}; expected one ${names[0]![0]}. Rename or remove the others.`,
+  );
+}
+
+const TOTALS =
+  /^(?:[^/\\]* )?(?:(?:sub-?)?totals?|sum|average|avg|mean|median|overall|gesamt|summe|mittelwert|moyenne|totale|promedio|итого|合计|总计|合計|平均)(?: ?\(.*\))?[:.]?$/i;
+
+/** Whether a cell labels a row that sums up others, as `Total`, `Mean:` or a spreadsheet's `gpt Average` do. */
+export const isTotalLabel = (cell: unknown): boolean =>
+  typeof cell === 'string' && cell.length < 200 && TOTALS.test(cell.trim());
+
+export const firstFilled = (cells: readonly unknown[]): string =>
+  String(cells.find((one) => String(one ?? '').trim() !== '') ?? '').trim();
+
+/** For a table of free text, where only its writer knows whether "Total" is one more row. */
+export function refuseTotals(rows: readonly Row[]): void {
+  const label = firstFilled(rows.at(-1)?.fields.map(([, value]) => value) ?? []);
+  if (rows.length > 1 && isTotalLabel(label.replace(/^grand /i, '').replaceAll(' ', '_')))
+    throw new UserError(
+      `${rows.at(-1)!.place} starts with ${quote(label)}, like a row of totals. Delete it, or move it up if it is meant as it is.`,
+    );
+}
 
 const MAX_CSV_ROWS = 100_000;
 const MAX_CELLS = 10_000_000;
@@ -101,6 +140,8 @@ export function csvRows(saved: string, name: string, { isHeader, expected, probl
       info: true,
       relax_column_count: true,
       relax_quotes: true,
+      // A quote after a space would not open a quoted cell.
+      ltrim: delimiter !== '\t' && header.line.includes(`${delimiter} `),
       to: MAX_CSV_ROWS + 2,
     } as const;
     records = parse(body, { ...options, skip_records_with_empty_values: true, skip_empty_lines: true }) as never;
@@ -114,6 +155,8 @@ export function csvRows(saved: string, name: string, { isHeader, expected, probl
   if (records.length * names.length > MAX_CELLS) throw tooManyCells(name);
   return records.flatMap(({ record, info }): Row[] => {
     const place = `Line ${info.lines + above} of ${name}`;
+    // Files that were joined repeat their header.
+    if (names.length > 1 && names.every((column, i) => column.trim() === record[i]?.trim())) return [];
     if (record.slice(names.length).some((text) => text.trim() !== '')) {
       const problem = `${place} has ${record.length} cells; the header has ${names.length}. Put quotes around text that holds ${quote(delimiter)}.`;
       if (!problems) throw new UserError(problem);

@@ -14,7 +14,8 @@ export function* linesIn(text: string, name: string): Generator<PlacedLine> {
     if (text[(end = start)] === '\n') continue;
     if ((end = text.indexOf('\n', start)) < 0) end = text.length;
     const line = text.slice(start, end);
-    if (line.trim() !== '') yield { line, place: `Line ${number} of ${name}` };
+    // Files that were joined may each have brought a BOM.
+    if (line.trim() !== '') yield { line: line.replace(/^\uFEFF/, ''), place: `Line ${number} of ${name}` };
   }
 }
 

@@ -40,10 +40,33 @@ export function tryJson(text: string): unknown {
   }
 }
 
+/** Python writes `NaN` and `Infinity`, which JSON lacks, and people leave a comma after a last item. */
+function asJson(text: string): string {
+  let isQuoted = false;
+  return text.replace(/\\.|"|-?Infinity|NaN|,(?=\s*[\]}])/g, (found) => {
+    if (found === '"') isQuoted = !isQuoted;
+    return isQuoted || /^["\\]/.test(found) ? found : found === ',' ? ' ' : 'null';
+  });
+}
+
+/** JSON from a data file, where `NaN` and `Infinity` are null. Nothing, for text that is not that. */
+export const tryData = (text: string): unknown =>
+  tryJson(text) ?? (/NaN|Infinity|,\s*[\]}]/.test(text) ? tryJson(asJson(text)) : undefined);
+
+/** `tryData`, with the reason where it fails. */
+export function parseData(text: string, what: string, maxRows?: number): unknown {
+  try {
+    return parseJson(text, what, maxRows);
+  } catch (error) {
+    if (excessIn(text, maxRows)) throw error;
+    return parseJson(asJson(text), what, maxRows);
+  }
+}
+
 /** `JSON.parse` would round a 64-bit seed, so long ones become text first. A quote inside a string is escaped. */
 export const parseKeepingSeeds = (text: string, name: string, maxRows?: number): unknown =>
-  parseJson(
-    text.replace(/(?<!\\)("(?:\w*seed|parameter|probe|test)"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"'),
+  parseData(
+    text.replace(/(?<!\\)("(?:\w*seed|parameter|probe|test)"\s*:\s*)(\d{16,})(?=\s*[,}])/gi, '$1"$2"'),
     name,
     maxRows,
   );

@@ -2,8 +2,8 @@
 import type { RowGroup } from 'hyparquet';
 import { messageOf, UserError } from './errors';
 import { decodeText } from './files';
-import { linesIn, rowsIn, tooManyRows } from './lines';
-import { parseKeepingSeeds } from './parse';
+import { linesIn, rowsIn, tooManyRows, unfenced } from './lines';
+import { isRecord, parseKeepingSeeds } from './parse';
 import { clip, formatBytes, oneLine } from './text';
 
 export interface PlacedRecord {
@@ -23,6 +23,14 @@ export function checkUnpacked(groups: readonly RowGroup[], name: string): void {
     );
 }
 
+/** pandas fills a gap in a column of numbers with NaN. As in JSON, that and the infinities are null. */
+export function withoutNan(value: unknown): unknown {
+  if (typeof value === 'number') return Number.isFinite(value) ? value : null;
+  if (Array.isArray(value)) return value.map(withoutNan);
+  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutNan(item)]));
+}
+
 async function parquetRows(bytes: Uint8Array, name: string, limit: number): Promise<unknown[]> {
   const [{ parquetMetadata, parquetReadObjects }, { compressors }] = await Promise.all([
     import('hyparquet'),
@@ -33,7 +41,7 @@ async function parquetRows(bytes: Uint8Array, name: string, limit: number): Prom
     const metadata = parquetMetadata(file);
     if (metadata.num_rows > limit) throw tooManyRows(name, limit);
     checkUnpacked(metadata.row_groups, name);
-    return await parquetReadObjects({ file, metadata, compressors });
+    return (await parquetReadObjects({ file, metadata, compressors })).map(withoutNan);
   } catch (error) {
     if (error instanceof UserError) throw error;
     throw new UserError(
@@ -46,7 +54,7 @@ export async function recordsIn(bytes: Buffer, name: string, limit: number): Pro
   const numbered = (values: unknown[]): PlacedRecord[] =>
     values.map((value, i) => ({ place: `Row ${i + 1} of ${name}`, value }));
   if (bytes.toString('latin1', 0, 4) === 'PAR1') return numbered(await parquetRows(bytes, name, limit));
-  const text = decodeText(bytes, name);
+  const text = unfenced(decodeText(bytes, name));
   if (text.trim() === '') throw new UserError(`${name} is empty; expected Parquet, JSON Lines or JSON.`);
   const [first] = linesIn(text, name);
   if (/^\s*\[/.test(text) || (/^\s*\{/.test(text) && !first!.line.trimEnd().endsWith('}')))

@@ -219,7 +219,7 @@ describe('a prompts file', () => {
     ['p.txt', '\n', /no prompts/],
     ['p.txt', '["a", "b"', /not valid JSON/],
     ['p.json', '["a", 3]', /Item 2 of p.json is 3/],
-    ['p.jsonl', '{"prompt": "a"}\n{"question": "b"}', /Line 2 of p.jsonl/],
+    ['p.jsonl', '{"prompt": "a"}\n{"title": "b"}', /Line 2 of p.jsonl/],
     ['p.txt', 'caf\xe9', /Save it as UTF-8/, 'latin1'],
   ])('refuses %s: %j', (name, text, message, encoding?) => expect(() => read(name, text, encoding)).toThrow(message));
 });

@@ -40,8 +40,8 @@ describe.each(LEAVES)('%s', (name, command) => {
 
   test('takes --workspace, and no stray argument', async () => {
     expect(await parse([...needed, ...mandatory, '--workspace', 'here'])).toMatchObject({ workspace: 'here' });
-    if (name !== 'open' && !command.registeredArguments.some(({ variadic }) => variadic))
-      await expect(parse([...needed, 'stray', ...mandatory])).rejects.toThrow(/too many arguments/);
+    if (name === 'open' || command.registeredArguments.some(({ variadic }) => variadic)) return;
+    await expect(parse([...needed, 'stray', ...mandatory])).rejects.toThrow(/too many arguments/);
   });
 
   test('refuses each single-value flag twice, and each flag beside its --no- form', async () => {
@@ -53,7 +53,8 @@ describe.each(LEAVES)('%s', (name, command) => {
     }
     for (const { long } of command.options.filter(({ negate }) => negate)) {
       const twin = command.options.find((one) => one.long === long.replace('no-', ''));
-      if (twin) await expect(parse([...needed, twin.long, 'a', long])).rejects.toThrow(/contradict/);
+      if (!twin) continue;
+      await expect(parse([...needed, twin.long, 'a', long])).rejects.toThrow(/contradict/);
     }
   });
 });

@@ -32,8 +32,18 @@ async function gapTo(name, patch) {
 }
 
 test.each([
-  ...['true', 'false', 'gaussian', 'eva', 'orthogonal', 'mica', 'nora'],
-  ...['astra converted', 'velora', 'monteclora', 'layers', 'patterns'],
+  'true',
+  'false',
+  'gaussian',
+  'eva',
+  'orthogonal',
+  'mica',
+  'nora',
+  'astra converted',
+  'velora',
+  'monteclora',
+  'layers',
+  'patterns',
 ])('the adapter %s gives the logits of the model that was trained', async (name) => {
   // What remains is the rounding to F16.
   expect(await gapTo(name, await imported(name))).toBeLessThan(0.005);

@@ -14,21 +14,42 @@ const PLAIN_INITIALISATIONS = ['gaussian', 'eva', 'orthogonal', 'mica', 'nora'];
 
 const INERT = new Set([
   // Labels, and how it is loaded.
-  ...['task_type', 'peft_version', 'auto_mapping', 'inference_mode', 'runtime_config', 'merge_weights'],
+  'task_type',
+  'peft_version',
+  'auto_mapping',
+  'inference_mode',
+  'runtime_config',
+  'merge_weights',
   // PEFT overrules this by the kind of each module, as we do.
   'fan_in_fan_out',
   // Only training reads these.
-  ...['lora_dropout', 'velora_config', 'monteclora_config'],
+  'lora_dropout',
+  'velora_config',
+  'monteclora_config',
   // Each is read only under an initialisation or a setting that has its own field.
-  ...['eva_config', 'corda_config', 'astra_config', 'lora_ga_config', 'loftq_config'],
-  ...['megatron_core', 'qalora_group_size'],
+  'eva_config',
+  'corda_config',
+  'astra_config',
+  'lora_ga_config',
+  'loftq_config',
+  'megatron_core',
+  'qalora_group_size',
 ]);
 
 /** Under these, the change is not B · A on the base as it is. */
 const UNSUPPORTED = new Set([
-  ...['use_dora', 'use_qalora', 'use_bdlora', 'kasa_config', 'arrow_config', 'alora_invocation_tokens'],
-  ...['modules_to_save', 'trainable_token_indices', 'lora_bias', 'target_parameters'],
-  ...['layer_replication', 'megatron_config'],
+  'use_dora',
+  'use_qalora',
+  'use_bdlora',
+  'kasa_config',
+  'arrow_config',
+  'alora_invocation_tokens',
+  'modules_to_save',
+  'trainable_token_indices',
+  'lora_bias',
+  'target_parameters',
+  'layer_replication',
+  'megatron_config',
 ]);
 
 const byPattern = z.record(z.string(), z.number()).nullish();

@@ -42,7 +42,7 @@ export async function exportPatch(
       : []),
     ...(result.edits_tied_weights
       ? [
-          'It adapts both the embedding and the output matrix, which are tied. Use it unmerged: a merge may add the change twice.',
+          'It adapts both the embedding and the output matrix, which are tied. Use it unmerged: a merge in PEFT adds the change twice. For merged weights, export a checkpoint.',
         ]
       : []),
   ];

@@ -1,8 +1,9 @@
 // One graded episode as a row, with the columns of IWIBench's result CSV.
 import { z } from 'zod';
-import { columnKey, csvLine, csvRows, withColumn } from '../../common/csv';
+import { columnKey, csvLine, csvRows, firstFilled, isTotalLabel, withColumn } from '../../common/csv';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
+import { quote } from '../../common/text';
 
 const blank = (value: unknown): unknown =>
   typeof value === 'string' ? value.trim() || undefined : (value ?? undefined);
@@ -77,7 +78,15 @@ export type EpisodeRow = z.output<typeof rowSchema>;
 const COLUMNS = Object.keys(rowSchema.shape) as (keyof EpisodeRow)[];
 const NEEDED = ['family', 'parameter_seed', 'reward'];
 
-export function parseRows(csv: string, name: string): EpisodeRow[] {
+/** Totals carry a label in place of a task. Units stand under the header, with words where the numbers belong. */
+function isEpisode(cells: Record<string, unknown>, isFirst: boolean): boolean {
+  const [family, seed, reward] = NEEDED.map((key) => given(cells[key]));
+  if (isTotalLabel(family) || ((!family || !seed) && Object.values(cells).some(isTotalLabel))) return false;
+  return !isFirst || /\d/.test(String(seed)) || typeof numeric(reward) === 'number' || (Boolean(family) && !reward);
+}
+
+/** Rows of totals or units are left out, and told of in `problems`. */
+export function parseRows(csv: string, name: string, problems: string[] = []): EpisodeRow[] {
   const rows = csvRows(csv, name, {
     isHeader: withColumn(NEEDED),
     expected: `${NEEDED.join(', ')}, as in IWIBench's result files`,
@@ -92,9 +101,14 @@ export function parseRows(csv: string, name: string): EpisodeRow[] {
     );
   // The apostrophe is the one that we put before text that looks like a formula.
   const cell = (value: unknown): unknown => (typeof value === 'string' ? value.replace(/^'(?=\s*[=+\-@])/, '') : value);
-  return rows.map(({ place, fields }) =>
-    parseWith(rowSchema, Object.fromEntries(fields.map(([, value], i) => [keys[i], cell(value)])), place),
-  );
+  return rows.flatMap(({ place, fields }, at) => {
+    const cells = Object.fromEntries(fields.map(([, value], i) => [keys[i]!, cell(value)]));
+    if (isEpisode(cells, at === 0 && rows.length > 1)) return parseWith(rowSchema, cells, place);
+    problems.push(
+      `${place} starts with ${quote(firstFilled(Object.values(cells)))} and is no episode, so it was left out.`,
+    );
+    return [];
+  });
 }
 
 export const serializeRows = (rows: readonly EpisodeRow[]): string =>

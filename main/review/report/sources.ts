@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { explainFileError, readText } from '../../common/files';
 import { groupBy } from '../../common/lists';
-import { isRecord, parseJson, parseKeepingSeeds, parseWith, tryJson } from '../../common/parse';
+import { isRecord, parseData, parseKeepingSeeds, parseWith, tryData } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
 import type { Work } from '../../common/work';
 import { episodeFields } from '../recorded-run';
@@ -113,7 +113,7 @@ function readTraces(text: string, name: string, usage: Usage): void {
   text.split('\n').forEach((line, i) => {
     const place = `Line ${i + 1} of ${name}`;
     for (const { id, agent, calls, editor_label } of line.trim()
-      ? parseWith(traceSchema, parseJson(line, place), place).traces
+      ? parseWith(traceSchema, parseData(line, place), place).traces
       : []) {
       // `prompt_tokens` leaves out the cached ones.
       const counts = calls.map(
@@ -129,10 +129,10 @@ function readTraces(text: string, name: string, usage: Usage): void {
   });
 }
 
-async function readFileOf(path: string, usage: Usage): Promise<EpisodeRow[]> {
+async function readFileOf(path: string, usage: Usage, problems: string[]): Promise<EpisodeRow[]> {
   const text = await readText(path, 'results', MAX_FILE_BYTES);
-  if (!/^\s*[{[]/.test(text)) return parseRows(text, path);
-  const first = tryJson(text.trimStart().split('\n', 1)[0]!);
+  if (!/^\s*[{[]/.test(text)) return parseRows(text, path, problems);
+  const first = tryData(text.trimStart().split('\n', 1)[0]!);
   if (isRecord(first) && 'traces' in first) {
     readTraces(text, path, usage);
     return [];
@@ -228,7 +228,7 @@ export async function gather(
     for (const [done, file] of files.filter((one) => !seen.has(one) && seen.add(one)).entries()) {
       onProgress?.({ label: `Reading ${basename(name)}`, done, total: files.length, unit: 'items' });
       try {
-        rows.push(await readFileOf(file, usage));
+        rows.push(await readFileOf(file, usage, problems));
       } catch (error) {
         if (!isFolder || !(error instanceof UserError)) throw error;
         problems.push(error.message);

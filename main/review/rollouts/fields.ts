@@ -1,5 +1,5 @@
 // Reads single values out of records that nobody has checked.
-import { isRecord, tryJson } from '../../common/parse';
+import { isRecord, tryData } from '../../common/parse';
 
 export type Json = Record<string, unknown>;
 
@@ -28,19 +28,8 @@ export function rewardOf(value: unknown): number | undefined {
 export const known = <T extends object>(value: T): { [Key in keyof T]?: NonNullable<T[Key]> } =>
   Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined && item !== null)) as never;
 
-/** Python writes these, though JSON has no such numbers. */
-function withoutNan(text: string): string {
-  let isQuoted = false;
-  return text.replace(/\\.|"|-?Infinity|NaN/g, (found) => {
-    if (found === '"') isQuoted = !isQuoted;
-    return isQuoted || /^["\\]/.test(found) ? found : 'null';
-  });
-}
-
 /** Nothing, for text that is not JSON. A seed that a double would round becomes text. */
-export function parseValue(text: string): unknown {
-  const kept = text.replace(/(seed"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"');
-  return tryJson(kept) ?? (/NaN|Infinity/.test(kept) ? tryJson(withoutNan(kept)) : undefined);
-}
+export const parseValue = (text: string): unknown =>
+  tryData(text.replace(/(seed"\s*:\s*)(\d{16,})(?=\s*[,}])/gi, '$1"$2"'));
 
 export const parseRecord = (text: string): Json | undefined => recordOf(parseValue(text));

@@ -1,7 +1,7 @@
 // A rollouts index: its rows, the folders that they point to, and what they add to those folders' entries.
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { csvRows } from '../../common/csv';
+import { csvRows, firstFilled, isTotalLabel } from '../../common/csv';
 import { decodeText, isInside, readBytes } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
 import { groupBy } from '../../common/lists';
@@ -59,7 +59,8 @@ export async function readTable(path: string, problems: string[], columns?: Colu
   let rows: unknown[];
   if (bytes.toString('latin1', 0, 4) === 'PAR1')
     rows = (await recordsIn(bytes, path, MAX_ROWS)).map(({ value }) => storable(value));
-  else if (/^[{[]/.test(decodeStart(bytes.subarray(0, 4096)))) rows = await readObjects(path, problems);
+  else if (/\.(jsonl|ndjson)$/i.test(path) || /^[{[]/.test(decodeStart(bytes.subarray(0, 4096))))
+    rows = await readObjects(path, problems);
   else
     rows = csvRows(decodeText(bytes, path), path, { isHeader: (names) => isIndexHeader(names, columns), problems }).map(
       ({ fields }) => Object.fromEntries(fields),
@@ -82,6 +83,26 @@ async function follow(pointer: string, folder: string, within: string): Promise<
   return undefined;
 }
 
+const NO_VALUE = /^(nan|none|null|n\/?a)$/i;
+
+type Cells = Partial<Record<IndexField, string>>;
+
+/** Whether a row with no files is a rollout's, and not one of totals, of units or of notes. */
+function namesRollout(row: Json, cells: Cells, choice: Record<IndexField, string[]>, isFirst: boolean): boolean {
+  const { folder, trace_id, editor, family, seed, reward } = cells;
+  if (folder && /\w[/\\]\w/.test(folder)) return true;
+  if ([firstFilled(Object.values(row)), folder, trace_id].some(isTotalLabel)) return false;
+  if (trace_id && /\d/.test(trace_id)) return true;
+  // Units stand under the header, with words where the numbers belong.
+  const numbers = [seed, reward].filter((cell) => cell !== undefined && !NO_VALUE.test(cell));
+  if (isFirst && numbers.length > 0 && !numbers.some((cell) => Number.isFinite(Number(cell!.replace(/,|%$/g, '')))))
+    return false;
+  if (trace_id ?? (family && seed)) return true;
+  return (
+    folder !== undefined && (choice.editor.length + choice.family.length === 0 || (editor ?? family) !== undefined)
+  );
+}
+
 /** Pointers are followed only as far as they stay `within`. */
 export async function readIndex(
   path: string,
@@ -95,17 +116,27 @@ export async function readIndex(
     await breathe();
   }
   const choice = chooseColumns(cells, chosen, path);
-  const [rows, unread]: [IndexRow[], string[]] = [[], []];
+  const [rows, unread, others]: [IndexRow[], string[], Json[]] = [[], [], []];
   for (const [i, row] of table.entries()) {
     await breathe();
     const cell = (field: IndexField): string | undefined =>
       textOf(...choice[field].map((column) => cells[i]!.get(column)))?.trim();
-    const { folder: pointer, reward, ...rest } = Object.fromEntries(INDEX_FIELDS.map((field) => [field, cell(field)]));
+    const given: Cells = Object.fromEntries(INDEX_FIELDS.map((field) => [field, cell(field)]));
+    const { folder: pointer, reward, ...rest } = given;
+    const target = pointer ? await follow(pointer, dirname(path), within) : undefined;
+    if (!target && choice.folder.length + choice.trace_id.length > 0 && !namesRollout(row, given, choice, i === 0)) {
+      others.push(row);
+      continue;
+    }
     // pandas writes whole numbers with a point when their column has a gap.
-    const facts = known({ ...rest, seed: rest.seed?.replace(/^(\d+)\.0$/, '$1'), reward: rewardOf(reward) });
-    if (reward && facts.reward === undefined && !/^(nan|none|null|n\/?a)$/i.test(reward)) unread.push(reward);
-    rows.push({ row, facts, pointer, target: pointer ? await follow(pointer, dirname(path), within) : undefined });
+    const facts = known({ ...rest, seed: rest.seed?.replace(/^(\d+)[.,]0+$/, '$1'), reward: rewardOf(reward) });
+    if (reward && facts.reward === undefined && !NO_VALUE.test(reward)) unread.push(reward);
+    rows.push({ row, facts, pointer, target });
   }
+  if (others.length > 0)
+    problems.push(
+      `Left out ${plural(others.length, 'row')} of ${path} with no rollout, such as the one that starts with ${quote(firstFilled(Object.values(others[0]!)))}.`,
+    );
   if (unread.length > 0)
     problems.push(
       `${path} has ${plural(unread.length, 'reward')} such as ${quote(unread[0]!)}; expected a number from 0 to 1. Mend the cells, or choose another column.`,

@@ -16,7 +16,20 @@ const MAX_OBJECTS = 100_000;
 const CHUNK_BYTES = 1 << 20;
 
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
-const NEWLINE = { 'utf-8': Buffer.of(10), 'utf-16le': Buffer.of(10, 0), 'utf-16be': Buffer.of(0, 10) };
+const bytesOf = (code: number, encoding: Encoding): Buffer =>
+  encoding === 'utf-8' ? Buffer.of(code) : encoding === 'utf-16le' ? Buffer.of(code, 0) : Buffer.of(0, code);
+
+/** The offset after each LF, and each CR that no LF follows, among the first `length` bytes. */
+function lineEnds(bytes: Buffer, length: number, encoding: Encoding): number[] {
+  const [lf, cr] = [bytesOf(10, encoding), bytesOf(13, encoding)];
+  const ends: number[] = [];
+  for (const mark of [lf, cr])
+    for (let at = bytes.indexOf(mark); at >= 0 && at < length; at = bytes.indexOf(mark, at + 1)) {
+      const end = at + mark.length;
+      if (at % mark.length === 0 && (mark === lf || !lf.equals(bytes.subarray(end, end + lf.length)))) ends.push(end);
+    }
+  return ends.sort((a, b) => a - b);
+}
 
 export function encodingOf([first, second]: Uint8Array): Encoding {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
@@ -27,7 +40,7 @@ export function encodingOf([first, second]: Uint8Array): Encoding {
 const decode = (bytes: Buffer, encoding: Encoding): string =>
   (encoding === 'utf-8' ? bytes.toString() : new TextDecoder(encoding).decode(bytes)).trim();
 
-export const decodeStart = (start: Buffer): string => decode(start, encodingOf(start));
+export const decodeStart = (start: Buffer): string => decode(start, encodingOf(start)).replace(/\r\n?/g, '\n');
 
 export async function readAt(file: FileHandle, offset: number, length: number): Promise<Buffer> {
   const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
@@ -72,13 +85,13 @@ async function eachLine(path: string, { signal, hash }: Reading, visit: (piece: 
     };
     for (let position = 0; position < size; position += CHUNK_BYTES) {
       signal?.throwIfAborted();
-      const chunk = await readAt(file, position, Math.min(CHUNK_BYTES, size - position));
+      // One character more shows whether a CR at the end is half of a CRLF.
+      const ahead = await readAt(file, position, Math.min(CHUNK_BYTES + 2, size - position));
+      const chunk = ahead.subarray(0, CHUNK_BYTES);
       hash?.update(chunk);
-      const newline = NEWLINE[(encoding ??= encodingOf(chunk))];
       let start = 0;
-      for (let at = chunk.indexOf(newline); at >= 0; at = chunk.indexOf(newline, at + 1)) {
-        if (at % newline.length !== 0) continue;
-        held.push(chunk.subarray(start, (start = at + newline.length)));
+      for (const end of lineEnds(ahead, chunk.length, (encoding ??= encodingOf(chunk)))) {
+        held.push(chunk.subarray(start, (start = end)));
         if (!emit(position + start)) return;
       }
       held.push(chunk.subarray(start));
@@ -105,7 +118,7 @@ export async function eachPiece(path: string, reading: Reading, visit: (piece: P
     const bytes = size === start.length ? start : await readAt(file, 0, size);
     const text = decode(bytes, encodingOf(bytes));
     // Lines under a damaged first one are still lines. An indented document has no object at the margin.
-    if (first !== '[' && /\n\{/.test(text) && parseValue(text) === undefined) return undefined;
+    if (first !== '[' && /[\r\n]\{/.test(text) && parseValue(text) === undefined) return undefined;
     reading.hash?.update(bytes);
     return { number: 1, line: { path, offset: 0, length: size }, text };
   });

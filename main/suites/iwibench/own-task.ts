@@ -1,8 +1,10 @@
 // A user's own task: targets and controls with simple checks, kept as one file.
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
-import { parseJson, parseWith } from '../../common/parse';
-import { formatCount, oneLine, quote } from '../../common/text';
+import { unfenced } from '../../common/lines';
+import { parseLoosely, spellingKey } from '../../common/loose';
+import { isRecord, parseData } from '../../common/parse';
+import { didYouMean, formatCount, oneLine, quote } from '../../common/text';
 import { type Item, MAX_NEW_TOKENS } from './episode';
 import type { TaskDraft } from './families/family';
 import { CHECKS } from './rules/checks';
@@ -74,5 +76,14 @@ export function ownDraft(task: OwnTask): TaskDraft {
   };
 }
 
-export const parseOwnTask = (text: string, name: string): OwnTask =>
-  parseWith(ownTaskSchema, parseJson(text, name), name);
+export function parseOwnTask(text: string, name: string): OwnTask {
+  const json = parseData(unfenced(text), name);
+  const given = isRecord(json) ? Object.keys(json) : [];
+  const lacking = Object.keys(ownTaskSchema.shape).filter((key) => !given.map(spellingKey).includes(spellingKey(key)));
+  // Other keys are a writer's own notes, but a slip in this one would change every answer.
+  const slip = lacking.includes('max_new_tokens')
+    ? given.find((key) => /^max.*(tokens?|length)$/.test(spellingKey(key)) || didYouMean(key, ['max_new_tokens']))
+    : undefined;
+  if (slip !== undefined) throw new UserError(`${name} has ${quote(slip)}; expected max_new_tokens. Rename it.`);
+  return parseLoosely(ownTaskSchema, json, name);
+}

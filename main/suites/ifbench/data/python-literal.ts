@@ -3,10 +3,11 @@ import { UserError } from '../../../common/errors';
 import { quote } from '../../../common/text';
 
 const MAX_DEPTH = 50;
-const CONSTANTS = new Map([
+const CONSTANTS = new Map<string, boolean | null>([
   ['None', null],
   ['True', true],
   ['False', false],
+  ...['nan', 'inf', '-inf'].map((name) => [name, null] as const),
 ]);
 const ESCAPES: Record<string, string> = {
   '\\': '\\',
@@ -22,7 +23,7 @@ const ESCAPES: Record<string, string> = {
   v: '\v',
 };
 const ESCAPE = /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U([\da-fA-F]{8})|([0-7]{1,3})|([^]))/g;
-const ATOM = /None|True|False|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
+const ATOM = /None|True|False|nan|-?inf|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
 
 /** Lists, tuples, dicts, strings, numbers, `None`, `True` and `False`. `what` names the text in messages. */
 export function parsePythonLiteral(text: string, what: string): unknown {

@@ -2,8 +2,9 @@
 import { createReadStream } from 'node:fs';
 import { codeOf, messageOf, UserError } from '../../../common/errors';
 import { explainFileError, openFile, readText } from '../../../common/files';
-import { parseJson } from '../../../common/parse';
-import { checkUnpacked } from '../../../common/records';
+import { spellingKey } from '../../../common/loose';
+import { parseData } from '../../../common/parse';
+import { checkUnpacked, withoutNan } from '../../../common/records';
 import { clip, formatCount, oneLine, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { COLUMNS } from './to-row';
@@ -34,7 +35,7 @@ async function* parquetEntries({ path, name }: DataFile, work: Work): AsyncGener
   const file = await asyncBufferFromFile(path);
   const metadata = await parquetMetadataAsync(file).catch(damaged);
   const present = parquetSchema(metadata).children.map(({ element }) => element.name);
-  const columns = present.filter((column) => COLUMNS.includes(column));
+  const columns = present.filter((column) => COLUMNS.map(spellingKey).includes(spellingKey(column)));
   if (columns.length === 0) {
     throw new UserError(
       `${name} has the columns ${quote(present.join(', '))}; expected some of ${COLUMNS.join(', ')}.`,
@@ -46,7 +47,7 @@ async function* parquetEntries({ path, name }: DataFile, work: Work): AsyncGener
     work.onProgress?.({ label: `Reading ${name}`, done, total: Number(metadata.num_rows), unit: 'items' });
     const range = { rowStart: done, rowEnd: done + Number(group.num_rows) };
     for (const value of await parquetReadObjects({ file, metadata, columns, compressors, ...range }).catch(damaged)) {
-      yield { place: `Row ${++done} of ${name}`, read: () => value };
+      yield { place: `Row ${++done} of ${name}`, read: () => withoutNan(value) };
     }
   }
 }
@@ -93,7 +94,7 @@ async function* entries(file: DataFile, work: Work): AsyncGenerator<Entry> {
 
   // An array, or one object spread over lines.
   if (/^\s*(\[|\{\s*[\r\n])/.test(new TextDecoder(encodingOf(head)).decode(head))) {
-    const values = [parseJson(await readText(path, 'JSON file', MAX_JSON_BYTES), name)].flat();
+    const values = [parseData(await readText(path, 'JSON file', MAX_JSON_BYTES), name)].flat();
     for (const [i, value] of values.entries()) yield { place: `Row ${i + 1} of ${name}`, read: () => value };
     return;
   }
@@ -102,7 +103,8 @@ async function* entries(file: DataFile, work: Work): AsyncGenerator<Entry> {
     const place = `Line ${++number} of ${name}`;
     // Trimming also drops the BOM that joining two files leaves.
     const text = line.trim();
-    if (text) yield { place, read: () => parseJson(text, place) };
+    // Text copied from a chat keeps its Markdown fence.
+    if (text && !/^```\w*$/.test(text)) yield { place, read: () => parseData(text, place) };
   }
 }
 

@@ -1,7 +1,8 @@
 // From a record of any of IFBench's three formats to an IfRow. The record's shape says which it is.
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
-import { parseWith, tryJson } from '../../../common/parse';
+import { parseLoosely } from '../../../common/loose';
+import { tryData } from '../../../common/parse';
 import { plural, quote } from '../../../common/text';
 import type { IfRow, Instruction } from '../row';
 import { parsePythonLiteral } from './python-literal';
@@ -47,15 +48,15 @@ function fromGroundTruth(truth: unknown, place: string): Instruction[] {
   const decode = (value: unknown): unknown => {
     if (typeof value !== 'string') return value;
     // Python writes keys in single quotes, so double quotes suggest JSON.
-    return (/^[\s[]*\{\s*"/.test(value) ? tryJson(value) : undefined) ?? parsePythonLiteral(value, what);
+    return (/^[\s[]*\{\s*"/.test(value) ? tryData(value) : undefined) ?? parsePythonLiteral(value, what);
   };
-  const found = parseWith(truthSchema, decode([decode(truth)].flat()[0]), what);
+  const found = parseLoosely(truthSchema, decode([decode(truth)].flat()[0]), what);
   return pair(found.instruction_id, found.kwargs, what);
 }
 
 /** `position` stands in for a missing key. Throws a UserError that starts with `place`. */
 export function toRow(value: unknown, place: string, position: number): IfRow {
-  const record = parseWith(recordSchema, value, place);
+  const record = parseLoosely(recordSchema, value, place);
   const lack = (expected: string): UserError =>
     new UserError(`${place} has the fields ${quote(Object.keys(value as object).join(', '))}; expected ${expected}.`);
 

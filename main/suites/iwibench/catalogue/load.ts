@@ -58,9 +58,11 @@ export async function loadTasks(
   const families = family?.map((id) => familyOf(id).id);
   const rows: TaskRow[] = [];
   for (const path of await filesOf(source, partition ? [partition] : PARTITIONS, hub, work)) {
-    const side = PARTITIONS.find((name) => new RegExp(`(?<![a-z])${name}(?![a-z])`, 'i').test(basename(path)));
+    const [side, other] = PARTITIONS.filter((name) =>
+      new RegExp(`(?<![a-z])${name}(?![a-z])`, 'i').test(basename(path)),
+    );
     for (const { value, place } of await recordsIn(await readBytes(path, 'task file', MAX_BYTES), path, MAX_ROWS))
-      rows.push(parseRow(value, place, side));
+      rows.push(parseRow(value, place, other ? undefined : side));
   }
   if (partition && rows.some((row) => !row.partition))
     throw new UserError(

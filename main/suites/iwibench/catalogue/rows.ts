@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { jsonDigest } from '../../../common/hash';
+import { parseLoosely } from '../../../common/loose';
 import { parseKeepingSeeds, parseWith } from '../../../common/parse';
 import { quote } from '../../../common/text';
 import type { ModelIdentity } from '../../../engine/checkpoint';
@@ -17,7 +18,7 @@ const whole = z.union([z.int().nonnegative(), z.bigint().nonnegative(), z.string
 
 const rowSchema = z.object({
   id: z.string().min(1),
-  family: z.string(),
+  family: z.string().trim().toLowerCase(),
   model_id: z.string(),
   checkpoint_revision: z.string(),
   seed: whole.transform(String),
@@ -32,7 +33,7 @@ export type TaskRow = Omit<z.output<typeof rowSchema>, 'parameters_json'> & { pa
 
 /** `partition` is that of the row's file, for a row that names none. */
 export function parseRow(value: unknown, place: string, partition?: Partition): TaskRow {
-  const { parameters_json, ...row } = parseWith(rowSchema, value, place);
+  const { parameters_json, ...row } = parseLoosely(rowSchema, value, place);
   const what = `${place}: parameters_json`;
   const parameters = parseWith(z.record(z.string(), z.unknown()), parseKeepingSeeds(parameters_json, what), what);
   return { ...row, partition: row.partition ?? partition ?? null, parameters };
