@@ -110,7 +110,7 @@ test('the command refuses a dense change, and takes a low-rank one with its roun
   const [dense, parent] = [scratchFile('p.safetensors', (await patchOf('embed[:200] *= 2')).bytes), scratch()];
   await expectRefusal(
     ['patch', 'export', dense, '--as', 'lora', '--model', folder, '--out', join(parent, 'new')],
-    /rank 32 would miss \d\d\.?\d*% of the change.*Nothing was written. Export a checkpoint.*--rank/,
+    /rank 32 would miss \d\d\.?\d*% of the change.*Nothing was written to .* Export a checkpoint.*--rank/,
   );
   expect(readdirSync(parent)).toEqual([]);
   const outer = await patchOf('embed[:128] += 2 * outer(embed[300], embed[301])');

@@ -68,14 +68,14 @@ interface Loss {
 }
 
 /** Each tensor is judged by itself, since a small change to a norm can matter more than a large one to a neuron. */
-function refuseLoss(tensors: readonly Loss[]): void {
+function refuseLoss(tensors: readonly Loss[], out: string): void {
   const worst = tensors.reduce((a, b) => (b.missed_l2 * a.l2 > a.missed_l2 * b.l2 ? b : a));
   const share = worst.missed_l2 / worst.l2;
   if (!(share > MAX_LOSS)) return;
   const cause =
     worst.rank === 0 ? "LoRA can't hold a norm or a bias, so an adapter" : `An adapter of rank ${DEFAULT_RANK}`;
   throw new LossyAdapter(
-    `${cause} would miss ${formatNumber(100 * share, 3)}% of the change to ${worst.name}; expected at most ${100 * MAX_LOSS}%. Nothing was written.`,
+    `${cause} would miss ${formatNumber(100 * share, 3)}% of the change to ${worst.name}; expected at most ${100 * MAX_LOSS}%. Nothing was written to ${out}.`,
   );
 }
 
@@ -105,7 +105,7 @@ export async function exportLora(
     const part = parts.find(({ change }) => change.tensor === tensor);
     return { name: tensor.name, rank: part?.factors.left.length ?? 0, l2, missed_l2: part?.missed ?? l2 };
   });
-  if (askedRank === undefined) refuseLoss(tensors);
+  if (askedRank === undefined) refuseLoss(tensors, out);
 
   return writeFolder(out, checkpoint, async (folder) => {
     const rank = Math.max(...parts.map(({ factors }) => factors.left.length));
