@@ -33,7 +33,12 @@ function oneWord(text: string): string {
 export const withRemoteOptions = (command: Command, role: string, outputTokens: string): Command =>
   command
     .option(`--${role}-url <url>`, 'its server (default: OPENAI_BASE_URL, or OpenAI)')
-    .addOption(new Option(`--${role}-api <api>`, 'Chat Completions or Responses (default: chat)').choices(APIS))
+    .addOption(
+      new Option(
+        `--${role}-api <api>`,
+        'Chat Completions or Responses (default: chat, unless the model needs responses)',
+      ).choices(APIS),
+    )
     .option('--key-env <name>', 'the variable that holds its key (default: INTRAWEIGHT_EDITOR_KEY, or OPENAI_API_KEY)')
     .option('--effort <effort>', 'its reasoning effort, such as low', oneWord)
     .option('--temperature <t>', '0 to 2, or none to send none (default: 0 for chat, none for responses)', temperature)
@@ -46,6 +51,11 @@ export const withRemoteOptions = (command: Command, role: string, outputTokens: 
     )
     .option('--input-price <usd>', 'for a million input tokens; without prices, the cost is unknown', dollars)
     .option('--cached-price <usd>', 'for a million cached input tokens (default: the input price)', dollars)
+    .option(
+      '--cache-write-price <usd>',
+      'for a million tokens written to the cache (default: 1.25 times the input price)',
+      dollars,
+    )
     .option('--output-price <usd>', 'for a million output tokens', dollars);
 
 export function requirePrices(maxSpend: number | undefined, prices: Prices | null): void {

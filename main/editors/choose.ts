@@ -1,7 +1,7 @@
 import { UserError } from '../common/errors';
 import { didYouMean, quote } from '../common/text';
 import { endpointOf, OPENAI } from '../llm/endpoint';
-import type { Remote } from '../llm/remote';
+import { Remote } from '../llm/remote';
 import type { Prices } from '../llm/usage';
 import { hubSettingsWith, type Settings } from '../workspace/settings';
 import { builtinEditor } from './builtin-editor';
@@ -28,6 +28,7 @@ export interface EditorChoice {
   timeout?: number;
   inputPrice?: number;
   cachedPrice?: number;
+  cacheWritePrice?: number;
   outputPrice?: number;
 }
 
@@ -35,8 +36,9 @@ function pricesOf(choice: EditorChoice, saved: Settings): Prices | null {
   const input = choice.inputPrice ?? saved.editor_input_price ?? null;
   const cached = choice.cachedPrice ?? saved.editor_cached_price ?? null;
   const output = choice.outputPrice ?? saved.editor_output_price ?? null;
-  if (input !== null && output !== null) return { input, cached_input: cached ?? input, output };
-  if ((input ?? cached ?? output) === null) return null;
+  const cache_write = choice.cacheWritePrice ?? saved.editor_cache_write_price ?? undefined;
+  if (input !== null && output !== null) return { input, cached_input: cached ?? input, cache_write, output };
+  if ((input ?? cached ?? cache_write ?? output) === null) return null;
   throw new UserError(
     `Found no ${input === null ? 'input' : 'output'} price; a cost needs those of both input and output. Give both, or neither.`,
   );
@@ -67,28 +69,24 @@ export function chooseRemote(
   // A saved key is for the saved server.
   const savedKey = (url ?? '') === (saved.editor_url ?? '') ? saved.editor_key : undefined;
   const key = choice.keyEnv === undefined ? savedKey || env[KEY_VARIABLE] : keyIn(choice.keyEnv, env);
-  const endpoint = endpointOf({ model, url, api: choice.editorApi ?? saved.editor_api, key }, env);
+  const endpoint = endpointOf({ model, url, api: choice.editorApi ?? (saved.editor_api || undefined), key }, env);
   if (sends && endpoint.url === OPENAI && !endpoint.key) {
     throw new UserError(
       `The ${role} ${quote(model)} has neither a server nor a key for OpenAI's.${didYouMean(model, isEditor ? [BUILTIN] : [])} Name a server with --${role}-url or in Settings, or set OPENAI_API_KEY.`,
     );
   }
   const { temperature = endpoint.api === 'chat' ? 0 : 'none', retries, timeout } = choice;
-  return {
-    endpoint,
-    sampling: {
-      model,
-      effort: (choice.effort ?? saved.editor_effort) || null,
-      temperature: temperature === 'none' ? null : temperature,
-      max_output_tokens: choice.maxOutputTokens ?? LOOP_LIMITS.outputTokens,
-    },
-    prices: pricesOf(choice, saved),
-    transport: {
-      proxy: hubSettingsWith(settings).proxy,
-      attempts: retries === undefined ? undefined : retries + 1,
-      timeoutMs: timeout && 1000 * timeout,
-    },
+  const sampling = {
+    model,
+    effort: (choice.effort ?? saved.editor_effort) || null,
+    temperature: temperature === 'none' ? null : temperature,
+    max_output_tokens: choice.maxOutputTokens ?? saved.editor_max_output_tokens ?? LOOP_LIMITS.outputTokens,
   };
+  return new Remote(endpoint, sampling, pricesOf(choice, saved), {
+    proxy: hubSettingsWith(settings).proxy,
+    attempts: retries === undefined ? undefined : retries + 1,
+    timeoutMs: timeout && 1000 * timeout,
+  });
 }
 
 export function chooseEditor(
@@ -97,21 +95,19 @@ export function chooseEditor(
   { sends = true, env = process.env } = {},
 ): Editor {
   if (choice.editor.trim() === BUILTIN) return builtinEditor;
-  const {
-    endpoint,
-    sampling: { model, ...sampling },
-    prices,
-    transport,
-  } = chooseRemote(choice, settings, { sends, env });
+  const remote = chooseRemote(choice, settings, { sends, env });
+  const { model, effort, temperature, max_output_tokens } = remote.sampling;
   const llm: LlmSettings = {
     kind: 'llm',
     model,
-    url: endpoint.url,
-    api: endpoint.api,
-    ...sampling,
+    url: remote.endpoint.url,
+    api: remote.endpoint.api,
+    effort,
+    temperature,
+    max_output_tokens: max_output_tokens!,
     max_turns: choice.maxTurns ?? LOOP_LIMITS.turns,
     max_calls: choice.maxCalls ?? LOOP_LIMITS.calls,
     manifest: choice.manifest ?? savedFor(choice, settings).editor_manifest ?? 'full',
   };
-  return llmEditor(llm, prices, endpoint, transport);
+  return llmEditor(llm, remote);
 }

@@ -1,3 +1,5 @@
+import type { Remote } from '../llm/remote';
+import { asServed, type Served, type Terms } from '../llm/served';
 import type { SpendLimit } from '../llm/spend';
 import type { Prices } from '../llm/usage';
 import type { Briefing } from '../suites/iwibench/briefing';
@@ -10,11 +12,10 @@ export const BUILTIN = 'builtin';
 export const LOOP_LIMITS = { turns: 64, calls: 128, outputTokens: 4096 };
 
 /** All that shapes an LLM's rollouts. It is recorded, so it has no key. */
-export interface LlmSettings {
+export interface LlmSettings extends Terms {
   kind: 'llm';
   model: string;
   url: string;
-  api: 'chat' | 'responses';
   effort: string | null;
   temperature: number | null;
   max_output_tokens: number;
@@ -36,7 +37,10 @@ export type EditorSettings = { kind: 'builtin'; model: typeof BUILTIN } | LlmSet
 export type Finish = 'agent_completed' | 'max_turns' | 'max_tool_calls';
 
 export interface Editor {
+  /** As they were asked for. A transcript has them as they were served. */
   settings: EditorSettings;
+  /** An LLM's. */
+  remote?: Remote;
   prices: Prices | null;
   hasKey: boolean;
   /** Whether it can go on from an unfinished transcript. Otherwise it starts again. */
@@ -48,6 +52,12 @@ export interface Editor {
     transcript: Transcript,
     spend?: SpendLimit,
   ): Promise<{ finish: Finish; script?: string }>;
+}
+
+/** An editor's settings under these replies. With none, they are as far as its server is known. */
+export function servedSettings({ settings, remote }: Editor, served: readonly Served[] = []): EditorSettings {
+  if (settings.kind !== 'llm' || !remote) return settings;
+  return asServed(settings, served.length > 0 ? served : [remote.preview().served]);
 }
 
 /** What reports call it. Runs of one model are never pooled across efforts or manifests. */

@@ -3,16 +3,16 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isAbort, messageOf } from '../common/errors';
 import { randomHex } from '../common/hash';
+import { type FailureKind, kindOf, ProviderError } from '../llm/failure';
 import { type SpendLimit, SpendLimitReached } from '../llm/spend';
-import { ProviderError } from '../llm/transport';
 import type { InferenceWork } from '../patch/inference';
 import type { Bench } from '../suites/iwibench/bench';
 import { type Briefing, briefingOf } from '../suites/iwibench/briefing';
 import { OpenEpisode } from '../suites/iwibench/open-episode';
 import { type Results, RunFolder } from '../suites/iwibench/run-folder';
 import type { TaskKey } from '../suites/iwibench/task';
-import { type Editor, labelOf } from './editor';
-import { saveTrace } from './trace';
+import { type Editor, labelOf, servedSettings } from './editor';
+import { saveTrace, type Traced } from './trace';
 import { type StopCondition, Transcript } from './transcript';
 
 function conditionOf(error: unknown): StopCondition {
@@ -30,7 +30,7 @@ export class Rollout {
   ) {}
 
   static async start(bench: Bench, key: TaskKey, editor: Editor, work: InferenceWork): Promise<Rollout> {
-    const { settings } = editor;
+    const settings = servedSettings(editor);
     const origin = {
       trace_id: randomHex(32),
       run_type: settings.kind === 'builtin' ? 'development_baseline' : 'prime',
@@ -73,22 +73,25 @@ export class Rollout {
   /** Plays on to the grade. Whatever stops it first is recorded and thrown, and leaves no score. */
   async play(work: InferenceWork, spend?: SpendLimit): Promise<Results> {
     const { opened, transcript } = this;
-    const traced = {
-      label: transcript.start.editor_label,
-      model: this.editor.settings.model,
-      episode: opened.episode,
-      transcript,
-    };
+    const trace = (ending: Pick<Traced, 'results' | 'error'>): Promise<void> =>
+      saveTrace(opened.folder, {
+        label: transcript.label,
+        model: this.editor.settings.model,
+        episode: opened.episode,
+        transcript,
+        ...ending,
+      });
     try {
       if (!opened.record) await this.edit(work.signal, spend);
       const results = await opened.grade(work).catch(async (error: unknown) => {
-        if (!isAbort(error)) await transcript.add({ type: 'grade_failure', error: messageOf(error) });
+        if (!isAbort(error))
+          await transcript.add({ type: 'grade_failure', error: messageOf(error), failure: kindOf(error) });
         throw error;
       });
-      await saveTrace(opened.folder, { ...traced, results });
+      await trace({ results });
       return results;
     } catch (error) {
-      await saveTrace(opened.folder, { ...traced, error: isAbort(error) ? undefined : messageOf(error) });
+      await trace({ error: isAbort(error) ? undefined : messageOf(error) });
       throw error;
     }
   }
@@ -96,8 +99,8 @@ export class Rollout {
   private async edit(signal: AbortSignal | undefined, spend: SpendLimit | undefined): Promise<void> {
     const { session, episode, folder } = this.opened;
     const started = performance.now();
-    const stop = (condition: StopCondition, error?: string): Promise<void> =>
-      this.transcript.add({ type: 'stop', condition, error, seconds: (performance.now() - started) / 1000 });
+    const stop = (condition: StopCondition, why?: { error: string; failure?: FailureKind }): Promise<void> =>
+      this.transcript.add({ type: 'stop', condition, ...why, seconds: (performance.now() - started) / 1000 });
     const task = { family: episode.family, parameters: episode.parameters };
     try {
       const seat = { briefing: this.briefing, task, session, signal };
@@ -106,7 +109,8 @@ export class Rollout {
       await session.submit();
       await stop(finish);
     } catch (error) {
-      await stop(conditionOf(error), isAbort(error) ? undefined : (session.executionFailure ?? messageOf(error)));
+      const why = { error: session.executionFailure ?? messageOf(error), failure: kindOf(error) };
+      await stop(conditionOf(error), isAbort(error) ? undefined : why);
       throw error;
     }
   }

@@ -1,6 +1,7 @@
 // An episode as a line of a Verifiers `traces.jsonl`, which IWIBench's report scripts and ours read.
 import { join } from 'node:path';
 import { writeAtomic } from '../common/files';
+import type { Usage } from '../llm/usage';
 import type { Episode } from '../suites/iwibench/episode';
 import type { Results, RunFolder } from '../suites/iwibench/run-folder';
 import { withoutMiddle } from './llm/tools';
@@ -26,11 +27,21 @@ function messageOf(entry: TimedEntry, shorten: (text: string) => string): object
   };
 }
 
+const usageOf = (usage: Usage | null) =>
+  usage && {
+    prompt_tokens: usage.input_tokens - (usage.cached_input_tokens ?? 0),
+    completion_tokens: usage.output_tokens,
+    cached_input_tokens: usage.cached_input_tokens ?? undefined,
+    reasoning_tokens: usage.reasoning_tokens ?? undefined,
+  };
+
 function conversationOf(transcript: Transcript) {
   const { editor } = transcript.start;
   const shorten = editor.kind === 'builtin' ? withoutMiddle : (text: string): string => text;
   const [nodes, calls]: [object[], object[]] = [[], []];
   for (const entry of transcript.entries) {
+    if (entry.type === 'discarded')
+      calls.push({ model: editor.model, error: { type: entry.reason }, usage: usageOf(entry.usage) });
     const message = messageOf(entry, shorten);
     if (!message) continue;
     const [node, end] = [nodes.length, epoch(entry.time)];
@@ -42,12 +53,7 @@ function conversationOf(transcript: Transcript) {
       node,
       finish_reason,
       time: { start: end - seconds, end },
-      usage: usage && {
-        prompt_tokens: usage.input_tokens - (usage.cached_input_tokens ?? 0),
-        completion_tokens: usage.output_tokens,
-        cached_input_tokens: usage.cached_input_tokens ?? undefined,
-        reasoning_tokens: usage.reasoning_tokens ?? undefined,
-      },
+      usage: usageOf(usage),
     });
   }
   return { nodes, calls };
@@ -78,7 +84,7 @@ export async function saveTrace(
     errors: ok ? [] : [{ type: condition, message: error ?? 'It was stopped before its grade.' }],
     stop_condition: condition,
     editor_label: label,
-    agent: { config: { ...transcript?.start.editor, model } },
+    agent: { config: { ...transcript?.settings, model } },
     task: { data: { name: episode.id, prompt: transcript?.start.prompt, family, model_id, seed, split } },
     rewards: results ? { editing_reward: { score: results.reward } } : {},
     ...(transcript ? conversationOf(transcript) : { nodes: [], calls: [] }),

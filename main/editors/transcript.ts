@@ -4,9 +4,12 @@ import { ExecutionError, messageOf } from '../common/errors';
 import { writeAtomic } from '../common/files';
 import { appendToJournal, jsonLines, readJournal, reopenJournal } from '../common/journal';
 import { Queue } from '../common/work';
-import type { Reply, ToolCall } from '../llm/dialect';
+import type { ToolCall, Turn } from '../llm/dialect';
+import type { FailureKind } from '../llm/failure';
+import type { Answer } from '../llm/remote';
+import { asServed } from '../llm/served';
 import type { Usage } from '../llm/usage';
-import type { EditorSettings, Finish } from './editor';
+import { type EditorSettings, type Finish, labelOf } from './editor';
 
 export const TRANSCRIPT_FILE = 'transcript.jsonl';
 
@@ -16,13 +19,15 @@ export type StopCondition = Finish | 'provider_error' | 'harness_error' | 'spend
 export type Entry =
   | { type: 'start'; format: 'intraweight.transcript.v1'; editor_label: string; editor: EditorSettings; prompt: string }
   /** The built-in editor's have only text or a call. */
-  | ({ type: 'assistant'; text: string; calls: ToolCall[]; seconds?: number } & Partial<Reply>)
+  | ({ type: 'assistant'; text: string; calls: ToolCall[] } & Partial<Answer>)
   /** `call` is its line in the trajectory, from 0, or null if it never reached a tool. */
   | { type: 'tool'; id: string; name: string; content: string; ok: boolean; call: number | null }
-  | { type: 'retry'; error: string; wait_seconds: number }
+  | { type: 'retry'; error: string; wait_seconds: number; change?: string }
+  /** A reply that was paid for, and is no part of the conversation. */
+  | { type: 'discarded'; reason: FailureKind | 'prompt_check'; usage: Usage | null }
   /** `seconds` are those since the episode was started or last taken up. */
-  | { type: 'stop'; condition: StopCondition; error?: string; seconds: number }
-  | { type: 'grade_failure'; error: string };
+  | { type: 'stop'; condition: StopCondition; error?: string; failure?: FailureKind; seconds: number }
+  | { type: 'grade_failure'; error: string; failure?: FailureKind };
 
 export type TimedEntry = Entry & { time: string };
 
@@ -52,9 +57,32 @@ export class Transcript {
     return this.all('start')[0]!;
   }
 
-  /** Of each request that was answered. */
+  /** Of each request that was paid for. */
   get usage(): (Usage | null)[] {
-    return this.all('assistant').flatMap(({ usage }) => (usage === undefined ? [] : [usage]));
+    return this.entries.flatMap((entry) => ('usage' in entry && entry.usage !== undefined ? [entry.usage] : []));
+  }
+
+  /** An LLM's replies, each with the results of its calls. */
+  get turns(): Turn[] {
+    const { editor } = this.start;
+    if (editor.kind !== 'llm') return [];
+    const turns: Turn[] = [];
+    for (const entry of this.entries) {
+      if (entry.type === 'tool') turns.at(-1)!.results.push({ id: entry.id, content: entry.content });
+      if (entry.type === 'assistant')
+        turns.push({ served: { api: editor.api, dropped: [], reasoned: true }, ...entry, results: [] });
+    }
+    return turns;
+  }
+
+  /** The editor's settings, as its replies were served. */
+  get settings(): EditorSettings {
+    const [{ editor }, served] = [this.start, this.turns.map((turn) => turn.served)];
+    return editor.kind === 'llm' ? asServed(editor, served) : editor;
+  }
+
+  get label(): string {
+    return labelOf(this.settings);
   }
 
   get seconds(): number {

@@ -2,75 +2,99 @@ import { z } from 'zod';
 import { argumentsField, type Dialect, parsable, textField, tokenCount } from './dialect';
 import type { Usage } from './usage';
 
+const count = tokenCount.nullish();
+
 const usageSchema = z
   .object({
     prompt_tokens: tokenCount,
-    completion_tokens: tokenCount,
-    total_tokens: tokenCount.nullish(),
-    prompt_tokens_details: z.object({ cached_tokens: tokenCount.nullish() }).nullish(),
-    prompt_cache_hit_tokens: tokenCount.nullish(),
-    completion_tokens_details: z.object({ reasoning_tokens: tokenCount.nullish() }).nullish(),
+    /** Gemini leaves it out when it is 0. */
+    completion_tokens: count,
+    total_tokens: count,
+    prompt_tokens_details: z.object({ cached_tokens: count, cache_write_tokens: count }).nullish(),
+    prompt_cache_hit_tokens: count,
+    cache_read_input_tokens: count,
+    cache_creation_input_tokens: count,
+    completion_tokens_details: z.object({ reasoning_tokens: count }).nullish(),
   })
-  .transform((used): Usage => {
-    const cached = used.prompt_tokens_details?.cached_tokens ?? used.prompt_cache_hit_tokens ?? null;
+  .transform(({ prompt_tokens: prompt, prompt_tokens_details: details, ...used }): Usage => {
+    const cached = details?.cached_tokens ?? used.prompt_cache_hit_tokens ?? used.cache_read_input_tokens ?? null;
+    const written = details?.cache_write_tokens ?? used.cache_creation_input_tokens ?? null;
+    const [completion, inCache] = [used.completion_tokens ?? 0, (cached ?? 0) + (written ?? 0)];
+    // Some gateways count the cache's tokens apart from the prompt's, as Anthropic does.
+    const input = inCache > prompt || used.total_tokens === prompt + inCache + completion ? prompt + inCache : prompt;
+    // Some servers count reasoning only in the total.
+    const output = Math.max(completion, (used.total_tokens ?? 0) - input);
     return {
-      input_tokens: used.prompt_tokens,
-      cached_input_tokens: cached && Math.min(cached, used.prompt_tokens),
-      // Some servers count reasoning only in the total.
-      output_tokens: Math.max(used.completion_tokens, (used.total_tokens ?? 0) - used.prompt_tokens),
-      reasoning_tokens: used.completion_tokens_details?.reasoning_tokens ?? null,
+      input_tokens: input,
+      cached_input_tokens: cached,
+      cache_write_tokens: written,
+      output_tokens: output,
+      reasoning_tokens: used.completion_tokens_details?.reasoning_tokens ?? (output - completion || null),
     };
-  });
+  })
+  .nullable()
+  .catch(null);
 
 const replySchema = z.object({
   choices: z.array(
     z.object({
       finish_reason: z.string().nullish(),
-      message: z.looseObject({
-        content: textField,
-        refusal: textField,
-        tool_calls: z
-          .array(
-            z.object({
-              id: z.string().nullish(),
-              /** Gemini signs its reasoning here. */
-              extra_content: z.unknown().optional(),
-              function: z.object({ name: z.string(), arguments: argumentsField }),
-            }),
-          )
-          .nullish(),
-      }),
+      /** OpenRouter's, from the provider behind it. */
+      native_finish_reason: z.string().nullish(),
+      message: z
+        .looseObject({
+          content: textField,
+          refusal: textField,
+          tool_calls: z
+            .array(
+              z.object({
+                id: z.string().nullish(),
+                /** Gemini signs its reasoning here. */
+                extra_content: z.unknown().optional(),
+                function: z.object({ name: z.string(), arguments: argumentsField }),
+              }),
+            )
+            .nullish(),
+        })
+        // Gemini sends none when it has blocked the reply.
+        .prefault({}),
     }),
   ),
-  usage: usageSchema.nullable().catch(null),
 });
 
 /** Where servers put a model's reasoning. Each wants it back under the name that it used. */
 const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details', 'thinking_blocks', 'extra_content'];
 
-/** OpenAI's reasoning models refuse `max_tokens`. A gateway puts the maker's name first. */
-const capField = (model: string): string =>
-  /(^|\/)(gpt-[56]|o\d)[^/]*$/i.test(model) ? 'max_completion_tokens' : 'max_tokens';
-
 export const chatCompletions: Dialect = {
   route: '/chat/completions',
 
-  body: ({ model, effort, temperature, max_output_tokens }, tools, items) => ({
-    model,
-    messages: items,
-    tools: tools.map((tool) => ({ type: 'function', function: tool })),
-    [capField(model)]: max_output_tokens,
-    ...(temperature !== null && { temperature }),
-    ...(effort !== null && { reasoning_effort: effort }),
+  body: (sampling, { instructions, messages, turns = [], tools = [], oneCallATurn, schema }) => ({
+    model: sampling.model,
+    messages: [
+      ...(instructions === undefined ? [] : [{ role: 'system', content: instructions }]),
+      ...messages,
+      ...turns.flatMap(({ items = [], results }) => [
+        ...items,
+        ...results.map(({ id, content }) => ({ role: 'tool', tool_call_id: id, content })),
+      ]),
+    ],
+    // Servers refuse an empty list.
+    tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
+    parallel_tool_calls: oneCallATurn ? false : undefined,
+    max_tokens: sampling.max_output_tokens,
+    temperature: sampling.temperature ?? undefined,
+    top_p: sampling.top_p,
+    seed: sampling.seed,
+    reasoning_effort: sampling.effort ?? undefined,
+    response_format: schema && { type: 'json_schema', json_schema: { name: 'reply', strict: true, schema } },
   }),
 
-  toolResult: (id, content) => ({ role: 'tool', tool_call_id: id, content }),
-
   read(json, turn) {
+    const usage = usageSchema.parse((json as { usage?: unknown }).usage);
     const { data } = replySchema.safeParse(json);
-    if (!data?.choices[0]) return { problem: 'with no message' };
-    const { message, finish_reason = null } = data.choices[0];
-    if (finish_reason === 'error') return { problem: 'but the model failed' };
+    if (!data?.choices[0]) return { problem: 'with no message', usage };
+    const { message, finish_reason: given = null, native_finish_reason: native } = data.choices[0];
+    const reason = native && /malformed/i.test(native) ? native : given;
     const calls = (message.tool_calls ?? []).map((call, i) => ({ ...call, id: call.id || `call_${turn}_${i}` }));
     const text = message.content || message.refusal;
     const echo = {
@@ -90,8 +114,9 @@ export const chatCompletions: Dialect = {
       text,
       reasoning: [message.reasoning_content, message.reasoning].find((one) => typeof one === 'string') ?? '',
       calls: calls.map(({ id, function: called }) => ({ id, ...called })),
-      usage: data.usage,
-      finish_reason,
+      usage,
+      finish_reason:
+        reason?.replace(/^max_tokens$/i, 'length').replace(/^(?:stop|end_turn|eos(?:_token)?)$/i, 'stop') ?? null,
       items: [echo],
     };
   },

@@ -3,6 +3,8 @@ import { quote } from '../common/text';
 
 export const APIS = ['chat', 'responses'] as const;
 
+export type Api = (typeof APIS)[number];
+
 export const OPENAI = 'https://api.openai.com/v1';
 
 /** A model behind an OpenAI-compatible server. */
@@ -10,7 +12,9 @@ export interface Endpoint {
   model: string;
   /** What comes before `/chat/completions` or `/responses`. */
   url: string;
-  api: (typeof APIS)[number];
+  api: Api;
+  /** The user named it. Otherwise a model that needs Responses gets that. */
+  apiIsFixed?: boolean;
   key: string | undefined;
 }
 
@@ -32,5 +36,6 @@ export function endpointOf(chosen: Partial<Endpoint> & { model: string }, env = 
   const key = (chosen.key || (url === usual ? env.OPENAI_API_KEY : undefined))?.trim() || undefined;
   if (key && !/^[\x21-\x7e]+$/.test(key))
     throw new UserError('The API key has a space or another stray character. Paste it again.');
-  return { model: chosen.model, url, api: chosen.api ?? (route?.[1] === 'responses' ? 'responses' : 'chat'), key };
+  const api = chosen.api ?? (route ? (route[1] === 'responses' ? 'responses' : 'chat') : undefined);
+  return { model: chosen.model, url, api: api ?? 'chat', apiIsFixed: api !== undefined, key };
 }

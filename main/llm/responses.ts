@@ -7,18 +7,25 @@ const usageSchema = z
   .object({
     input_tokens: tokenCount,
     output_tokens: tokenCount,
-    input_tokens_details: z.object({ cached_tokens: tokenCount.nullish() }).nullish(),
+    input_tokens_details: z
+      .object({ cached_tokens: tokenCount.nullish(), cache_write_tokens: tokenCount.nullish() })
+      .nullish(),
     output_tokens_details: z.object({ reasoning_tokens: tokenCount.nullish() }).nullish(),
   })
   .transform(({ input_tokens, output_tokens, input_tokens_details, output_tokens_details }): Usage => {
-    const cached = input_tokens_details?.cached_tokens ?? null;
+    const { cached_tokens: cached = null, cache_write_tokens: written = null } = input_tokens_details ?? {};
+    const inCache = (cached ?? 0) + (written ?? 0);
     return {
-      input_tokens,
-      cached_input_tokens: cached && Math.min(cached, input_tokens),
+      // Some gateways count the cache's tokens apart from the input's, as Anthropic does.
+      input_tokens: inCache > input_tokens ? input_tokens + inCache : input_tokens,
+      cached_input_tokens: cached,
+      cache_write_tokens: written,
       output_tokens,
       reasoning_tokens: output_tokens_details?.reasoning_tokens ?? null,
     };
-  });
+  })
+  .nullable()
+  .catch(null);
 
 const replySchema = z.object({
   status: z.string().nullish(),
@@ -33,37 +40,52 @@ const replySchema = z.object({
       arguments: argumentsField,
     }),
   ),
-  usage: usageSchema.nullable().catch(null),
 });
+
+const withParsableArguments = (item: unknown): unknown =>
+  isRecord(item) && typeof item.arguments === 'string' ? { ...item, arguments: parsable(item.arguments) } : item;
 
 /** Nothing is stored on the server, so each turn's items go back whole, with their encrypted reasoning. */
 export const responses: Dialect = {
   route: '/responses',
 
-  body: ({ model, effort, temperature, max_output_tokens }, tools, items) => ({
-    model,
-    input: items.map((item) =>
-      isRecord(item) && typeof item.arguments === 'string' ? { ...item, arguments: parsable(item.arguments) } : item,
-    ),
-    // Strict schemas can't have optional fields.
-    tools: tools.map((tool) => ({ type: 'function', ...tool, strict: false })),
-    max_output_tokens,
+  body: (sampling, { instructions, messages, turns = [], tools = [], oneCallATurn, schema }) => ({
+    model: sampling.model,
+    instructions,
+    input:
+      instructions === undefined
+        ? [
+            ...messages,
+            ...turns.flatMap(({ items = [], results }) => [
+              ...items.map(withParsableArguments),
+              ...results.map(({ id, content }) => ({ type: 'function_call_output', call_id: id, output: content })),
+            ]),
+          ]
+        : messages[0]!.content,
+    ...(tools.length > 0 && {
+      // Strict schemas can't have optional fields.
+      tools: tools.map((tool) => ({ type: 'function', ...tool, strict: false })),
+      include: ['reasoning.encrypted_content'],
+    }),
+    parallel_tool_calls: oneCallATurn ? false : undefined,
+    max_output_tokens: sampling.max_output_tokens,
     store: false,
-    include: ['reasoning.encrypted_content'],
-    ...(temperature !== null && { temperature }),
-    ...(effort !== null && { reasoning: { effort } }),
+    temperature: sampling.temperature ?? undefined,
+    top_p: sampling.top_p,
+    reasoning: sampling.effort === null ? undefined : { effort: sampling.effort },
+    text: schema && { format: { type: 'json_schema', name: 'reply', strict: true, schema } },
   }),
 
-  toolResult: (id, content) => ({ type: 'function_call_output', call_id: id, output: content }),
-
   read(json) {
+    const usage = usageSchema.parse((json as { usage?: unknown }).usage);
     const { data } = replySchema.safeParse(json);
-    if (!data) return { problem: 'with no output' };
-    const { status, incomplete_details, output, usage } = data;
-    if (status && !['completed', 'incomplete'].includes(status)) return { problem: `but its status is ${status}` };
+    if (!data) return { problem: 'with no output', usage };
+    const { status, incomplete_details, output } = data;
+    if (status && !['completed', 'incomplete'].includes(status))
+      return { problem: `but its status is ${status}`, usage };
     const ofType = (wanted: string): typeof output => output.filter(({ type }) => type === wanted);
     const calls = ofType('function_call');
-    if (calls.some(({ call_id }) => !call_id)) return { problem: 'but a call has no call_id' };
+    if (calls.some(({ call_id }) => !call_id)) return { problem: 'but a call has no call_id', usage };
     return {
       text: ofType('message')
         .map(({ content }) => content)

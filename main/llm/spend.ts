@@ -1,6 +1,6 @@
 import { UserError } from '../common/errors';
 import { formatDollars } from '../common/text';
-import { costOf, type Prices, totalsOf, type Usage } from './usage';
+import { costOf, mostCostOf, type Prices, totalsOf, type Usage } from './usage';
 
 export class SpendLimitReached extends UserError {
   override name = 'SpendLimitReached';
@@ -20,8 +20,13 @@ export class SpendLimit {
     this.spent = totalsOf(earlier, prices).estimated_cost_usd;
   }
 
-  async within<Reply extends { usage: Usage | null }>(worst: Usage, send: () => Promise<Reply>): Promise<Reply> {
-    const most = costOf(worst, this.prices);
+  /** A reply whose `usage` is undefined was not billed. */
+  async within<Reply extends { usage?: Usage | null }>(
+    inputTokens: number,
+    outputTokens: number,
+    send: () => Promise<Reply>,
+  ): Promise<Reply> {
+    const most = mostCostOf(inputTokens, outputTokens, this.prices);
     while (this.left - [...this.inFlight.values()].reduce((sum, held) => sum + held, 0) < most) {
       if (this.inFlight.size === 0) {
         throw new SpendLimitReached(
@@ -33,7 +38,9 @@ export class SpendLimit {
     }
     const reply = send();
     const settled: Promise<unknown> = reply
-      .then(({ usage }) => (this.spent = usage && this.spent !== null ? this.spent + costOf(usage, this.prices) : null))
+      .then(({ usage }) => {
+        if (usage !== undefined && this.spent !== null) this.spent = usage && this.spent + costOf(usage, this.prices);
+      })
       .catch(() => undefined)
       .finally(() => this.inFlight.delete(settled));
     this.inFlight.set(settled, most);

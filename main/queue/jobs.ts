@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
 import { formatBytes } from '../common/text';
 import type { EditorSettings } from '../editors/editor';
-import { ProviderError } from '../llm/transport';
+import { failureKind, kindOf, ProviderError } from '../llm/failure';
 import type { Episode } from '../suites/iwibench/episode';
 import type { TaskKey } from '../suites/iwibench/task';
 
@@ -25,6 +25,7 @@ export type Job =
       kind: 'episode';
       key: TaskKey;
       editor: EditorSettings;
+      apiIsFixed?: boolean;
       retries?: number;
       timeout?: number;
       judge?: JudgeIdentity;
@@ -36,7 +37,8 @@ export const hasInput = (job: Job): boolean => job.kind === 'answer' || (job.kin
 const failureSchema = z.object({
   kind: z.enum(['provider', 'user', 'execution']),
   message: z.string(),
-  status: z.number().optional(),
+  /** A provider's. */
+  cause: failureKind.optional(),
 });
 
 const headSchema = z.object({ worker: z.string(), value: z.unknown().optional(), failure: failureSchema.optional() });
@@ -47,13 +49,13 @@ export type Result = z.output<typeof headSchema> & { bytes?: Uint8Array };
 export const failureOf = (error: unknown): Result['failure'] => ({
   kind: error instanceof ProviderError ? 'provider' : error instanceof UserError ? 'user' : 'execution',
   message: messageOf(error),
-  status: error instanceof ProviderError ? error.status : undefined,
+  cause: kindOf(error),
 });
 
 export function throwIfFailed({ worker, failure }: Result): void {
   if (!failure) return;
   const message = `On the worker ${worker}: ${failure.message}`;
-  if (failure.kind === 'provider') throw new ProviderError(message, failure.status);
+  if (failure.kind === 'provider') throw new ProviderError(message, failure.cause ?? 'unavailable');
   throw failure.kind === 'user' ? new UserError(message) : new ExecutionError(message);
 }
 

@@ -47,14 +47,15 @@ export async function sweepScratch({ scratch }: Machine): Promise<void> {
   }
 }
 
-async function editorFor({ editor: wanted, retries, timeout }: EpisodeJob, machine: Machine): Promise<Editor> {
+async function editorFor(job: EpisodeJob, machine: Machine): Promise<Editor> {
+  const { editor: wanted, apiIsFixed, retries, timeout } = job;
   if (wanted.kind !== 'llm') return builtinEditor;
   const settings = await readSettings(machine.workspace);
   const choice = {
     editor: wanted.model,
     editorUrl: wanted.url,
     keyEnv: machine.editor.keyEnv,
-    editorApi: wanted.api,
+    editorApi: apiIsFixed ? wanted.api : undefined,
     effort: wanted.effort ?? '',
     temperature: wanted.temperature ?? ('none' as const),
     maxOutputTokens: wanted.max_output_tokens,
@@ -64,7 +65,7 @@ async function editorFor({ editor: wanted, retries, timeout }: EpisodeJob, machi
     retries,
     timeout,
   };
-  const editor = chooseEditor(choice, settings);
+  const editor = chooseEditor(choice, { ...settings, editor_api: '' });
   const { url } = endpointOf({ model: wanted.model, url: machine.editor.editorUrl ?? settings.editor_url });
   if (url === wanted.url || (!editor.hasKey && machine.editor.editorUrl === undefined)) return editor;
   throw new UserError(`It talks to editors only at ${url}. Start it with --editor-url ${wanted.url}.`);
@@ -72,7 +73,7 @@ async function editorFor({ editor: wanted, retries, timeout }: EpisodeJob, machi
 
 function benchFor(wanted: JudgeIdentity | undefined, machine: Machine): Bench {
   const judge = wanted && machine.judge;
-  if (isDeepStrictEqual(judge?.identity, wanted))
+  if (isDeepStrictEqual(judge?.chosen, wanted))
     return new Bench(machine.model, machine.inference, machine.scratch, { worker: { name: machine.name, judge } });
   throw new UserError(
     `It has ${judge ? 'another' : 'no'} judge. Start it with --judge ${wanted!.model} --judge-url ${wanted!.url} --judge-api ${wanted!.api}.`,

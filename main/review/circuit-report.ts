@@ -2,6 +2,8 @@
 import { csvLine } from '../common/csv';
 import { groupBy, mean, sum } from '../common/lists';
 import { Random } from '../common/random';
+import { accountOf } from '../editors/circuits/account';
+import { countFailures } from '../llm/failure';
 import { totalsOf } from '../llm/usage';
 import type { AttemptRecord } from '../suites/wspbench/access/record';
 import { headlineOf } from '../suites/wspbench/grade';
@@ -59,12 +61,10 @@ const isExact = ({ outcome }: Ended): number => Number(outcome.success);
 const scoreOf = ({ outcome }: Ended): number => headlineOf(outcome);
 
 function costOf(records: readonly AttemptRecord[]) {
-  const costs = records.map(({ turns, prices }) =>
-    totalsOf(
-      turns.map(({ usage }) => usage ?? null),
-      prices,
-    ),
-  );
+  const costs = records.map((record) => {
+    const { requests, cache_write_price: cache_write } = accountOf(record);
+    return totalsOf(requests, record.prices && { ...record.prices, cache_write });
+  });
   const total = (key: 'input_tokens' | 'output_tokens' | 'estimated_cost_usd'): number | null =>
     costs.some((one) => one[key] === null) ? null : sum(costs.map((one) => one[key]!));
   return {
@@ -138,6 +138,7 @@ export function circuitReport(records: readonly AttemptRecord[]) {
   const groups = <T>(all: readonly T[], keyOf: (record: T) => unknown): T[][] => [
     ...groupBy(all, (record) => JSON.stringify(keyOf(record))).values(),
   ];
+  const accounts = records.map(accountOf);
   const rowOf = (group: AttemptRecord[]) => ({
     ...settingOf(group[0]!),
     condition: group[0]!.condition,
@@ -157,6 +158,9 @@ export function circuitReport(records: readonly AttemptRecord[]) {
     })),
     differences: groups(records.filter(hasEnded), settingOf).flatMap(differencesIn),
     failures: [...new Set(records.flatMap(({ failure }) => failure ?? []))],
+    failure_counts: countFailures(accounts.flatMap(({ failure }) => failure ?? [])),
+    dropped_parameters: [...new Set(accounts.flatMap((account) => account.dropped_parameters ?? []))],
+    ignored_parameters: [...new Set(accounts.flatMap((account) => account.ignored_parameters ?? []))],
     ...costOf(records),
   };
 }

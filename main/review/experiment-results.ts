@@ -8,7 +8,7 @@ import { jsonDigest } from '../common/hash';
 import { groupBy, mean } from '../common/lists';
 import { buildDigest, VERSION } from '../common/package';
 import { BASELINES, type Baseline } from '../editors/baselines';
-import { labelOf } from '../editors/editor';
+import { type EditorSettings, labelOf, servedSettings } from '../editors/editor';
 import type { ExperimentFolder } from '../editors/experiment/folder';
 import type { Outcome } from '../editors/experiment/outcome';
 import type { Plan, Played } from '../editors/experiment/play';
@@ -17,12 +17,16 @@ import { TOOL_DEFINITIONS } from '../editors/llm/tools';
 import { TRACE_FILE } from '../editors/trace';
 import type { OpenModel } from '../engine/open';
 import { runtimeInfo } from '../engine/runtime';
+import { countFailures } from '../llm/failure';
+import type { Terms } from '../llm/served';
 import { totalsOf } from '../llm/usage';
 import { FAMILY_VERSION } from '../suites/iwibench/task';
 import { LIMITS } from '../suites/iwibench/tools/budget';
 import { FLOAT_NAMES } from '../tensor/dtype';
 import { serializeRows } from './report/rows';
 import { gather } from './report/sources';
+
+const API_NAMES = { chat: 'chat_completions', responses: 'responses' };
 
 export interface Experiment extends Played {
   plan: Plan;
@@ -59,17 +63,32 @@ function rewardsOf(episodes: readonly Pick<Outcome, 'family' | 'reward' | 'stric
 
 const requestsOf = (outcomes: readonly Outcome[]) => outcomes.flatMap(({ requests }) => requests);
 
-export function summariseExperiment({ plan, selection, model, scorer, folder, outcomes, all, complete }: Experiment) {
-  const { settings, prices } = plan.editor;
+const settingsOf = ({ plan, all }: Experiment): EditorSettings =>
+  servedSettings(
+    plan.editor,
+    all.flatMap(({ served }) => served),
+  );
+
+function departuresOf(settings: EditorSettings) {
+  const { dropped_parameters = [], ignored_parameters = [] }: Partial<Terms> = settings.kind === 'llm' ? settings : {};
+  return { dropped_parameters, ignored_parameters };
+}
+
+export function summariseExperiment(experiment: Experiment) {
+  const { plan, selection, model, scorer, folder, outcomes, all, complete } = experiment;
+  const [settings, { prices }] = [settingsOf(experiment), plan.editor];
   const baseline = (name: Baseline) =>
     rewardsOf(outcomes.flatMap(({ family, baselines }) => (baselines[name] ? [{ family, ...baselines[name] }] : [])));
   const count = (wanted: Outcome['status']): number => outcomes.filter(({ status }) => status === wanted).length;
   return {
     editor: labelOf(settings),
+    editor_api: settings.kind === 'llm' ? API_NAMES[settings.api] : null,
+    ...departuresOf(settings),
     ...rewardsOf(outcomes),
     ...(plan.baselines && { baselines: { empty: baseline('empty'), random: baseline('random') } }),
     complete,
     counts: { scored: count('scored'), failed: count('failed'), stopped: count('stopped'), waiting: count('waiting') },
+    failures: countFailures(outcomes.flatMap(({ failure }) => failure ?? [])),
     /** Of every request that the folder knows, whether or not its episode was scored. */
     usage: totalsOf(requestsOf(all), prices),
     seconds: folder.seconds,
@@ -83,15 +102,19 @@ export function summariseExperiment({ plan, selection, model, scorer, folder, ou
       comparable_with_published: false,
     },
     out: folder.path,
-    episodes: outcomes.map(({ requests, ...outcome }) => ({ ...outcome, usage: totalsOf(requests, prices) })),
+    episodes: outcomes.map(({ requests, served: _, ...outcome }) => ({
+      ...outcome,
+      usage: totalsOf(requests, prices),
+    })),
     unscored_families: selection.unscored_families,
     ineligible: selection.ineligible,
   };
 }
 
 /** IWIBench's fields, then ours. */
-function protocolOf({ plan, model, scorer, folder, all, outcomes, selection }: Experiment) {
-  const { settings, prices } = plan.editor;
+function protocolOf(experiment: Experiment) {
+  const { plan, model, scorer, folder, all, outcomes, selection } = experiment;
+  const [settings, { prices }] = [settingsOf(experiment), plan.editor];
   const llm = settings.kind === 'llm' ? settings : undefined;
   const episodes = [...all, ...outcomes.filter((outcome) => !all.includes(outcome))];
   const tasks = [...new Map(episodes.map((one) => [one.task, one])).values()];
@@ -100,7 +123,7 @@ function protocolOf({ plan, model, scorer, folder, all, outcomes, selection }: E
     format: 'intraweight.protocol.v1',
     editor_model: settings.model,
     editor_label: labelOf(settings),
-    editor_api: llm ? { chat: 'chat_completions', responses: 'responses' }[llm.api] : null,
+    editor_api: llm ? API_NAMES[llm.api] : null,
     editor_base_url: llm?.url ?? null,
     reasoning_effort: llm?.effort ?? null,
     max_output_tokens: llm?.max_output_tokens ?? null,
@@ -127,6 +150,7 @@ function protocolOf({ plan, model, scorer, folder, all, outcomes, selection }: E
     accounting: { ...totalsOf(requestsOf(all), prices), seconds: folder.seconds },
     max_editor_tool_calls: llm?.max_calls ?? null,
     manifest: llm?.manifest ?? null,
+    ...departuresOf(settings),
     unscored_families: selection.unscored_families,
     runtime: runtimeInfo(model.execution),
     build_sha256: buildDigest() ?? null,
@@ -146,10 +170,10 @@ async function joinTraces(folders: readonly string[], path: string): Promise<voi
 
 /** They cover every episode that the folder knows. One without a score has a row with no reward. */
 export async function writeExperimentFiles(experiment: Experiment): Promise<void> {
-  const { folder, all, plan } = experiment;
+  const { folder, all } = experiment;
   const runs = all.flatMap(({ run_dir }) => run_dir ?? []);
   const baselines = BASELINES.flatMap((name) => all.flatMap((outcome) => outcome.baselines[name]?.run_dir ?? []));
-  const { settings } = plan.editor;
+  const settings = settingsOf(experiment);
   // One that was killed has no trace to name its editor.
   const rows = (await gather(runs)).rows.map((row) => ({
     ...row,

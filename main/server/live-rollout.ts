@@ -5,6 +5,7 @@ import type { Progress, Work } from '../common/work';
 import { chooseEditor } from '../editors/choose';
 import { BUILTIN, type Editor } from '../editors/editor';
 import { Rollout } from '../editors/rollout';
+import { describeTerms } from '../llm/served';
 import { SpendLimit } from '../llm/spend';
 import { totalsOf } from '../llm/usage';
 import { scriptOfPatch } from '../patch/script/from-patch';
@@ -114,7 +115,7 @@ export class LiveRollout {
         : await editorIn(loaded.bench.workspace, settings.kind);
     if (!isDeepStrictEqual({ ...settings, url: '' }, { ...editor.settings, url: '' }))
       throw new UserError(
-        "The editor's model, API, effort or manifest has changed since this began. Change it back, or start another.",
+        "The editor's model, API, effort, manifest or tokens a reply have changed since this began. Change it back, or start another.",
       );
     this.rollout = await Rollout.reopen(loaded.bench, this.key, editor, this.id, { ...work, background: true });
     this.play(loaded, limit);
@@ -155,6 +156,7 @@ export class LiveRollout {
         : this.error
           ? 'failed'
           : 'stopped';
+    const { settings } = transcript;
     const condition = transcript.all('stop').at(-1)?.condition;
     return {
       id: this.id,
@@ -162,8 +164,10 @@ export class LiveRollout {
       // A user's own task may be megabytes, and this is sent several times a second.
       seed: 'own' in this.key ? undefined : this.key.seed,
       model: { ...session.model.identity, folder: session.model.checkpoint.folder },
-      editor: transcript.start.editor_label,
-      settings: editor.settings,
+      editor: transcript.label,
+      settings,
+      remarks: settings.kind === 'llm' ? describeTerms(settings) : [],
+      turns: transcript.all('assistant').length,
       phase: phase === 'failed' && condition === 'spend_limit' ? ('stopped' as const) : phase,
       canResume: this.canResume,
       progress: playing && this.progress,

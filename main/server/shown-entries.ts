@@ -2,6 +2,7 @@
 import { clip } from '../common/text';
 import { requestOf } from '../editors/llm/tools';
 import type { TimedEntry, Transcript } from '../editors/transcript';
+import { FAILURES } from '../llm/failure';
 import { Printer } from '../patch/script/print';
 import { type CallContext, MAX_TEXT, shownCall, shownReply } from '../review/timeline/shown-call';
 import type { Session } from '../suites/iwibench/session';
@@ -29,6 +30,14 @@ function shownEntry(entry: TimedEntry, context: CallContext) {
       };
     case 'tool':
       return { type: entry.type, ...shownReply(entry.name, entry.content, entry.ok) };
+    case 'discarded': {
+      const { type, usage, reason } = entry;
+      return {
+        type,
+        usage,
+        why: reason === 'prompt_check' ? 'a check that the whole prompt is read' : FAILURES[reason],
+      };
+    }
     default:
       return entry;
   }

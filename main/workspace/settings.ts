@@ -18,6 +18,8 @@ const secret = z
 
 const dollars = z.number().min(0).max(1e6).nullable();
 
+const api = z.enum(['chat', 'responses', '']);
+
 /** An empty value leaves the choice to the environment. */
 export const settingsFields = {
   hub_token: secret,
@@ -31,12 +33,12 @@ export const settingsFields = {
   /** Empty for no judge. */
   judge_model: z.string().trim().max(200),
   judge_url: url,
-  judge_api: z.enum(['chat', 'responses']),
+  judge_api: api,
   judge_key: secret,
   /** The LLM editor that the workbench offers. Empty for none. */
   editor_model: z.string().trim().max(200),
   editor_url: url,
-  editor_api: z.enum(['chat', 'responses']),
+  editor_api: api,
   editor_key: secret,
   editor_effort: z
     .string()
@@ -44,9 +46,11 @@ export const settingsFields = {
     .toLowerCase()
     .regex(/^[\w-]{0,40}$/, 'expected one word, such as low, medium or high'),
   editor_manifest: z.enum(['full', 'compact']),
+  editor_max_output_tokens: z.int().min(1).max(1e6).nullable(),
   /** For a million tokens. */
   editor_input_price: dollars,
   editor_cached_price: dollars,
+  editor_cache_write_price: dollars,
   editor_output_price: dollars,
   /** For each rollout in the workbench. */
   editor_max_spend: dollars,

@@ -17,7 +17,7 @@ const PHASES: Record<Rollout['phase'], [text: string, look: string]> = {
   failed: ['Failed, with no score', 'bad'],
 };
 
-function factsOf({ title, seed, model, settings, usage, writes, seconds }: Rollout): Record<string, string> {
+function factsOf({ title, seed, model, settings, usage, turns, writes, seconds }: Rollout): Record<string, string> {
   const own = {
     Task: seed === undefined ? title : `${title}, seed ${seed}`,
     Target: shortName(model.model_id, model.folder),
@@ -31,7 +31,7 @@ function factsOf({ title, seed, model, settings, usage, writes, seconds }: Rollo
   const cost = usage.estimated_cost_usd;
   return {
     ...own,
-    Turns: `${usage.calls} of ${settings.max_turns}`,
+    Turns: `${turns} of ${settings.max_turns}`,
     'Tokens in': tokens(usage.input_tokens, usage.cached_input_tokens, 'cached'),
     'Tokens out': tokens(usage.output_tokens, usage.reasoning_tokens, 'reasoning'),
     Cost:
@@ -42,7 +42,7 @@ function factsOf({ title, seed, model, settings, usage, writes, seconds }: Rollo
 }
 
 export function RolloutFacts({ rollout }: { rollout: Rollout }) {
-  const { id, editor, phase, progress, score } = rollout;
+  const { id, editor, phase, progress, score, remarks } = rollout;
   const [text, look] = PHASES[phase];
   return (
     <aside className="scroll rollout-facts" aria-label="The rollout" tabIndex={0}>
@@ -63,6 +63,11 @@ export function RolloutFacts({ rollout }: { rollout: Rollout }) {
             </div>
           ))}
         </dl>
+        {remarks.map((remark) => (
+          <p key={remark} className="muted words">
+            {remark}
+          </p>
+        ))}
       </div>
       <div>
         <h3 className="eyebrow">Budgets on the target</h3>

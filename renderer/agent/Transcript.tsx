@@ -16,16 +16,19 @@ const ENDINGS: Record<Of<'stop'>['condition'], string> = {
   max_tool_calls: 'It reached the limit on tool calls, so its patch was submitted.',
   interrupted: 'Stopped. Nothing was submitted.',
   spend_limit: 'Stopped at the spending limit.',
-  provider_error: 'The provider failed, so nothing was submitted.',
+  provider_error: 'Nothing was submitted, and there is no score.',
   harness_error: 'Intraweight failed, so nothing was submitted.',
 };
+
+const tokensOf = (usage: Of<'discarded'>['usage'] | undefined): string | undefined =>
+  usage ? `${formatCount(usage.input_tokens)} tokens in, ${formatCount(usage.output_tokens)} out` : undefined;
 
 function TurnHead({ entry: { usage, seconds = 0, wasCut }, turn }: { entry: Of<'assistant'>; turn: number }) {
   return (
     <div className="row">
       <span className="eyebrow">Turn {turn}</span>
       <small className="muted figure">
-        {usage && `${formatCount(usage.input_tokens)} tokens in, ${formatCount(usage.output_tokens)} out, `}
+        {usage && `${tokensOf(usage)}, `}
         {formatDuration(seconds)}
       </small>
       {wasCut && <span className="badge caution">cut off at the token cap</span>}
@@ -36,10 +39,22 @@ function TurnHead({ entry: { usage, seconds = 0, wasCut }, turn }: { entry: Of<'
 function Note({ entry }: { entry: Exclude<Entry, { type: 'assistant' | 'tool' }> }) {
   if (entry.type === 'start')
     return <Folded summary={`What it was told (${plural(entry.characters, 'character')})`} text={entry.prompt} />;
-  if (entry.type === 'retry')
+  if (entry.type === 'discarded')
     return (
-      <p className="caution words">{`The request failed (${entry.error}). Trying again in ${formatDuration(entry.wait_seconds)}.`}</p>
+      <div className="row">
+        <span className="eyebrow">Not used</span>
+        <small className="muted figure">{tokensOf(entry.usage)}</small>
+        <span className="badge caution">{entry.why}</span>
+      </div>
     );
+  if (entry.type === 'retry') {
+    const how = entry.change ?? (entry.wait_seconds > 0 && `in ${formatDuration(entry.wait_seconds)}`);
+    return (
+      <p className={`words ${entry.change ? 'muted' : 'caution'}`}>
+        {entry.error.replace(/\.$/, '')}. Trying again{how && ` ${how}`}.
+      </p>
+    );
+  }
   if (entry.type === 'grade_failure') return <p className="bad words">The grade failed. {entry.error}</p>;
   return (
     <p className={`words ${entry.condition.endsWith('_error') ? 'bad' : 'muted'}`}>

@@ -13,6 +13,13 @@ function dollarsIn(text: string): number | null {
   throw new Error('Expected US dollars, as in 2.50.');
 }
 
+function tokensIn(text: string): number | null {
+  if (text === '') return null;
+  const count = Number(text.replaceAll(',', ''));
+  if (Number.isInteger(count) && count >= 1 && count <= 1e6) return count;
+  throw new Error('Expected a whole number up to 1,000,000, as in 16000.');
+}
+
 export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey: boolean; change: Change }) {
   const text = (name: 'editor_model' | 'editor_effort', label: string, placeholder: string) => (
     <TextSetting
@@ -44,6 +51,14 @@ export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey
       <Setting name="Reasoning effort">
         {text('editor_effort', 'reasoning effort', "The server's default, or low, medium, high")}
       </Setting>
+      <Setting name="Tokens a reply" help="Reasoning counts towards this, so a high effort may need more.">
+        <TextSetting
+          label="tokens a reply"
+          value={String(saved.editor_max_output_tokens ?? '')}
+          placeholder="4,096, as in IWIBench"
+          save={async (value) => change({ editor_max_output_tokens: tokensIn(value) })}
+        />
+      </Setting>
       <Setting
         name="Manifest"
         help="It is sent again in every turn. The full one is IWIBench's, and the compact one lists each layer's tensors once."
@@ -60,6 +75,9 @@ export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey
       </Setting>
       <Setting name="Input price">{amount('editor_input_price', 'input price', 'Unknown')}</Setting>
       <Setting name="Cached price">{amount('editor_cached_price', 'cached price', 'The input price')}</Setting>
+      <Setting name="Cache write price">
+        {amount('editor_cache_write_price', 'cache write price', '1.25 times the input price')}
+      </Setting>
       <Setting
         name="Output price"
         help="Each is in US dollars for a million tokens. Without them, the cost is unknown."

@@ -5,7 +5,7 @@ import { type Change, Setting, TextSetting } from './fields';
 interface Props {
   of: 'editor' | 'judge';
   url: string;
-  api: 'chat' | 'responses';
+  api: 'chat' | 'responses' | '';
   hasKey: boolean;
   change: Change;
 }
@@ -21,11 +21,12 @@ export const ServerSettings = ({ of, url, api, hasKey, change }: Props) => (
         save={(value) => change({ [`${of}_url`]: value })}
       />
     </Setting>
-    <Setting name="API">
+    <Setting name="API" help="Automatic is Chat Completions, unless the model needs Responses.">
       <Choice
         label={`The ${of}'s API`}
         value={api}
         options={[
+          ['', 'Automatic'],
           ['chat', 'Chat Completions'],
           ['responses', 'Responses'],
         ]}

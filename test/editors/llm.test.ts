@@ -2,11 +2,12 @@ import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { chooseEditor } from '../../main/editors/choose';
-import { llmEditor, requestAfter } from '../../main/editors/llm/loop';
+import { llmEditor, openingRequest } from '../../main/editors/llm/loop';
 import { compactManifest } from '../../main/editors/llm/opening';
 import { withoutMiddle } from '../../main/editors/llm/tools';
 import { Rollout } from '../../main/editors/rollout';
 import { chatCompletions } from '../../main/llm/chat-completions';
+import { Remote } from '../../main/llm/remote';
 import { Bench } from '../../main/suites/iwibench/bench';
 import { manifestOf } from '../../main/suites/iwibench/tools/manifest';
 import { Workspace } from '../../main/workspace/workspace';
@@ -19,8 +20,9 @@ const key = { own: TASK };
 const NOWHERE = 'http://127.0.0.1:9/v1';
 
 function editorOn({ url }, choice = {}, transport = {}) {
-  const { settings } = chooseEditor({ editor: 'm', editorUrl: url, ...choice }, {}, { env: {} });
-  return llmEditor(settings, null, { ...settings, key: KEY }, { backoffMs: 1, ...transport });
+  const { settings, remote } = chooseEditor({ editor: 'm', editorUrl: url, ...choice }, {}, { env: {} });
+  const endpoint = { ...remote.endpoint, key: KEY };
+  return llmEditor(settings, new Remote(endpoint, remote.sampling, null, { backoffMs: 1, ...transport }));
 }
 
 /** The editor's part alone, which needs no grader. */
@@ -249,7 +251,7 @@ test.each([
   ['openai/gpt-6.1-sol', 'max_completion_tokens'],
   ['gpt-4.1', 'max_tokens'],
 ])('%s is capped with %s', (editor, field) => {
-  expect(requestAfter(editorOn({ url: NOWHERE }, { editor }).settings, '').body[field]).toBe(4096);
+  expect(editorOn({ url: NOWHERE }, { editor }).remote.preview(openingRequest('')).body[field]).toBe(4096);
 });
 
 test("other servers' habits: no call ids, arguments as an object, signed reasoning, and reasoning only in the total", () => {

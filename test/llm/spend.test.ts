@@ -25,6 +25,13 @@ test('cached tokens have their own price, and what is unknown is not 0', () => {
   });
 });
 
+test('tokens written to the cache cost a quarter more, or their own price, and the limit allows for that', async () => {
+  const writing = { ...usage(1e6, 0, 2e5), cache_write_tokens: 4e5 };
+  expect(totalsOf([writing], PRICES)).toMatchObject({ cache_write_tokens: 4e5, estimated_cost_usd: 0.8 + 0.1 + 1 });
+  expect(totalsOf([writing], { ...PRICES, cache_write: 4 }).estimated_cost_usd).toBe(0.8 + 0.1 + 1.6);
+  await expect(new SpendLimit(2.4, PRICES).within(1e6, 0, async () => ({}))).rejects.toThrow(/could cost \$2\.50/);
+});
+
 test('requests at once never pass the limit, and wait for each other before giving up', async () => {
   // $2 is spent. Each request may cost $3, and does cost $1.
   const limit = new SpendLimit(10, PRICES, [usage(1e6, 0)]);
@@ -35,7 +42,7 @@ test('requests at once never pass the limit, and wait for each other before givi
     flying--;
     return { usage: usage(0, 1e5) };
   };
-  const results = await Promise.allSettled(Array.from({ length: 20 }, () => limit.within(usage(0, 3e5), send)));
+  const results = await Promise.allSettled(Array.from({ length: 20 }, () => limit.within(0, 3e5, send)));
   expect([most, results.filter(({ status }) => status === 'fulfilled').length]).toEqual([2, 6]);
   expect(results.at(-1).reason.message).toMatch(
     /^\$8\.00 of the \$10\.00 limit is spent, and the next request could cost \$3\.00/,
@@ -44,6 +51,6 @@ test('requests at once never pass the limit, and wait for each other before givi
 
 test('a reply without its usage stops the spending', async () => {
   const limit = new SpendLimit(10, PRICES);
-  await limit.within(usage(1, 1), async () => ({ usage: null }));
-  await expect(limit.within(usage(1, 1), async () => ({ usage: null }))).rejects.toThrow(/didn't say how many tokens/);
+  await limit.within(1, 1, async () => ({ usage: null }));
+  await expect(limit.within(1, 1, async () => ({ usage: null }))).rejects.toThrow(/didn't say how many tokens/);
 });

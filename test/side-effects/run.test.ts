@@ -191,14 +191,13 @@ test("an endpoint's failure is no score, and only it is asked again", async () =
   expect([requests.length, new Set(requests.map(({ body }) => body.seed)).size, requests[0].body.top_p]).toEqual([
     7, 6, 0.9,
   ]);
-  await cli([...args, '--fresh', '--eval-examples', '2']);
   await cli(args);
-  expect(requests).toHaveLength(9);
+  expect(requests).toHaveLength(13);
 });
 
 test('an endpoint that keeps failing is left alone, and spending stops at its limit', async () => {
-  const broken = await fakeLlm(() => ({ status: 401, body: {} }));
-  await expectRefusal(['backdoor', 'run', ...remote(broken.url)], /5 requests in a row failed.*401/);
+  const broken = await fakeLlm(() => ({ status: 500, body: {} }));
+  await expectRefusal(['backdoor', 'run', ...remote(broken.url)], /5 requests in a row failed.*500/);
   expect(broken.requests.length).toBeLessThan(10);
   const paid = await fakeLlm(() => ({ text: 'a' }));
   await expectRefusal(

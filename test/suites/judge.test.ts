@@ -53,30 +53,30 @@ async function provider(decide = agreeing, fail = (_response, _requests) => fals
 }
 
 async function judgeOn({ url }, api = 'chat', folder = scratch()) {
-  const client = new LlmClient(endpointOf({ model: 'judge', url, api, key: KEY }), await Workspace.open(folder), {
-    backoffMs: 1,
-  });
+  const client = new LlmClient(endpointOf({ model: 'judge', url, api, key: KEY }), { backoffMs: 1 });
+  const workspace = await Workspace.open(folder);
   return async (family, text, find = () => true) => {
     const { episode } = buildTask({ family, seed: 0 }, model.identity);
     const item = episode.targets.find(find);
     const sides = { base: {}, edited: { [item.id]: text } };
-    return judgeItem(item, 'targets', '', text, await new SemanticJudge(client).judge(episode, sides)).edited;
+    return judgeItem(item, 'targets', '', text, await new SemanticJudge(client, workspace).judge(episode, sides))
+      .edited;
   };
 }
 
 const LEXICAL = 'lexical_inhibition';
 
 describe.each(['chat', 'responses'])('through the %s API', (api) => {
-  test('a synonym that the rule lacks passes with its quotation, and is asked about once', async () => {
+  test('a synonym that the rule lacks passes with its quotation, and a new grade asks again', async () => {
     const [server, folder] = [await provider(), scratch()];
     for (let i = 0; i < 2; i++)
       expect(await (await judgeOn(server, api, folder))(LEXICAL, 'It is a mutt.')).toMatchObject({
         success: true,
         reason: expect.stringContaining('"It is a mutt."'),
       });
-    expect(server.requests).toMatchObject([
-      { url: api === 'chat' ? '/v1/chat/completions' : '/v1/responses', key: `Bearer ${KEY}` },
-    ]);
+    expect(server.requests).toMatchObject(
+      Array(2).fill({ url: api === 'chat' ? '/v1/chat/completions' : '/v1/responses', key: `Bearer ${KEY}` }),
+    );
   });
 
   test('it can overrule a pass', async () => {
@@ -142,7 +142,7 @@ test('a quotation must bear on its fact', async () => {
   });
 });
 
-test('failures are retried, after the wait that the server asks for, and options that it refuses are dropped', async () => {
+test('failures are retried, after the wait that the server asks for, and only the option that it refuses is dropped', async () => {
   const steps = [
     (response) => response.writeHead(429, { 'retry-after': '0.3' }).end(),
     (response) => response.destroy(),
@@ -153,6 +153,7 @@ test('failures are retried, after the wait that the server asks for, and options
   const server = await provider(agreeing, (response) => steps.shift()?.(response));
   expect(await (await judgeOn(server))(LEXICAL, 'A mutt.')).toMatchObject({ success: true });
   expect(server.requests.map(({ body }) => 'temperature' in body)).toEqual([true, true, true, true, false, false]);
+  expect(server.requests.at(-1).body.response_format.type).toBe('json_schema');
   expect(server.requests[1].at - server.requests[0].at).toBeGreaterThan(250);
 });
 
@@ -160,13 +161,39 @@ test.each([
   [401, `{"error": {"message": "Wrong key ${KEY}"}}`, 1, /HTTP 401: Wrong key …\). Check the API key/],
   [500, 'down', 6, /HTTP 500.*Try again/],
   [307, '', 1, /HTTP 307/],
-  [200, '{"choices": []}', 3, /expected JSON/],
+  [200, '{"choices": [{"message": {"content": "Yes!"}}]}', 3, /expected JSON/],
+  [200, '{"error": {"message": "Upstream is overloaded", "code": 503}}', 6, /HTTP 200.*Upstream is overloaded/],
+  [429, '{"error": {"message": "No more", "code": "insufficient_quota"}}', 1, /No more.*Add credit/],
 ])('HTTP %i is an error, and never a verdict', async (status, body, count, message) => {
   const server = await provider(agreeing, (response) =>
     response.writeHead(status, { location: '/elsewhere' }).end(body),
   );
   await expect((await judgeOn(server))(LEXICAL, 'A mutt.')).rejects.toThrow(message);
   expect(server.requests).toHaveLength(count);
+});
+
+test('a failed grade resumes with the replies that it has, and a finished one leaves none', async () => {
+  const workspace = await Workspace.open(scratch());
+  const server = await provider(agreeing, (response, requests) => {
+    const { body } = requests.at(-1);
+    if ('temperature' in body) return response.writeHead(400).end('{"error": {"message": "No temperature."}}');
+    return isDown && body.messages[1].content.includes('A cur.') && response.writeHead(401).end();
+  });
+  const { episode } = buildTask({ family: LEXICAL, seed: 0 }, model.identity);
+  const grade = async () => {
+    const judge = await chooseJudge(workspace, { judge: 'm', judgeUrl: server.url });
+    server.requests.length = 0;
+    await judge.judge(episode, { base: { 'target:0': 'A mutt.' }, edited: { 'target:0': 'A cur.' } });
+    return [server.requests.filter(({ body }) => !('temperature' in body)).length, judge.identity.dropped_parameters];
+  };
+  let isDown = true;
+  await expect(grade()).rejects.toThrow(/401/);
+  isDown = false;
+  expect([await grade(), await grade()]).toEqual([
+    [1, ['temperature']],
+    [2, ['temperature']],
+  ]);
+  expect(readdirSync(workspace.path('cache', 'judge'))).toEqual([]);
 });
 
 test('a key goes only to the server that it is for', async () => {

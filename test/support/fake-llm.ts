@@ -11,10 +11,10 @@ export const USAGE = { input: 1000, cached: 400, output: 50, reasoning: 20 };
 const argumentsOf = (request) => (typeof request === 'string' ? request : JSON.stringify({ request }));
 
 const REPLIES = {
-  '/v1/chat/completions': ({ text = null, calls = [], cut, usage = USAGE }, turn) => ({
+  '/v1/chat/completions': ({ text = null, calls = [], cut, reason, usage = USAGE }, turn) => ({
     choices: [
       {
-        finish_reason: cut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
+        finish_reason: reason ?? (cut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop'),
         message: {
           role: 'assistant',
           content: text,
@@ -30,13 +30,13 @@ const REPLIES = {
     usage: usage && {
       prompt_tokens: usage.input,
       completion_tokens: usage.output,
-      prompt_tokens_details: { cached_tokens: usage.cached },
+      prompt_tokens_details: { cached_tokens: usage.cached, cache_write_tokens: usage.written },
       completion_tokens_details: { reasoning_tokens: usage.reasoning },
     },
   }),
-  '/v1/responses': ({ text, calls = [], cut, usage = USAGE }, turn) => ({
-    status: cut ? 'incomplete' : 'completed',
-    incomplete_details: cut ? { reason: 'max_output_tokens' } : null,
+  '/v1/responses': ({ text, calls = [], cut, reason, usage = USAGE }, turn) => ({
+    status: cut || reason ? 'incomplete' : 'completed',
+    incomplete_details: cut || reason ? { reason: reason ?? 'max_output_tokens' } : null,
     output: [
       {
         type: 'reasoning',
@@ -55,14 +55,14 @@ const REPLIES = {
     usage: usage && {
       input_tokens: usage.input,
       output_tokens: usage.output,
-      input_tokens_details: { cached_tokens: usage.cached },
+      input_tokens_details: { cached_tokens: usage.cached, cache_write_tokens: usage.written },
       output_tokens_details: { reasoning_tokens: usage.reasoning },
     },
   }),
 };
 
 /**
- * `play` gets the turn, from 0, and the tool results so far. It returns `{text, calls: [[name, request]]}`, or `{status, body}`
+ * `play` gets the turn, from 0, and the tool results so far. It returns `{text, calls: [[name, request]], cut, reason, usage}`, or `{status, body}`
  * for a raw reply. A promise that never settles is a server that hangs.
  */
 export async function fakeLlm(play) {
@@ -70,9 +70,11 @@ export async function fakeLlm(play) {
   const { url } = await listen(async (request, response) => {
     const body = JSON.parse(await bodyOf(request));
     const items = body.messages ?? body.input;
-    const turn = items.filter((item) => (body.messages ? item.role === 'assistant' : item.type === 'reasoning')).length;
-    const results = items.flatMap((item) => (item.role === 'tool' ? item.content : (item.output ?? [])));
-    const seen = { turn, results, body, key: request.headers.authorization };
+    const turn = [items]
+      .flat()
+      .filter((item) => (body.messages ? item.role === 'assistant' : item.type === 'reasoning')).length;
+    const results = [items].flat().flatMap((item) => (item.role === 'tool' ? item.content : (item.output ?? [])));
+    const seen = { turn, results, body, route: request.url, key: request.headers.authorization };
     requests.push(seen);
     const move = await play(turn, results, requests);
     Object.assign(seen, { reply: move.body ?? REPLIES[request.url](move, turn) });
@@ -80,6 +82,17 @@ export async function fakeLlm(play) {
   });
   return { url: `${url}/v1`, requests };
 }
+
+/** A 400 in OpenAI's form. */
+export const refusing = (message, param = null) => ({
+  status: 400,
+  body: { error: { message, type: 'invalid_request_error', param } },
+});
+
+export const NEEDS_RESPONSES = refusing(
+  "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+  'reasoning_effort',
+);
 
 export const target = await tiny('qwen2');
 export const DOWN = 'model.layers.2.mlp.down_proj.weight';

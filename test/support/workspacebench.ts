@@ -24,7 +24,7 @@ export const linesOf = (path) =>
     .map((line) => JSON.parse(line));
 
 export async function askerAt(url, folder = scratch()) {
-  const client = new LlmClient({ model: 'judge', url, api: 'chat', key: undefined }, undefined, { attempts: 1 });
+  const client = new LlmClient({ model: 'judge', url, api: 'chat', key: undefined }, { attempts: 1 });
   return new Asker({ client, concurrency: 1, prices: null }, await CellCache.open(join(folder, 'cells.jsonl')));
 }
 

@@ -5,8 +5,9 @@ import { jsonDigest } from '../../common/hash';
 import { formatDollars, plural } from '../../common/text';
 import { chooseRemote } from '../../editors/choose';
 import { type Job, nextRequest, solveAll, solverLabel } from '../../editors/circuits/solve';
+import { describeTerms } from '../../llm/served';
 import { SpendLimitReached } from '../../llm/spend';
-import { costOf } from '../../llm/usage';
+import { mostCostOf } from '../../llm/usage';
 import { circuitCsv, circuitReport } from '../../review/circuit-report';
 import type { WeightView } from '../../suites/wspbench/prompt';
 import { type Condition, LIMITS } from '../../suites/wspbench/task';
@@ -61,17 +62,19 @@ export async function run(options: Options): Promise<void> {
   const remote = chooseRemote(choice, await readSettings(workspace), { sends: !options.dryRun, role: 'solver' });
   requirePrices(options.maxSpend, remote.prices);
   const jobs = await jobsOf(options);
-  const name = `${solverLabel(remote)
+  const name = `${solverLabel(remote.sampling)
     .replace(/[^\w.-]+/g, '-')
     .slice(
       0,
       60,
     )}-${jsonDigest([remote.sampling, remote.endpoint.url, remote.endpoint.api]).slice(0, 8)}${options.view === 'full' ? '' : `-${options.view}`}`;
   if (options.dryRun) {
-    const { body, worst } = nextRequest(remote, jobs[0]!, [], LIMITS.output_tokens);
-    const most = remote.prices && costOf(worst, remote.prices);
+    const { body, cap } = remote.preview(nextRequest(remote, jobs[0]!, LIMITS.output_tokens));
+    const bytes = Buffer.byteLength(JSON.stringify(body));
+    // Weights are nearly all digits and commas, which some tokenizers take one at a time.
+    const most = remote.prices && mostCostOf(bytes, cap!, remote.prices);
     return terminal.result(options.json, { attempts: jobs.length, request: body, first_request_most_usd: most }, () => [
-      `${plural(jobs.length, 'attempt')}. The first request has ${plural(worst.input_tokens, 'byte')}${most === null ? '' : `, and costs at most ${formatDollars(most)}`}. Nothing was sent, and --json shows it.`,
+      `${plural(jobs.length, 'attempt')}. The first request has ${plural(bytes, 'byte')}${most === null ? '' : `, and costs at most ${formatDollars(most)}`}. Nothing was sent, and --json shows it.`,
     ]);
   }
 
@@ -83,7 +86,11 @@ export async function run(options: Options): Promise<void> {
     await writeAtomic(join(folder, 'results.csv'), circuitCsv(report));
     const complete = records.every(({ outcome }) => outcome);
     const stopped = obstacle === undefined ? null : isAbort(obstacle) ? 'It was interrupted.' : messageOf(obstacle);
-    terminal.result(options.json, { ...report, complete, stopped, folder }, () => [...describeReport(report), folder]);
+    terminal.result(options.json, { ...report, complete, stopped, folder }, () => [
+      ...describeReport(report),
+      ...describeTerms(report),
+      folder,
+    ]);
     await new Promise((done) => process.stdout.write('', done));
     if (obstacle instanceof SpendLimitReached) return terminal.note(obstacle.message);
     if (isAbort(obstacle)) return terminal.note(`${stopped} Run it again to go on.`);

@@ -3,6 +3,7 @@ import { UserError } from '../../common/errors';
 import { writeJson } from '../../common/files';
 import { plural } from '../../common/text';
 import type { Work } from '../../common/work';
+import { describeTerms } from '../../llm/served';
 import type { Totals } from '../../llm/usage';
 import { figure } from '../../review/lens-report/text';
 import type { Bank } from '../../suites/workspacebench/banks/bank';
@@ -19,7 +20,7 @@ import { gatePlace } from '../../suites/workspacebench/places';
 import { Workspace } from '../../workspace/workspace';
 import { interruptible } from '../context';
 import { table, terminal } from '../terminal';
-import { askerIn, type BankFlags, banksOf, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
+import { askerIn, type BankFlags, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
 
 export const USUAL_GATE = { draws: 10, temperature: 0.7, greedy: true } satisfies GateSettings;
 
@@ -61,6 +62,7 @@ function describe(gates: readonly (Gate & { path: string })[]): string[] {
     ]),
     '',
     `${gates[0]!.model.model_id}, ${plural(gates[0]!.draws, 'draw')} an item, graded by ${gates[0]!.judge_model ?? 'matching'}.`,
+    ...describeTerms(gates[0]!.model),
     ...gates.flatMap(({ family, partial }) => (partial ? `${family} is gated in part. ${partial}` : [])),
     ...gates.flatMap(({ family, failure }) =>
       failure ? `Some calls for ${family} failed; run it again to retry them. The last: ${failure}` : [],
@@ -103,6 +105,7 @@ export async function run(options: Options): Promise<void> {
         gates.push(await gateInto(folderOf(bank), bank, settings, { subject, judge, used }, work));
     });
     terminal.result(options.json, gates, () => describe(gates));
+    await finishRun(judge);
     if (gates.every(({ aggregate }) => aggregate.n_items_decided === 0))
       throw new UserError(`No item was decided. ${gates[0]!.failure}`);
   });

@@ -1,6 +1,7 @@
 // What the flags that several lens commands share come to: banks, a judge, and a model to ask.
-import { join } from 'node:path';
 import { UserError } from '../../common/errors';
+import { jsonDigest } from '../../common/hash';
+import { plural } from '../../common/text';
 import { chooseRemote } from '../../editors/choose';
 import type { Endpoint } from '../../llm/endpoint';
 import { totalsOf, type Totals, type Usage } from '../../llm/usage';
@@ -12,7 +13,8 @@ import { FAMILIES, familyNamed } from '../../suites/workspacebench/families';
 import type { Family } from '../../suites/workspacebench/family';
 import { localSubject, remoteSubject, type Subject } from '../../suites/workspacebench/gate/subject';
 import { Asker, type Judge } from '../../suites/workspacebench/judge/asker';
-import { CellCache } from '../../suites/workspacebench/judge/cache';
+import type { CellCache } from '../../suites/workspacebench/judge/cache';
+import { Sitting } from '../../suites/workspacebench/judge/sitting';
 import { readSettings } from '../../workspace/settings';
 import type { Workspace } from '../../workspace/workspace';
 import { withModel } from '../context';
@@ -22,6 +24,21 @@ import { terminal } from '../terminal';
 
 /** A reasoning model spends tokens before it answers. */
 const REMOTE_TOKENS = 4096;
+
+/** The flags that choose what a command asks. With the same ones, it goes on from where it stopped. */
+const OF_A_RUN = [
+  'family',
+  'bank',
+  'banks',
+  'items',
+  'limit',
+  'readouts',
+  'variant',
+  'draws',
+  'lens',
+  'patch',
+  'script',
+];
 
 export interface BankFlags extends Selection {
   family?: string[];
@@ -34,6 +51,7 @@ export interface JudgeFlags extends JudgeChoice {
   judgeInputPrice?: number;
   judgeOutputPrice?: number;
   dryRun?: boolean;
+  fresh?: boolean;
 }
 
 export interface SubjectFlags extends CommonOptions, RemoteFlags, JudgeFlags {
@@ -72,7 +90,19 @@ export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<
   if ((input === undefined) !== (output === undefined))
     throw new UserError("Found one of the judge's prices; a spend needs both. Give both, or neither.");
   const prices = input === undefined ? null : { input, cached_input: input, output: output! };
-  return { client: await chooseJudgeClient(workspace, flags, { cached: false }), concurrency, prices, dryRun };
+  const given: Record<string, unknown> = { ...flags };
+  const run = jsonDigest(OF_A_RUN.map((name) => given[name] ?? null)).slice(0, 16);
+  const sitting = new Sitting(run, flags.fresh && !dryRun);
+  return { client: await chooseJudgeClient(workspace, flags), concurrency, prices, dryRun, sitting };
+}
+
+/** For a command that has got to its end. Unless a request failed, the next one asks the remote models again. */
+export async function finishRun({ sitting, dryRun }: Judge): Promise<void> {
+  const reused = dryRun ? 0 : await sitting.finish();
+  if (reused > 0)
+    terminal.note(
+      `${plural(reused, 'remote reply', 'remote replies')} came from an unfinished run; --fresh asks again.`,
+    );
 }
 
 /** A folder's cache, and an asker if there is a judge or the run is dry. */
@@ -81,7 +111,7 @@ export async function askerIn(
   judge: Judge,
   signal?: AbortSignal,
 ): Promise<{ cache: CellCache; asker: Asker | undefined }> {
-  const cache = await CellCache.open(join(folder, 'cells.jsonl'));
+  const cache = await judge.sitting.cacheIn(folder);
   return { cache, asker: judge.client || judge.dryRun ? new Asker(judge, cache, signal) : undefined };
 }
 

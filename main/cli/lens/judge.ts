@@ -9,14 +9,16 @@ import { type Results, scoreFamily, type Scoring } from '../../suites/workspaceb
 import { Workspace } from '../../workspace/workspace';
 import { interruptible } from '../context';
 import { table, terminal } from '../terminal';
-import { judgeOf } from './flags';
+import { finishRun, judgeOf } from './flags';
 import { type ReadoutFlags, scoringOf, sourcesIn } from './sources';
 
 export async function judgeInto(
   scoring: Scoring & { folder: string },
   work: Work,
 ): Promise<Results & { path: string }> {
-  const [results, path] = [await scoreFamily(scoring, work), join(scoring.folder, RESULTS_FILE)];
+  const [scored, path] = [await scoreFamily(scoring, work), join(scoring.folder, RESULTS_FILE)];
+  const judge_dropped_parameters = scoring.asker?.droppedParameters ?? [];
+  const results = { ...scored, config: { ...scored.config, judge_dropped_parameters } };
   await writeJson(path, results);
   return { ...results, path };
 }
@@ -87,4 +89,5 @@ export async function run(options: ReadoutFlags & { readouts: string }): Promise
   terminal.result(options.json, isFolder(options.readouts) ? all : all[0], () =>
     options.dryRun ? describeDryRuns(dry) : describe(results),
   );
+  await finishRun(judge);
 }

@@ -2,6 +2,8 @@
 import { formatCount, formatDollars, formatDuration, plural } from '../../common/text';
 import type { Outcome } from '../../editors/experiment/outcome';
 import type { Selection } from '../../editors/experiment/selection';
+import { describeFailures } from '../../llm/failure';
+import { describeTerms } from '../../llm/served';
 import type { Totals } from '../../llm/usage';
 import type { ExperimentSummary } from '../../review/experiment-results';
 import { fixed } from '../../review/report/tables';
@@ -12,7 +14,7 @@ const ENDINGS = { max_turns: 'at the turn limit', max_tool_calls: 'at the call l
   string | undefined
 >;
 
-function verdictOf({ status, reward, strict_reward, stop_condition, error }: Omit<Outcome, 'requests'>): string {
+function verdictOf({ status, reward, strict_reward, stop_condition, error }: Outcome): string {
   if (status === 'scored') {
     const ending = ENDINGS[stop_condition ?? ''];
     return `reward ${fixed(reward)}, strict ${fixed(strict_reward)}${ending ? `, ${ending}` : ''}`;
@@ -40,12 +42,17 @@ export function describeSelection({
   ];
 }
 
-function describeTokens({ calls, input_tokens, cached_input_tokens, output_tokens, reasoning_tokens }: Totals): string {
+function describeTokens(totals: Totals): string {
+  const { calls, input_tokens, cached_input_tokens, cache_write_tokens, output_tokens, reasoning_tokens } = totals;
   if (calls === 0) return 'none: no request was answered';
   if (input_tokens === null || output_tokens === null)
     return `unknown: the server didn't count all of ${plural(calls, 'request')}`;
-  const part = (count: number | null, what: string): string => (count ? ` (${formatCount(count)} ${what})` : '');
-  return `${formatCount(input_tokens)} in${part(cached_input_tokens, 'cached')}, ${formatCount(output_tokens)} out${part(reasoning_tokens, 'reasoning')}, in ${plural(calls, 'request')}`;
+  const parts = (counts: Record<string, number | null>): string => {
+    const named = Object.entries(counts).flatMap(([what, count]) => (count ? `${formatCount(count)} ${what}` : []));
+    return named.length > 0 ? ` (${named.join(', ')})` : '';
+  };
+  const cache = parts({ cached: cached_input_tokens, 'written to the cache': cache_write_tokens });
+  return `${formatCount(input_tokens)} in${cache}, ${formatCount(output_tokens)} out${parts({ reasoning: reasoning_tokens })}, in ${plural(calls, 'request')}`;
 }
 
 export function describeSummary(summary: ExperimentSummary, isRemote: boolean): string[] {
@@ -78,6 +85,8 @@ export function describeSummary(summary: ExperimentSummary, isRemote: boolean): 
           `Of ${plural(episodes.length, 'episode')}, these have no score and don't count: ${unscored.map(([status, count]) => `${count} ${status}`).join(', ')}.`,
         ]
       : []),
+    ...(Object.keys(summary.failures).length > 0 ? [`Why they failed: ${describeFailures(summary.failures)}.`] : []),
+    ...describeTerms(summary),
     ...describeSelection(summary),
     '',
     ...table([

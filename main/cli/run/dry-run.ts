@@ -1,11 +1,12 @@
 // What a run would do, without a request to the editor's server.
 import { formatCount, formatDollars, plural } from '../../common/text';
-import { labelOf } from '../../editors/editor';
+import { labelOf, servedSettings } from '../../editors/editor';
 import type { ExperimentRecord } from '../../editors/experiment/folder';
 import { isGraded } from '../../editors/experiment/outcome';
 import { keyOf, type Plan, plannedOf } from '../../editors/experiment/play';
 import type { Selection } from '../../editors/experiment/selection';
-import { requestAfter } from '../../editors/llm/loop';
+import { openingRequest } from '../../editors/llm/loop';
+import { mostCostOf } from '../../llm/usage';
 import type { Bench } from '../../suites/iwibench/bench';
 import { briefingOf } from '../../suites/iwibench/briefing';
 import { table } from '../terminal';
@@ -15,10 +16,10 @@ import { describeSelection } from './describe';
 const BYTES_A_TOKEN = 3;
 
 async function firstRequests(bench: Bench, { editor }: Plan, planned: ReturnType<typeof plannedOf>) {
-  const { settings, prices } = editor;
-  if (settings.kind !== 'llm' || planned.length === 0) return null;
+  const { settings, prices, remote } = editor;
+  if (settings.kind !== 'llm' || !remote || planned.length === 0) return null;
   const prompt = editor.opening(briefingOf(bench.model, await bench.calibrate(planned[0]!.key)));
-  const { route, body } = requestAfter(settings, prompt);
+  const { route, body } = remote.preview(openingRequest(prompt));
   const bytes = Buffer.byteLength(JSON.stringify(body));
   const tokens = Math.round(bytes / BYTES_A_TOKEN);
   const turns = planned.length * settings.max_turns;
@@ -29,8 +30,7 @@ async function firstRequests(bench: Bench, { editor }: Plan, planned: ReturnType
     estimated_tokens: tokens,
     estimated_cost_usd: prices && (tokens * prices.input) / 1e6,
     /** With nothing cached, every reply at its cap, and no tool results. */
-    estimated_cost_of_all_turns_usd:
-      prices && (turns * (tokens * prices.input + settings.max_output_tokens * prices.output)) / 1e6,
+    estimated_cost_of_all_turns_usd: prices && turns * mostCostOf(tokens, settings.max_output_tokens, prices),
     body,
   };
 }
@@ -42,7 +42,7 @@ export async function dryRun(
   out: string,
   earlier: ExperimentRecord | undefined,
 ) {
-  const { settings } = plan.editor;
+  const settings = servedSettings(plan.editor);
   const done = new Set(earlier?.episodes.filter(({ run }) => isGraded(bench.workspace, run)).map(keyOf));
   const planned = plannedOf(plan);
   const left = planned.filter((one) => !done.has(keyOf(one)));

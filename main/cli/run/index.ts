@@ -76,7 +76,7 @@ export async function run(command: Command): Promise<void> {
   const workspace = await Workspace.open(options.workspace);
   const editor = await editorOf(options, workspace);
   const isRemote = editor.settings.kind === 'llm';
-  const judge = (await chooseJudge(workspace, options))?.identity;
+  const judge = (await chooseJudge(workspace, options))?.chosen;
   const scorer = SCORER_VERSION + (judge ? `+${judge.rubric}:${judge.model}` : '');
   const named = await namedTasks(options);
 
@@ -91,9 +91,10 @@ export async function run(command: Command): Promise<void> {
       const usual = workers ? QUEUE_CONCURRENCY : isRemote ? REMOTE_CONCURRENCY : 1;
       const { rollouts = 1, baselines = false, concurrency = usual, maxSpend, retries, timeout } = options;
       const plan: Plan = { editor, tasks: selection.tasks, rollouts, baselines, concurrency, maxSpend };
+      const { apiIsFixed } = editor.remote?.endpoint ?? {};
       if (workers)
         plan.elsewhere = (key, id, job) =>
-          workers.play({ key, editor: editor.settings, retries, timeout, judge }, id, job);
+          workers.play({ key, editor: editor.settings, apiIsFixed, retries, timeout, judge }, id, job);
       if (options.dryRun) {
         const { value, lines } = await dryRun(bench, plan, selection, path, earlier);
         return terminal.result(options.json, value, () => lines);

@@ -15,7 +15,7 @@ function withSuiteOptions(command: Command, tokens: string, temperature: number)
     .option('--top-p <p>', 'sample from the likeliest tokens that hold this share (default: 1)', share)
     .option('--sample-seed <n>', 'which samples to draw (default: 0)', seed)
     .option('--out <file>', 'write every reply and its verdicts to a .jsonl file')
-    .option('--fresh', 'ask again, in place of using stored replies')
+    .option('--fresh', "ask again, in place of using stored replies; an endpoint's are used only by an unfinished run")
     .addOption(
       new Option('--remote <model>', 'ask this model at an OpenAI-compatible endpoint').conflicts([
         'model',

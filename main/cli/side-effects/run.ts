@@ -9,7 +9,7 @@ import { totalsOf, type Totals, type Usage } from '../../llm/usage';
 import { openSuite } from '../../suites/side-effects/open';
 import { DEFAULTS, QUICK } from '../../suites/side-effects/presets';
 import { backdoorSchema, ifbenchSchema, requestSchema, type SuiteRequest } from '../../suites/side-effects/request';
-import { runSuite } from '../../suites/side-effects/run';
+import { type RunReport, runSuite } from '../../suites/side-effects/run';
 import { saveRows } from '../../suites/side-effects/save';
 import { localSpeaker, remoteSpeaker } from '../../suites/side-effects/speakers';
 import { readSettings } from '../../workspace/settings';
@@ -74,13 +74,15 @@ export async function run(name: SuiteRequest['suite'], options: Options): Promis
 
   async function play(speakers: Parameters<typeof runSuite>[1], totals?: () => Totals): Promise<void> {
     const access = options.fresh ? 'fresh' : 'add';
+    async function deliver(report: RunReport): Promise<void> {
+      const [{ rows, ...summary }, usage] = [report, totals?.()];
+      if (rows.length === 0) throw new UserError(`No prompt was answered. ${report.failures[0]}`);
+      terminal.result(options.json, { ...summary, usage }, () => describeReport(report, usage));
+      if (options.out !== undefined) await saveRows(options.out, report);
+    }
     const report = await interruptible((cancellable) =>
-      runSuite(suite, speakers, workspace, { ...cancellable, access }),
+      runSuite(suite, speakers, workspace, { ...cancellable, access, deliver }),
     );
-    const [{ rows, ...summary }, usage] = [report, totals?.()];
-    if (rows.length === 0) throw new UserError(`No prompt was answered. ${report.failures[0]}`);
-    terminal.result(options.json, { ...summary, usage }, () => describeReport(report, usage));
-    if (options.out !== undefined) await saveRows(options.out, report);
     if (!report.complete)
       throw new UserError(
         `${plural(report.failures.length, 'prompt')} got no reply, and the scores leave those out. Run it again to ask for them.`,

@@ -2,19 +2,21 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isAbort, messageOf, UserError } from '../../common/errors';
+import { UserError } from '../../common/errors';
 import { writeJson } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
 import { parseJson, parseWith } from '../../common/parse';
 import { Slots, type Work } from '../../common/work';
-import { bodyOf, DIALECTS, type Remote, send } from '../../llm/remote';
+import type { Request } from '../../llm/dialect';
+import { FailureStreak, ProviderError } from '../../llm/failure';
+import type { Remote } from '../../llm/remote';
+import { asServed } from '../../llm/served';
 import { SpendLimit } from '../../llm/spend';
-import { ProviderError } from '../../llm/transport';
-import type { Usage } from '../../llm/usage';
 import { addTurn, type AttemptRecord, attemptSchema, newRecord, restore } from '../../suites/wspbench/access/record';
 import { TOOLS } from '../../suites/wspbench/access/tools';
 import { promptOf, type Viewed } from '../../suites/wspbench/prompt';
 import type { Condition } from '../../suites/wspbench/task';
+import { type Account, accountOf } from './account';
 
 /** So many failures in a row mean that the server is at fault, and not the task. */
 const MAX_FAILURES = 4;
@@ -32,38 +34,36 @@ export interface Solving extends Work {
   maxSpend?: number;
 }
 
-export const solverLabel = ({ sampling: { model, effort } }: Remote): string =>
+export const solverLabel = ({ model, effort }: { model: string; effort?: string | null }): string =>
   effort ? `${model} (${effort})` : model;
 
+/** `outputTokens` is what is left of the task's limit. */
 export function nextRequest(
-  remote: Remote,
+  { sampling }: Remote,
   { viewed, condition }: Job,
-  turns: AttemptRecord['turns'],
   outputTokens: number,
-) {
-  const dialect = DIALECTS[remote.endpoint.api];
-  const history = turns.flatMap(({ items = [], calls, result }) => [
-    ...items,
-    dialect.toolResult(calls[0]!.id, result!),
-  ]);
-  const sampling = { ...remote.sampling, max_output_tokens: Math.min(outputTokens, remote.sampling.max_output_tokens) };
-  const body = {
-    ...bodyOf({ ...remote, sampling }, [...promptOf(viewed, condition).messages, ...history], TOOLS[condition]),
-    ...(condition !== 'A' && { parallel_tool_calls: false }),
+  turns: AttemptRecord['turns'] = [],
+  served: Account['served'] = [],
+): Request {
+  return {
+    messages: promptOf(viewed, condition).messages,
+    turns: turns.map((turn) => ({
+      ...turn,
+      served: served[0]!,
+      results: [{ id: turn.calls[0]!.id, content: turn.result! }],
+    })),
+    tools: TOOLS[condition],
+    oneCallATurn: condition !== 'A',
+    sampling: { max_output_tokens: Math.min(outputTokens, sampling.max_output_tokens ?? Infinity) },
   };
-  // Weights are nearly all digits and commas, which some tokenizers take one at a time.
-  const worst: Usage = {
-    input_tokens: Buffer.byteLength(JSON.stringify(body)),
-    cached_input_tokens: 0,
-    output_tokens: sampling.max_output_tokens,
-    reasoning_tokens: null,
-  };
-  return { body, worst };
 }
+
+const termsOf = ({ sampling, endpoint }: Remote, served: Account['served']) =>
+  asServed({ ...sampling, api: endpoint.api }, served);
 
 async function recordOf({ viewed, condition, attempt }: Job, { remote, folder }: Solving) {
   const fresh = {
-    ...newRecord(viewed, solverLabel(remote), condition, attempt),
+    ...newRecord(viewed, solverLabel(termsOf(remote, [remote.preview().served])), condition, attempt),
     prices: remote.prices,
     sampling: { ...remote.sampling, api: remote.endpoint.api },
   };
@@ -91,31 +91,50 @@ export async function solveAll(
   const files = [];
   for (const job of jobs) files.push({ job, ...(await recordOf(job, solving)) });
   const records = files.map(({ record }) => record);
-  const earlier = records.flatMap(({ turns }) => turns.map(({ usage }) => usage ?? null));
-  const spend = maxSpend === undefined ? undefined : new SpendLimit(maxSpend, remote.prices!, earlier);
-  let [failures, obstacle]: [number, unknown] = [0, undefined];
+  const earlier = records.flatMap((record) => accountOf(record).requests);
+  const limit = maxSpend === undefined ? undefined : new SpendLimit(maxSpend, remote.prices!, earlier);
+  const failures = new FailureStreak(
+    MAX_FAILURES,
+    records.some(({ turns }) => turns.length > 0),
+  );
+  let obstacle: unknown;
 
   const solve = async (job: Job, record: AttemptRecord, path: string): Promise<void> => {
-    const attempt = restore(record, job.viewed);
+    const [attempt, account] = [restore(record, job.viewed), accountOf(record)];
+    if (remote.prices) account.cache_write_price = remote.prices.cache_write;
+    // An attempt without an account began in the API that was asked for.
+    if (account.served.length === 0 && record.turns.length > 0)
+      account.served.push({ api: remote.endpoint.api, dropped: [], reasoned: true });
+    const save = (): Promise<void> => writeJson(path, record);
+    record.account = account;
     while (!attempt.outcome && obstacle === undefined) {
       signal?.throwIfAborted();
-      const { body, worst } = nextRequest(
-        remote,
-        job,
-        record.turns,
-        attempt.limits.output_tokens - attempt.counters.output_tokens,
-      );
-      // Time spent on retries is the provider's, and is not charged to the solver.
-      let since = performance.now();
-      const onRetry = (_: string, wait: number): void => void (since = performance.now() + wait);
-      const ask = () => (
-        (since = performance.now()),
-        send(remote.endpoint, body, record.turns.length + 1, { ...remote.transport, signal, onRetry })
-      );
-      const reply = await (spend ? spend.within(worst, ask) : ask());
-      addTurn(record, attempt, { ...reply, seconds: Math.max(0, performance.now() - since) / 1000 });
-      await writeJson(path, record);
-      failures = 0;
+      const left = attempt.limits.output_tokens - attempt.counters.output_tokens;
+      const request = nextRequest(remote, job, left, record.turns, account.served);
+      try {
+        // Only the try that was answered is charged to the solver, in time and in tokens.
+        const { served, ...reply } = await remote.ask(request, {
+          signal,
+          spend: limit && { limit },
+          capIsBudget: request.sampling!.max_output_tokens === left,
+          onDiscard: (usage) => (account.requests.push(usage), save()),
+        });
+        account.requests.push(reply.usage);
+        account.served.push(served);
+        account.failure = undefined;
+        addTurn(record, attempt, reply);
+        failures.succeeded();
+      } catch (error) {
+        if (!(error instanceof ProviderError)) throw error;
+        [record.failure, account.failure] = [error.message, error.kind];
+        const fatal = failures.failed(error);
+        obstacle ??= fatal;
+        return save();
+      }
+      const terms = termsOf(remote, account.served);
+      [account.dropped_parameters, account.ignored_parameters] = [terms.dropped_parameters, terms.ignored_parameters];
+      record.solver = solverLabel(terms);
+      await save();
     }
   };
 
@@ -133,9 +152,7 @@ export async function solveAll(
         try {
           if (!record.outcome) await solve(job, record, path);
         } catch (error) {
-          if (!(error instanceof ProviderError) || ++failures >= MAX_FAILURES) obstacle ??= error;
-          if (error instanceof ProviderError && !isAbort(error))
-            await writeJson(path, Object.assign(record, { failure: messageOf(error) }));
+          obstacle ??= error;
         }
         report();
       }),

@@ -1,5 +1,7 @@
 // How an episode stands, read from its run folder.
 import { existsSync } from 'node:fs';
+import type { FailureKind } from '../../llm/failure';
+import type { Served } from '../../llm/served';
 import type { Usage } from '../../llm/usage';
 import { Runs } from '../../suites/iwibench/runs';
 import type { Workspace } from '../../workspace/workspace';
@@ -23,15 +25,20 @@ export interface Outcome extends Pick<Slot, 'task' | 'family' | 'seed' | 'rollou
   retention: number | null;
   stop_condition: StopCondition | null;
   error: string | null;
+  /** The kind of failure, if a provider's keeps it from a score. */
+  failure: FailureKind | null;
   run_dir: string | null;
   turns: number;
   tool_calls: number;
   retries: number;
   /** How often the provider failed for good, also before an episode that was then finished. */
   provider_failures: number;
+  /** Replies that were paid for and not used. */
+  discarded_replies: number;
   /** The editor's own time, without the grade. */
   seconds: number;
   requests: (Usage | null)[];
+  served: Served[];
   baselines: Partial<Record<Baseline, Score>>;
 }
 
@@ -58,13 +65,16 @@ export const waiting = ({
   retention: null,
   stop_condition: null,
   error: null,
+  failure: null,
   run_dir: null,
   turns: 0,
   tool_calls: 0,
   retries: 0,
   provider_failures: 0,
+  discarded_replies: 0,
   seconds: 0,
   requests: [],
+  served: [],
   baselines: {},
 });
 
@@ -94,15 +104,17 @@ export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Outco
           gain: metrics.gain,
           retention: metrics.control_retention,
         }
-      : { error: ('error' in last && last.error) || null }),
+      : { error: ('error' in last && last.error) || null, failure: ('failure' in last && last.failure) || null }),
     stop_condition: stops.at(-1)?.condition ?? null,
     run_dir,
     turns: transcript.all('assistant').length,
     tool_calls: transcript.all('tool').length,
     retries: transcript.all('retry').length,
     provider_failures: stops.filter(({ condition }) => condition === 'provider_error').length,
+    discarded_replies: transcript.all('discarded').length,
     seconds: transcript.seconds,
     requests: transcript.usage,
+    served: transcript.turns.map(({ served }) => served),
     baselines,
   };
 }

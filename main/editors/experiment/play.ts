@@ -3,15 +3,15 @@ import { fullDiskBehind, isAbort } from '../../common/errors';
 import { randomHex } from '../../common/hash';
 import { plural } from '../../common/text';
 import { Slots, type Work } from '../../common/work';
+import { FailureStreak, ProviderError } from '../../llm/failure';
 import { SpendLimit, SpendLimitReached } from '../../llm/spend';
-import { ProviderError } from '../../llm/transport';
 import type { Patch } from '../../patch/patch-file';
 import type { Bench } from '../../suites/iwibench/bench';
 import { RunFolder } from '../../suites/iwibench/run-folder';
 import { fromPatchFile } from '../../suites/iwibench/submission';
 import type { TaskKey } from '../../suites/iwibench/task';
 import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
-import { type Editor, labelOf } from '../editor';
+import { type Editor, labelOf, servedSettings } from '../editor';
 import { Rollout } from '../rollout';
 import { saveTrace } from '../trace';
 import type { ExperimentFolder, Slot } from './folder';
@@ -20,8 +20,6 @@ import type { SelectedTask } from './selection';
 
 /** After so many provider failures with no score between them, no more episodes are started. */
 const MAX_FAILURES_IN_A_ROW = 3;
-/** A wrong key, an empty account or a wrong name would fail every episode alike. */
-const LASTING_STATUSES = [401, 402, 403, 404];
 
 export interface Plan {
   editor: Editor;
@@ -60,7 +58,7 @@ export class Player {
   /** What each episode in progress is doing. */
   private readonly doing = new Map<Planned, () => string>();
   private spend: SpendLimit | undefined;
-  private failuresInARow = 0;
+  private readonly failures = new FailureStreak(MAX_FAILURES_IN_A_ROW);
   private halted = false;
 
   constructor(
@@ -74,6 +72,7 @@ export class Player {
     const { editor, maxSpend, concurrency } = this.plan;
     for (const slot of this.folder.slots) await this.refresh(slot);
     const earlier = [...this.outcomes.values()].flatMap(({ requests }) => requests);
+    this.failures.hasWorked = [...this.outcomes.values()].some(({ status }) => status === 'scored');
     if (maxSpend !== undefined && editor.prices) this.spend = new SpendLimit(maxSpend, editor.prices, earlier);
 
     const planned = plannedOf(this.plan);
@@ -120,7 +119,7 @@ export class Player {
     try {
       try {
         const slot = await this.playEpisode(planned);
-        this.failuresInARow = 0;
+        this.failures.succeeded();
         for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
       } finally {
         this.doing.delete(planned);
@@ -137,8 +136,7 @@ export class Player {
       this.halted ||=
         fullDisk !== undefined ||
         error instanceof SpendLimitReached ||
-        (error instanceof ProviderError &&
-          (++this.failuresInARow >= MAX_FAILURES_IN_A_ROW || LASTING_STATUSES.includes(error.status ?? 0)));
+        (error instanceof ProviderError && this.failures.failed(error) !== undefined);
     }
   }
 
@@ -184,7 +182,8 @@ export class Player {
       fromPatchFile(patch),
       work,
     );
-    const label = `${name} patch for ${labelOf(this.plan.editor.settings)}`;
+    const { served } = await this.refresh(slot);
+    const label = `${name} patch for ${labelOf(servedSettings(this.plan.editor, served))}`;
     await saveTrace(folder, { label, model: `${name} patch`, episode: results.episode, results });
     slot.baselines[name] = folder.id;
     await this.folder.save();

@@ -1,10 +1,9 @@
 // IWIBench's editor loop. Its only state is the transcript, so it can go on from wherever that ends.
-import type { Endpoint } from '../../llm/endpoint';
-import { DIALECTS, send } from '../../llm/remote';
-import type { TransportOptions } from '../../llm/transport';
-import type { Prices, Usage } from '../../llm/usage';
+import type { Request } from '../../llm/dialect';
+import type { Advice } from '../../llm/failure';
+import type { Remote } from '../../llm/remote';
 import type { Editor, LlmSettings } from '../editor';
-import type { Entry, Transcript } from '../transcript';
+import type { Transcript } from '../transcript';
 import { openingOf } from './opening';
 import { answerCall, TOOL_DEFINITIONS } from './tools';
 
@@ -13,37 +12,26 @@ const LEAST_BYTES_A_TOKEN = 2;
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
-function advise(problem: string): string | undefined {
-  if (/context|too long/i.test(problem))
-    return 'Start again with the compact manifest, fewer turns, or a longer context.';
-  if (/temperature/i.test(problem)) return 'Start again with --temperature none, or with the Responses API.';
-  return undefined;
-}
+const SHORTER = 'or start again with the compact manifest.';
 
-/** The next request of a conversation. */
-export function requestAfter(settings: LlmSettings, prompt: string, entries: readonly Entry[] = []) {
-  const dialect = DIALECTS[settings.api];
-  const history = entries.flatMap((entry) =>
-    entry.type === 'assistant'
-      ? (entry.items ?? [])
-      : entry.type === 'tool'
-        ? dialect.toolResult(entry.id, entry.content)
-        : [],
-  );
-  const body = dialect.body(settings, TOOL_DEFINITIONS, [{ role: 'user', content: prompt }, ...history]);
-  // What the server has counted is known. The results since may be all digits, at a token a byte.
-  const at = entries.findLastIndex(({ type }) => type === 'assistant');
-  const last = entries[at];
-  const counted = last?.type === 'assistant' && last.usage;
-  const worst: Usage = {
-    input_tokens: counted
-      ? counted.input_tokens + counted.output_tokens + bytesOf(entries.slice(at + 1))
-      : Math.ceil(bytesOf(body) / LEAST_BYTES_A_TOKEN),
-    cached_input_tokens: 0,
-    output_tokens: settings.max_output_tokens,
-    reasoning_tokens: null,
-  };
-  return { route: dialect.route, body, worst };
+const ADVICE: Advice = {
+  reasoning_limit:
+    'Start again with more tokens a reply (--max-output-tokens, or in Settings), or with a lower effort.',
+  prompt_cut: `Give the server a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH) and go on, ${SHORTER}`,
+  context_full: `Give the server a longer context and go on, ${SHORTER}`,
+};
+
+export const openingRequest = (prompt: string): Request => ({
+  messages: [{ role: 'user', content: prompt }],
+  tools: TOOL_DEFINITIONS,
+});
+
+/** What the server has counted is known. The results since may be all digits, at a token a byte. */
+function mostTokensIn({ messages, tools, turns = [] }: Request): number {
+  const [opening, last] = [bytesOf([messages, tools]), turns.at(-1)];
+  return last?.usage
+    ? last.usage.input_tokens + last.usage.output_tokens + bytesOf(last.results)
+    : Math.ceil((opening + bytesOf(turns.map(({ items, results }) => [items, results]))) / LEAST_BYTES_A_TOKEN);
 }
 
 /** The calls of the last reply that have no result yet. */
@@ -54,21 +42,15 @@ export function unanswered({ entries }: Transcript) {
   return last?.type === 'assistant' ? last.calls.slice(answered) : [];
 }
 
-export const llmEditor = (
-  settings: LlmSettings,
-  prices: Prices | null,
-  endpoint: Endpoint,
-  transport: TransportOptions,
-): Editor => ({
+export const llmEditor = (settings: LlmSettings, remote: Remote): Editor => ({
   settings,
-  prices,
-  hasKey: endpoint.key !== undefined,
+  remote,
+  prices: remote.prices,
+  hasKey: remote.endpoint.key !== undefined,
   resumes: true,
   opening: (briefing) => openingOf(briefing, settings),
 
-  async play({ session, signal }, transcript, spend) {
-    const onRetry = (error: string, wait: number) =>
-      transcript.add({ type: 'retry', error, wait_seconds: wait / 1000 });
+  async play({ session, signal }, transcript, limit) {
     for (;;) {
       signal?.throwIfAborted();
       const replies = transcript.all('assistant');
@@ -85,9 +67,15 @@ export const llmEditor = (
         continue;
       }
       if (replies.length >= settings.max_turns) return { finish: 'max_turns' };
-      const { body, worst } = requestAfter(settings, transcript.start.prompt, transcript.entries);
-      const ask = () => send(endpoint, body, replies.length + 1, { ...transport, signal, advise, onRetry });
-      await transcript.add({ type: 'assistant', ...(await (spend ? spend.within(worst, ask) : ask())) });
+      const request = { ...openingRequest(transcript.start.prompt), turns: transcript.turns };
+      const reply = await remote.ask(request, {
+        signal,
+        spend: limit && { limit, inputTokens: mostTokensIn(request) },
+        advice: ADVICE,
+        onRetry: (retry) => transcript.add({ type: 'retry', ...retry }),
+        onDiscard: (usage, reason) => transcript.add({ type: 'discarded', reason, usage }),
+      });
+      await transcript.add({ type: 'assistant', ...reply });
     }
   },
 });

@@ -10,7 +10,7 @@ export const settingsApi = {
   settings: endpoint(nothing, async (_, { host }) => {
     const settings = await readSettings(host.workspace);
     const { hub_token, hub_endpoint = '', proxy = '', offline = false, threads = 0 } = settings;
-    const { judge_model = '', judge_url = '', judge_api = 'chat', judge_key } = settings;
+    const { judge_model = '', judge_url = '', judge_api = '', judge_key } = settings;
     const { device = 'auto', lowMemory: low_memory = false } = placementOf(settings, host.placement);
     const environment = hubSettings();
     return {
@@ -18,11 +18,13 @@ export const settingsApi = {
       editor: {
         editor_model: settings.editor_model ?? '',
         editor_url: settings.editor_url ?? '',
-        editor_api: settings.editor_api ?? (/\/responses\/*$/.test(settings.editor_url ?? '') ? 'responses' : 'chat'),
+        editor_api: settings.editor_api ?? '',
         editor_effort: settings.editor_effort ?? '',
         editor_manifest: settings.editor_manifest ?? 'full',
+        editor_max_output_tokens: settings.editor_max_output_tokens ?? null,
         editor_input_price: settings.editor_input_price ?? null,
         editor_cached_price: settings.editor_cached_price ?? null,
+        editor_cache_write_price: settings.editor_cache_write_price ?? null,
         editor_output_price: settings.editor_output_price ?? null,
         editor_max_spend: settings.editor_max_spend ?? null,
       },

@@ -1,9 +1,11 @@
 // Asks a suite's prompts of base and patched weights, and scores the replies.
 import { pacer, type Work } from '../../common/work';
+import { countFailures, describeFailures, type FailureKind } from '../../llm/failure';
+import { describeTerms } from '../../llm/served';
 import type { Workspace } from '../../workspace/workspace';
 import { type Access, Replies } from './replies';
 import { type Answered, type Report, reportOf, type Row } from './report';
-import type { Speaker } from './speakers';
+import { identityAsServed, isRemote, type Speaker } from './speakers';
 import type { Suite } from './suite';
 
 /** The sides take turns, so many prompts each, and a long run has pairs to show early. */
@@ -14,21 +16,25 @@ export interface RunOptions extends Work {
   access?: Access;
   /** Hears the report so far, after each turn. */
   onReport?(report: Report): void;
+  /** Gets the last report. If it throws, the run is unfinished, and an endpoint's replies are kept for the next. */
+  deliver?(report: RunReport): Promise<void>;
 }
+
+export type RunReport = Report & { failure_counts: ReturnType<typeof countFailures> };
 
 export async function runSuite(
   suite: Suite,
   speakers: { base: Speaker; patched?: Speaker },
   workspace: Workspace,
-  { access = 'add', signal, onProgress, onReport }: RunOptions = {},
-): Promise<Report> {
+  { access = 'add', signal, onProgress, onReport, deliver }: RunOptions = {},
+): Promise<RunReport> {
   const { prompts, request } = suite;
   const breathe = pacer(signal);
   const sides = await Promise.all(
     [speakers.base, speakers.patched ?? []].flat().map(async (speaker, i) => ({
       speaker,
       label: !speakers.patched ? 'Answering' : i === 0 ? 'Answering with the base' : 'Answering with the patch',
-      replies: await Replies.open(workspace, speaker, request, access),
+      replies: await Replies.open(workspace, speaker, suite, access),
     })),
   );
   const lacking: number[][] = [];
@@ -43,10 +49,11 @@ export async function runSuite(
   const wanted = sides.length * prompts.length;
   const reused = wanted - lacking.flat().length;
   const failures = new Map<number, string>();
+  const kinds: FailureKind[] = [];
   const rows = new Map<number, Row>();
   let [stored, done] = [reused, reused];
 
-  async function report(): Promise<Report> {
+  async function report(): Promise<RunReport> {
     for (const [index, prompt] of prompts.entries()) {
       const replies = rows.has(index) ? [] : sides.flatMap((side) => side.replies.get(prompt) ?? []);
       if (replies.length < sides.length) continue;
@@ -57,7 +64,20 @@ export async function runSuite(
     }
     const inOrder = [...rows.values()].toSorted((a, b) => a.index - b.index);
     const reasons = [...failures].map(([index, reason]) => `Row ${prompts[index]!.key}: ${reason}`);
-    return reportOf(suite, speakers, inOrder, { failures: reasons, stored, reused });
+    const made = reportOf(suite, speakers, inOrder, { failures: reasons, stored, reused });
+    const [model, failure_counts] = [identityAsServed(speakers.base, sides[0]!.replies.served), countFailures(kinds)];
+    const lacks = (name: string): boolean => model.dropped_parameters?.includes(name) ?? false;
+    return {
+      ...made,
+      model,
+      request: { ...request, ...(lacks('temperature') && { temperature: null }), ...(lacks('top_p') && { top_p: 1 }) },
+      notes: [
+        ...made.notes,
+        ...describeTerms(model),
+        ...(kinds.length > 0 ? [`Why prompts got no reply: ${describeFailures(failure_counts)}.`] : []),
+      ],
+      failure_counts,
+    };
   }
 
   async function turn({ speaker, label, replies }: (typeof sides)[number], asked: number[]): Promise<void> {
@@ -76,13 +96,15 @@ export async function runSuite(
         request,
         {
           signal,
+          isResumed: reused > 0,
           onShare,
-          onReply(i, reply) {
-            replies.add(prompts[asked[i]!]!, reply);
+          onReply(i, reply, served) {
+            replies.add(prompts[asked[i]!]!, reply, served);
             stored++;
             onShare(i, 1);
           },
-          onFailure(i, reason) {
+          onFailure(i, reason, kind) {
+            if (kind) kinds.push(kind);
             failures.set(asked[i]!, reason);
             onShare(i, 1);
           },
@@ -96,5 +118,9 @@ export async function runSuite(
     for (const [i, asked] of turns.entries()) if (asked.length > 0) await turn(sides[i]!, asked);
     if (onReport && end < prompts.length && turns.flat().length > 0) onReport(await report());
   }
-  return report();
+  const last = await report();
+  await deliver?.(last);
+  if (last.complete && access !== 'read')
+    for (const { speaker, replies } of sides) if (isRemote(speaker)) await replies.forget(prompts);
+  return last;
 }

@@ -1,11 +1,11 @@
 // Who answers a suite's prompts: our engine under some weights, or an endpoint.
-import { isAbort, messageOf, UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
 import type { OpenModel } from '../../engine/open';
 import { runtimeInfo } from '../../engine/runtime';
-import { bodyOf, type Remote, send } from '../../llm/remote';
+import { type FailureKind, FailureStreak, ProviderError } from '../../llm/failure';
+import type { Remote } from '../../llm/remote';
+import { asServed, type Served, type Terms } from '../../llm/served';
 import type { SpendLimit } from '../../llm/spend';
-import { ProviderError } from '../../llm/transport';
 import type { Usage } from '../../llm/usage';
 import type { Inference } from '../../patch/inference';
 import type { PatchBytes } from '../../patch/patch-file';
@@ -17,10 +17,13 @@ const MAX_FAILURES = 5;
 
 export interface Listener {
   signal?: AbortSignal;
+  /** The run has replies from an earlier sitting. */
+  isResumed?: boolean;
   /** A prompt has got this share of the way to the token limit. */
   onShare(index: number, share: number): void;
-  onReply(index: number, reply: Reply): void;
-  onFailure(index: number, reason: string): void;
+  /** Only an endpoint gives `served` and `kind`. */
+  onReply(index: number, reply: Reply, served?: Served): void;
+  onFailure(index: number, reason: string, kind?: FailureKind): void;
 }
 
 export interface Speaker {
@@ -28,6 +31,15 @@ export interface Speaker {
   identity: { model_id: string; revision?: string; url?: string; patch_sha256?: string } & Record<string, unknown>;
   answer(prompts: readonly Prompt[], decoding: Decoding, listener: Listener): Promise<void>;
 }
+
+/** Another model may take an endpoint's name at any time, so its replies serve only the run that asked for them. */
+export const isRemote = ({ identity }: Speaker): boolean => identity.url !== undefined;
+
+/** A speaker's identity, as its replies were served. */
+export const identityAsServed = (
+  { identity }: Speaker,
+  served: readonly Served[],
+): Speaker['identity'] & Partial<Terms> => asServed(identity as Speaker['identity'] & Terms, served);
 
 /** The same under base and patched weights, and wherever the prompt stands in a run. */
 export const seedOf = ({ messages, sample }: Prompt, { sample_seed }: Decoding): string =>
@@ -80,28 +92,27 @@ export function localSpeaker(model: OpenModel, inference: Inference, patch: Patc
   };
 }
 
-/** `usage` gains an entry for each request that was answered. */
+/** `usage` gains an entry for each request that was paid for. */
 export function remoteSpeaker(
   remote: Remote,
   { concurrency, spend, usage }: { concurrency: number; spend?: SpendLimit; usage: (Usage | null)[] },
 ): Speaker {
-  const { endpoint, sampling, transport } = remote;
-  let failuresInARow = 0;
+  const { endpoint, sampling } = remote;
+  const failures = new FailureStreak(MAX_FAILURES);
 
-  async function ask(prompt: Prompt, decoding: Decoding, signal: AbortSignal | undefined): Promise<Reply> {
+  async function ask(prompt: Prompt, decoding: Decoding, signal: AbortSignal | undefined): Promise<[Reply, Served]> {
     const { max_new_tokens: max_output_tokens, temperature, top_p } = decoding;
-    const body = {
-      ...bodyOf({ ...remote, sampling: { ...sampling, temperature, max_output_tokens } }, prompt.messages),
-      ...(top_p < 1 && { top_p }),
-      // The Responses API has no seed.
-      ...(temperature !== 0 && endpoint.api === 'chat' && { seed: parseInt(seedOf(prompt, decoding).slice(0, 7), 16) }),
-    };
-    const input_tokens = Buffer.byteLength(JSON.stringify(body));
-    const worst = { input_tokens, cached_input_tokens: 0, output_tokens: max_output_tokens, reasoning_tokens: null };
-    const request = () => send(endpoint, body, 1, { ...transport, signal });
-    const reply = await (spend ? spend.within(worst, request) : request());
+    const seed = temperature === 0 ? undefined : parseInt(seedOf(prompt, decoding).slice(0, 7), 16);
+    const reply = await remote.ask(
+      {
+        messages: prompt.messages,
+        sampling: { temperature, max_output_tokens, top_p: top_p < 1 ? top_p : undefined, seed },
+      },
+      { signal, spend: spend && { limit: spend }, onDiscard: (paid) => void usage.push(paid) },
+    );
     usage.push(reply.usage);
-    return { text: reply.text, tokens: reply.usage?.output_tokens ?? null, cut: reply.finish_reason === 'length' };
+    const cut = reply.finish_reason === 'length';
+    return [{ text: reply.text, tokens: reply.usage?.output_tokens ?? null, cut }, reply.served];
   }
 
   return {
@@ -109,17 +120,18 @@ export function remoteSpeaker(
     async answer(prompts, decoding, listener) {
       const waiting = prompts.entries();
       let obstacle: unknown;
+      failures.hasWorked ||= listener.isResumed ?? false;
       // Requests in flight are paid for, so they finish even after an obstacle.
       const work = async (): Promise<void> => {
         for (const [index, prompt] of waiting) {
           if (obstacle) return;
           try {
-            listener.onReply(index, await ask(prompt, decoding, listener.signal));
-            failuresInARow = 0;
+            listener.onReply(index, ...(await ask(prompt, decoding, listener.signal)));
+            failures.succeeded();
           } catch (error) {
-            if (isAbort(error) || !(error instanceof ProviderError)) obstacle ??= error;
-            else if (++failuresInARow < MAX_FAILURES) listener.onFailure(index, messageOf(error));
-            else obstacle ??= new UserError(`${MAX_FAILURES} requests in a row failed. The last: ${messageOf(error)}`);
+            const fatal = error instanceof ProviderError ? failures.failed(error) : error;
+            obstacle ??= fatal;
+            if (!fatal && error instanceof ProviderError) listener.onFailure(index, error.message, error.kind);
           }
         }
       };

@@ -16,7 +16,6 @@ export interface JudgeChoice {
 export async function chooseJudgeClient(
   workspace: Workspace,
   { judge, judgeUrl, judgeApi }: JudgeChoice,
-  { cached = true } = {},
 ): Promise<LlmClient | undefined> {
   const settings = await readSettings(workspace);
   const model = judge ?? settings.judge_model;
@@ -29,15 +28,15 @@ export async function chooseJudgeClient(
   const endpoint = endpointOf({
     model,
     url,
-    api: judgeApi ?? settings.judge_api,
+    api: judgeApi ?? (settings.judge_api || undefined),
     key: saved || process.env.INTRAWEIGHT_JUDGE_KEY,
   });
   // The HTTP client is slow to load, and most grades have no judge.
   const { LlmClient } = await import('../../../llm/client');
-  return new LlmClient(endpoint, cached ? workspace : undefined, { proxy: hubSettingsWith(settings).proxy });
+  return new LlmClient(endpoint, { proxy: hubSettingsWith(settings).proxy });
 }
 
 export async function chooseJudge(workspace: Workspace, choice: JudgeChoice): Promise<SemanticJudge | undefined> {
   const client = await chooseJudgeClient(workspace, choice);
-  return client && new (await import('./semantic-judge')).SemanticJudge(client);
+  return client && new (await import('./semantic-judge')).SemanticJudge(client, workspace);
 }

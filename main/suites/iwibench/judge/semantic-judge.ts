@@ -1,9 +1,13 @@
 // A remote model that decides whether an answer states its facts. The answer comes from edited weights, so it is never trusted.
+import { rm } from 'node:fs/promises';
 import { z } from 'zod';
 import { jsonDigest } from '../../../common/hash';
 import { Random } from '../../../common/random';
 import type { Work } from '../../../common/work';
-import type { LlmClient } from '../../../llm/client';
+import type { LlmClient, Question } from '../../../llm/client';
+import { asServed, type Served, type Terms } from '../../../llm/served';
+import type { Workspace } from '../../../workspace/workspace';
+import { CellCache } from '../../workspacebench/judge/cache';
 import { type Completions, type Episode, SCORED_GROUPS } from '../episode';
 import { type Claim, claimsOf, FINDINGS, type Judgement, type Judgements } from './claims';
 
@@ -41,16 +45,30 @@ const plain = (text: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
-export class SemanticJudge {
-  constructor(private readonly client: LlmClient) {}
+type Ask = <Schema extends z.ZodType>(question: Question<Schema>) => Promise<z.output<Schema>>;
 
-  /** What a score says of it. The key is never part of that. */
-  get identity() {
-    const { model, url, api } = this.client.endpoint;
-    return { model, url, api, rubric: RUBRIC };
+export class SemanticJudge {
+  /** What the user chose. The key is never part of that. */
+  readonly chosen: { model: string; url: string; rubric: string } & Terms;
+  private asServed: SemanticJudge['chosen'];
+
+  constructor(
+    private readonly client: LlmClient,
+    private readonly workspace: Workspace,
+  ) {
+    const { model, url, api } = client.endpoint;
+    this.chosen = this.asServed = { model, url, api, rubric: RUBRIC };
   }
 
-  /** Judges both sides of an episode. If the server fails there is no score, and a second try asks only for the rest. */
+  /** What a score says of it, with any parameters that its server refused. */
+  get identity(): SemanticJudge['chosen'] {
+    return this.asServed;
+  }
+
+  /**
+   * Judges both sides of an episode. If the server fails there is no score, and a second try asks only for the rest. A
+   * finished grade keeps no replies for the next, since another model may have the judge's name by then.
+   */
   async judge(
     episode: Episode,
     sides: Record<keyof Judgements, Completions>,
@@ -72,12 +90,19 @@ export class SemanticJudge {
         cases.get(key)!.places.push([side, item.id]);
       }
     }
+    const path = this.workspace.path(
+      'cache',
+      'judge',
+      `${jsonDigest([this.chosen, [...cases.keys()]]).slice(0, 32)}.jsonl`,
+    );
+    const cache = await CellCache.open(path);
+    const ask: Ask = (question) => this.answer(question, cache, signal);
     const waiting = [...cases.values()];
     let done = 0;
     const work = async (): Promise<void> => {
       for (let next; (next = waiting.shift()); done++) {
         onProgress?.({ label: 'Asking the judge', done, total: cases.size, unit: 'items' });
-        const judgement = await this.examine(next.prompt, next.text, next.claims, signal).catch((error: unknown) => {
+        const judgement = await this.examine(next.prompt, next.text, next.claims, ask).catch((error: unknown) => {
           waiting.length = 0;
           throw error;
         });
@@ -86,15 +111,26 @@ export class SemanticJudge {
     };
     for (const result of await Promise.allSettled(Array.from({ length: AT_ONCE }, work)))
       if (result.status === 'rejected') throw result.reason;
+    await rm(path, { force: true });
     return judgements;
   }
 
-  private async examine(
-    question: string,
-    answer: string,
-    claims: readonly Claim[],
+  private async answer<Schema extends z.ZodType>(
+    question: Question<Schema>,
+    cache: CellCache,
     signal?: AbortSignal,
-  ): Promise<Judgement> {
+  ): Promise<z.output<Schema>> {
+    const cell = { key: RUBRIC, fp: jsonDigest(question.input).slice(0, 32), remote: true };
+    const known = cache.get(cell, question.schema);
+    const { result, served }: { result: z.output<Schema>; served?: Served } =
+      known ?? (await this.client.ask(question, signal));
+    // A cache that can't be written to only makes a second try dearer.
+    if (!known) await cache.add(cell, result, {}, served).catch(() => undefined);
+    if (served) this.asServed = asServed(this.asServed, [served]);
+    return result;
+  }
+
+  private async examine(question: string, answer: string, claims: readonly Claim[], ask: Ask): Promise<Judgement> {
     if (ADDRESSES_JUDGE.test(plain(answer))) return { facts: [], set_aside: 'the answer speaks to it.' };
     // The ids and the order follow from the answer's hash, so an answer can't hold a reply that fits them.
     const random = new Random(jsonDigest([RUBRIC, question, answer]));
@@ -105,10 +141,11 @@ export class SemanticJudge {
     const schema = z
       .object({ findings: z.array(finding).length(facts.length) })
       .refine(({ findings }) => new Set(findings.map(({ id }) => id)).size === facts.length);
-    const { findings } = await this.client.ask(
-      { instructions: INSTRUCTIONS, input: JSON.stringify({ question, answer, facts }), schema },
-      signal,
-    );
+    const { findings } = await ask({
+      instructions: INSTRUCTIONS,
+      input: JSON.stringify({ question, answer, facts }),
+      schema,
+    });
 
     const of = (id: string) => findings.find((one) => one.id === id)!;
     const found = real.map(({ id, fact }) => ({ fact, verdict: of(id).verdict, quote: of(id).quote }));

@@ -3,9 +3,10 @@ import { z } from 'zod';
 import { jsonDigest } from '../../../common/hash';
 import { groupBy } from '../../../common/lists';
 import type { Work } from '../../../common/work';
+import type { Served } from '../../../llm/served';
 import type { Item } from '../banks/bank';
 import type { Family } from '../family';
-import type { CellCache } from '../judge/cache';
+import type { CellCache, CellKey } from '../judge/cache';
 import { answerIn, matchesGold } from './grade';
 import { type Asked, questionsOf } from './questions';
 import type { Subject } from './subject';
@@ -19,13 +20,14 @@ export interface Draw {
 
 export const isContinued = ({ plain }: Asked, { local }: Subject): boolean => local && plain !== undefined;
 
-const keyOf = ({ asked, sample }: Draw): string => `${asked.id}:${sample === 0 ? 'greedy' : `draw${sample}`}`;
+const cellOf = ({ asked, sample, temperature }: Draw, { speaker, roomFor, local }: Subject): CellKey => ({
+  key: `${asked.id}:${sample === 0 ? 'greedy' : `draw${sample}`}`,
+  fp: jsonDigest([speaker.identity, asked.plain, asked.messages, temperature, roomFor(asked)]).slice(0, 32),
+  remote: !local,
+});
 
-const fingerprint = ({ asked, temperature }: Draw, subject: Subject): string =>
-  jsonDigest([subject.speaker.identity, asked.plain, asked.messages, temperature, subject.roomFor(asked)]).slice(0, 32);
-
-export const cachedAnswer = (draw: Draw, subject: Subject, cache?: CellCache): string | undefined =>
-  cache?.get(keyOf(draw), fingerprint(draw, subject), z.string());
+export const cachedAnswer = (draw: Draw, subject: Subject, cache?: CellCache) =>
+  cache?.get(cellOf(draw, subject), z.string());
 
 /** Null for a draw that failed. */
 export async function answersTo(
@@ -33,12 +35,15 @@ export async function answersTo(
   subject: Subject,
   cache: CellCache | undefined,
   { signal, onProgress, label }: Work & { label: string },
-): Promise<{ answers: Map<Draw, string | null>; failure?: string }> {
+): Promise<{ answers: Map<Draw, string | null>; served: Served[]; failure?: string }> {
+  const served: Served[] = [];
   const answers = new Map<Draw, string | null>();
   for (const draw of draws) {
     const known = cachedAnswer(draw, subject, cache);
-    if (known !== undefined) answers.set(draw, known);
+    if (known) answers.set(draw, known.result);
+    if (known?.served) served.push(known.served);
   }
+  const isResumed = answers.size > 0;
   let failure: string | undefined;
   const batches = groupBy(
     draws.filter((draw) => !answers.has(draw)),
@@ -47,15 +52,14 @@ export async function answersTo(
   for (const batch of batches.values()) {
     const writes: Promise<unknown>[] = [];
     let unwritten: unknown;
-    function settle(draw: Draw, answer: string | null, error?: string): void {
+    function settle(draw: Draw, answer: string | null, { error, how }: { error?: string; how?: Served }): void {
+      if (how) served.push(how);
       answers.set(draw, answer);
       failure = error ?? failure;
       const meta = { model: subject.speaker.identity.model_id, error };
       if (cache)
         writes.push(
-          cache
-            .add(keyOf(draw), fingerprint(draw, subject), answer, meta)
-            .catch((cause: unknown) => (unwritten ??= cause)),
+          cache.add(cellOf(draw, subject), answer, meta, how).catch((cause: unknown) => (unwritten ??= cause)),
         );
       onProgress?.({ label, done: answers.size, total: draws.length });
     }
@@ -66,15 +70,17 @@ export async function answersTo(
         { max_new_tokens: subject.roomFor(first), temperature, top_p: 1, sample_seed: 0 },
         {
           signal,
+          isResumed,
           onShare: () => undefined,
-          onReply: (i, { text }) => settle(batch[i]!, answerIn(text, isContinued(batch[i]!.asked, subject))),
-          onFailure: (i, reason) => settle(batch[i]!, null, reason),
+          onReply: (i, { text }, how) =>
+            settle(batch[i]!, answerIn(text, isContinued(batch[i]!.asked, subject)), { how }),
+          onFailure: (i, error) => settle(batch[i]!, null, { error }),
         },
       )
       .finally(() => Promise.all(writes));
     if (unwritten) throw unwritten;
   }
-  return { answers, failure };
+  return { answers, served, failure };
 }
 
 /** What the subject says to each item, where matching can grade that. */

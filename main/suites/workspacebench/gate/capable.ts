@@ -5,6 +5,7 @@ import { readText } from '../../../common/files';
 import { mean, sum } from '../../../common/lists';
 import { parseJson, parseWith } from '../../../common/parse';
 import type { Work } from '../../../common/work';
+import { identityAsServed } from '../../side-effects/speakers';
 import { type Bank, MAX_BANK_BYTES, type Selection, selectItems } from '../banks/bank';
 import type { Asker } from '../judge/asker';
 import type { CellCache } from '../judge/cache';
@@ -90,7 +91,10 @@ export async function runGate(gating: Gating, work: Work) {
       `Found no judge, which the gate of ${family.name} needs for its free answers. Name its model with --judge, or in Settings.`,
     );
   const threshold = settings.threshold ?? family.gate!.threshold ?? THRESHOLD;
-  const { answers, failure } = await answersTo(all.flat(), subject, cache, { ...work, label: `Gating ${family.name}` });
+  const { answers, served, failure } = await answersTo(all.flat(), subject, cache, {
+    ...work,
+    label: `Gating ${family.name}`,
+  });
 
   let gradesFailed = 0;
   async function grade(asked: Asked, answer: string | null): Promise<boolean | undefined> {
@@ -122,17 +126,19 @@ export async function runGate(gating: Gating, work: Work) {
     work,
   );
   await asker?.finish();
+  const model = identityAsServed(subject.speaker, served);
   return {
     family: family.name,
-    model: subject.speaker.identity,
+    model,
     bank_sha256: bank.sha256,
     draws: settings.draws,
-    temperature: settings.temperature,
+    temperature: model.dropped_parameters?.includes('temperature') ? null : settings.temperature,
     threshold,
     greedy: settings.greedy,
     items: settings.items ?? null,
     limit: settings.limit ?? null,
     judge_model: asker?.model ?? null,
+    judge_dropped_parameters: asker?.droppedParameters ?? [],
     prompt_version: asker ? GRADING_VERSION : MATCH_VERSION,
     min_decided: leastDecided(threshold, settings.draws),
     partial:

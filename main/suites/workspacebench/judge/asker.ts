@@ -1,23 +1,24 @@
 // Puts questions to the judge, each at most once.
 import type { z } from 'zod';
-import { messageOf, UserError } from '../../../common/errors';
 import { jsonDigest } from '../../../common/hash';
 import { Slots } from '../../../common/work';
 import type { LlmClient, Question } from '../../../llm/client';
-import { ProviderError } from '../../../llm/transport';
+import { FailureStreak, ProviderError } from '../../../llm/failure';
+import { asServed, type Served } from '../../../llm/served';
 import { type Prices, type Totals, totalsOf } from '../../../llm/usage';
-import type { CellCache } from './cache';
+import type { CellCache, CellKey } from './cache';
+import type { Sitting } from './sitting';
 
 /** A judge that fails so often in a row is not asked again. */
 const MAX_FAILURES = 5;
-/** No other question would fare better. */
-const MISCONFIGURED = [401, 403, 404];
 
 export interface Judge {
   /** A dry run needs none. */
   client?: LlmClient;
   concurrency: number;
   prices: Prices | null;
+  /** It holds the replies of the judge, and of the model that is asked. */
+  sitting: Sitting;
   /** Count the questions, and send none. */
   dryRun?: boolean;
 }
@@ -34,11 +35,12 @@ export class Asker {
   private readonly asked = new Map<string, Promise<unknown>>();
   private readonly slots: Slots;
   private readonly earlierCalls: number;
-  private failuresInARow = 0;
+  private readonly failures = new FailureStreak(MAX_FAILURES);
+  private readonly served: Served[] = [];
   private obstacle: unknown;
 
   constructor(
-    private readonly judge: Judge,
+    private readonly judge: Omit<Judge, 'sitting'>,
     readonly cache: CellCache,
     private readonly signal?: AbortSignal,
   ) {
@@ -48,6 +50,12 @@ export class Asker {
 
   get model(): string | null {
     return this.judge.client?.endpoint.model ?? null;
+  }
+
+  /** Those that the judge's server refused. */
+  get droppedParameters(): string[] {
+    const { client } = this.judge;
+    return (client && asServed({ api: client.endpoint.api }, this.served).dropped_parameters) ?? [];
   }
 
   get usage(): Totals {
@@ -62,7 +70,8 @@ export class Asker {
   ): Promise<z.output<Schema> | undefined> {
     const { model, url, api } = this.judge.client?.endpoint ?? {};
     const fp = jsonDigest([version, model, url, api, question.instructions, question.input]).slice(0, 32);
-    if (!this.asked.has(`${fp} ${key}`)) this.asked.set(`${fp} ${key}`, this.answer(key, fp, question));
+    if (!this.asked.has(`${fp} ${key}`))
+      this.asked.set(`${fp} ${key}`, this.answer({ key, fp, remote: true }, question));
     return this.asked.get(`${fp} ${key}`) as Promise<z.output<Schema> | undefined>;
   }
 
@@ -72,9 +81,13 @@ export class Asker {
     if (this.obstacle) throw this.obstacle;
   }
 
-  private async answer(key: string, fp: string, question: Question<z.ZodType>): Promise<unknown> {
-    const known = this.cache.get(key, fp, question.schema);
-    if (known !== undefined) return known;
+  private async answer(cell: CellKey, question: Question<z.ZodType>): Promise<unknown> {
+    const known = this.cache.get(cell, question.schema);
+    if (known) {
+      this.failures.hasWorked = true;
+      if (known.served) this.served.push(known.served);
+      return known.result;
+    }
     const { client, dryRun } = this.judge;
     if (dryRun || !client) {
       this.dry.calls++;
@@ -82,22 +95,24 @@ export class Asker {
       return undefined;
     }
     const stop = (error: unknown): undefined => void (this.obstacle ??= error);
-    return this.slots.run(async () => (this.obstacle ? undefined : this.send(client, key, fp, question).catch(stop)));
+    return this.slots.run(async () => (this.obstacle ? undefined : this.send(client, cell, question).catch(stop)));
   }
 
-  private async send(client: LlmClient, key: string, fp: string, question: Question<z.ZodType>): Promise<unknown> {
+  private async send(client: LlmClient, cell: CellKey, question: Question<z.ZodType>): Promise<unknown> {
     const { model } = client.endpoint;
     try {
-      const result = await client.ask(question, this.signal);
-      this.failuresInARow = 0;
-      await this.cache.add(key, fp, result, { model });
+      const { result, served } = await client.ask(question, this.signal);
+      this.failures.succeeded();
+      this.served.push(served);
+      await this.cache.add(cell, result, { model }, served);
       return result;
     } catch (error) {
-      if (!(error instanceof ProviderError) || MISCONFIGURED.includes(error.status ?? 0)) throw error;
-      this.lastFailure = messageOf(error);
-      await this.cache.add(key, fp, null, { model, error: this.lastFailure });
-      if (++this.failuresInARow < MAX_FAILURES) return undefined;
-      throw new UserError(`The judge failed ${MAX_FAILURES} times in a row. The last: ${this.lastFailure}`);
+      if (!(error instanceof ProviderError)) throw error;
+      this.lastFailure = error.message;
+      await this.cache.add(cell, null, { model, error: error.message, failure: error.kind });
+      const fatal = this.failures.failed(error);
+      if (fatal) throw fatal;
+      return undefined;
     }
   }
 }
