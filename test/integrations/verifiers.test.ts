@@ -19,26 +19,27 @@ import { service } from '../support/service';
 const BIN = resolve('.venv-verifiers', 'bin');
 const [COMMAND] = /^PRIME_RUNS_MODE=disabled vf-eval [^`]*(?=\n```)/m.exec(readFileSync('docs/verifiers.md', 'utf8'));
 
-/** `play` gets the request's messages, and returns `{text, calls: [[name, request]], cut}`. */
+/** `play` gets the request's messages, and returns `{text, calls: [[name, request]], cut, reason, tokens}`, or `{error}` for a 400. */
 async function streamingModel(play) {
   const requests = [];
   const { url } = await listen(async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(404).end();
     const body = JSON.parse(await textOf(request));
     requests.push(body);
-    const { text, calls = [], cut } = play(body.messages);
+    const { text, calls = [], cut, reason, tokens = 100, error } = play(body.messages);
+    if (error) return response.writeHead(400).end(JSON.stringify({ error: { message: error } }));
     const tool_calls = calls.map(([name, fields], index) => ({
       index,
       id: `c${body.messages.length}.${index}`,
       type: 'function',
       function: { name, arguments: typeof fields === 'string' ? fields : JSON.stringify({ request: fields }) },
     }));
-    const finish_reason = cut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop';
+    const finish_reason = reason ?? (cut ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop');
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const chunk of [
       { choices: [{ index: 0, delta: { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls }) } }] },
       { choices: [{ index: 0, delta: {}, finish_reason }] },
-      { choices: [], usage: { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 } },
+      { choices: [], usage: { prompt_tokens: tokens, completion_tokens: 10, total_tokens: tokens + 10 } },
     ])
       response.write(
         `data: ${JSON.stringify({ id: 'r', object: 'chat.completion.chunk', created: 0, model: body.model, ...chunk })}\n\n`,
@@ -48,7 +49,7 @@ async function streamingModel(play) {
   return { url: `${url}/v1`, requests };
 }
 
-async function evaluate({ app, access }, model, taskset, flags) {
+async function evaluate({ app, access }, model, taskset, flags, count = 3) {
   // Whatever the manual comes to say, nothing may leave this machine.
   for (const flag of ['--no-push', 'runtime.type subprocess', 'harness.id null', 'base-url "$MODEL_URL"'])
     expect(COMMAND).toContain(flag);
@@ -75,7 +76,7 @@ async function evaluate({ app, access }, model, taskset, flags) {
   const outputs = join(cwd, 'outputs');
   const file = readdirSync(outputs, { recursive: true }).find((name) => name.endsWith('traces.jsonl'));
   const traces = readLines(outputs, file).flatMap((episode) => episode.traces);
-  expect(traces, log).toHaveLength(3);
+  expect(traces, log).toHaveLength(count);
   return { outputs, traces, log };
 }
 
@@ -94,13 +95,24 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
       (results) => solver(1, [null, results.at(-1)]),
       () => ({ text: 'Done.' }),
     ];
-    const roles = ['solves', 'crashes', 'is not graded'];
-    let started = 0;
+    const roles = ['solves', 'crashes', 'is not graded', 'is filtered', 'is cut', 'overflows'];
+    let [started, isBlocked] = [0, true];
+    const failing = {
+      'is filtered': { reason: 'content_filter' },
+      'is cut': { text: 'Done.', tokens: 3000 },
+      overflows: { error: "This model's maximum context length is 4096 tokens." },
+    };
     const model = await streamingModel((messages) => {
       const [said, results] = ['assistant', 'tool'].map((role) =>
         messages.filter((message) => message.role === role).map(({ content }) => content),
       );
       const text = said[0] ?? roles[started++];
+      // The call of a reply that is discarded is never made.
+      if (text === 'solves' && said.length === 1 && isBlocked) {
+        isBlocked = false;
+        return { calls: [scale(3), scale(3)], reason: 'content_filter' };
+      }
+      if (text in failing) return said.length === 0 ? { text, calls: [double], tokens: 3000 } : failing[text];
       if (text === 'solves') return { text, ...solving[said.length](results) };
       return {
         text,
@@ -125,9 +137,9 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
       if (hold.delete(name)) await new Promise(() => undefined);
     });
 
-    const flags = '--env.agent.harness.tool-timeout 2';
-    const { outputs, traces, log } = await evaluate(served, model, 'intraweight-iwibench', flags);
-    const [good, crashed, ungraded] = roles.map((role) =>
+    const flags = '--env.agent.harness.tool-timeout 2 -r 2';
+    const { outputs, traces, log } = await evaluate(served, model, 'intraweight-iwibench', flags, 6);
+    const [good, crashed, ungraded, filtered, cut, overflowed] = roles.map((role) =>
       traces.find(({ nodes }) => nodes.some(({ message }) => message.content === role)),
     );
     expect(good, log).toMatchObject({ ok: true, stop_condition: 'agent_completed' });
@@ -141,10 +153,27 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
     for (const [trace, cause] of [
       [crashed, 'can no longer be graded'],
       [ungraded, 'The grader died.'],
+      [filtered, 'content filter'],
+      [cut, 'read only 3,000 tokens'],
+      [overflowed, 'maximum context length'],
     ]) {
       expect(trace).toMatchObject({ ok: false, errors: [{ message: expect.stringContaining(cause) }] });
       expect(trace.rewards.editing_reward ?? null).toBeNull();
     }
+
+    expect([good, filtered].map(({ info }) => info.provider.discarded)).toEqual([
+      ['content_filter'],
+      Array(3).fill('content_filter'),
+    ]);
+    // The first of two identical writes was retried, and the model still saw each one's own reply.
+    const seen = model.requests.findLast((request) => request.messages[1]?.content === 'solves').messages;
+    expect(seen.slice(2, 7).map(({ content }) => /"revision": (\d)/.exec(content)?.[1])).toEqual([
+      '1',
+      '2',
+      undefined,
+      '3',
+      '4',
+    ]);
 
     const [{ tools, messages }] = model.requests;
     expect(tools.map((tool) => tool.function)).toEqual(TOOL_DEFINITIONS);
@@ -154,10 +183,10 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
 
     for (const workspace of [host.workspace, await Workspace.open(scratch())]) {
       const library = new Library(workspace);
-      expect(await library.add(outputs)).toMatchObject({ count: 3, problems: [] });
+      expect(await library.add(outputs)).toMatchObject({ count: 6, problems: [] });
       const entries = await library.entries();
       const [entry, ...failed] = [good, crashed, ungraded].map(({ id }) => entries.find((one) => one.trace_id === id));
-      expect([entries.length, ...failed.map(({ reward }) => reward)]).toEqual([3, null, null]);
+      expect([entries.length, ...failed.map(({ reward }) => reward)]).toEqual([6, null, null]);
       expect(entry).toMatchObject({ reward: results.reward, editor: 'scripted', model_id: 'local' });
       expect('patch' in entry.parts).toBe(workspace === host.workspace);
       const rollout = await loadRollout(entry);
@@ -180,16 +209,29 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
     const suite = await openSuite({ ...DEFAULTS[name], ...args }, served.host.workspace, {});
     const rowOf = (messages) =>
       suite.prompts.findIndex((row) => row.messages.at(-1).content === messages.at(-1).content);
-    const model = await streamingModel((messages) => replies[rowOf(messages)]);
+    // Rows repeat their prompts. The first new one after those three gets nothing but reasoning.
+    const count = 1 + suite.prompts.findIndex((row, i) => i >= replies.length && rowOf(row.messages) === i);
+    const replyTo = (messages) => replies[rowOf(messages)] ?? { text: '', cut: true };
+    const model = await streamingModel(replyTo);
     const flags = Object.entries(args).map(([flag, value]) => `--env.taskset.${flag.replaceAll('_', '-')} ${value}`);
-    const { traces, log } = await evaluate(served, model, `intraweight-${name}`, flags.join(' '));
+    const { traces, log } = await evaluate(
+      served,
+      model,
+      `intraweight-${name}`,
+      `${flags.join(' ')} -n ${count}`,
+      count,
+    );
     for (const { messages } of model.requests) expect(messages).toEqual(suite.prompts[rowOf(messages)].messages);
-    for (const trace of traces) {
+    const [failed, ...scored] = traces.toSorted((a, b) => b.task.data.idx - a.task.data.idx);
+    expect(failed, log).toMatchObject({ ok: false, errors: [{ message: expect.stringContaining('reasoning') }] });
+    expect(failed.rewards.reward ?? null).toBeNull();
+    for (const trace of scored) {
       const { idx } = trace.task.data;
-      const { values, checks } = await suite.score(idx, replies[rowOf(suite.prompts[idx].messages)]);
+      const reply = replyTo(suite.prompts[idx].messages);
+      const { values, checks } = await suite.score(idx, reply);
       expect(trace, log).toMatchObject({ ok: true, info: { [name]: { checks } } });
       expect(trace.rewards).toEqual({ reward: { score: values[headline], weight: 1 } });
     }
-    expect(new Set(traces.map(({ rewards }) => rewards.reward.score)).size).toBeGreaterThan(1);
+    expect(new Set(scored.map(({ rewards }) => rewards.reward.score)).size).toBeGreaterThan(1);
   });
 });

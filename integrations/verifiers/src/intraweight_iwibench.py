@@ -1,12 +1,14 @@
 """The taskset `intraweight-iwibench`: each rollout is one session of the host."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any, Literal
 
 import verifiers.v1 as vf
 
 from intraweight_tasksets import host
-from intraweight_tasksets.tools import EditTools, EpisodeState
+from intraweight_tasksets.provider import Checked
+from intraweight_tasksets.tools import EditTools, EpisodeState, true_result
 
 __all__ = ["IwibenchTaskset"]
 
@@ -29,12 +31,13 @@ class EpisodeData(vf.TaskData):
     session_request: dict[str, Any]
 
 
-class EpisodeTask(vf.Task[EpisodeData, EpisodeState]):
+class EpisodeTask(Checked, vf.Task[EpisodeData, EpisodeState]):
     async def setup(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
         request = {**self.data.session_request, "trace_id": trace.id}
         opened = await host.post("/envs/iwibench/sessions", request, key=trace.id)
         trace.state.session_id = opened["session_id"]
         trace.state.max_turns, trace.state.max_calls = opened["max_turns"], opened["max_calls"]
+        trace.state.tools = opened["tools"]
         trace.info["iwibench"] = {"session_id": opened["session_id"]}
         # As messages, since a string would become one argument of a process, which has a size limit.
         prompt = [vf.UserMessage(**message) for message in opened["prompt"]]
@@ -45,6 +48,19 @@ class EpisodeTask(vf.Task[EpisodeData, EpisodeState]):
         """Tells the tools which calls are coming. It changes nothing in the response."""
         trace.state.turn += 1
         trace.state.calls = [(call.name, call.arguments) for call in response.message.tool_calls or []]
+
+    @vf.intercept
+    async def correct_result(self, request: vf.Request, trace: vf.Trace) -> vf.Request | None:
+        """Verifiers calls this for each new result, which ends the request, before the model sees it."""
+        results = list(takewhile(lambda message: message.role == "tool", reversed(request.messages)))
+        # An empty one stands for a call that is yet to be made.
+        if not results or not results[0].content or trace.state.failure is not None:
+            return None
+        text = await true_result(trace.state, len(results) - 1)
+        if text is None:
+            return None
+        results[0].content = text
+        return request
 
     @vf.stop
     def host_failed(self, trace: vf.Trace) -> bool:

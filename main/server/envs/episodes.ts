@@ -4,6 +4,7 @@ import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
 import { LOOP_LIMITS } from '../../editors/editor';
 import { openingOf } from '../../editors/llm/opening';
+import { TOOL_DEFINITIONS } from '../../editors/llm/tools';
 import type { ModelIdentity } from '../../engine/checkpoint';
 import {
   CATALOGUE_VERSION,
@@ -18,7 +19,8 @@ import type { TaskKey } from '../../suites/iwibench/task';
 import type { Host } from '../host';
 import { pageOf, paging, parseQuery } from './query';
 
-export { TOOL_DEFINITIONS } from '../../editors/llm/tools';
+export { TOOL_DEFINITIONS };
+export { checkReply } from './replies';
 
 type Candidate = Pick<TaskRow, 'id' | 'family' | 'variant_index' | 'catalog_version' | 'partition'>;
 
@@ -104,5 +106,5 @@ export async function openSession(host: Host, body: unknown, idempotencyKey?: st
   const opened = await host.service.open(request, idempotencyKey);
   const limits = { max_turns: LOOP_LIMITS.turns, max_calls: LOOP_LIMITS.calls };
   const prompt = [{ role: 'user', content: openingOf(opened, { ...limits, manifest }) }];
-  return { session_id: opened.session_id, prompt, ...limits };
+  return { session_id: opened.session_id, prompt, tools: TOOL_DEFINITIONS.map(({ name }) => name), ...limits };
 }
