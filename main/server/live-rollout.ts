@@ -5,6 +5,7 @@ import type { Progress, Work } from '../common/work';
 import { chooseEditor } from '../editors/choose';
 import { BUILTIN, type Editor } from '../editors/editor';
 import { Rollout } from '../editors/rollout';
+import { FAILURES } from '../llm/failure';
 import { describeTerms } from '../llm/served';
 import { SpendLimit } from '../llm/spend';
 import { totalsOf } from '../llm/usage';
@@ -157,6 +158,7 @@ export class LiveRollout {
           ? 'failed'
           : 'stopped';
     const { settings } = transcript;
+    const last = transcript.entries.at(-1)!;
     const condition = transcript.all('stop').at(-1)?.condition;
     return {
       id: this.id,
@@ -172,6 +174,7 @@ export class LiveRollout {
       canResume: this.canResume,
       progress: playing && this.progress,
       error: this.error,
+      cause: phase === 'failed' && 'failure' in last && last.failure ? FAILURES[last.failure] : undefined,
       score: this.score,
       counters: session.counters,
       limits: LIMITS,

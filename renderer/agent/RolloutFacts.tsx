@@ -42,7 +42,7 @@ function factsOf({ title, seed, model, settings, usage, turns, writes, seconds }
 }
 
 export function RolloutFacts({ rollout }: { rollout: Rollout }) {
-  const { id, editor, phase, progress, score, remarks } = rollout;
+  const { id, editor, phase, progress, score, remarks, cause } = rollout;
   const [text, look] = PHASES[phase];
   return (
     <aside className="scroll rollout-facts" aria-label="The rollout" tabIndex={0}>
@@ -55,6 +55,7 @@ export function RolloutFacts({ rollout }: { rollout: Rollout }) {
             {text}
           </span>
         </div>
+        {cause && <p className="bad words">Cause: {cause}.</p>}
         <dl className="facts">
           {Object.entries(factsOf(rollout)).map(([name, value]) => (
             <div key={name}>

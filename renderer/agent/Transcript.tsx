@@ -36,7 +36,8 @@ function TurnHead({ entry: { usage, seconds = 0, wasCut }, turn }: { entry: Of<'
   );
 }
 
-function Note({ entry }: { entry: Exclude<Entry, { type: 'assistant' | 'tool' }> }) {
+/** A failure that the rollout has gone on from is not shown as an alarm. */
+function Note({ entry, isLast }: { entry: Exclude<Entry, { type: 'assistant' | 'tool' }>; isLast: boolean }) {
   if (entry.type === 'start')
     return <Folded summary={`What it was told (${plural(entry.characters, 'character')})`} text={entry.prompt} />;
   if (entry.type === 'discarded')
@@ -47,17 +48,15 @@ function Note({ entry }: { entry: Exclude<Entry, { type: 'assistant' | 'tool' }>
         <span className="badge caution">{entry.why}</span>
       </div>
     );
-  if (entry.type === 'retry') {
-    const how = entry.change ?? (entry.wait_seconds > 0 && `in ${formatDuration(entry.wait_seconds)}`);
-    return (
-      <p className={`words ${entry.change ? 'muted' : 'caution'}`}>
-        {entry.error.replace(/\.$/, '')}. Trying again{how && ` ${how}`}.
-      </p>
+  if (entry.type === 'retry')
+    return entry.change ? (
+      <Folded summary={`The server refused the request, so it was sent again ${entry.change}`} text={entry.error} />
+    ) : (
+      <p className="caution words">{`The request failed (${entry.error}). Trying again in ${formatDuration(entry.wait_seconds)}.`}</p>
     );
-  }
   if (entry.type === 'grade_failure') return <p className="bad words">The grade failed. {entry.error}</p>;
   return (
-    <p className={`words ${entry.condition.endsWith('_error') ? 'bad' : 'muted'}`}>
+    <p className={`words ${isLast && entry.condition.endsWith('_error') ? 'bad' : 'muted'}`}>
       {ENDINGS[entry.condition]} {entry.error}
     </p>
   );
@@ -70,7 +69,14 @@ const Entries = memo(function Entries({ entries }: { entries: Rollout['entries']
   const calls = turns.flatMap((turn) => turn.calls);
   return entries.map(
     (entry, i) =>
-      entry.type !== 'tool' && (
+      entry.type !== 'tool' &&
+      // The line before has said why.
+      !(
+        entry.type === 'retry' &&
+        entry.wait_seconds === 0 &&
+        !entry.change &&
+        entries[i - 1]?.type === 'discarded'
+      ) && (
         <li key={i} className="stack">
           {entry.type === 'assistant' ? (
             <>
@@ -82,7 +88,7 @@ const Entries = memo(function Entries({ entries }: { entries: Rollout['entries']
               ))}
             </>
           ) : (
-            <Note entry={entry} />
+            <Note entry={entry} isLast={i === entries.length - 1} />
           )}
         </li>
       ),

@@ -4,16 +4,26 @@ import { fakeLlm, filesWith, KEY, solved, solver, TASK } from '../support/fake-l
 import { fixture, scratchFile } from '../support/files';
 import { openWorkbench, until } from '../support/workbench';
 
+/** Keeps all that the host sends before the page reads it. The browser's own copy of a body may be gone when it is asked for. */
+function listen() {
+  const { fetch } = window;
+  window.fetch = async (...args) => {
+    const [response, decoder] = [await fetch(...args), new TextDecoder()];
+    const transform = (chunk, stream) => {
+      sessionStorage.heard = (sessionStorage.heard ?? '') + decoder.decode(chunk, { stream: true });
+      stream.enqueue(chunk);
+    };
+    return new Response(response.body?.pipeThrough(new TransformStream({ transform })), response);
+  };
+}
+
 describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
   test('is set up, watched, stopped and taken over, and then goes on to its grade', async () => {
     let last = () => new Promise(() => undefined);
     const server = await fakeLlm((turn, results) => (turn === 3 ? last() : solver(turn, results)));
     const { app, host, workspace } = await openWorkbench(fixture('tiny', 'qwen2'));
-    const replies = [];
-    app.page.on(
-      'response',
-      (response) => response.url().includes('/api/') && replies.push(response.text().catch(() => '')),
-    );
+    await app.page.addInitScript(listen);
+    await app.page.evaluate(listen);
     const state = () => app.role('status', 'State').textContent();
     await app.openFile(scratchFile('t.task.json', JSON.stringify(TASK)));
 
@@ -56,6 +66,12 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await app.go('Agent');
     await app.press('Continue');
     await until(state).toBe('Failed, with no score');
+    await app.see('Wrong key');
+    last = () => ({ reason: 'content_filter' });
+    await app.press('Continue');
+    await app.see('The provider\'s content filter stopped the reply ("content_filter"), in the last of 3 tries');
+    await until(state).toBe('Failed, with no score');
+    await app.see('3 of 64');
     last = () => ({ text: '<b>Done.</b>' });
     await app.press('Continue');
     await until(state).toBe('Graded');
@@ -64,12 +80,11 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await app.audit('agent');
 
     expect(server.requests.map(({ turn, key }) => [turn, key])).toEqual(
-      [0, 1, 2, 3, 3, 3].map((turn) => [turn, `Bearer ${KEY}`]),
+      [0, 1, 2, 3, 3, 3, 3, 3, 3].map((turn) => [turn, `Bearer ${KEY}`]),
     );
-    // The body of a call that the reload cut off may never come.
-    const heard = await Promise.all(replies.map((reply) => Promise.race([reply, app.page.waitForTimeout(200)])));
-    expect(heard.join()).toContain('Wrong key');
-    expect([heard.join(), host.output.stdout, host.output.stderr].filter((text) => text.includes(KEY))).toEqual([]);
+    const heard = await app.page.evaluate(() => sessionStorage.heard);
+    expect(heard).toContain('Wrong key');
+    expect([heard, host.output.stdout, host.output.stderr].filter((text) => text.includes(KEY))).toEqual([]);
     expect(filesWith(workspace, KEY)).toEqual(['settings.json']);
 
     await app.pick('Built-in editor');
