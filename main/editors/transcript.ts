@@ -7,7 +7,7 @@ import { Queue } from '../common/work';
 import type { ToolCall, Turn } from '../llm/dialect';
 import type { FailureKind } from '../llm/failure';
 import type { Answer } from '../llm/remote';
-import { asServed } from '../llm/served';
+import { asServed, type Served } from '../llm/served';
 import type { Usage } from '../llm/usage';
 import { type EditorSettings, type Finish, labelOf } from './editor';
 
@@ -24,7 +24,7 @@ export type Entry =
   | { type: 'tool'; id: string; name: string; content: string; ok: boolean; call: number | null }
   | { type: 'retry'; error: string; wait_seconds: number; change?: string }
   /** A reply that was paid for, and is no part of the conversation. */
-  | { type: 'discarded'; reason: FailureKind | 'prompt_check'; usage: Usage | null }
+  | { type: 'discarded'; reason: FailureKind | 'prompt_check'; usage: Usage | null; served: Served }
   /** `seconds` are those since the episode was started or last taken up. */
   | { type: 'stop'; condition: StopCondition; error?: string; failure?: FailureKind; seconds: number }
   | { type: 'grade_failure'; error: string; failure?: FailureKind };
@@ -75,10 +75,15 @@ export class Transcript {
     return turns;
   }
 
+  /** Of each reply that was paid for. Those that were used come last. */
+  get served(): Served[] {
+    return [...this.all('discarded'), ...this.turns].map(({ served }) => served);
+  }
+
   /** The editor's settings, as its replies were served. */
   get settings(): EditorSettings {
-    const [{ editor }, served] = [this.start, this.turns.map((turn) => turn.served)];
-    return editor.kind === 'llm' ? asServed(editor, served) : editor;
+    const { editor } = this.start;
+    return editor.kind === 'llm' ? asServed(editor, this.served) : editor;
   }
 
   get label(): string {

@@ -6,7 +6,7 @@ import { isContextSize } from './usable';
 
 /** Far above any tokenizer's average, for prose or JSON. White space isn't counted. */
 const MOST_CHARACTERS_A_TOKEN = 6;
-/** No context is shorter. A lower count is of uncached tokens alone, or is made up. */
+/** No context is shorter, so a lower count is most likely of uncached tokens alone, or made up. */
 const LEAST_CONTEXT = 1020;
 const PADDING_WORDS = 128;
 
@@ -23,14 +23,24 @@ const leastTokensIn = (characters: number): number => characters / MOST_CHARACTE
 const hasGrown = (now: Counted, before: Counted = { characters: 0, tokens: 0 }): boolean =>
   now.tokens - before.tokens >= leastTokensIn(now.characters - before.characters);
 
+/** A conversation's latest request, and those before it, the later first. */
+export type Counts = [now: Counted, before?: Counted, earlier?: Counted];
+
+const isLow = ([now, before]: Counts): boolean => !hasGrown(now) || !hasGrown(now, before);
+
+/** The request before this one was counted with its history, which a server that caches would have left out. */
+const countedWhole = ([, before, earlier]: Counts): boolean =>
+  before !== undefined && earlier !== undefined && before.tokens >= LEAST_CONTEXT && !isLow([before, earlier]);
+
 /**
  * `plain`: the count is a context's size, and too low. `possible`: it is one of the two. A server that counts only what it
- * hadn't cached gives low counts too. `before` is the conversation's previous request.
+ * hadn't cached gives low counts too.
  */
-export function cutIn(now: Counted, before?: Counted): 'plain' | 'possible' | undefined {
-  if (now.tokens < LEAST_CONTEXT) return undefined;
-  const [isLow, isContext] = [!hasGrown(now) || !hasGrown(now, before), isContextSize(now.tokens)];
-  return isLow && isContext ? 'plain' : isLow || isContext ? 'possible' : undefined;
+export function cutIn(counts: Counts): 'plain' | 'possible' | undefined {
+  const [{ tokens }] = counts;
+  if (tokens < LEAST_CONTEXT && !countedWhole(counts)) return undefined;
+  const signs = [isLow(counts), isContextSize(tokens)];
+  return signs.every(Boolean) ? 'plain' : signs.some(Boolean) ? 'possible' : undefined;
 }
 
 /** To put before a prompt. No cache has it, so a server that reads all of the prompt must count more tokens than before. */
@@ -39,18 +49,16 @@ export const padding = (): string => `${Array.from({ length: PADDING_WORDS }, ()
 export const paddingShows = (now: Counted, paddedTokens: number): boolean =>
   paddedTokens >= now.tokens + PADDING_WORDS &&
   paddedTokens >= leastTokensIn(now.characters) / 2 &&
-  cutIn({ ...now, tokens: paddedTokens }) !== 'plain';
+  cutIn([{ ...now, tokens: paddedTokens }]) !== 'plain';
 
-/** For a conversation that is another program's, where no padded request can be sent. `requests` ends with the latest. */
-export function isCutWithoutAsking(requests: readonly Counted[], reportsCache: boolean): boolean {
-  const [now, before, earlier] = requests.toReversed();
-  const sign = now && cutIn(now, before);
-  if (!now || sign !== 'possible' || (hasGrown(now) && hasGrown(now, before))) return sign === 'plain';
-  const countsWhole = reportsCache || (before && earlier && hasGrown(before) && hasGrown(before, earlier));
-  return Boolean(countsWhole) || now.tokens === before?.tokens;
+/** For a conversation that is another program's, where no padded request can be sent. */
+export function isCutWithoutAsking(counts: Counts, reportsCache: boolean): boolean {
+  const [[now, before], sign] = [counts, cutIn(counts)];
+  if (sign !== 'possible') return sign === 'plain';
+  return isLow(counts) && (reportsCache || countedWhole(counts) || now.tokens === before?.tokens);
 }
 
-export const cutPrompt = ({ characters, tokens }: Counted): Failure => ({
+export const cutPrompt = ({ tokens }: Counted): Failure => ({
   kind: 'prompt_cut',
-  found: `The server read only ${formatCount(tokens)} tokens of a prompt with over ${formatCount(characters)} characters, so the model never saw the rest`,
+  found: `The server read only ${formatCount(tokens)} tokens of a longer prompt, so the model never saw the rest`,
 });

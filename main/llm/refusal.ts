@@ -104,7 +104,7 @@ export function refusalOf({ status, headers, text: raw, json }: Received, key?: 
   const isLong = kind === 'unavailable' && waitMs > MAX_ASKED_MS;
   const head = status ? `HTTP ${status}${problem ? `, ${problem}` : ''}` : 'No answer';
   // Some servers repeat the key in their refusal.
-  const safe = clip(oneLine(key ? words.replaceAll(key, '…') : words), 300);
+  const safe = clip(oneLine(key ? words.replaceAll(key, '…') : words), 300).replace(/\.$/, '');
   const advice =
     status === undefined
       ? 'Check the address, and that the server is running. What has been answered is kept.'

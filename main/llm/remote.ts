@@ -7,7 +7,7 @@ import { charactersIn, type Counted, cutIn, cutPrompt, padding, paddingShows } f
 import type { Reply, Request, Sampling, Turn } from './dialect';
 import type { Endpoint } from './endpoint';
 import { type Advice, errorOf, type Failure, type FailureKind, OF_ONE_REPLY, ProviderError } from './failure';
-import { type Fit, fitted, knownFit, namesCap, refit, wantsResponses } from './fit';
+import { type Fit, fitted, knownFit, namesCap, type Parameter, PARAMETERS, refit, wantsResponses } from './fit';
 import { errorIn, type Refusal, refusalOf } from './refusal';
 import { responses } from './responses';
 import type { Served } from './served';
@@ -44,7 +44,7 @@ export interface AskOptions {
   /** `change` says how the next try differs, as in "without seed". */
   onRetry?(retry: { error: string; wait_seconds: number; change?: string }): void | Promise<void>;
   /** Hears of each reply that was paid for and is not returned. */
-  onDiscard?(usage: Usage | null, reason: FailureKind | 'prompt_check'): void | Promise<void>;
+  onDiscard?(usage: Usage | null, reason: FailureKind | 'prompt_check', served: Served): void | Promise<void>;
 }
 
 type Tried = { usage?: Usage | null; seconds: number } & ({ reply: Reply } | { refusal: Refusal });
@@ -94,9 +94,11 @@ export class Remote {
     });
   }
 
-  /** A conversation's items are in the form of the API that it began in. */
+  /** A conversation goes on as it was served. Its items are in the form of the API that it began in. */
   private fitFor({ turns }: Request): Fit {
-    return { ...this.fit, api: turns?.[0]?.served.api ?? this.fit.api };
+    const { api = this.fit.api, dropped = [] } = turns?.at(-1)?.served ?? {};
+    const isDropped = (name: Parameter): boolean => this.fit.dropped.includes(name) || dropped.includes(name);
+    return { ...this.fit, api, dropped: PARAMETERS.filter(isDropped) };
   }
 
   private async exchange(
@@ -116,15 +118,17 @@ export class Remote {
       const inputTokens = spend?.inputTokens ?? Buffer.byteLength(JSON.stringify(body));
       const tried = await (spend ? spend.limit.within(inputTokens, cap ?? 0, send) : send());
 
+      if ('reply' in tried) this.learn(first, fit, tried.reply);
+      served.reasoned = this.hasReasoned;
+
       let failure: Failure;
       if ('reply' in tried) {
         const { reply, seconds } = tried;
-        this.learn(first, fit, reply);
         const fault = await faultIn(reply, cap).catch(async (error: unknown) => {
-          await onDiscard?.(reply.usage, 'prompt_check');
+          await onDiscard?.(reply.usage, 'prompt_check', served);
           throw error;
         });
-        if (!fault) return { ...reply, seconds, served: { ...served, reasoned: this.hasReasoned } };
+        if (!fault) return { ...reply, seconds, served };
         failure = fault;
       } else {
         failure = {
@@ -132,7 +136,7 @@ export class Remote {
           found: `${this.endpoint.url}${route} failed (${tried.refusal.summary})`,
         };
       }
-      if (tried.usage !== undefined) await onDiscard?.(tried.usage, failure.kind);
+      if (tried.usage !== undefined) await onDiscard?.(tried.usage, failure.kind, served);
 
       const refusal = 'refusal' in tried ? tried.refusal : undefined;
       const error = refusal?.summary ?? failure.found;
@@ -186,9 +190,11 @@ export class Remote {
     const { messages, turns = [] } = request;
     if (!usage) return undefined;
     const now: Counted = { characters: sizeOf(request, turns), tokens: usage.input_tokens };
-    const last = turns.at(-1)?.usage;
-    const before = last ? { characters: sizeOf(request, turns.slice(0, -1)), tokens: last.input_tokens } : undefined;
-    const sign = cutIn(now, before);
+    const [before, earlier] = [-1, -2].map((at) => {
+      const tokens = turns.at(at)?.usage?.input_tokens;
+      return tokens === undefined ? undefined : { characters: sizeOf(request, turns.slice(0, at)), tokens };
+    });
+    const sign = cutIn([now, before, earlier]);
     if (!sign || now.characters <= this.readsWhole) return undefined;
     // Later in a conversation, a count of new tokens alone may be a context's size by chance.
     if (sign === 'plain' && !before) return cutPrompt(now);
@@ -207,7 +213,7 @@ export class Remote {
       if (error instanceof ProviderError && ['refused', 'context_full'].includes(error.kind)) return undefined;
       throw error;
     });
-    if (check) await options.onDiscard?.(check.usage, 'prompt_check');
+    if (check) await options.onDiscard?.(check.usage, 'prompt_check', check.served);
     if (check?.usage && !paddingShows(now, check.usage.input_tokens)) return cutPrompt(now);
     this.readsWhole = Math.max(this.readsWhole, now.characters);
     return undefined;

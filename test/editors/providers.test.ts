@@ -63,6 +63,14 @@ test.each([
   ]);
 });
 
+test('a dropped effort labels no episode, even one whose every reply failed', async () => {
+  const server = await fakeLlm((_turn, _results, requests) =>
+    'reasoning_effort' in requests.at(-1).body ? refusing('"m" does not support thinking') : { cut: true },
+  );
+  const { editor, out } = await experiment(server, { effort: 'low' });
+  expect([editor, readLines(out, 'traces.jsonl')[0].traces[0].editor_label]).toEqual(['m', 'm']);
+});
+
 test('a model that needs Responses and takes no temperature or effort is labelled as it was served, after a pause too', async () => {
   let isDown = true;
   const server = await fakeLlm((turn, results, requests) => {

@@ -237,6 +237,7 @@ describe('a prompt that the server cuts', () => {
     ['by only a tenth', (all) => Math.min(16_384, tokensOf(all)), [54_000], [0, 2, 'prompt_cut']],
     ['once the count stops growing', (all) => Math.min(5000, tokensOf(all)), [15_000, 3000], [1, 3, 'prompt_cut']],
     ['by dropping the opening', dropping(4096), [6000, 3000, 6000], [2, 4, 'prompt_cut']],
+    ['by dropping most of it', dropping(4096), [11_400, 600, 600], [2, 4, 'prompt_cut']],
     ['not at all', tokensOf, [54_000, 20_000, 100, 20_000], [4, 4]],
     ['not at all, at a count like a context', tokensOf, [12_285], [1, 2]],
     ['not at all, counting only what is new', uncached(), [54_000, 300, 600], [3, 3]],
@@ -290,7 +291,7 @@ describe('a prompt that the server cuts', () => {
     [[[12_288, 4096]], true, false],
   ])('in a conversation of another program, %j with a cache count %s is %s', (sizes, reportsCache, isCut) => {
     const requests = sizes.map(([characters, tokens]) => ({ characters, tokens }));
-    expect(isCutWithoutAsking(requests, reportsCache)).toBe(isCut);
+    expect(isCutWithoutAsking(requests.toReversed(), reportsCache)).toBe(isCut);
   });
 });
 

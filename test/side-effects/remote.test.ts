@@ -50,13 +50,14 @@ test('only an unfinished run uses stored replies, and only its own', async () =>
 });
 
 test.each([
-  ['an unfinished run resumes', 3, 1],
-  ['a finished run is asked again', 4, 4],
-])('with replies that name no run, %s', async (_, kept, paid) => {
+  ['an unfinished run resumes', 3, 'Fine.', 1],
+  ['a blank one is asked for again', 3, '', 4],
+  ['a finished run is asked again', 4, 'Fine.', 4],
+])('with replies that name no run, %s', async (_, kept, text, paid) => {
   const { run, workspace } = await endpoint(() => FINE);
   await run(4);
   const path = workspace.path('side-effects', readdirSync(workspace.path('side-effects'))[0]);
-  const lines = readLines(path).map(({ key, text, tokens, cut }) => ({ key, text, tokens, cut }));
+  const lines = readLines(path).map(({ key, tokens, cut }) => ({ key, text, tokens, cut }));
   writeFileSync(path, jsonLines(lines.slice(0, kept)));
   expect([await run(4), await run(4)]).toMatchObject([
     { scored: 4, paid },

@@ -10,8 +10,9 @@ import { Slots, type Work } from '../../common/work';
 import type { Request } from '../../llm/dialect';
 import { FailureStreak, ProviderError } from '../../llm/failure';
 import type { Remote } from '../../llm/remote';
-import { asServed } from '../../llm/served';
+import { asServed, type Served } from '../../llm/served';
 import { SpendLimit } from '../../llm/spend';
+import type { Usage } from '../../llm/usage';
 import { addTurn, type AttemptRecord, attemptSchema, newRecord, restore } from '../../suites/wspbench/access/record';
 import { TOOLS } from '../../suites/wspbench/access/tools';
 import { promptOf, type Viewed } from '../../suites/wspbench/prompt';
@@ -49,7 +50,7 @@ export function nextRequest(
     messages: promptOf(viewed, condition).messages,
     turns: turns.map((turn) => ({
       ...turn,
-      served: served[0]!,
+      served: served.at(-1)!,
       results: [{ id: turn.calls[0]!.id, content: turn.result! }],
     })),
     tools: TOOLS[condition],
@@ -106,6 +107,13 @@ export async function solveAll(
     if (account.served.length === 0 && record.turns.length > 0)
       account.served.push({ api: remote.endpoint.api, dropped: [], reasoned: true });
     const save = (): Promise<void> => writeJson(path, record);
+    function pay(usage: Usage | null, served: Served): void {
+      account.requests.push(usage);
+      account.served.push(served);
+      const terms = termsOf(remote, account.served);
+      [account.dropped_parameters, account.ignored_parameters] = [terms.dropped_parameters, terms.ignored_parameters];
+      record.solver = solverLabel(terms);
+    }
     record.account = account;
     while (!attempt.outcome && obstacle === undefined) {
       signal?.throwIfAborted();
@@ -117,10 +125,9 @@ export async function solveAll(
           signal,
           spend: limit && { limit },
           capIsBudget: request.sampling!.max_output_tokens === left,
-          onDiscard: (usage) => (account.requests.push(usage), save()),
+          onDiscard: (usage, _, how) => (pay(usage, how), save()),
         });
-        account.requests.push(reply.usage);
-        account.served.push(served);
+        pay(reply.usage, served);
         account.failure = undefined;
         addTurn(record, attempt, reply);
         failures.succeeded();
@@ -131,9 +138,6 @@ export async function solveAll(
         obstacle ??= fatal;
         return save();
       }
-      const terms = termsOf(remote, account.served);
-      [account.dropped_parameters, account.ignored_parameters] = [terms.dropped_parameters, terms.ignored_parameters];
-      record.solver = solverLabel(terms);
       await save();
     }
   };

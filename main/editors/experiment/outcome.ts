@@ -114,7 +114,7 @@ export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Outco
     discarded_replies: transcript.all('discarded').length,
     seconds: transcript.seconds,
     requests: transcript.usage,
-    served: transcript.turns.map(({ served }) => served),
+    served: transcript.served,
     baselines,
   };
 }

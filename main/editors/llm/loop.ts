@@ -16,7 +16,7 @@ const SHORTER = 'or start again with the compact manifest.';
 
 const ADVICE: Advice = {
   reasoning_limit:
-    'Start again with more tokens a reply (--max-output-tokens, or in Settings), or with a lower effort.',
+    'Start again with more tokens a reply (in Settings, or --max-output-tokens), or with a lower effort.',
   prompt_cut: `Give the server a longer context (in Ollama, OLLAMA_CONTEXT_LENGTH) and go on, ${SHORTER}`,
   context_full: `Give the server a longer context and go on, ${SHORTER}`,
 };
@@ -73,7 +73,7 @@ export const llmEditor = (settings: LlmSettings, remote: Remote): Editor => ({
         spend: limit && { limit, inputTokens: mostTokensIn(request) },
         advice: ADVICE,
         onRetry: (retry) => transcript.add({ type: 'retry', ...retry }),
-        onDiscard: (usage, reason) => transcript.add({ type: 'discarded', reason, usage }),
+        onDiscard: (usage, reason, served) => transcript.add({ type: 'discarded', reason, usage, served }),
       });
       await transcript.add({ type: 'assistant', ...reply });
     }

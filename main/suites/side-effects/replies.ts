@@ -36,7 +36,9 @@ function keptFor(run: string, keys: readonly string[], entries: readonly Entry[]
     earlier.length < wanted.size &&
     earlier.every((key) => wanted.has(key)) &&
     entries.every((entry) => (entry.run ?? run) === run);
-  return keptIn(entries.filter((entry) => entry.run === run || (isResumed && entry.run === undefined)));
+  // A blank one of those may be a provider's failure.
+  const adopted = isResumed ? unnamed.filter((entry) => 'forget' in entry || entry.text.trim() !== '') : [];
+  return keptIn([...adopted, ...entries.filter((entry) => entry.run === run)]);
 }
 
 /** One speaker's replies under one decoding, in a journal. */

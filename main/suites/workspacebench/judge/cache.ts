@@ -67,7 +67,8 @@ export class CellCache {
     const unnamed = cellsOf(entries);
     const end = entries.findLastIndex((entry) => 'ended' in entry && entry.ended === run);
     const adopts = !entries.some((entry) => 'ended' in entry) && (await isUnfinished(path, unnamed));
-    const own = [...(adopts ? unnamed : []), ...cellsOf(entries.slice(end + 1), run)];
+    // A blank one of those may be a provider's failure.
+    const own = [...unnamed.filter(({ result }) => adopts && result !== ''), ...cellsOf(entries.slice(end + 1), run)];
     const cache = new CellCache(path, run, successesIn(unnamed), successesIn(own));
     if (fresh) await cache.end();
     return cache;
