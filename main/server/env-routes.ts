@@ -25,6 +25,8 @@ export function addEnvRoutes(app: FastifyInstance, host: Host): void {
     (await singleTurn()).score(params.name, query, body),
   );
 
+  app.post('/envs/replies', admin, async ({ body }) => (await episodes()).checkReply(body));
+
   app.get('/envs/iwibench/tools', admin, async () => ({ tools: (await episodes()).TOOL_DEFINITIONS }));
 
   app.post('/envs/iwibench/sessions', admin, async ({ body, headers }) =>

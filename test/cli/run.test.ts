@@ -72,7 +72,7 @@ test('rollouts run at once, beside their baselines, and leave files that report 
   expect(server.requests[0].key).toBe(`Bearer ${KEY}`);
   expect(filesWith(workspace, KEY)).toEqual([]);
   await expectRefusal(
-    [...args, '--out', result.out, '--effort', 'low'],
+    [...args.with(args.indexOf('--effort') + 1, 'low'), '--out', result.out],
     /was run with effort "high", and this has "low"/,
     ENV,
   );

@@ -20,7 +20,7 @@ import { Workspace } from '../../workspace/workspace';
 import { interruptible } from '../context';
 import { table, terminal } from '../terminal';
 import type { Variant } from './commands';
-import { askerIn, banksOf, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
+import { askerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
 import { describeDryRuns } from './judge';
 import { optionsFor, type ReadoutFlags, scoringOf, sourcesIn } from './sources';
 
@@ -132,4 +132,5 @@ export async function run(options: Options): Promise<void> {
       ...jobs.map(({ folder }) => folder),
     ]);
   });
+  await finishRun(judge);
 }

@@ -54,6 +54,9 @@ const withScorer = (command: Command): Command =>
     )
     .option('--options <file>', 'frozen lists of options (default: options/<family>.jsonl with the banks)');
 
+const freshOption = (): Option =>
+  new Option('--fresh', 'ask remote models again, in place of resuming an unfinished run');
+
 const withReadouts = (command: Command): Command =>
   withScorer(withCells(withBanks(command)))
     .option(
@@ -63,6 +66,7 @@ const withReadouts = (command: Command): Command =>
     .option('--no-gate', 'count every item')
     .option('--allow-missing', 'go on where cells are missing; an item with a gap and no hit is undecided')
     .option('--out <dir>', 'holds a folder for each family (default: beside our readouts, or in the workspace)')
+    .addOption(freshOption())
     .option('--dry-run', "print the judge's first question and count its calls, and send none");
 
 const withWeights = (command: Command): Command =>
@@ -81,7 +85,7 @@ const withLens = (command: Command): Command =>
     .option('--top <n>', "the logit lens's tokens a cell", wholeNumber(1, 100), 10)
     .option('--samples <n>', "the prose lens's texts a cell; the first two are greedy", wholeNumber(1, 32), 2)
     .option('--max-new-tokens <n>', 'the longest of them', wholeNumber(1, 256), 8)
-    .option('--fresh', 'replace readouts that were made in another way');
+    .option('--fresh', 'replace readouts that were made in another way, and ask any judge again');
 
 const remoteOption = (): Option =>
   new Option('--remote <model>', 'ask this model at an OpenAI-compatible endpoint').conflicts('model');
@@ -109,6 +113,7 @@ export function addLensCommands(program: Command): void {
     .option('--threshold <share>', 'the share that must be right (default: 0.8, or 1 for chain and brew)', share)
     .option('--no-greedy', 'leave out the greedy answer')
     .option('--out <dir>', 'holds a folder for each family (default: in the workspace)')
+    .addOption(freshOption())
     .option('--dry-run', 'print the first question and count the calls, and make none')
     .action(async (options) => (await import('./capable')).run(options));
   withJudge(withRemoteOptions(capable, 'remote', '4096'));

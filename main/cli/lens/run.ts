@@ -10,7 +10,7 @@ import { interruptible } from '../context';
 import { terminal } from '../terminal';
 import { flooringOf } from './baseline';
 import { gateInto, USUAL_GATE } from './capable';
-import { banksOf, judgeOf, usable } from './flags';
+import { banksOf, finishRun, judgeOf, usable } from './flags';
 import { judgeInto } from './judge';
 import { type LensFlags, productionOf, withWeights } from './produce';
 import { run as report } from './report';
@@ -61,6 +61,7 @@ export async function run({ out, ...options }: LensFlags & ReadoutFlags): Promis
       }
     });
   });
+  await finishRun(judge);
   if (folders.length === 0)
     throw new UserError('This model passed the gate on no item. Try a larger one, or --no-gate.');
   await report(folders, { ...options, out });

@@ -6,6 +6,7 @@ from typing import Any
 import verifiers.v1 as vf
 
 from intraweight_tasksets import host
+from intraweight_tasksets.provider import Checked
 
 
 def query_of(config: vf.TasksetConfig) -> host.Json:
@@ -18,7 +19,7 @@ class RowData(vf.TaskData):
     query: dict[str, Any]
 
 
-class RowTask(vf.Task[RowData]):
+class RowTask(Checked, vf.Task[RowData]):
     @vf.reward
     async def reward(self, trace: vf.Trace) -> float:
         if not trace.assistant_messages:

@@ -13,6 +13,8 @@ export const floorSchema = z.object({
   /** The scorer's version. */
   instrument: z.string(),
   judge_model: z.string().nullable(),
+  /** Those that the judge's server refused. */
+  judge_dropped_parameters: z.array(z.string()).optional(),
   bank_sha256: z.string(),
   /** The readouts that a null was measured on. */
   readouts_sha256: z.string().nullable(),

@@ -41,6 +41,7 @@ async function stamped({ bank, items, asker }: Flooring, own: Own): Promise<Floo
     model: null,
     items: items.map(({ id }) => id),
     layers: null,
+    judge_dropped_parameters: asker?.droppedParameters,
     ...own,
   };
 }
