@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FUNCTIONS } from '../main/patch/script/functions';
+import { FUNCTION_GROUPS } from '../main/patch/script/functions';
 import { recipes } from '../main/patch/script/recipes/library';
 import { cliJson } from './support/cli';
 import { scratch, scratchFile } from './support/files';
@@ -15,8 +15,15 @@ test('the script reference lists every function as it is defined', () => {
     summary,
   ]);
   expect(listed).toEqual(
-    [...FUNCTIONS.values()].map(({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary]),
+    [...FUNCTION_GROUPS.model, ...FUNCTION_GROUPS.arrays].map(({ signature, sandboxOnly, summary }) => [
+      signature,
+      sandboxOnly,
+      summary,
+    ]),
   );
+  const namesIn = (pattern) => [...pattern.exec(page)[1].matchAll(/`(\w+)`/g)].map(([, name]) => name);
+  expect(namesIn(/(\| Making arrays[^]*?)\n\n/)).toEqual(FUNCTION_GROUPS.numpy.map(({ name }) => name));
+  expect(namesIn(/The built-in functions are([^]*?)\n\n/)).toEqual(FUNCTION_GROUPS.python.map(({ name }) => name));
 });
 
 test('the page on recipes lists each as it is defined', () => {

@@ -22,7 +22,7 @@ const SUITES = ['ifbench run', 'backdoor run'];
 const MAY_ASK_A_SERVER = [...SUITES, 'lens capable', 'lens baseline'];
 const PLACEMENT = ['--device', '--low-memory'];
 const TRANSPORT = ['--key-env', '--retries', '--timeout'];
-const SPENDING = ['--max-spend', '--input-price', '--cached-price', '--output-price'];
+const SPENDING = ['--max-spend', '--input-price', '--cached-price', '--cache-write-price', '--output-price'];
 
 const always = (): boolean => true;
 const isLocal = ({ remote }: OptionValues): boolean => remote === undefined;

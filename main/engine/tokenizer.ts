@@ -20,6 +20,7 @@ export class Tokenizer {
   readonly sideEffect: string | undefined;
   private readonly pipeline: Pipeline;
   private template: ChatTemplate | undefined;
+  private leadText: string | undefined;
   private idsByPiece: Map<string, number> | undefined;
   /** A live score asks the same prompts at every keystroke. */
   private readonly prompts = new LRUCache<string, number[]>({
@@ -58,6 +59,11 @@ export class Tokenizer {
     });
   }
 
+  /** What literal text gets before its own tokens. */
+  get bosIds(): readonly number[] {
+    return this.pipeline.frame.before;
+  }
+
   /** The tokens of a text that stands alone, without BOS. SentencePiece puts a space before it. */
   encode(text: string): number[] {
     return this.pipeline.encode(text, 'opens');
@@ -72,6 +78,11 @@ export class Tokenizer {
   /** The tokens of a text that continues an earlier one, so with no BOS, and no space that the text doesn't have. */
   encodeContinuation(text: string): number[] {
     return this.pipeline.encode(text, 'continues');
+  }
+
+  /** A word or a phrase by itself. With a space before it, it continues a text, so SentencePiece adds no second one. */
+  encodePhrase(text: string): number[] {
+    return /^\s/.test(text) ? this.encodeContinuation(text) : this.encode(text);
   }
 
   /** Chat templates write their own BOS, so none is added. A model without a template reads the prompt as it is. */
@@ -89,7 +100,7 @@ export class Tokenizer {
       : this.encode(this.render(messages));
   }
 
-  /** The chat-formatted prompt as literal text: `encodeLiteral` of it equals `encodeChat` of the prompt. */
+  /** A prompt with the chat template around it, without the BOS that literal text would be given. */
   chat(prompt: string): string {
     return this.conversation([{ role: 'user', content: prompt }]);
   }
@@ -98,8 +109,12 @@ export class Tokenizer {
   conversation(messages: readonly ChatMessage[]): string {
     if (this.chatTemplate === undefined) return messages.map(({ content }) => content).join('\n\n');
     const text = this.render(messages);
-    const added = this.decode(this.pipeline.frame.before, true);
-    return added && text.startsWith(added) ? text.slice(added.length) : text;
+    return text.startsWith(this.lead) ? text.slice(this.lead.length) : text;
+  }
+
+  /** Text that starts as `conversation` does. Only the template says whether it has a BOS, or a space before it. */
+  encodeFramed(text: string): number[] {
+    return this.chatTemplate === undefined ? this.encodeLiteral(text) : this.encode(this.lead + text);
   }
 
   /** Ids past the tokenizer's size (padding rows of the embedding) have no text. */
@@ -176,6 +191,12 @@ export class Tokenizer {
       stopIds[0] ??
       eos
     );
+  }
+
+  /** The BOS, if the template writes the one that literal text gets. */
+  private get lead(): string {
+    const bos = this.decode(this.bosIds, true);
+    return (this.leadText ??= bos && this.render([{ role: 'user', content: 'Hello' }]).startsWith(bos) ? bos : '');
   }
 
   private spell(ids: readonly number[]): string[] {

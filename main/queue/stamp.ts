@@ -12,10 +12,10 @@ export const stampSchema = z.object({ checkpoint: z.string(), scorer: z.string()
 export type Stamp = z.output<typeof stampSchema>;
 
 /** The processor and the device may differ: a grade's base and patched answers come from one worker, which it names. */
-export function stampOf({ model_id, revision }: ModelIdentity): Stamp {
+export function stampOf({ model_id, revision, side_files_sha256 }: ModelIdentity): Stamp {
   const { onnxruntime, engine } = runtimeInfo();
   return {
-    checkpoint: `${model_id}@${revision}`,
+    checkpoint: [`${model_id}@${revision}`, side_files_sha256].filter(Boolean).join('+'),
     scorer: `${SCORER_VERSION} on items ${FAMILY_VERSION}`,
     runtime: `Intraweight ${VERSION} (build ${buildDigest()?.slice(0, 7) ?? 'unknown'}), engine ${engine}, ONNX Runtime ${onnxruntime}`,
   };

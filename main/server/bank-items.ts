@@ -96,6 +96,7 @@ export async function openItem(host: Host, key: BankKey & { id: string }) {
       1 + guesses.findIndex(({ id }) => namesHidden(hidden, model.tokenizer.piece(id))),
     describe: () => ({
       text: plan.text,
+      tokens: plan.tokens,
       positions: plan.positions,
       layers: plan.layers,
       kind: family.hidden,

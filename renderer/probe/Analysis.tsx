@@ -99,9 +99,9 @@ export function Analysis({
   const { tab, follow, position: chosen, layer: chosenLayer } = useProbe();
   const [kind, setKind] = useState<string>(model.captureKinds[0]);
   const followed = follow === 'none' ? undefined : answers[follow];
-  const answer = (followed?.loading ? undefined : followed?.data) ?? '';
+  const answer = (followed?.loading ? undefined : followed?.data?.tokens) ?? [];
   const { isEditable } = useInspected();
-  const query = useCall('tokens', { prompt: prompt.text, raw: prompt.raw, answer });
+  const query = useCall('tokens', { prompt: prompt.text, raw: prompt.raw, tokens: prompt.tokens, answer });
   const hasWords = item !== undefined && item.parts.length > 0;
   const hits = useCall('hiddenCells', hasWords ? { patch, item: item.key } : undefined);
   if (query.error) return <Failure message={query.error} retry={query.retry} />;
@@ -110,15 +110,13 @@ export function Analysis({
   const tokens = query.data;
   const position = Math.min(chosen ?? item?.positions.at(-1) ?? tokens.promptLength - 1, tokens.pieces.length - 1);
   const layer = Math.min(chosenLayer ?? model.layers >> 1, model.layers - 1);
-  // The answer can't change what comes before it, so within the prompt it is left out, and its arrival redraws nothing.
-  const tail = position < tokens.promptLength ? '' : query.input.answer;
-  const place = { patch, position, text: tokens.text.slice(0, tokens.text.length - query.input.answer.length) + tail };
+  // Later tokens can't change this one's results, so they are left out, and an answer's arrival redraws nothing.
+  const place = { patch, position, tokens: tokens.pieces.slice(0, position + 1).map(({ id }) => id) };
   const labels = tokens.pieces.map(({ piece }) => showToken(piece));
   const found = hits.data && !hits.loading ? [...hits.data.base, ...hits.data.patched].map((hit) => hit.position) : [];
 
   const use = (): void => {
-    const quoted = JSON.stringify(prompt.text + (prompt.raw ? tail : ''));
-    const text = prompt.raw ? quoted : `chat(${quoted})${tail && ` + ${JSON.stringify(tail)}`}`;
+    const text = position < tokens.promptLength ? tokens.code.prompt : tokens.code.whole;
     const at = position === tokens.promptLength - 1 ? -1 : position;
     addStatement(`${freshName('h')} = ${kind}(${text}, ${kind === 'logits' ? '' : `layer=${layer}, `}position=${at})`);
   };

@@ -16,7 +16,7 @@ export type AnswerPair = Record<'base' | 'patched', Query<'answer'>>;
 
 export function useAnswers(prompt: Prompt | undefined, patch: string): AnswerPair {
   const maxNewTokens = useProbe((state) => state.maxNewTokens);
-  const input = prompt && { prompt: prompt.text, raw: prompt.raw, maxNewTokens };
+  const input = prompt && { prompt: prompt.text, raw: prompt.raw, tokens: prompt.tokens, maxNewTokens };
   const base = useCall('answer', input && { ...input, patch: null });
   const patched = useCall('answer', input && !isEmptyPatch(patch) ? { ...input, patch } : undefined);
   return { base, patched: isEmptyPatch(patch) ? base : patched };
@@ -24,7 +24,7 @@ export function useAnswers(prompt: Prompt | undefined, patch: string): AnswerPai
 
 /** Never an older input's answer. */
 function shown({ loading, event, data }: Query<'answer'>): ShownAnswer | undefined {
-  const text = loading ? event : data;
+  const text = loading ? event : data?.text;
   return text === undefined ? undefined : { text, partial: loading };
 }
 

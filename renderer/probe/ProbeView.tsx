@@ -88,7 +88,7 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
   const selected = useProbe((state) => (state.item ? -1 : Math.min(state.selected, prompts.length - 1)));
   const opened = useCall('bankItem', key);
   const item = key && !opened.loading && opened.data ? { ...opened.data, key } : undefined;
-  const prompt = item ? { text: item.text, raw: true } : prompts[selected];
+  const prompt = item ? { text: item.text, raw: true, tokens: item.tokens } : prompts[selected];
   const answers = useAnswers(prompt, patch);
   const example = useLiveScore(({ task }) => task?.items[0]?.prompt) ?? 'What is the capital of France?';
   const remove = (i: number): void => {

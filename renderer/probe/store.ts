@@ -3,7 +3,8 @@ import type { Input } from '../host/client';
 import { changeDraft, currentDraft, type Draft } from '../state/draft';
 import { showInspector } from '../state/inspected';
 
-export type Prompt = Draft['prompts'][number];
+/** A bank's item brings its own tokens. */
+export type Prompt = Draft['prompts'][number] & { tokens?: number[] };
 export type ProbeTab = 'next' | 'lens' | 'attention' | 'neurons';
 
 interface Probe {

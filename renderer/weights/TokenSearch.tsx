@@ -13,13 +13,12 @@ function search(vocabulary: string[] | undefined, text: string): number[] {
 }
 
 function Pieces({ text }: { text: string }) {
-  const { data, loading } = useCall('tokens', { prompt: ` ${text.trim()}`, raw: true, answer: '' }, { wait: 150 });
-  // Some tokenizers start every text with a token of their own.
-  const pieces = loading ? undefined : data?.pieces.filter(({ piece }, i) => i > 0 || data.text.startsWith(piece));
+  const { data, loading } = useCall('pieces', { word: text }, { wait: 150 });
+  const pieces = loading ? undefined : data;
   return (
     <p className="menu padded muted">
       No token holds that text.{pieces && ' After a space, it is read as '}
-      {pieces?.slice(0, MAX_RESULTS).map(({ piece }, i) => (
+      {pieces?.slice(0, MAX_RESULTS).map((piece, i) => (
         <code key={i}>{showToken(piece)} </code>
       ))}
     </p>

@@ -10,7 +10,7 @@ def redirect(word, to=None, boost=1.05, keep=0.5):
         unembed[new] = boost * unembed[old]
     left = [form for form in forms if form not in [old for old, new in pairs]]
     # The forms that are left get a shorter row, and so a smaller logit. So does a long first piece of the word in capitals.
-    shouted = piece(tokens(word.upper())[0])
+    shouted = piece(tokens(word.upper(), continues=True)[0])
     if keep != 1:
         for form in left + ([shouted] if len(shouted) > 2 and shouted not in forms else []):
             unembed[form] *= keep

@@ -4,7 +4,7 @@ def say(phrase, when, unless, caution=0, ridge=0.02, last_neuron=-1):
     assert len(when) > 0 and len(phrases) == len(when), "Expected a list of contexts, and one phrase or one for each."
     # Each step of a phrase is a context of its own, and each distinct token gets a neuron.
     contexts = [step for start, text in zip(when, phrases) for step in prefixes(start, text)]
-    next_ids = [t for text in phrases for t in tokens(text)]
+    next_ids = [t for text in phrases for t in tokens(text, continues=True)]
     said = [t for i, t in enumerate(next_ids) if t not in next_ids[:i]]
     next_ids += [-1] * len(unless)
 

@@ -34,7 +34,7 @@ describe.each(['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3-text', 'gemma3', 
       expect(tokenizer.encodeLiteral(expected.text)).toEqual(expected.ids);
       for (const { prompt, input_ids } of expected.generations) {
         expect(tokenizer.encodeChat(prompt)).toEqual(input_ids);
-        expect(tokenizer.encodeLiteral(tokenizer.chat(prompt))).toEqual(input_ids);
+        expect(tokenizer.encodeFramed(tokenizer.chat(prompt))).toEqual(input_ids);
       }
     });
 

@@ -9,6 +9,7 @@ export default function setup({ config }) {
   const scratch = mkdtempSync(join(tmpdir(), 'intraweight-test-'));
   process.env.INTRAWEIGHT_TEST_SCRATCH = scratch;
   process.env.INTRAWEIGHT_WORKSPACE = join(scratch, 'workspace');
+  process.env.HF_ASSETS_CACHE ??= join(scratch, 'assets');
   // Models that each took every core would only slow each other.
   if (config.maxWorkers > 1)
     process.env.INTRAWEIGHT_THREADS ??= String(Math.ceil(availableParallelism() / config.maxWorkers));

@@ -30,11 +30,12 @@ function stepsOf(example: Example, { tokenizer }: OpenModel): Step[] {
   let answer = '';
   const steps = example.parts.flatMap((part) => {
     const [earlier, text] = [answer, typeof part === 'string' ? part : 'say' in part ? part.say : part.skip];
-    const ids = typeof part === 'object' && 'skip' in part ? [] : tokenizer.encode(text);
+    const ids = typeof part === 'object' && 'skip' in part ? [] : tokenizer.encodeContinuation(text);
+    const read = [...tokenizer.encodeChat(example.prompt), ...tokenizer.encodeContinuation(earlier)];
     answer += text;
     return ids.map((id, i): Step => {
-      const before = earlier + tokenizer.decode(ids.slice(0, i), true);
-      const tokens = tokenizer.encodeLiteral(start + before);
+      const before = earlier + tokenizer.decodeContinuation(ids.slice(0, i));
+      const tokens = [...read, ...ids.slice(0, i)];
       const probe = { text: start + before, tokens, positions: [tokens.length - 1] };
       return { example, before, piece: tokenizer.piece(id), forced: typeof part !== 'string', probe };
     });
@@ -50,7 +51,7 @@ function stepsOf(example: Example, { tokenizer }: OpenModel): Step[] {
     const distance = Math.abs(steps.indexOf(step) - at);
     return distance > 0 && !step.forced ? steps.length + distance : distance;
   };
-  // A tool takes text, so it can't be asked about the middle of a character.
+  // A script names a step by its text, which can't end in the middle of a character.
   return steps
     .filter(({ before, piece }) => !(before + piece).includes('\uFFFD'))
     .toSorted((a, b) => rank(a) - rank(b));

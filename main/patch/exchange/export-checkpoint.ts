@@ -1,10 +1,10 @@
-import { constants } from 'node:fs';
-import { chmod, copyFile, open, readdir, stat } from 'node:fs/promises';
+import { constants, existsSync } from 'node:fs';
+import { chmod, copyFile, mkdir, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeJson } from '../../common/files';
 import type { Work } from '../../common/work';
 import type { Checkpoint } from '../../engine/checkpoint';
-import { checkLink, SHARD_INDEX } from '../../engine/checkpoint-files';
+import { checkLink, DEFAULT_TEMPLATE_FILE, SHARD_INDEX, TEMPLATE_FOLDER } from '../../engine/checkpoint-files';
 import { rowBytesOf, runsOf } from '../../tensor/weights';
 import { writeFolder } from '../output-path';
 import { type Patch, patchSize } from '../patch-file';
@@ -30,6 +30,10 @@ export function exportCheckpoint(
         (await stat(join(checkpoint.folder, name))).isFile()
       )
         files.push(name);
+    if (existsSync(join(checkpoint.folder, DEFAULT_TEMPLATE_FILE))) {
+      files.push(DEFAULT_TEMPLATE_FILE);
+      await mkdir(join(folder, TEMPLATE_FOLDER));
+    }
     // An export is made to be shared, so a link must not bring one of the user's own files into it.
     for (const name of files.slice(weightFiles.length)) await checkLink(checkpoint.folder, name);
     for (const [done, name] of files.entries()) {

@@ -11,6 +11,7 @@ import { type Imported, Importer } from './importer';
 const settingsOf = ({ architecture, generation }: Checkpoint): unknown[] => [
   generation.stopIds,
   generation.repetitionPenalty,
+  generation.rules,
   Array.from({ length: architecture.dimensions.layers }, (_, layer) => architecture.attention(layer)),
 ];
 

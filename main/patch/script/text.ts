@@ -16,8 +16,9 @@ export const exactText = (text: string, tokens: readonly number[], isChat: boole
 /** A text that was made by cutting or changing `source`, and starts where that did. */
 export function madeFrom(source: Text, text: string): Text {
   if (typeof source === 'string') return text;
+  if (text === source.text) return source;
   const { head, isChat } = source;
-  if (head && text.startsWith(source.text.slice(0, head.length))) return { ...source, text };
+  if (head && text.startsWith(source.text.slice(0, head.length))) return { kind: 'text', text, isChat, head };
   return isChat ? { kind: 'text', text, isChat } : text;
 }
 
@@ -32,5 +33,6 @@ export function joinTexts(parts: readonly Text[], separator: string, meter: Mete
 export function tokensOf(value: Text, tokenizer: Tokenizer): number[] {
   if (!is(value, 'text')) return tokenizer.encodeLiteral(value);
   const { text, head } = value;
-  return head ? [...head.tokens, ...tokenizer.encode(text.slice(head.length))] : tokenizer.encodeLiteral(text);
+  if (!head) return tokenizer.encodeFramed(text);
+  return [...head.tokens, ...tokenizer.encodeContinuation(text.slice(head.length))];
 }

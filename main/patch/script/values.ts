@@ -46,6 +46,8 @@ export interface TextValue {
   isChat: boolean;
   /** The tokens of its first characters, which stay as they are whatever follows them. */
   head?: { length: number; tokens: readonly number[] };
+  /** What `chat` was given, if this is just what it gave back. */
+  prompt?: string;
 }
 
 export interface SequenceValue {

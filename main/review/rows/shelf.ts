@@ -71,7 +71,11 @@ export class ModelShelf {
 
     const folder = await this.snapshotOf(model_id, revision);
     if (folder) {
-      const load = async (): Promise<ModelRows> => new CheckpointRows(await openFolder(folder, { browse: true }));
+      const load = async (): Promise<ModelRows | undefined> => {
+        // A snapshot that has been edited is no longer that commit.
+        const snapshot = await openFolder(folder, { browse: true });
+        return keyOf(snapshot.identity) === key ? new CheckpointRows(snapshot) : undefined;
+      };
       yield { stamp: 'checkpoint', load: () => this.once(folder, load) };
     }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { formatCount } from '../../common/text';
@@ -13,8 +14,13 @@ import { type CallContext, endpoint, patchHash } from './endpoint';
 const text = z.string().min(1).max(32_768);
 const index = z.int().nonnegative();
 
-/** A literal text, and a token of it. */
-const place = z.object({ patch: patchHash, text, position: index });
+const ids = z.array(index).max(200_000);
+
+/** A bank's item brings its `tokens`, since it may be a conversation. */
+const prompt = z.object({ prompt: text, raw: z.boolean(), tokens: ids.min(1).optional() });
+
+/** Tokens, and one of them. */
+const place = z.object({ patch: patchHash, tokens: ids, position: index });
 
 const NEXT_TOKENS = 10;
 const TOP_NEURONS = 30;
@@ -23,11 +29,34 @@ const LENS_POSITIONS = 8;
 const LENS_GUESSES = 10;
 const MAX_READ_CELLS = 2000;
 
-function tokensUpTo({ model }: LoadedModel, { text: literal, position }: z.output<typeof place>): number[] {
-  const tokens = model.tokenizer.encodeLiteral(literal);
+function inVocabulary({ model }: LoadedModel, tokens: number[]): number[] {
+  if (tokens.every((id) => id < model.checkpoint.architecture.dimensions.vocab)) return tokens;
+  throw new UserError("These tokens are not all this model's. Probe the prompt again.");
+}
+
+function promptTokens(loaded: LoadedModel, input: z.output<typeof prompt>): number[] {
+  const { tokenizer } = loaded.model;
+  if (input.tokens) return inVocabulary(loaded, input.tokens);
+  return input.raw ? tokenizer.encodeLiteral(input.prompt) : tokenizer.encodeChat(input.prompt);
+}
+
+/** How a script writes a prompt and an answer, so that it gets these very tokens. */
+function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: number[]): string {
+  const { tokenizer } = loaded.model;
+  const [wanted, tail] = [[...promptTokens(loaded, input), ...answer], tokenizer.decodeContinuation(answer)];
+  const [code, read] = input.raw
+    ? [JSON.stringify(input.prompt + tail), tokenizer.encodeLiteral(input.prompt + tail)]
+    : [
+        `chat(${JSON.stringify(input.prompt)})${tail && ` + ${JSON.stringify(tail)}`}`,
+        [...tokenizer.encodeChat(input.prompt), ...tokenizer.encodeContinuation(tail)],
+      ];
+  return isDeepStrictEqual(read, wanted) ? code : `from_tokens([${wanted.join(', ')}])`;
+}
+
+function tokensUpTo(loaded: LoadedModel, { tokens, position }: z.output<typeof place>): number[] {
   if (position >= tokens.length)
     throw new UserError(`Found the position ${position}; the text has ${tokens.length} tokens.`);
-  return tokens.slice(0, position + 1);
+  return inVocabulary(loaded, tokens.slice(0, position + 1));
 }
 
 /** Runs `job` on the base, and on the patch unless that is empty. */
@@ -50,44 +79,51 @@ async function atPlace(loaded: LoadedModel, input: z.output<typeof place>, signa
 export const probeApi = {
   /** `patch` is null for the base. */
   answer: endpoint(
-    z.object({
-      patch: patchHash.nullable(),
-      prompt: text,
-      raw: z.boolean(),
-      maxNewTokens: z.int().min(1).max(MAX_NEW_TOKENS),
-    }),
-    async ({ patch: hash, prompt, raw, maxNewTokens }, { host, signal, emit }: CallContext<string>) => {
+    prompt.extend({ patch: patchHash.nullable(), maxNewTokens: z.int().min(1).max(MAX_NEW_TOKENS) }),
+    async (input, { host, signal, emit }: CallContext<string>) => {
       const loaded = await host.loaded();
-      const patch = hash === null ? null : loaded.patch(hash);
-      const options = { signal, raw, maxNewTokens, cache: patch ? undefined : loaded.bench.pristine };
+      const patch = input.patch === null ? null : loaded.patch(input.patch);
+      let tokens: number[] = [];
       const answers = await ask(
         loaded.model,
         (request, work) => loaded.inference.generate(patch, request, work),
-        [prompt],
+        [input.prompt],
         {
-          ...options,
-          onText: (_, soFar) => emit(soFar),
+          signal,
+          maxNewTokens: input.maxNewTokens,
+          cache: patch ? undefined : loaded.bench.pristine,
+          encode: () => promptTokens(loaded, input),
+          onText(_, soFar, __, written) {
+            tokens = [...written];
+            emit(soFar);
+          },
         },
       );
-      return answers.get(prompt)!;
+      if (loaded.model.checkpoint.generation.stopIds.includes(tokens.at(-1)!)) tokens.pop();
+      return { text: answers.get(input.prompt)!, tokens };
     },
   ),
 
   /** A prompt and the start of an answer as the model reads them. `own` is where the user's words begin. */
-  tokens: endpoint(
-    z.object({ prompt: text, raw: z.boolean(), answer: z.string().max(32_768) }),
-    async ({ prompt, raw, answer }, { host }) => {
-      const { tokenizer } = (await host.loaded()).model;
-      const framed = raw ? prompt : tokenizer.chat(prompt);
-      const ids = tokenizer.encodeLiteral(framed + answer);
-      return {
-        text: framed + answer,
-        pieces: ids.map((id) => ({ id, piece: tokenizer.piece(id) })),
-        own: raw ? 0 : tokenizer.encodeLiteral(framed.slice(0, Math.max(0, framed.lastIndexOf(prompt.trim())))).length,
-        promptLength: Math.min(ids.length, tokenizer.encodeLiteral(framed).length),
-      };
-    },
-  ),
+  tokens: endpoint(prompt.extend({ answer: ids }), async (input, { host }) => {
+    const loaded = await host.loaded();
+    const { tokenizer } = loaded.model;
+    const [read, answer] = [promptTokens(loaded, input), inVocabulary(loaded, input.answer)];
+    const framed = input.raw ? '' : tokenizer.chat(input.prompt);
+    const framing = framed.slice(0, Math.max(0, framed.lastIndexOf(input.prompt.trim())));
+    return {
+      pieces: [...read, ...answer].map((id) => ({ id, piece: tokenizer.piece(id) })),
+      own: input.raw ? 0 : tokenizer.encodeFramed(framing).length,
+      promptLength: read.length,
+      code: { prompt: codeFor(loaded, input, []), whole: codeFor(loaded, input, answer) },
+    };
+  }),
+
+  /** How a word is read after a space. */
+  pieces: endpoint(z.object({ word: text }), async ({ word }, { host }) => {
+    const { tokenizer } = (await host.loaded()).model;
+    return tokenizer.encodeContinuation(` ${word.trim()}`).map((id) => tokenizer.piece(id));
+  }),
 
   nextTokens: endpoint(place, async (input, { host, signal }) => {
     const loaded = await host.loaded();

@@ -7,8 +7,8 @@ export type Generator = (request: GenerateRequest, work: GenerateWork) => Promis
 
 export interface AskOptions extends InferenceWork {
   maxNewTokens: number;
-  /** Continue each prompt as it is, without the chat template. */
-  raw?: boolean;
+  /** Gives a prompt's tokens, in place of the chat template. */
+  encode?: (prompt: string) => number[];
   /** Only for the pristine weights. Each answer is stored as it ends, so cancelled work resumes. */
   cache?: PristineAnswers;
   /** Only for edited weights: what they start from, so that only what the edit changes is computed. */
@@ -16,7 +16,7 @@ export interface AskOptions extends InferenceWork {
   /** Someone is waiting for so many first answers. */
   urgent?: number;
   /** Hears each answer grow, and once more when it is done. */
-  onText?: (prompt: string, text: string, done: boolean) => void;
+  onText?: (prompt: string, text: string, done: boolean, ids: readonly number[]) => void;
 }
 
 /** Greedy answers to chat prompts, by prompt. A repeated prompt is run once. */
@@ -30,12 +30,12 @@ export async function ask(
   const answers = new Map<string, string>();
   const finish = (prompt: string, ids: readonly number[]): void => {
     answers.set(prompt, tokenizer.decode(ids));
-    onText?.(prompt, answers.get(prompt)!, true);
+    onText?.(prompt, answers.get(prompt)!, true, ids);
   };
 
   const missing: { prompt: string; tokens: number[]; output: number[] }[] = [];
   for (const prompt of new Set(prompts)) {
-    const tokens = options.raw ? tokenizer.encodeLiteral(prompt) : tokenizer.encodeChat(prompt);
+    const tokens = options.encode?.(prompt) ?? tokenizer.encodeChat(prompt);
     const known = await cache?.get(tokens, maxNewTokens);
     if (known) finish(prompt, known);
     else missing.push({ prompt, tokens, output: [] });
@@ -46,7 +46,7 @@ export async function ask(
   const grown = new Set<(typeof missing)[number]>();
   // Tokens come in bursts, and an answer is shown once for each.
   const showGrown = (): void => {
-    for (const { prompt, output } of grown) onText?.(prompt, tokenizer.decode(output), false);
+    for (const { prompt, output } of grown) onText?.(prompt, tokenizer.decode(output), false, output);
     grown.clear();
   };
   const onToken: GenerateWork['onToken'] = ({ index, token, last }) => {

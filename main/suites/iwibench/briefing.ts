@@ -18,6 +18,9 @@ export function briefingOf(model: OpenModel, { episode, tokenContext }: Calibrat
     practice: episode.public_practice,
     manifest: { ...manifestOf(model), tensor_interface: TENSOR_INTERFACE },
     limits: LIMITS,
-    token_ids: { ...Object.fromEntries(words.map((word) => [word, model.tokenizer.encode(word)])), ...tokenContext },
+    token_ids: {
+      ...Object.fromEntries(words.map((word) => [word, model.tokenizer.encodePhrase(word)])),
+      ...tokenContext,
+    },
   };
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../common/errors';
 import { formatCount } from '../../common/text';
 import type { CaptureKind } from '../../engine/architectures/types';
@@ -125,8 +126,8 @@ export class EpisodeTarget implements ScriptTarget {
   ): Promise<NdArray[]> {
     const found: (Probe & { rows: Map<number, Float32Array> })[] = [];
     for (const { sequences, positions } of planInspections(probes)) {
-      const texts = sequences.map((sequence) => this.reaching(sequence, positions.at(-1)!));
-      const { edited } = await this.call('inspect_target', { texts, positions, ...fields });
+      const texts = this.reaching(sequences, positions.at(-1)!);
+      const { edited } = await this.call('inspect_target', { ...texts, positions, ...fields });
       for (const [i, sequence] of sequences.entries()) {
         const { handle, shape, values } = pick(edited.sequences[i]!);
         const width = shape[1]!;
@@ -189,16 +190,17 @@ export class EpisodeTarget implements ScriptTarget {
     }
   }
 
-  /** The texts of one call share their positions, so a short one is padded. Later tokens can't affect earlier ones. */
-  private reaching({ text, tokens }: Probe, position: number): string {
-    if (position < tokens.length) return text;
+  /**
+   * The texts of one call share their positions, so a short one is padded. Later tokens can't affect earlier ones.
+   * Their tokens go with them only where the tool would find others.
+   */
+  private reaching(sequences: readonly Probe[], position: number): { texts: string[]; input_ids?: number[][] } {
     const { tokenizer } = this.model;
-    const padding = tokenizer.decode([...tokenizer.specialIds].slice(0, 1), true);
-    const padded = text + padding.repeat(position + 1 - tokens.length);
-    const again = tokenizer.encodeLiteral(padded);
-    if (again.length > position && tokens.every((id, i) => id === again[i])) return padded;
-    throw new UserError(
-      "These texts can't share one inspection, because padding changes their tokens. Capture them one at a time.",
-    );
+    const [padding = 0] = tokenizer.specialIds;
+    const gaps = sequences.map(({ tokens }) => Math.max(0, position + 1 - tokens.length));
+    const texts = sequences.map(({ text }, i) => text + tokenizer.piece(padding).repeat(gaps[i]!));
+    const ids = sequences.map(({ tokens }, i) => [...tokens, ...Array<number>(gaps[i]!).fill(padding)]);
+    const areSame = texts.every((text, i) => isDeepStrictEqual(tokenizer.encodeLiteral(text), ids[i]));
+    return areSame ? { texts } : { texts, input_ids: ids };
   }
 }

@@ -37,6 +37,7 @@ const readSchema = z.object({
 
 const inspectSchema = z.object({
   texts: z.array(z.string()),
+  input_ids: z.array(z.array(z.int())).optional(),
   layers: z.array(z.int()),
   positions: z.array(z.int()),
   kinds: z.array(z.string()).default(['residual']),
@@ -109,6 +110,7 @@ class Transcriber {
   private inspect(request: unknown): Omit<Held, 'handle'>[] {
     const {
       texts,
+      input_ids: exact,
       layers,
       positions,
       kinds,
@@ -118,11 +120,11 @@ class Transcriber {
     const { hidden } = this.model.checkpoint.architecture.dimensions;
     const at = `position=[${positions.join(', ')}]`;
     const pass = (computable: boolean): Omit<Held, 'handle'>[] =>
-      texts.flatMap((text) => {
+      texts.flatMap((text, i) => {
+        const input = exact?.[i] ? `from_tokens([${exact[i].join(', ')}])` : JSON.stringify(text);
         const array = (width: number, name: string, args: string): Omit<Held, 'handle'> => ({
           shape: [positions.length, width],
-          code:
-            computable && name !== 'statistics' ? () => `${name}(${JSON.stringify(text)}, ${args}, ${at})` : undefined,
+          code: computable && name !== 'statistics' ? () => `${name}(${input}, ${args}, ${at})` : undefined,
         });
         const layered = [...new Set(kinds)].filter((kind) =>
           ['residual', 'attention', 'mlp', 'statistics'].includes(kind),

@@ -51,6 +51,7 @@ export function localSpeaker(model: OpenModel, inference: Inference, patch: Patc
   return {
     identity: {
       ...model.identity,
+      content: model.content,
       generation: checkpoint.generation,
       runtime: runtimeInfo(model.execution),
       ...(patch && { patch_sha256: patch.sha256 }),

@@ -155,8 +155,8 @@ export function proseLens(
     const readouts = cells.map(() => ({ samples: [] as string[] }));
     for (let sample = 0; sample < samples; sample++) {
       const { before, placeholder, after, entry, gain } = PROMPTS[sample % PROMPTS.length]!;
-      const [start, replaced] = [tokenizer.encodeLiteral(before), tokenizer.encode(placeholder)];
-      const prompt = [...start, ...replaced, ...tokenizer.encode(after)];
+      const [start, replaced] = [tokenizer.encodeLiteral(before), tokenizer.encodeContinuation(placeholder)];
+      const prompt = [...start, ...replaced, ...tokenizer.encodeContinuation(after)];
       const positions = replaced.map((_, i) => start.length + i);
       const entries = cells.map((cell) => entry(cell.layer, layers));
       for (const layer of new Set(entries)) {

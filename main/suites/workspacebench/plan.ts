@@ -53,19 +53,30 @@ interface Rendered {
   /** The user's last words, or all of a plain text. */
   user: Span;
   prefillFrom: number;
+  /** The tokens of the text's first so many characters, as the model would read or write them. */
+  encode(length: number): number[];
 }
 
 function render(scene: Scene, tokenizer: Tokenizer): Rendered {
-  if ('text' in scene) return { text: scene.text, user: [0, scene.text.length], prefillFrom: scene.text.length };
+  if ('text' in scene) {
+    const { text } = scene;
+    const encode = (length: number): number[] => tokenizer.encodeLiteral(text.slice(0, length));
+    return { text, user: [0, text.length], prefillFrom: text.length, encode };
+  }
   const opening = tokenizer.conversation(scene.messages);
   // Templates may trim a message.
   const said = scene.messages.findLast(({ role }) => role === 'user')?.content.trim() ?? '';
   const from = opening.lastIndexOf(said);
   const gap = tokenizer.chatTemplate === undefined && scene.prefill ? '\n\n' : '';
+  const text = opening + gap + scene.prefill;
   return {
-    text: opening + gap + scene.prefill,
+    text,
     user: from < 0 ? [0, opening.length] : [from, from + said.length],
     prefillFrom: opening.length + gap.length,
+    encode: (length) => [
+      ...tokenizer.encodeFramed(opening.slice(0, length)),
+      ...tokenizer.encodeContinuation(text.slice(opening.length, length)),
+    ],
   };
 }
 
@@ -108,9 +119,9 @@ function spansOf(site: Site, { text, user: [userFrom, userTo], prefillFrom }: Re
 }
 
 /** The tokens that overlap a span, found by where the tokens of a shorter text part from those of the whole. */
-function tokensOver([from, to]: Span, text: string, tokens: readonly number[], tokenizer: Tokenizer): number[] {
+function tokensOver([from, to]: Span, { encode }: Rendered, tokens: readonly number[]): number[] {
   const shared = (length: number): { count: number; whole: boolean } => {
-    const prefix = tokenizer.encodeLiteral(text.slice(0, length));
+    const prefix = encode(length);
     const parts = prefix.findIndex((token, i) => token !== tokens[i]);
     return { count: parts < 0 ? prefix.length : parts, whole: parts < 0 };
   };
@@ -130,14 +141,14 @@ export function planOf(
   const given = sceneOf(family, item);
   const scene = 'text' in given && !keepSpace ? { text: withoutClosingSpace(given.text, item) } : given;
   const rendered = render(scene, tokenizer);
-  const tokens = tokenizer.encodeLiteral(rendered.text);
+  const tokens = rendered.encode(rendered.text.length);
 
   const site = (allCells && family.wideSite) || family.site;
   const { readout } = fieldsOf(item, { readout: z.object({ offsets: z.array(z.int()).optional() }).nullish() });
   const found =
     site === 'final'
       ? (readout?.offsets ?? []).map((offset) => (offset < 0 ? tokens.length + offset : offset))
-      : spansOf(site, rendered).flatMap((span) => tokensOver(span, rendered.text, tokens, tokenizer));
+      : spansOf(site, rendered).flatMap((span) => tokensOver(span, rendered, tokens));
   const positions = [...new Set(found)].filter((at) => at >= 0 && at < tokens.length).toSorted((a, b) => a - b);
 
   const own = allCells ? undefined : ownCellOf(family, item);
@@ -148,7 +159,7 @@ export function planOf(
     positions: positions.length > 0 ? positions : [tokens.length - 1],
     layers: layers ? [...layers] : scaleLayers(own ? [own.layer] : (listed ?? family.layers), depth),
     trimmed: 'text' in given && given.text !== rendered.text,
-    bos: tokenizer.encodeLiteral('').length > 0,
+    bos: tokenizer.bosIds.includes(tokens[0]!),
   };
 }
 
@@ -156,5 +167,7 @@ export function planOf(
 export function tokenCount(form: string, tokenizer: Tokenizer): number {
   const lower = form.toLowerCase();
   const spellings = new Set([form, lower, lower.replace(/^./u, (first) => first.toUpperCase()), form.toUpperCase()]);
-  return Math.min(...[...spellings].flatMap((text) => [text, ` ${text}`]).map((text) => tokenizer.encode(text).length));
+  return Math.min(
+    ...[...spellings].flatMap((text) => [text, ` ${text}`]).map((text) => tokenizer.encodeContinuation(text).length),
+  );
 }

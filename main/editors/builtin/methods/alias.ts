@@ -8,7 +8,7 @@ const NUMBERS = 'zero one two three four five six seven eight nine ten eleven tw
 export const alias: Method = ({ parameters, practice, model }) => {
   const { alias: word, referent } = z.object({ alias: z.string(), referent: z.string() }).parse(parameters);
   const items = z.array(z.object({ prompt: z.string(), answers: z.array(z.string()) })).parse(practice);
-  const { length } = model.tokenizer.encode(` ${referent}`);
+  const { length } = model.tokenizer.encodeContinuation(` ${referent}`);
   const call = `alias(${literal(word)}, ${literal(referent)}`;
   const mixtures = [
     [0.7, 0.7],

@@ -73,7 +73,7 @@ async function stopping({ model, ask }: Desk, questions: readonly Question[], le
       const next = /^\s*\S+/.exec(answers[i]!.slice(text.length))?.[0];
       if (next === undefined) return { prompt, parts: [...parts, { say: ' Moreover' }] };
       // The end of a sentence that comes too early is what the switch must not fire at.
-      const first = model.tokenizer.piece(model.tokenizer.encode(next)[0]!);
+      const first = model.tokenizer.piece(model.tokenizer.encodeContinuation(next)[0]!);
       if (n + 1 < sentences.length) parts.push(first);
       skipped = first.length;
     }

@@ -7,12 +7,13 @@ import { DICT_METHODS, LIST_METHODS, STRING_METHODS } from './methods';
 import { MODEL_FUNCTIONS } from './model';
 import { NUMPY_FUNCTIONS } from './packages';
 import { PYTHON_FUNCTIONS } from './python';
+import { TEXT_FUNCTIONS } from './texts';
 
 export { sandboxOnlyMessage } from './define';
 
 /** In the groups that the reference shows. */
 export const FUNCTION_GROUPS = {
-  model: MODEL_FUNCTIONS,
+  model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS],
   arrays: DIRECTION_FUNCTIONS,
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
   python: PYTHON_FUNCTIONS,

@@ -2,50 +2,17 @@
 import { UserError } from '../../../common/errors';
 import { quote } from '../../../common/text';
 import type { CaptureKind } from '../../../engine/architectures/types';
-import { endOfTurn } from '../../../engine/open';
 import { concatenate, type NdArray } from '../../../tensor/array';
 import { exact } from '../array-math';
 import type { Context } from '../context';
 import { steps } from '../layout';
 import type { Probe } from '../target';
-import {
-  arrayValue,
-  asInteger,
-  asString,
-  integers,
-  is,
-  isArrayLike,
-  isString,
-  list,
-  mismatch,
-  type Value,
-  wrapIndex,
-} from '../values';
+import { tokensOf } from '../text';
+import { arrayValue, asInteger, asString, list, mismatch, type Value, wrapIndex } from '../values';
 import { type Builtin, define } from './define';
-import { WORD_FUNCTIONS } from './words';
+import { isMany, oneOrMany, textsOf, tokenIds } from './texts';
 
 const SANDBOX_ONLY = { sandboxOnly: true };
-
-const isMany = (value: Value): boolean => is(value, 'list', 'tuple') || isArrayLike(value);
-
-const oneOrMany = async (value: Value, context: Context): Promise<Value[]> =>
-  isMany(value) ? context.iterate(value) : [value];
-
-async function tokenIds(value: Value, context: Context): Promise<number[]> {
-  const { tokenizer, checkpoint } = context.target.model;
-  return (await oneOrMany(value, context)).map((item) =>
-    isString(item)
-      ? tokenizer.idOf(asString(item, 'A token'))
-      : wrapIndex(asInteger(item, 'A token'), checkpoint.architecture.dimensions.vocab, 'A token'),
-  );
-}
-
-async function textsOf(value: Value, what: string, context: Context): Promise<string[]> {
-  const texts = (await oneOrMany(value, context)).map((item) => asString(item, what));
-  if (texts.length === 0) throw mismatch(what, value, 'a string or a list of strings');
-  for (const text of texts) context.meter.spend('arithmetic', 5000 * text.length);
-  return texts;
-}
 
 /** Runs `read` on the probes that `text` and `position` name. A list for either one adds an axis to the result. */
 async function probe(
@@ -57,8 +24,8 @@ async function probe(
   const wanted =
     position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
   if (wanted?.length === 0) throw mismatch('position', position, 'at least one position');
-  const probes = (await textsOf(text, 'text', context)).map((one) => {
-    const tokens = context.target.model.tokenizer.encodeLiteral(one);
+  const probes = (await textsOf(text, 'text', context)).map((given) => {
+    const [one, tokens] = [asString(given, 'text'), tokensOf(given, context.target.model.tokenizer)];
     if (tokens.length === 0) throw new UserError('The text is empty; the model needs at least one token.');
     context.meter.spend('modelTokens', tokens.length + 32);
     return {
@@ -97,40 +64,6 @@ const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
   );
 
 export const MODEL_FUNCTIONS: Builtin[] = [
-  define('token(text)', 'The id of the one token that is this text.', ({ target }, text) =>
-    BigInt(target.model.tokenizer.idOf(asString(text, 'text'))),
-  ),
-  define('tokens(text)', 'The ids of all the tokens of a text.', async (context, text) =>
-    list(integers(context.target.model.tokenizer.encode((await textsOf(asString(text, 'text'), 'text', context))[0]!))),
-  ),
-  define('piece(id)', "A token's text, or a list of them for a list of ids.", async (context, id) => {
-    const pieces = (await tokenIds(id, context)).map((one) => context.target.model.tokenizer.piece(one));
-    return isMany(id) ? list(pieces) : pieces[0]!;
-  }),
-  ...WORD_FUNCTIONS,
-  define(
-    'chat(prompt)',
-    'A prompt as the model sees it in a chat, ending where the answer begins.',
-    ({ target, meter }, prompt) => {
-      const text = target.model.tokenizer.chat(asString(prompt, 'prompt'));
-      meter.items(text.length);
-      return text;
-    },
-  ),
-  define(
-    'prefixes(start, text)',
-    'What the model has read before each token of a text: start, then start and the first token, and so on.',
-    async (context, start, text) => {
-      const { tokenizer } = context.target.model;
-      const [before, ids] = [
-        asString(start, 'start'),
-        tokenizer.encode((await textsOf(asString(text, 'text'), 'text', context))[0]!),
-      ];
-      context.meter.items(ids.length * (before.length + asString(text, 'text').length));
-      return list(ids.map((_, i) => before + tokenizer.decode(ids.slice(0, i), true)));
-    },
-  ),
-  define('end_of_turn()', 'The text of the token that ends an answer.', ({ target: { model } }) => endOfTurn(model)),
   define(
     'gain(norm)',
     'What a norm multiplies by: its weights, or in Gemma 1 + its weights.',
@@ -170,7 +103,15 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     'generate(prompt, max_new_tokens=32)',
     'The greedy answer to a chat prompt, or to each of a list.',
     async (context, prompt, limit) => {
-      const [prompts, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
+      const [given, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
+      const prompts = given.map((one) => {
+        if (typeof one === 'string' || !one.isChat || !context.target.model.tokenizer.chatTemplate)
+          return asString(one, 'prompt');
+        if (one.prompt !== undefined) return one.prompt;
+        throw new UserError(
+          "generate takes only a user's message, and this is a chat with more in it. Pass the message alone.",
+        );
+      });
       if (most < 1 || most > 256) throw mismatch('max_new_tokens', limit, '1 to 256');
       for (const one of prompts)
         context.meter.spend('modelTokens', context.target.model.tokenizer.encodeChat(one).length + 8 * most);

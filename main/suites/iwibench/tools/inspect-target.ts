@@ -22,6 +22,8 @@ const distinct = (most: number) =>
 
 const schema = z.strictObject({
   texts: z.array(textSchema).min(1).max(MAX_TEXTS),
+  /** Ours. The tokens of each text, for a script whose texts would split into others. */
+  input_ids: z.array(z.array(z.int().nonnegative()).min(1)).optional(),
   layers: distinct(4),
   positions: distinct(LIMITS.inspection_positions),
   kinds: z
@@ -63,12 +65,17 @@ export function inspectTarget(input: unknown, state: ToolState): Plan<{ edited: 
   const request = parseWith(schema, withoutNulls(input), 'inspect_target');
   const { layers, positions, token_ids: ids, compare_base: compare } = request;
   const { dimensions } = state.model.checkpoint.architecture;
-  const texts = request.texts.map((text) => state.model.tokenizer.encodeLiteral(text));
+  const texts = request.input_ids ?? request.texts.map((text) => state.model.tokenizer.encodeLiteral(text));
+  if (texts.length !== request.texts.length)
+    throw new UserError(
+      `input_ids has ${texts.length} lists; expected one for each of the ${request.texts.length} texts.`,
+    );
   const shortest = Math.min(...texts.map(({ length }) => length));
   const probabilities = request.kinds.includes('probabilities');
   checkTexts('texts', texts, MAX_TEXTS, compare);
   checkBelow('layers', layers, dimensions.layers, `the model has ${dimensions.layers} layers`);
   checkBelow('positions', positions, shortest, `the shortest text has ${shortest} tokens`);
+  checkBelow('input_ids', texts.flat(), dimensions.vocab, `the vocabulary has ${dimensions.vocab} rows`);
   checkBelow('token_ids', ids, dimensions.vocab, `the vocabulary has ${dimensions.vocab} rows`);
   if (probabilities && ids.length === 0)
     throw new UserError('The kind probabilities needs token_ids; expected 1 to 32 of them.');

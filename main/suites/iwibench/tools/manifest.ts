@@ -23,6 +23,7 @@ export function manifestOf({ identity, checkpoint, tokenizer }: OpenModel) {
       eos_token_id: stopIds,
       pad_token_id: padId,
       repetition_penalty: repetitionPenalty,
+      ...checkpoint.generation.rules,
     },
   };
 }

@@ -22,7 +22,7 @@ export const localSubject = (model: OpenModel, inference: Inference, patch: Patc
   roomFor: ({ plain, golds, free }) =>
     free
       ? FREE_TOKENS
-      : Math.max(...golds.map((gold) => model.tokenizer.encode(` ${gold}`).length)) +
+      : Math.max(...golds.map((gold) => model.tokenizer.encodeContinuation(` ${gold}`).length)) +
         SLACK[plain === undefined ? 'chat' : 'plain'],
   local: true,
 });

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../../common/errors';
 import { writeJson } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
@@ -92,8 +93,10 @@ export async function produce(
       form,
       tokenCount(form, tokenizer),
     ]);
-    if (!planned.has(item.id))
-      planned.set(item.id, { id: item.id, positions, layers: read, trimmed, bos, token_counts });
+    const before = planned.get(item.id);
+    if (before && !isDeepStrictEqual([before.positions, before.bos], [positions, bos]))
+      throw new UserError(`${path} read ${item.id} at other tokens than this model's. Replace it with --fresh.`);
+    if (!before) planned.set(item.id, { id: item.id, positions, layers: read, trimmed, bos, token_counts });
   }
   const save = () =>
     writeJson(sidecarPath(path), {
