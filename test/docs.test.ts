@@ -9,11 +9,9 @@ import { SMALL_MODEL } from './support/models';
 const page = readFileSync('docs/script.md', 'utf8');
 
 test('the script reference lists every function as it is defined', () => {
-  const listed = [...page.matchAll(/^\| `(\w+\(.*\))`( †)? +\| (.*?) +\|$/gm)].map(([, signature, mark, summary]) => [
-    signature,
-    Boolean(mark),
-    summary,
-  ]);
+  const listed = [...page.slice(page.indexOf('## Functions')).matchAll(/^\| `(\w+\(.*\))`( †)? +\| (.*?) +\|$/gm)].map(
+    ([, signature, mark, summary]) => [signature, Boolean(mark), summary],
+  );
   expect(listed).toEqual(
     [...FUNCTION_GROUPS.model, ...FUNCTION_GROUPS.arrays].map(({ signature, sandboxOnly, summary }) => [
       signature,

@@ -15,8 +15,7 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
     readers = solve(overlaps + 0.01 * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
     constant = readers[-1]
     block = layers[layer].mlp
-    stop = neuron % block.gate_proj.shape[0] + 1
-    assert stop >= count, f"The contexts need {count} neurons, and there are {stop}."
+    stop = spare_rows(block.gate_proj, count, neuron) + count
     # A gate for one context alone opens later, so that a context that is only like it leaves it shut.
     threshold = 0.5 if each else 0.25
     block.gate_proj[stop - count:stop] = 40 * (readers[:-1] - threshold * constant)

@@ -26,8 +26,7 @@ def say(phrase, when, unless, caution=0, ridge=0.02, last_neuron=-1):
 
     # A steep gate is a switch. What the last MLP writes goes only to the logits, so a firing may outweigh all else.
     block = layers[-1].mlp
-    stop = last_neuron % block.gate_proj.shape[0] + 1
-    assert stop >= len(said), f"The phrases need {len(said)} neurons, and there are {stop}."
+    stop = spare_rows(block.gate_proj, len(said), last_neuron) + len(said)
     block.gate_proj[stop - len(said):stop] = 60 * (readers[:-1] - caution * constant)
     block.up_proj[stop - len(said):stop] = constant
     block.down_proj[:, stop - len(said):stop] = 150 * pushes.T

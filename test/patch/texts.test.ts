@@ -133,6 +133,14 @@ print(generate("Say the name", 8), generate(chat("Say the name"), 8))`;
   });
 });
 
+test("a second say leaves the first one's neurons alone, and can spell a character of several tokens", async () => {
+  const script = `a, b = chat("Say the name"), chat("hello there")
+say("é" + end_of_turn(), [a], prefixes(b, "Rome" + end_of_turn()), ridge=1e-4)
+say("Rome" + end_of_turn(), [b], prefixes(a, "é" + end_of_turn()), ridge=1e-4)
+print(len(tokens("é", continues=True)), generate(["Say the name", "hello there"], 8))`;
+  expect(await output(extraBos, script)).toEqual(['2 ["é", "Rome"]']);
+});
+
 test('generate refuses a chat that has an answer begun', async () => {
   await expect(output(pieces, 'generate(chat("Say") + "The")')).rejects.toThrow('Pass the message alone');
 });

@@ -36,6 +36,8 @@ export class Context {
   /** For names and shapes only. Values come from the target. */
   readonly catalogue: Weights;
   readonly copies = new ChangedCopies();
+  /** The parts of each tensor that have been given new values, apart from writes to all of it. */
+  readonly replaced = new Map<TensorInfo, Selection[]>();
   /** The innermost statement being run. */
   statement: Location = { line: 1, column: 1, endLine: 1, endColumn: 1 };
   /** After `import numpy`, a reader takes a bare `sum` for Python's. */

@@ -1,5 +1,5 @@
 // Reading and writing slices of the weights. Each writing statement becomes one or more `write_weights` calls here.
-import { sameShape } from '../../tensor/array';
+import { sameShape, sizeOf } from '../../tensor/array';
 import type { TensorInfo } from '../../tensor/weights';
 import { added, type Expression, scaled } from '../expression';
 import { expressionsOf, type Operation } from '../operation';
@@ -110,6 +110,10 @@ export async function writeTensor(
     meter.spend('steps', count);
     // As in NumPy, a place that is listed twice is written once, with its last value.
     const pieces = new Map(piecesOf(tensor, plan).map((piece) => [JSON.stringify(piece.selection), piece]));
+    if (operator === '=' && !isScalar(value) && sizeOf(plan.shape) < sizeOf(tensor.shape)) {
+      if (!context.replaced.has(tensor)) context.replaced.set(tensor, []);
+      for (const { selection } of pieces.values()) context.replaced.get(tensor)!.push(selection);
+    }
     const data = direct ? undefined : await computed(() => readPlan(tensor, plan, context));
     const operationFor = ({ layout }: Piece): Operation => ({
       operation: adds ? 'add' : 'replace',

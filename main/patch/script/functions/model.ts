@@ -3,12 +3,13 @@ import { UserError } from '../../../common/errors';
 import { quote } from '../../../common/text';
 import type { CaptureKind } from '../../../engine/architectures/types';
 import { concatenate, type NdArray } from '../../../tensor/array';
+import { resolveSelection } from '../../selection';
 import { exact } from '../array-math';
 import type { Context } from '../context';
 import { steps } from '../layout';
 import type { Probe } from '../target';
 import { tokensOf } from '../text';
-import { arrayValue, asInteger, asString, list, mismatch, type Value, wrapIndex } from '../values';
+import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
 import { type Builtin, define } from './define';
 import { isMany, oneOrMany, textsOf, tokenIds } from './texts';
 
@@ -71,6 +72,22 @@ export const MODEL_FUNCTIONS: Builtin[] = [
       const { gainOffset = 0 } = context.target.model.checkpoint.architecture;
       const { shape, data } = await context.array(norm, 'norm');
       return arrayValue({ shape, data: data.map((weight) => weight + gainOffset) });
+    },
+  ),
+  define(
+    'spare_rows(matrix, count, last=-1)',
+    "Where the last so many rows start that the script hasn't replaced, up to the row last. Recipes take their neurons there.",
+    (context, matrix, wanted, last) => {
+      if (!is(matrix, 'tensor') || matrix.shape[0] !== matrix.tensor.shape[0])
+        throw mismatch('matrix', matrix, 'a whole tensor');
+      const [{ tensor }, count] = [matrix, asInteger(wanted, 'count')];
+      const taken = (context.replaced.get(tensor) ?? []).map((one) => resolveSelection(tensor.shape, one).region[0]!);
+      let stop = wrapIndex(asInteger(last, 'last'), tensor.shape[0]!, 'The last row') + 1;
+      for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1])) if (from < stop && to > stop - count) stop = from;
+      if (count >= 0 && stop >= count) return BigInt(stop - count);
+      throw new UserError(
+        `This needs ${count} neurons in a row, and ${stop} are left. Ask for less, or use another layer.`,
+      );
     },
   ),
   capture('residual', "A layer's output. The last layer's is before the final norm."),
