@@ -82,7 +82,7 @@ export class Tokenizer {
 
   /** A word or a phrase by itself. With a space before it, it continues a text, so SentencePiece adds no second one. */
   encodePhrase(text: string): number[] {
-    return /^\s/.test(text) ? this.encodeContinuation(text) : this.encode(text);
+    return text.startsWith(' ') ? this.encodeContinuation(text) : this.encode(text);
   }
 
   /** Chat templates write their own BOS, so none is added. A model without a template reads the prompt as it is. */

@@ -146,6 +146,8 @@ function compute(expression: Expression, scope: Scope): NdArray {
 export function evaluate(expression: Expression, scope: Scope): NdArray {
   const result = compute(expression, scope);
   if (!allFinite(result.data))
-    throw new UserError('An expression gave a value that is not finite in FP32. Use smaller numbers.');
+    throw new UserError(
+      'An expression gave a value that is not finite in FP32. Check for a division by zero or a root of a negative number, or use smaller numbers.',
+    );
   return result;
 }

@@ -30,9 +30,9 @@ const REFUSED = {
   'row = embed[5]\nrow *= 0': '`embed[5] *= 0`',
   'row = embed[5]\nrow[3] = 1': '`embed[5][3] = 1`',
   'for row in embed[5:8]:\n    row[0] = 1': '`for i in range(5, 8): embed[i][0] = 1`',
-  'for i, row in enumerate(embed[5:8]):\n    row += 1': '`for i in range(5, 8): embed[i] += 1`',
+  'for i, row in enumerate(embed[5:8]):\n    row += 1': '`for j in range(5, 8): embed[j] += 1`',
   'blk = embed[5:8]\nblk[0] = 0': '`embed[5:8][0] = 0`',
-  'w = embed.reshape(-1)\nw[:10] = 0': '`embed[i, j] = …`',
+  'w = embed.reshape(-1)\nw[:10] = 0': '`embed[rows, columns] = 0`',
 };
 
 describe('an idiom', () => {

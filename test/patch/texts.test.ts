@@ -89,6 +89,7 @@ describe.each(Object.entries(KINDS))('with %s', (_, stage) => {
     expect(await output(stage, 'print(piece(tokens(" the")), "".join(piece(tokens("the", continues=True))))')).toEqual([
       '[" the"] the',
     ]);
+    expect(await output(stage, 'print(tokens("\\nthe"))')).toEqual([`[${tokenizer.encode('\nthe').join(', ')}]`]);
     const word = tokenizer.find(' river') === undefined ? ' is' : ' river';
     const [recipe, copy] = [`alias("${word.trim()}", "the")`, `embed["${word}"] = embed[" the"]`];
     expect((await inSandbox(stage, recipe)).sandbox.patch.sha256).toBe(

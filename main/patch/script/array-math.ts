@@ -124,8 +124,9 @@ export function alongAxis<Line extends Data>(
 
 export function matmulShape(a: readonly number[], b: readonly number[]): number[] {
   if (a.length > 0 && b.length <= 2 && a.at(-1) === b[0]) return [...a.slice(0, -1), ...b.slice(1)];
+  const advice = b.length > 2 ? 'Loop over the first axis.' : 'Try .T on one.';
   throw new UserError(
-    `@ got ${formatShape(a)} and ${formatShape(b)}; expected equal inner lengths, and a vector or a matrix on the right. Try .T on one.`,
+    `@ got ${formatShape(a)} and ${formatShape(b)}; expected equal inner lengths, and a vector or a matrix on the right. ${advice}`,
   );
 }
 

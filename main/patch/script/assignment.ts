@@ -1,6 +1,6 @@
 // What `=` and `+=` do to each kind of target. A write either reaches what the script names, or stops the script.
 import { UserError } from '../../common/errors';
-import { clip, escapeRegExp, plural } from '../../common/text';
+import { plural } from '../../common/text';
 import { converted } from './array-math';
 import type { Expr, Span, Statement } from './ast';
 import type { Context } from './context';
@@ -32,7 +32,7 @@ const memoryOf = (value: Value): object | undefined =>
 export class Assignment {
   private readonly context: Context;
   /** The values of `a, b = …` that have yet to be assigned, innermost list last. */
-  private readonly waiting: Value[][] = [];
+  private readonly waiting: { target: Expr; value: Value }[][] = [];
 
   constructor(
     private readonly evaluator: Evaluator,
@@ -66,8 +66,9 @@ export class Assignment {
       const items = await context.iterate(value, 'The thing to unpack');
       if (items.length !== target.items.length)
         throw new UserError(`Found ${plural(items.length, 'value')} for ${plural(target.items.length, 'name')}.`);
-      this.waiting.push(items);
-      for (const item of target.items) await this.assign(item, items.shift()!);
+      const pairs = target.items.map((one, i) => ({ target: one, value: items[i]! }));
+      this.waiting.push(pairs);
+      for (let next; (next = pairs.shift());) await this.assign(next.target, next.value);
       this.waiting.pop();
     } else {
       throw new UserError("This can't be assigned to; expected a name.");
@@ -113,12 +114,10 @@ export class Assignment {
   /** Copies the waiting values that a write into `object` could change, so that `x[a], x[b] = x[b], x[a]` swaps. */
   private async spareWaiting(object: Value): Promise<void> {
     const memory = memoryOf(object);
-    for (const items of memory ? this.waiting : []) {
-      for (const [i, item] of items.entries()) {
-        if (memoryOf(item) !== memory) continue;
-        const array = await this.context.dense(item);
-        items[i] = arrayValue(converted(array, array.dtype, this.context.meter));
-      }
+    for (const pair of memory ? this.waiting.flat() : []) {
+      if (pair.target.type === 'name' || memoryOf(pair.value) !== memory) continue;
+      const array = await this.context.dense(pair.value);
+      pair.value = arrayValue(converted(array, array.dtype, this.context.meter));
     }
   }
 
@@ -146,14 +145,9 @@ export class Assignment {
     context.warn('This changes a copy of a slice, where NumPy would change the weights too. To say so, use .copy().');
     context.copies.changed(array.store, () => {
       if (source.text.includes(MUTED, statement.to)) return undefined;
-      const name = new RegExp(`(?<![\\w.])${escapeRegExp(source.text.slice(expr.from, expr.to))}(?!\\w)`, 'g');
-      const text = source.text.slice(statement.from, statement.to);
-      const rewritten = (place: string): string =>
-        clip(
-          text.replace(name, () => place),
-          200,
-        );
-      return new ScriptError(source, statement, lostChange(array, rewritten, context.target.model));
+      const [name, text] = [expr, statement].map(({ from, to }) => source.text.slice(from, to)) as [string, string];
+      const change = { name, statement: text, script: source.text };
+      return new ScriptError(source, statement, lostChange(array, change, context.target.model));
     });
   }
 }

@@ -4,7 +4,18 @@ import { zipArrays } from './array-math';
 import type { Comparison } from './ast';
 import type { Context } from './context';
 import { COST } from './meter';
-import { arrayValue, asString, describe, is, isArrayLike, isScalar, isString, keyOf, type Value } from './values';
+import {
+  arrayValue,
+  asString,
+  describe,
+  dtypeNamed,
+  is,
+  isArrayLike,
+  isScalar,
+  isString,
+  keyOf,
+  type Value,
+} from './values';
 
 const HOLDS = {
   '<': (a: number, b: number) => a < b,
@@ -21,15 +32,17 @@ const MAX_DEPTH = 32;
 function isSame(a: Value, b: Value): boolean {
   if (is(a, 'tensor') && is(b, 'tensor'))
     return a.tensor === b.tensor && JSON.stringify(a.view) === JSON.stringify(b.view);
-  if (is(a, 'function', 'package') && is(b, a.kind)) return a === b || (a.kind === 'package' && a.name === b.name);
-  return is(a, 'module', 'head', 'ellipsis') && is(b, a.kind) ? JSON.stringify(a) === JSON.stringify(b) : a === b;
+  if (is(a, 'function') && is(b, 'function') && dtypeNamed(a)) return a.name === b.name;
+  return is(a, 'module', 'head', 'package', 'ellipsis') && is(b, a.kind)
+    ? JSON.stringify(a) === JSON.stringify(b)
+    : a === b;
 }
 
 export function equal(a: Value, b: Value, context: Context, depth = 0): boolean {
   context.meter.spend('arithmetic', COST.item);
   if (isScalar(a) && isScalar(b)) return order(a, b, context) === 0;
   if (isString(a) && isString(b)) return asString(a, '') === asString(b, '');
-  if (isSame(a, b)) return true;
+  if (isSame(a, b) || (dtypeNamed(a) && dtypeNamed(a) === dtypeNamed(b))) return true;
   if ((isArrayLike(a) || isArrayLike(b)) && !(is(a, 'tensor') && is(b, 'tensor')))
     throw new UserError('This asks whether an array equals an item, which has no one answer. Use array_equal(a, b).');
   if (depth > MAX_DEPTH) throw new UserError('These lists hold themselves, so comparing them would never end.');

@@ -4,8 +4,8 @@ import { didYouMean, formatNumber, quote } from '../../common/text';
 import { sizeOf } from '../../tensor/array';
 import { broadcastTo, gather } from './array-math';
 import type { Context } from './context';
-import { builtinOf, methodOf, methodNames } from './functions';
-import { packageMember } from './functions/packages';
+import { methodOf, methodNames } from './functions';
+import { misspelt, packageMember } from './functions/packages';
 import { viewedAs } from './functions/shapes';
 import { resolveSlice } from './indexing';
 import { isView, permuted, scatter, steps } from './layout';
@@ -20,6 +20,7 @@ import {
   asInteger,
   asString,
   describe,
+  type DictValue,
   integers,
   is,
   isArrayLike,
@@ -35,6 +36,11 @@ import {
 
 export async function getAttribute(object: Value, name: string, context: Context): Promise<Value> {
   if (is(object, 'package')) return packageMember(object.name, name, context);
+  if (is(object, 'module') && object.prefix === '' && ['keys', 'values', 'items'].includes(name)) {
+    const dict: DictValue = { kind: 'dict', entries: new Map() };
+    for (const tensor of context.catalogue.source.tensors) setEntry(dict, tensor.name, viewOf(tensor));
+    return methodOf(dict, name, context)!;
+  }
   const members = methodNames(object);
   if (is(object, 'module')) {
     members.push(...moduleMembers(object.prefix, context));
@@ -53,15 +59,14 @@ export async function getAttribute(object: Value, name: string, context: Context
     if (name === 'T') return viewedAs(object, permuted, context);
     if (name === 'shape') return tuple(integers(object.shape));
     if (name === 'size' || name === 'ndim') return BigInt(name === 'size' ? sizeOf(object.shape) : object.shape.length);
+    const dtype = is(object, 'array') ? object.store.dtype : is(object, 'product') ? object.dtype : 'float';
     if (name === 'dtype')
-      return builtinOf(
-        is(object, 'array') ? object.store.dtype : is(object, 'product') ? object.dtype : 'float',
-        context,
-      )!;
+      return packageMember('numpy', { float: 'float32', int: 'int64', bool: 'bool_' }[dtype], context);
   }
   const method = methodOf(await context.settle(object), name, context);
   if (method) return method;
-  const hint = didYouMean(name, members) || (members.length > 0 ? ` It has ${members.join(', ')}.` : '');
+  const near = is(object, 'module', 'head') ? didYouMean(name, members) : misspelt(name, members);
+  const hint = near || (members.length > 0 ? ` It has ${members.join(', ')}.` : '');
   throw new UserError(`There is no ${quote(name)} in ${describe(object)}.${hint}`);
 }
 

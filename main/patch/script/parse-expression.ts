@@ -57,7 +57,10 @@ export class ExpressionParser extends SyntaxReader {
       case 'DictionaryExpression':
         return { ...span, type: 'dict', entries: splitAt(inside, ',').map((run) => this.entry(run)) };
       case 'ArrayComprehensionExpression':
+        return this.comprehension(inside);
       case 'ComprehensionExpression':
+        // It is computed at once. Anywhere else, Python's would see later changes, and could be used only once.
+        if (node.parent?.name !== 'ArgList') throw this.unsupported(node);
         return this.comprehension(inside);
       case 'DictionaryComprehensionExpression':
         if (inside[1]?.name !== ':') throw this.unsupported(inside[0]!);

@@ -31,9 +31,13 @@ function treeOf(text: string): { tree: Tree; end: number } {
   }
 }
 
+/** Lezer can't read `2.` or `1.e-3`, so it is shown digits in their place. Values are read from the script's own text. */
+const withoutBareDots = (text: string): string =>
+  text.replace(/(?<![\w.\\])\d[\d_]{0,30}\.(?=e[+-]?\d|[^\w.]|$)/gi, (number) => '1'.repeat(number.length));
+
 class StatementParser extends ExpressionParser {
   script(): Statement[] {
-    const { tree, end } = treeOf(this.source.text);
+    const { tree, end } = treeOf(withoutBareDots(this.source.text));
     let depth = 0;
     tree.iterate({
       enter: (node) => {

@@ -35,6 +35,8 @@ export function lookUp(
   const value = given.get(name) ?? builtinOf(name, context) ?? library.get(name);
   if (value) return value;
   if (['np', 'numpy', 'torch', 'math'].includes(name)) return packageOf(name === 'np' ? 'numpy' : name);
+  if (['set', 'map', 'filter', 'next', 'iter', 'pow', 'slice', 'isinstance', 'type', 'getattr'].includes(name))
+    throw new UserError(`Scripts don't have Python's ${name}. docs/script.md lists what they have.`);
   const known = [...passed.map(({ variables }) => variables), given, FUNCTIONS, library];
   throw new UserError(
     `${quote(name)} is not defined.${didYouMean(

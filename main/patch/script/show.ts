@@ -6,6 +6,7 @@ import {
   asNumber,
   asString,
   describe,
+  dtypeNamed,
   is,
   isScalar,
   isString,
@@ -45,6 +46,7 @@ export function repr(value: Value, floatText = fully, room = { items: 2000 }, de
   if (typeof value === 'number') return floatText(value);
   if (typeof value === 'bigint') return String(value);
   if (value === null || typeof value === 'boolean') return describe(value);
+  if (is(value, 'function') && dtypeNamed(value)) return value.name;
   if (isString(value)) return JSON.stringify(asString(value, ''));
   const join = <T>(items: readonly T[], show: (item: T) => string): string => {
     const shown = items.slice(0, depth < 8 ? Math.max(0, room.items) : 0);

@@ -7,6 +7,8 @@ const LEFT_OUT: Record<string, string> = {
   PrintStatement: 'print needs parentheses, as in print(x).',
   SetExpression: 'Scripts have no sets. Use a list.',
   SetComprehensionExpression: 'Scripts have no sets. Use a list.',
+  ComprehensionExpression: 'A generator works only as an argument, as in sum(x for x in xs). Make it a list, with [ ].',
+  NamedExpression: 'Scripts have no :=. Assign the name on a line of its own.',
   TypeDef: 'Scripts have no type annotations. Leave it out.',
   '*': 'Scripts have no * or ** unpacking. Write the items out.',
   '**': 'Scripts have no * or ** unpacking. Write the items out.',
@@ -67,6 +69,7 @@ export class SyntaxReader {
 
   /** Python's backslash escapes. An unknown one keeps its backslash. */
   unescape(text: string, span: Span): string {
+    if (/(?<!\\)\\N\{/.test(text)) throw this.error(span, 'Scripts have no \\N{…}. Type the character itself.');
     return text.replace(/\\(x\w{2}|u\w{4}|U\w{8}|[0-7]{1,3}|[^])/g, (whole, code: string) => {
       if (!/^([xuU].|[0-7])/.test(code)) return ESCAPES[code] ?? whole;
       const point = /^\d/.test(code) ? parseInt(code, 8) : Number(`0x${code.slice(1)}`);

@@ -135,6 +135,12 @@ export const integers = (numbers: readonly number[]): bigint[] => numbers.map((n
 export const dtypeOf = (value: Scalar): Dtype =>
   typeof value === 'boolean' ? 'bool' : typeof value === 'bigint' ? 'int' : 'float';
 
+/** The type that `float`, `np.float32`, "float32" and their likes stand for. */
+export function dtypeNamed(value: Value): Dtype | undefined {
+  const name = is(value, 'function') ? value.name : typeof value === 'string' ? value : '';
+  return /^(float(?=(32)?$)|int(?=(64)?$)|bool(?=_?$))/.exec(name)?.[1] as Dtype | undefined;
+}
+
 /** One value of an array. A decimal that was put into FP32 comes out as it was typed, so `array([0.1])[0] == 0.1`. */
 export function scalarOf(dtype: Dtype, value: number): Scalar {
   if (dtype !== 'float') return dtype === 'bool' ? value !== 0 : BigInt(value);

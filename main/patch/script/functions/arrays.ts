@@ -1,5 +1,6 @@
 // Making arrays, and changing their type.
 import { UserError } from '../../../common/errors';
+import { formatShape } from '../../../common/text';
 import { sizeOf } from '../../../tensor/array';
 import { broadcastTo, converted, filled } from '../array-math';
 import type { Context } from '../context';
@@ -8,11 +9,10 @@ import {
   arrayValue,
   asInteger,
   asNumber,
-  asString,
+  dtypeNamed,
   is,
   isArrayLike,
   isScalar,
-  isString,
   list,
   mismatch,
   scalarOf,
@@ -28,17 +28,18 @@ export function asShape(value: Value, least = 0): number[] {
   const items = outer.length === 1 && is(outer[0], 'list', 'tuple') ? outer[0].items : outer;
   const shape = items.map((item) => asInteger(item, 'A length'));
   if (shape.length > 8 || shape.some((length) => length < least || length > 2 ** 28))
-    throw mismatch('The shape', value, 'up to 8 lengths from 0 to 268,435,456');
+    throw new UserError(`The shape is ${formatShape(shape)}; expected up to 8 lengths from 0 to 268,435,456.`);
   return shape;
 }
 
-/** `float`, `np.float32` or "float32", and their likes. All floats are FP32. */
 function asDtype(value: Value, fallback: Dtype): Dtype {
-  if (value === null) return fallback;
-  const name = is(value, 'function') ? value.name : isString(value) ? asString(value, '') : '';
-  const dtype = /^(float(?=(32|64)?$)|int(?=(64)?$)|bool(?=_?$))/.exec(name)?.[1];
-  if (dtype) return dtype as Dtype;
-  throw mismatch('dtype', value, 'float, int or bool');
+  const dtype = value === null ? fallback : dtypeNamed(value);
+  if (dtype) return dtype;
+  throw mismatch(
+    'dtype',
+    value,
+    'float, int or bool. Floats are FP32, though sums, solve and svd work in double precision',
+  );
 }
 
 export async function copyOf(context: Context, x: Value, dtype: Value = null): Promise<Value> {

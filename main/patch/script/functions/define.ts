@@ -57,6 +57,12 @@ export function bindArguments(
   const names = parameters.map((parameter) => parameter.name);
   const usage = `${name}(${names.join(', ')})`;
   const rest = names.findIndex((parameter) => parameter.startsWith('*'));
+  // As in `zeros(shape=(2, 3))`.
+  const restName = names[rest]?.slice(1) ?? '';
+  if (args.length === rest && keywords.has(restName)) {
+    const others = new Map([...keywords].filter(([key]) => key !== restName));
+    return bindArguments(name, parameters, [...args, keywords.get(restName)!], others);
+  }
   const given: Value[] =
     rest < 0
       ? args

@@ -19,7 +19,7 @@ import {
   wrapIndex,
 } from '../values';
 import { type Builtin, define } from './define';
-import { sorted } from './python';
+import { lazily, sorted } from './python';
 
 /** What Python takes for white space. */
 const SPACE =
@@ -114,10 +114,10 @@ export const LIST_METHODS: Builtin[] = [
 ];
 
 const ofEntries = (name: string, pick: (entry: [Value, Value]) => Value): Builtin =>
-  define(`${name}(dict)`, '', ({ meter }, dict) => {
+  define(`${name}(dict)`, '', (context, dict) => {
     const { entries } = dict as DictValue;
-    meter.items(entries.size);
-    return list(Array.from(entries.values(), pick));
+    const ids = [...entries.keys()];
+    return lazily((i) => (i < ids.length ? pick(entries.get(ids[i]!)!) : undefined), context);
   });
 
 export const DICT_METHODS: Builtin[] = [

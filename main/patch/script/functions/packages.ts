@@ -54,6 +54,15 @@ const PACKAGES = new Map<string, Record<string, Builtin | Value>>(
   }),
 );
 
+/** NumPy has so many short names that the nearest of ours is mostly another function. So this offers only the same letters. */
+export function misspelt(name: string, names: readonly string[]): string {
+  const letters = (word: string): string => [...new Set(word.toLowerCase())].toSorted().join('');
+  return didYouMean(
+    name,
+    names.filter((one) => letters(one) === letters(name)),
+  );
+}
+
 export function packageOf(name: string): Value {
   if (PACKAGES.has(name)) return { kind: 'package', name };
   throw new UserError(
@@ -70,7 +79,7 @@ export function packageMember(name: string, member: string, context: Context): V
   const hint =
     member === 'random'
       ? ' For seeded noise, use randn(shape).'
-      : didYouMean(member, Object.keys(members)) || ' docs/script.md lists what they have.';
+      : misspelt(member, Object.keys(members)) || ' docs/script.md lists what they have.';
   throw new UserError(`Scripts don't have ${quote(`${name}.${member}`)}.${hint}`);
 }
 

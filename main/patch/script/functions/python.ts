@@ -51,7 +51,7 @@ export async function sorted(context: Context, items: Value, key: Value, reverse
   return ordered.map(({ item }) => item);
 }
 
-function lazily(itemAt: Cursor, context: Context): Value {
+export function lazily(itemAt: Cursor, context: Context): Value {
   return { kind: 'list', items: context.collect(itemAt), itemAt };
 }
 
@@ -65,10 +65,14 @@ async function zipped(context: Context, lists: Value): Promise<Cursor> {
 }
 
 export const PYTHON_FUNCTIONS: Builtin[] = [
-  define('print(*values, sep=" ")', 'Shows values in the output, with seven digits.', async (context, values, sep) => {
-    context.print((await context.iterate(values)).map((value) => display(value, briefly)).join(asString(sep, 'sep')));
-    return null;
-  }),
+  define(
+    'print(*values, sep=" ")',
+    'Shows values in the output, rounded for reading.',
+    async (context, values, sep) => {
+      context.print((await context.iterate(values)).map((value) => display(value, briefly)).join(asString(sep, 'sep')));
+      return null;
+    },
+  ),
   define('len(x)', 'The number of items, or of rows.', async (context, x) => {
     if (is(x, 'list', 'tuple')) return BigInt(x.items.length);
     return BigInt(isArrayLike(x) ? x.shape[0]! : (await context.iterate(x, 'x')).length);

@@ -1,7 +1,7 @@
 // Functions that make one value of many. Python has a `sum`, `min` and `max` of its own, which a bare call on a list means.
 import { UserError } from '../../../common/errors';
 import { sizeOf } from '../../../tensor/array';
-import { alongAxis, exact, permute } from '../array-math';
+import { alongAxis, filled, permute } from '../array-math';
 import { order } from '../comparing';
 import type { Context } from '../context';
 import { type Data, type Dense, type Dtype, steps } from '../layout';
@@ -25,14 +25,15 @@ export async function reduce(
   apply: (line: Data) => number,
 ): Promise<Value> {
   const { meter } = context;
+  if (!isScalar(keepdims)) throw mismatch('keepdims', keepdims, 'True or False. To change the type, use .astype()');
   let array = await context.dense(x, 'x');
   const [before, dtype] = [array.shape, resultType(typing, array.dtype)];
   const axes = asAxes(axis, before.length);
   const kept = steps(before.length).filter((at) => !axes.includes(at));
   const shape = before.flatMap((length, at) => (kept.includes(at) ? [length] : truthOf(keepdims) ? [1] : []));
-  if (axis === null && shape.length === 0) {
+  if (kept.length === 0) {
     meter.spend('arithmetic', COST.elementwise * array.data.length);
-    return arrayValue(exact({ dtype, shape, data: Float64Array.of(apply(array.data)) }));
+    return arrayValue(filled(dtype, shape, () => apply(array.data), meter));
   }
   if (axes.length !== 1) {
     const sizes = [kept, axes].map((group) => sizeOf(group.map((at) => before[at]!)));
@@ -116,12 +117,12 @@ const PYTHON_SUM = define('sum(items, start=0)', '', async (context, items, star
   return total;
 });
 
-const bareSum: Builtin['bare'] = ([x, second, ...more], keywords, { importsNumpy }) => {
+const bareSum: Builtin['bare'] = ([x, second, ...more], keywords, { importsNumpy, warn }) => {
   if (namesAnAxis(keywords) || more.length > 0) return undefined;
-  if (isArrayLike(x) && x.shape.length > 1 && second === undefined && importsNumpy) {
-    throw new UserError(
-      "Python's sum adds a matrix's rows, and NumPy's all its values. Write sum(x, axis=0) or np.sum(x).",
-    );
+  if (isArrayLike(x) && x.shape.length > 1) {
+    const advice = 'Write sum(x, axis=0) for its rows, or x.sum() for all its values.';
+    if (importsNumpy) throw new UserError(`Python's sum and NumPy's differ on a matrix. ${advice}`);
+    if (second === undefined) warn(`This gives one number, where Python's sum would add the rows. ${advice}`);
   }
   if (!is(x, 'list', 'tuple', 'dict')) return undefined;
   if (!is(x, 'dict') && x.items.some(isArrayLike) && typeof second === 'bigint' && second !== 0n)
@@ -145,10 +146,13 @@ function extreme(name: 'min' | 'max', summary: string): Builtin {
   });
   return {
     ...reduction(name, summary, 'same', (line) => line[extremeAt(nonEmpty(line), sign)]!),
-    bare([x, second], keywords) {
+    bare([x, second], keywords, { importsNumpy }) {
       if (keywords.has('key') || keywords.has('default')) return python;
-      if (isArrayLike(x) && second !== undefined && typeof second !== 'bigint' && second !== null)
-        throw new UserError(`${name} can't order arrays. For each pair of values, write ${name}imum(a, b).`);
+      const isAxis = typeof second === 'bigint' && isArrayLike(x) && x.shape.length > 1 && !importsNumpy;
+      if (isArrayLike(x) && second !== undefined && second !== null && !isAxis)
+        throw new UserError(
+          `${name} can't order arrays. For each pair of values write ${name}imum(a, b), and for an axis write axis=.`,
+        );
       const isList = is(x, 'list', 'tuple');
       const hasAxis = namesAnAxis(keywords) || (isList && typeof second === 'bigint');
       return hasAxis || isArrayLike(x) || (isList && x.items.some(isArrayLike)) ? undefined : python;
