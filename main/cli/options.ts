@@ -90,7 +90,12 @@ export function withJudgeOptions(command: Command): Command {
     )
     .option('--no-judge', "leave out the judge in the workspace's settings")
     .option('--judge-url <url>', 'its OpenAI-compatible server (default: OPENAI_BASE_URL, or OpenAI)')
-    .addOption(new Option('--judge-api <api>', 'Chat Completions or Responses (default: chat)').choices(APIS));
+    .addOption(
+      new Option(
+        '--judge-api <api>',
+        'Chat Completions or Responses (default: chat, unless the model needs responses)',
+      ).choices(APIS),
+    );
 }
 
 const MAX_SEEDS = 10_000;

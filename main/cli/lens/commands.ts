@@ -142,7 +142,12 @@ export function addLensCommands(program: Command): void {
     .option('--seed <n>', 'which guesses to draw', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
     .addOption(remoteOption())
     .option('--remote-url <url>', 'its server (default: OPENAI_BASE_URL, or OpenAI)')
-    .addOption(new Option('--remote-api <api>', 'Chat Completions or Responses (default: chat)').choices(APIS))
+    .addOption(
+      new Option(
+        '--remote-api <api>',
+        'Chat Completions or Responses (default: chat, unless the model needs responses)',
+      ).choices(APIS),
+    )
     .action(async (options) => (await import('./baseline')).run(options));
 
   withJson(lens.command('report'))
