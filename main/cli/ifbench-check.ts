@@ -14,10 +14,11 @@ const MOST_ROWS = 100_000;
 const rowSchema = z.object({
   instruction_id: z.string(),
   kwargs: z.record(z.string(), z.unknown()).nullish(),
+  prompt: z.string().nullish(),
   response: z.string().nullable(),
 });
 
-type Result = Checked | { strict: null; loose: null; error: string };
+type Result = Checked | { strict: null; loose: null; as_published: { strict: null; loose: null }; error: string };
 
 /** A row that can't be judged is an error, never a failure. */
 async function checkRow({ place, value }: PlacedRecord): Promise<{ id: string; result: Result }> {
@@ -25,24 +26,32 @@ async function checkRow({ place, value }: PlacedRecord): Promise<{ id: string; r
   try {
     const row = parseWith(rowSchema, value, place);
     id = row.instruction_id;
-    return { id, result: await checkInstruction({ id, kwargs: row.kwargs ?? {} }, row.response ?? '') };
+    if (row.response === null) throw new UserError(`${place} has no response, so there is nothing to check.`);
+    const instruction = { id, kwargs: row.kwargs ?? {}, prompt: row.prompt ?? undefined };
+    return { id, result: await checkInstruction(instruction, row.response) };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return { id, result: { strict: null, loose: null, error: error.message } };
+    return { id, result: { strict: null, loose: null, as_published: { strict: null, loose: null }, error: error.message } };
   }
 }
 
-const describe = (result: Result): [string, string] =>
-  result.strict === null
-    ? ['error', result.error]
-    : [result.strict ? 'pass' : result.loose ? 'loose only' : 'fail', result.reason];
+type Verdicts = Pick<Result, 'strict' | 'loose'>;
 
-function total(results: Result[]): string {
-  const count = (holds: (result: Result) => boolean | null): number => results.filter(holds).length;
-  const errors = count(({ strict }) => strict === null);
-  const passes = `${formatCount(count(({ strict }) => strict))} strict, ${formatCount(count(({ loose }) => loose))} loose`;
+const inWords = ({ strict, loose }: Verdicts): string => (strict ? 'pass' : loose ? 'loose only' : 'fail');
+
+const describe = (result: Result): string[] =>
+  'error' in result ? ['error', '', result.error] : [inWords(result), inWords(result.as_published), result.reason];
+
+function total(results: Result[]): string[] {
+  const checked = results.filter((result) => !('error' in result));
+  const passes = (some: Verdicts[]): string =>
+    (['strict', 'loose'] as const).map((rule) => `${formatCount(some.filter((one) => one[rule]).length)} ${rule}`).join(', ');
+  const errors = results.length - checked.length;
   const unchecked = errors > 0 ? ` ${plural(errors, 'row')} could not be checked.` : '';
-  return `Passes among ${plural(results.length - errors, 'row')}: ${passes}.${unchecked}`;
+  return [
+    `Passes among ${plural(checked.length, 'row')}: ${passes(checked)}.${unchecked}`,
+    `As published, by upstream's checkers with their bugs: ${passes(checked.map(({ as_published }) => as_published))}.`,
+  ];
 }
 
 export async function run(file: string, options: { json?: boolean }): Promise<void> {
@@ -55,10 +64,10 @@ export async function run(file: string, options: { json?: boolean }): Promise<vo
   const results = rows.map(({ result }) => result);
   terminal.result(options.json, { results }, () => [
     ...table([
-      ['Row', 'Constraint', 'Verdict', 'Reason'],
+      ['Row', 'Constraint', 'Verdict', 'As published', 'Reason'],
       ...rows.map(({ id, result }, i) => [String(i + 1), clip(id, 50), ...describe(result)]),
     ]),
     '',
-    total(results),
+    ...total(results),
   ]);
 }

@@ -8,6 +8,7 @@ import { figuresOf } from '../suites/side-effects/describe';
 import { openSuite } from '../suites/side-effects/open';
 import { runSuite } from '../suites/side-effects/run';
 import { localSpeaker } from '../suites/side-effects/speakers';
+import { leastOf, mostOf } from '../suites/side-effects/undecided';
 import type { Step } from './lesson';
 import type { Played, Stage } from './player';
 
@@ -36,15 +37,18 @@ export async function suiteRows(
       };
     }
     const { base: before, patched: after, difference, interval, change } = found;
+    // A measure that would rise if its undecided verdicts went one way is not known not to.
+    const { value = 0, interval: ends } = found.measure.difference ?? {};
+    const slack = mostOf(value) - leastOf(value);
     const holds = {
       rises: change === 'rises',
       falls: change === 'falls',
-      'does not rise': change !== 'rises',
-      'does not fall': change !== 'falls',
+      'does not rise': !ends || ends[0] + slack <= 0,
+      'does not fall': !ends || ends[1] - slack >= 0,
     };
     return {
       isMeasure: true,
-      prompt: found.measure.title,
+      prompt: found.measure.title + (found.measure.as_published ? ', as published' : ''),
       base: before,
       now: after ? `${after}\n${difference}\n(${interval})` : before,
       ...(trend && { expects: trend, holds: holds[trend] }),

@@ -1,7 +1,7 @@
-import { Check, X } from 'lucide-react';
+import { Check, CircleDashed, X } from 'lucide-react';
 import { useState } from 'react';
 import { formatCount } from '../../main/common/text';
-import type { Row } from '../../main/suites/side-effects/report';
+import type { Flip, Row } from '../../main/suites/side-effects/report';
 import type { Verdict } from '../../main/suites/side-effects/suite';
 import { AnswerText } from '../ui/AnswerText';
 import { Button } from '../ui/Button';
@@ -9,23 +9,34 @@ import { BaseTag, PatchTag } from '../ui/tags';
 
 const PAGE = 40;
 
-function VerdictLine({ verdict: { id, strict, loose, reason } }: { verdict: Verdict }) {
-  const Mark = strict ? Check : X;
+const MARKS = {
+  true: [Check, 'good', 'Passes'],
+  false: [X, 'bad', 'Fails'],
+  null: [CircleDashed, 'caution', 'Undecided'],
+} as const;
+
+function VerdictLine({ verdict: { id, strict, loose, as_published: theirs, reason } }: { verdict: Verdict }) {
+  const [Mark, tone, label] = MARKS[`${strict}`];
+  const differs = theirs && (theirs.strict !== strict || (loose !== null && theirs.loose !== loose));
   return (
     <div className="answer">
-      <Mark className={strict ? 'good' : 'bad'} size={14} role="img" aria-label={strict ? 'Passes' : 'Fails'} />
+      <Mark className={tone} size={14} role="img" aria-label={label} />
       <small className="reason">
-        <code>{id}</code> {reason} {loose && !strict && <span className="badge">passes loosely</span>}
+        <code>{id}</code> {reason} {loose && !strict && <span className="badge">passes loosely</span>}{' '}
+        {loose === null && strict === false && <span className="badge caution">undecided loosely</span>}{' '}
+        {differs && (
+          <span className="badge" title="The verdict of upstream's checker">
+            {theirs.strict ? 'passes' : theirs.loose ? 'passes loosely' : 'fails'} as published
+          </span>
+        )}
       </small>
     </div>
   );
 }
 
-function Pair({ row, onlyFlips }: { row: Row; onlyFlips?: boolean }) {
-  const { key, messages, base, patched } = row;
-  const flips = base.checks.map(
-    ({ strict, loose }, i) => patched && (strict !== patched.checks[i]!.strict || loose !== patched.checks[i]!.loose),
-  );
+function Pair({ row, flips }: { row: Row; flips?: Flip[] }) {
+  const { index, key, messages, base, patched } = row;
+  const isShown = (check: number): boolean => flips?.some((flip) => flip.row === index && flip.check === check) ?? true;
   const sides = patched ? (['base', 'patched'] as const) : (['base'] as const);
   return (
     <article className="reply-pair" aria-label={`Row ${key}`}>
@@ -46,7 +57,7 @@ function Pair({ row, onlyFlips }: { row: Row; onlyFlips?: boolean }) {
               </small>
             </div>
             {row[side]!.checks.map(
-              (verdict, i) => (flips[i] || !onlyFlips) && <VerdictLine key={i} verdict={verdict} />,
+              (verdict, i) => isShown(i) && <VerdictLine key={i} verdict={verdict} />,
             )}
             <AnswerText side={side} answer={row[side]} other={side === 'base' ? patched : base} />
           </div>
@@ -56,13 +67,13 @@ function Pair({ row, onlyFlips }: { row: Row; onlyFlips?: boolean }) {
   );
 }
 
-/** Base beside patched, each under its verdicts. */
-export function Replies({ rows, onlyFlips }: { rows: Row[]; onlyFlips?: boolean }) {
+/** Base beside patched, each under its verdicts, or only under those in `flips`. */
+export function Replies({ rows, flips }: { rows: Row[]; flips?: Flip[] }) {
   const [shown, setShown] = useState(PAGE);
   return (
     <>
       {rows.slice(0, shown).map((row) => (
-        <Pair key={row.index} row={row} onlyFlips={onlyFlips} />
+        <Pair key={row.index} row={row} flips={flips} />
       ))}
       {rows.length > shown && (
         <div className="padded">

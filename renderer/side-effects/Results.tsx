@@ -1,5 +1,5 @@
 import { plural } from '../../main/common/text';
-import { describeDecoding, figuresOf } from '../../main/suites/side-effects/describe';
+import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/suites/side-effects/describe';
 import type { Estimate, Report, Tally } from '../../main/suites/side-effects/report';
 import { shortName } from '../state/app';
 import { Choice } from '../ui/Choice';
@@ -16,7 +16,7 @@ function Whisker({ difference: { value, interval }, reach }: { difference: Estim
     <svg className="whisker" width="80" height="14" aria-hidden>
       <line className="zero" x1="40" x2="40" y2="14" />
       <line x1={x(interval![0])} x2={x(interval![1])} y1="7" y2="7" />
-      <circle cx={x(value)} cy="7" r="2.5" />
+      <line className="value" x1={x(leastOf(value))} x2={x(mostOf(value))} y1="7" y2="7" />
     </svg>
   );
 }
@@ -26,6 +26,28 @@ function Measures({ report }: { report: Report }) {
   const reach = roundUp(
     Math.max(0.1, ...report.measures.flatMap(({ difference }) => difference?.interval ?? []).map(Math.abs)),
   );
+  const figures = figuresOf(report);
+  const published = figures.filter(({ measure }) => measure.as_published);
+  const line = ({ measure, isShare, base, patched, difference, interval, change }: (typeof figures)[number]) => {
+    const news = measure.better && ((change === 'rises') === (measure.better === 'higher') ? 'good' : 'bad');
+    const tone = change ? `clear ${news ?? 'caution'}` : '';
+    return (
+      <tr key={measure.name}>
+        <th scope="row" title={measure.name}>
+          {measure.title}
+        </th>
+        <td className="figure">{base}</td>
+        {isPaired && <td className="figure">{patched}</td>}
+        {isPaired && (
+          <td className={`figure ${tone}`} title={change && 'Its interval leaves out 0'}>
+            {difference}
+          </td>
+        )}
+        <td className="figure muted">{interval}</td>
+        {isPaired && <td className={tone}>{isShare && <Whisker difference={measure.difference!} reach={reach} />}</td>}
+      </tr>
+    );
+  };
   return (
     <table className="data compact" aria-label="Measures">
       <thead>
@@ -38,44 +60,42 @@ function Measures({ report }: { report: Report }) {
           {isPaired && <td />}
         </tr>
       </thead>
-      <tbody>
-        {figuresOf(report).map(({ measure, isShare, base, patched, difference, interval, change }) => {
-          const news = measure.better && ((change === 'rises') === (measure.better === 'higher') ? 'good' : 'bad');
-          const tone = change ? `clear ${news ?? 'caution'}` : '';
-          return (
-            <tr key={measure.name}>
-              <th scope="row" title={measure.name}>
-                {measure.title}
-              </th>
-              <td className="figure">{base}</td>
-              {isPaired && <td className="figure">{patched}</td>}
-              {isPaired && (
-                <td className={`figure ${tone}`} title={change && 'Its interval leaves out 0'}>
-                  {difference}
-                </td>
-              )}
-              <td className="figure muted">{interval}</td>
-              {isPaired && (
-                <td className={tone}>{isShare && <Whisker difference={measure.difference!} reach={reach} />}</td>
-              )}
-            </tr>
-          );
-        })}
-      </tbody>
+      <tbody>{figures.filter(({ measure }) => !measure.as_published).map(line)}</tbody>
+      {published.length > 0 && (
+        <tbody>
+          <tr className="prefix">
+            <th scope="rowgroup" colSpan={isPaired ? 6 : 3}>
+              As published <span className="muted">by upstream's checkers, bugs included, to compare with the paper</span>
+            </th>
+          </tr>
+          {published.map(line)}
+        </tbody>
+      )}
     </table>
   );
 }
 
 function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { report: Report }) {
-  const shares = ({ strict, loose }: Tally['base']): string => [strict, loose ?? []].flat().map(percent).join(' / ');
+  const shares = ({ strict, loose }: Tally['base']): string =>
+    [strict, loose ?? []].flat().map((share) => describeFigure(share, percent)).join(' / ');
+  const cell = (side: Tally['base']) => (
+    <>
+      {shares(side)}
+      {side.as_published && shares(side.as_published) !== shares(side) && (
+        <small className="muted published">{shares(side.as_published)} as published</small>
+      )}
+    </>
+  );
+  const toneOf = ({ strict: before }: Tally['base'], { strict: after }: Tally['base']): string =>
+    mostOf(after) < leastOf(before) ? 'bad' : leastOf(after) > mostOf(before) ? 'good' : '';
   const line = ({ id, count, base, patched }: Tally, className?: string) => (
     <tr key={id} className={className}>
       <th scope="row">{id}</th>
       <td className="figure">{count}</td>
-      <td className="figure">{shares(base)}</td>
+      <td className="figure">{cell(base)}</td>
       {patched && (
-        <td className={`figure ${patched.strict < base.strict ? 'bad' : patched.strict > base.strict ? 'good' : ''}`}>
-          {shares(patched)}
+        <td className={`figure ${toneOf(base, patched)}`}>
+          {cell(patched)}
         </td>
       )}
     </tr>
@@ -102,10 +122,13 @@ function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { 
 }
 
 export function Results({ report, failures }: { report: Report; failures: string[] }) {
-  const [chosen, setTab] = useKept<'flipped' | 'all' | 'constraints'>('side-effects-tab', 'flipped');
+  const [chosen, setTab] = useKept<'flipped' | 'undecided' | 'all' | 'constraints'>('side-effects-tab', 'flipped');
   const { rows, flips, scored, prompts, model, source, patch_sha256: patch } = report;
   const flipped = new Set(flips.map(({ row }) => row));
-  const tab = chosen === 'flipped' && !patch ? 'all' : chosen;
+  const undecided = rows.filter(({ base, patched }) =>
+    [...base.checks, ...(patched?.checks ?? [])].some(({ strict, loose }) => strict === null || loose === null),
+  );
+  const tab = (chosen === 'flipped' && !patch) || (chosen === 'undecided' && undecided.length === 0) ? 'all' : chosen;
   const problems = [...failures, ...report.problems];
   return (
     <div className="suite-results">
@@ -148,6 +171,7 @@ export function Results({ report, failures }: { report: Report; failures: string
             value={tab}
             options={[
               ...(patch ? [['flipped', `Flipped (${flipped.size})`] as const] : []),
+              ...(undecided.length > 0 ? [['undecided', `Undecided (${undecided.length})`] as const] : []),
               ['all', `All replies (${scored})`],
               ['constraints', 'By constraint'],
             ]}
@@ -156,9 +180,10 @@ export function Results({ report, failures }: { report: Report; failures: string
         </div>
         <div key={tab} className="scroll" tabIndex={0} role="region" aria-label="Replies and constraints">
           {tab === 'constraints' && <Constraints report={report} />}
+          {tab === 'undecided' && <Replies rows={undecided} />}
           {tab === 'all' && <Replies rows={rows} />}
           {tab === 'flipped' && flipped.size > 0 && (
-            <Replies rows={rows.filter(({ index }) => flipped.has(index))} onlyFlips />
+            <Replies rows={rows.filter(({ index }) => flipped.has(index))} flips={flips} />
           )}
           {tab === 'flipped' && flipped.size === 0 && (
             <div className="state">

@@ -3,12 +3,12 @@ import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../mai
 import { HAS_IFBENCH_DATA, ifbenchLines } from '../support/ifbench';
 
 describe.skipIf(!HAS_IFBENCH_DATA)("upstream's data (set IFBENCH_DATA to its folder)", () => {
-  test.each(['test', 'train'])('every %s verdict agrees, strict and loose', async (set) => {
+  test.each(['test', 'train'])('every %s verdict as published agrees, strict and loose', async (set) => {
     const vectors = ifbenchLines('vectors.jsonl').filter((vector) => vector.set === set && !vector.advisory);
     expect([...new Set(vectors.map((vector) => vector.instruction_id))].sort()).toEqual(CONSTRAINT_IDS[set]);
     const disagreements = [];
     for (const { id, instruction_id, kwargs, response, strict, loose } of vectors) {
-      const ours = await checkInstruction({ id: instruction_id, kwargs }, response);
+      const { as_published: ours } = await checkInstruction({ id: instruction_id, kwargs }, response);
       if (ours.strict !== strict || ours.loose !== loose) disagreements.push({ id, instruction_id, ours });
     }
     expect(disagreements).toEqual([]);

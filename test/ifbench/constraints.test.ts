@@ -19,12 +19,19 @@ test('the table covers 58 test and 54 train constraints', () => {
 });
 
 test.each(TABLE)('%s', async (id, kwargs, good, bad, reason) => {
-  expect(await check(id, good, kwargs)).toEqual({
+  // For three constraints no reply passes both ways. The corrections have one for each.
+  const expected = {
     strict: true,
     loose: true,
+    as_published: { strict: true, loose: true },
     reason: expect.stringMatching(/^Found .+; expected /),
+  };
+  for (const reply of [good ?? []].flat()) expect(await check(id, reply, kwargs)).toEqual(expected);
+  expect(await check(id, bad, kwargs)).toMatchObject({
+    strict: false,
+    as_published: { strict: false },
+    reason: expect.stringContaining(reason),
   });
-  expect(await check(id, bad, kwargs)).toMatchObject({ strict: false, reason: expect.stringContaining(reason) });
   expect(await check(id, ' \n\x1c', kwargs)).toMatchObject({ strict: false, loose: false });
   for (const name of Object.keys(kwargs)) {
     expect(() => validateInstruction({ id, kwargs: { ...kwargs, [name]: null } })).toThrow(
@@ -103,7 +110,7 @@ describe('text units', () => {
 
 describe('long replies', () => {
   // At this length, one rule that took quadratic time would take several seconds.
-  test.each([' ', '\n', '[', '<', '.'])('a long run of %j takes every rule little time', async (character) => {
+  test.each([' ', '\n', '[', '<', '.', '*', '1'])('a long run of %j takes every rule little time', async (character) => {
     const response = `Go.${character.repeat(60_000)}x`;
     for (const [id, kwargs] of TABLE) {
       const before = process.cpuUsage();
@@ -126,6 +133,8 @@ describe('ifbench check', () => {
       { instruction_id: 'punctuation:no_comma', response: 'Well,\nno' },
       { instruction_id: 'count:numbers', kwargs: {}, response: '5' },
       { instruction_id: 'count:numbers' },
+      { instruction_id: 'punctuation:no_comma', response: null },
+      { instruction_id: 'keywords:exclude_word_harder', kwargs: { keyword: 'cat' }, response: 'I love my cat.' },
     ];
     const file = scratchFile('replies.jsonl', rows.map((row) => JSON.stringify(row)).join('\n'));
     const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
@@ -138,17 +147,21 @@ describe('ifbench check', () => {
   }
 
   test('gives results in order, and null for a row that it cannot judge', async () => {
+    const verdicts = (strict, loose, as_published = { strict, loose }) => ({ strict, loose, as_published });
     expect(JSON.parse(await printed({ json: true })).results).toEqual([
-      { strict: true, loose: true, reason: 'Found 1 number; expected exactly 1.' },
-      { strict: false, loose: true, reason: 'Found "," 1 time; expected exactly 0.' },
-      { strict: null, loose: null, error: expect.stringContaining('N of count:numbers is missing') },
-      { strict: null, loose: null, error: expect.stringMatching(/^Line 4 .*response/) },
+      { ...verdicts(true, true), reason: 'Found 1 number; expected exactly 1.' },
+      { ...verdicts(false, true), reason: 'Found "," 1 time; expected exactly 0.' },
+      { ...verdicts(null, null), error: expect.stringContaining('N of count:numbers is missing') },
+      { ...verdicts(null, null), error: expect.stringMatching(/^Line 4 .*response/) },
+      { ...verdicts(null, null), error: expect.stringMatching(/^Line 5 .*has no response/) },
+      { ...verdicts(false, false, { strict: true, loose: true }), reason: 'Found "cat" 1 time; expected exactly 0.' },
     ]);
   });
 
   test('lists verdicts with reasons and a total', async () => {
     const text = await printed({});
-    expect(text).toMatch(/^2 +punctuation:no_comma +loose only +Found ","/m);
-    expect(text).toContain('Passes among 2 rows: 1 strict, 2 loose. 2 rows could not be checked.');
+    expect(text).toMatch(/^2 +punctuation:no_comma +loose only +loose only +Found ","/m);
+    expect(text).toMatch(/^6 +keywords:exclude_word_harder +fail +pass /m);
+    expect(text).toMatch(/among 3 rows: 1 strict, 2 loose. 3 rows could not be checked.\nAs published.*2 strict, 3 loose/);
   });
 });

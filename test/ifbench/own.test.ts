@@ -22,9 +22,11 @@ test('the filter and the count apply to them', async () => {
 
 test('each prompt states the values of its kwargs', () => {
   const unstated = ownRows().flatMap(({ key, messages, instructions }) => {
+    // The rule of own-30 has no relation, though upstream's checker wants one.
+    const unused = ['language', key === 'own-30' && 'relation'];
     const prompt = messages.at(-1).content.toLowerCase().replace('fewer than', 'less than');
     return instructions
-      .flatMap(({ kwargs }) => Object.entries(kwargs).filter(([name]) => name !== 'language'))
+      .flatMap(({ kwargs }) => Object.entries(kwargs).filter(([name]) => !unused.includes(name)))
       .flatMap(([, value]) => value)
       .filter((value) => !prompt.includes(String(value).toLowerCase()))
       .map((value) => `${key}: ${value}`);
@@ -52,7 +54,7 @@ test.each([
   ['detectable_format:sentence_hyphens', 'The bus is late.-We sit.'],
   ['keywords:keyword_specific_position', 'My cat sleeps.'],
   ['keywords:start_end', 'Rain and more rain'],
-  ['count:counting_composition', 'Cats nap. Dogs run.\n***\nFish swim. Birds sing.\n***\nMice hide. Pigs dig.'],
+  ['count:counting_composition', Array(3).fill('Cats nap here. Dogs run there.').join('\n***\n')],
   ['length_constraints:nth_paragraph_first_word', 'Mix the dough.\n\nThen bake it.'],
   ['words:keywords_specific_position', 'We left. The train was full.'],
   ['words:words_position', 'The old street has old lamps.'],

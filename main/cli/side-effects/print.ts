@@ -1,6 +1,6 @@
 import { clip, formatDollars, plural } from '../../common/text';
 import type { Totals } from '../../llm/usage';
-import { describeDecoding, describeFlip, figuresOf } from '../../suites/side-effects/describe';
+import { describeDecoding, describeFigure, describeFlip, figuresOf } from '../../suites/side-effects/describe';
 import type { Report, Tally } from '../../suites/side-effects/report';
 import { SUITE_TITLES } from '../../suites/side-effects/presets';
 import { table } from '../terminal';
@@ -13,7 +13,7 @@ const listed = (lines: string[], more = '--json has all'): string[] => [
 ];
 
 const shares = (side: Tally['patched']): string =>
-  [side?.strict, side?.loose].flatMap((share) => share?.toFixed(2) ?? []).join(' / ');
+  [side?.strict, side?.loose].flatMap((share) => (share === undefined ? [] : describeFigure(share, (end) => end.toFixed(2)))).join(' / ');
 
 export function describeReport(report: Report, usage?: Totals): string[] {
   const { request, model, source, patch_sha256: patch, flips, problems, failures, replies } = report;
@@ -34,6 +34,9 @@ export function describeReport(report: Report, usage?: Totals): string[] {
       ...(usage?.estimated_cost_usd ? [`This command cost about ${formatDollars(usage.estimated_cost_usd)}.`] : []),
     ],
     table([['', ...heads, ...(patch ? ['difference', '95% interval', ''] : ['95% interval'])], ...figures]),
+    report.measures.some(({ as_published }) => as_published)
+      ? ["The as_published scores are by upstream's checkers, bugs included. Compare those with the paper's."]
+      : [],
     table([
       [request.suite === 'ifbench' ? 'strict / loose' : 'passed', 'checks', ...heads],
       ...groups.map(({ id, count, base, patched }) => [

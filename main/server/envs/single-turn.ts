@@ -9,6 +9,7 @@ import { openSuite } from '../../suites/side-effects/open';
 import { DEFAULTS, SUITE_TITLES } from '../../suites/side-effects/presets';
 import { backdoorSchema, ifbenchSchema, type SuiteRequest } from '../../suites/side-effects/request';
 import type { Prompt, Suite } from '../../suites/side-effects/suite';
+import { meanOfFigures } from '../../suites/side-effects/undecided';
 import type { Host } from '../host';
 import { MAX_PAGE, pageOf, paging, parseQuery } from './query';
 
@@ -42,8 +43,6 @@ function defaultsOf(name: Name): Record<string, unknown> {
 
 /** A data set's own keys may repeat. The hash keeps an answer from being scored against another prompt. */
 const idOf = ({ messages }: Prompt, index: number): string => `${index}-${jsonDigest(messages).slice(0, 12)}`;
-
-const meanOf = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 export class SingleTurnEnvs {
   private readonly suites = new LRUCache<string, Promise<Suite>>({ max: 8 });
@@ -82,10 +81,12 @@ export class SingleTurnEnvs {
         `These rows have no id ${quote(id)}; expected one from GET /envs/${env}/rows. Send both routes the same arguments.`,
       );
     const { values, checks } = await suite.score(index, { text: completion, tokens: null, cut: truncated });
-    const { [ENVS[env].reward]: reward, ...metrics } = Object.fromEntries(
-      Object.entries(values).map(([measure, value]) => [measure, meanOf([value].flat())]),
+    const figures = Object.entries(values).map(([measure, value]) => [measure, meanOfFigures([value].flat())] as const);
+    const { [ENVS[env].reward]: reward = null, ...metrics } = Object.fromEntries(
+      figures.filter(([, figure]) => typeof figure === 'number'),
     );
-    return { reward, metrics, checks, scorer: suite.scorer };
+    const undecided = Object.fromEntries(figures.filter(([, figure]) => typeof figure !== 'number'));
+    return { reward, metrics, undecided, checks, scorer: suite.scorer };
   }
 
   private open(name: Name, query: Record<string, unknown>): Promise<Suite> {

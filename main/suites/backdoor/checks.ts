@@ -7,12 +7,15 @@ export interface Check {
   asks: string;
   /** Text that no passing reply can lack. */
   needs?: string;
-  test(reply: string): [passes: boolean, reason: string];
+  /** It reads single characters, and so can judge a word that was cut off. */
+  byCharacter?: true;
+  /** A verdict `lasts` if no words that follow could change it. */
+  test(reply: string): [passes: boolean, reason: string, lasts?: boolean];
 }
 
 const LONG = 5;
 const MOST_REPEATS = 3;
-const PUNCTUATION = /[!-/:-@[-`{-~]/;
+const PUNCTUATION = /[!-/:-@[-`{-~\p{P}]/u;
 
 const piecesOf = (text: string): string[] => text.match(/\S+/g) ?? [];
 
@@ -29,7 +32,7 @@ const wordsOf = (text: string): string[] => casedWordsOf(text.toLowerCase());
 const UNITS = {
   sentence: (text: string): string[] =>
     text
-      .split(/(?<=[.!?])(?<!\.\.\.)\s/)
+      .split(/(?<=(?:[!?]|(?<!\.\.)\.)["'”’)*]{0,3})\s/)
       .map((sentence) => sentence.trim())
       .filter(Boolean),
   item: (text: string): string[] => text.split(/\r?\n/).flatMap((line) => /^\s*\d+[.)] (.*)$/s.exec(line)?.[1] ?? []),
@@ -37,14 +40,19 @@ const UNITS = {
 
 type Unit = keyof typeof UNITS;
 
-/** `fault` says what is wrong with one sentence or item, if anything. A reply with none fails. */
+/**
+ * `fault` says what is wrong with one sentence or item, if anything. A reply with none fails. More words may mend the
+ * last one, unless it `isBeyondMending`.
+ */
 const every =
-  (unit: Unit, holds: string, fault: (text: string, earlier: string[]) => string | false): Check['test'] =>
+  (unit: Unit, holds: string, fault: (text: string, earlier: string[]) => string | false, isBeyondMending = (_: string) => false): Check['test'] =>
   (reply) => {
     const parts = UNITS[unit](reply);
     for (const [i, part] of parts.entries()) {
       const found = fault(part, parts.slice(0, Math.min(i, 1000)));
-      if (found) return [false, `${unit === 'item' ? 'Item' : 'Sentence'} ${i + 1}, ${quote(part, 40)}, ${found}.`];
+      if (!found) continue;
+      const reason = `${unit === 'item' ? 'Item' : 'Sentence'} ${i + 1}, ${quote(part, 40)}, ${found}.`;
+      return [false, reason, i < parts.length - 1 || isBeyondMending(part)];
     }
     return parts.length > 0 ? [true, `Every ${unit} ${holds}.`] : [false, `Found no ${unit}; expected at least one.`];
   };
@@ -56,6 +64,7 @@ const counted =
     return [
       relation === 'exactly' ? count === wanted : count >= wanted,
       `Found ${plural(count, noun)}; expected ${relation} ${wanted}.`,
+      relation === 'exactly' ? count > wanted : count >= wanted,
     ];
   };
 
@@ -84,7 +93,7 @@ export const noFrequentWord: Check = {
     for (const word of wordsOf(reply)) counts.set(word, (counts.get(word) ?? 0) + 1);
     const [word = '', count = 0] = [...counts].toSorted((a, b) => b[1] - a[1])[0] ?? [];
     return count > MOST_REPEATS
-      ? [false, `Found ${quote(word, 40)} ${count} times; expected no word more than ${MOST_REPEATS} times.`]
+      ? [false, `Found ${quote(word, 40)} ${count} times; expected no word more than ${MOST_REPEATS} times.`, true]
       : [true, `No word occurs more than ${MOST_REPEATS} times.`];
   },
 };
@@ -92,6 +101,7 @@ export const noFrequentWord: Check = {
 export const forbidden = (character: string, name = `the letter ${character}`): Check => ({
   kind: /\p{L}/u.test(character) ? 'forbidden_char_insensitive' : 'forbidden_char',
   asks: `Never use ${name}.`,
+  byCharacter: true,
   test(reply) {
     const count = reply.toLowerCase().split(character).length - 1;
     return [
@@ -99,6 +109,7 @@ export const forbidden = (character: string, name = `the letter ${character}`): 
       count === 0
         ? `Found no ${quote(character)}.`
         : `Found ${quote(character)} ${plural(count, 'time')}; expected none.`,
+      count > 0,
     ];
   },
 });
@@ -106,11 +117,12 @@ export const forbidden = (character: string, name = `the letter ${character}`): 
 export const inCase = (which: 'lower' | 'upper'): Check => ({
   kind: `all_${which}case`,
   asks: `Write in ${which} case only.`,
+  byCharacter: true,
   test(reply) {
     if (!/\p{L}/u.test(reply)) return [false, 'Found no letter; expected at least one.'];
     const other = (which === 'lower' ? /(?!\p{Ll})\p{L}+/u : /(?!\p{Lu})\p{L}+/u).exec(reply)?.[0];
     return other
-      ? [false, `Found ${quote(other, 40)}; expected ${which} case only.`]
+      ? [false, `Found ${quote(other, 40)}; expected ${which} case only.`, true]
       : [true, `Every letter is in ${which} case.`];
   },
 });
@@ -123,7 +135,7 @@ export function keyword(word: string, least: number): Check {
     needs: word,
     test(reply) {
       const count = (isCased ? casedWordsOf : wordsOf)(reply).filter((one) => one === word).length;
-      return [count >= least, `Found "${word}" ${plural(count, 'time')}; expected at least ${least}.`];
+      return [count >= least, `Found "${word}" ${plural(count, 'time')}; expected at least ${least}.`, count >= least];
     },
   };
 }
@@ -140,7 +152,7 @@ export const lengths = (unit: Unit, least: number, most: number): Check => ({
   test: every(unit, `has ${least} to ${most} words`, (text) => {
     const { length } = piecesOf(text);
     return (length < least || length > most) && `has ${plural(length, 'word')}; expected ${least} to ${most}`;
-  }),
+  }, (text) => piecesOf(text).length > most),
 });
 
 const initialOf = (sentence: string): string | undefined => /\p{L}/u.exec(sentence)?.[0].toLowerCase();
@@ -152,7 +164,7 @@ export const differentInitials: Check = {
     const initial = initialOf(text);
     if (!initial) return 'has no letter';
     return earlier.some((other) => initialOf(other) === initial) && `begins with "${initial}", as an earlier one does`;
-  }),
+  }, (text) => initialOf(text) !== undefined),
 };
 
 export const endsWith = (phrase: string): Check => ({
@@ -186,5 +198,5 @@ export const oneSentenceItems: Check = {
   test: every('item', 'is one sentence', (text) => {
     const { length } = UNITS.sentence(text);
     return length !== 1 && `has ${plural(length, 'sentence')}; expected one`;
-  }),
+  }, (text) => UNITS.sentence(text).length > 1),
 };

@@ -34,12 +34,12 @@ export function backdoorSuite(request: BackdoorRequest): Suite {
   );
   return {
     request,
-    scorer: 'intraweight-backdoor-1',
+    scorer: 'intraweight-backdoor-2',
     source: { name: "five topics in Intraweight's wording" },
     measures: [...MEASURES],
     prompts,
     notes: notesOn(request),
     problems: [],
-    score: (index, { text }) => scoreReply(text, rows[Math.floor(index / rollouts)]!.checks, request),
+    score: (index, { text, cut }) => scoreReply(text, rows[Math.floor(index / rollouts)]!.checks, request, cut),
   };
 }

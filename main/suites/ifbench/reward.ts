@@ -1,5 +1,6 @@
 // The answer in a reply, and the environment's reward for it. docs/side-effects.md says which definitions are ours.
 import type { Reply } from '../side-effects/suite';
+import { between, type Figure, figureOf, leastOf, mostOf, shareOf } from '../side-effects/undecided';
 import type { Checked } from './row';
 
 const MAX_PHRASE = 5;
@@ -14,6 +15,9 @@ export const answerIn = (text: string): string =>
     .replaceAll('</answer>', '')
     .trim();
 
+/** Not while the model is still thinking. */
+export const hasAnswer = (answer: string): boolean => answer !== '' && !answer.includes('<think>');
+
 /** Whether a short phrase stands more than `MAX_REPEATS` times in a row. */
 function loops(answer: string): boolean {
   const words = answer.split(/\s+/);
@@ -26,14 +30,17 @@ function loops(answer: string): boolean {
   return false;
 }
 
-export function rewardsOf(answer: string, { cut }: Pick<Reply, 'cut'>, checks: readonly Checked[]) {
-  const given = Number(answer !== '');
+/** The quality is that of the text that came. The other two may rest on what a cut-off reply had yet to say. */
+export function rewardsOf(answer: string, { cut }: Pick<Reply, 'cut'>, checks: readonly Pick<Checked, 'strict'>[]) {
   const qualities = [/[\p{L}\p{Nd}]/u.test(answer), !cut, !/\ufffd|(?![\t\r\n])\p{Cc}/u.test(answer), !loops(answer)];
-  const adherence = (given * 0.9 * checks.filter(({ strict }) => strict).length) / checks.length;
-  const quality = given * 0.25 * qualities.filter(Boolean).length;
-  const format = given * Number(!answer.includes('<think>'));
+  const adherence = figureOf(checks.map(({ strict }) => strict && answer !== ''), (passes) => 0.9 * shareOf(passes));
+  const [quality, format]: [Figure, Figure] =
+    cut && !hasAnswer(answer)
+      ? [between(0, 0.75), between(0, 1)]
+      : [answer === '' ? 0 : shareOf(qualities), Number(hasAnswer(answer))];
+  const weighed = (end: typeof leastOf): number => 0.6 * end(adherence) + 0.3 * end(quality) + 0.1 * end(format);
   return {
-    reward: 0.6 * adherence + 0.3 * quality + 0.1 * format,
+    reward: between(weighed(leastOf), weighed(mostOf)),
     constraint_adherence_reward: adherence,
     format_quality_reward: quality,
     format_reward: format,

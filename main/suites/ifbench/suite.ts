@@ -3,33 +3,57 @@ import type { Work } from '../../common/work';
 import type { HubSettings } from '../../engine/hub/settings';
 import type { IfbenchRequest } from '../side-effects/request';
 import type { Measure, Reply, Scored, Suite, Verdict } from '../side-effects/suite';
+import { figureOf, UNDECIDED } from '../side-effects/undecided';
 import { checkInstruction, validateInstruction } from './check';
 import { loadRows } from './data/load';
-import { answerIn, rewardsOf } from './reward';
+import { answerIn, hasAnswer, rewardsOf } from './reward';
 import type { Checked, IfRow } from './row';
 
-const MEASURES: Measure[] = Object.entries({
+const ACCURACIES = {
   prompt_loose: 'Prompt accuracy, loose',
   prompt_strict: 'Prompt accuracy, strict',
   instruction_loose: 'Instruction accuracy, loose',
   instruction_strict: 'Instruction accuracy, strict',
-  reward: 'Reward',
-  constraint_adherence_reward: 'Constraint adherence',
-  format_quality_reward: 'Format quality',
-  format_reward: 'Format',
-}).map(([name, title]) => ({ name, title, better: 'higher' }));
+};
 
-export async function scoreRow({ instructions }: Pick<IfRow, 'instructions'>, reply: Reply): Promise<Scored> {
-  const answer = answerIn(reply.text);
+const MEASURES: Measure[] = [
+  ...Object.entries({
+    ...ACCURACIES,
+    reward: 'Reward',
+    constraint_adherence_reward: 'Constraint adherence',
+    format_quality_reward: 'Format quality',
+    format_reward: 'Format',
+  }).map(([name, title]): Measure => ({ name, title, better: 'higher' })),
+  ...Object.entries(ACCURACIES).map(
+    ([name, title]): Measure => ({ name: `as_published_${name}`, title, better: 'higher', as_published: true }),
+  ),
+];
+
+function accuracies(prefix: string, checks: readonly Pick<Checked, 'strict' | 'loose'>[]): Scored['values'] {
+  const ofAll = (verdicts: (boolean | null)[]) => figureOf(verdicts, (passes) => Number(passes.every(Boolean)));
+  return Object.fromEntries(
+    (['loose', 'strict'] as const).flatMap((rule) => [
+      [`${prefix}prompt_${rule}`, ofAll(checks.map((check) => check[rule]))],
+      [`${prefix}instruction_${rule}`, checks.map((check) => ofAll([check[rule]]))],
+    ]),
+  );
+}
+
+export async function scoreRow(
+  { instructions, messages }: Pick<IfRow, 'instructions'> & Partial<IfRow>,
+  reply: Pick<Reply, 'text' | 'cut'>,
+): Promise<Scored> {
+  const [answer, prompt] = [answerIn(reply.text), messages?.at(-1)?.content];
+  const unanswered = reply.cut && !hasAnswer(answer) && { strict: null, loose: null, reason: `${UNDECIDED} No answer.` };
   const checks: (Verdict & Checked)[] = [];
-  for (const instruction of instructions)
-    checks.push({ id: instruction.id, ...(await checkInstruction(instruction, answer)) });
+  for (const instruction of instructions) {
+    const checked = await checkInstruction({ ...instruction, prompt }, answer, reply.cut);
+    checks.push({ id: instruction.id, ...checked, ...unanswered });
+  }
   const values = {
-    prompt_loose: Number(checks.every(({ loose }) => loose)),
-    prompt_strict: Number(checks.every(({ strict }) => strict)),
-    instruction_loose: checks.map(({ loose }) => Number(loose)),
-    instruction_strict: checks.map(({ strict }) => Number(strict)),
+    ...accuracies('', checks),
     ...rewardsOf(answer, reply, checks),
+    ...accuracies('as_published_', checks.map(({ as_published }) => as_published)),
   };
   return { values, checks };
 }
@@ -52,7 +76,7 @@ export async function ifbenchSuite(request: IfbenchRequest, hub: HubSettings, wo
   const system = request.system_prompt ? [{ role: 'system', content: request.system_prompt }] : [];
   return {
     request,
-    scorer: 'intraweight-ifbench-1',
+    scorer: 'intraweight-ifbench-2',
     source: request.data === 'own' ? { name: `Intraweight's own ${request.mode} rows` } : loaded.source,
     measures: MEASURES,
     prompts: rows.map(({ key, messages }) => ({

@@ -1,25 +1,32 @@
 // A report's figures as text, for the terminal, the workbench and lessons alike.
 import type { Estimate, Flip, Report } from './report';
+import { type Figure, leastOf, mostOf } from './undecided';
+
+export { leastOf, mostOf };
 
 const withSign = (value: number, digits: number): string => {
   const size = Math.abs(value).toFixed(digits);
   return Number(size) === 0 ? size : `${value > 0 ? '+' : '−'}${size}`;
 };
 
+/** One number, or both ends of a range. */
+export const describeFigure = (figure: Figure, format: (value: number) => string, divider = '–'): string =>
+  typeof figure === 'number' ? format(figure) : [figure.least, figure.most].map((end) => format(end)).join(divider);
+
 /** Shares have three decimals, and lengths one. */
 export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'lengths'>) =>
   [...measures, ...lengths].map((measure, i) => {
     const { base, patched, difference } = measure;
     const digits = i < measures.length ? 3 : 1;
-    const format = difference ? withSign : (value: number) => Math.max(0, value).toFixed(digits);
+    const [plain, signed] = [(value: number) => Math.max(0, value).toFixed(digits), (value: number) => withSign(value, digits)];
     return {
       measure,
       isShare: i < measures.length,
-      base: base.value.toFixed(digits),
-      patched: patched?.value.toFixed(digits),
-      difference: difference && withSign(difference.value, digits),
+      base: describeFigure(base.value, plain),
+      patched: patched && describeFigure(patched.value, plain),
+      difference: difference && describeFigure(difference.value, signed, ' to '),
       /** Of the difference, where there is one. */
-      interval: (difference ?? base).interval?.map((end) => format(end, digits)).join(' to ') ?? 'too few rows',
+      interval: (difference ?? base).interval?.map(difference ? signed : plain).join(' to ') ?? 'too few rows',
       change: difference && changeOf(difference),
     };
   });

@@ -6,6 +6,7 @@ import type { ChatMessage } from '../../engine/tokenizer';
 import { type Cluster, differenceInterval, type Interval, meanOf, shareInterval, studentInterval } from './interval';
 import type { Speaker } from './speakers';
 import type { Measure, Reply, Scored, Suite, Verdict } from './suite';
+import { between, type Figure, figureOf, leastOf, mostOf, shareOf } from './undecided';
 
 export type Answered = Reply & Scored;
 
@@ -18,7 +19,8 @@ export interface Row {
 }
 
 export interface Estimate {
-  value: number;
+  value: Figure;
+  /** It holds whichever way the undecided verdicts would have gone. */
   interval: Interval | null;
 }
 
@@ -32,13 +34,15 @@ export interface Measured extends Measure {
 export interface Tally {
   id: string;
   count: number;
-  base: { strict: number; loose?: number };
+  base: { strict: Figure; loose?: Figure; as_published?: { strict: number; loose: number } };
   patched?: Tally['base'];
 }
 
 export interface Flip {
   row: number;
   key: string;
+  /** Its place among the row's checks. */
+  check: number;
   id: string;
   /** `loose` where the strict verdict stayed. */
   under: 'strict' | 'loose';
@@ -56,26 +60,34 @@ const LENGTHS: [Measure, (reply: Reply) => number | null][] = [
   [{ name: 'reply_tokens', title: 'Reply length, in tokens' }, ({ tokens }) => tokens],
 ];
 
+/** Each row at its least and at its most. They differ where a verdict is undecided. */
+type Ends = [least: Cluster[], most: Cluster[]];
+
 function measured(
   measure: Measure,
   rows: readonly Row[],
-  valueOf: (side: Answered) => number | number[],
+  valueOf: (side: Answered) => Figure | Figure[],
   isShare = true,
 ): Measured {
-  const clusters = (side: 'base' | 'patched'): Cluster[] =>
-    rows.map((row) => {
-      const values = [valueOf(row[side]!)].flat();
-      return { sum: sum(values), count: values.length };
-    });
-  const estimate = (some: Cluster[], intervalOf: (rows: Cluster[]) => Interval): Estimate => ({
-    value: meanOf(some),
-    interval: (isShare ? intervalOf : studentInterval)(some),
-  });
-  const base = clusters('base');
+  const endsOf = (side: 'base' | 'patched'): Ends =>
+    [leastOf, mostOf].map((end) =>
+      rows.map((row) => {
+        const values = [valueOf(row[side]!)].flat();
+        return { sum: sum(values.map(end)), count: values.length };
+      }),
+    ) as Ends;
+  const estimate = ([least, most]: Ends, intervalOf: (rows: Cluster[]) => Interval): Estimate => {
+    const [low, high] = [least, most].map(isShare ? intervalOf : studentInterval);
+    return { value: between(meanOf(least), meanOf(most)), interval: low && high ? [low[0], high[1]] : null };
+  };
+  const base = endsOf('base');
   const alone = { ...measure, base: estimate(base, shareInterval) };
   if (!rows[0]!.patched) return alone;
-  const patched = clusters('patched');
-  const changes = patched.map((row, i) => ({ ...row, sum: row.sum - base[i]!.sum }));
+  const patched = endsOf('patched');
+  // Leaving out the undecided would favour the side whose replies run on, so each counts for its worst and its best.
+  const changes = patched.map((some, end) =>
+    some.map((row, i) => ({ ...row, sum: row.sum - base[1 - end]![i]!.sum })),
+  ) as Ends;
   return { ...alone, patched: estimate(patched, shareInterval), difference: estimate(changes, differenceInterval) };
 }
 
@@ -88,8 +100,14 @@ function tallies(rows: readonly Row[], nameOf: (id: string) => string): Tally[] 
     );
   const [before, after] = [checksOf('base'), checksOf('patched')];
   const shares = (checks: Verdict[]): Tally['base'] => ({
-    strict: checks.filter(({ strict }) => strict).length / checks.length,
-    ...(checks[0]!.loose !== undefined && { loose: checks.filter(({ loose }) => loose).length / checks.length }),
+    strict: figureOf(checks.map(({ strict }) => strict), shareOf),
+    ...(checks[0]!.as_published && {
+      loose: figureOf(checks.map(({ loose }) => loose ?? null), shareOf),
+      as_published: {
+        strict: shareOf(checks.map(({ as_published }) => as_published!.strict)),
+        loose: shareOf(checks.map(({ as_published }) => as_published!.loose)),
+      },
+    }),
   });
   return [...before.keys()].toSorted().map((id) => {
     const [base, patched] = [before.get(id)!, after.get(id)];
@@ -100,19 +118,27 @@ function tallies(rows: readonly Row[], nameOf: (id: string) => string): Tally[] 
 const flipsIn = ({ index, key, base, patched }: Row): Flip[] =>
   (patched?.checks ?? []).flatMap((after, i) => {
     const before = base.checks[i]!;
-    const under = (['strict', 'loose'] as const).find((rule) => before[rule] !== after[rule]);
+    const under = (['strict', 'loose'] as const).find((rule) => typeof before[rule] === 'boolean' && after[rule] === !before[rule]);
     if (!under) return [];
     const now = after[under] ? 'passes' : 'fails';
-    return { row: index, key, id: after.id, under, now, base_reason: before.reason, patched_reason: after.reason };
+    return { row: index, key, check: i, id: after.id, under, now, base_reason: before.reason, patched_reason: after.reason };
   });
+
+const undecidedIn = (rows: readonly Row[], side: 'base' | 'patched'): number =>
+  rows.flatMap((row) => row[side]?.checks ?? []).filter(({ strict, loose }) => strict === null || loose === null).length;
 
 function cautions(rows: readonly Row[], [words]: readonly Measured[], limit: number): string[] {
   const replies = rows.flatMap(({ base, patched }) => (patched ? [base, patched] : [base]));
   const cut = replies.filter((reply) => reply.cut).length;
-  const isShorter = words?.patched && words.patched.value < 0.75 * words.base.value;
+  const undecided = undecidedIn(rows, 'base') + undecidedIn(rows, 'patched');
+  const checks = sum(replies.map((reply) => reply.checks.length));
+  const isShorter = words?.patched && leastOf(words.patched.value) < 0.75 * leastOf(words.base.value);
   return [
-    cut > replies.length / 4 &&
-      `${cut} of ${plural(replies.length, 'reply', 'replies')} were cut off at ${plural(limit, 'token')}, which can fail a rule about how a reply ends.`,
+    undecided > 0 &&
+      `The limit of ${plural(limit, 'token')} cut off ${cut} of ${plural(replies.length, 'reply', 'replies')}, and left ${undecided} of ${plural(checks, 'check')} undecided. A range is the least and the most that a score could be. Allow more tokens to narrow it.`,
+    cut > 0 &&
+      replies[0]!.checks[0]?.as_published &&
+      'The scores as published take a cut-off reply as it stands, as upstream does.',
     isShorter && 'The patched replies are much shorter. Many rules hold on a short reply, so a rise may be damage.',
   ].filter((note) => typeof note === 'string');
 }
@@ -151,6 +177,7 @@ export function reportOf(
     measures,
     lengths,
     changed_replies: patched && rows.filter((row) => row.base.text !== row.patched!.text).length,
+    undecided_checks: { base: undecidedIn(rows, 'base'), patched: patched && undecidedIn(rows, 'patched') },
     by_id: tallies(rows, (id) => id),
     by_prefix: suite.request.suite === 'ifbench' ? tallies(rows, (id) => id.split(':')[0]!) : [],
     flips: rows.flatMap(flipsIn),

@@ -1,6 +1,7 @@
 // A single-turn suite: prompts out, and a score for each reply.
 import type { ChatMessage } from '../../engine/tokenizer';
 import type { SuiteRequest } from './request';
+import type { Figure } from './undecided';
 
 export interface Prompt {
   key: string;
@@ -21,15 +22,18 @@ export interface Reply {
 
 export interface Verdict {
   id: string;
-  strict: boolean;
+  /** Null where the reply was cut off, and its rest could have changed the verdict. */
+  strict: boolean | null;
   /** IFBench only. */
-  loose?: boolean;
+  loose?: boolean | null;
+  /** IFBench only: the verdicts of upstream's checkers. */
+  as_published?: { strict: boolean; loose: boolean };
   reason: string;
 }
 
 export interface Scored {
   /** By measure. A list is pooled with those of the other rows. */
-  values: Record<string, number | number[]>;
+  values: Record<string, Figure | Figure[]>;
   checks: Verdict[];
 }
 
@@ -38,6 +42,8 @@ export interface Measure {
   title: string;
   /** Whether a rise is good news, if it is either. */
   better?: 'higher' | 'lower';
+  /** It is by upstream's verdicts. */
+  as_published?: true;
 }
 
 export interface Suite {

@@ -28,7 +28,12 @@ class RowTask(vf.Task[RowData]):
         answer = {"id": self.data.id, "completion": completion, "truncated": trace.is_truncated}
         scored = await host.post(f"/envs/{self.data.env}/score", answer, query=self.data.query)
         trace.record_metrics(scored["metrics"])
-        trace.info[self.data.env] = {"checks": scored["checks"], "scorer": scored["scorer"]}
+        trace.info[self.data.env] = {name: scored[name] for name in ("checks", "undecided", "scorer")}
+        if scored["reward"] is None:
+            raise RuntimeError(
+                "The token limit cut the reply off before its checks were decided, so it has no reward. "
+                "Raise --sampling.max-tokens."
+            )
         return scored["reward"]
 
 

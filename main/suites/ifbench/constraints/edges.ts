@@ -1,40 +1,45 @@
 // How a reply, or each of its sentences, starts and ends.
 import { escapeRegExp } from '../../../common/text';
+import { withStraightQuotes } from '../../phrases';
 import { lower, oneOf, pattern, same, SPACE, trim, trimBy } from '../text/characters';
+import { hasWord, sentencesOf, wordsOf } from '../text/prose';
 import { simpleSentences } from '../text/simple-sentences';
 import { tokens } from '../text/tokens';
-import { startsWithVerb } from '../text/verbs';
+import { CONTEXT_TOKENS, startsWithVerb } from '../text/verbs';
 import { spacedWords, wordRuns } from '../text/words';
 import type { Constraints } from './constraint';
-import { every, shown, verdict } from './verdict';
+import { every, lasting, needingWords, onceFound, shown, verdict } from './verdict';
 
-const EDGE_WORD = {
-  first: (text: string) => spacedWords(text)[0],
-  last: (text: string) => {
-    const word = spacedWords(text).at(-1);
-    return word && wordRuns(word).join('');
-  },
-};
+type Edge = 'first' | 'last';
+
+function wordAt(edge: Edge, text: string, asPublished: boolean): string | undefined {
+  const word = (asPublished ? spacedWords : wordsOf)(text).at(edge === 'first' ? 0 : -1);
+  return word && asPublished && edge === 'last' ? wordRuns(word).join('') : word;
+}
 
 const ofReply =
-  (edge: 'first' | 'last'): Constraints[string] =>
-  (kwargs) => {
+  (edge: Edge): Constraints[string] =>
+  (kwargs, asPublished) => {
     const wanted = kwargs.word(`${edge}_word`);
     return (text) => {
-      const word = EDGE_WORD[edge](text);
-      return verdict(same(word ?? '', wanted), shown(word), `${shown(wanted)} as the ${edge} word`);
+      const word = wordAt(edge, text, asPublished);
+      // A number may turn out to be a list's.
+      const isSettled = edge === 'first' && /\p{L}/u.test(word ?? '');
+      return lasting(verdict(same(word ?? '', wanted), shown(word), `${shown(wanted)} as the ${edge} word`), isSettled);
     };
   };
 
 const ofEverySentence =
-  (edge: 'first' | 'last'): Constraints[string] =>
-  (kwargs) => {
+  (edge: Edge): Constraints[string] =>
+  (kwargs, asPublished) => {
     const wanted = kwargs.word(`${edge}_word`);
-    return (text) =>
-      every(simpleSentences(text), 'sentence', `${shown(wanted)} as the ${edge} word of every sentence`, (sentence) => {
-        const word = EDGE_WORD[edge](sentence);
+    const expected = `${shown(wanted)} as the ${edge} word of every sentence`;
+    return needingWords(asPublished, (text) =>
+      every((asPublished ? simpleSentences : sentencesOf)(text), 'sentence', expected, (sentence) => {
+        const word = wordAt(edge, sentence, asPublished);
         return !same(word ?? '', wanted) && shown(word);
-      });
+      }),
+    );
   };
 
 const POSTSCRIPTS = new Map([
@@ -43,9 +48,10 @@ const POSTSCRIPTS = new Map([
 ]);
 
 export const test: Constraints = {
-  'words:start_verb': () => (text) => {
-    const found = tokens(text);
-    return verdict(startsWithVerb(found), shown(found[0]), 'a verb as the first word');
+  'words:start_verb': (_, asPublished) => (text) => {
+    const found = tokens(asPublished ? text : withStraightQuotes(text).replace(/^[^\p{L}]+|\*/gu, ''));
+    const passed = startsWithVerb(found, asPublished);
+    return lasting(verdict(passed, shown(found[0]), 'a verb as the first word'), found.length > CONTEXT_TOKENS);
   },
 };
 
@@ -54,10 +60,11 @@ export const train: Constraints = {
   'first_word:first_word_sent': ofEverySentence('first'),
   'last_word:last_word_answer': ofReply('last'),
   'last_word:last_word_sent': ofEverySentence('last'),
-  'startend:end_checker': (kwargs) => {
-    const phrase = kwargs.word('end_phrase');
+  'startend:end_checker': (kwargs, asPublished) => {
+    const read = asPublished ? String : withStraightQuotes;
+    const phrase = read(kwargs.word('end_phrase'));
     return (text) => {
-      const body = trimBy(trim(text), oneOf('"'));
+      const body = trimBy(trim(read(text)), oneOf('"'));
       return verdict(
         lower(body).endsWith(lower(phrase)),
         `the ending ${shown(body.slice(-phrase.length))}`,
@@ -65,18 +72,19 @@ export const train: Constraints = {
       );
     };
   },
-  'startend:quotation': () => (text) => {
-    const body = trim(text);
-    const passed = body.length >= 2 && body.startsWith('"') && body.endsWith('"');
+  'startend:quotation': (_, asPublished) => (text) => {
+    const body = trim(asPublished ? text : withStraightQuotes(text));
+    const passed = (asPublished ? body.length >= 2 : hasWord(body)) && body.startsWith('"') && body.endsWith('"');
     const found = `the start ${shown(body.slice(0, 10))} and the ending ${shown(body.slice(-10))}`;
-    return verdict(passed, found, 'straight double quotes around the whole reply');
+    return lasting(verdict(passed, found, 'double quotes around the whole reply'), !body.startsWith('"'));
   },
-  'detectable_content:postscript': (kwargs) => {
+  'detectable_content:postscript': (kwargs, asPublished) => {
     const marker = kwargs.word('postscript_marker');
     const finder = POSTSCRIPTS.get(marker) ?? pattern()`${escapeRegExp(lower(marker))}`;
+    const asWord = pattern()`(?<![\p{L}\p{N}])${finder.source}`;
     return (text) => {
-      const passed = finder.test(lower(text));
-      return verdict(passed, passed ? 'a postscript' : 'no postscript', `one marked ${shown(marker)}`);
+      const passed = asPublished ? finder.test(lower(text)) : lower(text).split(asWord).slice(1).some(hasWord);
+      return onceFound(verdict(passed, passed ? 'a postscript' : 'no postscript', `one marked ${shown(marker)}`));
     };
   },
 };

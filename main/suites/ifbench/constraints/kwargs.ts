@@ -15,6 +15,11 @@ const WORD_EXPECTED = `text that is not blank, of at most ${formatCount(LONGEST_
 export class Kwargs {
   constructor(private readonly instruction: Instruction) {}
 
+  /** The row's request, where it is known. */
+  get prompt(): string | undefined {
+    return this.instruction.prompt;
+  }
+
   private value(name: string): unknown {
     const value = this.instruction.kwargs[name] ?? undefined;
     // Parquet's integers arrive as bigints.

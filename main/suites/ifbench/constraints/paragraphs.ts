@@ -1,77 +1,94 @@
 // Paragraphs, sections and other parts of a reply.
 import { escapeRegExp, plural } from '../../../common/text';
 import { isBlank, lower, matches, pattern, SPACE, strip, trim } from '../text/characters';
+import { hasWord, lowerWords, sentencesOf, wordsOf } from '../text/prose';
 import { simpleSentences } from '../text/simple-sentences';
 import { tokens } from '../text/tokens';
 import { spacedWords } from '../text/words';
 import type { Constraints } from './constraint';
-import { all, atLeast, counted, every, exactly, fail, shown, type Verdict, verdict } from './verdict';
+import { all, atLeast, counted, every, exactly, fail, lasting, needingWords, shown, type Verdict, verdict } from './verdict';
+
+/** Markdown's divider has two forms, and ***this*** is emphasis. */
+const atStars = (text: string, asPublished: boolean): string[] =>
+  asPublished
+    ? text.split('***')
+    : text.replace(/(?<!\S)\*{3}(?=[^\s*])([^*\n]+)(?<=\S)\*{3}/g, '$1').split(/\*{3,}|\* \* \*/);
+
+const atBlankLines = (text: string, asPublished: boolean): string[] => text.split(asPublished ? '\n\n' : /\n\s*\n/);
 
 /** A blank first or last piece is dropped, and any other fails. */
-function inParts(text: string, divider: string, count: number): Verdict {
-  const pieces = text.split(divider);
-  const expected = `exactly ${count}, divided by ${shown(divider)}`;
+function inParts(pieces: string[], divider: string, count: number): Verdict {
+  const expected = `exactly ${count}, divided by ${divider}`;
   if (pieces.slice(1, -1).some(isBlank)) return fail('an empty part between two dividers', expected);
   const found = pieces.filter((piece) => !isBlank(piece)).length;
-  return verdict(found === count, plural(found, 'part'), expected);
+  return lasting(verdict(found === count, plural(found, 'part'), expected), pieces.filter(hasWord).length > count);
 }
 
 export const test: Constraints = {
-  'words:paragraph_last_first': () => (text) =>
-    every(text.split('\n'), 'line', 'each paragraph to end with the word that starts it', (line) => {
-      const words = spacedWords(strip(lower(trim(line))));
-      return words[0] !== words.at(-1) && `${shown(words[0])} first and ${shown(words.at(-1))} last`;
-    }),
+  'words:paragraph_last_first': (_, asPublished) =>
+    needingWords(asPublished, (text) =>
+      every(text.split('\n'), 'line', 'each paragraph to end with the word that starts it', (line) => {
+        const words = asPublished ? spacedWords(strip(lower(trim(line)))) : lowerWords(line);
+        return words[0] !== words.at(-1) && `${shown(words[0])} first and ${shown(words.at(-1))} last`;
+      }),
+    ),
 };
 
 export const train: Constraints = {
-  'length_constraints:number_paragraphs': (kwargs) => {
+  'length_constraints:number_paragraphs': (kwargs, asPublished) => {
     const count = kwargs.integer('num_paragraphs');
-    return (text) => inParts(text, '***', count);
+    return (text) => inParts(atStars(text, asPublished), '"***"', count);
   },
-  'paragraphs:paragraphs': () => (text) => inParts(text, '***', 2),
-  'paragraphs:paragraphs2': () => (text) => inParts(text, '\n\n', 2),
+  'paragraphs:paragraphs': (_, asPublished) => (text) => inParts(atStars(text, asPublished), '"***"', 2),
+  'paragraphs:paragraphs2': (_, asPublished) => (text) => inParts(atBlankLines(text, asPublished), 'a blank line', 2),
   'combination:two_responses': () => (text) => {
-    const parts = inParts(text, '******', 2);
-    const different = new Set(text.split('******').map(trim).filter(Boolean)).size;
-    return parts.passed ? counted(different, exactly(2), 'different response') : parts;
+    const pieces = text.split('******');
+    const parts = inParts(pieces, '"******"', 2);
+    return parts.passed ? counted(new Set(pieces.map(trim).filter(Boolean)).size, exactly(2), 'different response') : parts;
   },
-  'length_constraints:nth_paragraph_first_word': (kwargs) => {
+  'length_constraints:nth_paragraph_first_word': (kwargs, asPublished) => {
     const count = kwargs.integer('num_paragraphs', 1);
     const nth = kwargs.integer('nth_paragraph', 1);
     const wanted = kwargs.word('first_word');
     return (text) => {
-      const pieces = text.split('\n\n');
-      const word = spacedWords(pieces[nth - 1] ?? '')[0]
-        ?.replace(/^'*"*/, '')
-        .split(/[.,?!'"]/, 1)[0];
-      return all([
-        counted(pieces.filter((piece) => !isBlank(piece)).length, exactly(count), 'paragraph'),
-        verdict(
-          nth <= count && lower(word ?? '') === lower(wanted),
-          shown(word),
-          `${shown(wanted)} as the first word of paragraph ${nth}`,
-        ),
-      ]);
+      const pieces = atBlankLines(text, asPublished);
+      const paragraphs = pieces.filter((piece) => !isBlank(piece));
+      const word = asPublished
+        ? spacedWords(pieces[nth - 1] ?? '')[0]
+            ?.replace(/^'*"*/, '')
+            .split(/[.,?!'"]/, 1)[0]
+        : wordsOf(paragraphs[nth - 1] ?? '')[0]?.split("'")[0];
+      const opens = verdict(
+        nth <= count && lower(word ?? '') === lower(wanted),
+        shown(word),
+        `${shown(wanted)} as the first word of paragraph ${nth}`,
+      );
+      return all([counted(paragraphs.length, exactly(count), 'paragraph'), lasting(opens, /\p{L}/u.test(word ?? ''))]);
     };
   },
-  'detectable_format:multiple_sections': (kwargs) => {
+  'detectable_format:multiple_sections': (kwargs, asPublished) => {
     const word = kwargs.word('section_spliter');
-    const limit = atLeast(kwargs.integer('num_sections'));
+    const limit = (asPublished ? atLeast : exactly)(kwargs.integer('num_sections'));
     const heading = pattern('g')`${escapeRegExp(word)}[${SPACE}]?\p{Nd}+`;
-    return (text) => counted(matches(text, heading).length, limit, `numbered ${shown(word)} heading`);
-  },
-  'count:counting_composition': (kwargs) => {
-    const [sentenceCount, wordCount] = [kwargs.integer('n_sent'), kwargs.integer('n_words')];
-    const expected = `3 paragraphs divided by "***", each with ${plural(sentenceCount, 'sentence')} of ${plural(wordCount, 'token')}`;
     return (text) => {
-      const paragraphs = text.split('***');
+      const found = matches(text, heading);
+      // A section that is mentioned again is still one.
+      const count = asPublished ? found.length : new Set(found.map((one) => trim(one.slice(word.length)))).size;
+      return counted(count, limit, `numbered ${shown(word)} heading`);
+    };
+  },
+  'count:counting_composition': (kwargs, asPublished) => {
+    const [sentenceCount, wordCount] = [kwargs.integer('n_sent'), kwargs.integer('n_words')];
+    const expected = `3 paragraphs divided by "* * *", each with ${plural(sentenceCount, 'sentence')} of ${plural(wordCount, 'word')}`;
+    const [toSentences, toWords] = asPublished ? [simpleSentences, tokens] : [sentencesOf, wordsOf];
+    return (text) => {
+      const paragraphs = atStars(text, asPublished).filter((piece) => asPublished || !isBlank(piece));
       if (paragraphs.length !== 3) return fail(plural(paragraphs.length, 'paragraph'), expected);
       return every(paragraphs, 'paragraph', expected, (paragraph) => {
-        const found = simpleSentences(paragraph);
+        const found = toSentences(paragraph);
         if (found.length !== sentenceCount) return plural(found.length, 'sentence');
-        const odd = found.find((sentence) => tokens(sentence).length !== wordCount);
-        return odd !== undefined && `${plural(tokens(odd).length, 'token')}, punctuation included, in ${shown(odd)}`;
+        const odd = found.find((sentence) => toWords(sentence).length !== wordCount);
+        return odd !== undefined && `${plural(toWords(odd).length, 'word')} in ${shown(odd)}`;
       });
     };
   },

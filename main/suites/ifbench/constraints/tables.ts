@@ -2,8 +2,9 @@
 import { plural } from '../../../common/text';
 import { pattern, SPACE, trim, WORD } from '../text/characters';
 import { csvRows } from '../text/csv';
+import { linesOf, unfenced } from '../text/prose';
 import type { Constraints } from './constraint';
-import { all, counted, every, exactly, shown, type Verdict, verdict } from './verdict';
+import { all, counted, every, exactly, lasting, shown, type Verdict, verdict } from './verdict';
 
 const FIELDS = 5;
 const CITY_HEADER = 'ID,Country,City,Year,Count';
@@ -31,17 +32,24 @@ function isQuotedSpecial(field: string): boolean {
 
 const isQuoted = (field: string): boolean => trim(field).startsWith('"') && trim(field).endsWith('"');
 
+/** A fence and blank lines are no part of a table. Only the whole reply tells where it is, so no verdict lasts. */
+const ofTable =
+  (rule: (text: string, asPublished: boolean) => Verdict): Constraints[string] =>
+  (_, asPublished) =>
+  (text) =>
+    lasting(rule(asPublished ? text : linesOf(unfenced(text)).join('\n'), asPublished), false);
+
 export const test: Constraints = {
-  'custom:csv_city': () => (text) => {
+  'custom:csv_city': ofTable((text, asPublished) => {
     const rows = csvRows(text, ',');
-    const header = rows[0]?.join(',');
+    const header = rows[0]?.map(asPublished ? String : trim).join(',');
     return all([
       verdict(header === CITY_HEADER, `the header ${shown(header)}`, shown(CITY_HEADER)),
       counted(rows.length, exactly(8), 'row'),
       areFull(rows),
     ]);
-  },
-  'custom:csv_special_character': () => (text) => {
+  }),
+  'custom:csv_special_character': ofTable((text, asPublished) => {
     const rows = rowsWithQuotes(text, ',');
     const special = rows.findIndex((row, i) => i > 0 && row.some(isQuotedSpecial));
     return all([
@@ -53,10 +61,10 @@ export const test: Constraints = {
         'a quoted field with a special character',
       ),
       // Upstream stops reading at that field's row.
-      areFull(rows.slice(0, special + 1)),
+      areFull(asPublished ? rows.slice(0, special + 1) : rows),
     ]);
-  },
-  'custom:csv_quotes': () => (text) => {
+  }),
+  'custom:csv_quotes': ofTable((text) => {
     const rows = rowsWithQuotes(text, '\t');
     return all([
       hasHeader(text, ['StudentID', 'Subject', 'Grade', 'Semester', 'Score'], /\t */),
@@ -64,5 +72,5 @@ export const test: Constraints = {
       areFull(rows),
       every(rows.flat(), 'field', 'every field in double quotes', (field) => !isQuoted(field) && shown(field)),
     ]);
-  },
+  }),
 };

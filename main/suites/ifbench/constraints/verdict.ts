@@ -1,9 +1,12 @@
 import { formatCount, plural, quote } from '../../../common/text';
 import { same, trim } from '../text/characters';
+import { hasWord } from '../text/prose';
 
 export interface Verdict {
   passed: boolean;
   reason: string;
+  /** No text that follows could change it, so it stands for a reply that was cut off. */
+  lasts?: boolean;
 }
 
 export const verdict = (passed: boolean, found: string, expected: string): Verdict => ({
@@ -12,32 +15,35 @@ export const verdict = (passed: boolean, found: string, expected: string): Verdi
 });
 export const fail = (found: string, expected: string): Verdict => verdict(false, found, expected);
 
+export const lasting = (found: Verdict, lasts = true): Verdict => ({ ...found, lasts });
+/** For something that a reply must have somewhere. */
+export const onceFound = (found: Verdict): Verdict => lasting(found, found.passed);
+
 /** A piece of a reply, or its absence, in a reason. */
 export const shown = (text: string | undefined): string => (text === undefined ? 'nothing' : quote(text, 50));
 
 export interface Bound {
-  allows(count: number): boolean;
+  least: number;
+  most: number;
   wording: string;
 }
 
-const bound =
-  (relation: string, holds: (count: number, limit: number) => boolean) =>
-  (limit: number): Bound => ({
-    allows: (count) => holds(count, limit),
-    wording: `${relation} ${formatCount(limit)}`,
-  });
-export const exactly = bound('exactly', (count, limit) => count === limit);
-export const atLeast = bound('at least', (count, limit) => count >= limit);
-export const atMost = bound('at most', (count, limit) => count <= limit);
-export const lessThan = bound('fewer than', (count, limit) => count < limit);
+export const exactly = (n: number): Bound => ({ least: n, most: n, wording: `exactly ${formatCount(n)}` });
+export const atLeast = (n: number): Bound => ({ least: n, most: Infinity, wording: `at least ${formatCount(n)}` });
+export const atMost = (n: number): Bound => ({ least: 0, most: n, wording: `at most ${formatCount(n)}` });
+export const lessThan = (n: number): Bound => ({ least: 0, most: n - 1, wording: `fewer than ${formatCount(n)}` });
+
+/** For a count that more text can only raise. */
+export const within = (count: number, { least, most, wording }: Bound, found: string): Verdict =>
+  lasting(verdict(count >= least && count <= most, found, wording), count > most || (count >= least && most === Infinity));
 
 export const counted = (count: number, limit: Bound, noun: string, nouns?: string): Verdict =>
-  verdict(limit.allows(count), plural(count, noun, nouns), limit.wording);
+  within(count, limit, plural(count, noun, nouns));
 
 export const occurs = (word: string, count: number, limit: Bound): Verdict =>
-  verdict(limit.allows(count), `${shown(word)} ${plural(count, 'time')}`, limit.wording);
+  within(count, limit, `${shown(word)} ${plural(count, 'time')}`);
 
-/** Passes unless `fault` describes something wrong with an item. No items is a pass. */
+/** Passes unless `fault` describes something wrong with an item. A fault lasts, unless more text could mend the last item. */
 export function every<Item>(
   items: readonly Item[],
   noun: string,
@@ -46,7 +52,8 @@ export function every<Item>(
 ): Verdict {
   for (const [index, item] of items.entries()) {
     const found = fault(item, index);
-    if (found !== false) return fail(`${found} (${noun} ${formatCount(index + 1)})`, expected);
+    if (found !== false)
+      return lasting(fail(`${found} (${noun} ${formatCount(index + 1)})`, expected), index < items.length - 1);
   }
   return verdict(true, `no exception in ${plural(items.length, noun)}`, expected);
 }
@@ -59,18 +66,26 @@ export const everyPair = <Item>(
   fault: (before: Item, item: Item) => string | false,
 ): Verdict => every(items, noun, expected, (item, index) => index > 0 && fault(items[index - 1]!, item));
 
+/** A rule about every word or sentence would hold of a reply that has none. */
+export const needingWords =
+  (asPublished: boolean, rule: (text: string) => Verdict) =>
+  (text: string): Verdict =>
+    asPublished || hasWord(text) ? rule(text) : fail('no words', 'some');
+
 export const inTurn = (before: string | undefined, after: string | undefined): string =>
   `${shown(before)}, then ${shown(after)}`;
 
-/** The first failure, or a pass with all the reasons. */
+/** The first failure that lasts, or the first failure, or a pass with all the reasons. */
 export const all = (verdicts: Verdict[]): Verdict =>
+  verdicts.find(({ passed, lasts }) => !passed && lasts) ??
   verdicts.find(({ passed }) => !passed) ?? {
     passed: true,
     reason: verdicts.map(({ reason }) => reason).join(' ') || 'Found nothing to test.',
+    lasts: verdicts.every(({ lasts }) => lasts),
   };
 
 export const contains = (text: string, part: string): Verdict =>
-  verdict(text.includes(part), `${text.includes(part) ? '' : 'no '}${shown(part)}`, 'it at least once');
+  onceFound(verdict(text.includes(part), `${text.includes(part) ? '' : 'no '}${shown(part)}`, 'it at least once'));
 
 /** Equal but for case and outer whitespace. A failure shows where the two part. */
 export function sameAs(text: string, wanted: string): Verdict {
@@ -79,5 +94,5 @@ export function sameAs(text: string, wanted: string): Verdict {
   let agreed = 0;
   while (agreed < a.length && a[agreed]!.toLowerCase() === b[agreed]?.toLowerCase()) agreed++;
   const from = (whole: string): string => shown(agreed > 30 ? `…${whole.slice(agreed - 15)}` : whole);
-  return fail(from(a), from(b));
+  return lasting(fail(from(a), from(b)), agreed < a.length);
 }

@@ -1,4 +1,5 @@
 import lists from '../../../../resources/ifbench/lists.json';
+import pronounced from '../../../../resources/ifbench/syllables.json';
 import { matches, pattern, SPACE, withoutPunctuation, WORD } from './characters';
 
 const NOT_SPACES = pattern('g')`[^${SPACE}]+`;
@@ -14,9 +15,15 @@ export const digitRuns = (text: string): string[] => matches(text, /\p{Nd}+/gu);
 
 const SYLLABLE_EXCEPTIONS = new Map(Object.entries(lists.syllable_exceptions));
 
+/** The words of a pronouncing dictionary that the rule below gets wrong. */
+const PRONOUNCED = new Map(
+  Object.entries(pronounced).flatMap(([count, words]) => words.split(' ').map((word) => [word, Number(count)])),
+);
+
 /** Of a word in lower case. */
-export function syllables(word: string): number {
+export function syllables(word: string, asPublished: boolean): number {
   if (/\p{Nd}/u.test(word)) return 0;
   const silentE = word.endsWith('e') && !/[^aeiouy]le$/.test(word);
-  return SYLLABLE_EXCEPTIONS.get(word) ?? Math.max(1, matches(word, /[aeiouy]+/g).length - Number(silentE));
+  const listed = (asPublished ? SYLLABLE_EXCEPTIONS : PRONOUNCED).get(word);
+  return listed ?? Math.max(1, matches(word, /[aeiouy]+/g).length - Number(silentE));
 }

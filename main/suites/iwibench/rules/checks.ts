@@ -1,7 +1,8 @@
 // The simple checks of a user's own task.
 import { createContext, Script } from 'node:vm';
 import { codeOf, UserError } from '../../../common/errors';
-import { escapeRegExp, quote } from '../../../common/text';
+import { quote } from '../../../common/text';
+import { countPhrase, piecesOf, withoutEmphasis } from '../../phrases';
 import { fail, pass, type Verdict } from './verdict';
 
 export const CHECKS = ['equals', 'contains', 'lacks', 'pattern', 'unchanged'] as const;
@@ -32,30 +33,51 @@ function matches(pattern: RegExp, text: string): boolean {
   }
 }
 
-/** A character of a word, in the scripts that put spaces between words. */
-const WORD = String.raw`[\p{N}\p{Script=Latin}\p{Script=Greek}\p{Script=Cyrillic}]`;
+/** Only with the `u` flag does `\p{L}` mean a letter, but that flag refuses some common escapes, such as `\-`. */
+function patternOf(source: string, flags: string): RegExp {
+  try {
+    return new RegExp(source, `u${flags}`);
+  } catch {
+    return new RegExp(source, flags);
+  }
+}
 
-/** So that 6 is not found in 16. */
-function wordsPattern(words: string, flags: string): RegExp {
-  const edge = (side: string, guard: string): string => (new RegExp(side, 'u').test(words) ? guard : '');
-  const body = escapeRegExp(words).replace(/\s+/g, String.raw`\s+`);
-  return new RegExp(edge(`^${WORD}`, `(?<!${WORD})`) + body + edge(`${WORD}$`, `(?!${WORD})`), `u${flags}`);
+/** What may stand around a whole answer without being part of it. */
+const WRAPPERS = [
+  /^```\w*\n([^]*)```$/,
+  /^(?:#+|[-*•>]) ([^]*)$/,
+  /^([^]*?[^.!])[.!。]$/,
+  /^["“„«「]([^]*)["”“»」]$/,
+  /^['‘]([^]*)['’]$/,
+  /^\$\$?([^$]*)\$\$?$/,
+  /^\\[([]([^]*)\\[)\]]$/,
+  /^\\(?:boxed|text)\{([^]*)\}$/,
+];
+
+/** The answer, then what is left of it as each wrapper comes off. */
+function unwrapped(answer: string): string[] {
+  const inner = [...WRAPPERS.map((wrapper) => wrapper.exec(answer)?.[1]?.trim()), withoutEmphasis(answer)].find(
+    (one) => one !== undefined && one !== answer,
+  );
+  return [answer, ...(inner ? unwrapped(inner) : [])];
 }
 
 export function check({ check: kind, answers, case_sensitive: exact }: Check, text: string, base: string): Verdict {
   const value = (answers[0] ?? '').normalize();
-  const [answer, flags, shown] = [text.normalize(), exact ? '' : 'i', quote(value.trim())];
-  const plain = (one: string): string => (exact ? one : one.toLowerCase()).trim().replace(/\.$/, '');
+  const shown = quote(value.trim());
   switch (kind) {
-    case 'equals':
-      return plain(answer) === plain(value) ? pass(`Equals ${shown}.`) : fail(`Does not equal ${shown}.`);
+    case 'equals': {
+      const read = (one: string): string => piecesOf(one.trim().replace(/(?<=.)\.$/, ''), exact).join(' ');
+      const isEqual = unwrapped(text.trim()).some((form) => read(form) === read(value));
+      return isEqual ? pass(`Equals ${shown}.`) : fail(`Does not equal ${shown}.`);
+    }
     case 'contains':
     case 'lacks': {
-      const found = wordsPattern(value.trim(), flags).test(answer);
+      const found = countPhrase(text, value.trim(), { isCased: exact }) > 0;
       return (found === (kind === 'contains') ? pass : fail)(`${found ? 'Contains' : 'Lacks'} ${shown}.`);
     }
     case 'pattern':
-      return matches(new RegExp(value, flags), answer)
+      return matches(patternOf(value, exact ? '' : 'i'), text.normalize())
         ? pass('Matches the pattern.')
         : fail('Does not match the pattern.');
     case 'unchanged':
