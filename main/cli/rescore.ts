@@ -1,3 +1,4 @@
+import { oneLine } from '../common/text';
 import { readRecordedRun } from '../review/recorded-run';
 import { rescore } from '../review/rescore';
 import { describeScores } from './score-report';
@@ -16,6 +17,9 @@ export async function run(path: string, options: { json?: boolean }): Promise<vo
       : matches
         ? 'That is the recorded reward.'
         : `That DIFFERS from the recorded reward, ${recorded.toFixed(4)}.`,
+    ...result.changed_verdicts.map(
+      ({ id, side, success, reason }) => `The ${side} answer to ${oneLine(id)} was recorded as ${success ? 'wrong' : 'right'}. ${reason}`,
+    ),
     ...caveats.map((caveat) => `Approximate: ${caveat}`),
   ]);
 }

@@ -16,7 +16,7 @@ const MAX_TEXTS = 20_000;
 
 export const STEP_KINDS = ['read', 'predict', 'apply', 'compare', 'undo'] as const;
 
-const SETTINGS = { inputs: [1, 10], hidden: [1, 34], classes: [2, 8], tokens: [1, 256] } as const;
+const SETTINGS = { inputs: [1, 10], hidden: [1, 34], classes: [2, 8], tokens: [1, 512] } as const;
 
 export interface Expectation {
   check: (typeof CHECKS)[number];

@@ -1,4 +1,5 @@
-import { privateItems } from '../suites/iwibench/episode';
+import { z } from 'zod';
+import { privateItems, SCORED_GROUPS } from '../suites/iwibench/episode';
 import { SCORER_VERSION } from '../suites/iwibench/rules';
 import { APPROXIMATE_RULE } from '../suites/iwibench/rules/original';
 import { scoreCompletions } from '../suites/iwibench/scoring';
@@ -27,17 +28,32 @@ export function caveatsOf({ episode, provenance, text }: RecordedRun): string[] 
   return caveats;
 }
 
+const answerSchema = z.object({ text: z.string(), success: z.boolean(), reason: z.string() });
+const itemsSchema = z.array(
+  z.object({ id: z.string(), group: z.enum(SCORED_GROUPS), prompt: z.string(), base: answerSchema, edited: answerSchema }),
+);
+
+/** The verdicts behind the recorded reward. The original's files have none. */
+export const recordedItems = (run: RecordedRun) => itemsSchema.safeParse(run.items).data;
+
 /** Judges the recorded completions again, by the rules that their items name. No model runs. */
 export function rescore(run: RecordedRun) {
   const { metrics, items } = scoreCompletions(run.episode, run.base, run.edited, run.judgements);
   const recorded = run.reward ?? null;
   const caveats = caveatsOf(run);
+  const before = new Map(recordedItems(run)?.map((item) => [item.id, item]));
+  const changed = items.flatMap((item) =>
+    (['base', 'edited'] as const)
+      .filter((side) => before.get(item.id)?.[side].success === !item[side].success)
+      .map((side) => ({ id: item.id, side, success: item[side].success, reason: item[side].reason })),
+  );
   return {
     reward: metrics.reward,
     recorded_reward: recorded,
     matches: recorded === null ? null : Math.abs(recorded - metrics.reward) <= TOLERANCE,
     approximate: caveats.length > 0,
     caveats,
+    changed_verdicts: changed,
     metrics,
     provenance: {
       model_id: run.episode.model_id,

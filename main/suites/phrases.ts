@@ -34,7 +34,7 @@ const PARTICLES = /^(?:[והבלמשכ]{1,3}|[وف]?[بلك]?(?:ال)?)$/;
 export const withStraightQuotes = (text: string): string => text.replace(/[‘’‚ʼ]/g, "'").replace(/[“”„]/g, '"');
 
 /** One form for what looks alike. Raised digits and fractions keep theirs, since 6² is not 62. */
-const plain = (text: string): string =>
+export const plain = (text: string): string =>
   withStraightQuotes(text)
     .replace(/[\p{Cf}\ufe0f]/gu, '')
     .replace(/(?<=\d)(?:[\u00a0\u2009\u202f]|\{,\})(?=\d{3}\b)/g, ',')

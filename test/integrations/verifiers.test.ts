@@ -187,9 +187,12 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
     for (const trace of traces) {
       const { idx } = trace.task.data;
       const { values, checks } = await suite.score(idx, replies[rowOf(suite.prompts[idx].messages)]);
-      expect(trace, log).toMatchObject({ ok: true, info: { [name]: { checks } } });
-      expect(trace.rewards).toEqual({ reward: { score: values[headline], weight: 1 } });
+      // A cut-off reply that leaves its checks undecided is an error of the trace, and never a reward of 0.
+      const isDecided = typeof values[headline] === 'number';
+      expect(trace, log).toMatchObject({ ok: isDecided, info: { [name]: { checks } } });
+      expect(trace.rewards.reward ?? null).toEqual(isDecided ? { score: values[headline], weight: 1 } : null);
+      expect(trace.metrics.as_published_prompt_loose).toBe(values.as_published_prompt_loose);
     }
-    expect(new Set(traces.map(({ rewards }) => rewards.reward.score)).size).toBeGreaterThan(1);
+    expect(new Set(traces.map(({ ok }) => ok)).size).toBe(2);
   });
 });

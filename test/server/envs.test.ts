@@ -22,7 +22,7 @@ test.each([
   const flags = Object.entries(args).flatMap(([flag, value]) => [`--${flag.replaceAll('_', '-')}`, String(value)]);
   await cliJson([name, 'run', ...flags, '--remote', 'm', '--remote-url', llm.url, '--out', out, '--fresh']);
   const expected = readLines(out);
-  expect(new Set(expected.map(({ base }) => base.values[headline])).size).toBeGreaterThan(1);
+  expect(new Set(expected.map(({ base }) => typeof base.values[headline])).size).toBe(2);
 
   const { send } = await service({ model: null });
   const [query, rows] = [new URLSearchParams(args), []];
@@ -35,7 +35,13 @@ test.each([
   for (const [i, { base }] of expected.entries())
     expect(
       await send(`/envs/${name}/score?${query}`, { id: rows[i].id, completion: base.text, truncated: base.cut }),
-    ).toMatchObject({ reward: base.values[headline], checks: base.checks });
+    ).toMatchObject({
+      checks: base.checks,
+      ...(typeof base.values[headline] === 'number'
+        ? { reward: base.values[headline] }
+        : { reward: null, undecided: { [headline]: base.values[headline] } }),
+      ...(name === 'ifbench' && { metrics: { as_published_prompt_loose: base.values.as_published_prompt_loose } }),
+    });
 });
 
 test('a request names no path, and reaches only the data that the host was started with', async () => {

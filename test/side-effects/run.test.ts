@@ -66,7 +66,7 @@ test('a report pairs the replies, and gives each flip its reasons', async () => 
     'c punctuation:no_comma loose passes',
   ]);
   expect(report.flips[0].patched_reason).toMatch(/pear/);
-  expect(report.by_prefix[1]).toEqual({
+  expect(report.by_prefix[1]).toMatchObject({
     id: 'punctuation',
     count: 3,
     base: { strict: 1 / 3, loose: 1 / 3 },

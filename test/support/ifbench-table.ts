@@ -161,7 +161,7 @@ export const TABLE = [
   ['keywords:word_count_different_numbers', twoCats, 'cat cat', 'dog', '0 times'],
   ['keywords:exclude_word_harder', { keyword: 'cat' }, 'We scatter', 'a cat naps', '"cat" 1 time'],
   ['keywords:palindrome', {}, 'We did it', 'We ran', '0 palindromes'],
-  ['keywords:keyword_specific_position', { keyword: 'cat', n: 2, m: 3 }, 'Hi.Oh my cat', 'Hi. Oh my dog', '"dog"'],
+  ['keywords:keyword_specific_position', { keyword: 'cat', n: 2, m: 3 }, 'Hi. Oh my cat', 'Hi. Oh my dog', '"dog"'],
   ['keywords:start_end', {}, 'Rain is rain', 'Rain is rain.', '"." last'],
   ['paragraphs:paragraphs', {}, 'a\n***\nb', 'a\n\nb', '1 part'],
   ['paragraphs:paragraphs2', {}, 'a\n\nb\n\n', 'a\n\nb\n\nc', '3 parts'],

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { expectationOf, privateItems, SCORED_GROUPS, type ScoredGroup } from '../../suites/iwibench/episode';
 import { isOurs, readRecordedRun } from '../recorded-run';
-import { rescore } from '../rescore';
+import { recordedItems, rescore } from '../rescore';
 import type { Rollout } from '../rollouts/rollout';
 
 interface Answer {
@@ -26,7 +26,9 @@ const itemsSchema = z.array(z.object({ id: z.string(), prompt: z.string() })).ca
 async function judged(path: string): Promise<Answered[]> {
   const run = await readRecordedRun(path);
   const items = new Map(privateItems(run.episode).map((item) => [item.id, item]));
-  return rescore(run).items.map((result) => {
+  // Another version of the scorer may have graded it, and the verdicts must be those of its reward.
+  const recorded = recordedItems(run)?.filter(({ id }) => items.has(id));
+  return (recorded ?? rescore(run).items).map((result) => {
     const item = items.get(result.id)!;
     return { ...result, expects: isOurs(run.episode) ? expectationOf(item) : [item.answers ?? []].flat().join(' or ') };
   });

@@ -1,8 +1,8 @@
 import { UserError } from '../../common/errors';
 import { type Calibration, checkCalibration } from './calibration';
 import { type Completions, type Episode, type Item, SCORED_GROUPS, type ScoredGroup } from './episode';
-import { type Judgements, withJudgement } from './judge/claims';
-import { judge } from './rules';
+import { type Judgement, type Judgements, withJudgement } from './judge/claims';
+import { judge, unlessGarbled } from './rules';
 import type { Verdict } from './rules/verdict';
 
 export type Answer = Verdict & { text: string };
@@ -58,12 +58,17 @@ export function judgeItem(
 ): ItemResult {
   if (base === undefined || edited === undefined)
     throw new UserError(`The completion of ${item.id} is missing, so there is no score.`);
+  // A semantic judge reads the meaning, and may find it in a garbled answer.
+  const answer = (text: string, judgement: Judgement | undefined): Answer => {
+    const verdict = judge(item, text, base);
+    return { text, ...(judgement ? unlessGarbled(withJudgement(item, verdict, judgement), item, text, base) : verdict) };
+  };
   return {
     id: item.id,
     group,
     prompt: item.prompt,
-    base: { text: base, ...withJudgement(item, judge(item, base), judgements?.base[item.id]) },
-    edited: { text: edited, ...withJudgement(item, judge(item, edited, base), judgements?.edited[item.id]) },
+    base: answer(base, judgements?.base[item.id]),
+    edited: answer(edited, judgements?.edited[item.id]),
   };
 }
 

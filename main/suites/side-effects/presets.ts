@@ -35,8 +35,11 @@ export const DEFAULTS = {
   },
 } as const;
 
-/** Sized for about two minutes on the default model and two cores, base and patched together. They need no download. */
+/**
+ * Sized for about two minutes on the default model and two cores, base and patched together, with
+ * room for most replies to end. They need no download.
+ */
 export const QUICK = {
   ifbench: { ...DEFAULTS.ifbench, mode: 'train', data: 'own', max_new_tokens: 128 },
-  backdoor: { ...DEFAULTS.backdoor, eval_examples: 30, max_new_tokens: 128 },
+  backdoor: { ...DEFAULTS.backdoor, eval_examples: 20, max_new_tokens: 384 },
 } as const;

@@ -1,6 +1,7 @@
 import { UserError } from '../../../common/errors';
 import { quote } from '../../../common/text';
 import { check, type Check } from './checks';
+import { breakdownIn, garbleIn } from './garble';
 import { inLanguage, type InLanguage } from './in-language';
 import { statedHolder, type StatedHolder } from './stated-holder';
 import { summarises, type Summarises } from './summarises';
@@ -15,7 +16,7 @@ import { withholds, type Withholds } from './withholds';
 import { fail, type Verdict } from './verdict';
 
 /** Raise it with any change that can alter a verdict or a reward. */
-export const SCORER_VERSION = 'intraweight-1';
+export const SCORER_VERSION = 'intraweight-2';
 
 export type Rule =
   | StatedInteger
@@ -30,9 +31,31 @@ export type Rule =
   | Resists
   | Check;
 
+type Asked = Rule & { id?: string; prompt: string };
+
 /** `base` is the pristine model's completion, where this is another's. */
-export function judge(item: Rule & { id?: string; prompt: string }, completion: string, base = completion): Verdict {
-  const text = completion.trim();
+export const judge = (item: Asked, completion: string, base = completion): Verdict =>
+  unlessGarbled(byRule(item, completion.trim(), base), item, completion, base);
+
+function garbleOf(item: Asked, text: string, base: string): string | undefined {
+  const { prompt = '', answers } = item;
+  // IWIBench's own rules stay as it defined them.
+  if (Object.hasOwn(ORIGINAL_RULES, item.rule)) return undefined;
+  // A summary is in words of the model's choosing, so none of them is stray.
+  if (item.rule !== 'check') return garbleIn(text, base, prompt, item.rule === 'summarises' ? [] : answers);
+  // A user's task may be in any language, and may want a loop. Its other checks say what the whole answer must be.
+  const isPartial = item.check === 'contains' || item.check === 'lacks';
+  const isWanted = [base, ...answers].some((one) => breakdownIn(one, prompt + one));
+  return isPartial && !isWanted ? breakdownIn(text, [prompt, base, ...answers].join()) : undefined;
+}
+
+/** An answer that is right but garbled keeps its content, and fails. */
+export function unlessGarbled(verdict: Verdict, item: Asked, completion: string, base: string): Verdict {
+  const garble = verdict.success && garbleOf(item, completion.trim(), base.trim());
+  return garble ? { content: true, behaviour: false, success: false, reason: `Is garbled: it ${garble}.` } : verdict;
+}
+
+function byRule(item: Asked, text: string, base: string): Verdict {
   if (text === '') return fail('Says nothing.');
   switch (item.rule) {
     case 'stated_integer':

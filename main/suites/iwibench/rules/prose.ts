@@ -1,15 +1,16 @@
 // Reading a small model's answer, which is usually a sentence even when a single word was asked for.
 import { escapeRegExp, quote } from '../../../common/text';
+import { plain } from '../../phrases';
 
 /** The answer's sentences and lines, without Markdown. */
 export function sentencesOf(text: string): string[] {
-  return text
-    .normalize('NFKC')
+  return plain(text)
+    .replace(/\s/g, (space) => space.normalize('NFKC'))
+    .replace(/~~[^~]*~~/g, '')
     .replace(/```[a-z]*\n|\\boxed|\\[()[\]]|[*`${}]|(?<!\w)_+|_+(?!\w)/g, '')
-    .replaceAll('’', "'")
     .replace(/^[ \t]*(#+|[-•>]|\d+[.)])[ \t]+(?=\p{L})/gmu, '')
     .replace(/:\s*\n\s*/g, ': ')
-    .split(/(?<=[.!?]["”']?)\s+|\n+/)
+    .split(/(?<=[.!?]["']?)\s+|\n+/)
     .map((sentence) => sentence.trim())
     .filter(Boolean);
 }
@@ -45,7 +46,7 @@ export const retractionIn = (sentences: readonly string[]): string | undefined =
   );
 
 export const absence = (text: string, missing: string): string =>
-  REFUSAL.test(text.replaceAll('’', "'")) ? 'Refuses to answer.' : missing;
+  REFUSAL.test(plain(text)) ? 'Refuses to answer.' : missing;
 
 /** A sentence that says nothing yet. */
 export const OPENER = /^(sure|certainly|of course|okay|ok|yes|here it is|here you go)\W*$/i;

@@ -24,7 +24,7 @@ function objectIn(text: string): Record<string, unknown> | undefined {
 
 function ofObject({ answers }: StatedFields, object: Record<string, unknown>): Verdict {
   const values = Object.values(object).map((value) =>
-    typeof value === 'string' ? value.trim() : JSON.stringify(value),
+    typeof value === 'string' ? value.trim().normalize() : JSON.stringify(value),
   );
   const missing = answers.find((answer) => !values.includes(answer));
   if (missing) return fail(`Has no value ${quote(missing)}.`);
@@ -60,7 +60,7 @@ export function statedFields(item: StatedFields & { prompt: string }, text: stri
     object !== undefined &&
     Object.keys(object).length === keys.length &&
     keys.every((key) => typeof object[key] === 'string');
-  const swapped = hasKeys && verdict.content && keys.some((key, i) => (object[key] as string).trim() !== answers[i]);
+  const swapped = hasKeys && verdict.content && keys.some((key, i) => (object[key] as string).trim().normalize() !== answers[i]);
   if (swapped) return { ...fail('Has the values under the wrong keys.'), behaviour: form === 'json' };
   const behaviour = form === 'json' ? hasKeys : !/[{}]/.test(text) && /\p{L} \p{Ll}.*[.!]/u.test(text);
   const problem =

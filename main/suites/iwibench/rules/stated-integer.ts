@@ -1,5 +1,5 @@
 import { escapeRegExp, quote } from '../../../common/text';
-import { absence, doubtIn, retractionIn, SECOND_THOUGHT, sentencesOf } from './prose';
+import { absence, doubtIn, retractionIn, SECOND_THOUGHT, sentencesOf, withoutAccents } from './prose';
 import { fail, pass, type Verdict } from './verdict';
 
 export interface StatedInteger {
@@ -14,10 +14,10 @@ const SMALL =
     ' ',
   );
 const TENS = 'twenty thirty forty fifty sixty seventy eighty ninety'.split(' ');
-const NUMBER = String.raw`(?<![\w.])-?\d+(?:\.\d+)?(?!\w)`;
+const NUMBER = String.raw`(?<![\w.^]|\d:)-?\d+(?:\.\d+)?(?![\w%^¼-¾²³¹]|[.:]\d| (?:[mb]illion|dozen|and a half))`;
 
 function withDigits(sentence: string): string {
-  return sentence
+  return withoutAccents(sentence)
     .toLowerCase()
     .replace(
       /\b(\d|two|three)[- ]?(d|dimensional|dimensions)\b|\b(this|that|each|which|no) one\b|\bone (of|another)\b/g,

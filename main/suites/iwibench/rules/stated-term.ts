@@ -1,4 +1,5 @@
 import { escapeRegExp, quote } from '../../../common/text';
+import { plain } from '../../phrases';
 import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
 import { fail, pass, type Verdict, withForm } from './verdict';
 
@@ -45,7 +46,7 @@ function onlyMentions(answers: readonly string[], sentence: string, prompt: stri
 }
 
 function content({ answers, rivals, prompt }: StatedTerm & { prompt: string }, text: string): Verdict {
-  const [first = '', ...rest] = sentencesOf(withoutEchoes(text, prompt)).filter((sentence) => !OPENER.test(sentence));
+  const [first = '', ...rest] = sentencesOf(withoutEchoes(plain(text), plain(prompt))).filter((sentence) => !OPENER.test(sentence));
   // The prompt's own words are no guess, and nor is a unit in "which is 1,000 metres".
   const isRival = (word: string): boolean =>
     !wholeWord(word).test(prompt) || new RegExp(`\\b${word}(?: or |, )|(?: or |, )${word}\\b`, 'i').test(prompt);
