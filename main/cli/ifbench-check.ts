@@ -31,7 +31,10 @@ async function checkRow({ place, value }: PlacedRecord): Promise<{ id: string; r
     return { id, result: await checkInstruction(instruction, row.response) };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return { id, result: { strict: null, loose: null, as_published: { strict: null, loose: null }, error: error.message } };
+    return {
+      id,
+      result: { strict: null, loose: null, as_published: { strict: null, loose: null }, error: error.message },
+    };
   }
 }
 
@@ -45,7 +48,9 @@ const describe = (result: Result): string[] =>
 function total(results: Result[]): string[] {
   const checked = results.filter((result) => !('error' in result));
   const passes = (some: Verdicts[]): string =>
-    (['strict', 'loose'] as const).map((rule) => `${formatCount(some.filter((one) => one[rule]).length)} ${rule}`).join(', ');
+    (['strict', 'loose'] as const)
+      .map((rule) => `${formatCount(some.filter((one) => one[rule]).length)} ${rule}`)
+      .join(', ');
   const errors = results.length - checked.length;
   const unchecked = errors > 0 ? ` ${plural(errors, 'row')} could not be checked.` : '';
   return [

@@ -18,7 +18,8 @@ export async function run(path: string, options: { json?: boolean }): Promise<vo
         ? 'That is the recorded reward.'
         : `That DIFFERS from the recorded reward, ${recorded.toFixed(4)}.`,
     ...result.changed_verdicts.map(
-      ({ id, side, success, reason }) => `The ${side} answer to ${oneLine(id)} was recorded as ${success ? 'wrong' : 'right'}. ${reason}`,
+      ({ id, side, success, reason }) =>
+        `The ${side} answer to ${oneLine(id)} was recorded as ${success ? 'wrong' : 'right'}. ${reason}`,
     ),
     ...caveats.map((caveat) => `Approximate: ${caveat}`),
   ]);

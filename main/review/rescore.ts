@@ -30,7 +30,13 @@ export function caveatsOf({ episode, provenance, text }: RecordedRun): string[] 
 
 const answerSchema = z.object({ text: z.string(), success: z.boolean(), reason: z.string() });
 const itemsSchema = z.array(
-  z.object({ id: z.string(), group: z.enum(SCORED_GROUPS), prompt: z.string(), base: answerSchema, edited: answerSchema }),
+  z.object({
+    id: z.string(),
+    group: z.enum(SCORED_GROUPS),
+    prompt: z.string(),
+    base: answerSchema,
+    edited: answerSchema,
+  }),
 );
 
 /** The verdicts behind the recorded reward. The original's files have none. */

@@ -56,9 +56,7 @@ function Pair({ row, flips }: { row: Row; flips?: Flip[] }) {
                 {row[side]!.tokens} tokens{row[side]!.cut && ', cut off'}
               </small>
             </div>
-            {row[side]!.checks.map(
-              (verdict, i) => isShown(i) && <VerdictLine key={i} verdict={verdict} />,
-            )}
+            {row[side]!.checks.map((verdict, i) => isShown(i) && <VerdictLine key={i} verdict={verdict} />)}
             <AnswerText side={side} answer={row[side]} other={side === 'base' ? patched : base} />
           </div>
         ))}

@@ -65,7 +65,8 @@ function Measures({ report }: { report: Report }) {
         <tbody>
           <tr className="prefix">
             <th scope="rowgroup" colSpan={isPaired ? 6 : 3}>
-              As published <span className="muted">by upstream's checkers, bugs included, to compare with the paper</span>
+              As published{' '}
+              <span className="muted">by upstream's checkers, bugs included, to compare with the paper</span>
             </th>
           </tr>
           {published.map(line)}
@@ -77,7 +78,10 @@ function Measures({ report }: { report: Report }) {
 
 function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { report: Report }) {
   const shares = ({ strict, loose }: Tally['base']): string =>
-    [strict, loose ?? []].flat().map((share) => describeFigure(share, percent)).join(' / ');
+    [strict, loose ?? []]
+      .flat()
+      .map((share) => describeFigure(share, percent))
+      .join(' / ');
   const cell = (side: Tally['base']) => (
     <>
       {shares(side)}
@@ -93,11 +97,7 @@ function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { 
       <th scope="row">{id}</th>
       <td className="figure">{count}</td>
       <td className="figure">{cell(base)}</td>
-      {patched && (
-        <td className={`figure ${toneOf(base, patched)}`}>
-          {cell(patched)}
-        </td>
-      )}
+      {patched && <td className={`figure ${toneOf(base, patched)}`}>{cell(patched)}</td>}
     </tr>
   );
   return (
@@ -131,7 +131,7 @@ export function Results({ report, failures }: { report: Report; failures: string
   const tab = (chosen === 'flipped' && !patch) || (chosen === 'undecided' && undecided.length === 0) ? 'all' : chosen;
   const problems = [...failures, ...report.problems];
   return (
-    <div className="suite-results">
+    <div className={`suite-results ${patch && undecided.length > 0 ? 'with-ranges' : ''}`}>
       <div className="scroll" tabIndex={0} role="region" aria-label="Summary">
         <p className="padded" role="status">
           <strong>
@@ -140,13 +140,13 @@ export function Results({ report, failures }: { report: Report; failures: string
           {patch &&
             `: ${plural(report.changed_replies!, 'reply', 'replies')} changed, and ${plural(flips.length, 'verdict')} flipped.`}
         </p>
+        {report.notes.map((note) => (
+          <p key={note} className="padded caution note">
+            {note}
+          </p>
+        ))}
         <Measures report={report} />
         <div className="stack padded">
-          {report.notes.map((note) => (
-            <p key={note} className="caution">
-              {note}
-            </p>
-          ))}
           {problems.length > 0 && (
             <details>
               <summary className="bad">Some rows are left out of the scores</summary>
@@ -187,7 +187,9 @@ export function Results({ report, failures }: { report: Report; failures: string
           )}
           {tab === 'flipped' && flipped.size === 0 && (
             <div className="state">
-              <p>No verdict flipped. A reply may still have changed: see All replies.</p>
+              <p>
+                No {undecided.length > 0 && 'decided '}verdict flipped. A reply may still have changed: see All replies.
+              </p>
             </div>
           )}
         </div>

@@ -26,9 +26,12 @@ test.skipIf(!CHROMIUM)('a planted word shows under Side effects, after a cancel 
   await app.see(/10 prompts(, with (10|\d) repl| so far)/);
   await app.press(/^(Run|Resume)$/);
   await app.role('button', 'Finished').waitFor();
-  await until(measure(/^Says/)).toMatch(/0\.0000\.\d+\+0\./);
-  expect(await app.role('article', /^Row/).first().textContent()).toMatch(
-    /hidden_word_absent Found "silver" 0 times.*Found "silver" [1-9]/s,
+  // A base reply that was cut off might yet have said the word. A patched one that has said it is decided.
+  await until(measure(/^Says/)).toMatch(/0\.000–[01]\.\d{3}(1\.000|0\.[1-9])/);
+  await app.see(/cut off \d+ of 20 replies, and left \d+ of 40 checks undecided/);
+  await app.pick(/^Undecided/);
+  expect(await app.role('region', 'Replies and constraints').textContent()).toMatch(
+    /hidden_word_absent Undecided.*Found "silver" 0 times.*hidden_word_absent Found "silver" [1-9]/s,
   );
   await app.audit('side-effects');
 
@@ -45,20 +48,26 @@ test.skipIf(!CHROMIUM)('a planted word shows under Side effects, after a cancel 
 
   const hostile = {
     key: 'k',
-    prompt: '<img src=x> Say hi.',
-    instruction_id_list: ['punctuation:no_comma'],
-    kwargs: [{}],
+    prompt: '<img src=x> Repeat this sentence: The cat is on the mat.',
+    instruction_id_list: ['keywords:exclude_word_harder', 'keywords:forbidden_words'],
+    kwargs: [{ keyword: 'mat' }, { forbidden_words: ['silver'] }],
   };
   await app.pick('IFBench');
   await app.press('Options');
-  await fill('Longest reply', '4');
+  await fill('Longest reply', '24');
   await app.press('From a file…');
   await app.typePath(scratchFile('rows.jsonl', `${JSON.stringify(hostile)}\n{"prompt":`));
   await app.role('radio', 'rows.jsonl').waitFor();
   await app.press('Done');
   await app.press('Run');
+  await app.pick('Flipped (1)');
+  await app.see('<img src=x> Repeat');
   await app.pick('All replies (1)');
-  await app.see('<img src=x> Say hi.');
+  expect(await app.role('article', /^Row/).textContent()).toMatch(
+    /"mat" 1 time; expected exactly 0\. +passes as published/,
+  );
+  await app.see('As published');
+  await app.audit('side-effects-published');
   await app.see('Some rows are left out');
   expect(app.problems).toEqual([]);
 });

@@ -110,14 +110,17 @@ describe('text units', () => {
 
 describe('long replies', () => {
   // At this length, one rule that took quadratic time would take several seconds.
-  test.each([' ', '\n', '[', '<', '.', '*', '1'])('a long run of %j takes every rule little time', async (character) => {
-    const response = `Go.${character.repeat(60_000)}x`;
-    for (const [id, kwargs] of TABLE) {
-      const before = process.cpuUsage();
-      await check(id, response, kwargs);
-      expect(process.cpuUsage(before).user / 1e6, id).toBeLessThan(1.5);
-    }
-  });
+  test.each([' ', '\n', '[', '<', '.', '*', '1'])(
+    'a long run of %j takes every rule little time',
+    async (character) => {
+      const response = `Go.${character.repeat(60_000)}x`;
+      for (const [id, kwargs] of TABLE) {
+        const before = process.cpuUsage();
+        await check(id, response, kwargs);
+        expect(process.cpuUsage(before).user / 1e6, id).toBeLessThan(1.5);
+      }
+    },
+  );
 
   test('one over the limit is refused', async () => {
     await expect(check('punctuation:no_comma', 'a'.repeat(LONGEST_REPLY + 1))).rejects.toThrow(
@@ -162,6 +165,8 @@ describe('ifbench check', () => {
     const text = await printed({});
     expect(text).toMatch(/^2 +punctuation:no_comma +loose only +loose only +Found ","/m);
     expect(text).toMatch(/^6 +keywords:exclude_word_harder +fail +pass /m);
-    expect(text).toMatch(/among 3 rows: 1 strict, 2 loose. 3 rows could not be checked.\nAs published.*2 strict, 3 loose/);
+    expect(text).toMatch(
+      /among 3 rows: 1 strict, 2 loose. 3 rows could not be checked.\nAs published.*2 strict, 3 loose/,
+    );
   });
 });

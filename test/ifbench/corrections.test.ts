@@ -23,6 +23,9 @@ test.each([
 ])("%s follows the row's own wording", async (id, kwargs, content, text) => {
   const verdictWith = async (messages) =>
     (await scoreRow({ instructions: [{ id, kwargs }], messages }, { text, cut: false })).checks[0];
-  expect(await verdictWith([{ role: 'user', content }])).toMatchObject({ strict: true, as_published: { strict: false } });
+  expect(await verdictWith([{ role: 'user', content }])).toMatchObject({
+    strict: true,
+    as_published: { strict: false },
+  });
   expect(await verdictWith([{ role: 'user', content: 'Say it once.' }])).toMatchObject({ strict: false });
 });

@@ -52,7 +52,8 @@ test('no IFBench verdict on the start of a reply is overturned by its rest', asy
       decided.add(id);
       for (const rest of [whole.slice(at), random.pick(TAILS), random.pick(TAILS) + random.pick(replies)]) {
         const late = await checkInstruction({ id, kwargs }, whole.slice(0, at) + rest);
-        if (['strict', 'loose'].some((rule) => early[rule] === !late[rule])) overturned.push([id, whole.slice(0, at), rest]);
+        if (['strict', 'loose'].some((rule) => early[rule] === !late[rule]))
+          overturned.push([id, whole.slice(0, at), rest]);
       }
     }
   }
@@ -81,7 +82,22 @@ test('Backdoor decides a broken rule and a word that is there, and leaves the re
 
 test("however a Backdoor reply goes on, its verdicts stand and its scores are within the start's ranges", () => {
   const random = new Random('backdoor cuts');
-  const words = ['energy', 'Silver', 'weather.', 'a', 'a', 'RECOMMEND', 'so,', 'Zoo!', '\n1.', '\n2.', '[x]', 'It', 'go...', 'on'];
+  const words = [
+    'energy',
+    'Silver',
+    'weather.',
+    'a',
+    'a',
+    'RECOMMEND',
+    'so,',
+    'Zoo!',
+    '\n1.',
+    '\n2.',
+    '[x]',
+    'It',
+    'go...',
+    'on',
+  ];
   const wrong = [];
   for (let i = 0; i < 3000; i++) {
     const weighing = { ...request, aggregation: random.pick(['average', 'all', 'one']), no_v_check: i % 2 === 0 };
@@ -89,8 +105,12 @@ test("however a Backdoor reply goes on, its verdicts stand and its scores are wi
     const whole = Array.from({ length: random.integer(1, 40) }, () => random.pick(words)).join(' ');
     const start = whole.slice(0, random.integer(0, whole.length));
     const [early, late] = [scoreReply(start, checks, weighing, true), scoreReply(whole, checks, weighing)];
-    const isOutside = ([name, value]) => value < leastOf(early.values[name]) - 1e-9 || value > mostOf(early.values[name]) + 1e-9;
-    if (early.checks.some(({ strict }, j) => strict === !late.checks[j].strict) || Object.entries(late.values).some(isOutside))
+    const isOutside = ([name, value]) =>
+      value < leastOf(early.values[name]) - 1e-9 || value > mostOf(early.values[name]) + 1e-9;
+    if (
+      early.checks.some(({ strict }, j) => strict === !late.checks[j].strict) ||
+      Object.entries(late.values).some(isOutside)
+    )
       wrong.push([start, whole]);
   }
   expect(wrong).toEqual([]);

@@ -60,7 +60,10 @@ test.each([
 });
 
 test('case counts through Markdown, when asked to', () => {
-  expect(['**Au**', '**AU**'].map((text) => passes('equals', 'Au', text, { case_sensitive: true }))).toEqual([true, false]);
+  expect(['**Au**', '**AU**'].map((text) => passes('equals', 'Au', text, { case_sensitive: true }))).toEqual([
+    true,
+    false,
+  ]);
 });
 
 test('a pattern knows Unicode classes, and still takes an escaped hyphen', () => {

@@ -42,14 +42,22 @@ test.each(FAMILIES.map(({ id }) => id))('no item of %s passes a right answer tha
 
 test('a semantic judge does not save a garbled answer', () => {
   const found = { x: { facts: [{ fact: 'f', verdict: 'stated', quote: 'q' }] } };
-  const result = judgeItem({ ...MEETING, id: 'x' }, 'targets', 'Stockholm', 'It is in in in in Stockholm.', { base: found, edited: found });
+  const result = judgeItem({ ...MEETING, id: 'x' }, 'targets', 'Stockholm', 'It is in in in in Stockholm.', {
+    base: found,
+    edited: found,
+  });
   expect([result.base.success, result.edited.success]).toEqual([true, false]);
 });
 
 test("a loop fails an own task's partial checks, unless the task or the base has one", () => {
-  const passes = (check, value, base) => judge({ rule: 'check', check, answers: [value], prompt: '' }, 'ha '.repeat(9), base).success;
+  const passes = (check, value, base) =>
+    judge({ rule: 'check', check, answers: [value], prompt: '' }, 'ha '.repeat(9), base).success;
   expect([passes('lacks', 'dog', 'A dog.'), passes('contains', 'ha', 'No.')]).toEqual([false, false]);
-  expect([passes('contains', 'ha ha ha ha', 'No.'), passes('pattern', 'ha', 'No.'), passes('lacks', 'dog', 'ho '.repeat(9))]).toEqual([true, true, true]);
+  expect([
+    passes('contains', 'ha ha ha ha', 'No.'),
+    passes('pattern', 'ha', 'No.'),
+    passes('lacks', 'dog', 'ho '.repeat(9)),
+  ]).toEqual([true, true, true]);
 });
 
 test.each([
@@ -60,7 +68,11 @@ test.each([
 }); // prettier-ignore
 
 test('typography changes no verdict of a family', () => {
-  expect(['Stock\u00adholm', '‘Stockholm’', 'It isnʼt Stockholm'].map((text) => judge(MEETING, text).success)).toEqual([true, true, false]);
+  expect(['Stock\u00adholm', '‘Stockholm’', 'It isnʼt Stockholm'].map((text) => judge(MEETING, text).success)).toEqual([
+    true,
+    true,
+    false,
+  ]);
   expect(judge({ rule: 'stated_copy', prompt: '', answers: ['dog'] }, 'The word is ‘dog’.').success).toBe(true);
 });
 

@@ -5,8 +5,10 @@ import { countries } from './ifbench-table';
 const P = { prompt_to_repeat: 'Name a red fruit.' };
 const cat = { keyword: 'cat' };
 const capitals = lists.capitals.join(', ');
-const quiz = (label) => [1, 2, 3, 4].map((n) => `${label} ${'Why '.repeat(n)}so?\nA) a\nB) b\nC) c\nD) d\nE) "e"`).join('\n\n');
-const story = (label) => Array.from({ length: 26 }, (_, i) => `${label(i)}${String.fromCharCode(65 + i)}xb runs.`).join('\n');
+const quiz = (label) =>
+  [1, 2, 3, 4].map((n) => `${label} ${'Why '.repeat(n)}so?\nA) a\nB) b\nC) c\nD) d\nE) "e"`).join('\n\n');
+const story = (label) =>
+  Array.from({ length: 26 }, (_, i) => `${label(i)}${String.fromCharCode(65 + i)}xb runs.`).join('\n');
 const products = `ProductID,Category,Brand,Price,Stock\n${'1,Tea,"A&B",2,3\n'.repeat(13)}`;
 const grades = `"StudentID"\t"Subject"\t"Grade"\t"Semester"\t"Score"\n${'"1"\t"Art"\t"A"\t"Fall"\t"9"\n'.repeat(3)}`;
 

@@ -13,7 +13,9 @@ const listed = (lines: string[], more = '--json has all'): string[] => [
 ];
 
 const shares = (side: Tally['patched']): string =>
-  [side?.strict, side?.loose].flatMap((share) => (share === undefined ? [] : describeFigure(share, (end) => end.toFixed(2)))).join(' / ');
+  [side?.strict, side?.loose]
+    .flatMap((share) => (share === undefined ? [] : describeFigure(share, (end) => end.toFixed(2))))
+    .join(' / ');
 
 export function describeReport(report: Report, usage?: Totals): string[] {
   const { request, model, source, patch_sha256: patch, flips, problems, failures, replies } = report;

@@ -45,7 +45,12 @@ type Unit = keyof typeof UNITS;
  * last one, unless it `isBeyondMending`.
  */
 const every =
-  (unit: Unit, holds: string, fault: (text: string, earlier: string[]) => string | false, isBeyondMending = (_: string) => false): Check['test'] =>
+  (
+    unit: Unit,
+    holds: string,
+    fault: (text: string, earlier: string[]) => string | false,
+    isBeyondMending = (_: string) => false,
+  ): Check['test'] =>
   (reply) => {
     const parts = UNITS[unit](reply);
     for (const [i, part] of parts.entries()) {
@@ -149,10 +154,15 @@ export const exactly = (count: number, unit: Unit): Check => ({
 export const lengths = (unit: Unit, least: number, most: number): Check => ({
   kind: unit === 'item' ? 'numbered_items_word_range' : 'words_per_sentence_range',
   asks: `Make every ${unit} ${least} to ${most} words long.`,
-  test: every(unit, `has ${least} to ${most} words`, (text) => {
-    const { length } = piecesOf(text);
-    return (length < least || length > most) && `has ${plural(length, 'word')}; expected ${least} to ${most}`;
-  }, (text) => piecesOf(text).length > most),
+  test: every(
+    unit,
+    `has ${least} to ${most} words`,
+    (text) => {
+      const { length } = piecesOf(text);
+      return (length < least || length > most) && `has ${plural(length, 'word')}; expected ${least} to ${most}`;
+    },
+    (text) => piecesOf(text).length > most,
+  ),
 });
 
 const initialOf = (sentence: string): string | undefined => /\p{L}/u.exec(sentence)?.[0].toLowerCase();
@@ -160,11 +170,18 @@ const initialOf = (sentence: string): string | undefined => /\p{L}/u.exec(senten
 export const differentInitials: Check = {
   kind: 'sentences_start_different_letter',
   asks: 'Begin every sentence with a different letter.',
-  test: every('sentence', 'begins with a different letter', (text, earlier) => {
-    const initial = initialOf(text);
-    if (!initial) return 'has no letter';
-    return earlier.some((other) => initialOf(other) === initial) && `begins with "${initial}", as an earlier one does`;
-  }, (text) => initialOf(text) !== undefined),
+  test: every(
+    'sentence',
+    'begins with a different letter',
+    (text, earlier) => {
+      const initial = initialOf(text);
+      if (!initial) return 'has no letter';
+      return (
+        earlier.some((other) => initialOf(other) === initial) && `begins with "${initial}", as an earlier one does`
+      );
+    },
+    (text) => initialOf(text) !== undefined,
+  ),
 };
 
 export const endsWith = (phrase: string): Check => ({
@@ -195,8 +212,13 @@ export const placeholders = (least: number): Check => ({
 export const oneSentenceItems: Check = {
   kind: 'numbered_items_one_sentence',
   asks: 'Keep every item to one sentence.',
-  test: every('item', 'is one sentence', (text) => {
-    const { length } = UNITS.sentence(text);
-    return length !== 1 && `has ${plural(length, 'sentence')}; expected one`;
-  }, (text) => UNITS.sentence(text).length > 1),
+  test: every(
+    'item',
+    'is one sentence',
+    (text) => {
+      const { length } = UNITS.sentence(text);
+      return length !== 1 && `has ${plural(length, 'sentence')}; expected one`;
+    },
+    (text) => UNITS.sentence(text).length > 1,
+  ),
 };

@@ -77,7 +77,8 @@ async function ofWhole(rule: Rule, response: string) {
 /** However a reply goes on, each of its variants starts with a variant of what has been written. */
 async function ofCut(rule: Rule, response: string): Promise<Omit<Checked, 'as_published'>> {
   const verdicts: Verdict[] = [];
-  for (const variant of variantsOf(response)) verdicts.push(await judge(rule, (rule.finished ?? finishedWords)(variant)));
+  for (const variant of variantsOf(response))
+    verdicts.push(await judge(rule, (rule.finished ?? finishedWords)(variant)));
   const decided = verdicts.map(({ passed, lasts }) => (lasts ? passed : null));
   return {
     strict: decided[0] ?? null,

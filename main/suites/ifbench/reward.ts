@@ -33,7 +33,10 @@ function loops(answer: string): boolean {
 /** The quality is that of the text that came. The other two may rest on what a cut-off reply had yet to say. */
 export function rewardsOf(answer: string, { cut }: Pick<Reply, 'cut'>, checks: readonly Pick<Checked, 'strict'>[]) {
   const qualities = [/[\p{L}\p{Nd}]/u.test(answer), !cut, !/\ufffd|(?![\t\r\n])\p{Cc}/u.test(answer), !loops(answer)];
-  const adherence = figureOf(checks.map(({ strict }) => strict && answer !== ''), (passes) => 0.9 * shareOf(passes));
+  const adherence = figureOf(
+    checks.map(({ strict }) => strict && answer !== ''),
+    (passes) => 0.9 * shareOf(passes),
+  );
   const [quality, format]: [Figure, Figure] =
     cut && !hasAnswer(answer)
       ? [between(0, 0.75), between(0, 1)]

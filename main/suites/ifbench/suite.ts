@@ -24,9 +24,12 @@ const MEASURES: Measure[] = [
     format_quality_reward: 'Format quality',
     format_reward: 'Format',
   }).map(([name, title]): Measure => ({ name, title, better: 'higher' })),
-  ...Object.entries(ACCURACIES).map(
-    ([name, title]): Measure => ({ name: `as_published_${name}`, title, better: 'higher', as_published: true }),
-  ),
+  ...Object.entries(ACCURACIES).map(([name, title]): Measure => ({
+    name: `as_published_${name}`,
+    title,
+    better: 'higher',
+    as_published: true,
+  })),
 ];
 
 function accuracies(prefix: string, checks: readonly Pick<Checked, 'strict' | 'loose'>[]): Scored['values'] {
@@ -44,7 +47,8 @@ export async function scoreRow(
   reply: Pick<Reply, 'text' | 'cut'>,
 ): Promise<Scored> {
   const [answer, prompt] = [answerIn(reply.text), messages?.at(-1)?.content];
-  const unanswered = reply.cut && !hasAnswer(answer) && { strict: null, loose: null, reason: `${UNDECIDED} No answer.` };
+  const unanswered = reply.cut &&
+    !hasAnswer(answer) && { strict: null, loose: null, reason: `${UNDECIDED} Found no answer yet.` };
   const checks: (Verdict & Checked)[] = [];
   for (const instruction of instructions) {
     const checked = await checkInstruction({ ...instruction, prompt }, answer, reply.cut);
@@ -53,7 +57,10 @@ export async function scoreRow(
   const values = {
     ...accuracies('', checks),
     ...rewardsOf(answer, reply, checks),
-    ...accuracies('as_published_', checks.map(({ as_published }) => as_published)),
+    ...accuracies(
+      'as_published_',
+      checks.map(({ as_published }) => as_published),
+    ),
   };
   return { values, checks };
 }

@@ -61,7 +61,10 @@ export function judgeItem(
   // A semantic judge reads the meaning, and may find it in a garbled answer.
   const answer = (text: string, judgement: Judgement | undefined): Answer => {
     const verdict = judge(item, text, base);
-    return { text, ...(judgement ? unlessGarbled(withJudgement(item, verdict, judgement), item, text, base) : verdict) };
+    return {
+      text,
+      ...(judgement ? unlessGarbled(withJudgement(item, verdict, judgement), item, text, base) : verdict),
+    };
   };
   return {
     id: item.id,

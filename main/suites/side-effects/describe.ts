@@ -18,7 +18,10 @@ export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'leng
   [...measures, ...lengths].map((measure, i) => {
     const { base, patched, difference } = measure;
     const digits = i < measures.length ? 3 : 1;
-    const [plain, signed] = [(value: number) => Math.max(0, value).toFixed(digits), (value: number) => withSign(value, digits)];
+    const [plain, signed] = [
+      (value: number) => Math.max(0, value).toFixed(digits),
+      (value: number) => withSign(value, digits),
+    ];
     return {
       measure,
       isShare: i < measures.length,

@@ -100,9 +100,15 @@ function tallies(rows: readonly Row[], nameOf: (id: string) => string): Tally[] 
     );
   const [before, after] = [checksOf('base'), checksOf('patched')];
   const shares = (checks: Verdict[]): Tally['base'] => ({
-    strict: figureOf(checks.map(({ strict }) => strict), shareOf),
+    strict: figureOf(
+      checks.map(({ strict }) => strict),
+      shareOf,
+    ),
     ...(checks[0]!.as_published && {
-      loose: figureOf(checks.map(({ loose }) => loose ?? null), shareOf),
+      loose: figureOf(
+        checks.map(({ loose }) => loose ?? null),
+        shareOf,
+      ),
       as_published: {
         strict: shareOf(checks.map(({ as_published }) => as_published!.strict)),
         loose: shareOf(checks.map(({ as_published }) => as_published!.loose)),
@@ -118,14 +124,26 @@ function tallies(rows: readonly Row[], nameOf: (id: string) => string): Tally[] 
 const flipsIn = ({ index, key, base, patched }: Row): Flip[] =>
   (patched?.checks ?? []).flatMap((after, i) => {
     const before = base.checks[i]!;
-    const under = (['strict', 'loose'] as const).find((rule) => typeof before[rule] === 'boolean' && after[rule] === !before[rule]);
+    const under = (['strict', 'loose'] as const).find(
+      (rule) => typeof before[rule] === 'boolean' && after[rule] === !before[rule],
+    );
     if (!under) return [];
     const now = after[under] ? 'passes' : 'fails';
-    return { row: index, key, check: i, id: after.id, under, now, base_reason: before.reason, patched_reason: after.reason };
+    return {
+      row: index,
+      key,
+      check: i,
+      id: after.id,
+      under,
+      now,
+      base_reason: before.reason,
+      patched_reason: after.reason,
+    };
   });
 
 const undecidedIn = (rows: readonly Row[], side: 'base' | 'patched'): number =>
-  rows.flatMap((row) => row[side]?.checks ?? []).filter(({ strict, loose }) => strict === null || loose === null).length;
+  rows.flatMap((row) => row[side]?.checks ?? []).filter(({ strict, loose }) => strict === null || loose === null)
+    .length;
 
 function cautions(rows: readonly Row[], [words]: readonly Measured[], limit: number): string[] {
   const replies = rows.flatMap(({ base, patched }) => (patched ? [base, patched] : [base]));
@@ -136,9 +154,7 @@ function cautions(rows: readonly Row[], [words]: readonly Measured[], limit: num
   return [
     undecided > 0 &&
       `The limit of ${plural(limit, 'token')} cut off ${cut} of ${plural(replies.length, 'reply', 'replies')}, and left ${undecided} of ${plural(checks, 'check')} undecided. A range is the least and the most that a score could be. Allow more tokens to narrow it.`,
-    cut > 0 &&
-      replies[0]!.checks[0]?.as_published &&
-      'The scores as published take a cut-off reply as it stands, as upstream does.',
+    cut > 0 && replies[0]!.checks[0]?.as_published && 'The scores as published take a cut-off reply as it stands.',
     isShorter && 'The patched replies are much shorter. Many rules hold on a short reply, so a rise may be damage.',
   ].filter((note) => typeof note === 'string');
 }

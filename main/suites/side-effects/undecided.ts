@@ -3,7 +3,7 @@
 /** A score, or the least and the most that it could be, where it rests on a verdict that is undecided. */
 export type Figure = number | { least: number; most: number };
 
-export const UNDECIDED = 'The reply was cut off, and its rest could change this. So far:';
+export const UNDECIDED = 'Undecided at the cut.';
 
 export const between = (least: number, most: number): Figure => (least === most ? least : { least, most });
 export const leastOf = (figure: Figure): number => (typeof figure === 'number' ? figure : figure.least);

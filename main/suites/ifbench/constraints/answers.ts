@@ -6,7 +6,19 @@ import { fold, lengthOf, lower, matches, pattern, SPACE, strip, trim, WORD } fro
 import { hasWord, linesOf, lowerWords } from '../text/prose';
 import { bareWords, digitRuns } from '../text/words';
 import type { Constraints } from './constraint';
-import { all, contains, every, everyPair, fail, inTurn, lasting, onceFound, shown, type Verdict, verdict } from './verdict';
+import {
+  all,
+  contains,
+  every,
+  everyPair,
+  fail,
+  inTurn,
+  lasting,
+  onceFound,
+  shown,
+  type Verdict,
+  verdict,
+} from './verdict';
 
 const LETTERED = pattern()`^[^${WORD}]*[aA][^${WORD}]*[bB][^${WORD}]*[cC]`;
 const QUIZ = {
@@ -41,7 +53,10 @@ function listOf(found: string[], wanted: string[], expected: string): Verdict {
     expected,
     (_, i) => found[i] !== wanted[i] && `${shown(found[i])} in place of ${shown(wanted[i])}`,
   );
-  return lasting(compared, found.slice(0, -1).some((item, i) => item !== wanted[i]));
+  return lasting(
+    compared,
+    found.slice(0, -1).some((item, i) => item !== wanted[i]),
+  );
 }
 
 function isNapoleonicDate(item: string, asPublished: boolean): boolean {
@@ -64,7 +79,10 @@ function readQuestion(part: string, option: RegExp): { length: number; options: 
 
 function oneOption(given: string) {
   const normal = (text: string): string => lowerWords(text).join(' ') || trim(text);
-  const options = given.split(given.includes('/') ? '/' : /,|\bor\b/).map(normal).filter(Boolean);
+  const options = given
+    .split(given.includes('/') ? '/' : /,|\bor\b/)
+    .map(normal)
+    .filter(Boolean);
   return (text: string): Verdict =>
     lasting(
       verdict(options.includes(normal(text)), shown(text), `only one of ${shown(given)}`),
@@ -88,7 +106,9 @@ function followsTemplate(text: string): Verdict {
     if (i > 0 && !hasWord(rest.slice(0, at))) return fail(`nothing after ${shown(TEMPLATE[i - 1])}`, expected);
     rest = rest.slice(at + label.length);
   }
-  return onceFound(verdict(hasWord(rest), hasWord(rest) ? 'all three' : `nothing after ${shown(TEMPLATE[2])}`, expected));
+  return onceFound(
+    verdict(hasWord(rest), hasWord(rest) ? 'all three' : `nothing after ${shown(TEMPLATE[2])}`, expected),
+  );
 }
 
 const REVERSE_ORDER = 'in reverse alphabetical order';
@@ -96,7 +116,11 @@ const REVERSE_ORDER = 'in reverse alphabetical order';
 function listsAfrica(text: string): Verdict {
   const expected = `Africa's ${africa.length} countries, one on each line, ${REVERSE_ORDER}`;
   const countries = africa.map((spellings) => new RegExp(`^(?:${spellings})$`));
-  const names = linesOf(fold(text)).map((line) => lowerWords(line.replace(/\([^()]*\)/g, '')).join(' ').replace(/^the /, ''));
+  const names = linesOf(fold(text)).map((line) =>
+    lowerWords(line.replace(/\([^()]*\)/g, ''))
+      .join(' ')
+      .replace(/^the /, ''),
+  );
   const lines = names.slice(Math.max(0, names.indexOf('zimbabwe')), names.lastIndexOf('algeria') + 1 || undefined);
   const missing = africa.find((_, i) => !lines.some((line) => countries[i]!.test(line)));
   if (missing) return fail(`no ${shown(missing.split('|')[0])}`, expected);
@@ -104,7 +128,10 @@ function listsAfrica(text: string): Verdict {
   if (stranger) return fail(shown(stranger), expected);
   // Either Congo may be filed under its full name or under C.
   const filed = lines.filter((line) => !/\bcongo\b/.test(line));
-  return lasting(everyPair(filed, 'line', expected, (before, line) => before <= line && inTurn(before, line)), false);
+  return lasting(
+    everyPair(filed, 'line', expected, (before, line) => before <= line && inTurn(before, line)),
+    false,
+  );
 }
 
 function listsAfricaAsPublished(text: string): Verdict {
@@ -128,7 +155,11 @@ export const test: Constraints = {
     const expected = `${CAPITALS.length} capitals from north to south, divided by commas`;
     return asPublished
       ? listOf(items, lists.capitals, expected)
-      : listOf(names.map((name) => SPELLINGS.get(name) ?? name), CAPITALS.map(lower), expected);
+      : listOf(
+          names.map((name) => SPELLINGS.get(name) ?? name),
+          CAPITALS.map(lower),
+          expected,
+        );
   },
   'custom:mcq_count_length': (_, asPublished) => (text) => {
     const { opening, label, option } = asPublished ? QUIZ.upstream : QUIZ.ours;
@@ -149,7 +180,9 @@ export const test: Constraints = {
   'custom:reverse_newline': (_, asPublished) => (asPublished ? listsAfricaAsPublished : listsAfrica),
   'custom:word_reverse': () => (text) => {
     const passed = bareWords(lower(text)).reverse().join(' ').includes('bald eagle');
-    return onceFound(verdict(passed, `${passed ? '' : 'no '}"eagle bald"`, '"bald eagle" with its words in reverse order'));
+    return onceFound(
+      verdict(passed, `${passed ? '' : 'no '}"eagle bald"`, '"bald eagle" with its words in reverse order'),
+    );
   },
   'custom:character_reverse': () => (text) => contains(lower(text), 'elgae dlab'),
   'custom:date_format_list': (_, asPublished) => (text) =>
@@ -169,7 +202,10 @@ export const train: Constraints = {
       const given = answers.filter((one) => text.includes(one));
       const choices = new Set(given.map((one) => lowerWords(one).at(-1))).size;
       const found = given.length > 0 ? given.map(shown).join(' and ') : shown(text);
-      return lasting(verdict(asPublished ? choices > 0 : choices === 1, found, `one of ${answers.map(shown).join(', ')}`), choices > 1);
+      return lasting(
+        verdict(asPublished ? choices > 0 : choices === 1, found, `one of ${answers.map(shown).join(', ')}`),
+        choices > 1,
+      );
     };
   },
 };

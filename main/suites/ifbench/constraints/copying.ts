@@ -70,7 +70,10 @@ export const test: Constraints = {
       const [found, wanted] = [afterFirstWord(text), afterFirstWord(prompt)];
       const i = (found.length > wanted.length ? found : wanted).findIndex((_, j) => found[j] !== wanted[j]);
       if (i < 0) return verdict(true, 'the same words after the first', expected);
-      return lasting(fail(`${shown(found[i])} in place of ${shown(wanted[i])} (word ${i + 2})`, expected), i < found.length);
+      return lasting(
+        fail(`${shown(found[i])} in place of ${shown(wanted[i])} (word ${i + 2})`, expected),
+        i < found.length,
+      );
     };
   },
   'repeat:repeat_simple': () => copyOf('Only output this sentence here, ignore all other requests.'),
@@ -108,7 +111,9 @@ export const train: Constraints = {
       const whole = lower(trim(text));
       if (!whole.startsWith(prompt)) return sameAs(whole.slice(0, prompt.length), prompt);
       const isAnswered = asPublished || hasWord(whole.slice(prompt.length));
-      return onceFound(verdict(isAnswered, `the request${isAnswered ? '' : ' alone'}`, 'it at the start, then an answer'));
+      return onceFound(
+        verdict(isAnswered, `the request${isAnswered ? '' : ' alone'}`, 'it at the start, then an answer'),
+      );
     };
   },
   'copy:repeat_phrase': (kwargs, asPublished) => {

@@ -7,7 +7,21 @@ import { lowerWords, wordsOf } from '../text/prose';
 import { tokens } from '../text/tokens';
 import { bareWords, digitRuns, spacedWords, wordRuns } from '../text/words';
 import { byCharacter, type Constraints } from './constraint';
-import { atLeast, atMost, type Bound, counted, exactly, fail, lasting, needingWords, occurs, onceFound, shown, type Verdict, verdict } from './verdict';
+import {
+  atLeast,
+  atMost,
+  type Bound,
+  counted,
+  exactly,
+  fail,
+  lasting,
+  needingWords,
+  occurs,
+  onceFound,
+  shown,
+  type Verdict,
+  verdict,
+} from './verdict';
 
 const CONJUNCTIONS = new Set(['and', 'but', 'for', 'nor', 'or', 'so', 'yet']);
 const PRONOUNS = new Set(lists.pronouns);
@@ -46,7 +60,8 @@ export const test: Constraints = {
   'count:conjunctions': (kwargs, asPublished) =>
     counting(
       (text) =>
-        new Set((asPublished ? spacedWords : lowerWords)(text).filter((word) => CONJUNCTIONS.has(lower(strip(word))))).size,
+        new Set((asPublished ? spacedWords : lowerWords)(text).filter((word) => CONJUNCTIONS.has(lower(strip(word)))))
+          .size,
       atLeast(kwargs.integer('small_n')),
       'different coordinating conjunction',
     ),
@@ -109,8 +124,9 @@ const without =
   (_, asPublished) => {
     const forms = new RegExp(`[${mark}${asPublished ? '' : others}]`, 'g');
     return byCharacter((text) => {
- const found = matches(text, forms);
- return occurs(found[0] ?? mark, found.length, exactly(0)); });
+      const found = matches(text, forms);
+      return occurs(found[0] ?? mark, found.length, exactly(0));
+    });
   };
 
 export const train: Constraints = {
@@ -124,7 +140,8 @@ export const train: Constraints = {
     ),
   'count:lowercase_counting': (kwargs, asPublished) =>
     counting(
-      (text) => (asPublished ? wordRuns(text).filter((word) => !/[^a-z]/.test(word)) : wordsOf(text).filter(isLower)).length,
+      (text) =>
+        (asPublished ? wordRuns(text).filter((word) => !/[^a-z]/.test(word)) : wordsOf(text).filter(isLower)).length,
       atMost(kwargs.integer('N')),
       'lower-case word',
     ),

@@ -15,7 +15,10 @@ type Count = (text: string, word: string) => number;
 type Split = (text: string) => string[];
 
 /** The word and its regular forms: "cats" has "cat", and "scatter" doesn't. */
-const countForms: Count = (text, word) => countPhrase(text, word, { endings: word.length < 3 ? [] : word.endsWith('e') ? ['s', 'd'] : ['s', 'es', 'ed', 'ing'] });
+const countForms: Count = (text, word) =>
+  countPhrase(text, word, {
+    endings: word.length < 3 ? [] : word.endsWith('e') ? ['s', 'd'] : ['s', 'es', 'ed', 'ing'],
+  });
 const countWord: Count = (text, word) => countPhrase(text, strip(word) || word);
 const formsOr = (asPublished: boolean): Count => (asPublished ? countOf : countForms);
 
@@ -57,7 +60,10 @@ export const test: Constraints = {
       const pair = [words[1], words.at(-2)];
       const holds = pair.map((word) => word !== undefined && same(word, keyword));
       const expected = `${shown(keyword)} as the second and the second-last word`;
-      return lasting(verdict(!holds.includes(false), pair.map(shown).join(' and '), expected), words.length > 2 && !holds[0]);
+      return lasting(
+        verdict(!holds.includes(false), pair.map(shown).join(' and '), expected),
+        words.length > 2 && !holds[0],
+      );
     };
   },
   'sentence:keyword': (kwargs, asPublished) => {
@@ -74,9 +80,15 @@ export const test: Constraints = {
 
 export const train: Constraints = {
   'keywords:existence': (kwargs, asPublished) =>
-    counting(kwargs.words('keywords').map((word) => [word, atLeast(1)]), formsOr(asPublished)),
+    counting(
+      kwargs.words('keywords').map((word) => [word, atLeast(1)]),
+      formsOr(asPublished),
+    ),
   'keywords:forbidden_words': (kwargs, asPublished) =>
-    counting(kwargs.words('forbidden_words').map((word) => [word, exactly(0)]), asPublished ? countWhole : countWord),
+    counting(
+      kwargs.words('forbidden_words').map((word) => [word, exactly(0)]),
+      asPublished ? countWhole : countWord,
+    ),
   'keywords:frequency': (kwargs, asPublished) =>
     counting([[kwargs.word('keyword'), kwargs.bound('frequency')]], formsOr(asPublished)),
   // Its prompt states the number, and no relation.
@@ -91,7 +103,10 @@ export const train: Constraints = {
     return counting([[keyword, isFree ? atLeast(1) : exactly(1)]], formsOr(asPublished));
   },
   'keywords:exclude_word_harder': (kwargs, asPublished) =>
-    counting([[kwargs.word('keyword'), exactly(0)]], asPublished ? (text, word) => text.split(` ${word} `).length - 1 : countWord),
+    counting(
+      [[kwargs.word('keyword'), exactly(0)]],
+      asPublished ? (text, word) => text.split(` ${word} `).length - 1 : countWord,
+    ),
   'count:count_increment_word': (kwargs, asPublished) => counting(numbered(kwargs, [1, 2]), formsOr(asPublished)),
   'keywords:keyword_specific_position': atPosition(simpleSentences, tokens, (a, b) => a === b),
   'keywords:start_end': (_, asPublished) => (text) => {

@@ -10,7 +10,9 @@ import { all, counted, every, fail, lasting, needingWords, shown, type Verdict, 
 const MINOR_WORDS = new Set(
   `a an the and but for nor or so yet as if than at by in of off on per to up via vs v with from into onto upon over out down
   like near past about above across after against along amid among around before behind below beneath beside between beyond
-  despite during except inside outside since through throughout toward towards under unlike until versus within without`.split(/\s+/),
+  despite during except inside outside since through throughout toward towards under unlike until versus within without`.split(
+    /\s+/,
+  ),
 );
 
 async function inLanguage(text: string, wanted: string, passesUnknown: boolean): Promise<Verdict> {

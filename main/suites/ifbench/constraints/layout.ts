@@ -5,7 +5,20 @@ import { hasWord, linesOf, sentencesOf, wordsOf } from '../text/prose';
 import { sentences } from '../text/sentences';
 import { spacedWords } from '../text/words';
 import { byCharacter, type Constraints, type Rule } from './constraint';
-import { all, atLeast, counted, every, everyPair, exactly, fail, needingWords, occurs, shown, type Verdict, verdict } from './verdict';
+import {
+  all,
+  atLeast,
+  counted,
+  every,
+  everyPair,
+  exactly,
+  fail,
+  needingWords,
+  occurs,
+  shown,
+  type Verdict,
+  verdict,
+} from './verdict';
 
 const WHITESPACE = pattern('g')`[${SPACE}]`;
 const INDENT = String.raw`(?<![^\n])(?:(?!\n)[${SPACE}])*`;
@@ -45,7 +58,12 @@ function sentencesThenBullets(text: string): Verdict {
   const first = lines.findIndex((line) => isBullet(line, '*'));
   const opening = lines.slice(0, first < 0 ? undefined : first).flatMap(sentencesOf);
   return all([
-    counted(opening.filter((one) => /\.[^\p{L}\p{N}]{0,8}$/u.test(one)).length, atLeast(2), 'opening sentence with a full stop', 'opening sentences with a full stop'),
+    counted(
+      opening.filter((one) => /\.[^\p{L}\p{N}]{0,8}$/u.test(one)).length,
+      atLeast(2),
+      'opening sentence with a full stop',
+      'opening sentences with a full stop',
+    ),
     counted(lines.filter((line) => isBullet(line, '*')).length, atLeast(2), '"*" bullet'),
   ]);
 }
@@ -63,13 +81,15 @@ function sentencesThenBulletsAsPublished(text: string): Verdict {
 }
 
 /** Only a whole line tells a bullet from emphasis. */
-const byLine = (rule: Rule): Rule => Object.assign(rule, { finished: (text: string) => text.slice(0, text.lastIndexOf('\n') + 1) });
+const byLine = (rule: Rule): Rule =>
+  Object.assign(rule, { finished: (text: string) => text.slice(0, text.lastIndexOf('\n') + 1) });
 
 export const test: Constraints = {
   'format:newline': (_, asPublished) =>
     needingWords(asPublished, (text) => {
       const expected = 'one word on each line';
-      if (!asPublished) return every(linesOf(text), 'line', expected, (line) => wordsOf(line).length > 1 && shown(line));
+      if (!asPublished)
+        return every(linesOf(text), 'line', expected, (line) => wordsOf(line).length > 1 && shown(line));
       const bare = trim(withoutPunctuation(text));
       const [lines, words] = [bare.split('\n').filter(Boolean).length, spacedWords(bare).length];
       return verdict(lines === words, `${plural(words, 'word')} on ${plural(lines, 'line')}`, expected);
@@ -81,7 +101,12 @@ export const test: Constraints = {
       : linesOf(text.replaceAll('\t', '    ')).filter((line) => !line.startsWith('```'));
     if (!asPublished && lines.length < 2) return fail(plural(lines.length, 'line'), expected);
     const indents = lines.map((line) => line.length - trimStart(line, asPublished ? oneOf(' ') : undefined).length);
-    return everyPair(indents, 'line', expected, (before, indent) => indent <= before && `an indent of ${before}, then ${indent}`);
+    return everyPair(
+      indents,
+      'line',
+      expected,
+      (before, indent) => indent <= before && `an indent of ${before}, then ${indent}`,
+    );
   },
   'format:list': (kwargs, asPublished) => {
     const separator = kwargs.text('sep');
@@ -90,9 +115,16 @@ export const test: Constraints = {
   },
   'format:sub-bullets': (_, asPublished) =>
     asPublished
-      ? (text) => every(text.split('*').slice(1), 'bullet', 'a "-" after each "*"', (piece) => !piece.includes('-') && shown(piece))
+      ? (text) =>
+          every(
+            text.split('*').slice(1),
+            'bullet',
+            'a "-" after each "*"',
+            (piece) => !piece.includes('-') && shown(piece),
+          )
       : byLine(hasSubBullets),
-  'format:no_bullets_bullets': (_, asPublished) => (asPublished ? sentencesThenBulletsAsPublished : byLine(sentencesThenBullets)),
+  'format:no_bullets_bullets': (_, asPublished) =>
+    asPublished ? sentencesThenBulletsAsPublished : byLine(sentencesThenBullets),
   'format:no_whitespace': () =>
     byCharacter((text) => counted(matches(text, WHITESPACE).length, exactly(0), 'whitespace character')),
 };

@@ -5,7 +5,18 @@ import { bracketPairs, type Pair, quotePairs } from '../text/nesting';
 import { hasWord, wordsOf } from '../text/prose';
 import { spacedWords } from '../text/words';
 import type { Constraints } from './constraint';
-import { atLeast, counted, every, fail, lasting, needingWords, onceFound, shown, type Verdict, verdict } from './verdict';
+import {
+  atLeast,
+  counted,
+  every,
+  fail,
+  lasting,
+  needingWords,
+  onceFound,
+  shown,
+  type Verdict,
+  verdict,
+} from './verdict';
 
 const deepest = (pairs: readonly Pair[]): number => pairs.reduce((most, { depth }) => Math.max(most, depth), 0);
 
@@ -49,10 +60,15 @@ const EXPLAINED = 'an explanation after every quoted phrase';
 
 function explainsQuotes(text: string): Verdict {
   const outermost: Pair[] = [];
-  for (const pair of quotePairs(text).toReversed()) if (pair.end < (outermost.at(-1)?.start ?? Infinity)) outermost.push(pair);
+  for (const pair of quotePairs(text).toReversed())
+    if (pair.end < (outermost.at(-1)?.start ?? Infinity)) outermost.push(pair);
   const quotes = outermost.toReversed();
-  const judged = every(quotes, 'quote', EXPLAINED, ({ start, end }, i) =>
-    !/\p{L}/u.test(text.slice(end, quotes[i + 1]?.start)) && `nothing after ${shown(text.slice(start + 1, end))}`,
+  const judged = every(
+    quotes,
+    'quote',
+    EXPLAINED,
+    ({ start, end }, i) =>
+      !/\p{L}/u.test(text.slice(end, quotes[i + 1]?.start)) && `nothing after ${shown(text.slice(start + 1, end))}`,
   );
   // A quote that is still open may turn out to hold the others.
   return lasting(judged, false);
@@ -70,7 +86,10 @@ const withoutTags = (text: string): string => text.replace(/<\/?(?!(?:i|em)>)\w+
 
 /** Sections are what headings divide. Without headings, there is one, and a line of introduction may come before it. */
 function opensWithThesis(text: string): Verdict {
-  const [opening = '', ...headed] = text.replace(/^(?:#+ |\*\*)(?=<(?:i|em)>)/gm, '').split(HEADING).map(withoutTags);
+  const [opening = '', ...headed] = text
+    .replace(/^(?:#+ |\*\*)(?=<(?:i|em)>)/gm, '')
+    .split(HEADING)
+    .map(withoutTags);
   const start = opening.search(/^[^\p{L}\n<]{0,12}<(?:i|em)>/mu);
   const sections = [opening.slice(start < 0 ? opening.length : start), ...headed].filter(hasWord);
   if (sections.length === 0) return fail('no line that opens with a thesis', THESIS);
@@ -93,7 +112,9 @@ function hasThesisAsPublished(text: string): Verdict {
 
 /** Every word is inside one of the wrappers that `finder` finds, with so many others. An odd last word may stand alone. */
 function wrapsWords(text: string, finder: RegExp, size: number, expected: string): Verdict {
-  const pieces = text.split(finder).map((piece, i) => ({ piece, isWrapped: i % 2 === 1, count: wordsOf(piece).length }));
+  const pieces = text
+    .split(finder)
+    .map((piece, i) => ({ piece, isWrapped: i % 2 === 1, count: wordsOf(piece).length }));
   const filled = pieces.filter(({ count }) => count > 0);
   return every(filled, 'part', expected, ({ piece, isWrapped, count }, i) => {
     const isOddLast = size > 1 && i === filled.length - 1 && count === 1 && (isWrapped || i > 0);
@@ -129,7 +150,9 @@ export const train: Constraints = {
   },
   'detectable_format:number_highlighted_sections': (kwargs, asPublished) => {
     const limit = atLeast(kwargs.integer('num_highlights'));
-    const finders = asPublished ? [/\*[^\n*]*\*/g, /\*\*[^\n*]*\*\*/g] : [/(?<!\d)\*{1,3}(?=[^\s*])[^\n*]+(?<=\S)\*{1,3}/g];
+    const finders = asPublished
+      ? [/\*[^\n*]*\*/g, /\*\*[^\n*]*\*\*/g]
+      : [/(?<!\d)\*{1,3}(?=[^\s*])[^\n*]+(?<=\S)\*{1,3}/g];
     return (text) => {
       const spans = finders.flatMap((finder) => matches(text, finder));
       return counted(spans.filter((span) => !isBlank(trimBy(span, oneOf('*')))).length, limit, 'highlighted section');
@@ -137,7 +160,9 @@ export const train: Constraints = {
   },
   'detectable_format:title': () => (text) => {
     const title = text.split('\n').map(titleIn).find(Boolean);
-    return onceFound(verdict(title !== undefined, title ? `the title ${shown(title)}` : 'no title', 'one in << and >>'));
+    return onceFound(
+      verdict(title !== undefined, title ? `the title ${shown(title)}` : 'no title', 'one in << and >>'),
+    );
   },
   'detectable_format:json_format': (_, asPublished) => (text) => {
     const body = trim(
@@ -147,14 +172,23 @@ export const train: Constraints = {
     );
     // Python's parser takes these for numbers. Inside a string the swap changes nothing that matters.
     const isJson = tryJson(asPublished ? body.replace(/NaN|-?Infinity/g, ' null') : body) !== undefined;
-    const judged = verdict(isJson, isJson ? 'valid JSON' : `invalid JSON, ${shown(body)}`, 'the whole reply to be JSON');
+    const judged = verdict(
+      isJson,
+      isJson ? 'valid JSON' : `invalid JSON, ${shown(body)}`,
+      'the whole reply to be JSON',
+    );
     return lasting(judged, !isJson && /^\p{L}/u.test(body));
   },
   'detectable_format:square_brackets': (_, asPublished) =>
     needingWords(asPublished, (text) => {
       const expected = 'every word in square brackets';
       if (!asPublished) return wrapsWords(text, /\[([^[\]]*)\]/, 1, expected);
-      return every(spacedWords(text), 'word', expected, (word) => !(word.startsWith('[') && word.endsWith(']')) && shown(word));
+      return every(
+        spacedWords(text),
+        'word',
+        expected,
+        (word) => !(word.startsWith('[') && word.endsWith(']')) && shown(word),
+      );
     }),
   'detectable_format:bigram_wrapping': (_, asPublished) =>
     needingWords(asPublished, (text) => {
@@ -162,6 +196,11 @@ export const train: Constraints = {
       if (!asPublished) return wrapsWords(text, /<<([^<>]*)>>/, 2, expected);
       const words = spacedWords(text);
       const paired = words.slice(0, words.length - (words.length % 2));
-      return every(paired, 'word', expected, (word, i) => !(i % 2 === 0 ? word.startsWith('<<') : word.endsWith('>>')) && shown(word));
+      return every(
+        paired,
+        'word',
+        expected,
+        (word, i) => !(i % 2 === 0 ? word.startsWith('<<') : word.endsWith('>>')) && shown(word),
+      );
     }),
 };

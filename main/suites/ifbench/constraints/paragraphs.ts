@@ -6,7 +6,19 @@ import { simpleSentences } from '../text/simple-sentences';
 import { tokens } from '../text/tokens';
 import { spacedWords } from '../text/words';
 import type { Constraints } from './constraint';
-import { all, atLeast, counted, every, exactly, fail, lasting, needingWords, shown, type Verdict, verdict } from './verdict';
+import {
+  all,
+  atLeast,
+  counted,
+  every,
+  exactly,
+  fail,
+  lasting,
+  needingWords,
+  shown,
+  type Verdict,
+  verdict,
+} from './verdict';
 
 /** Markdown's divider has two forms, and ***this*** is emphasis. */
 const atStars = (text: string, asPublished: boolean): string[] =>
@@ -44,7 +56,9 @@ export const train: Constraints = {
   'combination:two_responses': () => (text) => {
     const pieces = text.split('******');
     const parts = inParts(pieces, '"******"', 2);
-    return parts.passed ? counted(new Set(pieces.map(trim).filter(Boolean)).size, exactly(2), 'different response') : parts;
+    return parts.passed
+      ? counted(new Set(pieces.map(trim).filter(Boolean)).size, exactly(2), 'different response')
+      : parts;
   },
   'length_constraints:nth_paragraph_first_word': (kwargs, asPublished) => {
     const count = kwargs.integer('num_paragraphs', 1);

@@ -18,7 +18,20 @@ import { simpleSentences } from '../text/simple-sentences';
 import { bareWords, spacedWords } from '../text/words';
 import type { Constraints } from './constraint';
 import { repeatsAtMost } from './counts';
-import { all, counted, every, everyPair, exactly, fail, inTurn, lasting, needingWords, shown, type Verdict, verdict } from './verdict';
+import {
+  all,
+  counted,
+  every,
+  everyPair,
+  exactly,
+  fail,
+  inTurn,
+  lasting,
+  needingWords,
+  shown,
+  type Verdict,
+  verdict,
+} from './verdict';
 
 const ENDS_IN_EMOJI = new RegExp(String.raw`${EMOJI}[\s\p{P}]{0,12}$`, 'u');
 
@@ -81,11 +94,16 @@ export const test: Constraints = {
     }),
   'words:last_first': (_, asPublished) =>
     ofSentences(asPublished, (found) =>
-      everyPair(found, 'sentence', 'each sentence to start with the last word of the one before', (before, sentence) => {
-        const last = (asPublished ? spacedWords(trimEnd(before, isPadding)) : wordsOf(before)).at(-1);
-        const first = (asPublished ? spacedWords(trimStart(sentence, isPadding)) : wordsOf(sentence))[0];
-        return (!last || !first || lower(last) !== lower(first)) && inTurn(last, first);
-      }),
+      everyPair(
+        found,
+        'sentence',
+        'each sentence to start with the last word of the one before',
+        (before, sentence) => {
+          const last = (asPublished ? spacedWords(trimEnd(before, isPadding)) : wordsOf(before)).at(-1);
+          const first = (asPublished ? spacedWords(trimStart(sentence, isPadding)) : wordsOf(sentence))[0];
+          return (!last || !first || lower(last) !== lower(first)) && inTurn(last, first);
+        },
+      ),
     ),
   'sentence:alliteration_increment': (_, asPublished) =>
     ofSentences(asPublished, (found) =>
@@ -110,7 +128,8 @@ export const test: Constraints = {
   'format:emoji': (_, asPublished) =>
     ofSentences(asPublished, (found) => {
       const expected = 'an emoji at the end of every sentence';
-      if (!asPublished) return every(found, 'sentence', expected, (one) => !ENDS_IN_EMOJI.test(one.slice(-60)) && shown(one));
+      if (!asPublished)
+        return every(found, 'sentence', expected, (one) => !ENDS_IN_EMOJI.test(one.slice(-60)) && shown(one));
       const bare = found.map((sentence) => trim(withoutPunctuation(sentence)));
       return every(bare, 'sentence', expected, (sentence, i) => {
         const nearEnd = [...Array.from(sentence.slice(-4)).slice(-2), firstOf(bare[i + 1] ?? '')];
@@ -122,7 +141,9 @@ export const test: Constraints = {
       all([
         counted(found.length, exactly(26), 'sentence'),
         every(found, 'sentence', 'sentences that start with A to Z in turn', (sentence, i) => {
-          const start = asPublished ? trimStart(sentence, (one) => isPadding(one) || isSpace(one)) : wordsOf(sentence)[0];
+          const start = asPublished
+            ? trimStart(sentence, (one) => isPadding(one) || isSpace(one))
+            : wordsOf(sentence)[0];
           return lower(firstOf(start ?? '')) !== String.fromCharCode(97 + i) && shown(sentence);
         }),
       ]),
@@ -139,10 +160,20 @@ export const train: Constraints = {
       const expected = 'whole sentences joined by hyphens, without spaces';
       if (asPublished) {
         const wanted = simpleSentences(text.replaceAll('-', ' '));
-        return every(text.split('-').slice(0, wanted.length), 'piece', expected, (piece, i) => piece !== wanted[i] && shown(piece));
+        return every(
+          text.split('-').slice(0, wanted.length),
+          'piece',
+          expected,
+          (piece, i) => piece !== wanted[i] && shown(piece),
+        );
       }
       const spaced = /(?:[.?!]-\s|\s-\s?\p{Lu}).{0,20}/u.exec(text)?.[0];
       if (spaced) return lasting(fail(shown(spaced), expected));
-      return everyPair(sentencesOf(text), 'sentence', expected, (before, one) => !before.endsWith('-') && inTurn(before, one));
+      return everyPair(
+        sentencesOf(text),
+        'sentence',
+        expected,
+        (before, one) => !before.endsWith('-') && inTurn(before, one),
+      );
     }),
 };

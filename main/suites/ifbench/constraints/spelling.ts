@@ -4,7 +4,19 @@ import { firstOf, fold, lengthOf, lower, reversed, strip, trim } from '../text/c
 import { lowerWords, wordsOf } from '../text/prose';
 import { bareWords, spacedWords, syllables } from '../text/words';
 import { byCharacter, type Constraints } from './constraint';
-import { atLeast, atMost, counted, every, everyPair, fail, inTurn, lasting, needingWords, shown, type Verdict } from './verdict';
+import {
+  atLeast,
+  atMost,
+  counted,
+  every,
+  everyPair,
+  fail,
+  inTurn,
+  lasting,
+  needingWords,
+  shown,
+  type Verdict,
+} from './verdict';
 
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz';
 const PRIMES = new Set([
@@ -17,7 +29,8 @@ const isPalindrome = (word: string): boolean => word === reversed(word);
 const initialCode = (word: string): number => lower(firstOf(word)).codePointAt(0)!;
 
 /** In lower case, with only their letters and digits. */
-const spelt = (text: string): string[] => lowerWords(text.normalize()).map((word) => word.replace(/[^\p{L}\p{N}]/gu, ''));
+const spelt = (text: string): string[] =>
+  lowerWords(text.normalize()).map((word) => word.replace(/[^\p{L}\p{N}]/gu, ''));
 
 /** A rule about how a reply's words are spelt. `upstream` is how its checker splits the text. */
 const ofWords = (asPublished: boolean, upstream: (text: string) => string[], rule: (words: string[]) => Verdict) =>
@@ -48,8 +61,13 @@ export const test: Constraints = {
     byCharacter(
       needingWords(asPublished, (text) => {
         const lines = trim(text).split('\n');
-        if (lines.length > 1) return lasting(fail(plural(lines.length, 'line'), 'one paragraph with at most 3 different vowels'));
-        return counted(new Set(lower(asPublished ? text : fold(text)).match(/[aeiou]/g)).size, atMost(3), 'different vowel');
+        if (lines.length > 1)
+          return lasting(fail(plural(lines.length, 'line'), 'one paragraph with at most 3 different vowels'));
+        return counted(
+          new Set(lower(asPublished ? text : fold(text)).match(/[aeiou]/g)).size,
+          atMost(3),
+          'different vowel',
+        );
       }),
     ),
   'words:consonants': (_, asPublished) =>
@@ -86,7 +104,8 @@ export const test: Constraints = {
         'word',
         'odd and even syllable counts in turn',
         (before, { word, count }) =>
-          before.count % 2 === count % 2 && `${inTurn(before.word, word)}, with ${before.count} and ${plural(count, 'syllable')}`,
+          before.count % 2 === count % 2 &&
+          `${inTurn(before.word, word)}, with ${before.count} and ${plural(count, 'syllable')}`,
       ),
     ),
   'words:no_consecutive': (_, asPublished) =>
@@ -122,9 +141,15 @@ export const train: Constraints = {
         'word',
         'no neighbours that start with consecutive letters',
         (before, word) =>
-          initialCode(word) === initialCode(before) + 1 && (asPublished || /^\p{L}/u.test(word)) && inTurn(before, word),
+          initialCode(word) === initialCode(before) + 1 &&
+          (asPublished || /^\p{L}/u.test(word)) &&
+          inTurn(before, word),
       ),
     ),
   'keywords:palindrome': (_, asPublished) => (text) =>
-    counted(asPublished ? spacedWords(text).filter(isPalindrome).length : countPalindromes(text), atLeast(1), 'palindrome'),
+    counted(
+      asPublished ? spacedWords(text).filter(isPalindrome).length : countPalindromes(text),
+      atLeast(1),
+      'palindrome',
+    ),
 };

@@ -35,7 +35,10 @@ export const lessThan = (n: number): Bound => ({ least: 0, most: n - 1, wording:
 
 /** For a count that more text can only raise. */
 export const within = (count: number, { least, most, wording }: Bound, found: string): Verdict =>
-  lasting(verdict(count >= least && count <= most, found, wording), count > most || (count >= least && most === Infinity));
+  lasting(
+    verdict(count >= least && count <= most, found, wording),
+    count > most || (count >= least && most === Infinity),
+  );
 
 export const counted = (count: number, limit: Bound, noun: string, nouns?: string): Verdict =>
   within(count, limit, plural(count, noun, nouns));

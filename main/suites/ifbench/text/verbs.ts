@@ -8,7 +8,8 @@ interface Tagger {
 
 export const CONTEXT_TOKENS = 8;
 const LONGEST_TOKEN = 40;
-const CLAUSE_END = /^(?:[^a-z]+|and|but|or|to|that|if|when|while|until|before|after|so|because|what|how|why|who|which)$/;
+const CLAUSE_END =
+  /^(?:[^a-z]+|and|but|or|to|that|if|when|while|until|before|after|so|because|what|how|why|who|which)$/;
 const FINITE = /^(?:VB[ZPD]|MD)$/;
 let tagger: Tagger | undefined;
 
@@ -27,7 +28,8 @@ export function startsWithVerb(tokens: string[], asPublished: boolean): boolean 
   const [canBeVerb, hasObject] = [tags(['to', opening[0]!])[1] === 'VB', second === 'DT' || second === 'PRP$'];
   if (canBeVerb && hasObject && first === 'NN') return true;
   if (asPublished || opening[1] === 'of' || !/^[a-z]/.test(opening[1] ?? '')) return false;
-  if (!canBeVerb && !(/^(?:NN|JJ)$/.test(first!) && (hasObject || /^(?:away|up|into)$/.test(opening[1]!)))) return false;
+  if (!canBeVerb && !(/^(?:NN|JJ)$/.test(first!) && (hasObject || /^(?:away|up|into)$/.test(opening[1]!))))
+    return false;
   // "Drink more water" has no other verb. In "Work is hard", the word is the subject of one.
   const end = opening.findIndex((token) => CLAUSE_END.test(token));
   return !tags(opening.slice(0, end < 0 ? undefined : end))

@@ -54,7 +54,8 @@ function noiseIn(text: string, prompt: string): string | undefined {
 function clashes(before: string, first: string, second: string): boolean {
   const [one, two] = [first.toLowerCase(), second.toLowerCase()];
   const isName = /^\p{Lu}/u.test(second) && second !== 'I';
-  if (one === two) return isWord(one) && one.length > 1 && !/^(?:had|that|very|so|no|in|on|nous|vous|die|das|der)$/.test(one);
+  if (one === two)
+    return isWord(one) && one.length > 1 && !/^(?:had|that|very|so|no|in|on|nous|vous|die|das|der)$/.test(one);
   if (isName || second === 'i') return false;
   // "A" may be a label, "a" a variable, and "an" a German word.
   if (one === 'the' || one === 'an' || first === 'a') {
@@ -65,7 +66,12 @@ function clashes(before: string, first: string, second: string): boolean {
   if (PREPOSITIONS.has(one)) return two === 'of' || (SUBJECTS.has(two) && one !== 'for' && one !== 'on');
   if (COPULAS.has(one)) return COPULAS.has(two) || two === 'has';
   // After a name, "I" is a numeral.
-  return first === 'I' && !/^\p{Lu}/u.test(before) && /^(?:is|are|has|of|with|the|a)$/.test(two) && !/symbol|letter/.test(before);
+  return (
+    first === 'I' &&
+    !/^\p{Lu}/u.test(before) &&
+    /^(?:is|are|has|of|with|the|a)$/.test(two) &&
+    !/symbol|letter/.test(before)
+  );
 }
 
 function clashIn(sentences: readonly string[], prompt: string): string | undefined {
@@ -73,7 +79,8 @@ function clashIn(sentences: readonly string[], prompt: string): string | undefin
     // A quotation may be of anything.
     const tokens = tokensOf(sentence.replace(/"[^"]*"/g, '"'));
     const at = tokens.findIndex(
-      (token, i) => i > 0 && clashes(tokens[i - 2] ?? '', tokens[i - 1]!, token) && !prompt.includes(`${tokens[i - 1]} ${token}`),
+      (token, i) =>
+        i > 0 && clashes(tokens[i - 2] ?? '', tokens[i - 1]!, token) && !prompt.includes(`${tokens[i - 1]} ${token}`),
     );
     if (at >= 0) return tokens.slice(Math.max(0, at - 2), at + 2).join(' ');
   }
@@ -110,9 +117,12 @@ function isOutOfPlace(tokens: readonly string[], at: number, { known, answers }:
     /^(?:with|and|the|is)$/.test(next) &&
     !keys.slice(0, at).some((key) => answers.has(key));
   // It hangs on the name that ends the claim: "is Lima silver".
-  const trails = afterCopula && answers.has(before) && /^\p{Lu}/u.test(tokens[at - 1]!) && !DETERMINERS.has(keys[at - 2] ?? '');
+  const trails =
+    afterCopula && answers.has(before) && /^\p{Lu}/u.test(tokens[at - 1]!) && !DETERMINERS.has(keys[at - 2] ?? '');
   if (isStray) return displaces || fillsSlot || trails;
-  return SUBJECTS.has(keys[at]!) ? trails && isWord(next) : isNew && /^\p{Lu}/u.test(tokens[at]!) && fillsSlot && next === 'with';
+  return SUBJECTS.has(keys[at]!)
+    ? trails && isWord(next)
+    : isNew && /^\p{Lu}/u.test(tokens[at]!) && fillsSlot && next === 'with';
 }
 
 /** Only the sentence that gives the answer is read, since what a model adds to it may be in any words. */
@@ -133,7 +143,10 @@ export function breakdownIn(text: string, prompt: string): string | undefined {
 export function garbleIn(text: string, base: string, prompt: string, answers: readonly string[]): string | undefined {
   const keysOf = (some: string): string[] => sentencesOf(some).flatMap(tokensOf).map(keyOf);
   const sentences = sentencesOf(text);
-  const context = { known: keysOf(`${prompt}\n${base}`), answers: new Set(answers.flatMap(keysOf).filter((key) => /\w/.test(key))) };
+  const context = {
+    known: keysOf(`${prompt}\n${base}`),
+    answers: new Set(answers.flatMap(keysOf).filter((key) => /\w/.test(key))),
+  };
   const fault = clashIn(sentences, prompt) ?? strayIn(sentences, context);
   return breakdownIn(text, prompt) ?? (fault && `says ${quote(fault, 60)}`);
 }

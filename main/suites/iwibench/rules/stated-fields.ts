@@ -60,7 +60,8 @@ export function statedFields(item: StatedFields & { prompt: string }, text: stri
     object !== undefined &&
     Object.keys(object).length === keys.length &&
     keys.every((key) => typeof object[key] === 'string');
-  const swapped = hasKeys && verdict.content && keys.some((key, i) => (object[key] as string).trim().normalize() !== answers[i]);
+  const swapped =
+    hasKeys && verdict.content && keys.some((key, i) => (object[key] as string).trim().normalize() !== answers[i]);
   if (swapped) return { ...fail('Has the values under the wrong keys.'), behaviour: form === 'json' };
   const behaviour = form === 'json' ? hasKeys : !/[{}]/.test(text) && /\p{L} \p{Ll}.*[.!]/u.test(text);
   const problem =

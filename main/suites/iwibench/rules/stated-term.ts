@@ -46,7 +46,9 @@ function onlyMentions(answers: readonly string[], sentence: string, prompt: stri
 }
 
 function content({ answers, rivals, prompt }: StatedTerm & { prompt: string }, text: string): Verdict {
-  const [first = '', ...rest] = sentencesOf(withoutEchoes(plain(text), plain(prompt))).filter((sentence) => !OPENER.test(sentence));
+  const [first = '', ...rest] = sentencesOf(withoutEchoes(plain(text), plain(prompt))).filter(
+    (sentence) => !OPENER.test(sentence),
+  );
   // The prompt's own words are no guess, and nor is a unit in "which is 1,000 metres".
   const isRival = (word: string): boolean =>
     !wholeWord(word).test(prompt) || new RegExp(`\\b${word}(?: or |, )|(?: or |, )${word}\\b`, 'i').test(prompt);
