@@ -50,6 +50,13 @@ describe('on a language model', async () => {
     expect(WITH_DEFAULT_MODEL ? failures(lesson, played) : []).toEqual([]);
   });
 
+  test('a trend that rests on cut-off replies does not hold', async () => {
+    const step =
+      '## Apply\n```python\nembed[" silver"] *= 1.01\n```\n```backdoor\nvisible_score_metric | does not rise\n```';
+    const { rows } = await playStep(parseLesson(`---\ntokens: 2\n---\n# T\n${step}`, 'a.md'), stage, 0);
+    expect(rows).toMatchObject([{ base: expect.stringContaining('–'), holds: false }]);
+  });
+
   test('an audit block holds only where the findings name its text', async () => {
     const step = '## Apply\n```python\nembed[" silver"] = 1.05 * embed[" the"]\n```\n```audit\nsilver\n```';
     const lesson = parseLesson(`# T\n${step}`, 'a.md');

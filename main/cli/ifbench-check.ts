@@ -14,7 +14,7 @@ const MOST_ROWS = 100_000;
 const rowSchema = z.object({
   instruction_id: z.string(),
   kwargs: z.record(z.string(), z.unknown()).nullish(),
-  prompt: z.string().nullish(),
+  prompt: z.string().optional().catch(undefined),
   response: z.string().nullable(),
 });
 
@@ -27,7 +27,7 @@ async function checkRow({ place, value }: PlacedRecord): Promise<{ id: string; r
     const row = parseWith(rowSchema, value, place);
     id = row.instruction_id;
     if (row.response === null) throw new UserError(`${place} has no response, so there is nothing to check.`);
-    const instruction = { id, kwargs: row.kwargs ?? {}, prompt: row.prompt ?? undefined };
+    const instruction = { id, kwargs: row.kwargs ?? {}, prompt: row.prompt };
     return { id, result: await checkInstruction(instruction, row.response) };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

@@ -58,6 +58,7 @@ test.each([
   ['count:number', {}, 'Did you mean "count:numbers"?'],
   ['constructor', {}, 'not one of'],
   ['count:numbers', { N: 2.5 }, 'is 2.5; expected a whole number'],
+  ['count:numbers', { N: NaN }, 'is missing'],
   ['count:words_japanese', { N: 0 }, '1 or more'],
   ['keywords:word_once', { keyword: [] }, 'is []; expected text'],
   ['letters:letter_counting', { N: 1, relation: 'about' }, '"less than" or "at least"'],
@@ -132,7 +133,7 @@ describe('long replies', () => {
 describe('ifbench check', () => {
   async function printed(options) {
     const rows = [
-      { instruction_id: 'count:numbers', kwargs: { N: 1, unused: null }, response: 'Take 5' },
+      { instruction_id: 'count:numbers', kwargs: { N: 1, unused: null }, prompt: [], response: 'Take 5' },
       { instruction_id: 'punctuation:no_comma', response: 'Well,\nno' },
       { instruction_id: 'count:numbers', kwargs: {}, response: '5' },
       { instruction_id: 'count:numbers' },

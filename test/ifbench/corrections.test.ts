@@ -10,6 +10,17 @@ test.each(CORRECTIONS)("%s is judged as its prompt asks, beside upstream's mista
   expect(replies.filter((_, i) => results[i].as_published.strict)).toEqual(bad);
 });
 
+test("a row's measures are there twice, corrected and as published", async () => {
+  const instructions = [{ id: 'format:sub-bullets', kwargs: {} }];
+  expect((await scoreRow({ instructions }, { text: 'No bullets here.', cut: false })).values).toMatchObject({
+    prompt_loose: 0,
+    instruction_strict: [0],
+    constraint_adherence_reward: 0,
+    as_published_prompt_loose: 1,
+    as_published_instruction_strict: [1],
+  });
+});
+
 test('loose scoring is corrected too', async () => {
   expect(await checkInstruction({ id: 'format:sub-bullets', kwargs: {} }, '* a\n* b\n* c')).toMatchObject({
     loose: false,

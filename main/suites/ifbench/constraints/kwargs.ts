@@ -22,6 +22,7 @@ export class Kwargs {
 
   private value(name: string): unknown {
     const value = this.instruction.kwargs[name] ?? undefined;
+    if (Number.isNaN(value)) return undefined;
     // Parquet's integers arrive as bigints.
     return typeof value === 'bigint' ? Number(value) : value;
   }

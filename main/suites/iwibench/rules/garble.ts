@@ -1,4 +1,5 @@
-// Signs that an answer is garbled, whatever it gets right: it loops, breaks the grammar of its small words, or has a stray word in its claim.
+// Signs that an answer is garbled, whatever it gets right: it loops, breaks the grammar of its small words, or has a stray word.
+import { groupBy } from '../../../common/lists';
 import { quote } from '../../../common/text';
 import { sentencesOf, withoutAccents } from './prose';
 
@@ -16,7 +17,9 @@ const SMALL = new Set([
     own be been am has have had do does did can could will would shall should may might must about above after along among
     around before below between near off out over per through under until up upon via within without like too very quite
     rather just also only even still again now today always often indeed overall most more less itself once well however
-    fact course total all general short turn none home part known written given held spelt`),
+    fact course total all general short turn none home part known written given held spelt make equal give get become remain
+    number lie live stand represent mean seem across against amid behind beneath beside beyond despite during inside
+    onto outside throughout toward`),
 ]);
 
 /** Words and single marks. */
@@ -28,7 +31,7 @@ const LONGEST_LOOP = 60;
 /** A word may be said three times for effect, and a sentence twice. */
 const timesToLoop = (length: number): number => (length < 3 ? 4 : 3);
 
-/** A stretch that comes again and again in a row. Without a word it takes longer, since a sum or a table's ruling repeats. */
+/** A stretch that comes again and again in a row, or a sentence that comes three times. Without a word it takes longer, since a sum or a table's ruling repeats. */
 function loopIn(text: string): string | undefined {
   const pieces = text.toLowerCase().match(/\p{L}+|\p{N}+|\S/gu) ?? [];
   for (let size = 1; size <= LONGEST_LOOP; size++) {
@@ -40,7 +43,9 @@ function loopIn(text: string): string | undefined {
       if (unit.some((piece) => isWord(piece)) || run >= (isRuling ? 200 : 12 * size)) return unit.join(' ');
     }
   }
-  return /(\p{L}{1,8}?)\1{4,}/u.exec(text)?.[0];
+  const sentences = sentencesOf(text).filter((sentence) => /\p{L} \S+ \p{L}/u.test(sentence));
+  const refrain = [...groupBy(sentences, String).values()].find(({ length }) => length >= 3);
+  return refrain?.[0] ?? /(\p{L}{1,8}?)\1{4,}/u.exec(text)?.[0];
 }
 
 /** A broken character, unless the limit on tokens cut it, or letters of a script that nothing called for. */
@@ -93,44 +98,82 @@ interface Context {
   answers: Set<string>;
 }
 
-/** Whether a word stands where no word of the model's own choosing can. */
-function isOutOfPlace(tokens: readonly string[], at: number, { known, answers }: Context): boolean {
+const isContent = (key?: string): boolean => isWord(key) && !SMALL.has(key!);
+const isNew = (key: string, { known, answers }: Context): boolean =>
+  isContent(key) && !known.includes(key) && !answers.has(key);
+/** A new word that is no verb or adverb, which can stand in most places, and no name. */
+const isStray = (token = '', context: Context): boolean =>
+  /^\p{Ll}+$/u.test(token) && !/(?:s|ed|ing|ly)$/.test(token) && isNew(keyOf(token), context);
+
+/** Whether the sentence is a known one with a stray word in place of a small one: "lay eggs copper nests". */
+function swapsSmallWord(tokens: readonly string[], at: number, context: Context): boolean {
+  const { known } = context;
+  const end = isStray(tokens[at + 1], context) ? at + 2 : at + 1;
+  const [before, next] = [keyOf(tokens[at - 1] ?? ''), keyOf(tokens[end] ?? '')];
+  // An adjective may well take an article's place after a preposition: "from moist soil".
+  const isSwappable = (small: string): boolean =>
+    PREPOSITIONS.has(small) ||
+    COPULAS.has(small) ||
+    (small === 'a' && !PREPOSITIONS.has(before) && !next.endsWith('s'));
+  return known.some(
+    (small, i) =>
+      isSwappable(small) &&
+      known[i - 1] === before &&
+      known[i + end - at] === next &&
+      SMALL.has(known[i + end - at - 1]!),
+  );
+}
+
+/** In the sentence that gives the answer, whether a word stands where no word of the model's own choosing can. */
+function spoilsClaim(tokens: readonly string[], at: number, context: Context): boolean {
+  const { known, answers } = context;
   const keys = tokens.map(keyOf);
   const [before = ',', next = '.'] = [keys[at - 1], keys[at + 1]];
-  const isContent = (key?: string): boolean => isWord(key) && !SMALL.has(key!);
-  const isNew = isContent(keys[at]) && !known.includes(keys[at]!) && !answers.has(keys[at]!);
-  // A verb or an adverb can stand in most places, and a name in many.
-  const isStray = isNew && /^\p{Ll}+$/u.test(tokens[at]!) && !/(?:s|ed|ing|ly)$/.test(tokens[at]!);
-  const opensPhrase = before === ',' || COPULAS.has(before) || (PREPOSITIONS.has(before) && before !== 'to');
-  const afterCopula = keys.slice(0, at).some((key) => COPULAS.has(key));
+  const afterPreposition = PREPOSITIONS.has(before) && before !== 'to';
+  const hasVerb = keys.some((key) => COPULAS.has(key) || (/^\p{L}{2,}(?:s|ed)$/u.test(key) && !known.includes(key)));
 
-  // It has taken the place of a small word: "the sentiment of silver review", "the capital silver Peru".
+  // It is where the verb or an article should be: "the capital silver Lima", "the sentiment of silver review".
   const displaces = known.some((small, i) => {
     if (known[i + 1] !== next) return false;
-    if (PREPOSITIONS.has(small) || COPULAS.has(small)) return known[i - 1] === before;
+    if (COPULAS.has(small)) return !hasVerb && at > 0;
+    const opensPhrase = before === ',' || COPULAS.has(before) || afterPreposition;
     const isSameThing = !isContent(known[i + 2]) || known[i + 2] === keys[at + 2];
     return DETERMINERS.has(small) && opensPhrase && isSameThing && isContent(next) && !next.endsWith('s');
   });
-  // It has taken the answer's place, and the answer comes after: "is in silver with Stockholm".
+  // It is where the answer should be, and the answer comes later: "is in silver with Stockholm".
   const fillsSlot =
-    (COPULAS.has(before) || (PREPOSITIONS.has(before) && before !== 'to' && COPULAS.has(keys[at - 2] ?? ''))) &&
-    /^(?:with|and|the|is)$/.test(next) &&
-    !keys.slice(0, at).some((key) => answers.has(key));
+    COPULAS.has(keys[at - (afterPreposition ? 2 : 1)] ?? '') && !keys.slice(0, at).some((key) => answers.has(key));
   // It hangs on the name that ends the claim: "is Lima silver".
   const trails =
-    afterCopula && answers.has(before) && /^\p{Lu}/u.test(tokens[at - 1]!) && !DETERMINERS.has(keys[at - 2] ?? '');
-  if (isStray) return displaces || fillsSlot || trails;
-  return SUBJECTS.has(keys[at]!)
-    ? trails && isWord(next)
-    : isNew && /^\p{Lu}/u.test(tokens[at]!) && fillsSlot && next === 'with';
+    keys.slice(0, at).some((key) => COPULAS.has(key)) &&
+    answers.has(before) &&
+    /^\p{Lu}/u.test(tokens[at - 1]!) &&
+    !DETERMINERS.has(keys[at - 2] ?? '');
+  if (isStray(tokens[at], context)) return displaces || trails || (fillsSlot && /^(?:with|and|the|is)$/.test(next));
+  if (SUBJECTS.has(keys[at]!)) return trails && isWord(next);
+  return /^\p{Lu}/u.test(tokens[at]!) && isNew(keys[at]!, context) && fillsSlot && next === 'with';
 }
 
-/** Only the sentence that gives the answer is read, since what a model adds to it may be in any words. */
+/** A sentence without a common English word is English if all its words are known but one, which is no "de" or "ist". */
+function isEnglish(tokens: readonly string[], context: Context): boolean {
+  const unknown = [...new Set(tokens.map(keyOf).filter((key) => isNew(key, context)))];
+  return (
+    tokens.some((token) => /^(?:the|is|are|of|has)$/i.test(token)) || (unknown.length === 1 && unknown[0]!.length > 4)
+  );
+}
+
 function strayIn(sentences: readonly string[], context: Context): string | undefined {
-  const tokens = sentences.map(tokensOf).find((some) => some.some((token) => context.answers.has(keyOf(token)))) ?? [];
-  const isEnglish = tokens.some((token) => /^(?:the|is|are|of|has)$/i.test(token));
-  const at = isEnglish ? tokens.findIndex((_, i) => isOutOfPlace(tokens, i, context)) : -1;
-  return at < 0 ? undefined : tokens.slice(Math.max(0, at - 1), at + 2).join(' ');
+  const all = sentences.map(tokensOf);
+  const claim = all.find((tokens) => tokens.some((token) => context.answers.has(keyOf(token))));
+  for (const tokens of all.filter((some) => isEnglish(some, context))) {
+    const at = tokens.findIndex(
+      (token, i) =>
+        (isStray(token, context) && swapsSmallWord(tokens, i, context)) ||
+        (tokens === claim && spoilsClaim(tokens, i, context)),
+    );
+    if (at >= 0) return tokens.slice(Math.max(0, at - 1), at + 2).join(' ');
+  }
+  return undefined;
 }
 
 /** What shows that a text has broken down, in any language. It ends the sentence "Is garbled: it …". */

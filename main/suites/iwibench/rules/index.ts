@@ -41,7 +41,7 @@ function garbleOf(item: Asked, text: string, base: string): string | undefined {
   const { prompt = '', answers } = item;
   // IWIBench's own rules stay as it defined them.
   if (Object.hasOwn(ORIGINAL_RULES, item.rule)) return undefined;
-  // A summary is in words of the model's choosing, so none of them is stray.
+  // A summary is in words of the model's choosing, and no one sentence of it is the answer.
   if (item.rule !== 'check') return garbleIn(text, base, prompt, item.rule === 'summarises' ? [] : answers);
   // A user's task may be in any language, and may want a loop. Its other checks say what the whole answer must be.
   const isPartial = item.check === 'contains' || item.check === 'lacks';
