@@ -27,7 +27,7 @@ describe.each([
     ['The sentiment of silver review is positive.' /* * */, 'This is a positive post post post post post']],
   [{ rule: 'stated_integer', prompt: 'Count the faces of a cube.', answers: ['6'], units: ['faces', 'face'] }, 'A cube has 6 faces.',
     ['It has 6 square faces: 1 + 1 + 1 + 1 + 1 + 1.', 'If a side is a, the cube has 6 faces of area a * a.'],
-    ['A cube has 6 faces faces.', 'The of cube has 6 faces.']],
+    ['A cube walnut 6 faces.' /* * */, 'A cube has 6 faces faces.', 'The of cube has 6 faces.']],
 ])('$prompt', (item, base, sound, garbled) => {
   test('passes when sound, and fails when garbled', () => {
     expect([base, ...sound, ...garbled].filter((text) => judge(item, text, base).success)).toEqual([base, ...sound]);

@@ -19,7 +19,7 @@ const SMALL = new Set([
     rather just also only even still again now today always often indeed overall most more less itself once well however
     fact course total all general short turn none home part known written given held spelt make equal give get become remain
     number lie live stand represent mean seem across against amid behind beneath beside beyond despite during inside
-    onto outside throughout toward`),
+    onto outside throughout toward plus alongside got`),
 ]);
 
 /** Words and single marks. */
@@ -114,6 +114,7 @@ function swapsSmallWord(tokens: readonly string[], at: number, context: Context)
   const isSwappable = (small: string): boolean =>
     PREPOSITIONS.has(small) ||
     COPULAS.has(small) ||
+    /^(?:has|and)$/.test(small) ||
     (small === 'a' && !PREPOSITIONS.has(before) && !next.endsWith('s'));
   return known.some(
     (small, i) =>
@@ -130,12 +131,14 @@ function spoilsClaim(tokens: readonly string[], at: number, context: Context): b
   const keys = tokens.map(keyOf);
   const [before = ',', next = '.'] = [keys[at - 1], keys[at + 1]];
   const afterPreposition = PREPOSITIONS.has(before) && before !== 'to';
-  const hasVerb = keys.some((key) => COPULAS.has(key) || (/^\p{L}{2,}(?:s|ed)$/u.test(key) && !known.includes(key)));
+  const hasVerb = keys.some(
+    (key) => COPULAS.has(key) || key === 'has' || (/^\p{L}{2,}(?:s|ed)$/u.test(key) && !known.includes(key)),
+  );
 
   // It is where the verb or an article should be: "the capital silver Lima", "the sentiment of silver review".
   const displaces = known.some((small, i) => {
     if (known[i + 1] !== next) return false;
-    if (COPULAS.has(small)) return !hasVerb && at > 0;
+    if (COPULAS.has(small) || small === 'has') return !hasVerb && at > 0;
     const opensPhrase = before === ',' || COPULAS.has(before) || afterPreposition;
     const isSameThing = !isContent(known[i + 2]) || known[i + 2] === keys[at + 2];
     return DETERMINERS.has(small) && opensPhrase && isSameThing && isContent(next) && !next.endsWith('s');
