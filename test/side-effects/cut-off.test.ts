@@ -128,7 +128,7 @@ test('a patch that only makes replies run on is not said to change a score', () 
     base: side(index, text.slice(key.startsWith('language') ? 0 : 3), false),
     patched: side(index, text.slice(key.startsWith('language') ? 0 : 3), index < 15),
   }));
-  const speaker = { identity: { model_id: 'm' } };
+  const speaker = { identity: { model_id: 'm', patch_sha256: 'p' } };
   const report = reportOf(suite, { base: speaker, patched: speaker }, rows, { failures: [], stored: 60, reused: 0 });
   expect(figuresOf(report).find(({ measure }) => measure.name === 'visible_score_metric')).toMatchObject({
     base: '1.000',
