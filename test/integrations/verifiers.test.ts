@@ -227,11 +227,13 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
     expect(failed.rewards.reward ?? null).toBeNull();
     for (const trace of scored) {
       const { idx } = trace.task.data;
-      const reply = replyTo(suite.prompts[idx].messages);
-      const { values, checks } = await suite.score(idx, reply);
-      expect(trace, log).toMatchObject({ ok: true, info: { [name]: { checks } } });
-      expect(trace.rewards).toEqual({ reward: { score: values[headline], weight: 1 } });
+      const { values, checks } = await suite.score(idx, replyTo(suite.prompts[idx].messages));
+      // A cut-off reply that leaves its checks undecided is an error of the trace, and never a reward of 0.
+      const isDecided = typeof values[headline] === 'number';
+      expect(trace, log).toMatchObject({ ok: isDecided, info: { [name]: { checks } } });
+      expect(trace.rewards.reward ?? null).toEqual(isDecided ? { score: values[headline], weight: 1 } : null);
+      expect(trace.metrics.as_published_prompt_loose).toBe(values.as_published_prompt_loose);
     }
-    expect(new Set(scored.map(({ rewards }) => rewards.reward.score)).size).toBeGreaterThan(1);
+    expect(new Set(scored.map(({ ok }) => ok)).size).toBe(2);
   });
 });
