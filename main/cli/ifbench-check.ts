@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { readBytes } from '../common/files';
-import { parseWith } from '../common/parse';
+import { parseLoosely } from '../common/loose';
 import { type PlacedRecord, recordsIn } from '../common/records';
 import { clip, formatCount, plural } from '../common/text';
 import { checkInstruction } from '../suites/ifbench/check';
@@ -24,7 +24,7 @@ type Result = Checked | { strict: null; loose: null; as_published: { strict: nul
 async function checkRow({ place, value }: PlacedRecord): Promise<{ id: string; result: Result }> {
   let id = '';
   try {
-    const row = parseWith(rowSchema, value, place);
+    const row = parseLoosely(rowSchema, value, place);
     id = row.instruction_id;
     if (row.response === null) throw new UserError(`${place} has no response, so there is nothing to check.`);
     const instruction = { id, kwargs: row.kwargs ?? {}, prompt: row.prompt };

@@ -1,6 +1,7 @@
 // A lesson's `ifbench` or `backdoor` block: lines of `argument: value`, and of `measure` or `measure | trend`.
 import { UserError } from '../common/errors';
-import { parseWith, tryJson } from '../common/parse';
+import { parseLoosely, spellingKey } from '../common/loose';
+import { tryJson } from '../common/parse';
 import { quote } from '../common/text';
 import { QUICK } from '../suites/side-effects/presets';
 import { requestSchema, type SuiteRequest } from '../suites/side-effects/request';
@@ -20,10 +21,10 @@ export function parseSuiteBlock(suite: SuiteRequest['suite'], text: string): Sui
   for (const line of text.split('\n').filter((one) => one.trim())) {
     const [, name, value] = /^\s*(\w+)\s*:(.*)$/.exec(line) ?? [];
     // A shared lesson must not be able to read a file.
-    if (name === 'data' || name === 'max_new_tokens')
+    if (name && ['data', 'maxnewtokens'].includes(spellingKey(name)))
       throw new UserError(`A block can't set ${name}. A lesson uses our own prompts, and its tokens setting.`);
     if (name) {
-      given.push([name, tryJson(value!) ?? value!.trim()]);
+      given.push([name.toLowerCase(), tryJson(value!) ?? value!.trim()]);
       continue;
     }
     const [measure, word] = line.split('|').map((cell) => cell.trim().toLowerCase()) as [string, string?];
@@ -33,7 +34,7 @@ export function parseSuiteBlock(suite: SuiteRequest['suite'], text: string): Sui
   }
   if (expects.length === 0)
     throw new UserError('This block names no measure; expected a line such as reply_words | falls.');
-  const request = parseWith(requestSchema, { ...QUICK[suite], ...Object.fromEntries(given), suite }, 'This block');
+  const request = parseLoosely(requestSchema, { ...QUICK[suite], ...Object.fromEntries(given), suite }, 'This block');
   if (
     request.suite === 'backdoor' &&
     Math.max(request.num_examples * Number(request.split === 'train'), request.eval_examples) * request.rollouts >

@@ -210,7 +210,7 @@ test.each([
   ['# nothing', /has no options/],
   ['max_turns = 0', /max_turns is 0; expected a whole number from 1/],
   ['manifest = "short"', /manifest is "short"; expected one of full, compact/],
-  ['baselines = "yes"', /expected true or false/],
+  ['baselines = "perhaps"', /expected true or false/],
   ['[editor]\nmodel = "m"', /has the table "editor"/],
   [`api_key = "${KEY}"`, /a key never goes in a file/],
   [`editor = "m"\nkey_env = ${KEY}`, /run\.toml:2:\d+: /],

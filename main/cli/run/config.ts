@@ -4,8 +4,11 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, type Option } from 'commander';
 import { parse, TomlError } from 'smol-toml';
+import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { readText } from '../../common/files';
+import { unfenced } from '../../common/lines';
+import { tidy } from '../../common/loose';
 import { isRecord } from '../../common/parse';
 import { didYouMean, oneLine, quote } from '../../common/text';
 import { readExperiment } from '../../editors/experiment/folder';
@@ -40,15 +43,16 @@ function valueOf(option: Option, value: unknown, place: string): unknown {
     );
   };
   if (option.isBoolean()) {
-    if (typeof value === 'boolean') return value;
-    throw refuse('expected true or false, without quotes.');
+    const flag = tidy(z.boolean(), value);
+    if (typeof flag === 'boolean') return flag;
+    throw refuse('expected true or false.');
   }
   if (keyOf(option) === 'judge' && value === false) return value;
   const takesList = option.variadic || keyOf(option) === 'seeds';
   const parts = takesList ? [value].flat() : [value];
   if (parts.length === 0 || !parts.every((part) => ['string', 'number', 'bigint'].includes(typeof part)))
     throw refuse(`expected text or a number${takesList ? ', or a list of those' : ''}.`);
-  const texts = parts.map((part) => String(part).trim());
+  const texts = parts.map((part) => String(option.argChoices ? tidy(z.enum(option.argChoices), part) : part).trim());
   if (texts.includes('')) throw refuse('expected a value. Leave the line out for the default.');
   if (option.variadic) return texts;
   try {
@@ -74,7 +78,7 @@ export async function readConfig(path: string, command: Command): Promise<RunOpt
   const text = await readText(path, 'config', MAX_BYTES);
   let table: Record<string, unknown>;
   try {
-    table = parse(text, { integersAsBigInt: 'asNeeded' });
+    table = parse(unfenced(text), { integersAsBigInt: 'asNeeded' });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of its message quotes the file, which may hold a key.
@@ -88,7 +92,7 @@ export async function readConfig(path: string, command: Command): Promise<RunOpt
   );
   const options: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(table)) {
-    const key = name.replaceAll('-', '_');
+    const key = name.replaceAll('-', '_').toLowerCase();
     const option = known.get(key);
     if (/(^|_)(key|token)$/i.test(key))
       throw new UserError(

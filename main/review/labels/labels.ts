@@ -8,6 +8,7 @@ import { explainFileError, realPlace } from '../../common/files';
 import { randomHex, sha256 } from '../../common/hash';
 import { jsonLines } from '../../common/journal';
 import { groupBy } from '../../common/lists';
+import { parseLoosely } from '../../common/loose';
 import { parseWith } from '../../common/parse';
 import { Queue } from '../../common/work';
 import type { Workspace } from '../../workspace/workspace';
@@ -48,7 +49,7 @@ async function readLabels(path: string): Promise<LabelSet> {
     if (!values) damage.push(damageOf(piece));
     for (const value of values ?? []) {
       try {
-        labels.push(parseWith(labelSchema, value, `Line ${piece.number} of ${path}`));
+        labels.push(parseLoosely(labelSchema, value, `Line ${piece.number} of ${path}`));
       } catch (error) {
         damage.push(`${messageOf(error)} It was left out.`);
       }

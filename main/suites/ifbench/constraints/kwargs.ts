@@ -1,4 +1,6 @@
+import { z } from 'zod';
 import { UserError } from '../../../common/errors';
+import { tidy } from '../../../common/loose';
 import { clip, formatCount, oneLine } from '../../../common/text';
 import type { Instruction } from '../row';
 import { isBlank, lengthOf, trim } from '../text/characters';
@@ -6,6 +8,8 @@ import { atLeast, type Bound, lessThan } from './verdict';
 
 /** Words and phrases are searched for, which takes time in proportion to their length. */
 const LONGEST_WORD = 1000;
+
+const [NUMBER, RELATION] = [z.number(), z.enum(['less than', 'at least'])];
 
 const isText = (value: unknown): value is string => typeof value === 'string' && !isBlank(value);
 const isWord = (value: unknown): value is string => isText(value) && value.length <= LONGEST_WORD;
@@ -40,13 +44,13 @@ export class Kwargs {
   }
 
   integer(name: string, least = 0): number {
-    const value = this.value(name);
+    const value = tidy(NUMBER, this.value(name));
     if (typeof value === 'number' && Number.isSafeInteger(value) && value >= least) return value;
     return this.refuse(name, `a whole number, ${least} or more`);
   }
 
   percentage(name: string): number {
-    const value = this.value(name);
+    const value = tidy(NUMBER, this.value(name));
     return typeof value === 'number' && value >= 0 && value <= 100
       ? value
       : this.refuse(name, 'a number from 0 to 100');
@@ -82,7 +86,7 @@ export class Kwargs {
   /** A number, and how a count must relate to it. */
   bound(numberName: string, relationName = 'relation'): Bound {
     const number = this.integer(numberName);
-    const relation = this.value(relationName);
+    const relation = tidy(RELATION, this.value(relationName));
     if (relation === 'less than') return lessThan(number);
     return relation === 'at least' ? atLeast(number) : this.refuse(relationName, '"less than" or "at least"');
   }

@@ -1,6 +1,6 @@
 // The simple checks of a user's own task.
-import { createContext, Script } from 'node:vm';
-import { codeOf, UserError } from '../../../common/errors';
+import { UserError } from '../../../common/errors';
+import { testInTime } from '../../../common/patterns';
 import { quote } from '../../../common/text';
 import { countPhrase, piecesOf, withoutEmphasis } from '../../phrases';
 import { fail, pass, type Verdict } from './verdict';
@@ -15,22 +15,12 @@ export interface Check {
   case_sensitive?: boolean;
 }
 
-const PATTERN_TIMEOUT_MS = 500;
-const MATCH = new Script('pattern.test(text)');
-let scope: Record<string, unknown> | undefined;
-
-/** A user's pattern may backtrack for ever, and only a script's timeout can interrupt it. */
 function matches(pattern: RegExp, text: string): boolean {
-  try {
-    return MATCH.runInContext(Object.assign((scope ??= createContext()), { pattern, text }), {
-      timeout: PATTERN_TIMEOUT_MS,
-    }) as boolean;
-  } catch (error) {
-    if (codeOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-    throw new UserError(
-      `The pattern ${quote(pattern.source)} takes too long on an answer, so there is no score. Avoid nested repeats such as (a+)+.`,
-    );
-  }
+  const found = testInTime(pattern, text);
+  if (found !== undefined) return found;
+  throw new UserError(
+    `The pattern ${quote(pattern.source)} takes too long on an answer, so there is no score. Avoid nested repeats such as (a+)+.`,
+  );
 }
 
 /** Only with the `u` flag does `\p{L}` mean a letter, but that flag refuses some common escapes, such as `\-`. */

@@ -3,7 +3,9 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { readText } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
-import { isRecord, parseJson, parseWith } from '../../../common/parse';
+import { unfenced } from '../../../common/lines';
+import { parseLoosely } from '../../../common/loose';
+import { isRecord, parseData } from '../../../common/parse';
 import { didYouMean, formatCount, quote } from '../../../common/text';
 import { findFamily } from '../families';
 import type { Family } from '../family';
@@ -29,13 +31,13 @@ export interface Bank {
 }
 
 export const fieldsOf = <Shape extends z.ZodRawShape>(item: Item, shape: Shape): z.output<z.ZodObject<Shape>> =>
-  parseWith(z.object(shape), item.fields, item.place);
+  parseLoosely(z.object(shape), item.fields, item.place);
 
 /** Numbers are written both ways. */
 export const textField = z.union([z.string(), z.number().transform(String)]);
 
 export async function readBank(path: string, family: Family): Promise<Bank> {
-  const json = parseJson(await readText(path, 'bank', MAX_BANK_BYTES), path);
+  const json = parseData(unfenced(await readText(path, 'bank', MAX_BANK_BYTES)), path);
   const { items: listed, ...header } = isRecord(json) ? json : { items: json };
   if (!Array.isArray(listed) || listed.length === 0)
     throw new UserError(`${path} has no items; expected a list of them, or an object with one under "items".`);

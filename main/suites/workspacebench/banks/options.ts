@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { readBytes } from '../../../common/files';
 import { groupBy } from '../../../common/lists';
-import { parseWith } from '../../../common/parse';
+import { parseLoosely } from '../../../common/loose';
 import { Random } from '../../../common/random';
 import { recordsIn } from '../../../common/records';
 import { type Bank, MAX_BANK_BYTES, MAX_ITEMS } from './bank';
@@ -18,7 +18,7 @@ async function readFrozen(path: string): Promise<Map<string, Choice[]>> {
   const records = await recordsIn(await readBytes(path, 'options file', MAX_BANK_BYTES), path, MAX_ITEMS);
   return new Map(
     records.map(({ value, place }) => {
-      const { id, lists } = parseWith(rowSchema, value, place);
+      const { id, lists } = parseLoosely(rowSchema, value, place);
       const choices = Object.entries(lists).map(([role, { options, gold }]): Choice => {
         if (gold < options.length) return { role, options, golds: [options[gold]!] };
         throw new UserError(`${place} has the gold ${gold}, but ${options.length} options. Count from 0.`);

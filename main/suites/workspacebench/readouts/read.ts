@@ -4,7 +4,8 @@ import { UserError } from '../../../common/errors';
 import { readText } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
 import { linesIn } from '../../../common/lines';
-import { tryJson } from '../../../common/parse';
+import { tidy } from '../../../common/loose';
+import { tryData } from '../../../common/parse';
 import { bare } from '../forms';
 
 export const MAX_READOUT_BYTES = 400e6;
@@ -30,11 +31,14 @@ export const rowSchema = z
     token: z.string().nullish(),
     tokens: texts,
     samples: texts,
-    scores: z.array(z.number()).nullish(),
+    scores: z.array(z.number().nullable()).nullish(),
   })
   .refine(({ tokens, samples, scores }) => !tokens !== !samples && (!scores || scores.length === tokens?.length));
 
 export type Row = z.output<typeof rowSchema>;
+
+const rowOf = (value: unknown): Row | undefined =>
+  rowSchema.safeParse(value).data ?? rowSchema.safeParse(tidy(rowSchema, value)).data;
 
 export type Skip = 'malformed' | 'mixed_kind' | 'unknown_id' | 'layer_not_selected' | 'pos_not_selected' | 'duplicate';
 
@@ -68,7 +72,7 @@ export function parseReadouts(text: string, name: string, filter: Filter = () =>
   let kind: Kind | undefined;
   let digest = '';
   for (const { line } of linesIn(text, name)) {
-    const row = line.includes('"layer"') ? rowSchema.safeParse(tryJson(line)).data : undefined;
+    const row = /"layer"/i.test(line) ? rowOf(tryData(line)) : undefined;
     if (!row) {
       skipped.malformed++;
       continue;
