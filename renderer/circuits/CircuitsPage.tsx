@@ -1,7 +1,7 @@
 import { FolderOpen } from 'lucide-react';
 import { useState } from 'react';
 import type { Family } from '../../main/suites/wspbench/task';
-import { chooseAndOpen } from '../files/open';
+import { chooseAndOpen } from '../files/drop';
 import { openCircuit } from '../state/circuit';
 import { Button } from '../ui/Button';
 import { NumberField } from '../ui/NumberField';

@@ -1,5 +1,5 @@
 // Every command, defined once for the menu, the keys and the palette.
-import { chooseAndOpen } from '../files/open';
+import { chooseAndOpen } from '../files/drop';
 import { exportPatch, savePatch, saveScript, saveTask } from '../files/save';
 import { pickItem } from '../probe/bank';
 import { isPage, setTheme, show, useApp, type View } from '../state/app';

@@ -1,7 +1,7 @@
 // The commands of the Review view. Its queue is worked with single keys.
 import { plural } from '../../main/common/text';
 import { choose } from '../files/choose';
-import { chooseAndOpen } from '../files/open';
+import { chooseAndOpen } from '../files/drop';
 import { call } from '../host/client';
 import { notify, show, useApp } from '../state/app';
 import { currentDraft } from '../state/draft';

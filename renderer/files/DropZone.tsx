@@ -2,7 +2,7 @@ import { FolderDown } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { report } from '../state/app';
 import { Empty } from '../ui/states';
-import { openDropped } from './open';
+import { openDropped } from './drop';
 
 /** The whole window takes drops. */
 export function DropZone() {

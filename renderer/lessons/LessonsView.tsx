@@ -1,5 +1,5 @@
 import { FileUp } from 'lucide-react';
-import { chooseAndOpen } from '../files/open';
+import { chooseAndOpen } from '../files/drop';
 import { useCall } from '../host/use-call';
 import { openLesson, useLesson } from '../state/lesson';
 import { Button } from '../ui/Button';
