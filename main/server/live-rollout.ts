@@ -1,4 +1,4 @@
-// The rollout that the workbench shows. It runs in the host, so it outlasts a reload of the page.
+// A rollout that the workbench shows. It runs in the host, so it outlasts a reload of the page.
 import { isDeepStrictEqual } from 'node:util';
 import { isAbort, messageOf, UserError } from '../common/errors';
 import type { Progress, Work } from '../common/work';
@@ -98,6 +98,12 @@ export class LiveRollout {
         patch: results.patch.sha256,
       }
     );
+  }
+
+  /** What tells it from the host's other rollouts. */
+  get summary() {
+    const { label, start } = this.rollout.transcript;
+    return { id: this.id, title: this.title, editor: label, started_at: start.time };
   }
 
   /** The built-in editor's work can't be picked up in the middle, but its grade can. */

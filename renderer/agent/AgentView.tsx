@@ -4,9 +4,9 @@ import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { TaskHeader } from '../score/TaskHeader';
 import { show, useApp } from '../state/app';
-import { cancelBusy, chooseEditor, isAtWork, resumeRollout, useRollout } from '../state/rollout';
-import { Button } from '../ui/Button';
-import { Choice } from '../ui/Choice';
+import { cancelBusy, chooseEditor, isAtWork, resumeRollout, showRollout, useRollout } from '../state/rollout';
+import { attempt, Button } from '../ui/Button';
+import { Choice, Select } from '../ui/Choice';
 import { focusSoon } from '../ui/focus';
 import { Empty, ProgressBar } from '../ui/states';
 import './agent.css';
@@ -70,6 +70,20 @@ function Controls({ isGuest }: { isGuest: boolean }) {
           <ProgressBar progress={busy} />
           <Button onClick={cancelBusy}>Cancel</Button>
         </>
+      )}
+      {rollout && rollout.all.length > 1 && (
+        <span className="rollout-choice">
+          <Select
+            label="Rollout on show"
+            disabled={isAtWork() || busy !== undefined}
+            value={rollout.id}
+            options={rollout.all.map(({ id, editor, title, started_at }) => [
+              id,
+              `${new Date(started_at).toLocaleTimeString()} · ${editor} · ${title}`,
+            ])}
+            onChange={(id) => attempt(() => showRollout(id))}
+          />
+        </span>
       )}
       {isAtWork() && (
         <CommandButton command="stopAgent" icon={Square}>

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { clip } from '../../main/common/text';
 import { useCall } from '../host/use-call';
 import { show } from '../state/app';
-import { chooseRow, type Circuit, type CircuitKey, loadCircuit, useCircuit } from '../state/circuit';
+import { chooseRow, type Circuit, type CircuitKey, loadCircuit, startCircuit, useCircuit } from '../state/circuit';
 import { refreshCircuitScore, useCircuitScore } from '../state/circuit-score';
 import { useDraft } from '../state/draft';
 import { useEvaluation } from '../state/evaluation';
@@ -138,6 +138,13 @@ export function CircuitView() {
           <h2 className="clipped">{circuit.title}</h2>
           <span className="muted clipped">{'seed' in task ? `Seed ${task.seed}` : fileName(task.folder)}</span>
           <span className="grow" />
+          <Button
+            look="quiet"
+            title="Open this task in a new draft. This one stays under Start."
+            onClick={() => startCircuit(task)}
+          >
+            Start over
+          </Button>
           {change}
         </div>
         <p className="words">{circuit.instruction}</p>

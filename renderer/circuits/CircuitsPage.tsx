@@ -1,10 +1,11 @@
 import { FolderOpen } from 'lucide-react';
-import { useState } from 'react';
 import type { Family } from '../../main/suites/wspbench/task';
 import { chooseAndOpen } from '../files/drop';
-import { openCircuit } from '../state/circuit';
+import { useCall } from '../host/use-call';
+import { isSameCircuit, openCircuit } from '../state/circuit';
 import { Button } from '../ui/Button';
 import { NumberField } from '../ui/NumberField';
+import { useKept } from '../ui/use-kept';
 import './circuits.css';
 
 const FAMILIES: Record<Family, [title: string, skill: string, summary: string]> = {
@@ -25,7 +26,9 @@ const FAMILIES: Record<Family, [title: string, skill: string, summary: string]> 
 };
 
 export function CircuitsPage() {
-  const [seed, setSeed] = useState(1);
+  const [seed, setSeed] = useKept('circuit seed', 1);
+  const attempts = useCall('attempts', {}).data?.attempts ?? [];
+  const drafts = useCall('drafts', {}).data ?? [];
   return (
     <section className="sheet stack" aria-label="Circuits">
       <div className="row">
@@ -45,10 +48,20 @@ export function CircuitsPage() {
       <div className="cards">
         {(Object.keys(FAMILIES) as Family[]).map((family) => {
           const [title, skill, summary] = FAMILIES[family];
+          const task = { family, seed };
+          const isSolved = attempts.some((one) => one.outcome?.success && isSameCircuit(one.task, task));
+          const isBegun = drafts.some((one) => !one.isEmpty && isSameCircuit(one.circuit?.task, task));
           return (
-            <Button key={family} className="card" onClick={() => openCircuit({ family, seed })}>
+            <Button key={family} className="card" onClick={() => openCircuit(task)}>
               <strong>{title}</strong>
-              <span className="badge">{skill}</span>
+              <span className="row tight">
+                <span className="badge">{skill}</span>
+                {isSolved ? (
+                  <span className="badge good">Solved</span>
+                ) : (
+                  isBegun && <span className="badge">Has a draft</span>
+                )}
+              </span>
               <span className="muted">{summary}</span>
             </Button>
           );

@@ -161,7 +161,7 @@ const DEFINITIONS = {
     menu: 'Script',
     keys: 'Alt+,',
     when: () => hasSteps() && step() !== 0,
-    run: () => stepTo(Math.min(step() ?? Infinity, useScript.getState().outline.steps.length) - 1),
+    run: () => stepTo((step() ?? useScript.getState().outline.steps.length) - 1),
   },
   stepForward: {
     label: 'Step forward',
@@ -210,11 +210,11 @@ const DEFINITIONS = {
   },
   saveTask: { label: 'Save your task…', menu: 'Task', when: () => currentDraft().own !== undefined, run: saveTask },
   startEpisode: {
-    label: 'Start an episode',
+    label: 'Start a new episode',
     menu: 'Task',
     startsGroup: true,
-    when: () => canEdit() && !useEpisode.getState().starting,
-    run: startEpisode,
+    when: () => hasModel() && !currentDraft().circuit && !useEpisode.getState().starting,
+    run: () => startEpisode(),
   },
   leaveEpisode: { label: 'Leave the episode', menu: 'Task', when: () => !inSandbox(), run: leaveEpisode },
   startAgent: {

@@ -6,6 +6,7 @@ import { useCircuit } from '../state/circuit';
 import { changeDraft, currentDraft, useDraft } from '../state/draft';
 import { useLiveScore } from '../state/live-score';
 import { activeScript, type EditorPort, useScript } from '../state/script';
+import { differenceOf } from '../state/text-difference';
 import { registerLanguage } from './language';
 import { monaco } from './monaco';
 import type { Problem } from './problems';
@@ -68,17 +69,7 @@ function applyTheme(dark: boolean): void {
 }
 
 const portOf = (editor: Editor): EditorPort => ({
-  apply({ from, to, text }, continues) {
-    const model = editor.getModel()!;
-    if (continues) editor.popUndoStop();
-    else editor.pushUndoStop();
-    model.pushEditOperations(
-      editor.getSelections(),
-      [{ range: monaco.Range.fromPositions(model.getPositionAt(from), model.getPositionAt(to)), text }],
-      () => null,
-    );
-    editor.pushUndoStop();
-  },
+  beginEdit: (continues) => void (continues ? editor.popUndoStop() : editor.pushUndoStop()),
   reveal(lineNumber, column) {
     editor.revealLineInCenterIfOutsideViewport(lineNumber, monaco.editor.ScrollType.Immediate);
     if (column !== undefined) editor.setPosition({ lineNumber, column });
@@ -87,6 +78,49 @@ const portOf = (editor: Editor): EditorPort => ({
   line: () => editor.getPosition()?.lineNumber ?? 1,
   trigger: (action) => void editor.getModel()?.[action](),
 });
+
+/** Keeps the editor's text equal to the draft's, whichever of the two changes. It returns the function that ends this. */
+function bindToDraft(editor: Editor): () => void {
+  const startOver = (): void => {
+    const before = editor.getModel();
+    const model = monaco.editor.createModel(currentDraft().script, 'python');
+    model.setEOL(monaco.editor.EndOfLineSequence.LF);
+    model.updateOptions({ bracketColorizationOptions: { enabled: false, independentColorPoolPerBracketType: false } });
+    editor.setModel(model);
+    before?.dispose();
+  };
+  const catchUp = (): void => {
+    const [model, { script }] = [editor.getModel()!, currentDraft()];
+    if (model.getValue() === script) return;
+    // By characters, since the editor won't split one that takes two code units.
+    const [shown, wanted] = [Array.from(model.getValue()), Array.from(script)];
+    const { from, oldEnd, newEnd } = differenceOf(shown, wanted);
+    const place = (at: number) => model.getPositionAt(shown.slice(0, at).join('').length);
+    const range = monaco.Range.fromPositions(place(from), place(oldEnd));
+    model.pushEditOperations(
+      editor.getSelections(),
+      [{ range, text: wanted.slice(from, newEnd).join('') }],
+      () => null,
+    );
+    editor.pushUndoStop();
+  };
+  startOver();
+  editor.onDidChangeModelContent(() => {
+    const script = editor.getValue();
+    if (script !== currentDraft().script) changeDraft({ script });
+  });
+  useScript.setState({ editor: portOf(editor) });
+  // Not through React, whose delay would let a keystroke put one draft's text into the next.
+  const stop = useDraft.subscribe(({ opened, draft }, before) => {
+    if (opened !== before.opened) startOver();
+    else if (draft.script !== before.draft.script) catchUp();
+  });
+  return () => {
+    stop();
+    useScript.setState({ editor: undefined });
+    editor.getModel()?.dispose();
+  };
+}
 
 export function ScriptEditor({ problems }: { problems: Problem[] }) {
   const container = useRef<HTMLDivElement>(null);
@@ -109,7 +143,6 @@ export function ScriptEditor({ problems }: { problems: Problem[] }) {
     // In a task of its own, apart from React's.
     const timer = setTimeout(() => {
       const made = (created = monaco.editor.create(container.current!, OPTIONS));
-      made.onDidChangeModelContent(() => changeDraft({ script: made.getValue() }));
       made.onDidScrollChange((event) => setScrollTop(event.scrollTop));
       made.onDidFocusEditorText(needVocabulary);
       // In a string, Enter must take a suggestion even if it is typed in full, and not break the line.
@@ -126,18 +159,7 @@ export function ScriptEditor({ problems }: { problems: Problem[] }) {
     };
   }, []);
 
-  useEffect(() => {
-    if (!editor) return undefined;
-    const model = monaco.editor.createModel(currentDraft().script, 'python');
-    model.setEOL(monaco.editor.EndOfLineSequence.LF);
-    model.updateOptions({ bracketColorizationOptions: { enabled: false, independentColorPoolPerBracketType: false } });
-    editor.setModel(model);
-    useScript.setState({ editor: portOf(editor) });
-    return () => {
-      useScript.setState({ editor: undefined });
-      model.dispose();
-    };
-  }, [editor, opened]);
+  useEffect(() => editor && bindToDraft(editor), [editor]);
 
   useEffect(() => {
     editor?.updateOptions({ placeholder: hint ? `Try:  ${hint}` : 'Write a patch, such as:  embed[" doctor"] *= 0.2' });

@@ -46,7 +46,7 @@ function Stepper() {
     <span className="row tight stepper" role="group" aria-label="Replay">
       <CommandButton command="stepBack" icon={ChevronLeft} />
       <span className="figure">
-        Step {Math.min(step, outline.steps.length)} of {outline.steps.length}
+        Step {step} of {outline.steps.length}
       </span>
       <CommandButton command="stepForward" icon={ChevronRight} />
       <CommandButton command="endReplay" icon={X} />

@@ -1,3 +1,4 @@
+import { CommandButton } from '../commands/CommandButton';
 import { SubmitControl } from '../score/SubmitControl';
 import { useEpisode } from '../state/episode';
 import { Loading } from '../ui/states';
@@ -9,7 +10,14 @@ export function BudgetCard() {
   return (
     <section className="column" aria-label="Budgets">
       <div className="bar">
-        <h2 className="script-name">Budgets</h2>
+        <h2 className="grow">Budgets</h2>
+        <CommandButton
+          command="startEpisode"
+          look="quiet"
+          title="Start a new episode with full budgets. This one stays open, under Start."
+        >
+          Start another
+        </CommandButton>
       </div>
       <div className="scroll" tabIndex={0} role="group" aria-label="Budget meters">
         {!record && <Loading>Reading the episode</Loading>}

@@ -3,18 +3,19 @@ import { create } from 'zustand';
 import { plural } from '../../main/common/text';
 import type { Progress } from '../../main/common/work';
 import type { Opened } from '../../main/server/opening';
-import { call, latestOnly } from '../host/client';
+import { call, delay, latestOnly } from '../host/client';
 import { desktop } from '../host/desktop';
-import { notify, openModel, refreshStatus, report, show, useApp } from '../state/app';
+import { type ModelInfo, notify, openModel, refreshStatus, report, show, useApp } from '../state/app';
 import { openCircuit } from '../state/circuit';
-import { currentDraft, newDraft } from '../state/draft';
+import { currentDraft, newDraft, withTask } from '../state/draft';
 import { openLesson } from '../state/lesson';
 import { importRollouts } from '../state/review-list';
-import { stepTo } from '../state/script';
 import { addOwnItems, adoptOwnTask, showScore } from '../state/tasks';
 import { fileName } from '../ui/format';
 
 export const useOpening = create<{ progress?: Progress }>(() => ({}));
+
+const OPENING_POLL_MS = 300;
 
 const nextSignal = latestOnly();
 
@@ -27,6 +28,16 @@ export async function withProgress<T>(label: string, job: (signal: AbortSignal) 
   const signal = nextSignal();
   useOpening.setState({ progress: { label } });
   return job(signal).finally(() => signal.aborted || useOpening.setState({ progress: undefined }));
+}
+
+/** Waits until the model that is on its way is open, has failed or was cancelled. */
+async function openingSettled(): Promise<{ model?: ModelInfo }> {
+  for (;;) {
+    await refreshStatus();
+    const { status, model } = useApp.getState();
+    if (!status?.opening || status.opening.error) return { model };
+    await delay(OPENING_POLL_MS);
+  }
 }
 
 /** `again` opens the same thing once more, after a change of model. */
@@ -54,28 +65,25 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
       throw new Error(
         `${name} was made for a local checkpoint that isn't the open one. Open that model's folder first.`,
       );
-    const run = async (): Promise<void> => {
-      show('start');
-      const stop = useApp.subscribe(({ model, status }) => {
-        const ready = model?.model_id === model_id && model.revision === revision;
-        if (ready || status?.opening?.error) stop();
-        if (ready) again().catch((error: Error) => notify(error.message, { isError: true }));
+    const warn = (): void =>
+      notify(`${name} was made for ${model_id}, revision ${revision.slice(0, 7)}, which isn't the open model.`, {
+        isError: true,
+        stays: true,
+        action: { label: 'Open that model', run },
       });
+    const run = async (): Promise<void> => {
       await openModel(`${model_id}@${revision}`);
+      const { model } = await openingSettled();
+      if (model?.model_id === model_id && model.revision === revision) await again();
+      else warn();
     };
-    notify(`${name} was made for ${model_id}, revision ${revision.slice(0, 7)}, which isn't the open model.`, {
-      isError: true,
-      stays: true,
-      action: { label: 'Open that model', run },
-    });
+    warn();
   } else {
     const { kind, script, folder, file, patch: origin, task } = opened;
-    const scored = task && ('own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false });
     // A script that is opened over a circuit is taken to be for it.
     const { circuit } = currentDraft();
     const subject = kind === 'script' && circuit && { circuit: { task: circuit.task, fields: {} } };
-    await newDraft({ script, name, folder, file, origin, ...scored, ...subject });
-    if (kind !== 'script') stepTo(Infinity);
+    await newDraft({ script, name, folder, file, origin, ...(task && withTask(task)), ...subject });
     if (!['probe', 'weights'].includes(useApp.getState().view)) showScore('answers');
   }
 }

@@ -4,7 +4,7 @@ import { call, type Input, latestOnly } from '../host/client';
 import { notify } from '../state/app';
 import { changeDraft, currentDraft } from '../state/draft';
 import { buildPatch } from '../state/evaluation';
-import { activeScript } from '../state/script';
+import { activeScript, heldAt } from '../state/script';
 import { fileName } from '../ui/format';
 import { shortHash } from '../ui/tags';
 import { choose } from './choose';
@@ -32,11 +32,13 @@ export async function saveScript(asNew: boolean): Promise<void> {
   notify(`Saved ${path}`);
 }
 
+/** The patch on screen, and a sentence to add if a replay holds part of the script back. */
 async function currentPatch() {
+  const step = heldAt();
   const { patch, diagnostics } = await buildPatch(activeScript());
   if (!patch)
     throw new Error(`The script has no patch to save. Line ${diagnostics[0]!.line}: ${diagnostics[0]!.message}`);
-  return patch;
+  return { ...patch, extent: step === undefined ? '' : ` It holds the script up to step ${step} of the replay.` };
 }
 
 export async function savePatch(): Promise<void> {
@@ -44,7 +46,7 @@ export async function savePatch(): Promise<void> {
   const path = await chooseDestination('Save the patch file', currentDraft().name, '.safetensors');
   if (path === undefined) return;
   await call('savePatch', { path, patch: patch.sha256 });
-  notify(`Saved patch ${shortHash(patch.sha256)} as ${path}`);
+  notify(`Saved patch ${shortHash(patch.sha256)} as ${path}${patch.extent && `.${patch.extent}`}`);
 }
 
 export const useExporting = create<{ progress?: Progress }>(() => ({}));
@@ -52,13 +54,13 @@ export const useExporting = create<{ progress?: Progress }>(() => ({}));
 /** Starts a new export's signal, which cancels the one before. */
 export const cancelExport = latestOnly();
 
-async function runExport(input: Input<'exportPatch'>): Promise<void> {
+async function runExport(input: Input<'exportPatch'>, extent: string): Promise<void> {
   const onProgress = (progress: Progress): void => useExporting.setState({ progress });
   try {
     onProgress({ label: 'Exporting' });
     const { notes, accept: rank } = await call('exportPatch', input, { signal: cancelExport(), onProgress });
-    const action = { label: 'Write it anyway', run: () => runExport({ ...input, rank }) };
-    notify(notes.join(' '), { stays: true, ...(rank !== undefined && { isError: true, action }) });
+    const action = { label: 'Write it anyway', run: () => runExport({ ...input, rank }, extent) };
+    notify(notes.join(' ') + extent, { stays: true, ...(rank !== undefined && { isError: true, action }) });
   } finally {
     useExporting.setState({ progress: undefined });
   }
@@ -66,9 +68,15 @@ async function runExport(input: Input<'exportPatch'>): Promise<void> {
 
 export async function exportPatch(as: 'checkpoint' | 'lora'): Promise<void> {
   const patch = await currentPatch();
+  if (patch.changed_parameters === 0)
+    throw new Error(
+      heldAt() === undefined
+        ? 'The script changes no weight, so there is nothing to export. Write an edit first.'
+        : 'The replay has changed no weight yet, so there is nothing to export. Step forward, or end the replay.',
+    );
   const title = `Name a new folder for the ${as === 'lora' ? 'adapter' : 'checkpoint'}`;
   const path = await chooseDestination(title, `${currentDraft().name?.replace(/\..*/, '') || 'patched'}-${as}`, '');
-  if (path !== undefined) await runExport({ path, patch: patch.sha256, as });
+  if (path !== undefined) await runExport({ path, patch: patch.sha256, as }, patch.extent);
 }
 
 export async function saveTask(): Promise<void> {

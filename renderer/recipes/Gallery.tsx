@@ -4,7 +4,7 @@ import { plural } from '../../main/common/text';
 import { costText } from '../episode/cost';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
-import { newDraft } from '../state/draft';
+import { newDraft, withTask } from '../state/draft';
 import { useGallery } from '../state/recipes';
 import { addStatement } from '../state/script';
 import { showScore } from '../state/tasks';
@@ -55,7 +55,7 @@ function Detail({ recipe }: { recipe: Recipe }) {
   const { task, measured } = recipe;
   const script = recipe[form];
   const tryIt = async (): Promise<void> => {
-    await newDraft({ script, ...('own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false }) });
+    await newDraft({ script, ...withTask(task) });
     close();
     showScore('answers');
   };

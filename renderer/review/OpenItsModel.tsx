@@ -15,7 +15,6 @@ export function OpenItsModel({ entry: { model_id: id, revision } }: Pick<Reviewe
   return (
     <>
       <p className="words">It was made for {id}, which isn't the open model.</p>
-      {opening?.reference === reference && <p className="bad words">{opening.error}</p>}
       <Button onClick={() => openModel(reference)}>Open that model</Button>
     </>
   );

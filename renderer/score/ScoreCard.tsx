@@ -1,7 +1,7 @@
 import { useDraft } from '../state/draft';
 import { openRun, subjectOf, useGrading } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
-import { useScript } from '../state/script';
+import { heldAt, useScript } from '../state/script';
 import { Spinner } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { Formula } from './Formula';
@@ -10,7 +10,7 @@ import { SubmitControl } from './SubmitControl';
 /** The live score, beside the script whatever the view. */
 export function ScoreCard() {
   const { score, running, failure, taskProblem, task, edited, patch } = useLiveScore();
-  const step = useScript(({ step: at, outline }) => (at !== undefined && at < outline.steps.length ? at : undefined));
+  const step = useScript(heldAt);
   const own = useDraft(({ draft }) => draft.useOwn);
   const last = useGrading((state) => state.last);
   const done = Object.values(edited).filter(({ success }) => success !== undefined).length;

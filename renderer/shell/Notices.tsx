@@ -5,9 +5,10 @@ import { cancelOpeningFile, useOpening } from '../files/open';
 import { cancelExport, useExporting } from '../files/save';
 import { dismiss, openModel, shortName, useApp } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
-import { leaveEpisode, useEpisode } from '../state/episode';
+import { cancelStart, useEpisode } from '../state/episode';
 import { Button } from '../ui/Button';
 import { ProgressBar } from '../ui/states';
+import { stopOpening } from './gates';
 
 const Job = ({ progress, cancel }: { progress: Progress | undefined; cancel(): void }) =>
   progress && (
@@ -22,7 +23,7 @@ export function Notices() {
   return (
     <div className="notices" aria-live="polite">
       <Job progress={useOpening((state) => state.progress)} cancel={cancelOpeningFile} />
-      <Job progress={useEpisode((state) => state.starting)} cancel={leaveEpisode} />
+      <Job progress={useEpisode((state) => state.starting)} cancel={cancelStart} />
       <Job progress={useExporting((state) => state.progress)} cancel={cancelExport} />
       {notices.map(({ id, text, isError, action }) => (
         <div key={id} className="notice" role={isError ? 'alert' : undefined}>
@@ -40,10 +41,32 @@ export function Notices() {
   );
 }
 
+/** A model that fails to open leaves the earlier one in place, so nothing else on the page would tell. Start shows it itself. */
+function FailedOpening() {
+  const opening = useApp(({ status, view }) => (status?.model && view !== 'start' ? status.opening : undefined));
+  if (!opening?.error) return null;
+  return (
+    <div className="banner bad" role="alert">
+      <span className="grow words">
+        <strong>{shortName(opening.reference)}</strong> could not be opened. {opening.error}
+      </span>
+      <Button onClick={() => openModel(opening.reference)}>Try again</Button>
+      <Button icon={X} label="Dismiss" onClick={stopOpening} />
+    </div>
+  );
+}
+
+export const Banners = () => (
+  <>
+    <FailedOpening />
+    <Banner />
+  </>
+);
+
 /** What stays true until the user does something about it. */
-export function Banners() {
+function Banner() {
   const offline = useApp((state) => state.offline);
-  const open = useApp(({ status }) => (status?.opening ? undefined : status?.model));
+  const open = useApp(({ status }) => (status?.opening && !status.opening.error ? undefined : status?.model));
   const meant = useDraft(({ draft }) => (draft.script.trim() && !draft.circuit ? draft.model : undefined));
   const changedFile = useApp(({ status }) => status?.changedFile);
   const obstacle = useApp(({ status }) => status?.obstacle);

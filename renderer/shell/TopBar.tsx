@@ -4,11 +4,11 @@ import { keysOf } from '../commands/bindings';
 import { CommandButton } from '../commands/CommandButton';
 import { MenuBar } from '../commands/MenuBar';
 import { desktop } from '../host/desktop';
-import { report, shortName, show, useApp } from '../state/app';
+import { shortName, show, useApp } from '../state/app';
 import { useIsCircuit } from '../state/circuit';
-import { useDraft } from '../state/draft';
+import { currentDraft, useDraft } from '../state/draft';
 import { leaveEpisode, startEpisode, useEpisode } from '../state/episode';
-import { Button } from '../ui/Button';
+import { attempt, Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { DEVICE_NAMES, percent } from '../ui/format';
 import { Spinner } from '../ui/states';
@@ -48,7 +48,7 @@ function ModeSwitch() {
         ['sandbox', 'Sandbox'],
         ['episode', 'Episode'],
       ]}
-      onChange={(mode) => (mode === 'episode' ? void startEpisode().catch(report) : leaveEpisode())}
+      onChange={(mode) => attempt(mode === 'episode' ? () => startEpisode(currentDraft().leftEpisode) : leaveEpisode)}
     />
   );
 }

@@ -10,7 +10,7 @@ import { useEvaluation } from '../state/evaluation';
 import { Button } from '../ui/Button';
 import { Empty, Failure, Loading, ProgressBar } from '../ui/states';
 
-const stopOpening = (): Promise<void> => call('cancelOpening', {}).then(refreshStatus);
+export const stopOpening = (): Promise<void> => call('cancelOpening', {}).then(refreshStatus);
 
 /** Circuits and their lessons need no model. */
 const Meanwhile = () => (

@@ -12,14 +12,14 @@ import { followEpisode } from '../state/episode';
 import { startEvaluating } from '../state/evaluation';
 import { startScoring } from '../state/live-score';
 import { followRollout } from '../state/rollout';
-import { restoreStep } from '../state/script';
+import { restoreReplay } from '../state/script';
 
 void watchHost();
 loadEditor().catch(() => undefined);
 
 // Nothing may be typed before the draft is back, or it would be lost.
 void restoreDraft().then(() => {
-  restoreStep();
+  restoreReplay();
   followCircuit();
   startEvaluating();
   followCircuitScore();

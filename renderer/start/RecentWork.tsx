@@ -9,14 +9,17 @@ import {
   Network,
   Route,
   Trash2,
+  Wrench,
 } from 'lucide-react';
 import { useState } from 'react';
 import type { RecentFile } from '../../main/workspace/recent-files';
+import { plural } from '../../main/common/text';
 import { openPath } from '../files/open';
 import { call } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify, shortName } from '../state/app';
 import { openDraft, useDraft } from '../state/draft';
+import { returnTo } from '../state/episode';
 import { showScore } from '../state/tasks';
 import { attempt, Button } from '../ui/Button';
 import { fileName, timeAgo } from '../ui/format';
@@ -39,24 +42,26 @@ export function RecentWork() {
   const revision = useDraft((state) => state.revision);
   const drafts = useCall('drafts', {}, { version: [current, revision] });
   const files = useCall('recentFiles', {});
+  const episodes = useCall('unfinishedEpisodes', {}).data ?? [];
   const [all, setAll] = useState(false);
+  const [query, setQuery] = useState('');
 
   const remove = async (id: string): Promise<void> => {
-    const stored = await call('draft', { id });
+    const deleted = await call('draft', { id });
     await call('deleteDraft', { id });
     drafts.retry();
-    if (stored)
+    if (deleted)
       notify('Deleted the draft.', {
-        action: { label: 'Undo', run: () => call('saveDraft', stored).then(drafts.retry) },
+        action: { label: 'Undo', run: () => call('saveDraft', deleted).then(drafts.retry) },
       });
   };
 
-  const entries = [
+  const stored = [
     ...(drafts.data ?? []).map(({ id, saved_at, name, firstLine, task, model_id }) => ({
       key: id,
       when: saved_at,
       icon: FilePen,
-      title: <code>{firstLine || 'An empty script'}</code>,
+      title: firstLine || 'An empty script',
       detail: [
         name ?? 'Draft',
         typeof task === 'string' ? task : `${task.family.replaceAll('_', ' ')} ${task.seed}`,
@@ -64,7 +69,7 @@ export function RecentWork() {
       ]
         .filter(Boolean)
         .join(' · '),
-      open: () => (id === current ? showScore('answers') : openDraft(id).then(() => showScore('answers'))),
+      open: () => openDraft(id).then(() => showScore('answers')),
       remove: id === current ? undefined : () => remove(id),
     })),
     ...(files.data ?? []).map(({ path, kind, opened_at }) => ({
@@ -77,18 +82,43 @@ export function RecentWork() {
       remove: undefined,
     })),
   ].toSorted((a, b) => b.when.localeCompare(a.when));
+  // These come first, since they last only as long as the host does.
+  const unfinished = episodes.toReversed().map(({ id, title, started_at, calls }) => ({
+    key: id,
+    when: started_at,
+    icon: Wrench,
+    title,
+    detail: `Unfinished episode · ${plural(calls, 'call')}`,
+    open: () => returnTo(id),
+    remove: undefined,
+  }));
+  const entries = [...unfinished, ...stored];
+  const few = SHOWN + unfinished.length;
+  const words = query.toLowerCase().split(/\s+/);
+  const shown = all
+    ? entries.filter(({ title, detail }) => words.every((word) => `${title} ${detail}`.toLowerCase().includes(word)))
+    : entries.slice(0, few);
 
   return (
     <section className="stack" aria-label="Recent work">
       <div className="row spread">
         <h3 className="eyebrow">Recent work</h3>
-        {entries.length > SHOWN && (
+        {entries.length > few && (
           <Button look="quiet" onClick={() => setAll(!all)}>
             {all ? 'Show fewer' : `Show all ${entries.length}`}
           </Button>
         )}
       </div>
-      <div className="boxed">
+      {all && (
+        <input
+          type="search"
+          aria-label="Filter your work"
+          placeholder="Filter by name, task or first line"
+          value={query}
+          onChange={(event) => setQuery(event.target.value)}
+        />
+      )}
+      <div className={`boxed ${all ? 'all-work' : ''}`}>
         <Awaited query={{ ...drafts, loading: false }} loading="Reading your drafts">
           {() => (
             <>
@@ -97,25 +127,24 @@ export function RecentWork() {
                   What you type is saved as you go, and shows up here.
                 </Empty>
               )}
-              {entries
-                .slice(0, all ? undefined : SHOWN)
-                .map(({ key, when, icon: Icon, title, detail, open, remove: onRemove }) => (
-                  <div key={key} className="entry">
-                    <button type="button" className="list-row" onClick={() => attempt(open)}>
-                      <Icon size={15} aria-hidden />
-                      <span className="grow">
-                        <span className="clipped">{title}</span>
-                        <small className="muted clipped">{detail}</small>
-                      </span>
-                      {key === current ? (
-                        <span className="badge">open</span>
-                      ) : (
-                        <small className="muted figure">{timeAgo(when)}</small>
-                      )}
-                    </button>
-                    {onRemove && <Button icon={Trash2} label="Delete this draft" onClick={onRemove} />}
-                  </div>
-                ))}
+              {entries.length > 0 && shown.length === 0 && <p className="padded muted">Nothing matches.</p>}
+              {shown.map(({ key, when, icon: Icon, title, detail, open, remove: onRemove }) => (
+                <div key={key} className="entry">
+                  <button type="button" className="list-row" onClick={() => attempt(open)}>
+                    <Icon size={15} aria-hidden />
+                    <span className="grow">
+                      <span className="clipped">{Icon === FilePen ? <code>{title}</code> : title}</span>
+                      <small className="muted clipped">{detail}</small>
+                    </span>
+                    {key === current ? (
+                      <span className="badge">open</span>
+                    ) : (
+                      <small className="muted figure">{timeAgo(when)}</small>
+                    )}
+                  </button>
+                  {onRemove && <Button icon={Trash2} label="Delete this draft" onClick={onRemove} />}
+                </div>
+              ))}
             </>
           )}
         </Awaited>

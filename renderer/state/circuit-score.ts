@@ -3,12 +3,14 @@ import { create } from 'zustand';
 import { download } from '../files/download';
 import { call, latestOnly, type Result } from '../host/client';
 import { useApp, watch } from './app';
-import { changeCircuit, useCircuit } from './circuit';
-import { currentDraft, newDraft, useDraft } from './draft';
+import { circuitName, useCircuit } from './circuit';
+import { currentDraft, listDrafts, newDraft, openDraft, useDraft } from './draft';
 import { buildPatch, useEvaluation } from './evaluation';
 import { activeScript } from './script';
+import { showScore } from './tasks';
 
 export type Attempt = Result<'attempt'>;
+export type PastAttempt = Result<'attempts'>['attempts'][number];
 
 interface State {
   score?: Result<'circuitScore'>;
@@ -69,7 +71,21 @@ export async function startAttempt(condition: Attempt['condition']): Promise<voi
   await newDraft({ script, name: `${title}, condition ${condition}`, circuit: { task, fields: {}, attempt } });
 }
 
-export const leaveAttempt = (): void => changeCircuit({ attempt: undefined });
+/** The sandbox gets a copy, so that the attempt keeps its own draft. */
+export function leaveAttempt(): Promise<void> {
+  const { script, circuit } = currentDraft();
+  const { task, fields } = circuit!;
+  const title = useCircuit.getState().circuit?.title;
+  return newDraft({ script, name: title && circuitName(title, task), circuit: { task, fields } });
+}
+
+/** Opens the draft that an attempt was made in, or a new one if that is gone. */
+export async function openAttempt({ id, task, title, condition }: PastAttempt): Promise<void> {
+  const holder = (await listDrafts()).find(({ circuit }) => circuit?.attempt === id);
+  const name = `${title}, condition ${condition}`;
+  await (holder ? openDraft(holder.id) : newDraft({ name, circuit: { task, fields: {}, attempt: id } }));
+  showScore('answers');
+}
 
 /** With no tool, `text` is the answer. */
 export async function takeTurn(tool: string | undefined, text: string): Promise<void> {

@@ -2,7 +2,7 @@
 import { create } from 'zustand';
 import { call, latestOnly, type Result } from '../host/client';
 import { type ModelInfo, useApp, watch } from './app';
-import { changeDraft, currentDraft, type Draft, newDraft, useDraft } from './draft';
+import { changeDraft, currentDraft, type Draft, listDrafts, newDraft, openDraft, useDraft } from './draft';
 import { showScore } from './tasks';
 
 export type Circuit = Result<'circuit'>;
@@ -48,9 +48,27 @@ export const followCircuit = (): void =>
     () => void (useApp.getState().offline ?? loadCircuit()),
   );
 
-export async function openCircuit(task: CircuitKey): Promise<void> {
+export const isSameCircuit = (a: CircuitKey | undefined, b: CircuitKey): boolean =>
+  JSON.stringify(a, ['family', 'seed', 'folder']) === JSON.stringify(b, ['family', 'seed', 'folder']);
+
+export const circuitName = (title: string, task: CircuitKey): string =>
+  'seed' in task ? `${title} ${task.seed}` : title;
+
+/** A new draft on a circuit. Earlier ones stay under Start. */
+export async function startCircuit(task: CircuitKey): Promise<void> {
   const { title, script } = await call('circuit', { task });
-  await newDraft({ script, name: 'seed' in task ? `${title} ${task.seed}` : title, circuit: { task, fields: {} } });
+  await newDraft({ script, name: circuitName(title, task), circuit: { task, fields: {} } });
+  showScore('answers');
+}
+
+/** Opens the latest work on a circuit, if there is any. */
+export async function openCircuit(task: CircuitKey): Promise<void> {
+  const drafts = (await listDrafts()).filter(({ circuit }) => isSameCircuit(circuit?.task, task));
+  const latest = drafts.find(({ isEmpty }) => !isEmpty) ?? drafts[0];
+  if (!latest) return startCircuit(task);
+  // A folder may have changed since it was last read.
+  if (latest.id === useDraft.getState().id && 'folder' in task) await loadCircuit();
+  await openDraft(latest.id);
   showScore('answers');
 }
 

@@ -1,8 +1,9 @@
-// This tab's work: its script, task and prompts. It saves itself to the host, and to the browser until the host has it.
+// This tab's work: its script, task, episode and prompts. The editor shows it, and every run, grade and export reads it.
+// It saves itself to the host, and to the browser until the host has it.
 import { create } from 'zustand';
 import type { Draft } from '../../main/server/api/drafts';
 import type { TaskKey } from '../../main/suites/iwibench/task';
-import { call, randomId } from '../host/client';
+import { call, randomId, type Result } from '../host/client';
 import { notify, report, useApp } from './app';
 
 export type { Draft };
@@ -40,6 +41,10 @@ const { getState, setState } = useDraft;
 export const currentDraft = (): Draft => getState().draft;
 
 export const taskKeyOf = ({ task, own, useOwn }: Draft): TaskKey => (useOwn && own ? { own } : task);
+
+/** The fields that make `key` a draft's task. */
+export const withTask = (key: TaskKey): Partial<Draft> =>
+  'own' in key ? { own: key.own, useOwn: true } : { task: key, useOwn: false };
 
 let timer: ReturnType<typeof setTimeout> | undefined;
 let saves: Promise<unknown> = Promise.resolve();
@@ -91,6 +96,12 @@ export function changeDraft(changes: Partial<Draft>): void {
   saveAfter(SAVE_DELAY_MS);
 }
 
+/** Keys that are pressed during a save make another necessary. */
+async function saveAll(): Promise<void> {
+  do await flushDraft();
+  while (getState().saving !== 'saved');
+}
+
 function adopt({ id, revision }: Saved, draft: Draft): void {
   sessionStorage.setItem(TAB_DRAFT, id);
   setState(({ opened }) => ({ id, revision, draft, opened: opened + 1, saving: 'saved' }));
@@ -98,17 +109,24 @@ function adopt({ id, revision }: Saved, draft: Draft): void {
 
 /** The draft before it stays under Start. The task and the prompts carry over unless `content` has its own. */
 export async function newDraft(content: Partial<Draft> = {}): Promise<void> {
-  await flushDraft();
+  await saveAll();
   const { task, own, useOwn, prompts } = currentDraft();
   adopt({ id: randomId(), revision: 0 }, { ...BLANK, task, own, useOwn, prompts, ...content });
   if (Object.keys(content).length > 0) changeDraft({});
 }
 
 export async function openDraft(id: string): Promise<void> {
-  await flushDraft();
+  if (id === getState().id) return;
   const stored = await call('draft', { id });
   if (!stored) throw new Error('That draft has been deleted.');
+  await saveAll();
   adopt(stored, stored.content);
+}
+
+/** Every draft's summary, newest first, with this one as it now stands. */
+export async function listDrafts(): Promise<Result<'drafts'>> {
+  await saveAll();
+  return call('drafts', {});
 }
 
 /** A page from another machine has no locks. It may then save a live tab's draft too, which loses nothing. */

@@ -4,7 +4,7 @@ import type { Progress } from '../../main/common/work';
 import type { Counters } from '../../main/suites/iwibench/tools/budget';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { notify, report, show, useApp, watch } from './app';
-import { changeDraft, currentDraft, newDraft, taskKeyOf, useDraft } from './draft';
+import { changeDraft, currentDraft, listDrafts, newDraft, openDraft, taskKeyOf, useDraft, withTask } from './draft';
 
 interface Episode extends Result<'runInEpisode'> {
   record?: Result<'episode'>;
@@ -25,37 +25,76 @@ const { setState } = useEpisode;
 
 const [startSignal, priceSignal] = [latestOnly(), latestOnly()];
 
-export async function startEpisode(): Promise<void> {
+export function cancelStart(): void {
+  startSignal();
+  setState({ starting: undefined });
+}
+
+async function offerReturn(id: string | undefined, text: string): Promise<void> {
+  if (id === undefined) return;
+  const isOpen = (await call('unfinishedEpisodes', {})).some((one) => one.id === id);
+  if (isOpen && currentDraft().episode !== id)
+    notify(text, { stays: true, action: { label: 'Go back', run: () => returnTo(id) } });
+}
+
+/** It goes on with the episode `resume` instead, if that is unfinished and on the draft's task. */
+export async function startEpisode(resume?: string): Promise<void> {
   const signal = startSignal();
+  const subject = (): string => JSON.stringify([useDraft.getState().opened, taskKeyOf(currentDraft())]);
+  const begunOn = subject();
+  // Calibration can take a minute, and the episode must not land in a draft that shows another task by then.
+  const stop = useDraft.subscribe(() => {
+    if (signal.aborted || subject() === begunOn) return;
+    cancelStart();
+    notify('The episode was not started, since the task or the draft changed meanwhile.');
+  });
   setState({ starting: { label: 'Starting the episode' } });
   try {
-    const { id } = await call('startEpisode', taskKeyOf(currentDraft()), {
-      signal,
-      onProgress: (starting) => setState({ starting }),
-    });
-    changeDraft({ episode: id });
-    useApp.setState({ notices: [] });
-    show('score');
+    const { id } = await call(
+      'startEpisode',
+      { task: taskKeyOf(currentDraft()), resume },
+      { signal, onProgress: (starting) => setState({ starting }) },
+    );
+    signal.throwIfAborted();
+    const earlier = currentDraft().episode ?? currentDraft().leftEpisode;
+    enter(id);
+    offerReturn(earlier, 'This is a new episode. The one before is still open, under Start.').catch(report);
   } finally {
+    stop();
     if (!signal.aborted) setState({ starting: undefined });
   }
 }
 
-export function leaveEpisode(): void {
-  startSignal();
-  setState({ starting: undefined });
+function enter(id: string): void {
+  useApp.setState({ notices: [] });
+  changeDraft({ episode: id, leftEpisode: undefined });
+  show('score');
+}
+
+/** Goes on with an episode: in this draft if it left that episode and still has its task, and else in one of its own. */
+export async function returnTo(id: string): Promise<void> {
+  cancelStart();
+  const asked = currentDraft();
+  const [{ task, script, isOnTask }, drafts] = await Promise.all([
+    call('episodeDraft', { id, task: taskKeyOf(asked) }),
+    listDrafts(),
+  ]);
+  if (currentDraft() !== asked) return returnTo(id);
+  if (isOnTask && [asked.episode, asked.leftEpisode].includes(id)) return enter(id);
+  const holder = drafts.find((draft) => draft.episode === id);
+  await (holder ? openDraft(holder.id) : newDraft({ script, episode: id, ...withTask(task) }));
+  show('score');
+}
+
+export async function leaveEpisode(): Promise<void> {
+  cancelStart();
   const { episode } = currentDraft();
   if (episode === undefined) return;
-  const spent = useEpisode.getState().record?.counters.tool_calls ?? 0;
-  const { script, task, own, useOwn } = currentDraft();
-  const { opened } = useDraft.getState();
-  changeDraft({ episode: undefined });
-  // The host still has it.
-  const run = (): unknown =>
-    (useDraft.getState().opened === opened ? changeDraft : newDraft)({ episode, script, task, own, useOwn });
-  const text =
-    'You left the episode without submitting. The sandbox has its script, but no write that you made by a single call.';
-  if (spent > 0) notify(text, { stays: true, action: { label: 'Go back', run } });
+  changeDraft({ episode: undefined, leftEpisode: episode });
+  await offerReturn(
+    episode,
+    'Your episode is still open. The sandbox has its script, but no write that you made by a single call.',
+  );
 }
 
 async function price(): Promise<void> {
@@ -75,6 +114,7 @@ async function refresh(): Promise<void> {
     if (currentDraft().episode === id) setState({ record });
   } catch (error) {
     if ((error as Error).name !== 'UnknownEpisode') throw error;
+    if (currentDraft().episode !== id) return;
     changeDraft({ episode: undefined });
     notify((error as Error).message);
   }
@@ -94,7 +134,7 @@ async function spend<T>(job: (id: string) => Promise<T>): Promise<T> {
 export const runInEpisode = (): Promise<boolean> =>
   spend(async (id) => {
     const result = await call('runInEpisode', { id, script: currentDraft().script });
-    setState(result);
+    if (currentDraft().episode === id) setState(result);
     return result.diagnostics[0]?.severity !== 'error';
   });
 
@@ -102,6 +142,10 @@ export const callTool = (tool: string, request: unknown): Promise<void> =>
   spend((id) => call('callTool', { id, tool, request }));
 
 export function followEpisode(): void {
+  useDraft.subscribe(({ opened, draft }, before) => {
+    if (opened === before.opened || draft.episode === before.draft.episode) return;
+    offerReturn(before.draft.episode, 'This is another draft. Your episode is still open, under Start.').catch(report);
+  });
   watch(
     [useDraft, useApp],
     () => [currentDraft().episode, useApp.getState().session],

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import type { Progress } from '../../main/common/work';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { hasChosenView, notify, show, useApp, watch } from './app';
-import { currentDraft, newDraft, taskKeyOf } from './draft';
+import { currentDraft, newDraft, taskKeyOf, withTask } from './draft';
 import { openRun } from './grading';
 import { showScore } from './tasks';
 
@@ -93,6 +93,8 @@ export function startRollout(): Promise<void> {
   );
 }
 
+export const showRollout = (id: string): Promise<void> => call('showRollout', { id }).finally(follow);
+
 export const stopRollout = (): Promise<void> => call('stopRollout', { id: getState().rollout!.id }).finally(follow);
 
 export const resumeRollout = (): Promise<void> =>
@@ -102,8 +104,7 @@ export const takeOver = (): Promise<void> =>
   whileBusy('Turning its calls into a script', async (signal) => {
     const { id } = getState().rollout!;
     const { script, folder, patch: origin, task } = await call('takeOver', { id }, { signal });
-    const scored = 'own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false };
-    await newDraft({ script, folder, origin, name: 'From the agent', ...scored });
+    await newDraft({ script, folder, origin, name: 'From the agent', ...withTask(task) });
     showScore('answers');
     notify("The agent's edits are a new draft. Your own is under Start.");
   });

@@ -1,15 +1,16 @@
-// The script's text as the rest of the page changes and steps through it.
+// The draft's script as the rest of the page changes and steps through it.
 import { create } from 'zustand';
 import { applyEdit, type Outline, outlineOf, type TextEdit } from '../../main/patch/script/outline';
 import { changeDraft, currentDraft, useDraft } from './draft';
+import { differenceOf } from './text-difference';
 
 /** The page parses the script at every keystroke. A longer one would make typing lag, so it gets no controls. */
 export const MAX_OUTLINED = 60_000;
 
 /** What the editor does for the rest of the page, once it has loaded. */
 export interface EditorPort {
-  /** Edits that `continue` one another are undone together. */
-  apply(edit: TextEdit, continues: boolean): void;
+  /** An edit that `continues` the one before is undone together with it. */
+  beginEdit(continues: boolean): void;
   reveal(line: number, column?: number): void;
   focus(): void;
   line(): number;
@@ -18,7 +19,9 @@ export interface EditorPort {
 
 interface ScriptState {
   outline: Outline;
-  /** How many top-level statements are applied, during a replay. */
+  /** During a replay, how many lines it has passed. This place moves with the text around it. */
+  passed?: number;
+  /** During a replay, how many steps begin in those lines. */
   step?: number;
   editor?: EditorPort;
 }
@@ -27,54 +30,82 @@ export const useScript = create<ScriptState>(() => ({ outline: outlineOf('') }))
 
 const { getState, setState } = useScript;
 
-useDraft.subscribe(({ draft: { script, episode }, opened }, before) => {
-  if (script !== before.draft.script) setState({ outline: outlineOf(script.length > MAX_OUTLINED ? '' : script) });
-  if (opened !== before.opened || episode !== before.draft.episode) setState({ step: undefined });
-});
+const linesOf = (script: string): string[] => script.split('\n');
 
-const STEP_KEY = 'intraweight.step';
-
-/** Call it once the draft is back. A reload in the middle of a replay must not apply the rest of the script. */
-export function restoreStep(): void {
-  const [id, step] = JSON.parse(sessionStorage.getItem(STEP_KEY) ?? '[]') as [string?, (number | null)?];
-  if (id === useDraft.getState().id) setState({ step: step ?? undefined });
-  useScript.subscribe((state) =>
-    sessionStorage.setItem(STEP_KEY, JSON.stringify([useDraft.getState().id, state.step])),
-  );
+function placeReplay(passed: number | undefined, outline = getState().outline): void {
+  const step = passed === undefined ? undefined : outline.steps.filter(({ line }) => line <= passed).length;
+  setState({ outline, passed, step });
 }
 
-/** The part of the script that is applied. */
+/** Where a replay stands after an edit. One that had reached the end stays at the end. */
+function movedBy(passed: number, before: string[], after: string[]): number {
+  if (before.slice(passed).join('').trim() === '') return after.length;
+  const { from, oldEnd, newEnd } = differenceOf(before, after);
+  if (from >= passed) return passed;
+  return oldEnd <= passed ? passed + newEnd - oldEnd : Math.min(passed, newEnd);
+}
+
+useDraft.subscribe(({ draft: { script, episode }, opened }, before) => {
+  const { passed } = getState();
+  const isAnother = opened !== before.opened || episode !== before.draft.episode;
+  if (!isAnother && script === before.draft.script) return;
+  const isLong = script.length > MAX_OUTLINED;
+  const endsReplay = isAnother || isLong || passed === undefined;
+  placeReplay(
+    endsReplay ? undefined : movedBy(passed, linesOf(before.draft.script), linesOf(script)),
+    outlineOf(isLong ? '' : script),
+  );
+});
+
+const REPLAY_KEY = 'intraweight.replay';
+
+/** Call it once the draft is back. A reload in the middle of a replay must not apply the rest of the script. */
+export function restoreReplay(): void {
+  const [id, passed] = JSON.parse(sessionStorage.getItem(REPLAY_KEY) ?? '[]') as [string?, (number | null)?];
+  if (id === useDraft.getState().id) placeReplay(passed ?? undefined);
+  const remember = (): void =>
+    sessionStorage.setItem(REPLAY_KEY, JSON.stringify([useDraft.getState().id, getState().passed]));
+  for (const store of [useScript, useDraft]) store.subscribe(remember);
+}
+
+/** The replay's step, if it leaves statements out. */
+export const heldAt = ({ step, outline }: ScriptState = getState()): number | undefined =>
+  step !== undefined && step < outline.steps.length ? step : undefined;
+
+/** The part of the script that is applied: all of it, unless a replay holds the rest back. */
 export function activeScript(): string {
-  const { step, outline } = getState();
   const { script } = currentDraft();
-  if (step === undefined || outline.error || step >= outline.steps.length) return script;
-  return script.slice(0, outline.steps[step - 1]?.to ?? 0);
+  const step = heldAt();
+  if (step === undefined) return script;
+  return linesOf(script)
+    .slice(0, getState().outline.steps[step - 1]?.endLine ?? 0)
+    .join('\n');
 }
 
 export function stepTo(step: number | undefined): void {
+  if (step === undefined) return placeReplay(undefined);
   const { outline, editor } = getState();
-  const clamped = step === undefined ? undefined : Math.max(0, Math.min(outline.steps.length, step));
-  setState({ step: clamped });
-  if (clamped !== undefined) editor?.reveal(outline.steps[Math.max(0, clamped - 1)]?.line ?? 1);
+  const isLast = step >= outline.steps.length;
+  placeReplay(isLast ? linesOf(currentDraft().script).length : (outline.steps[step - 1]?.endLine ?? 0));
+  editor?.reveal(outline.steps[step - 1]?.line ?? 1);
 }
 
-/** Goes through the editor, so that it can be undone. */
+/** The editor follows the draft, so the edit can be undone there. */
 export function editScript(edit: TextEdit, continues = false): void {
-  const { editor } = getState();
-  if (editor) editor.apply(edit, continues);
-  else changeDraft({ script: applyEdit(currentDraft().script, edit) });
+  getState().editor?.beginEdit(continues);
+  changeDraft({ script: applyEdit(currentDraft().script, edit) });
 }
 
-/** Adds a statement at the end, or during a replay after the current step. */
+/** Adds statements at the end, or during a replay after the current step. They are applied at once. */
 export function addStatement(statement: string): void {
   const { script } = currentDraft();
-  const { step } = getState();
-  const applied = activeScript().length;
-  const at = applied === 0 ? 0 : script.indexOf('\n', applied) + 1 || script.length;
+  const [applied, isHeld] = [activeScript().length, heldAt() !== undefined];
+  const at = isHeld && applied > 0 ? applied + 1 : applied;
   const lead = at > 0 && script[at - 1] !== '\n' ? '\n' : '';
+  const line = linesOf(script.slice(0, at) + lead).length;
   editScript({ from: at, to: at, text: `${lead}${statement}\n` });
-  if (step !== undefined) setState({ step: step + 1 });
-  getState().editor?.reveal((script.slice(0, at) + lead).split('\n').length);
+  if (isHeld) placeReplay(line - 1 + linesOf(statement).length);
+  getState().editor?.reveal(line);
 }
 
 /** A variable's name that the script doesn't use yet. */

@@ -28,8 +28,8 @@ export interface OutlineEntry extends Span {
 
 export interface Outline {
   entries: OutlineEntry[];
-  /** The top-level statements: the steps of a replay. */
-  steps: (Span & { line: number; endLine: number })[];
+  /** The steps of a replay, which are the top-level statements. Those that share a line are one step. */
+  steps: { line: number; endLine: number }[];
   error?: Diagnostic;
 }
 
@@ -142,11 +142,13 @@ export function outlineOf(script: string, retry = true): Outline {
     entries.push({ ...toggle, line, column, kind: 'muted', toggle });
   }
 
-  const steps = statements.map(({ from, to }) => {
+  const steps: Outline['steps'] = [];
+  for (const { from, to } of statements) {
     // A block's span runs on over the line break that ends it.
-    const span = { from, to: from + script.slice(from, to).trimEnd().length };
-    const { line, endLine } = source.locate(span);
-    return { ...span, line, endLine };
-  });
+    const { line, endLine } = source.locate({ from, to: from + script.slice(from, to).trimEnd().length });
+    const last = steps.at(-1);
+    if (last?.endLine === line) last.endLine = endLine;
+    else steps.push({ line, endLine });
+  }
   return { entries: entries.toSorted((a, b) => a.line - b.line || a.column - b.column), steps };
 }

@@ -1,6 +1,8 @@
 // A circuit in the workbench: its question, its live grade, its drawing, and a person's attempts at it.
+import { readdir } from 'node:fs/promises';
 import { z } from 'zod';
-import { UserError } from '../../common/errors';
+import { messageOf, UserError } from '../../common/errors';
+import { ifMissing } from '../../common/files';
 import { randomHex } from '../../common/hash';
 import { tryJson } from '../../common/parse';
 import { Printer } from '../../patch/script/print';
@@ -13,16 +15,17 @@ import { patchBetween } from '../../suites/wspbench/numeric-patch';
 import { provenanceOf } from '../../suites/wspbench/prompt';
 import { tensorsOf } from '../../suites/wspbench/scripted';
 import { type CircuitTask, CONDITIONS, FAMILIES, takesPatch } from '../../suites/wspbench/task';
-import { circuitKey, type OpenCircuit } from '../circuits';
+import { type CircuitKey, circuitKey, type OpenCircuit } from '../circuits';
 import type { Host } from '../host';
-import { endpoint, patchHash } from './endpoint';
+import { endpoint, nothing, patchHash } from './endpoint';
 import { infoOf } from './model';
 
 const edited = z.object({ task: circuitKey, patch: patchHash });
 const answered = edited.extend({ fields: z.record(z.string(), z.string()) });
 const attemptId = z.string().regex(/^[0-9a-f]{16}$/);
 
-const placeOf = (id: string): string[] => ['circuits', 'people', 'attempts', `${id}.json`];
+const ATTEMPTS = ['circuits', 'people', 'attempts'];
+const placeOf = (id: string): string[] => [...ATTEMPTS, `${id}.json`];
 
 /** The edit of an edit-effects task, which is as public as both its networks are. */
 function editScriptOf({ task: { before, target }, loaded }: OpenCircuit): string {
@@ -45,6 +48,22 @@ function viewOf({ record, attempt }: Awaited<ReturnType<typeof attemptOf>>) {
   const { condition, counters, limits, outcome, handles } = attempt;
   const turns = record.turns.map(({ calls, result }) => ({ call: calls[0], result: result && tryJson(result) }));
   return { condition, counters, limits, outcome, handles: handles.names, startedAt: record.started_at, turns };
+}
+
+function summaryOf(id: string, { task, condition, started_at, turns, outcome }: AttemptRecord) {
+  const { family, source, task_id } = task;
+  const seed = new RegExp(`^${family} seed (\\d+)$`).exec(source)?.[1];
+  const key: CircuitKey = seed === undefined ? { folder: source } : { family, seed: Number(seed) };
+  return {
+    id,
+    task: key,
+    title: FAMILIES[family].title,
+    condition,
+    started_at,
+    turns: turns.length,
+    outcome,
+    provenance: { task_id, scorer_version: String(task.scorer_version) },
+  };
 }
 
 export const circuitsApi = {
@@ -112,6 +131,19 @@ export const circuitsApi = {
       return id;
     },
   ),
+
+  /** Every attempt that a person has made in this workspace, newest first. */
+  attempts: endpoint(nothing, async (_, { host: { workspace } }) => {
+    const names = await readdir(workspace.path(...ATTEMPTS)).catch(ifMissing([]));
+    const [attempts, damaged]: [ReturnType<typeof summaryOf>[], string[]] = [[], []];
+    for (const id of names.flatMap((name) => /^([0-9a-f]{16})\.json$/.exec(name)?.[1] ?? [])) {
+      await workspace.read(attemptSchema, ...placeOf(id)).then(
+        (record) => record && attempts.push(summaryOf(id, record)),
+        (error: unknown) => damaged.push(messageOf(error)),
+      );
+    }
+    return { attempts: attempts.toSorted((a, b) => b.started_at.localeCompare(a.started_at)), damaged };
+  }),
 
   attempt: endpoint(z.object({ task: circuitKey, id: attemptId }), async ({ task: key, id }, { host }) =>
     viewOf(await attemptOf(host, id, (await host.circuits.get(key)).task)),

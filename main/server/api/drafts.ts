@@ -7,8 +7,6 @@ import { circuitKey } from '../circuits';
 import type { Host } from '../host';
 import { endpoint, familyKey, nothing, patchHash } from './endpoint';
 
-const RECENT_DRAFTS = 40;
-
 const draftSchema = z.object({
   script: z.string(),
   /** The script's name, if it came from a file or went to one. */
@@ -25,6 +23,8 @@ const draftSchema = z.object({
   useOwn: z.boolean(),
   prompts: z.array(z.object({ text: z.string(), raw: z.boolean() })),
   episode: runId.optional(),
+  /** An episode that was left for the sandbox, and can go on. */
+  leftEpisode: runId.optional(),
   /** With one, the script edits that and not the language model. `fields` hold an answer that is no patch. */
   circuit: z
     .object({ task: circuitKey, fields: z.record(z.string(), z.string()), attempt: z.string().optional() })
@@ -43,14 +43,17 @@ export const draftsApi = {
   }),
 
   drafts: endpoint(nothing, async (_, { host }) =>
-    (await draftsOf(host).list(RECENT_DRAFTS)).map(
-      ({ id, saved_at, content: { script, name, model, task, own, useOwn, circuit } }) => ({
+    (await draftsOf(host).list(Infinity)).map(
+      ({ id, saved_at, content: { script, name, model, task, own, useOwn, episode, circuit } }) => ({
         id,
         saved_at,
         name,
         model_id: circuit ? undefined : model?.model_id,
         firstLine: clip(/^[^#\n].*/m.exec(script)?.[0] ?? script.trim(), 120),
         task: circuit ? 'a circuit' : useOwn ? own?.title || 'Your task' : task,
+        episode,
+        circuit: circuit && { task: circuit.task, attempt: circuit.attempt },
+        isEmpty: [script, circuit?.attempt, ...Object.values(circuit?.fields ?? {})].join('').trim() === '',
       }),
     ),
   ),

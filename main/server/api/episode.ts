@@ -1,5 +1,5 @@
 // An episode for a person: the same session as an agent gets, driven by a script or by single calls.
-import { LRUCache } from 'lru-cache';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
 import { randomHex } from '../../common/hash';
@@ -15,8 +15,9 @@ import type { Bench } from '../../suites/iwibench/bench';
 import { OpenEpisode } from '../../suites/iwibench/open-episode';
 import { checkRequestSize, type ToolResult } from '../../suites/iwibench/session';
 import { LIMITS } from '../../suites/iwibench/tools/budget';
+import type { TaskKey } from '../../suites/iwibench/task';
 import type { Host } from '../host';
-import { endpoint, taskKey } from './endpoint';
+import { endpoint, nothing, taskKey } from './endpoint';
 
 const SHOWN_CHARACTERS = 20_000;
 
@@ -24,18 +25,28 @@ const SHOWN_CHARACTERS = 20_000;
 type Answers = ToolResult<'run_target'> & { prompts: string[]; patch?: string };
 
 interface Desk {
+  task: TaskKey;
+  title: string;
+  startedAt: string;
+  /** The text whose calls were made last, even if it stopped at a mistake. */
+  text: string;
   script: ScriptInEpisode;
   /** A script's run must not interleave with another, nor with a single call. */
   queue: Queue;
   lastRun?: string;
+  isGraded?: boolean;
   /** What single calls returned, by their place in the trajectory. */
   replies: Map<number, string | Answers>;
 }
 
 /** A person's episodes, which end with the model that they are on. The service's routes can't reach them. */
-const desks = new WeakMap<Bench, LRUCache<string, { episode: OpenEpisode; desk: Desk }>>();
+const desks = new WeakMap<Bench, Map<string, { episode: OpenEpisode; desk: Desk }>>();
 
-const MAX_EPISODES = 16;
+/** So many episodes are kept that are graded or have had no call. One that holds unfinished work is never dropped. */
+const MAX_IDLE = 16;
+
+const isUnfinished = ({ episode, desk }: { episode: OpenEpisode; desk: Desk }): boolean =>
+  episode.session.trajectory.length > 0 && !desk.isGraded;
 
 class UnknownEpisode extends UserError {
   override name = 'UnknownEpisode';
@@ -53,16 +64,41 @@ const id = z.object({ id: runId });
 const toolCall = id.extend({ tool: z.string(), request: z.unknown() });
 
 export const episodeApi = {
-  startEpisode: endpoint(taskKey, async (key, { host, signal, onProgress }) => {
-    const origin = { trace_id: randomHex(32), run_type: 'development_baseline' };
-    const { bench } = await host.loaded();
-    const { opened: episode } = await OpenEpisode.start(bench, key, origin, { signal, onProgress });
-    if (!desks.has(bench)) desks.set(bench, new LRUCache({ max: MAX_EPISODES }));
-    desks.get(bench)!.set(episode.folder.id, {
-      episode,
-      desk: { script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() },
-    });
-    return { id: episode.folder.id };
+  /** If `resume` is an unfinished episode on that task, it is the answer. */
+  startEpisode: endpoint(
+    z.object({ task: taskKey, resume: runId.optional() }),
+    async ({ task: key, resume }, { host, signal, onProgress }) => {
+      const origin = { trace_id: randomHex(32), run_type: 'development_baseline' };
+      const { bench } = await host.loaded();
+      if (!desks.has(bench)) desks.set(bench, new Map());
+      const open = desks.get(bench)!;
+      const left = resume === undefined ? undefined : open.get(resume);
+      if (left && isUnfinished(left) && isDeepStrictEqual(left.desk.task, key)) return { id: left.episode.folder.id };
+      const { opened: episode, task } = await OpenEpisode.start(bench, key, origin, { signal, onProgress });
+      const about = { task: key, title: task.draft.title, startedAt: new Date().toISOString(), text: '' };
+      open.set(episode.folder.id, {
+        episode,
+        desk: { ...about, script: new ScriptInEpisode(episode.session), queue: new Queue(), replies: new Map() },
+      });
+      for (const [idle] of [...open].filter(([, one]) => !isUnfinished(one)).slice(0, -MAX_IDLE)) open.delete(idle);
+      return { id: episode.folder.id };
+    },
+  ),
+
+  /** Those that have had a call and have no grade. */
+  unfinishedEpisodes: endpoint(nothing, (_, { host: { current } }) =>
+    [...((current && desks.get(current.bench)?.values()) ?? [])].filter(isUnfinished).map(({ episode, desk }) => ({
+      id: episode.folder.id,
+      title: desk.title,
+      started_at: desk.startedAt,
+      calls: episode.session.trajectory.length,
+    })),
+  ),
+
+  /** What a new draft needs to go on with an episode, and whether a draft on `task` could. */
+  episodeDraft: endpoint(id.extend({ task: taskKey }), (input, { host }) => {
+    const { task, text } = find(host, input.id).desk;
+    return { task, script: text, isOnTask: isDeepStrictEqual(task, input.task) };
   }),
 
   episode: endpoint(id, (input, { host }) => {
@@ -97,10 +133,12 @@ export const episodeApi = {
   }),
 
   runInEpisode: endpoint(id.extend({ script: z.string() }), ({ id: which, script }, { host, signal }) => {
-    const { desk } = find(host, which);
+    const { episode, desk } = find(host, which);
     return desk.queue.run(async () => {
       const diagnostics: Diagnostic[] = [];
       const printed: { line: number; text: string }[] = [];
+      const { trajectory } = episode.session;
+      const before = trajectory.length;
       desk.lastRun = undefined;
       try {
         await desk.script.run(script, {
@@ -112,6 +150,8 @@ export const episodeApi = {
       } catch (error) {
         if (!(error instanceof ScriptError)) throw error;
         diagnostics.unshift(error.diagnostic);
+      } finally {
+        if (trajectory.length > before) desk.text = script;
       }
       return { diagnostics, printed };
     });
@@ -153,6 +193,7 @@ export const episodeApi = {
       // Otherwise the trajectory is the only true record.
       if (desk.lastRun !== undefined && desk.script.madeEveryWrite) await episode.folder.saveScript(desk.lastRun);
       await episode.grade({ signal, onProgress });
+      desk.isGraded = true;
       return { run: episode.folder.id };
     });
   }),

@@ -1,4 +1,5 @@
-// An editor on the page's task: started, watched, stopped and taken over. A host has one at a time.
+// An editor on the page's task: started, watched, stopped and taken over. One plays at a time, and the
+// host keeps those without a score, so that they can go on later.
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { Queue } from '../../common/work';
@@ -8,22 +9,38 @@ import type { LiveRollout } from '../live-rollout';
 import { scriptFor } from '../opening';
 import { endpoint, taskKey } from './endpoint';
 
-const stages = new WeakMap<Host, { live?: LiveRollout; changes: Queue }>();
+interface Stage {
+  /** The one on show. */
+  live?: LiveRollout;
+  /** That one and those without a score, in the order in which they began. */
+  all: LiveRollout[];
+  changes: Queue;
+}
 
-function stageOf(host: Host) {
-  if (!stages.has(host)) stages.set(host, { changes: new Queue() });
+const stages = new WeakMap<Host, Stage>();
+
+function stageOf(host: Host): Stage {
+  if (!stages.has(host)) stages.set(host, { all: [], changes: new Queue() });
   return stages.get(host)!;
 }
 
 /** Two tabs may press their buttons at once, so changes take turns. */
 export const changeRollout = <T>(host: Host, id: string, job: (live: LiveRollout) => Promise<T>): Promise<T> =>
   stageOf(host).changes.run(() => {
-    const { live } = stageOf(host);
-    if (live?.id === id) return job(live);
+    const live = stageOf(host).all.find((one) => one.id === id);
+    if (live) return job(live);
     throw new UserError(`This rollout is no longer the host's. Open its folder, ${host.workspace.path('runs', id)}.`);
   });
 
-export const showRollout = (host: Host, live: LiveRollout): void => void (stageOf(host).live = live);
+export function showRollout(host: Host, live: LiveRollout): void {
+  const stage = stageOf(host);
+  stage.live = live;
+  stage.all = [...new Set([...stage.all.filter((one) => !one.score), live])];
+}
+
+function requireIdle(host: Host): void {
+  if (stageOf(host).live?.isPlaying) throw new UserError('An editor is already at work. Stop it first.');
+}
 
 const named = z.object({ id: runId });
 
@@ -36,7 +53,7 @@ export const rolloutApi = {
           throw new UserError(
             'This host shows its MCP client. For another editor, start another with intraweight serve.',
           );
-        if (stageOf(host).live?.isPlaying) throw new UserError('An editor is already at work. Stop it first.');
+        requireIdle(host);
         // The editors are slow to load, and the page's start doesn't need them.
         const { LiveRollout } = await import('../live-rollout');
         const live = await LiveRollout.start(await host.loaded(), task, kind, { signal, onProgress });
@@ -45,19 +62,30 @@ export const rolloutApi = {
       }),
   ),
 
-  /** The latest, with the entries that the page lacks: it has the first `from` of the rollout `id`. */
+  /** The one on show, with the entries that the page lacks: it has the first `from` of the rollout `id`. */
   rollout: endpoint(
     z.object({ id: runId.optional(), from: z.int().nonnegative().default(0) }),
     ({ id, from }, { host }) => {
-      const { live } = stageOf(host);
-      return live ? live.view(live.id === id ? from : 0) : null;
+      const { live, all } = stageOf(host);
+      return live ? { ...live.view(live.id === id ? from : 0), all: all.map((one) => one.summary) } : null;
     },
+  ),
+
+  showRollout: endpoint(named, ({ id }, { host }) =>
+    changeRollout(host, id, async (live) => {
+      requireIdle(host);
+      showRollout(host, live);
+    }),
   ),
 
   stopRollout: endpoint(named, ({ id }, { host }) => changeRollout(host, id, (live) => live.stop())),
 
   resumeRollout: endpoint(named, ({ id }, { host, signal }) =>
-    changeRollout(host, id, async (live) => live.resume(await host.loaded(), { signal })),
+    changeRollout(host, id, async (live) => {
+      if (!live.isPlaying) requireIdle(host);
+      await live.resume(await host.loaded(), { signal });
+      showRollout(host, live);
+    }),
   ),
 
   /** Stops it, and gives a script that makes exactly its weights so far. */
