@@ -199,8 +199,8 @@ async function gradeAndReplay(app, files, copied) {
   });
 
   await app.openFile(patch);
-  await app.see('Step 2 of 2');
-  await app.press('Step back');
+  await app.page.keyboard.press('Alt+,');
+  await app.see('Step 1 of 2');
   await app.page.keyboard.press('Alt+,');
   expect(await app.liveReward()).toBe(0);
   await app.press('Step forward');

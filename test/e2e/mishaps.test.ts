@@ -155,7 +155,7 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     );
     await drop(rollout);
     await until(app.script).toMatch(/^embed\[.*, 0:4\] \*= 2$/);
-    await app.see('Step 1 of 1');
+    await app.role('button', 'Replay').waitFor();
 
     await drop(scratchFile('notes.csv', 'just,some\nwords,here\n'));
     await app.see('notes.csv starts with "just,some"; expected a header row');
