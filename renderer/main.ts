@@ -2,6 +2,9 @@
 import './ui/theme.css';
 import './ui/controls.css';
 import './ui/content.css';
+import { guardPresses } from './ui/presses';
 import { inStages } from './ui/stages';
+
+guardPresses();
 
 void inStages([() => import('react-dom/client'), () => import('./state/script'), () => import('./shell/start')]);
