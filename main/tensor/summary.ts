@@ -10,7 +10,7 @@ export interface Summary {
   max: number;
 }
 
-/** Statistics of values that arrive a block at a time. */
+/** Statistics of values that arrive a block at a time. As in NumPy, one NaN makes them all NaN. */
 export function summarize(blocks: Iterable<Float32Array>): Summary {
   let [count, sum, squares, min, max] = [0, 0, 0, Infinity, -Infinity];
   for (const block of blocks) {
@@ -23,8 +23,15 @@ export function summarize(blocks: Iterable<Float32Array>): Summary {
       if (value > max) max = value;
     }
   }
+  if (Number.isNaN(squares)) min = max = NaN;
   const mean = sum / count;
   return { count, mean, std: Math.sqrt(Math.max(0, squares / count - mean * mean)), l2: Math.sqrt(squares), min, max };
+}
+
+/** Turns `after` into its difference from `before`. An infinity or a NaN that is in both has not changed, and gives 0. */
+export function subtractFrom(after: Float32Array, before: Float32Array): Float32Array {
+  for (let i = 0; i < after.length; i++) after[i] = Object.is(after[i], before[i]) ? 0 : after[i]! - before[i]!;
+  return after;
 }
 
 export function dot(a: Float32Array, b: Float32Array): number {

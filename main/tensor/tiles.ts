@@ -14,7 +14,7 @@ export interface Tile {
   columnStep: number;
   /** How many cells there are each way, unless the tensor ends sooner. */
   size: number;
-  /** `peak` is the value furthest from 0, with its sign. It keeps a single edit visible at any size. */
+  /** `peak` is the value furthest from 0, with its sign. It keeps a single edit visible at any size. A NaN wins in both. */
   reduce: 'mean' | 'peak';
   /** Reads only one row for each row of cells: a quick sketch. */
   sampled: boolean;
@@ -32,7 +32,7 @@ const FOLDS = {
   peak(cells: Float64Array, at: number, values: Float32Array, step: number): void {
     for (let i = 0, { length } = values; i < length; at++) {
       for (const to = Math.min(length, i + step); i < to; i++)
-        if (Math.abs(values[i]!) > Math.abs(cells[at]!)) cells[at] = values[i]!;
+        if (Math.abs(values[i]!) > Math.abs(cells[at]!) || Number.isNaN(values[i])) cells[at] = values[i]!;
     }
   },
 };

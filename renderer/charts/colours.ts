@@ -2,15 +2,21 @@
 
 export interface Ramp {
   stops: string[];
-  /** 256 colours as canvas pixels. */
+  /** 256 colours as canvas pixels, and then the colour of NaN. */
   pixels: Uint32Array;
   /** For each, the ink that can be read on it. */
   inks: string[];
 }
 
+/** It is on no scale. */
+export const NAN_COLOUR = '#ff00ff';
+
+const channelsOf = (colour: string): number[] => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+
 function ramp(...stops: string[]): Ramp {
-  const channels = stops.map((stop) => [1, 3, 5].map((at) => parseInt(stop.slice(at, at + 2), 16)));
-  const bytes = new Uint8ClampedArray(256 * 4).fill(255);
+  const channels = stops.map(channelsOf);
+  const bytes = new Uint8ClampedArray(257 * 4).fill(255);
+  bytes.set(channelsOf(NAN_COLOUR), 256 * 4);
   for (let i = 0; i < 256; i++) {
     const place = (i / 255) * (stops.length - 1);
     const low = Math.min(stops.length - 2, Math.floor(place));
@@ -21,7 +27,7 @@ function ramp(...stops: string[]): Ramp {
   return {
     stops,
     pixels: new Uint32Array(bytes.buffer),
-    inks: Array.from({ length: 256 }, (_, i) => (luminance(i) > 0.18 ? '#000' : '#fff')),
+    inks: Array.from({ length: 257 }, (_, i) => (luminance(i) > 0.18 ? '#000' : '#fff')),
   };
 }
 
@@ -41,7 +47,8 @@ const RAMPS = {
 export const rampOf = (kind: keyof typeof RAMPS.light, dark: boolean): Ramp => RAMPS[dark ? 'dark' : 'light'][kind];
 
 /** `share` runs from 0 to 1. */
-const placeOf = (share: number): number => (share <= 0 ? 0 : share >= 1 ? 255 : (255 * share + 0.5) | 0);
+const placeOf = (share: number): number =>
+  share <= 0 ? 0 : share < 1 ? (255 * share + 0.5) | 0 : share >= 1 ? 255 : 256;
 
 export const pixelAt = ({ pixels }: Ramp, share: number): number => pixels[placeOf(share)]!;
 

@@ -13,6 +13,7 @@ import { score } from '../ui/format';
 import { NumberField } from '../ui/NumberField';
 import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
+import { factorsOf, runsText } from './factors';
 import { TrialButtons } from './TrialButtons';
 import { createTrials, obstacleToTrials, type Trial } from './trials';
 
@@ -21,6 +22,8 @@ type About = { value: number; line: number };
 const { run, stop, useTrials } = createTrials<About>();
 
 const HEIGHT = 210;
+/** About how many fit under a plot. */
+const AXIS_CHARACTERS = 36;
 const LINES = { gain: 'var(--patched-mark)', retention: 'var(--base-mark)', reward: 'var(--text)' };
 
 function Curves({ trials }: { trials: Trial<About>[] }) {
@@ -28,32 +31,52 @@ function Curves({ trials }: { trials: Trial<About>[] }) {
     const points = trials.flatMap(({ value, score: result }) => (result ? [{ value, ...result }] : []));
     // Factors that score alike share a point, and so a label.
     const labels = Map.groupBy(points, ({ gain, retention }) => `${gain} ${retention}`);
-    const label = (same: typeof points): string =>
-      same.length > 1 ? `${same[0]!.value} … ${same.at(-1)!.value}` : String(same[0]!.value);
+    const factors = trials.map(({ value }) => value);
+    const texts = [...labels.values()].map((same) => ({
+      ...same[0]!,
+      text: runsText(
+        factors,
+        same.map(({ value }) => value),
+      ),
+    }));
+    const longest = Math.max(...factors.map((factor) => String(factor).length));
+    const stride = Math.ceil((factors.length - 1) / Math.max(1, Math.floor(AXIS_CHARACTERS / (longest + 2))));
     const unit = { domain: [0, 1], grid: true, ticks: 5 };
     const margins = { height: HEIGHT, marginTop: 26, marginBottom: 34 };
     const place = { x: 'retention', y: 'gain' };
     return [
       {
         ...margins,
-        marginRight: 44,
         x: { ...unit, label: 'retention', insetLeft: 28 },
         y: { ...unit, label: 'gain', insetTop: 12 },
         marks: [
           Plot.line(points, { ...place, stroke: 'var(--edge)' }),
           Plot.dot(points, { ...place, r: 4, fill: LINES.gain }),
-          Plot.text([...labels.values()], {
-            x: ([one]) => one.retention,
-            y: ([one]) => one.gain,
-            text: label,
-            dy: -10,
-            fill: 'var(--text)',
-          }),
+          // Each label runs towards the middle, where there is room for a long one.
+          ...[true, false].map((isRight) =>
+            Plot.text(
+              texts.filter(({ retention }) => retention > 0.5 === isRight),
+              {
+                ...place,
+                text: 'text',
+                textAnchor: isRight ? 'end' : 'start',
+                dx: isRight ? 4 : -4,
+                dy: -10,
+                fill: 'var(--text)',
+              },
+            ),
+          ),
         ],
       },
       {
         ...margins,
-        x: { label: 'factor', domain: [trials[0]!.value, trials.at(-1)!.value] },
+        marginRight: 10 + 3 * longest,
+        x: {
+          label: 'factor',
+          domain: [factors[0], factors.at(-1)],
+          ticks: factors.filter((_, i) => i % stride === 0),
+          tickFormat: (factor: number) => String(factor),
+        },
         y: { ...unit, label: null },
         marks: Object.entries(LINES).map(([y, stroke]) =>
           Plot.line(points, {
@@ -67,7 +90,7 @@ function Curves({ trials }: { trials: Trial<About>[] }) {
       },
     ];
   }, [trials]);
-  const source = `sweep of line ${trials[0]!.line}, on ${trials.find((trial) => trial.score)?.score?.provenance.item_set}`;
+  const source = `sweep of line ${trials[0]!.line} from ${trials[0]!.value} to ${trials.at(-1)!.value} in ${trials.length} steps · on ${trials.find((trial) => trial.score)?.score?.provenance.item_set}`;
   return (
     <>
       <Chart title="Gain against retention" source={source}>
@@ -88,9 +111,7 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
   const [steps, setSteps] = useState(last.length || 6);
   const isNew = from !== last[0]?.value || to !== last.at(-1)?.value || steps !== last.length;
   const start = (): Promise<void> => {
-    const values = Array.from({ length: steps }, (_, i) =>
-      Number((from + ((to - from) * i) / (steps - 1)).toPrecision(3)),
-    );
+    const values = factorsOf(from, to, steps);
     return run(values.map((value) => ({ value, line, script: applyEdit(activeScript(), setFactor(factor!, value)) })));
   };
   return (

@@ -1,4 +1,8 @@
 import { useState } from 'react';
+import { formatCount } from '../../main/common/text';
+import { notify } from '../state/app';
+import { numberIn, shownAsFound } from './numbers';
+import { refuseThisClick } from './presses';
 
 interface Props {
   label: string;
@@ -9,41 +13,54 @@ interface Props {
   whole?: boolean;
 }
 
-/** Lets a number be half typed, and passes on only those that are in range. */
+/** The field grows to show a number of up to this many characters. */
+const MAX_WIDTH = 12;
+
+/** Lets a number be half typed, and passes on only those that are in range. Anything else is named as a mistake. */
 export function NumberField({ label, value, onChange, min = -Infinity, max = Infinity, whole }: Props) {
   const [typed, setTyped] = useState<string>();
   const [before, setBefore] = useState(value);
-  const isValid = (text: string): boolean => {
-    const number = Number(text);
-    return (
-      text.trim() !== '' &&
-      Number.isFinite(number) &&
-      number >= min &&
-      number <= max &&
-      (!whole || Number.isInteger(number))
-    );
+  const accepted = (text: string): number | undefined => {
+    const number = numberIn(text);
+    return number !== undefined && number >= min && number <= max && (!whole || Number.isInteger(number))
+      ? number
+      : undefined;
   };
-  // On the way to 500, the field has passed on 5 and 50. Neither is what was meant.
-  const leave = (): void => {
-    if (typed !== undefined && !isValid(typed)) {
-      const nearest = String(Math.max(min, Math.min(max, Number(typed.trim() || NaN))));
-      onChange(isValid(nearest) ? Number(nearest) : before);
-    }
+  const isMistake = typed !== undefined && accepted(typed) === undefined;
+  const limits = Number.isFinite(max) ? ` from ${min} to ${whole ? formatCount(max) : max}` : '';
+  const finish = (): void => {
     setTyped(undefined);
+    if (!isMistake) return;
+    const hint = typed.includes(',') ? `, with no commas${whole ? '' : ' and a point for decimals'}` : '';
+    notify(
+      `${label}: found ${shownAsFound(typed)}; expected a ${whole ? 'whole ' : ''}number${limits}${hint}. It is still ${value}.`,
+      { isError: true },
+    );
+    refuseThisClick();
   };
+  const text = typed ?? String(value);
   return (
     <input
       className="number"
+      style={{ minWidth: `calc(${Math.min(MAX_WIDTH, text.length)}ch + 12px)` }}
       inputMode="decimal"
       aria-label={label}
-      title={Number.isFinite(max) ? `${label}, from ${min} to ${max}` : label}
-      aria-invalid={typed !== undefined && !isValid(typed)}
-      value={typed ?? value}
+      title={limits ? `${label},${limits}` : label}
+      aria-invalid={isMistake}
+      value={text}
       onFocus={() => setBefore(value)}
-      onBlur={leave}
-      onChange={({ target: { value: text } }) => {
-        setTyped(text);
-        if (isValid(text)) onChange(Number(text));
+      onBlur={finish}
+      onKeyDown={(event) => {
+        if (event.key !== 'Enter') return;
+        if (isMistake) event.preventDefault();
+        setBefore(value);
+        finish();
+      }}
+      onChange={({ target }) => {
+        setTyped(target.value);
+        // On the way to a 500 that is too large, the field has passed on 5 and 50. Neither is what was meant.
+        const next = accepted(target.value) ?? before;
+        if (next !== value) onChange(next);
       }}
     />
   );

@@ -1,8 +1,8 @@
 import { Maximize, SquareDashed, ZoomIn, ZoomOut } from 'lucide-react';
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import type { Side } from '../../main/tensor/comparison';
-import { Chart, RampLegend } from '../charts/Chart';
-import { rampOf, themeColour } from '../charts/colours';
+import { Chart, RampLegend, Swatches } from '../charts/Chart';
+import { NAN_COLOUR, rampOf, themeColour } from '../charts/colours';
 import { needVocabulary, type TensorEntry, useApp } from '../state/app';
 import type { PatchSummary } from '../state/evaluation';
 import { Button } from '../ui/Button';
@@ -70,7 +70,7 @@ export function Heatmap(props: Props) {
   const readout = useRef<HTMLSpanElement>(null);
   const control = useRef<HeatmapControl>(null);
   const { width, height } = useSize(area);
-  const [painted, setPainted] = useState<Pick<Painted, 'limit' | 'state'>>({ limit: 0, state: 'empty' });
+  const [painted, setPainted] = useState<Omit<Painted, 'places'>>({ limit: 0, hasNaN: false, state: 'empty' });
   const [error, setError] = useState<string>();
   const [attempt, setAttempt] = useState(0);
   const [selecting, setSelecting] = useState(false);
@@ -81,7 +81,7 @@ export function Heatmap(props: Props) {
       canvas.current!,
       { ...matrixOf(tensor), rowsFirst: tensor.tokenRows },
       {
-        onPainted: (next) => setPainted((old) => (old.limit === next.limit && old.state === next.state ? old : next)),
+        onPainted: (next) => setPainted((old) => (JSON.stringify(old) === JSON.stringify(next) ? old : next)),
         onPoint: (text) => void (readout.current && (readout.current.textContent = text)),
         onError: ({ message }) => setError(message),
         onType: (key) => onType(key),
@@ -152,7 +152,7 @@ export function Heatmap(props: Props) {
     <Chart
       title={tensor.name}
       className="heatmap"
-      patch={patch?.sha256}
+      patch={sides === 'base' ? undefined : patch?.sha256}
       source={`each pixel is the ${scene.panes[0]!.layer.reduce} of the values under it`}
       heading={heading}
     >
@@ -172,6 +172,7 @@ export function Heatmap(props: Props) {
         {painted.limit > 0 && (
           <RampLegend ramp={scene.ramp} low={`≤ −${figure(painted.limit)}`} high={`≥ ${figure(painted.limit)}`} />
         )}
+        {painted.hasNaN && <Swatches entries={[['NaN', NAN_COLOUR]]} />}
         <span className="grow clipped mono" ref={readout} />
         {painted.state !== 'exact' && !error && (
           <span className="row muted">

@@ -2,16 +2,13 @@
 import { useState } from 'react';
 import type { Ranked } from '../../main/patch/readout';
 import type { Side } from '../../main/tensor/comparison';
-import type { Input } from '../host/client';
 import { useCall } from '../host/use-call';
 import { type TensorEntry, useApp } from '../state/app';
 import { Choice } from '../ui/Choice';
 import { figure, showToken } from '../ui/format';
 import { Awaited } from '../ui/states';
 import { BaseTag, PatchTag } from '../ui/tags';
-import { inspect } from './store';
-
-export type Slice = Input<'profile'>;
+import { inspect, type Slice } from './store';
 
 export const SETTLE_MS = 120;
 
@@ -57,8 +54,8 @@ export function Neighbours({ slice, row, tensor }: { slice: Slice; row: number; 
   );
 }
 
-export function Words({ slice }: { slice: Slice }) {
-  const [side, setSide] = useState<Side>('patched');
+export function Words({ slice, shown }: { slice: Slice; shown: Side }) {
+  const [side, setSide] = useState(shown);
   const output = useApp(({ model }) => model!.tensors.findLast(({ tokenRows }) => tokenRows))!;
   const query = useCall('words', { ...slice, side }, { wait: SETTLE_MS });
   return (

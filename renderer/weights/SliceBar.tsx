@@ -1,79 +1,52 @@
 // The selected slice, and what can be done to it. Every change becomes a line of the script.
 import { X } from 'lucide-react';
 import { type FormEvent, useState } from 'react';
-import { formatCount, formatShape, quote } from '../../main/common/text';
+import { plural } from '../../main/common/text';
 import { download } from '../files/download';
 import { call, callForBytes } from '../host/client';
-import { notify, type TensorEntry } from '../state/app';
+import type { TensorEntry } from '../state/app';
 import { useInspected } from '../state/inspected';
 import { addStatement } from '../state/script';
 import { attempt, Button } from '../ui/Button';
-import { type Block, matrixOf, seek, select, selectionOf, shapeOf, sizeOf, useInspector } from './store';
-
-export interface Typing {
-  action: 'Fill' | 'Scale' | 'Type';
-  text: string;
-}
+import { copySlice, pasteSlice, VALUES } from './copy';
+import { type Block, matrixOf, seek, select, selectionOf, shapeOf, typedRange, useInspector } from './store';
+import { assignmentFor, rangeText, type Typing } from './typed';
 
 const HINTS = { Fill: 'One number', Scale: 'A factor', Type: 'A number, or one for each cell' };
+const AXES = ['rows', 'columns'] as const;
 
-function numbersIn(text: string): number[] {
-  return text
-    .replaceAll('−', '-')
-    .split(/[\s,;[\]]+/)
-    .filter(Boolean)
-    .map((word) => {
-      if (Number.isFinite(Number(word))) return Number(word);
-      throw new Error(`Found ${quote(word)}; expected a number such as -0.25.`);
-    });
-}
-
-function statementFor({ action, text }: Typing, code: string, shape: number[]): string {
-  const numbers = numbersIn(text);
-  if (numbers.length === 1) return `${code} ${action === 'Scale' ? '*=' : '='} ${numbers[0]}`;
-  const size = sizeOf(shape);
-  if (action !== 'Type' || numbers.length !== size)
-    throw new Error(
-      `Found ${numbers.length} numbers; expected one${action === 'Type' && size > 1 ? `, or ${formatCount(size)}` : ''}. Use a point for decimals.`,
-    );
-  const nested = (values: number[], [length, ...rest]: number[]): string => {
-    const step = values.length / length!;
-    const parts =
-      rest.length === 0
-        ? values
-        : Array.from({ length: length! }, (_, i) => nested(values.slice(i * step, (i + 1) * step), rest));
-    return `[${parts.join(', ')}]`;
-  };
-  return `${code} = ${nested(numbers, shape)}`;
-}
-
-/** `5`, `2:9`, `:9` or nothing for all, as in a script. */
-function rangeIn(text: string, length: number): [number, number] | undefined {
-  const [, from = '', colon, to = ''] = /^\s*(\d*)\s*(:?)\s*(\d*)\s*$/.exec(text) ?? [text, 'x'];
-  const [start, stop] = [Number(from), to ? Number(to) : colon || !from ? length : Number(from) + 1];
-  return start < stop && stop <= length && (colon || !to) ? [start, stop] : undefined;
-}
-
-function RangeField({ axis, tensor, block }: { axis: keyof Block; tensor: TensorEntry; block: Block | undefined }) {
-  const [typed, setTyped] = useState<string>();
+/** A mistake stays in its field. Anything else is selected, and rewritten as the script will have it. */
+function RangeField({ axis, tensor, isMistake }: { axis: keyof Block; tensor: TensorEntry; isMistake: boolean }) {
+  const { block, typed } = useInspector();
   const size = matrixOf(tensor);
-  const [start, stop] = block?.[axis] ?? [0, size[axis]];
-  const range = typed === undefined ? undefined : rangeIn(typed, size[axis]);
+  const shown = block?.[axis] ?? [0, size[axis]];
+  const setField = (field: { text: string; said?: string } | undefined): void =>
+    useInspector.setState({ typed: { ...typed, [axis]: field } });
   const commit = (): void => {
-    if (range) seek({ rows: [0, size.rows], columns: [0, size.columns], ...block, [axis]: range });
-    setTyped(undefined);
+    const text = typed?.[axis]?.text.trim();
+    if (text === undefined) return;
+    const range = typedRange(tensor, axis, text);
+    if ('mistake' in range) return setField({ text, said: range.mistake });
+    const [[start, stop], written] = [range, text && rangeText(range)];
+    if (rangeText(range) !== rangeText(shown))
+      seek({ rows: [0, size.rows], columns: [0, size.columns], ...block, [axis]: range });
+    if (written === text) return setField({ ...typed![axis], text });
+    const noun = axis.slice(0, -1);
+    const which = stop - start === 1 ? `${noun} ${start}` : `${axis} ${start} to ${stop - 1}`;
+    setField({ text: written, said: `${text} selects ${which}, of ${plural(size[axis], noun)}.` });
   };
   return (
     <input
       className="mono range"
-      aria-label={axis === 'rows' ? 'Selected rows' : 'Selected columns'}
-      title={`An index or start:stop, below ${size[axis]}`}
-      placeholder={axis}
-      aria-invalid={typed !== undefined && !range}
-      value={typed ?? (stop - start === size[axis] ? '' : stop - start === 1 ? start : `${start}:${stop}`)}
-      onChange={(event) => setTyped(event.target.value)}
+      aria-label={`Selected ${axis}`}
+      title={`An index or start:stop, as in NumPy, or first-last. There are ${size[axis]}.`}
+      placeholder={`all ${axis}`}
+      spellCheck={false}
+      aria-invalid={isMistake}
+      value={typed?.[axis]?.text ?? (shown[1] - shown[0] === size[axis] ? '' : rangeText(shown))}
+      onChange={({ target }) => setField({ text: target.value })}
       onBlur={commit}
-      onKeyDown={({ key }) => key === 'Enter' && commit()}
+      onKeyDown={({ key }) => (key === 'Enter' ? commit() : key === 'Escape' && setField(undefined))}
     />
   );
 }
@@ -86,12 +59,17 @@ interface Props {
 }
 
 export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
-  const { block, sides, copied } = useInspector();
-  const isWritable = useInspected().isEditable && tensor.writable;
+  const { block, typed, sides, copied } = useInspector();
+  const [refused, setRefused] = useState<{ typing: Typing; why: string }>();
+  const isMistake = (axis: keyof Block): boolean =>
+    typed?.[axis] !== undefined && 'mistake' in typedRange(tensor, axis, typed[axis].text);
+  // While a field shows a mistake, nothing may act on the selection that was there before it.
+  const isUnclear = AXES.some(isMistake);
+  const isWritable = useInspected().isEditable && tensor.writable && !isUnclear;
+  const why = refused?.typing === typing ? refused?.why : undefined;
   const slice = { tensor: tensor.name, selection: selectionOf(tensor, block), patch };
   const shape = shapeOf(tensor, block);
   const side = sides === 'both' ? 'patched' : sides;
-  const code = (): Promise<string> => call('sliceCode', slice);
 
   const close = (): void => {
     setTyping(undefined);
@@ -99,23 +77,15 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
   };
   const write = (event: FormEvent): void => {
     event.preventDefault();
-    attempt(async () => {
-      addStatement(statementFor(typing!, await code(), shape));
-      close();
-    });
-  };
-  const copy = async (): Promise<void> => {
-    const text = await code();
-    useInspector.setState({ copied: { code: text, shape } });
-    await navigator.clipboard?.writeText(text).catch(() => undefined);
-    notify(`Copied ${text}. Select a slice of the same shape, and paste.`);
-  };
-  const paste = async (): Promise<void> => {
-    if (formatShape(copied!.shape) !== formatShape(shape))
-      throw new Error(
-        `${copied!.code} has the shape ${formatShape(copied!.shape)}; the selection has ${formatShape(shape)}. Select a slice of the same shape.`,
-      );
-    addStatement(`${await code()} = ${copied!.code}`);
+    let assignment: string;
+    try {
+      assignment = assignmentFor(typing!, shape);
+    } catch (error) {
+      return setRefused({ typing: typing!, why: (error as Error).message });
+    }
+    // At once, so that a second Enter finds no form.
+    close();
+    attempt(async () => addStatement(`${await call('sliceCode', slice)} ${assignment}`));
   };
   const save = async (format: 'npy' | 'csv'): Promise<void> => {
     const bytes = await callForBytes('exportSlice', { ...slice, side, format });
@@ -128,9 +98,23 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
 
   return (
     <div className="bar wrap slice-bar" role="group" aria-label="Slice">
-      {tensor.shape.length > 1 && <RangeField axis="rows" tensor={tensor} block={block} />}
-      <RangeField axis="columns" tensor={tensor} block={block} />
-      <Button icon={X} label="Clear the selection" disabled={!block} onClick={() => select(undefined)} />
+      {AXES.map(
+        (axis) =>
+          typed?.[axis]?.said && (
+            <p key={axis} className={isMistake(axis) ? 'bad' : 'muted'} role={isMistake(axis) ? 'alert' : 'status'}>
+              {typed[axis].said}
+            </p>
+          ),
+      )}
+      {why && (
+        <p className="bad" role="alert">
+          {why}
+        </p>
+      )}
+      {AXES.slice(tensor.shape.length > 1 ? 0 : 1).map((axis) => (
+        <RangeField key={axis} axis={axis} tensor={tensor} isMistake={isMistake(axis)} />
+      ))}
+      <Button icon={X} label="Clear the selection" disabled={!block && !typed} onClick={() => select(undefined)} />
       {typing ? (
         <form className="row grow" onSubmit={write} onKeyDown={({ key }) => key === 'Escape' && close()}>
           <input
@@ -138,10 +122,11 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
             className="grow mono"
             aria-label={`${typing.action}: ${HINTS[typing.action].toLowerCase()}`}
             placeholder={HINTS[typing.action]}
+            aria-invalid={why !== undefined}
             value={typing.text}
             onChange={(event) => setTyping({ ...typing, text: event.target.value })}
           />
-          <Button type="submit" look="primary" disabled={!typing.text.trim()}>
+          <Button type="submit" look="primary" disabled={!typing.text.trim() || !isWritable}>
             Add line
           </Button>
           <Button look="quiet" onClick={close}>
@@ -156,14 +141,19 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
                 {action}
               </Button>
             ))}
-            <Button look="quiet" onClick={copy}>
+            <Button
+              look="quiet"
+              disabled={isUnclear}
+              title={`Copy ${VALUES[side]}`}
+              onClick={() => copySlice(slice, side, shape)}
+            >
               Copy
             </Button>
             <Button
               look="quiet"
               disabled={!copied || !isWritable}
-              title={copied && `Paste ${copied.code}`}
-              onClick={paste}
+              title={copied && `Paste ${VALUES[copied.side]} of ${copied.code}`}
+              onClick={() => pasteSlice(slice, shape, copied!)}
             >
               Paste
             </Button>
@@ -174,7 +164,8 @@ export function SliceBar({ tensor, patch, typing, setTyping }: Props) {
                 key={format}
                 look="quiet"
                 aria-label={`Export as .${format}`}
-                title={`Export the ${side} values`}
+                disabled={isUnclear}
+                title={`Export ${VALUES[side]}`}
                 onClick={() => save(format)}
               >
                 .{format}

@@ -9,13 +9,14 @@ import { useCall } from '../host/use-call';
 import { figure } from '../ui/format';
 import { Awaited } from '../ui/states';
 import { PatchTag } from '../ui/tags';
-import { SETTLE_MS, type Slice } from './Readouts';
-import { useInspector } from './store';
+import { SETTLE_MS } from './Readouts';
+import { type Slice, useInspector } from './store';
 
 type Profile = Result<'profile'>;
 
 const SIDES: Side[] = ['base', 'patched', 'difference'];
 const MEASURES = { mean: 'Mean', std: 'Std', min: 'Min', max: 'Max', l2: 'Norm' } as const;
+const NOT_FINITE = { nan: 'NaN', positive: '+Infinity', negative: '−Infinity' } as const;
 const FRAME = { height: 96, marginTop: 8, marginBottom: 20, marginLeft: 38, marginRight: 12 };
 
 const colourOf = (side: Side): string => `var(--${side === 'base' ? 'base' : 'patched'}-mark)`;
@@ -71,22 +72,25 @@ function norms(profile: Profile, sides: Side[], axis: 'rowNorms' | 'columnNorms'
 function Figures({ profile, slice }: { profile: Profile; slice: Slice }) {
   const shown = useInspector((state) => state.sides);
   const charts = useMemo(() => {
-    const sides: Side[] = shown !== 'both' ? [shown] : profile.difference.l2 > 0 ? ['base', 'patched'] : ['base'];
+    const sides: Side[] = shown !== 'both' ? [shown] : profile.isEdited ? ['base', 'patched'] : ['base'];
     const { rowNorms, columnNorms } = profile.base;
     const isMatrix = rowNorms.length > 1 && columnNorms.length > 1;
     const all = [
-      profile.base.count > 1 && { title: 'Histogram', options: histogram(profile, sides) },
+      profile.size > 1 && { title: 'Histogram', options: histogram(profile, sides) },
       isMatrix && { title: 'Row norms', options: norms(profile, sides, 'rowNorms') },
       isMatrix && { title: 'Column norms', options: norms(profile, sides, 'columnNorms') },
     ];
     return all.flatMap((chart) => (chart ? [{ ...chart, sides }] : []));
   }, [profile, shown]);
+  const odd = (Object.keys(NOT_FINITE) as (keyof typeof NOT_FINITE)[]).filter((kind) =>
+    SIDES.some((side) => profile[side].notFinite[kind] > 0),
+  );
   return (
     <>
       <section aria-label="Statistics">
         <div className="row spread">
           <h3>
-            Statistics <span className="muted">of {formatCount(profile.base.count)}</span>
+            Statistics <span className="muted">of {formatCount(profile.size)}</span>
           </h3>
           <PatchTag hash={slice.patch ?? undefined} label="Patch" />
         </div>
@@ -107,20 +111,31 @@ function Figures({ profile, slice }: { profile: Profile; slice: Slice }) {
                 <th scope="row">{MEASURES[measure]}</th>
                 {SIDES.map((side) => (
                   <td key={side} className="figure">
-                    {figure(profile[side][measure])}
+                    {profile[side].count > 0 ? figure(profile[side][measure]) : '–'}
+                  </td>
+                ))}
+              </tr>
+            ))}
+            {odd.map((kind) => (
+              <tr key={kind} className="bad">
+                <th scope="row">{NOT_FINITE[kind]}</th>
+                {SIDES.map((side) => (
+                  <td key={side} className="figure">
+                    {formatCount(profile[side].notFinite[kind])}
                   </td>
                 ))}
               </tr>
             ))}
           </tbody>
         </table>
+        {odd.length > 0 && <small className="muted">The other figures and the plots are of the finite values.</small>}
       </section>
       {charts.map(({ title, options, sides }) => (
         <Chart
           key={title}
           title={title}
-          patch={slice.patch}
-          source={slice.tensor + (slice.selection ? JSON.stringify(slice.selection) : '')}
+          patch={shown === 'base' ? undefined : slice.patch}
+          source={`${slice.tensor}${slice.selection ? JSON.stringify(slice.selection) : ''}${odd.length > 0 ? ' · finite values only' : ''}`}
         >
           <PlotArea label={`${title}: ${sides.join(' and ')}`} options={options} />
           <Swatches entries={sides.map((side) => [side, colourOf(side)])} />

@@ -9,10 +9,11 @@ import { later } from '../ui/later';
 import { Loading } from '../ui/states';
 import { Heatmap } from './Heatmap';
 import { Neighbours, Words } from './Readouts';
-import { SliceBar, type Typing } from './SliceBar';
+import { SliceBar } from './SliceBar';
 import { matrixOf, seek, selectionOf, shapeOf, useInspector } from './store';
 import { TensorTree } from './TensorTree';
 import { TokenSearch } from './TokenSearch';
+import type { Typing } from './typed';
 import './weights.css';
 
 // The plotting library must not hold up the first picture.
@@ -49,6 +50,7 @@ function Picture({ tensor, patch }: Props) {
         {shape.length > 1 && edited.length > 0 && (
           <Button
             look="quiet"
+            repeats
             onClick={() => seekRow(edited.find((row) => row > (block?.rows[0] ?? -1)) ?? edited[0]!)}
           >
             Next edit
@@ -68,6 +70,7 @@ function Picture({ tensor, patch }: Props) {
 
 function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
   const block = useInspector((state) => state.block);
+  const sides = useInspector((state) => state.sides);
   const slice = { tensor: tensor.name, selection: selectionOf(tensor, block), patch: patch?.sha256 ?? null };
   const shape = shapeOf(tensor, block);
   const row = slice.selection?.[0];
@@ -76,7 +79,9 @@ function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
   return (
     <div className="scroll details" tabIndex={0} role="group" aria-label="Details">
       {tensor.tokenRows && typeof row === 'number' && <Neighbours slice={slice} row={row} tensor={tensor} />}
-      {shape.length === 1 && shape[0] === hidden && <Words slice={slice} />}
+      {shape.length === 1 && shape[0] === hidden && (
+        <Words key={sides} slice={slice} shown={sides === 'both' ? 'patched' : sides} />
+      )}
 
       <Statistics slice={slice} />
     </div>

@@ -7,7 +7,7 @@ import { type Block, select } from './store';
 import { placesInView, TILE, tileAt, TileLoader } from './tiles';
 
 export interface HeatmapEvents {
-  onPainted(painted: Pick<Painted, 'limit' | 'state'>): void;
+  onPainted(painted: Omit<Painted, 'places'>): void;
   onPoint(text: string): void;
   onError(error: Error): void;
   /** A digit was typed while a slice was selected. */
@@ -33,6 +33,8 @@ export class HeatmapControl {
   private scene: Scene | undefined;
   private limit = 0;
   private frameRequest = 0;
+  /** What the last press selects, unless it became a drag. */
+  private pressed: Block | undefined;
   private readonly loader: TileLoader;
   private readonly listeners = new AbortController();
 
@@ -48,6 +50,8 @@ export class HeatmapControl {
     canvas.addEventListener('pointerdown', (event) => this.onPointerDown(event), options);
     canvas.addEventListener('pointermove', (event) => event.buttons === 0 && this.describe(event), options);
     canvas.addEventListener('pointerleave', () => events.onPoint(''), options);
+    // Not on release, since only a click tells whether it is the rest of a double click that began on a menu above.
+    canvas.addEventListener('click', () => this.pressed && select(this.pressed), options);
     canvas.addEventListener('dblclick', (event) => this.zoomAt(ZOOM_STEP ** 2, event), options);
     canvas.addEventListener('keydown', (event) => this.onKey(event), options);
   }
@@ -91,12 +95,12 @@ export class HeatmapControl {
     if (!this.scene) return;
     const context = this.canvas.getContext('2d', { alpha: false })!;
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    const { places, limit, state } = paint(context, this.camera, this.scene, this.limit);
+    const { places, limit, hasNaN, state } = paint(context, this.camera, this.scene, this.limit);
     this.limit = limit;
     this.loader.want(places);
     const { rows, columns } = this.camera.visible;
     Object.assign(this.canvas.dataset, { state, rows: rows.join(':'), columns: columns.join(':') });
-    this.events.onPainted({ limit, state });
+    this.events.onPainted({ limit, hasNaN, state });
   }
 
   private paneAt({ clientX }: MouseEvent): number {
@@ -165,7 +169,7 @@ export class HeatmapControl {
       if (selects) select(blockTo(this.cellAt(event, pane)));
       else this.move((camera) => camera.pan(right, below));
     });
-    on('pointerup', () => travelled < CLICK_SLOP && select(blockTo(start)));
+    on('pointerup', () => (this.pressed = travelled < CLICK_SLOP ? blockTo(start) : undefined));
     on('lostpointercapture', () => drag.abort());
   }
 

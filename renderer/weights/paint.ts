@@ -24,6 +24,7 @@ export interface Painted {
   places: Place[];
   /** The size at which the colours run out. */
   limit: number;
+  hasNaN: boolean;
   state: 'empty' | 'sketch' | 'exact';
 }
 
@@ -204,10 +205,12 @@ export function paint(context: Context, camera: Camera, scene: Scene, previousLi
     context.restore();
   });
 
-  if (overviews.length < outlines.length) return { places: outlines, limit: previousLimit, state: 'empty' };
+  const hasNaN = [...tiles.flat(), ...overviews].some((tile) => tile.hasNaN);
+  if (overviews.length < outlines.length) return { places: outlines, limit: previousLimit, hasNaN, state: 'empty' };
   return {
     places: places.flat(),
     limit,
+    hasNaN,
     state: complete && !tiles.flat().some(({ sampled }) => sampled) ? 'exact' : 'sketch',
   };
 }

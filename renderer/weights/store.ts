@@ -1,11 +1,27 @@
 import { create } from 'zustand';
+import { formatShape } from '../../main/common/text';
 import type { Selection } from '../../main/patch/selection';
 import type { Block, Side } from '../../main/tensor/comparison';
+import type { Input } from '../host/client';
 import { type TensorEntry, useApp, watch } from '../state/app';
 import { editedModel, useCircuit } from '../state/circuit';
 import { showInspector } from '../state/inspected';
+import { rangeIn, rangeText, type Range } from './typed';
 
 export type { Block };
+
+export type Slice = Input<'profile'>;
+
+export interface Copied {
+  slice: Slice;
+  side: Side;
+  shape: number[];
+  /** As the script names it. */
+  code: string;
+  /** What the patch had done to the slice, as `sliceEdits` gives it, and the length of the script that had done it. */
+  edits: string | null;
+  applied: number;
+}
 
 interface Inspector {
   /** Without one, the first. */
@@ -13,12 +29,13 @@ interface Inspector {
   sides: 'both' | Side;
   reduce: 'mean' | 'peak';
   block?: Block;
+  /** The text in the range fields, until something else sets the selection. `said` is shown above them. */
+  typed?: Partial<Record<keyof Block, { text: string; said?: string }>>;
   /** Set to bring a block into view. */
   sought?: Block;
   /** The last tensor that got its first picture. Slower work waits for it. */
   pictured?: string;
-  /** A slice that was copied, as the script names it. */
-  copied?: { code: string; shape: number[] };
+  copied?: Copied;
 }
 
 export const useInspector = create<Inspector>(() => ({ sides: 'both', reduce: 'mean' }));
@@ -26,7 +43,14 @@ export const useInspector = create<Inspector>(() => ({ sides: 'both', reduce: 'm
 watch(
   [useApp, useCircuit],
   () => editedModel()?.revision,
-  () => useInspector.setState({ tensor: undefined, block: undefined, sought: undefined, copied: undefined }),
+  () =>
+    useInspector.setState({
+      tensor: undefined,
+      block: undefined,
+      typed: undefined,
+      sought: undefined,
+      copied: undefined,
+    }),
 );
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, length) => size * length, 1);
@@ -75,16 +99,29 @@ function asSlice(block: Block): Block {
   return shape.length > 2 ? { ...block, rows: sliceAround(shape, block.rows).rows } : block;
 }
 
-export const select = (block: Block | undefined): void => useInspector.setState({ block: block && asSlice(block) });
+export const select = (block: Block | undefined): void =>
+  useInspector.setState({ block: block && asSlice(block), typed: undefined });
 
-export const seek = (block: Block): void => useInspector.setState({ block: asSlice(block), sought: block });
+export const seek = (block: Block): void =>
+  useInspector.setState({ block: asSlice(block), typed: undefined, sought: block });
+
+/** What a range field's text selects. Unlike a drag, it never grows to a slice. */
+export function typedRange(tensor: TensorEntry, axis: keyof Block, text: string): Range | { mistake: string } {
+  const range = rangeIn(text, matrixOf(tensor)[axis], axis === 'rows' ? 'row' : 'column');
+  if ('mistake' in range || axis === 'columns') return range;
+  const around = rangeText(sliceAround(tensor.shape, range).rows);
+  if (around === rangeText(range)) return range;
+  return {
+    mistake: `The rows ${rangeText(range)} are no slice of ${formatShape(tensor.shape)}. The smallest slice that holds them is ${around}.`,
+  };
+}
 
 /** Turns the inspector to a tensor, perhaps at a slice of a matrix. */
 export function focusOn(tensor: string, selection?: Selection): void {
   const [rows, columns] =
     selection?.map((entry): [number, number] => (typeof entry === 'number' ? [entry, entry + 1] : entry)) ?? [];
   const block = rows && columns && { rows, columns };
-  useInspector.setState({ tensor, block, sought: block });
+  useInspector.setState({ tensor, block, typed: undefined, sought: block });
 }
 
 export function inspect(tensor: string, selection?: Selection): void {

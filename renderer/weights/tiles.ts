@@ -39,6 +39,7 @@ export interface Tile extends Place {
   sampled: boolean;
   /** The size of all but its most extreme values. */
   spread: number;
+  hasNaN: boolean;
   picture?: { canvas: OffscreenCanvas; limit: number; ramp: Ramp };
 }
 
@@ -100,11 +101,13 @@ export function standIns(layer: Layer): Tile[] {
   return tiles.toSorted((a, b) => b.rowStep * b.columnStep - a.rowStep * a.columnStep);
 }
 
+/** An infinity takes the colour at its end of the scale, and has no say in where that is. */
 function spreadOf(values: Float32Array, side: Side): number {
-  if (side === 'difference') return values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const sizeOf = (value: number): number => (Number.isFinite(value) ? Math.abs(value) : 0);
+  if (side === 'difference') return values.reduce((most, value) => Math.max(most, sizeOf(value)), 0);
   const stride = 1 + 2 * Math.floor(values.length / 4096);
   const sample = Float32Array.from({ length: Math.ceil(values.length / stride) }, (_, i) =>
-    Math.abs(values[i * stride]!),
+    sizeOf(values[i * stride]!),
   ).sort();
   return sample[Math.floor(0.98 * (sample.length - 1))]! || sample.at(-1)!;
 }
@@ -173,7 +176,7 @@ export class TileLoader {
       const tile = { side, row, column, rowStep, columnStep, size: TILE, reduce, sampled };
       const values = new Float32Array(await callForBytes('tile', { tensor, patch, tile }, controller.signal));
       drop(key);
-      cache.set(key, { ...place, values, sampled, spread: spreadOf(values, side) });
+      cache.set(key, { ...place, values, sampled, spread: spreadOf(values, side), hasNaN: values.includes(NaN) });
       for (const old of cache.keys()) if (cache.size > Math.max(MAX_TILES, 2 * this.wanted.length)) drop(old);
       if (this.inFlight.get(key) === controller) this.inFlight.delete(key);
       this.want(this.wanted);

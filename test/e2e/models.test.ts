@@ -88,6 +88,8 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     }
     await app.role('textbox', 'Selected rows').fill('41:50');
     await app.page.keyboard.press('Enter');
+    await app.see('The smallest slice that holds them is 40:56.');
+    await app.role('textbox', 'Selected rows').fill('40:56');
     await app.press('Copy');
     await app.see('layers[0].conv[1, 1:3]');
     expect([

@@ -41,10 +41,11 @@ const MUTED_STATEMENT = /(?:^|pass {2})# muted: (.*(?:\n# {4}\.\.\. .*)*)/gm;
 export const applyEdit = (script: string, { from, to, text }: TextEdit): string =>
   script.slice(0, from) + text + script.slice(to);
 
+/** Fifteen digits keep any number that is typed, and drop the noise of a slider's arithmetic. */
 export const setFactor = ({ from, to, before, after }: Factor, value: number): TextEdit => ({
   from,
   to,
-  text: before + String(Number(value.toPrecision(6))) + after,
+  text: before + (Math.abs(value) < 1e15 ? Number(value.toPrecision(15)) : value.toExponential()) + after,
 });
 
 function literalOf(expr: Expr): Factor | undefined {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { csvLine } from '../../common/csv';
 import { UserError } from '../../common/errors';
@@ -7,19 +8,21 @@ import { hasTokenRows } from '../../patch/describe';
 import { nearestRows, promotedTokens } from '../../patch/readout';
 import { floatText, Printer } from '../../patch/script/print';
 import { resolveSelection, selectionSchema } from '../../patch/selection';
-import { added } from '../../patch/expression';
-import { rowOf, sizeOf } from '../../tensor/array';
+import { forEachChange } from '../../patch/changes';
+import { allFinite, asMatrix, rowOf, sizeOf, toNested } from '../../tensor/array';
 import { type Block, indicesOf, type Side, SIDES } from '../../tensor/comparison';
 import { bytesOf } from '../../tensor/dtype';
 import { serializeNpy } from '../../tensor/npy';
 import { histogramOf, peaksOf } from '../../tensor/profile';
-import { Weights } from '../../tensor/weights';
+import { subtractFrom } from '../../tensor/summary';
+import { type TensorInfo, Weights } from '../../tensor/weights';
 import type { Host } from '../host';
 import { endpoint, patchHash } from './endpoint';
 
 const BINS = 64;
 const NORM_POINTS = 256;
 const LISTED_TOKENS = 10;
+const MAX_COPIED_AS_TEXT = 20_000;
 const MAX_EXPORT = { npy: 150e6, csv: 5e6 };
 
 const index = z.int().nonnegative();
@@ -45,9 +48,42 @@ async function find(host: Host, input: z.output<typeof slice>) {
   };
   const read = (which: Side): Float32Array =>
     which === 'difference'
-      ? added(read('patched'), read('base'), -1)
+      ? subtractFrom(read('patched'), read('base'))
       : (which === 'base' ? base : patched).read(tensor, region);
   return { model: loaded.model, inspector: loaded.inspector, base, patched, tensor, shape, block, read };
+}
+
+type Found = Awaited<ReturnType<typeof find>>;
+
+/** Equal for two patches that give a slice equal values, and null for the base's values. */
+function editsTo({ patched, tensor, block: { rows, columns } }: Found): string | null {
+  const hash = createHash('sha256');
+  // [row, column, value] for each change, hashed a batch at a time.
+  const batch = new Float64Array(3 * 4096);
+  let used = 0;
+  forEachChange(patched, tensor, (row, column, _, after) => {
+    if (row < rows[0] || row >= rows[1] || column < columns[0] || column >= columns[1]) return;
+    if (used === batch.length) hash.update(batch);
+    used %= batch.length;
+    batch[used++] = row;
+    batch[used++] = column;
+    batch[used++] = after + 0;
+  });
+  return used === 0 ? null : hash.update(batch.subarray(0, used)).digest('hex');
+}
+
+/** One such value spoils the order of every token. */
+async function refuseNotFinite({ inspector, patched }: Found, tensor: TensorInfo, signal: AbortSignal): Promise<void> {
+  const { rows, width } = asMatrix(tensor.shape);
+  const { summary } = await inspector.profile(
+    patched,
+    tensor,
+    'base',
+    { rows: [0, rows], columns: [0, width] },
+    signal,
+  );
+  if (summary.count < rows * width)
+    throw new UserError(`Tokens can't be ranked, since ${tensor.name} has NaN or infinite values in the checkpoint.`);
 }
 
 export const weightsApi = {
@@ -56,8 +92,22 @@ export const weightsApi = {
     new Printer((await holderOf(host, input.patch)).model).target(input.tensor, input.selection),
   ),
 
+  sliceEdits: endpoint(slice, async (input, { host }) => editsTo(await find(host, input))),
+
+  /** `text` is for the clipboard: the slice's name where that means the values on show, or else those values. */
+  copySlice: endpoint(slice.extend({ side }), async (input, { host }) => {
+    const found = await find(host, input);
+    const { model, shape, read } = found;
+    const [code, edits] = [new Printer(model).target(input.tensor, input.selection), editsTo(found)];
+    if (input.side === 'patched' || (input.side === 'base' && edits === null)) return { code, edits, text: code };
+    const print = (item: unknown): string =>
+      Array.isArray(item) ? `[${item.map(print).join(', ')}]` : floatText(item as number);
+    const text = sizeOf(shape) > MAX_COPIED_AS_TEXT ? '' : print(toNested({ shape, data: read(input.side) }));
+    return { code, edits, text };
+  }),
+
   profile: endpoint(slice, async (input, { host, signal }) => {
-    const { inspector, patched: weights, tensor, block } = await find(host, input);
+    const { inspector, patched: weights, tensor, shape, block } = await find(host, input);
     const base = await inspector.profile(weights, tensor, 'base', block, signal);
     const patched = await inspector.profile(weights, tensor, 'patched', block, signal);
     const difference = await inspector.profile(weights, tensor, 'difference', block, signal);
@@ -67,7 +117,12 @@ export const weightsApi = {
     };
     const describe = (profile: typeof base, { low, high }: typeof shared) => ({
       ...profile.summary,
-      histogram: { low, high, counts: histogramOf(profile, low, high, BINS) },
+      notFinite: profile.notFinite,
+      // With no finite value, there are no ends.
+      histogram: {
+        ...(low <= high ? { low, high } : { low: 0, high: 0 }),
+        counts: histogramOf(profile, low, high, BINS),
+      },
       rowNorms: peaksOf(profile.rowNorms, NORM_POINTS).map((point) => ({
         ...point,
         index: point.index + block.rows[0],
@@ -79,6 +134,8 @@ export const weightsApi = {
     });
     const { min: low, max: high } = difference.summary;
     return {
+      size: sizeOf(shape),
+      isEdited: difference.summary.l2 > 0 || difference.summary.count < sizeOf(shape),
       base: describe(base, shared),
       patched: describe(patched, shared),
       difference: describe(difference, { low, high }),
@@ -86,9 +143,11 @@ export const weightsApi = {
   }),
 
   neighbours: endpoint(slice.extend({ row: index }), async (input, { host, signal }) => {
-    const { base, patched, tensor } = await find(host, input);
+    const found = await find(host, input);
+    const { base, patched, tensor } = found;
     if (tensor.shape.length !== 2 || input.row >= tensor.shape[0]!)
       throw new UserError(`Found the row ${input.row} of ${formatShape(tensor.shape)}; expected a row of a matrix.`);
+    await refuseNotFinite(found, tensor, signal);
     const before = await nearestRows(base, tensor, input.row, LISTED_TOKENS, signal);
     const edited = patched.touched.includes(tensor);
     return {
@@ -98,9 +157,15 @@ export const weightsApi = {
   }),
 
   words: endpoint(slice.extend({ side }), async (input, { host, signal }) => {
-    const { model, base, patched, shape, read } = await find(host, input);
+    const found = await find(host, input);
+    const { model, base, patched, shape, read } = found;
     if (shape.length !== 1) throw new UserError(`Found a slice of ${formatShape(shape)}; select one row or column.`);
-    return promotedTokens(model, input.side === 'base' ? base : patched, read(input.side), LISTED_TOKENS, signal);
+    const [vector, { architecture, obstacle }] = [read(input.side), model.checkpoint];
+    if (!allFinite(vector))
+      throw new UserError("This vector has NaN or infinite values, so it can't be read as words.");
+    for (const name of obstacle ? [] : [architecture.finalGain, architecture.output])
+      await refuseNotFinite(found, base.tensor(name), signal);
+    return promotedTokens(model, input.side === 'base' ? base : patched, vector, LISTED_TOKENS, signal);
   }),
 };
 
