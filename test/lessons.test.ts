@@ -47,6 +47,9 @@ describe('on a language model', async () => {
     const played = await playLesson(lesson, stage);
     expect(played.flatMap(({ mistake }) => mistake ?? [])).toEqual([]);
     expect(played.filter(({ changed }, i) => lesson.steps[i].kind === 'apply' && changed === 0)).toEqual([]);
+    expect(new Set(played.map(({ folds }) => folds.after))).toEqual(
+      new Set([WITH_DEFAULT_MODEL ? undefined : 'What the lesson says of SmolLM2-360M-Instruct']),
+    );
     expect(WITH_DEFAULT_MODEL ? failures(lesson, played) : []).toEqual([]);
   });
 
@@ -86,6 +89,38 @@ test.each([
   ['x'.repeat(200_001), /limit is 200,000/],
 ])("an author's mistake is named: %#", (source, message) => expect(() => parseLesson(source, 'a.md')).toThrow(message));
 
+test("a lesson's words stand only beside results that bear them out", async () => {
+  const lesson = Object.fromEntries(lessons)['build-xor'];
+  const stage = await circuitStage(lesson, workspace);
+  const at = (index, typed) => playStep(lesson, stage, index, typed);
+  const OWN = { hasStrayed: false, folds: { text: undefined, after: undefined } };
+  const FOLDED = 'What the lesson says of its own edits';
+  // The same patch in other words, and another answer to an exercise.
+  expect(await at(2, { 1: 'out[1, 0] = 1\nw0[0] += 1' })).toMatchObject({ ...OWN, options: [false, true] });
+  expect(await at(3, { 3: 'w0[1] = 1\nb0[1] = -1\nout[1, 1] = -3' })).toMatchObject({ ...OWN, holds: true });
+  // The checks hold, but by other weights, by other values in the drawing, or with another answer where there is no check.
+  for (const script of [
+    'w0[1] = 1\nout[1, 1] = 1',
+    'w0[0] = 2\nout[1, 0] = 1',
+    'w0[:] = 1\nb0[1] = -1\nout[1] = [1, -2]',
+  ])
+    expect(await at(1, { 1: script })).toMatchObject({ holds: true, hasStrayed: true, folds: { after: FOLDED } });
+  expect(await at(2, { 1: '' })).toMatchObject({ options: [], folds: { after: FOLDED } });
+  expect((await at(4, { 1: 'bias[1] = 1' })).folds.text).toBe(FOLDED);
+  expect(await at(4, { 3: 'bias[1] = 1' })).toMatchObject(OWN);
+});
+
+test('an exported step whose checks fail has no conclusion, and its text is folded', async () => {
+  const lesson = parseLesson(
+    `${HEAD}## Read\nIt gives 1.${block('ask', '01 | equals | 1')}\n---\n\nSo it works.`,
+    'a.md',
+  );
+  const stage = await circuitStage(lesson, workspace);
+  const page = lessonPage(lesson, await playLesson(lesson, stage), stage.model.identity);
+  expect(page).toContain('<summary>What the lesson expected</summary><p>It gives 1.');
+  expect(page).not.toContain('So it works');
+});
+
 test("a learner's mistake is shown at its own line, and the engine decides a prediction", async () => {
   const lesson = parseLesson(
     `${HEAD}## Apply: one${block('python', 'x = 1\nout[1] = x')}## Apply${block('python', 'y = 2')}## Predict${block('ask', '11')}${block('options', 'a | equals | 0\nb | equals | 1')}`,
@@ -95,7 +130,8 @@ test("a learner's mistake is shown at its own line, and the engine decides a pre
   const at = (...args) => playStep(lesson, stage, ...args);
   expect((await at(1, { 1: 'print(x)\nw9[0] = 1' })).mistake).toMatch(/^Line 2: /);
   expect((await at(2, { 0: 'x = (' })).mistake).toMatch(/^In the step "one", line 1/);
-  expect([(await at(2)).options, (await at(2, { 0: '' })).options]).toEqual([
+  const unedited = { ...lesson, steps: lesson.steps.slice(2) };
+  expect([(await at(2)).options, (await playStep(unedited, stage, 0)).options]).toEqual([
     [false, true],
     [true, false],
   ]);

@@ -20,6 +20,9 @@ circle { fill: light-dark(#fff, #171b22); stroke: var(--muted) } circle.wins { s
 const prose = (parts: readonly Prose[]): Markup =>
   markup`${parts.map((part) => (typeof part === 'string' ? part : markup`<${part.tag}>${prose(part.children)}</${part.tag}>`))}`;
 
+const folded = (parts: readonly Prose[], heading: string | undefined): Markup =>
+  heading && parts.length > 0 ? markup`<details><summary>${heading}</summary>${prose(parts)}</details>` : prose(parts);
+
 function picture({ columns, nodes, edges, tallest }: Drawing, input: string): Markup {
   const [isRoomy, width] = [tallest <= 6, 200 * columns.length - 60];
   const [height, radius] = isRoomy ? [30 + 80 * tallest, 19] : [30 + 14 * tallest, 5];
@@ -63,7 +66,7 @@ function results({ kind }: Step, { rows, changed, printed, mistake }: Played): M
 
 function section(step: Step, played: Played, i: number): Markup {
   const { kind, title, text, after, script, solution, options, asks } = step;
-  const outcome = markup`${results(step, played)}${prose(after)}`;
+  const outcome = markup`${results(step, played)}${played.holds && folded(after, played.folds.after)}`;
   const right = options.filter((_, at) => played.options[at]).map(({ label }) => label);
   const body =
     kind === 'predict'
@@ -71,7 +74,7 @@ function section(step: Step, played: Played, i: number): Markup {
       : solution === undefined
         ? outcome
         : markup`<details><summary>Show a solution, and what it did</summary><pre>${solution}</pre>${outcome}</details>`;
-  return markup`<section><h2><small>${i + 1} · ${kind}</small> ${title}</h2>${prose(text)}${script !== '' && markup`<pre>${script.trimEnd()}</pre>`}${body}</section>\n`;
+  return markup`<section><h2><small>${i + 1} · ${kind}</small> ${title}</h2>${folded(text, played.folds.text)}${script !== '' && markup`<pre>${script.trimEnd()}</pre>`}${body}</section>\n`;
 }
 
 export function lessonPage(

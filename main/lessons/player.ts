@@ -15,7 +15,8 @@ import { blank } from '../suites/wspbench/generate/draft';
 import { circuitShapes, forward } from '../suites/wspbench/networks';
 import { modelOfNetwork, tensorsOf } from '../suites/wspbench/scripted';
 import type { Workspace } from '../workspace/workspace';
-import type { Expectation, Lesson } from './lesson';
+import { claimedIn, foldsOf, placesOf } from './claims';
+import type { Expectation, Lesson, Step } from './lesson';
 import { auditRows, suiteRows } from './measures';
 
 const KIND = 'boolean_relu';
@@ -44,10 +45,14 @@ export interface Played {
     drawing?: Drawing;
     isMeasure?: boolean;
   }[];
-  /** Whether each option came true. */
+  /** Whether each option came true. None is marked once the learner has strayed, since they describe the lesson's edits. */
   options: boolean[];
   /** Every check holds, and for a prediction exactly one option. */
   holds: boolean;
+  /** The learner's edits change other weights than the lesson's, or give other results. */
+  hasStrayed: boolean;
+  /** A heading for the step's text, and for its conclusion, if these results don't bear it out. It is folded under that. */
+  folds: { text?: string; after?: string };
 }
 
 /** A lesson's own network. Nothing ever runs on its target. */
@@ -124,16 +129,8 @@ async function answersOf(
   });
 }
 
-/** `typed` has the learner's scripts, by step. */
-export async function playStep(
-  lesson: Lesson,
-  stage: Stage,
-  index: number,
-  typed: Record<number, string> = {},
-  work: Work = {},
-): Promise<Played> {
-  const step = lesson.steps[index];
-  if (!step) throw new UserError(`The lesson has no step ${index + 1} now. Open it again.`);
+/** Runs the scripts that are in force at a step. */
+async function edit(lesson: Lesson, stage: Stage, index: number, typed: Record<number, string>, work: Work) {
   const scripts = scriptsAt(lesson, index, typed);
   const script = scripts.map((one) => one.script).join('');
   /** A line of the whole script, as a step and its own line. */
@@ -155,21 +152,16 @@ export async function playStep(
     if (!(error instanceof ScriptError)) throw error;
     const { at, line } = placeOf(error.diagnostic.line);
     const where = at === index ? 'Line' : `In the step ${quote(lesson.steps[at]!.title)}, line`;
-    return {
-      script,
-      changed: 0,
-      mistake: `${where} ${line}: ${error.diagnostic.message}`,
-      printed,
-      rows: [],
-      options: [],
-      holds: false,
-    };
+    return { script, printed, mistake: `${where} ${line}: ${error.diagnostic.message}` };
   }
+  return { script, printed, patch: sandbox.patch };
+}
 
+async function resultsOf(lesson: Lesson, stage: Stage, step: Step, patch: Patch, work: Work) {
   const answers = await answersOf(
     lesson,
     stage,
-    sandbox.patch,
+    patch,
     step.asks.map(({ prompt }) => prompt),
     work,
   );
@@ -179,19 +171,56 @@ export async function playStep(
   });
   if (step.suite && 'tokens' in lesson.subject) {
     const request = { ...step.suite.request, max_new_tokens: lesson.subject.tokens };
-    rows.push(...(await suiteRows({ ...step.suite, request }, stage, sandbox.patch, work)));
+    rows.push(...(await suiteRows({ ...step.suite, request }, stage, patch, work)));
   }
-  if (step.audit) rows.push(...(await auditRows(step.audit, stage, sandbox.patch, work)));
+  if (step.audit) rows.push(...(await auditRows(step.audit, stage, patch, work)));
   const options = step.options.map(({ expects }) => holds(expects, rows[0]!.now, rows[0]!.base));
   const isDecided = step.kind !== 'predict' || options.filter(Boolean).length === 1;
-  return {
-    script,
-    changed: patchSize(sandbox.patch).changed_parameters,
-    printed,
-    rows,
-    options,
-    holds: isDecided && rows.every((row) => row.holds ?? true),
+  return { rows, options, holds: isDecided && rows.every((row) => row.holds ?? true) };
+}
+
+/** The name of the model that a lesson was written for, unless that is the one on the stage. */
+function otherModelOf({ subject }: Lesson, { model }: Stage): string | undefined {
+  const meant = 'model' in subject ? subject.model.split('@')[0]! : undefined;
+  return meant?.toLowerCase() === model.identity.model_id.toLowerCase() ? undefined : meant?.split('/').at(-1);
+}
+
+/** `typed` has the learner's scripts, by step. `asked` is a prompt of their own, which comes after the step's. */
+export async function playStep(
+  lesson: Lesson,
+  stage: Stage,
+  index: number,
+  typed: Record<number, string> = {},
+  { asked, ...work }: Work & { asked?: string } = {},
+): Promise<Played> {
+  const step = lesson.steps[index];
+  if (!step) throw new UserError(`The lesson has no step ${index + 1}. Open it again.`);
+  const { patch, ...run } = await edit(lesson, stage, index, typed, work);
+  const isRetyped = JSON.stringify(scriptsAt(lesson, index, typed)) !== JSON.stringify(scriptsAt(lesson, index, {}));
+  const otherModel = otherModelOf(lesson, stage);
+  if (!patch) {
+    const failed = { ...run, changed: 0, rows: [], options: [], holds: false, hasStrayed: isRetyped };
+    return { ...failed, folds: foldsOf(step, false, isRetyped, otherModel) };
+  }
+  const results = { ...run, ...(await resultsOf(lesson, stage, step, patch, work)) };
+
+  const showsTheSame = async (): Promise<boolean> => {
+    const own = await edit(lesson, stage, index, {}, work);
+    if (!own.patch) return false;
+    if (own.patch.sha256 === patch.sha256) return true;
+    // A suite would take minutes to run again.
+    if (step.suite || placesOf(own.patch) !== placesOf(patch)) return false;
+    const expected = { ...own, ...(await resultsOf(lesson, stage, step, own.patch, work)) };
+    return claimedIn(step, expected) === claimedIn(step, results);
   };
+  const hasStrayed = isRetyped && !(await showsTheSame());
+  const folds = foldsOf(step, results.holds, hasStrayed, otherModel);
+  if (asked !== undefined && 'model' in lesson.subject) {
+    const [answer] = await answersOf(lesson, stage, patch, [asked], work);
+    results.rows.splice(step.asks.length, 0, { prompt: asked, ...answer! });
+  }
+  const options = hasStrayed ? [] : results.options;
+  return { ...results, options, changed: patchSize(patch).changed_parameters, hasStrayed, folds };
 }
 
 /** Every step with its solution. */

@@ -7,7 +7,7 @@ import { choose } from '../files/choose';
 import { call, latestOnly } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify } from '../state/app';
-import { type LessonKey, openLesson, useLesson } from '../state/lesson';
+import { followLesson, type LessonKey, openLesson, rereadLesson, useLesson } from '../state/lesson';
 import { Button } from '../ui/Button';
 import { Failure, Loading, ProgressBar } from '../ui/states';
 import { StepView } from './StepView';
@@ -81,8 +81,10 @@ function Saving({ lesson, lessonKey }: { lesson: Lesson; lessonKey: LessonKey })
 }
 
 export function LessonPlayer({ lessonKey }: { lessonKey: LessonKey }) {
-  const { data: lesson, error, retry } = useCall('lesson', { lesson: lessonKey });
-  const { step: wanted, presenting } = useLesson();
+  const { step: at, presenting, reads, read } = useLesson();
+  const { data: lesson, error, loading, retry } = useCall('lesson', { lesson: lessonKey }, { version: reads });
+  const isFollowed = lesson?.version === read?.version;
+  useEffect(() => void (lesson && !loading && !isFollowed && followLesson(lesson)), [lesson, loading, isFollowed]);
   useKeys(lesson?.steps.length ?? 1);
   const back = (
     <Button icon={ArrowLeft} look="quiet" onClick={() => openLesson(undefined)}>
@@ -95,16 +97,15 @@ export function LessonPlayer({ lessonKey }: { lessonKey: LessonKey }) {
         <Failure title="This lesson can't be read" message={error} retry={retry} actions={back} />
       </div>
     );
-  if (!lesson) return <Loading>Reading the lesson</Loading>;
+  if (!lesson || !isFollowed) return <Loading>Reading the lesson</Loading>;
   const { steps } = lesson;
-  const at = Math.min(wanted, steps.length - 1);
   const go = (step: number): void => useLesson.setState({ step });
   return (
     <section className={presenting ? 'column lesson presenting' : 'column lesson'} aria-label="Lesson">
       <div className="bar">
         {back}
         <h2 className="grow clipped">{lesson.title}</h2>
-        {'path' in lessonKey && <Button icon={RefreshCw} label="Read the file again" onClick={retry} />}
+        {'path' in lessonKey && <Button icon={RefreshCw} label="Read the file again" onClick={rereadLesson} />}
         {!presenting && <Saving lesson={lesson} lessonKey={lessonKey} />}
         <Button
           icon={Presentation}
@@ -114,7 +115,7 @@ export function LessonPlayer({ lessonKey }: { lessonKey: LessonKey }) {
           Present
         </Button>
       </div>
-      <StepView key={at} lessonKey={lessonKey} lesson={lesson} at={at} />
+      <StepView key={`${lesson.version} ${at}`} lessonKey={lessonKey} lesson={lesson} at={at} />
       <nav className="row lesson-steps" aria-label="Steps">
         <Button icon={ChevronLeft} disabled={at === 0} onClick={() => go(at - 1)}>
           Back
@@ -137,6 +138,7 @@ export function LessonPlayer({ lessonKey }: { lessonKey: LessonKey }) {
         <Button
           icon={ChevronRight}
           look="primary"
+          repeats={at + 1 < steps.length}
           onClick={() => (at + 1 < steps.length ? go(at + 1) : openLesson(undefined))}
         >
           {at + 1 < steps.length ? 'Next' : 'Finish'}

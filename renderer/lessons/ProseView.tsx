@@ -6,5 +6,16 @@ const nodesOf = (parts: readonly Prose[]): ReactNode[] =>
     typeof part === 'string' ? part : createElement(part.tag, { key }, nodesOf(part.children)),
   );
 
-export const ProseView = ({ parts }: { parts: readonly Prose[] }) =>
-  parts.length > 0 && <div className="prose">{nodesOf(parts)}</div>;
+/** With `fold`, only that heading shows until it is opened. */
+export function ProseView({ parts, fold }: { parts: readonly Prose[]; fold?: string }) {
+  if (parts.length === 0) return null;
+  const prose = <div className="prose">{nodesOf(parts)}</div>;
+  return fold ? (
+    <details className="folded-prose">
+      <summary>{fold}</summary>
+      {prose}
+    </details>
+  ) : (
+    prose
+  );
+}

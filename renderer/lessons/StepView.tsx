@@ -1,101 +1,18 @@
-import { Check, Play, X } from 'lucide-react';
-import { type FormEvent, useState } from 'react';
-import { plural } from '../../main/common/text';
-import type { Lesson, Step } from '../../main/lessons/lesson';
+import { Play } from 'lucide-react';
+import { type FormEvent, useEffect, useState } from 'react';
+import type { Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/player';
-import { NetworkDrawing } from '../circuits/NetworkDrawing';
+import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { SandboxOnly } from '../shell/gates';
 import { openModel, shortName, useApp } from '../state/app';
 import { newDraft, useDraft } from '../state/draft';
-import { forgetEdits, type LessonKey, useLesson } from '../state/lesson';
+import { forgetEdits, type LessonKey, rereadLesson, useLesson } from '../state/lesson';
 import { showScore } from '../state/tasks';
-import { AnswerText } from '../ui/AnswerText';
 import { Button } from '../ui/Button';
 import { Failure, Loading, ProgressBar } from '../ui/states';
-import { BaseTag, PatchTag } from '../ui/tags';
 import { ProseView } from './ProseView';
-
-const Mark = ({ holds }: { holds: boolean }) =>
-  holds ? (
-    <Check className="good" size="1.1em" role="img" aria-label="Holds" />
-  ) : (
-    <X className="bad" size="1.1em" role="img" aria-label="Does not hold" />
-  );
-
-function Results({ step, played: { rows, changed, printed } }: { step: Step; played: Played }) {
-  const [chosen, setChosen] = useState<number>();
-  const at =
-    chosen ??
-    Math.max(
-      0,
-      rows.some(({ holds }) => holds === false) ? rows.findIndex(({ holds }) => holds === false) : rows.length - 1,
-    );
-  const drawing = rows[at]?.drawing;
-  const isPatched = changed > 0 || step.kind === 'undo';
-  return (
-    <>
-      {drawing && <NetworkDrawing drawing={drawing} />}
-      <div className={drawing ? 'scroll under-drawing' : 'scroll'} tabIndex={0} role="region" aria-label="Results">
-        {printed.length > 0 && <pre>{printed.join('\n')}</pre>}
-        {rows.length > 0 && (
-          <table className="items" aria-label="Answers">
-            <thead>
-              <tr>
-                <th>{drawing ? 'Input' : rows[0]!.isMeasure ? 'Measure' : 'Prompt'}</th>
-                <th>
-                  <BaseTag />
-                </th>
-                {isPatched && (
-                  <th>
-                    <PatchTag hash={undefined} label={`${plural(changed, 'weight')} changed`} />
-                  </th>
-                )}
-                {rows.some(({ expects }) => expects) && <th className="expected">Expected</th>}
-              </tr>
-            </thead>
-            <tbody>
-              {rows.map(({ prompt, base, now, expects, holds, isMeasure }, i) => (
-                <tr key={i} aria-current={drawing && i === at ? 'true' : undefined}>
-                  <td className="words">
-                    {drawing ? (
-                      <button type="button" className="link" title="Draw this input" onClick={() => setChosen(i)}>
-                        {prompt}
-                      </button>
-                    ) : (
-                      prompt
-                    )}
-                  </td>
-                  <td>
-                    <AnswerText side="base" answer={{ text: base }} other={isMeasure ? undefined : { text: now }} />
-                  </td>
-                  {isPatched && (
-                    <td>
-                      <AnswerText
-                        side="patched"
-                        answer={{ text: now }}
-                        other={isMeasure ? undefined : { text: base }}
-                      />
-                    </td>
-                  )}
-                  {rows.some((row) => row.expects) && (
-                    <td>
-                      {expects && (
-                        <span className="answer">
-                          <Mark holds={holds!} /> {expects}
-                        </span>
-                      )}
-                    </td>
-                  )}
-                </tr>
-              ))}
-            </tbody>
-          </table>
-        )}
-      </div>
-    </>
-  );
-}
+import { Mark, Results } from './Results';
 
 function ScriptBox({ step, at }: { step: Step; at: number }) {
   const text = useLesson(({ typed }) => typed[at]) ?? step.script.trimEnd();
@@ -137,8 +54,8 @@ function Options({ step, at, played }: { step: Step; at: number; played: Played 
           onClick={() => useLesson.setState((state) => ({ picked: { ...state.picked, [at]: i } }))}
         >
           {label}
-          {picked !== undefined && played && (played.options[i] || i === picked) && (
-            <Mark holds={played.options[i] ?? false} />
+          {picked !== undefined && played?.options[i] !== undefined && (played.options[i] || i === picked) && (
+            <Mark holds={played.options[i]} />
           )}
         </Button>
       ))}
@@ -179,9 +96,22 @@ function OtherModel({ meant }: { meant: string }) {
   );
 }
 
-export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; lesson: Lesson; at: number }) {
+function outcomeOf({ kind }: Step, { holds, hasStrayed, rows }: Played): { text: string; look: string } {
+  const strayed = "Your edits are not the lesson's";
+  if (kind === 'apply') {
+    if (!holds) return { text: 'Not yet: a check fails.', look: 'bad' };
+    return { text: rows.some(({ expects }) => expects) ? 'Every check holds.' : 'Applied.', look: 'good' };
+  }
+  if (hasStrayed && kind === 'predict')
+    return { text: `${strayed}, so its options are not marked. The answer shows what happened.`, look: 'muted' };
+  if (hasStrayed && rows.length > 0)
+    return { text: `${strayed}, and these results are of yours.`, look: holds ? 'muted' : 'bad' };
+  return { text: holds ? '' : 'That is not what the lesson expects.', look: 'bad' };
+}
+
+export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; lesson: Result<'lesson'>; at: number }) {
   const [step, { subject }] = [lesson.steps[at]!, lesson];
-  const { applied, picked, asked } = useLesson();
+  const { typed: boxes, applied, picked, asked, reads } = useLesson();
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
   const canRun = useApp(({ model }) => 'setup' in subject || (model !== undefined && !inEpisode));
   const isWaiting =
@@ -189,17 +119,30 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
   const typed = { ...applied, ...(step.kind === 'apply' && isWaiting && { [at]: '' }) };
   const query = useCall(
     'lessonStep',
-    canRun ? { lesson: lessonKey, step: at, typed, asked: asked[at] || undefined } : undefined,
-    { version: step },
+    canRun ? { lesson: lessonKey, version: lesson.version, step: at, typed, asked: asked[at] || undefined } : undefined,
+    { version: reads },
   );
-  const played = query.loading ? undefined : query.data;
-  const isDone = played !== undefined && !isWaiting && played.holds;
-  const unexpected = played && !isWaiting && !played.holds && !played.mistake;
+  const played = query.loading ? undefined : (query.data ?? undefined);
+  useEffect(() => void (query.data === null && rereadLesson()), [query.data]);
 
-  const hasStrayed = lesson.steps.some(
+  // The results are of what was applied, and must not pass for those of what the box holds since.
+  const isRetyped = applied[at] !== undefined && (boxes[at] ?? step.script).trim() !== applied[at].trim();
+  const isDone = played !== undefined && !isWaiting && !isRetyped && played.holds;
+  const outcome = played?.mistake
+    ? { text: played.mistake, look: 'bad' }
+    : isRetyped
+      ? { text: 'The results are of the script as it was last applied.', look: 'muted' }
+      : played && !isWaiting
+        ? outcomeOf(step, played)
+        : undefined;
+  // What an exercise starts from is the lesson's own only until its step has been left.
+  const hasOwnEdits = lesson.steps.some(
     ({ script, solution = script }, i) =>
-      i <= at && applied[i] !== undefined && ![script.trim(), solution.trim()].includes(applied[i].trim()),
+      i <= at && applied[i] !== undefined && ![solution.trim(), i === at && script.trim()].includes(applied[i].trim()),
   );
+  const isAstray = query.error !== undefined || (played !== undefined && (played.hasStrayed || !played.holds));
+  // Until the results are in, it is not known whether the text is true of the learner's edits.
+  const isTextHeld = hasOwnEdits && query.loading && !query.data && step.kind !== 'apply' && step.kind !== 'predict';
   const canAsk = canRun && 'model' in subject && step.asks.length > 0 && !(step.kind === 'predict' && isWaiting);
 
   const results = () => {
@@ -238,7 +181,7 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
         <span className="eyebrow">{step.kind}</span>
         <h3>{step.title}</h3>
         {at === 0 && <ProseView parts={lesson.intro} />}
-        <ProseView parts={step.text} />
+        {!isTextHeld && <ProseView parts={step.text} fold={query.data?.folds.text} />}
         {step.kind === 'apply' && <ScriptBox step={step} at={at} />}
         {step.kind === 'predict' && (
           <>
@@ -249,18 +192,11 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
             <Options step={step} at={at} played={played} />
           </>
         )}
-        <p role="status" aria-label="Outcome" className={isDone ? 'good' : 'bad words'}>
-          {played?.mistake}
-          {isDone &&
-            step.kind === 'apply' &&
-            (played.rows.some(({ expects }) => expects) ? 'Every check holds.' : 'Applied.')}
-          {unexpected &&
-            (step.kind === 'apply'
-              ? 'Not yet: a check fails.'
-              : 'That is not what the lesson expects. The edits so far, or the model, differ from its own.')}
+        <p role="status" aria-label="Outcome" className={`words ${outcome?.look ?? ''}`}>
+          {outcome?.text || undefined}
         </p>
-        {isDone && <ProseView parts={step.after} />}
-        {unexpected && hasStrayed && step.solution === undefined && (
+        {isDone && <ProseView parts={step.after} fold={played.folds.after} />}
+        {hasOwnEdits && isAstray && (
           <div className="row">
             <Button onClick={forgetEdits}>Go back to the lesson's edits</Button>
           </div>

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
+import { sha256 } from '../../common/hash';
 import type { Work } from '../../common/work';
 import type { Lesson } from '../../lessons/lesson';
 import { plainText } from '../../lessons/prose';
@@ -63,19 +64,25 @@ export const lessonsApi = {
     );
   }),
 
-  lesson: endpoint(named, async ({ lesson: key }, { host }) => (await read(host, key)).lesson),
+  lesson: endpoint(named, async ({ lesson: key }, { host }) => {
+    const { lesson, source } = await read(host, key);
+    return { ...lesson, version: sha256(source) };
+  }),
 
+  /** Null if the file differs from the `version` whose text is on show. */
   lessonStep: endpoint(
     named.extend({
+      version: z.string().optional(),
       step: z.int().nonnegative(),
       typed: z.record(z.string(), z.string()),
       /** The learner's own prompt, asked after the step's. */
       asked: z.string().min(1).max(2000).optional(),
     }),
-    async ({ lesson: key, step, typed, asked }, { host, signal, onProgress }) => {
-      const { lesson } = await read(host, key);
-      if (asked !== undefined && 'model' in lesson.subject) lesson.steps[step]?.asks.push({ prompt: asked });
+    async ({ lesson: key, version, step, typed, asked }, { host, signal, onProgress }) => {
+      const { lesson, source } = await read(host, key);
+      if (version !== undefined && version !== sha256(source)) return null;
       return (await player()).playStep(lesson, await stageOf(host, lesson, { signal }), step, typed, {
+        asked,
         signal,
         onProgress,
       });
