@@ -43,7 +43,7 @@ describe('on a language model', async () => {
 
   test.each(ofModels)('%s plays to its end', async (_, whole) => {
     // What the text expects is true of the default model. On the small one, short answers show that each edit applies.
-    const lesson = WITH_DEFAULT_MODEL ? whole : { ...whole, subject: { tokens: 2 } };
+    const lesson = WITH_DEFAULT_MODEL ? whole : { ...whole, subject: { ...whole.subject, tokens: 2 } };
     const played = await playLesson(lesson, stage);
     expect(played.flatMap(({ mistake }) => mistake ?? [])).toEqual([]);
     expect(played.filter(({ changed }, i) => lesson.steps[i].kind === 'apply' && changed === 0)).toEqual([]);

@@ -171,7 +171,7 @@ describe.skipIf(!CHROMIUM)('the weights', () => {
     const colours = await app.page.locator('canvas[data-state=exact]').evaluate((canvas) =>
       [0, 1, 2].map((column) => {
         const x = 44 + ((column + 0.5) * (canvas.width - 44)) / 32;
-        return [...canvas.getContext('2d').getImageData(x, 36, 1, 1).data.slice(0, 3)];
+        return Array.from(canvas.getContext('2d').getImageData(x, 36, 1, 1).data).slice(0, 3);
       }),
     );
     expect(colours).toEqual([
