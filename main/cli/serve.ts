@@ -42,8 +42,14 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
       (error: unknown) => isAbort(error) || terminal.note(`intraweight: ${messageOf(error)}`),
     );
   }
-  const stop = (): void => void server.close().finally(() => process.exit(0));
-  for (const event of ['SIGINT', 'SIGTERM', 'SIGBREAK', 'disconnect']) process.once(event, stop);
+  let isStopping = false;
+  const stop = (): void => {
+    isStopping = true;
+    void server.close().finally(() => process.exit(0));
+  };
+  // These stay listeners, since a file lock's own would otherwise end the process. A second signal ends it at once.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGBREAK']) process.on(signal, () => (isStopping ? process.exit(130) : stop()));
+  process.once('disconnect', stop);
   return { host, access, server };
 }
 

@@ -84,14 +84,15 @@ export class Rollout {
     try {
       if (!opened.record) await this.edit(work.signal, spend);
       const results = await opened.grade(work).catch(async (error: unknown) => {
-        if (!isAbort(error))
+        if (!isAbort(error) && opened.folder.isCurrent)
           await transcript.add({ type: 'grade_failure', error: messageOf(error), failure: kindOf(error) });
         throw error;
       });
       await trace({ results });
       return results;
     } catch (error) {
-      await trace({ error: isAbort(error) ? undefined : messageOf(error) });
+      // The trace of an episode that another process has taken up is that one's to write.
+      if (opened.folder.isCurrent) await trace({ error: isAbort(error) ? undefined : messageOf(error) });
       throw error;
     }
   }
@@ -99,8 +100,10 @@ export class Rollout {
   private async edit(signal: AbortSignal | undefined, spend: SpendLimit | undefined): Promise<void> {
     const { session, episode, folder } = this.opened;
     const started = performance.now();
-    const stop = (condition: StopCondition, why?: { error: string; failure?: FailureKind }): Promise<void> =>
-      this.transcript.add({ type: 'stop', condition, ...why, seconds: (performance.now() - started) / 1000 });
+    const stop = (condition: StopCondition, why?: { error: string; failure?: FailureKind }): Promise<void> => {
+      folder.requireCurrent();
+      return this.transcript.add({ type: 'stop', condition, ...why, seconds: (performance.now() - started) / 1000 });
+    };
     const task = { family: episode.family, parameters: episode.parameters };
     try {
       const seat = { briefing: this.briefing, task, session, signal };

@@ -25,10 +25,7 @@ export function addIwibenchRoutes(app: FastifyInstance, host: Host): void {
   app.post<Params>('/sessions/:id/submit', admin, ({ params }) => service.with(params.id, (opened) => opened.submit()));
 
   app.post<Params>('/sessions/:id/grade', admin, async ({ params }) => {
-    const { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance } = await service.with(
-      params.id,
-      (opened) => opened.grade(),
-    );
+    const { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance } = await service.grade(params.id);
     return { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance };
   });
 }

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { explainFileError, ifMissing, writeJson } from '../common/files';
+import { withLock } from '../common/lock';
 import { parseJson, parseWith } from '../common/parse';
 import { Queue } from '../common/work';
 
@@ -50,17 +51,11 @@ export class Workspace {
 
   /** Runs `job` while no other, in any process, runs under this name. A crashed holder's lock expires. */
   exclusively<T>(name: string, job: () => Promise<T>): Promise<T> {
-    return this.turns.run(async () => {
-      const { lock } = await import('proper-lockfile');
-      const retries = { retries: 60, factor: 1.3, minTimeout: 10, maxTimeout: 250 };
-      const release = await lock(await this.writable(name), {
-        realpath: false,
-        stale: 5000,
-        retries,
-        onCompromised: () => undefined,
-      }).catch((error: unknown) => Promise.reject(explainFileError(error, `write in ${this.root}`)));
-      return job().finally(() => release().catch(() => undefined));
-    });
+    const giveUp = {
+      afterMs: 60_000,
+      message: `Another process has kept ${this.path(name)} locked for a minute. Wait for it or end it, and try again.`,
+    };
+    return this.turns.run(async () => withLock(await this.writable(`${name}.lock`), { giveUp }, job));
   }
 
   /** A stored JSON file, or nothing if it is absent. */

@@ -1,11 +1,12 @@
 // A remote model's attempts at WSPBench tasks. Each is a file that is rewritten after every turn, so a run resumes at the turn.
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { UserError } from '../../common/errors';
-import { writeJson } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
+import { withLock } from '../../common/lock';
 import { parseJson, parseWith } from '../../common/parse';
+import { SoleFile } from '../../common/sole-writer';
 import { Slots, type Work } from '../../common/work';
 import type { Request } from '../../llm/dialect';
 import { FailureStreak, ProviderError } from '../../llm/failure';
@@ -100,13 +101,13 @@ export async function solveAll(
   );
   let obstacle: unknown;
 
-  const solve = async (job: Job, record: AttemptRecord, path: string): Promise<void> => {
+  const solve = async (job: Job, record: AttemptRecord, file: SoleFile): Promise<void> => {
     const [attempt, account] = [restore(record, job.viewed), accountOf(record)];
     if (remote.prices) account.cache_write_price = remote.prices.cache_write;
     // An attempt without an account began in the API that was asked for.
     if (account.served.length === 0 && record.turns.length > 0)
       account.served.push({ api: remote.endpoint.api, dropped: [], reasoned: true });
-    const save = (): Promise<void> => writeJson(path, record);
+    const save = (): Promise<void> => file.save(record);
     function pay(usage: Usage | null, served: Served): void {
       account.requests.push(usage);
       account.served.push(served);
@@ -151,10 +152,15 @@ export async function solveAll(
       unit: 'items',
     });
   await Promise.all(
-    files.map(({ job, record, path }) =>
+    files.map(({ job, path }, i) =>
       slots.run(async () => {
         try {
-          if (!record.outcome) await solve(job, record, path);
+          if (!records[i]!.outcome && obstacle === undefined)
+            await withLock(join(dirname(path), `.${basename(path)}.lock`), { signal }, async () => {
+              // Another command may have played it meanwhile.
+              const record = (records[i] = (await recordOf(job, solving)).record);
+              if (!record.outcome) await solve(job, record, await SoleFile.open(path));
+            });
         } catch (error) {
           obstacle ??= error;
         }

@@ -4,7 +4,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
-import { explainFileError, readText } from '../../common/files';
+import { explainFileError, ifMissing, readText } from '../../common/files';
 import { groupBy } from '../../common/lists';
 import { isRecord, parseData, parseKeepingSeeds, parseWith, tryData } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
@@ -153,7 +153,8 @@ async function filesUnder(root: string): Promise<string[]> {
   for (const { folder, depth } of folders) {
     if (folders.length > MAX_FOLDERS)
       throw new UserError(`${root} has over ${formatCount(MAX_FOLDERS)} folders. Name the one that holds the runs.`);
-    const entries = (await readdir(folder, { withFileTypes: true })).toSorted((a, b) => (a.name < b.name ? -1 : 1));
+    // A lock is a folder that comes and goes.
+    const entries = (await readdir(folder, { withFileTypes: true }).catch(ifMissing([]))).toSorted((a, b) => (a.name < b.name ? -1 : 1));
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     const record = ['results.json', 'calibration.json'].find(has);
     const tables = has('experiment.json') ? ['results.csv', 'baselines.csv'] : [];

@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
-import { lock } from 'proper-lockfile';
 import { z } from 'zod';
-import { codeOf, UserError } from '../../common/errors';
-import { explainFileError, ifMissing } from '../../common/files';
+import { UserError } from '../../common/errors';
+import { ifMissing } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
+import { takeLock } from '../../common/lock';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
 import type { OpenModel } from '../../engine/open';
@@ -61,13 +61,6 @@ export async function unfinishedRun(workspace: Workspace, key: TaskKey, model: O
 
 /** Keeps other processes out of a run until this one ends. It waits long enough for a killed holder's lock to expire. */
 export function claimRun(workspace: Workspace, id: string): Promise<() => Promise<void>> {
-  const path = workspace.path('runs', id);
-  return lock(path, {
-    stale: 5000,
-    retries: { retries: 14, factor: 1, minTimeout: 500 },
-    onCompromised: () => undefined,
-  }).catch((error: unknown) => {
-    if (codeOf(error) !== 'ELOCKED') throw explainFileError(error, `write in ${path}`);
-    throw new UserError(`Another client is playing the episode ${id}. Close that one, or leave out --resume.`);
-  });
+  const message = `Another client is playing the episode ${id}. Close that one, or leave out --resume.`;
+  return takeLock(workspace.path('runs', `${id}.lock`), { giveUp: { afterMs: 7000, message } });
 }

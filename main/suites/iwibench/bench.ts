@@ -198,8 +198,7 @@ export class Bench {
       provenance: this.provenanceOf(episode, patch, submission.mode, answers),
       items: scored.items,
     };
-    await folder.saveResults(results);
-    return results;
+    return folder.saveResults(results);
   }
 
   private async calibrateFrom(task: Task, { outputs, by }: Calibrated): Promise<CalibratedTask> {

@@ -8,6 +8,7 @@ import { parseJson } from '../../common/parse';
 import { quote } from '../../common/text';
 import { Queue } from '../../common/work';
 import type { Workspace } from '../../workspace/workspace';
+import type { RunFolder } from './run-folder';
 import type { Outcome, Session, ToolReply } from './session';
 
 const MAX_RECEIPT_BYTES = 64e6;
@@ -33,13 +34,16 @@ export class KeyedCalls {
 
   constructor(
     private readonly session: Session,
-    private readonly folder: string,
+    private readonly folder: RunFolder,
   ) {}
 
   call(key: string, tool: string, request: unknown): Promise<ToolReply> {
-    const { session } = this;
-    const [path, digest] = [join(this.folder, 'replies', `${sha256(key)}.json`), jsonDigest([tool, request])];
-    const keep = (outcome: Outcome): Promise<void> => writeAtomic(path, JSON.stringify({ digest, ...outcome }));
+    const { session, folder } = this;
+    const [path, digest] = [join(folder.path, 'replies', `${sha256(key)}.json`), jsonDigest([tool, request])];
+    const keep = async (outcome: Outcome): Promise<void> => {
+      folder.requireCurrent();
+      await writeAtomic(path, JSON.stringify({ digest, ...outcome }));
+    };
     return this.queue.run(async () => {
       // A session that has crashed refuses every call, a repeat too.
       const isRepeat =
@@ -55,22 +59,17 @@ export class KeyedCalls {
 
 const openingSchema = z.object({ digest: z.string(), session_id: z.string() });
 
-/** Which session each key has opened. */
-export class KeyedOpenings {
-  private readonly queue = new Queue();
-
-  /** The session's id. `create` runs only if the key is new. */
-  once(workspace: Workspace, key: string, request: unknown, create: () => Promise<string>): Promise<string> {
-    const [place, digest] = [['session-keys', `${sha256(key)}.json`], jsonDigest(request)];
-    return this.queue.run(async () => {
-      const first = await workspace.read(openingSchema, ...place);
-      if (first) {
-        requireSame(key, first.digest, digest);
-        return first.session_id;
-      }
-      const session_id = await create();
-      await workspace.write({ digest, session_id }, ...place);
-      return session_id;
-    });
-  }
+/** The id of the session that a key opens, on whichever host. `create` runs only if the key is new. */
+export function openOnce(workspace: Workspace, key: string, request: unknown, create: () => Promise<string>): Promise<string> {
+  const [place, digest] = [['session-keys', `${sha256(key)}.json`], jsonDigest(request)];
+  return workspace.exclusively('session-keys', async () => {
+    const first = await workspace.read(openingSchema, ...place);
+    if (first) {
+      requireSame(key, first.digest, digest);
+      return first.session_id;
+    }
+    const session_id = await create();
+    await workspace.write({ digest, session_id }, ...place);
+    return session_id;
+  });
 }

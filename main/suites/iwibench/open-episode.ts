@@ -32,7 +32,7 @@ export class OpenEpisode {
       },
       (entry, arrays) => folder.record(entry, arrays),
     );
-    this.keyed = new KeyedCalls(this.session, folder.path);
+    this.keyed = new KeyedCalls(this.session, folder);
   }
 
   /** An ineligible task is refused, and leaves a folder with its calibration. */

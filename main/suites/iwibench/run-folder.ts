@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { ifMissing, readBytes, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
-import { appendToJournal, reopenJournal } from '../../common/journal';
+import { reopenJournal } from '../../common/journal';
+import { SoleJournal, TakenOver } from '../../common/sole-writer';
 import type { OpenModel } from '../../engine/open';
 import type { RuntimeInfo } from '../../engine/runtime';
 import {
@@ -79,21 +80,29 @@ const readStored = <T>(path: string): Promise<T | undefined> =>
 
 export const runId = z.string().regex(/^[0-9a-f]{48}$/);
 
+const TRAJECTORY = 'trajectory.jsonl';
+
+/** It writes nothing once another process has added a call or submitted. A patch and a result are written once. */
 export class RunFolder {
+  private readonly trajectory: SoleJournal;
+
   private constructor(
     readonly id: string,
     readonly path: string,
     readonly origin: RunOrigin,
-  ) {}
+    private wasSubmitted = false,
+  ) {
+    this.trajectory = new SoleJournal(this.trajectoryPath);
+  }
 
   /** Starts a folder with the task's calibration, eligible or not. */
   static async create(workspace: Workspace, task: CalibratedTask, origin: RunOrigin): Promise<RunFolder> {
     const id = randomHex(48);
-    const folder = new RunFolder(id, await workspace.writable('runs', id), origin);
+    const path = await workspace.writable('runs', id);
     const { episode, outputs, tokenization, calibration } = task;
-    await writeJson(join(folder.path, 'calibration.json'), { ...origin, episode, outputs, tokenization, calibration });
-    await writeAtomic(join(folder.path, 'trajectory.jsonl'), '');
-    return folder;
+    await writeJson(join(path, 'calibration.json'), { ...origin, episode, outputs, tokenization, calibration });
+    await writeAtomic(join(path, TRAJECTORY), '');
+    return new RunFolder(id, path, origin);
   }
 
   /** A folder that we wrote, and how far its session had come. Calls after the first `keep` are taken back. */
@@ -102,27 +111,38 @@ export class RunFolder {
     const { trace_id, run_type, episode } = (await readStored<RunOrigin & { episode: Episode }>(
       join(path, 'calibration.json'),
     ))!;
-    const folder = new RunFolder(id, path, { trace_id, run_type });
-    const calls = await reopenJournal<TrajectoryEntry>(folder.trajectoryPath, keep);
-    return { folder, episode, calls, record: (await readStored<PatchRecord>(join(path, 'patch.json'))) ?? null };
+    const record = await readStored<PatchRecord>(join(path, 'patch.json'));
+    const calls = await reopenJournal<TrajectoryEntry>(join(path, TRAJECTORY), keep);
+    const folder = new RunFolder(id, path, { trace_id, run_type }, record !== undefined);
+    return { folder, episode, calls, record: record ? folder.here(record) : null };
   }
 
   get trajectoryPath(): string {
-    return join(this.path, 'trajectory.jsonl');
+    return join(this.path, TRAJECTORY);
+  }
+
+  /** Whether the folder is still as this object last read or wrote it. */
+  get isCurrent(): boolean {
+    return this.trajectory.isCurrent && this.isSubmitted === this.wasSubmitted;
+  }
+
+  requireCurrent(): void {
+    if (!this.isCurrent) throw new TakenOver(this.path);
   }
 
   get isSubmitted(): boolean {
     return existsSync(join(this.path, 'patch.json'));
   }
 
-  results(): Promise<Results | undefined> {
-    return readStored(join(this.path, 'results.json'));
+  async results(): Promise<Results | undefined> {
+    const results = await readStored<Results>(join(this.path, 'results.json'));
+    return results && { ...results, patch: this.here(results.patch) };
   }
 
   /** The submitted patch, if there is one. */
   async savedPatch({ checkpoint, identity }: OpenModel): Promise<Patch | undefined> {
     if (!this.isSubmitted) return undefined;
-    const path = join(this.path, 'patch.safetensors');
+    const path = this.patchPath;
     return parsePatch(await readBytes(path, 'patch', MAX_PATCH_BYTES), path, { source: checkpoint, identity });
   }
 
@@ -137,28 +157,44 @@ export class RunFolder {
 
   /** Once it returns, the call survives a crash. */
   async record(entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray> = new Map()): Promise<void> {
+    this.requireCurrent();
     for (const [handle, array] of arrays)
       await writeAtomic(join(this.path, 'handles', `${handle}.npy`), serializeNpy(array));
-    await appendToJournal(this.trajectoryPath, entry);
+    await this.trajectory.add(entry);
   }
 
   /** `from` is where the arrays that it loads lie. */
   async saveScript(script: string, from?: string): Promise<void> {
+    this.requireCurrent();
     await copyLoaded(script, from, this.path);
     await writeAtomic(join(this.path, 'script.patch.py'), script);
   }
 
   async savePatch(patch: Patch, writes: number): Promise<PatchRecord> {
-    const record = patchRecord(patch, join(this.path, 'patch.safetensors'), writes);
+    const record = patchRecord(patch, this.patchPath, writes);
+    this.requireCurrent();
     await writeAtomic(record.path, patch.bytes);
     await writeJson(join(this.path, 'patch.json'), record);
+    this.wasSubmitted = true;
     await rm(join(this.path, 'handles'), { recursive: true, force: true });
     return record;
   }
 
-  /** `results.json` comes last, so a folder that has it is complete. */
-  async saveResults(results: Results): Promise<void> {
+  /** Gives the results that count, which are the first. `results.json` comes last, so a folder that has it is complete. */
+  async saveResults(results: Results): Promise<Results> {
+    const first = await this.results();
+    if (first) return first;
     await writeJson(join(this.path, 'completions.json'), { base: results.base, edited: results.edited });
     await writeJson(join(this.path, 'results.json'), results);
+    return results;
+  }
+
+  private get patchPath(): string {
+    return join(this.path, 'patch.safetensors');
+  }
+
+  /** A stored record's path says where the folder was when it was written. */
+  private here(record: PatchRecord): PatchRecord {
+    return { ...record, path: this.patchPath };
   }
 }

@@ -1,17 +1,21 @@
 // The episodes behind IWIBench's routes. Each one's run folder is its whole state, and memory only holds those in use.
+// Hosts that share a workspace take turns at a session, and each reads it again if another has changed it.
+import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { DiskFull, ExecutionError, UserError } from '../../common/errors';
+import { takeLock, withLock } from '../../common/lock';
 import { parseWith } from '../../common/parse';
+import { TakenOver } from '../../common/sole-writer';
 import { formatNumber, quote } from '../../common/text';
 import { withoutNulls } from '../../patch/expression';
 import type { Workspace } from '../../workspace/workspace';
 import { type Bench, requireEligible } from './bench';
 import { type Briefing, briefingOf } from './briefing';
 import { keyOfRequest, type TaskRow } from './catalogue/rows';
-import { KeyedOpenings } from './idempotency';
+import { openOnce } from './idempotency';
 import { OpenEpisode } from './open-episode';
-import { RunFolder, runId } from './run-folder';
+import { type Results, RunFolder, runId } from './run-folder';
 import { NotRecorded } from './session';
 import { Budget, type Counters } from './tools/budget';
 
@@ -38,16 +42,30 @@ const openSchema = z.object({
   catalog_version: z.string().optional(),
 });
 
+const BUSY = {
+  afterMs: 600_000,
+  message: 'Another host has been at work on this session for ten minutes, so the call changed nothing. Repeat it.',
+};
+
 /** It names no path, since the editor reads it. */
-const takenBack = ({ cause }: NotRecorded): Error =>
+const takenBack = (cause: unknown): Error =>
   cause instanceof DiskFull
     ? new DiskFull("The host's disk is full, so the call changed nothing. Free some space, and repeat it.", { cause })
-    : new ExecutionError('The call could not be recorded, so it changed nothing. Repeat it.', { cause });
+    : new ExecutionError(
+        `${cause instanceof TakenOver ? 'Another host changed the session meanwhile' : 'The call could not be recorded'}, so this call changed nothing. Repeat it.`,
+        { cause },
+      );
+
+/** A host's turn at a session. It lasts while any of the host's requests uses the session. */
+interface Turn {
+  opened: Promise<OpenEpisode>;
+  users: number;
+  end(): Promise<void>;
+}
 
 export class Service {
-  /** Least recently used first. */
-  private readonly held = new Map<string, { bench: Bench; opened: Promise<OpenEpisode>; users: number }>();
-  private readonly openings = new KeyedOpenings();
+  /** Each session's latest turn, least recently used first. */
+  private readonly held = new Map<string, Turn>();
 
   /** `bench` gives that of the open model. A session expires after `hours` without a tool call. `rows` are those of other catalogues. */
   constructor(
@@ -78,45 +96,70 @@ export class Service {
     };
     const session_id = await (idempotencyKey === undefined
       ? create()
-      : this.openings.once(this.workspace, idempotencyKey, request, create));
+      : openOnce(this.workspace, idempotencyKey, request, create));
     const { token_ids, ...briefing } = briefingOf(bench.model, task);
     return { session_id, ...briefing, counters: new Budget().counters, token_ids };
   }
 
-  /** Runs `job` on a session, which is first read from its folder if it isn't in memory. */
+  /** Runs `job` on a session, as its folder has it. */
   async with<T>(id: string, job: (opened: OpenEpisode) => T | Promise<T>): Promise<T> {
     const bench = await this.bench();
-    const known = this.held.get(id);
-    // One that was opened before a change of model would call a process that has been stopped.
-    const entry =
-      known && (known.bench === bench || known.users > 0) ? known : { bench, opened: this.restore(id), users: 0 };
+    const last = this.held.get(id);
+    const turn = last && last.users > 0 ? last : this.nextTurn(id, bench, last);
     this.held.delete(id);
-    this.held.set(id, entry);
-    entry.users++;
-    const forget = (): void => void (this.held.get(id) === entry && this.held.delete(id));
+    this.held.set(id, turn);
+    turn.users++;
+    const forget = (): void => void (this.held.get(id) === turn && this.held.delete(id));
     let usable = false;
     try {
-      const opened = await entry.opened;
+      const opened = await turn.opened;
       await this.check(opened);
       usable = true;
       return await job(opened);
     } catch (error) {
-      if (!(error instanceof NotRecorded)) throw error;
+      if (!(error instanceof NotRecorded || error instanceof TakenOver)) throw error;
       // The next call starts from the folder, which has every call that was answered.
       forget();
-      throw takenBack(error);
+      throw takenBack(error.cause ?? error);
     } finally {
-      if (--entry.users === 0 && !usable) forget();
+      const isLast = --turn.users === 0;
+      if (isLast && !usable) forget();
       for (const [old, { users }] of this.held) if (users === 0 && this.held.size > MAX_HELD) this.held.delete(old);
+      if (isLast) await turn.end();
     }
   }
 
-  private async restore(id: string): Promise<OpenEpisode> {
-    const marked = runId.safeParse(id).success && (await this.workspace.read(z.object({}), 'runs', id, MARKER));
-    if (!marked)
-      throw new UserError(`There is no session ${quote(id)}; expected an id from POST /sessions in this workspace.`);
+  /** Submits if need be. While one host grades, the others wait for its result. */
+  async grade(id: string): Promise<Results> {
+    const earlier = await this.with(id, async (opened) => (await opened.submit(), opened.folder.results()));
+    return earlier ?? withLock(this.lockOf(`${id}.grade`), {}, () => this.with(id, (opened) => opened.grade()));
+  }
+
+  private lockOf(name: string): string {
+    return this.workspace.path('runs', `.${name}.lock`);
+  }
+
+  private nextTurn(id: string, bench: Bench, last: Turn | undefined): Turn {
+    let release: (() => Promise<void>) | undefined;
+    const open = async (): Promise<OpenEpisode> => {
+      const marked = runId.safeParse(id).success && (await this.workspace.read(z.object({}), 'runs', id, MARKER));
+      if (!marked)
+        throw new UserError(`There is no session ${quote(id)}; expected an id from POST /sessions in this workspace.`);
+      // A submitted session takes no more calls, so any number of hosts can read it.
+      if (!existsSync(this.workspace.path('runs', id, 'patch.json')))
+        release = await takeLock(this.lockOf(id), { giveUp: BUSY }).catch((error: Error) =>
+          Promise.reject(error.message === BUSY.message ? error : takenBack(error)),
+        );
+      const known = await last?.opened;
+      // One that was opened before a change of model would call a process that has been stopped.
+      return known?.bench === bench && known.folder.isCurrent ? known : this.restore(id, bench);
+    };
+    return { opened: open(), users: 0, end: async () => release?.() };
+  }
+
+  private async restore(id: string, bench: Bench): Promise<OpenEpisode> {
     const { folder, episode, calls, record } = await RunFolder.reopen(this.workspace, id);
-    const opened = new OpenEpisode(await this.bench(), episode, folder, true);
+    const opened = new OpenEpisode(bench, episode, folder, true);
     await this.check(opened);
     await opened.restore(calls, record);
     return opened;

@@ -8,6 +8,7 @@ import { writeJson } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
 import { appendAllToJournal, reopenJournal } from '../../../common/journal';
 import { groupBy, sum } from '../../../common/lists';
+import { withLock } from '../../../common/lock';
 import type { Work } from '../../../common/work';
 import type { OpenModel } from '../../../engine/open';
 import type { Bank, Item } from '../banks/bank';
@@ -69,12 +70,20 @@ async function resume(
   );
 }
 
-export async function produce(
+/** A second command on the same file waits, and then keeps the first one's rows. */
+export function produce(bank: Bank, items: readonly Item[], production: Production, work: Work) {
+  const plans = plansOf(bank, items, production.model, production);
+  const lock = join(production.folder, `.${bank.family.name}.lock`);
+  return withLock(lock, { signal: work.signal }, () => readPlanned(bank, plans, production, work));
+}
+
+async function readPlanned(
   bank: Bank,
-  items: readonly Item[],
+  plans: ReturnType<typeof plansOf>,
   production: Production,
   { signal, onProgress }: Work,
 ) {
+  const items = plans.map(({ item }) => item);
   const { model, lens, subject, folder, allCells = false, keepSpace = false, layers } = production;
   const [{ family }, { tokenizer }] = [bank, model];
   const path = join(folder, `${family.name}.jsonl`);
@@ -85,7 +94,6 @@ export async function produce(
     bank_sha256: bank.sha256,
     plan: { all_cells: allCells, keep_space: keepSpace, layers: layers ? [...layers] : null },
   };
-  const plans = plansOf(bank, items, model, production);
   const earlier = await resume(path, origin, production.fresh);
   const planned = new Map(earlier.items.map((entry) => [entry.id, entry]));
   for (const { item, positions, layers: read, trimmed, bos } of plans) {
