@@ -20,6 +20,7 @@ import { runtimeInfo } from '../engine/runtime';
 import { countFailures } from '../llm/failure';
 import type { Terms } from '../llm/served';
 import { totalsOf } from '../llm/usage';
+import { SCORER_VERSION } from '../suites/iwibench/rules';
 import { FAMILY_VERSION } from '../suites/iwibench/task';
 import { LIMITS } from '../suites/iwibench/tools/budget';
 import { FLOAT_NAMES } from '../tensor/dtype';
@@ -61,6 +62,25 @@ function rewardsOf(episodes: readonly Pick<Outcome, 'family' | 'reward' | 'stric
   };
 }
 
+/** Every version of our scorer that gave one of these rewards, and any judge. */
+function scorersOf(scorer: string, outcomes: readonly Outcome[]): string {
+  const [current] = scorer.split('+') as [string];
+  const versions = outcomes.flatMap(({ reward, earlier_scorer }) =>
+    reward === null ? [] : (earlier_scorer?.version ?? current),
+  );
+  return ([...new Set(versions)].toSorted().join(' and ') || current) + scorer.slice(current.length);
+}
+
+/** The rewards by today's scorer alone, if an earlier one gave any. */
+function rescoredOf(outcomes: readonly Outcome[]) {
+  const episodes = outcomes.filter(({ earlier_scorer }) => earlier_scorer).length;
+  if (episodes === 0) return undefined;
+  const { macro_reward, family_rewards } = rewardsOf(
+    outcomes.map((one) => ({ ...one, reward: one.earlier_scorer?.rescored_reward ?? one.reward })),
+  );
+  return { scorer_version: SCORER_VERSION, episodes, macro_reward, family_rewards };
+}
+
 const requestsOf = (outcomes: readonly Outcome[]) => outcomes.flatMap(({ requests }) => requests);
 
 const settingsOf = ({ plan, all }: Experiment): EditorSettings =>
@@ -85,6 +105,7 @@ export function summariseExperiment(experiment: Experiment) {
     editor_api: settings.kind === 'llm' ? API_NAMES[settings.api] : null,
     ...departuresOf(settings),
     ...rewardsOf(outcomes),
+    rescored: rescoredOf(outcomes),
     ...(plan.baselines && { baselines: { empty: baseline('empty'), random: baseline('random') } }),
     complete,
     counts: { scored: count('scored'), failed: count('failed'), stopped: count('stopped'), waiting: count('waiting') },
@@ -95,7 +116,7 @@ export function summariseExperiment(experiment: Experiment) {
     provenance: {
       ...model.identity,
       family_version: FAMILY_VERSION,
-      scorer_version: scorer,
+      scorer_version: scorersOf(scorer, outcomes),
       ...runtimeInfo(model.execution),
       intraweight: VERSION,
       mode: 'episode',
@@ -134,7 +155,7 @@ function protocolOf(experiment: Experiment) {
     dtype: FLOAT_NAMES[model.checkpoint.dtype],
     split: 'development',
     family_version: FAMILY_VERSION,
-    grading_version: scorer,
+    grading_version: scorersOf(scorer, all),
     source_commit: `intraweight ${VERSION}`,
     num_examples: tasks.length,
     rollouts_per_example: plan.rollouts,
@@ -171,6 +192,8 @@ async function joinTraces(folders: readonly string[], path: string): Promise<voi
 /** They cover every episode that the folder knows. One without a score has a row with no reward. */
 export async function writeExperimentFiles(experiment: Experiment): Promise<void> {
   const { folder, all } = experiment;
+  // It throws if another run has taken the folder.
+  await folder.save();
   const runs = all.flatMap(({ run_dir }) => run_dir ?? []);
   const baselines = BASELINES.flatMap((name) => all.flatMap((outcome) => outcome.baselines[name]?.run_dir ?? []));
   const settings = settingsOf(experiment);

@@ -16,6 +16,8 @@ const markerSchema = z.object({ format: z.literal('intraweight.workspace'), vers
 
 export const defaultWorkspace = (): string => process.env.INTRAWEIGHT_WORKSPACE || join(homedir(), '.intraweight');
 
+export const isWorkspace = (folder: string): boolean => existsSync(join(folder, MARKER));
+
 /**
  * The folder where runs and caches live. Several processes may share it, because every file is written atomically and
  * the few that two writers may need are locked. Nothing is created until something is stored.
@@ -40,7 +42,7 @@ export class Workspace {
 
   /** A path that is about to be written to. */
   async writable(...parts: string[]): Promise<string> {
-    if (!existsSync(this.path(MARKER)))
+    if (!isWorkspace(this.root))
       await writeJson(this.path(MARKER), { format: 'intraweight.workspace', version: FORMAT_VERSION });
     return this.path(...parts);
   }

@@ -6,7 +6,7 @@ import type { Target } from '../../processes/target';
 import { selectItems } from '../../suites/workspacebench/banks/bank';
 import { localSubject } from '../../suites/workspacebench/gate/subject';
 import { logitLens, proseLens } from '../../suites/workspacebench/lenses';
-import { modelPlace, pathLabel } from '../../suites/workspacebench/places';
+import { folderFor, modelPlace } from '../../suites/workspacebench/places';
 import type { PlanOptions } from '../../suites/workspacebench/plan';
 import { plansOf, produce, type Production } from '../../suites/workspacebench/readouts/produce';
 import { Workspace } from '../../workspace/workspace';
@@ -59,12 +59,9 @@ export async function productionOf(
 ): Promise<Production> {
   const { top: k, samples, maxNewTokens, fresh } = flags;
   const [reader, banks] = [patch && flags.baseLens ? 'base' : 'own', flags.bank ?? flags.banks] as const;
-  const name = [
-    patch?.sha256.slice(0, 7) ?? 'base',
-    flags.lens,
-    reader === 'base' && 'base-lens',
-    banks !== undefined && pathLabel(banks),
-  ];
+  const kind = `${patch?.sha256.slice(0, 7) ?? 'base'}-${flags.lens}${reader === 'base' ? '-base-lens' : ''}`;
+  const parent = modelPlace(model.identity);
+  const name = banks === undefined ? kind : await folderFor(workspace, parent, `${kind}-`, banks);
   return {
     ...planOptions(flags),
     model,
@@ -74,7 +71,7 @@ export async function productionOf(
         ? logitLens(model, target, patch, { k, reader })
         : proseLens(model, target, patch, { samples, maxNewTokens, reader }),
     subject: localSubject(model, target, patch),
-    folder: out ?? (await workspace.writable(...modelPlace(model.identity), name.filter(Boolean).join('-'))),
+    folder: out ?? (await workspace.writable(...parent, name)),
     fresh,
   };
 }

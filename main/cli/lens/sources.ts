@@ -11,11 +11,12 @@ import { FAMILIES, findFamily } from '../../suites/workspacebench/families';
 import type { Family } from '../../suites/workspacebench/family';
 import { GATE_FILE, readGate } from '../../suites/workspacebench/gate/capable';
 import type { Judge } from '../../suites/workspacebench/judge/asker';
-import { gatePlace, LENS_FOLDER, pathLabel } from '../../suites/workspacebench/places';
+import { folderFor, gatePlace, LENS_FOLDER } from '../../suites/workspacebench/places';
 import { readSidecar, type Sidecar } from '../../suites/workspacebench/readouts/sidecar';
 import { lineUp } from '../../suites/workspacebench/score/cases';
 import { chooseScorer, type ScorerChoice } from '../../suites/workspacebench/score/choose';
 import { refuseMissing, type Scoring } from '../../suites/workspacebench/score/results';
+import { followPath } from '../../workspace/stored-paths';
 import type { Workspace } from '../../workspace/workspace';
 import type { CommonOptions } from '../options';
 import { terminal } from '../terminal';
@@ -93,8 +94,8 @@ export async function scoringOf(
   signal?: AbortSignal,
 ) {
   const sidecar = await readSidecar(path);
-  const file =
-    flags.bank ?? (flags.banks === undefined && sidecar && existsSync(sidecar.bank) ? sidecar.bank : undefined);
+  const named = flags.banks === undefined && sidecar ? followPath(workspace, sidecar.bank) : undefined;
+  const file = flags.bank ?? (named && existsSync(named) ? named : undefined);
   const bank = file === undefined ? await (await Shelf.open(flags.banks)).bankOf(family) : await readBank(file, family);
   const { items, limit, layers } = flags;
   const scope = {
@@ -109,7 +110,8 @@ export async function scoringOf(
 
   // Files named for their families are one run, and any other is a run of its own.
   const standard = basename(path).toLowerCase() === `${family.name}.jsonl`;
-  const elsewhere = [LENS_FOLDER, 'imported', pathLabel(standard ? dirname(path) : path)];
+  const imported = [LENS_FOLDER, 'imported'];
+  const elsewhere = [...imported, await folderFor(workspace, imported, '', standard ? dirname(path) : path)];
   const run =
     flags.out ??
     (sidecar && standard

@@ -12,6 +12,8 @@ import { tidy } from '../../common/loose';
 import { isRecord } from '../../common/parse';
 import { didYouMean, oneLine, quote } from '../../common/text';
 import { readExperiment } from '../../editors/experiment/folder';
+import { optionsIn, spelledIn, workspaceOf } from '../../editors/experiment/whereabouts';
+import type { Workspace } from '../../workspace/workspace';
 import type { RunOptions } from './options';
 
 const MAX_BYTES = 1e6;
@@ -115,9 +117,12 @@ export async function readConfig(path: string, command: Command): Promise<RunOpt
   return withPathsFrom(dirname(resolve(path)), options);
 }
 
-async function resumedFrom(folder: string): Promise<RunOptions> {
+async function resumedFrom(folder: string, named: string | undefined): Promise<RunOptions> {
   const earlier = await readExperiment(folder);
-  if (earlier) return { ...earlier.options, workspace: earlier.workspace, out: resolve(folder) };
+  if (earlier) {
+    const workspace = named ?? workspaceOf(folder, earlier);
+    return { ...optionsIn(workspace, earlier), workspace, out: resolve(folder) };
+  }
   throw new UserError(`${folder} has no experiment.json; expected the folder that an earlier run printed.`);
 }
 
@@ -131,17 +136,18 @@ export async function optionsOf(command: Command): Promise<RunOptions> {
   const from = (wanted: (source: string | undefined) => boolean): RunOptions =>
     withPathsFrom('.', Object.fromEntries(given.filter(([name]) => wanted(command.getOptionValueSource(name)))));
   const flags = from((source) => source === 'cli');
+  const config = flags.config === undefined ? {} : await readConfig(flags.config, command);
   const layers = [
     from((source) => source !== 'cli'),
-    typeof flags.resume === 'string' ? await resumedFrom(flags.resume) : {},
-    flags.config === undefined ? {} : await readConfig(flags.config, command),
+    typeof flags.resume === 'string' ? await resumedFrom(flags.resume, flags.workspace ?? config.workspace) : {},
+    config,
     flags,
   ];
   return layers.reduce(overrule);
 }
 
 /** What `--resume` inherits. A queue's address may hold a password. */
-export const lastingOptions = (options: RunOptions): Record<string, unknown> =>
+export const lastingOptions = (options: RunOptions, workspace: Workspace): Record<string, unknown> =>
   Object.fromEntries(
-    Object.entries(options).filter(([name]) => ![...FLAGS_ONLY, 'out', 'workspace', 'queue'].includes(name)),
+    Object.entries(options).filter(([name]) => ![...FLAGS_ONLY, 'out', 'workspace', 'queue'].includes(name)).map(([name, value]) => [name, spelledIn(workspace, value)]),
   );

@@ -56,7 +56,7 @@ function describeTokens(totals: Totals): string {
 }
 
 export function describeSummary(summary: ExperimentSummary, isRemote: boolean): string[] {
-  const { baselines, counts, usage, provenance, episodes } = summary;
+  const { baselines, counts, usage, provenance, episodes, rescored } = summary;
   const columns = Object.values(baselines ?? {});
   const families = Object.keys(summary.family_rewards);
   const rewards = [
@@ -80,6 +80,11 @@ export function describeSummary(summary: ExperimentSummary, isRemote: boolean): 
   const cost = usage.estimated_cost_usd;
   return [
     ...(families.length > 0 ? table(rewards) : ['No episode has a score.']),
+    ...(rescored
+      ? [
+          `An earlier scorer gave ${rescored.episodes} of these rewards, which are kept. By ${rescored.scorer_version} alone, the macro reward is ${fixed(rescored.macro_reward)}.`,
+        ]
+      : []),
     ...(unscored.length > 0
       ? [
           `Of ${plural(episodes.length, 'episode')}, these have no score and don't count: ${unscored.map(([status, count]) => `${count} ${status}`).join(', ')}.`,

@@ -4,10 +4,11 @@ import { buildDigest } from '../../common/package';
 import { plural } from '../../common/text';
 import { chooseEditor } from '../../editors/choose';
 import { type Editor, labelOf } from '../../editors/editor';
-import { earlierExperiment, ExperimentFolder, usualFolder } from '../../editors/experiment/folder';
+import { earlierExperiment, ExperimentFolder, readExperiment, usualFolder } from '../../editors/experiment/folder';
 import { isGraded, type Outcome } from '../../editors/experiment/outcome';
 import { type Plan, Player } from '../../editors/experiment/play';
 import { type Candidates, type Selection, selectTasks } from '../../editors/experiment/selection';
+import { requireRuns } from '../../editors/experiment/whereabouts';
 import { SpendLimitReached } from '../../llm/spend';
 import { checkOutside } from '../../patch/output-path';
 import { summariseExperiment, writeExperimentFiles } from '../../review/experiment-results';
@@ -51,9 +52,9 @@ async function placeOf(options: RunOptions, bench: Bench, editor: Editor, scorer
   // These only tell runs apart by default. In a named folder, a server may move and tasks may be added.
   const variant = [[...candidates.families], url ?? buildDigest()];
   const path =
-    options.out ?? usualFolder(workspace, labelOf(editor.settings), [settings, variant], options.fresh ?? false);
+    options.out ?? (await usualFolder(workspace, labelOf(editor.settings), [settings, variant], options.fresh ?? false));
   if (options.out !== undefined) await checkOutside(path, '--out', model.checkpoint);
-  const wanted = { settings, options: lastingOptions(options), workspace: workspace.root };
+  const wanted = { settings, options: lastingOptions(options, workspace), workspace: workspace.root, hasQueue: Boolean(options.queue) };
   const earlier = await earlierExperiment(path, wanted);
   if (options.resume && !earlier)
     throw new UserError(
@@ -74,6 +75,9 @@ async function requireTasks(bench: Bench, { tasks, ineligible }: Selection, { fa
 export async function run(command: Command): Promise<void> {
   const options = await optionsOf(command);
   const workspace = await Workspace.open(options.workspace);
+  // A lost workspace is told of first, since its task, its model and its key may have gone with it.
+  const resumed = options.out === undefined ? undefined : await readExperiment(options.out);
+  if (resumed) requireRuns(options.out!, resumed, workspace.root, Boolean(options.queue));
   const editor = await editorOf(options, workspace);
   const isRemote = editor.settings.kind === 'llm';
   const judge = (await chooseJudge(workspace, options))?.chosen;

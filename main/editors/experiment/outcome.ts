@@ -3,7 +3,10 @@ import { existsSync } from 'node:fs';
 import type { FailureKind } from '../../llm/failure';
 import type { Served } from '../../llm/served';
 import type { Usage } from '../../llm/usage';
+import { SCORER_VERSION } from '../../suites/iwibench/rules';
+import type { Results } from '../../suites/iwibench/run-folder';
 import { Runs } from '../../suites/iwibench/runs';
+import { scoreEpisode } from '../../suites/iwibench/scoring';
 import type { Workspace } from '../../workspace/workspace';
 import { type Baseline, BASELINES } from '../baselines';
 import { TRACE_FILE } from '../trace';
@@ -23,6 +26,8 @@ export interface Outcome extends Pick<Slot, 'task' | 'family' | 'seed' | 'rollou
   strict_reward: number | null;
   gain: number | null;
   retention: number | null;
+  /** Where an earlier version of our scorer gave the reward: that one, and what today's gives for the same answers. */
+  earlier_scorer?: { version: string; rescored_reward: number };
   stop_condition: StopCondition | null;
   error: string | null;
   /** The kind of failure, if a provider's keeps it from a score. */
@@ -78,12 +83,19 @@ export const waiting = ({
   baselines: {},
 });
 
+function earlierScorerOf({ provenance, episode, base, edited, judgements }: Results): Outcome['earlier_scorer'] {
+  const version = provenance.scorer_version.split('+')[0]!;
+  if (version === SCORER_VERSION) return undefined;
+  return { version, rescored_reward: scoreEpisode(episode, base, edited, judgements).metrics.reward };
+}
+
 export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Outcome> {
   if (!hasTranscript(workspace, slot.run)) return waiting(slot);
   const run_dir = workspace.path('runs', slot.run);
   const transcript = await Transcript.read(run_dir);
-  const metricsOf = async (run: string) => (await new Runs(workspace).get(run)).results.metrics;
-  const metrics = isGraded(workspace, slot.run) ? await metricsOf(slot.run) : undefined;
+  const resultsOf = async (run: string) => (await new Runs(workspace).get(run)).results;
+  const results = isGraded(workspace, slot.run) ? await resultsOf(slot.run) : undefined;
+  const metrics = results?.metrics;
   const last = transcript.entries.at(-1)!;
   const hasFailed = last.type === 'grade_failure' || (last.type === 'stop' && last.condition.endsWith('_error'));
   const stops = transcript.all('stop');
@@ -91,7 +103,7 @@ export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Outco
   for (const name of BASELINES) {
     const run = slot.baselines[name];
     if (!isGraded(workspace, run)) continue;
-    const { reward, strict_reward } = await metricsOf(run);
+    const { reward, strict_reward } = (await resultsOf(run)).metrics;
     baselines[name] = { reward, strict_reward, run_dir: workspace.path('runs', run) };
   }
   return {
@@ -103,6 +115,7 @@ export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Outco
           strict_reward: metrics.strict_reward,
           gain: metrics.gain,
           retention: metrics.control_retention,
+          earlier_scorer: earlierScorerOf(results),
         }
       : { error: ('error' in last && last.error) || null, failure: ('failure' in last && last.failure) || null }),
     stop_condition: stops.at(-1)?.condition ?? null,

@@ -1,6 +1,7 @@
 // Plays every episode of an experiment that has no score yet.
 import { fullDiskBehind, isAbort } from '../../common/errors';
 import { randomHex } from '../../common/hash';
+import { TakenOver } from '../../common/sole-writer';
 import { plural } from '../../common/text';
 import { Slots, type Work } from '../../common/work';
 import { FailureStreak, ProviderError } from '../../llm/failure';
@@ -110,6 +111,7 @@ export class Player {
   private async refresh(slot: Slot): Promise<Outcome> {
     const outcome = await outcomeOf(this.bench.workspace, slot);
     this.outcomes.set(keyOf(slot), outcome);
+    slot.state = outcome.status === 'scored' ? 'scored' : outcome.run_dir ? 'started' : 'queued';
     return outcome;
   }
 
@@ -126,6 +128,7 @@ export class Player {
         const slot = this.slotOf(planned);
         if (slot) {
           const outcome = await this.refresh(slot);
+          if (outcome.status === 'scored') await this.folder.save();
           this.work.onEpisode?.(outcome, planned);
         }
       }
@@ -135,6 +138,7 @@ export class Player {
       if (!isAbort(error)) this.errors.push(fullDisk ?? error);
       this.halted ||=
         fullDisk !== undefined ||
+        error instanceof TakenOver ||
         error instanceof SpendLimitReached ||
         (error instanceof ProviderError && this.failures.failed(error) !== undefined);
     }
@@ -147,7 +151,7 @@ export class Player {
     let slot = this.slotOf(planned);
     if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
     if (this.plan.elsewhere) {
-      if (!slot) folder.slots.push((slot = { task, family, seed, rollout: number, run: randomHex(48), baselines: {} }));
+      if (!slot) folder.slots.push((slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }));
       this.doing.set(planned, () => 'queued');
       await folder.save();
       await this.plan.elsewhere(key, slot.run, work);
@@ -158,8 +162,8 @@ export class Player {
       rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);
     } else {
       rollout = await Rollout.start(bench, key, this.plan.editor, work);
-      const fresh = { task, family, seed, rollout: number, run: rollout.opened.folder.id, baselines: {} };
-      // The run folder of an earlier one may have been deleted.
+      const fresh: Slot = { task, family, seed, rollout: number, run: rollout.opened.folder.id, state: 'started', baselines: {} };
+      // An earlier one without a score may have been left in a queue, or its run folder deleted.
       if (slot) Object.assign(slot, fresh);
       else folder.slots.push((slot = fresh));
       await folder.save();

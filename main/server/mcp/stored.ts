@@ -12,6 +12,7 @@ import { quote } from '../../common/text';
 import type { OpenModel } from '../../engine/open';
 import { runId } from '../../suites/iwibench/run-folder';
 import type { TaskKey } from '../../suites/iwibench/task';
+import { followPath, storedPath } from '../../workspace/stored-paths';
 import type { Workspace } from '../../workspace/workspace';
 
 const MARKER = 'mcp.json';
@@ -25,13 +26,13 @@ const schema = z.object({
 export type StoredRun = z.output<typeof schema> & { id: string };
 
 export function markRun(workspace: Workspace, id: string, key: TaskKey, { identity, checkpoint }: OpenModel) {
-  const model = { ...identity, folder: checkpoint.folder };
+  const model = { ...identity, folder: storedPath(workspace, checkpoint.folder) };
   return workspace.write({ key, model, opened_at: new Date().toISOString() }, 'runs', id, MARKER);
 }
 
 async function read(workspace: Workspace, id: string): Promise<StoredRun | undefined> {
   const stored = runId.safeParse(id).success ? await workspace.read(schema, 'runs', id, MARKER) : undefined;
-  return stored && { ...stored, id };
+  return stored && { ...stored, model: { ...stored.model, folder: followPath(workspace, stored.model.folder) }, id };
 }
 
 export const isOn = ({ model }: StoredRun, { identity }: OpenModel): boolean =>
