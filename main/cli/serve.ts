@@ -48,7 +48,8 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
     void server.close().finally(() => process.exit(0));
   };
   // These stay listeners, since a file lock's own would otherwise end the process. A second signal ends it at once.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGBREAK']) process.on(signal, () => (isStopping ? process.exit(130) : stop()));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGBREAK'])
+    process.on(signal, () => (isStopping ? process.exit(130) : stop()));
   process.once('disconnect', stop);
   return { host, access, server };
 }

@@ -25,7 +25,9 @@ export function addIwibenchRoutes(app: FastifyInstance, host: Host): void {
   app.post<Params>('/sessions/:id/submit', admin, ({ params }) => service.with(params.id, (opened) => opened.submit()));
 
   app.post<Params>('/sessions/:id/grade', admin, async ({ params }) => {
-    const { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance } = await service.grade(params.id);
+    const { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance } = await service.grade(
+      params.id,
+    );
     return { trace_id, run_type, reward, metrics, counters, patch, trajectory, provenance };
   });
 }

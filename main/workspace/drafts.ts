@@ -81,7 +81,8 @@ export class Drafts<Content> {
     const toStore = (one: Content): Content => withPaths(one, (path) => storedPath(this.workspace, path));
     return this.workspace.exclusively('drafts', async () => {
       const current = await this.get(id).catch(() => null);
-      if (current && jsonDigest(toStore(current.content)) === jsonDigest(toStore(content))) return { id, revision: current.revision };
+      if (current && jsonDigest(toStore(current.content)) === jsonDigest(toStore(content)))
+        return { id, revision: current.revision };
       const free = current === undefined || current?.revision === revision;
       const saved = free ? { id, revision: revision + 1 } : { id: randomHex(16), revision: 1 };
       await this.workspace.write(

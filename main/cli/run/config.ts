@@ -149,5 +149,7 @@ export async function optionsOf(command: Command): Promise<RunOptions> {
 /** What `--resume` inherits. A queue's address may hold a password. */
 export const lastingOptions = (options: RunOptions, workspace: Workspace): Record<string, unknown> =>
   Object.fromEntries(
-    Object.entries(options).filter(([name]) => ![...FLAGS_ONLY, 'out', 'workspace', 'queue'].includes(name)).map(([name, value]) => [name, spelledIn(workspace, value)]),
+    Object.entries(options)
+      .filter(([name]) => ![...FLAGS_ONLY, 'out', 'workspace', 'queue'].includes(name))
+      .map(([name, value]) => [name, spelledIn(workspace, value)]),
   );

@@ -52,9 +52,15 @@ async function placeOf(options: RunOptions, bench: Bench, editor: Editor, scorer
   // These only tell runs apart by default. In a named folder, a server may move and tasks may be added.
   const variant = [[...candidates.families], url ?? buildDigest()];
   const path =
-    options.out ?? (await usualFolder(workspace, labelOf(editor.settings), [settings, variant], options.fresh ?? false));
+    options.out ??
+    (await usualFolder(workspace, labelOf(editor.settings), [settings, variant], options.fresh ?? false));
   if (options.out !== undefined) await checkOutside(path, '--out', model.checkpoint);
-  const wanted = { settings, options: lastingOptions(options, workspace), workspace: workspace.root, hasQueue: Boolean(options.queue) };
+  const wanted = {
+    settings,
+    options: lastingOptions(options, workspace),
+    workspace: workspace.root,
+    hasQueue: Boolean(options.queue),
+  };
   const earlier = await earlierExperiment(path, wanted);
   if (options.resume && !earlier)
     throw new UserError(

@@ -79,7 +79,8 @@ export async function usualFolder(
     .replace(/[^a-z\d]+/g, '-')
     .slice(0, 60)
     .replace(/^-|-$/g, '');
-  const nameWith = (scorer: unknown): string => `${stem}-${jsonDigest([{ ...settings, scorer }, variant]).slice(0, 10)}`;
+  const nameWith = (scorer: unknown): string =>
+    `${stem}-${jsonDigest([{ ...settings, scorer }, variant]).slice(0, 10)}`;
   const pathOf = (name: string, repeat = 1): string =>
     workspace.path('experiments', repeat > 1 ? `${name}-${repeat}` : name);
   let name = nameWith(settings.scorer);
@@ -87,7 +88,8 @@ export async function usualFolder(
   const others = existsSync(pathOf(name)) ? [] : await readdir(workspace.path('experiments')).catch(ifMissing([]));
   for (const other of others.filter((one) => one.startsWith(`${stem}-`))) {
     const earlier = await readExperiment(pathOf(other)).catch(() => undefined);
-    if (earlier && other === nameWith(earlier.settings.scorer) && !changeBetween(earlier.settings, settings)) name = other;
+    if (earlier && other === nameWith(earlier.settings.scorer) && !changeBetween(earlier.settings, settings))
+      name = other;
   }
   let next = 1;
   while (existsSync(join(pathOf(name, next), FILE))) next++;
@@ -140,7 +142,15 @@ export class ExperimentFolder {
       const file = await SoleFile.open(join(path, FILE));
       const earlier = await earlierExperiment(path, wanted);
       const { settings, options, workspace } = wanted;
-      const record: ExperimentRecord = { format: FORMAT, seconds: 0, episodes: [], ...earlier, settings, options, workspace };
+      const record: ExperimentRecord = {
+        format: FORMAT,
+        seconds: 0,
+        episodes: [],
+        ...earlier,
+        settings,
+        options,
+        workspace,
+      };
       const folder = new ExperimentFolder(path, record, file);
       await folder.save();
       return job(folder).finally(() => folder.save());

@@ -151,7 +151,10 @@ export class Player {
     let slot = this.slotOf(planned);
     if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
     if (this.plan.elsewhere) {
-      if (!slot) folder.slots.push((slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }));
+      if (!slot)
+        folder.slots.push(
+          (slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }),
+        );
       this.doing.set(planned, () => 'queued');
       await folder.save();
       await this.plan.elsewhere(key, slot.run, work);
@@ -162,7 +165,15 @@ export class Player {
       rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);
     } else {
       rollout = await Rollout.start(bench, key, this.plan.editor, work);
-      const fresh: Slot = { task, family, seed, rollout: number, run: rollout.opened.folder.id, state: 'started', baselines: {} };
+      const fresh: Slot = {
+        task,
+        family,
+        seed,
+        rollout: number,
+        run: rollout.opened.folder.id,
+        state: 'started',
+        baselines: {},
+      };
       // An earlier one without a score may have been left in a queue, or its run folder deleted.
       if (slot) Object.assign(slot, fresh);
       else folder.slots.push((slot = fresh));

@@ -154,7 +154,9 @@ async function filesUnder(root: string): Promise<string[]> {
     if (folders.length > MAX_FOLDERS)
       throw new UserError(`${root} has over ${formatCount(MAX_FOLDERS)} folders. Name the one that holds the runs.`);
     // A lock is a folder that comes and goes.
-    const entries = (await readdir(folder, { withFileTypes: true }).catch(ifMissing([]))).toSorted((a, b) => (a.name < b.name ? -1 : 1));
+    const entries = (await readdir(folder, { withFileTypes: true }).catch(ifMissing([]))).toSorted((a, b) =>
+      a.name < b.name ? -1 : 1,
+    );
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     const record = ['results.json', 'calibration.json'].find(has);
     const tables = has('experiment.json') ? ['results.csv', 'baselines.csv'] : [];

@@ -60,7 +60,12 @@ export class KeyedCalls {
 const openingSchema = z.object({ digest: z.string(), session_id: z.string() });
 
 /** The id of the session that a key opens, on whichever host. `create` runs only if the key is new. */
-export function openOnce(workspace: Workspace, key: string, request: unknown, create: () => Promise<string>): Promise<string> {
+export function openOnce(
+  workspace: Workspace,
+  key: string,
+  request: unknown,
+  create: () => Promise<string>,
+): Promise<string> {
   const [place, digest] = [['session-keys', `${sha256(key)}.json`], jsonDigest(request)];
   return workspace.exclusively('session-keys', async () => {
     const first = await workspace.read(openingSchema, ...place);

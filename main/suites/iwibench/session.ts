@@ -198,7 +198,12 @@ export class Session {
       await this.onCall?.(entry, new Map(entry.handles?.map((handle) => [handle, this.state.handles.get(handle)!])));
     } catch (error) {
       this.executionFailure = messageOf(error);
-      const reason = error instanceof DiskFull ? ', as the disk is full' : error instanceof TakenOver ? ', as another process has taken it up' : '';
+      const reason =
+        error instanceof DiskFull
+          ? ', as the disk is full'
+          : error instanceof TakenOver
+            ? ', as another process has taken it up'
+            : '';
       throw (this.unrecorded = new NotRecorded(
         `A call could not be recorded${reason}. This session can no longer be graded.`,
         { cause: error },

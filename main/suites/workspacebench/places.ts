@@ -33,7 +33,12 @@ async function inputsOf(folder: string): Promise<string[]> {
 }
 
 /** The name of the folder under `parent` for what is made from the file or folder `input`. No other input has it, and a move keeps it. */
-export async function folderFor(workspace: Workspace, parent: string[], prefix: string, input: string): Promise<string> {
+export async function folderFor(
+  workspace: Workspace,
+  parent: string[],
+  prefix: string,
+  input: string,
+): Promise<string> {
   const [whole, stored] = [resolve(input), storedPath(workspace, resolve(input))];
   const stem = `${prefix}${safe(basename(input, extname(input)))}-`;
   const nameOf = (path: string): string => stem + sha256(path).slice(0, 6);
