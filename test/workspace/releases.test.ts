@@ -26,7 +26,8 @@ async function remoteModel() {
 }
 
 const SOLVED = { reward: 1, strict_reward: 1 };
-const cases = readdirSync(fixture('releases')).flatMap((version) => ['moved', 'copied'].map((how) => [version, how]));
+const versions = readdirSync(fixture('releases')).filter((name) => !name.startsWith('.'));
+const cases = versions.flatMap((version) => ['moved', 'copied'].map((how) => [version, how]));
 
 describe.each(cases)('what %s stored, %s', (version, how) => {
   let [stored, root, workspace, before, checkOldPlace] = [];
