@@ -1,5 +1,5 @@
 // What each release stored opens whole, after a move and after a copy. test/support/release/write.js adds a release.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { openFolder } from '../../main/engine/open';
@@ -51,6 +51,7 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
   const kinds = [];
   function opens(name, patterns, check) {
     kinds.push(...patterns);
+    // oxlint-disable-next-line vitest/valid-title, vitest/expect-expect -- each caller gives both
     test(name, check);
   }
 
@@ -299,6 +300,8 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
       const folder = at(dirname(Object.keys(before).find((name) => /circuits\/.*report\.json$/.test(name))));
       const [{ attempts, unfinished, score }] = readJson(folder, 'report.json').groups;
       expect([attempts, unfinished]).toEqual([1, 1]);
+      const columnsOf = () => readFileSync(join(folder, 'results.csv'), 'utf8').split('\r\n')[0].split(',');
+      const columns = columnsOf();
       expect((await command('circuits', 'report', folder)).groups).toMatchObject([{ attempts, unfinished, score }]);
       const requests = await remoteModel();
       const solver = ['--solver', 'solver', '--solver-url', stored.url, '--condition', 'B', '--attempts', '2'];
@@ -308,6 +311,7 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
         groups: [{ attempts: 2, score: { mean: score.mean } }],
       });
       expect(requests.map(({ turn }) => turn)).toEqual([1]);
+      expect(columnsOf()).toEqual(expect.arrayContaining(columns));
     },
   );
 
@@ -325,6 +329,7 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
       for (const source of ['', 'data/train.parquet', 'data/train.jsonl'])
         expect((await run('task', 'list', join(folder, source))).tasks).toMatchObject(tasks);
       expect(tasks).toHaveLength(2);
+      expect(readFileSync(join(folder, 'README.md'), 'utf8')).toContain('data/train.parquet');
       // It reads what the earlier build covered.
       await expect(onModel('catalogue', '--family', 'alias_acquisition', '--seeds', '0')).rejects.toThrow(
         /tasks that this one would drop/,
@@ -362,6 +367,12 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
       expect((await judge('--no-gate')).rows).toEqual(rows);
       const gate = at(Object.keys(before).find((name) => name.endsWith('capable.json')));
       expect(await judge()).toMatchObject({ config: { gate, bank: bank[1] } });
+      // Gating again replaces the gate, so it is given a copy with the stored answers.
+      const out = scratch();
+      cpSync(dirname(gate), join(out, 'multihop'), { recursive: true });
+      expect(await onModel('lens', 'capable', ...bank, '--draws', '1', '--out', out)).toMatchObject([
+        { rows: readJson(gate).rows.map(({ id, greedy_answer }) => ({ id, greedy_answer })) },
+      ]);
 
       const requests = await remoteModel();
       const flags = ['--scorer', 'judge', '--judge', 'judge', '--judge-url', stored.url];
@@ -382,8 +393,12 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
   test('nothing that was finished has changed, and the old place was left alone', () => {
     const wentOn = [
       ...[stored.experiments.inside.runs[1], stored.sessions.open, stored.mcp.id].map((id) => `/runs/${id}/`),
-      ...[stored.experiments.inside.folder, stored.experiments.outside.folder, dirname(stored.lens.imported)],
-      ...['side-effects/', '-B2.json', 'review/sources/'],
+      stored.experiments.inside.folder,
+      stored.experiments.outside.folder,
+      dirname(stored.lens.imported),
+      'side-effects/',
+      '-B2.json',
+      'review/sources/',
     ];
     const rebuilt = /circuits\/.*\/(report\.json|results\.csv)$|\.meta\.json$/;
     const after = hashesIn(root);

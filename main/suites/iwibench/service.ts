@@ -148,7 +148,8 @@ export class Service {
       // A submitted session takes no more calls, so any number of hosts can read it.
       if (!existsSync(this.workspace.path('runs', id, 'patch.json')))
         release = await takeLock(this.lockOf(id), { giveUp: BUSY }).catch((error: Error) =>
-          Promise.reject(error.message === BUSY.message ? error : takenBack(error)),
+          // A file's error names a path.
+          Promise.reject(error.cause ? takenBack(error) : error),
         );
       const known = await last?.opened;
       // One that was opened before a change of model would call a process that has been stopped.
