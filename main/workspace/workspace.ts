@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { explainFileError, ifMissing, writeJson } from '../common/files';
+import { withLock } from '../common/lock';
 import { parseJson, parseWith } from '../common/parse';
 import { Queue } from '../common/work';
 
@@ -14,6 +15,8 @@ const MARKER = 'workspace.json';
 const markerSchema = z.object({ format: z.literal('intraweight.workspace'), version: z.int().positive() });
 
 export const defaultWorkspace = (): string => process.env.INTRAWEIGHT_WORKSPACE || join(homedir(), '.intraweight');
+
+export const isWorkspace = (folder: string): boolean => existsSync(join(folder, MARKER));
 
 /**
  * The folder where runs and caches live. Several processes may share it, because every file is written atomically and
@@ -39,7 +42,7 @@ export class Workspace {
 
   /** A path that is about to be written to. */
   async writable(...parts: string[]): Promise<string> {
-    if (!existsSync(this.path(MARKER)))
+    if (!isWorkspace(this.root))
       await writeJson(this.path(MARKER), { format: 'intraweight.workspace', version: FORMAT_VERSION });
     return this.path(...parts);
   }
@@ -50,17 +53,11 @@ export class Workspace {
 
   /** Runs `job` while no other, in any process, runs under this name. A crashed holder's lock expires. */
   exclusively<T>(name: string, job: () => Promise<T>): Promise<T> {
-    return this.turns.run(async () => {
-      const { lock } = await import('proper-lockfile');
-      const retries = { retries: 60, factor: 1.3, minTimeout: 10, maxTimeout: 250 };
-      const release = await lock(await this.writable(name), {
-        realpath: false,
-        stale: 5000,
-        retries,
-        onCompromised: () => undefined,
-      }).catch((error: unknown) => Promise.reject(explainFileError(error, `write in ${this.root}`)));
-      return job().finally(() => release().catch(() => undefined));
-    });
+    const giveUp = {
+      afterMs: 60_000,
+      message: `Another process has kept ${this.path(name)} locked for a minute. Wait for it or end it, and try again.`,
+    };
+    return this.turns.run(async () => withLock(await this.writable(`${name}.lock`), { giveUp }, job));
   }
 
   /** A stored JSON file, or nothing if it is absent. */
