@@ -16,7 +16,7 @@ interface Options extends CommonOptions {
   columns?: string[];
 }
 
-type Audited = Omit<Entry, 'parts' | 'index_row'> & Audit & { claim: string | null };
+type Audited = Omit<Entry, 'parts' | 'index_row' | 'fingerprint'> & Audit & { claim: string | null };
 
 function describe({ name, family, editor, planted, claim, changes, findings, unchecked }: Audited): string[] {
   const labelled = (label: string, lines: string[]): string[] =>

@@ -6,9 +6,9 @@ import { checkOutside } from '../patch/output-path';
 import { Audits } from '../review/audit/audits';
 import { EXAMPLES_PATH } from '../review/audit/examples';
 import { agreement, agreementTable } from '../review/labels/agreement';
-import { EXPORT_FORMATS, type ExportFormat } from '../review/labels/export';
+import { EXPORT_FORMATS, type ExportFormat, exportLabels } from '../review/labels/export';
 import { Labels, type Merged } from '../review/labels/labels';
-import { labelReport } from '../review/labels/report';
+import { reviewOf } from '../review/labels/report';
 import { Library } from '../review/rollouts/library';
 import { ModelShelf } from '../review/rows/shelf';
 import { Workspace } from '../workspace/workspace';
@@ -36,7 +36,8 @@ async function formatOf(out: string, kept: readonly string[]): Promise<ExportFor
 export async function run({ merge = [], out, workspace: folder, json }: Options): Promise<void> {
   const workspace = await Workspace.open(folder);
   const format = out === undefined ? undefined : await formatOf(out, [workspace.path('labels'), ...merge]);
-  const [store, library] = [new Labels(workspace), new Library(workspace, { examples: EXAMPLES_PATH })];
+  const library = new Library(workspace, { examples: EXAMPLES_PATH });
+  const store = new Labels(workspace, { lastEntries: () => library.entries(work) });
   const merged: (Merged & { path: string })[] = [];
   for (const path of merge) merged.push({ path, ...(await store.merge(path)) });
   const { labels, problems: damage } = await store.all();
@@ -47,7 +48,7 @@ export async function run({ merge = [], out, workspace: folder, json }: Options)
   if (file && format) {
     const bundles = (await library.sources()).flatMap((source) => source.bundles);
     const audits = new Audits(workspace, new ModelShelf(workspace, bundles));
-    await writeAtomic(file, await labelReport(format, { library, labels: store, audits }, work));
+    await writeAtomic(file, exportLabels(format, await reviewOf({ library, labels: store, audits }, work)));
   }
 
   const agreed = agreement(labels);
@@ -58,11 +59,15 @@ export async function run({ merge = [], out, workspace: folder, json }: Options)
     verdicts.map(({ reviewer, verdict }) => `${reviewer}: ${verdict}`).join(', '),
   ]);
   const rollouts = new Set(labels.map(({ rollout }) => rollout)).size;
+  const changed = labels.filter((label) => label.changed).length;
   terminal.result(json, { labels, agreement: agreed, merged, problems, file }, () => [
-    ...merged.map(({ path, added, known }) => `${path}: ${plural(added, 'new label')}, ${known} here already.`),
+    ...merged.map(({ path, added, known, notes = [] }) =>
+      [`${path}: ${plural(added, 'new label')}, ${known} here already.`, ...notes].join(' '),
+    ),
     ...(labels.length > 0
       ? [`${plural(labels.length, 'label')} on ${plural(rollouts, 'rollout')}.`, '', ...table(agreementTable(agreed))]
       : [`${workspace.root} has no labels. Give some in the Review view, or take in someone's with --merge.`]),
+    ...(changed > 0 ? ['', `${plural(changed, 'label')} on a rollout that has changed since.`] : []),
     ...(disagreements.length > 0 ? ['', 'Disagreements', ...table(disagreements, '  ')] : []),
     ...(file ? ['', file] : []),
   ]);

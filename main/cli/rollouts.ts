@@ -30,6 +30,9 @@ export async function scanAll(paths: readonly string[], workspace: Workspace, co
       const found = await scan(path, { unpackInto: workspace.path('cache', 'unpacked'), columns }, work);
       for (const entry of found.entries) entries.push(entry);
       problems.push(...found.problems);
+      problems.push(
+        ...found.labels.map((file) => `${file} holds labels, not rollouts. Take it in with \`labels --merge\`.`),
+      );
       bundles.push(...found.bundles);
       hasIndex ||= found.index !== undefined;
     } catch (error) {

@@ -1,17 +1,24 @@
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isAbort, messageOf, UserError } from '../common/errors';
-import { parseWith } from '../common/parse';
+import { parseJson, parseWith } from '../common/parse';
 import { API, BYTES_API } from './api';
-import type { Endpoint, Frame } from './api/endpoint';
+import { type Endpoint, type Frame, type Viewer, viewerSchema } from './api/endpoint';
+import { forViewer } from './blind';
 import type { Host } from './host';
 import type { z } from 'zod';
 
 const MAX_BODY_BYTES = 32e6;
 const PROGRESS_INTERVAL_MS = 80;
 
+function viewerOf({ headers }: FastifyRequest): Viewer {
+  const what = "The page's viewer";
+  return parseWith(viewerSchema, parseJson(String(headers['intraweight-viewer'] ?? '{}'), what), what);
+}
+
 /** Each call is a POST whose reply is JSON Lines: progress and events, then a result or an error. Closing it cancels the work. */
 export function addApiRoutes(app: FastifyInstance, host: Host): void {
-  for (const [name, { schema, handle }] of Object.entries<Endpoint<z.ZodType, unknown, unknown>>(API)) {
+  for (const [name, endpoint] of Object.entries<Endpoint<z.ZodType, unknown, unknown>>(API)) {
+    const { schema, handle } = forViewer(name, endpoint);
     app.post(`/api/${name}`, { config: { role: 'workbench' }, bodyLimit: MAX_BODY_BYTES }, async (request, reply) => {
       const response = reply.hijack().raw;
       const controller = new AbortController();
@@ -26,6 +33,7 @@ export function addApiRoutes(app: FastifyInstance, host: Host): void {
       try {
         const result = await handle(parseWith(schema, request.body ?? {}, 'The request'), {
           host,
+          viewer: viewerOf(request),
           signal: controller.signal,
           emit: (event) => send({ event }),
           onProgress(progress) {
@@ -42,13 +50,17 @@ export function addApiRoutes(app: FastifyInstance, host: Host): void {
     });
   }
 
-  for (const [name, { schema, handle }] of Object.entries<Endpoint<z.ZodType, Uint8Array>>(BYTES_API)) {
+  for (const [name, endpoint] of Object.entries<Endpoint<z.ZodType, Uint8Array>>(BYTES_API)) {
+    const { schema, handle } = forViewer(name, endpoint);
     app.post(`/api/${name}`, { config: { role: 'workbench' } }, async (request, reply) => {
       const controller = new AbortController();
       reply.raw.on('close', () => controller.abort());
       const context = { host, signal: controller.signal, emit: () => undefined, onProgress: () => undefined };
       try {
-        const bytes = await handle(parseWith(schema, request.body ?? {}, 'The request'), context);
+        const bytes = await handle(parseWith(schema, request.body ?? {}, 'The request'), {
+          ...context,
+          viewer: viewerOf(request),
+        });
         return reply.type('application/octet-stream').send(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
       } catch (error) {
         return reply.send(failureOf(error));

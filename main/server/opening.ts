@@ -1,9 +1,9 @@
 // What a file or folder is, by its content, and the script that replays it.
 import { existsSync } from 'node:fs';
-import { open, readdir, stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { UserError } from '../common/errors';
-import { explainFileError, readBytes, readText, writeAtomic } from '../common/files';
+import { readBytes, readText, writeAtomic } from '../common/files';
 import { sha256 } from '../common/hash';
 import { fileWithin } from '../common/links';
 import { isRecord, tryJson } from '../common/parse';
@@ -135,11 +135,12 @@ export async function openRollout(host: Host, folder: string): Promise<Opened> {
   return { kind: 'rollouts', path: folder };
 }
 
-/** A zip, a Parquet index or Verifiers traces, by its first bytes. */
+/** A zip, a Parquet index, Verifiers traces or labels, by its first bytes. */
 async function holdsRollouts(path: string): Promise<boolean> {
-  const file = await open(path).catch((error: unknown) => Promise.reject(explainFileError(error, `read ${path}`)));
-  const { buffer } = await file.read(Buffer.alloc(4096), 0, 4096, 0).finally(() => file.close());
-  return /^(PK\W\W|PAR1|[^{]{0,8}\{[^[\n]*"traces"\s*:)/.test(buffer.toString('latin1'));
+  // The review's code is slow to load, and the page's start doesn't need it.
+  const { holdsLabels, startOf } = await import('../review/rollouts/recognise');
+  const start = await startOf(path);
+  return /^(PK\W\W|PAR1|[^{]{0,8}\{[^[\n]*"traces"\s*:)/.test(start.toString('latin1')) || holdsLabels(start);
 }
 
 /** `path` is real, and the user has opened it. */

@@ -7,12 +7,12 @@ import type { Work } from '../common/work';
 import { buildPatch, type Patch } from '../patch/patch-file';
 import { Audits } from '../review/audit/audits';
 import { EXAMPLES_PATH } from '../review/audit/examples';
-import type { ExportFormat } from '../review/labels/export';
+import type { Review } from '../review/labels/labelled';
 import { Labels } from '../review/labels/labels';
-import { labelReport } from '../review/labels/report';
+import { reviewOf } from '../review/labels/report';
 import { Library } from '../review/rollouts/library';
 import { loadRollout } from '../review/rollouts/load';
-import type { Entry, Rollout } from '../review/rollouts/rollout';
+import { type Entry, filesOf, type Rollout } from '../review/rollouts/rollout';
 import { ModelShelf } from '../review/rows/shelf';
 import { rebuild, type Rebuilt, weightsAfter } from '../review/verify/rebuild';
 import { isFor } from '../review/verify/verify';
@@ -20,12 +20,9 @@ import type { Host } from './host';
 import type { LoadedModel } from './loaded-model';
 
 /** Changes whenever one of a rollout's files does. */
-async function stampOf({ id, parts }: Entry): Promise<string> {
-  const paths = Object.values(parts).map((part: string | { path: string }) =>
-    typeof part === 'string' ? part : part.path,
-  );
-  const found = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
-  return jsonDigest([id, found.map((one) => [one?.size, one?.mtimeMs])]);
+async function stampOf(entry: Entry): Promise<string> {
+  const found = await Promise.all(filesOf(entry).map((path) => stat(path).catch(() => undefined)));
+  return jsonDigest([entry, found.map((one) => [one?.size, one?.mtimeMs])]);
 }
 
 export class Reviewing {
@@ -37,7 +34,7 @@ export class Reviewing {
 
   constructor(private readonly host: Host) {
     this.library = new Library(host.workspace, { examples: EXAMPLES_PATH });
-    this.labels = new Labels(host.workspace);
+    this.labels = new Labels(host.workspace, this.library);
     this.shelf = new ModelShelf(host.workspace, []);
     this.audits = new Audits(host.workspace, this.shelf);
   }
@@ -67,9 +64,9 @@ export class Reviewing {
     return this.shelf.rowsFor(entry, this.host.current?.model);
   }
 
-  async exportLabels(format: ExportFormat, work: Work): Promise<string> {
+  async review(work: Work): Promise<Review> {
     await this.sources();
-    return labelReport(format, this, work, this.host.current?.model);
+    return reviewOf(this, work, this.host.current?.model);
   }
 
   async rebuilt(rollout: Rollout, loaded: LoadedModel, work: Work): Promise<Rebuilt> {

@@ -1,6 +1,5 @@
 // A browser can't tell the host where a dropped file lies, so it sends a copy, which is kept in the workspace.
 import { createWriteStream } from 'node:fs';
-import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
@@ -14,13 +13,19 @@ import type { Host } from './host';
 
 const MAX_UPLOAD_BYTES = 20e9;
 
+const MAX_DEPTH = 32;
+
+const isPlainName = (name: string): boolean =>
+  /^[^./\\\p{Cc}][^/\\\p{Cc}]{0,254}$/u.test(name) && (process.platform !== 'win32' || windowsAllows(name));
+
 const querySchema = z.object({
   /** Files that are dropped together share a folder. */
   batch: z.string().regex(/^[0-9a-f]{16}$/),
+  /** After the names of the folders that it lies in, if it was dropped in one. */
   name: z
     .string()
-    .regex(/^[^./\\:\p{Cc}][^/\\:\p{Cc}]{0,200}$/u, "expected a plain file's name")
-    .refine((name) => process.platform !== 'win32' || windowsAllows(name), 'expected a name that Windows allows'),
+    .transform((name) => name.split('/'))
+    .refine((names) => names.length <= MAX_DEPTH && names.every(isPlainName), "expected a plain file's name"),
 });
 
 export function addUploadRoutes(app: FastifyInstance, host: Host): void {
@@ -34,7 +39,7 @@ export function addUploadRoutes(app: FastifyInstance, host: Host): void {
         throw new UserError(
           `The upload must state its size, up to ${formatBytes(MAX_UPLOAD_BYTES)}. Use Open instead.`,
         );
-      const path = await host.workspace.writable('uploads', batch, name);
+      const path = await host.workspace.writable('uploads', batch, ...name);
       try {
         await replaceWhole(path, (temporary) =>
           pipeline(raw, createWriteStream(temporary)).then(() => syncAll(temporary)),
@@ -43,7 +48,7 @@ export function addUploadRoutes(app: FastifyInstance, host: Host): void {
         const explained = explainFileError(error, `write ${path}`);
         throw raw.complete || explained instanceof DiskFull ? explained : new UserError('The upload was cut short.');
       }
-      return { folder: await host.paths.open(dirname(path)), path };
+      return { folder: await host.paths.open(host.workspace.path('uploads', batch)), path };
     });
   });
 }

@@ -1,8 +1,8 @@
 // The commands of the Review view. Its queue is worked with single keys.
-import { plural } from '../../main/common/text';
 import { choose } from '../files/choose';
-import { chooseAndOpen } from '../files/drop';
+import { chooseAndOpen, chooseFiles } from '../files/drop';
 import { call } from '../host/client';
+import { isBlind, setReviewer } from '../host/viewer';
 import { notify, show, useApp } from '../state/app';
 import { currentDraft } from '../state/draft';
 import {
@@ -13,21 +13,13 @@ import {
   judge,
   move,
   regrade,
-  saveOpinions,
   showTab,
   stepBy,
   type Tab,
   useReview,
 } from '../state/review';
-import {
-  importRollouts,
-  isBlind,
-  refreshLabels,
-  setReviewer,
-  showDialog,
-  useReviewList,
-  whileBusy,
-} from '../state/review-list';
+import { mergeText, refreshList, showDialog, useReviewList, whileBusy } from '../state/review-list';
+import { saveOpinions } from '../state/review-unsaved';
 import { focusSoon } from '../ui/focus';
 import type { Command } from './command';
 
@@ -59,7 +51,7 @@ const tab = (name: Tab, label: string, keys: string): Command => key(label, keys
 const importing = (mode: 'file' | 'folder', label: string, title: string): Command => ({
   label,
   menu: 'Review',
-  run: () => chooseAndOpen(mode, title, (path, name) => importRollouts(path, { name })),
+  run: () => chooseAndOpen(mode, title, true),
 });
 
 async function saveAs(title: string, name: string, ending: string, save: (path: string) => Promise<unknown>) {
@@ -68,7 +60,7 @@ async function saveAs(title: string, name: string, ending: string, save: (path: 
   showDialog(undefined);
   await saveOpinions();
   await save(path);
-  notify(`Saved ${path}`);
+  notify(`Saved ${path}${isBlind() ? ', with only your labels and no rewards, since Blind is on.' : ''}`);
 }
 
 const exporting = (format: 'jsonl' | 'csv' | 'html', label: string): Command => ({
@@ -88,13 +80,20 @@ const exportRollouts = (): Promise<void> =>
     if (warnings.length > 0) notify(warnings.join(' '), { isError: true, stays: true });
   });
 
-const mergeLabels = (): Promise<void> =>
-  chooseAndOpen('file', "Merge another reviewer's labels", async (path) => {
-    const { added, problems } = await call('mergeLabels', { path });
-    notify([`Merged ${plural(added, 'new label')}.`, ...problems].join(' '), { isError: problems.length > 0 });
-    await refreshLabels();
-    showDialog('agreement');
-  });
+async function mergeLabels(): Promise<void> {
+  const path = await chooseFiles("Merge another reviewer's labels");
+  if (path === undefined) return;
+  await saveOpinions();
+  const merged = await call('mergeLabels', { path });
+  notify(mergeText(merged), { isError: merged.problems.length > 0, stays: merged.notes !== undefined });
+  await showAgreement();
+}
+
+async function showAgreement(): Promise<void> {
+  await saveOpinions();
+  await refreshList({ audits: false });
+  showDialog('agreement');
+}
 
 export const REVIEW_COMMANDS = {
   importFolder: importing('folder', 'Import a folder of rollouts…', 'Import a folder of rollouts'),
@@ -147,14 +146,16 @@ export const REVIEW_COMMANDS = {
     menu: 'Review',
     startsGroup: true,
     when: isReviewing,
-    run: () =>
-      saveOpinions()
-        .then(refreshLabels)
-        .then(() => showDialog('agreement')),
+    run: showAgreement,
   },
   mergeLabels: { label: 'Merge labels…', menu: 'Review', when: isReviewing, run: mergeLabels },
   exportJsonl: exporting('jsonl', 'Export labels as JSON Lines'),
   exportCsv: exporting('csv', 'Export labels as CSV'),
   exportHtml: exporting('html', 'Export the review as HTML'),
-  exportRollouts: { label: 'Export the queue with its rows…', menu: 'Review', when: hasRollout, run: exportRollouts },
+  exportRollouts: {
+    label: 'Export the queue with its rows…',
+    menu: 'Review',
+    when: () => hasRollout() && !isBlind(),
+    run: exportRollouts,
+  },
 } satisfies Record<string, Command>;

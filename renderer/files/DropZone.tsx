@@ -32,7 +32,8 @@ export function DropZone() {
   return (
     <div className="drop-zone">
       <Empty icon={FolderDown} title="Drop to open">
-        A model's folder, a script, a patch file, a rollout, a task, or items as CSV or JSON Lines.
+        A model's folder, a script, a patch file, a task, items as CSV or JSON Lines, folders or zips of rollouts, or a
+        colleague's labels.
       </Empty>
     </div>
   );

@@ -2,70 +2,126 @@
 import { post, randomId } from '../host/client';
 import { desktop } from '../host/desktop';
 import { useApp } from '../state/app';
-import { importRollouts } from '../state/review-list';
+import { importAll, type NamedPath } from '../state/review-list';
 import { fileName } from '../ui/format';
 import { choose } from './choose';
 import { openPath, useOpening, withProgress } from './open';
 
-/** The files of a model or a rollout. Others in a dropped folder are not sent. */
-const USEFUL = /^[^.].*\.(json|jsonl|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
+/** The files of a model, a rollout, an index or labels, and those with no ending. Others in a dropped folder are not sent. */
+const USEFUL = /^[^.]+$|\.(jsonl?|ndjson|[ct]sv|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
+const PASSED_OVER = /^\.|^(node_modules|__MACOSX)$/;
+/** The rest of a workspace is its caches and its settings, which may hold a key. */
+const OF_A_WORKSPACE = ['workspace.json', 'runs', 'experiments'];
+const UPLOADS_AT_ONCE = 4;
 
-/** In the Review view, whatever is dropped is imported there. */
-const takePath = (path: string, name = fileName(path)): Promise<void> =>
-  useApp.getState().view === 'review' ? importRollouts(path, { name }) : openPath(path, name);
+/** Files by their path in what was dropped. */
+type Files = [path: string, file: File][];
 
-async function upload(files: File[], folderName?: string, take = openPath): Promise<void> {
-  const sent = folderName === undefined ? files : files.filter(({ name }) => USEFUL.test(name));
-  if (sent.length === 0)
-    throw new Error(
-      `${folderName} has no file of a model or a rollout. Drop the folder that holds config.json or trajectory.jsonl, or a zip of many rollouts.`,
-    );
-  const batch = randomId();
-  const total = sent.reduce((sum, { size }) => sum + size, 0);
-  const places = await withProgress('Copying to the host', async (signal) => {
-    const replies: { folder: string; path: string }[] = [];
-    let done = 0;
-    for (const file of sent) {
-      useOpening.setState({ progress: { label: `Copying ${file.name}`, done, total, unit: 'bytes' } });
-      const reply = await post(`/api/upload?${new URLSearchParams({ batch, name: file.name })}`, file, signal);
-      replies.push((await reply.json()) as (typeof replies)[number]);
-      done += file.size;
-    }
-    return replies;
+const isArray = ({ name }: { name: string }): boolean => /\.npy$/i.test(name);
+
+/** Gives the folder on the host that they share. */
+async function upload(files: Files): Promise<string> {
+  const [batch, waiting] = [randomId(), files.toReversed()];
+  const total = files.reduce((sum, [, { size }]) => sum + size, 0);
+  let [folder, done] = ['', 0];
+  await withProgress('Copying to the host', async (signal) => {
+    const send = async (): Promise<void> => {
+      for (let next; (next = waiting.pop());) {
+        const [name, file] = next;
+        useOpening.setState({ progress: { label: `Copying ${file.name}`, done, total, unit: 'bytes' } });
+        const reply = await post(`/api/upload?${new URLSearchParams({ batch, name })}`, file, signal);
+        ({ folder } = (await reply.json()) as { folder: string });
+        done += file.size;
+      }
+    };
+    await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, send)).finally(() => waiting.splice(0));
   });
-  // A script may come with the arrays that it loads.
-  const main = places.filter(({ path }) => !/\.npy$/i.test(path));
-  await (folderName === undefined && main.length === 1
-    ? take(main[0]!.path)
-    : take(places[0]!.folder, folderName ?? 'The dropped files'));
+  return folder;
 }
 
-export async function chooseAndOpen(mode: 'file' | 'folder', title: string, take = openPath): Promise<void> {
+/** Files that come together may be the parts of one thing, such as a script and the arrays that it loads. */
+async function uploadTogether(files: File[]): Promise<NamedPath> {
+  const folder = await upload(files.map((file) => [file.name, file]));
+  const [main, other] = files.filter((file) => !isArray(file));
+  return main && !other ? { path: `${folder}/${main.name}`, name: main.name } : { path: folder, name: 'The drop' };
+}
+
+async function filesUnder(folder: FileSystemDirectoryEntry, path: string, mayBeModel: boolean): Promise<Files> {
+  const [reader, entries] = [folder.createReader(), [] as FileSystemEntry[]];
+  const more = () => new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
+  for (let some; (some = await more()).length > 0;) entries.push(...some);
+  const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
+  const [isWorkspace, isModel] = [has('workspace.json') && has('runs'), mayBeModel && has('config.json')];
+  const found = entries
+    .filter(({ name }) => !PASSED_OVER.test(name) && (!isWorkspace || OF_A_WORKSPACE.includes(name)))
+    .map(async (entry): Promise<Files> => {
+      const place = `${path}/${entry.name}`;
+      // The folders inside a model's hold other forms of its weights.
+      if (entry.isDirectory) return isModel ? [] : filesUnder(entry as FileSystemDirectoryEntry, place, false);
+      if (!USEFUL.test(entry.name)) return [];
+      return [
+        [place, await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))],
+      ];
+    });
+  return (await Promise.all(found)).flat();
+}
+
+async function uploadFolder(folder: FileSystemDirectoryEntry, mayBeModel: boolean): Promise<NamedPath> {
+  const name = folder.name.replace(/^\.+/, '') || 'folder';
+  const files = await withProgress(`Reading ${name}`, () => filesUnder(folder, name, mayBeModel));
+  if (files.length > 0) return { path: `${await upload(files)}/${name}`, name };
+  throw new Error(`${name} has no file of a model, a rollout or labels. Check that it is the right folder.`);
+}
+
+interface Item {
+  file: File;
+  folder?: FileSystemDirectoryEntry;
+}
+
+/** A step for each thing among the items, which gives its place on the host. Each folder and each zip is one thing. */
+function thingsIn(items: Item[], mayBeModel: boolean): (() => Promise<NamedPath>)[] {
+  const isWhole = ({ file, folder }: Item): boolean => folder !== undefined || /\.zip$/i.test(file.name);
+  const loose = items.filter((item) => !isWhole(item));
+  const groups = [...items.filter(isWhole).map((item) => [item]), ...(loose.length > 0 ? [loose] : [])];
+  return groups.map((group) => async () => {
+    const [main = group[0]!, other] = group.filter(({ file }) => !isArray(file));
+    // Several loose files may lie among others that were not dropped, so even the window copies them.
+    if (desktop && !other) return { path: desktop.pathOf(main.file), name: main.file.name };
+    if (main.folder) return uploadFolder(main.folder, mayBeModel && groups.length === 1);
+    return uploadTogether(group.map(({ file }) => file));
+  });
+}
+
+/** In the Review view, whatever comes is imported there. So are several things at once, which only it can hold. */
+async function take(items: Item[], isForReview: boolean): Promise<void> {
+  const things = thingsIn(items, !isForReview);
+  if (isForReview || things.length > 1) return importAll(things);
+  const { path, name } = await things[0]!();
+  await openPath(path, name);
+}
+
+export async function chooseAndOpen(mode: 'file' | 'folder', title: string, isForReview = false): Promise<void> {
   const choice = await choose({ mode, title });
-  if (choice !== undefined) await (typeof choice === 'string' ? take(choice) : upload(choice, undefined, take));
+  if (choice === undefined) return;
+  if (typeof choice !== 'string')
+    return take(
+      choice.map((file) => ({ file })),
+      isForReview,
+    );
+  await (isForReview ? importAll([async () => ({ path: choice, name: fileName(choice) })]) : openPath(choice));
 }
 
-async function filesIn(folder: FileSystemDirectoryEntry): Promise<File[]> {
-  const reader = folder.createReader();
-  const entries: FileSystemEntry[] = [];
-  for (
-    let some;
-    (some = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject))).length > 0;
-  )
-    entries.push(...some);
-  return Promise.all(
-    entries
-      .filter(({ isFile }) => isFile)
-      .map((entry) => new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))),
-  );
+/** The place on the host of a file, or of a folder of the files that were chosen. */
+export async function chooseFiles(title: string): Promise<string | undefined> {
+  const choice = await choose({ mode: 'file', title });
+  return Array.isArray(choice) ? (await uploadTogether(choice)).path : choice;
 }
 
 /** Call it during the drop event, after which the browser empties `data`. */
 export async function openDropped(data: DataTransfer): Promise<void> {
-  const files = [...data.files];
-  const entry = data.items[0]?.webkitGetAsEntry();
-  if (files.length === 0) return;
-  if (desktop) await takePath(desktop.pathOf(files.find(({ name }) => !/\.npy$/i.test(name)) ?? files[0]!));
-  else if (entry?.isDirectory) await upload(await filesIn(entry as FileSystemDirectoryEntry), entry.name, takePath);
-  else await upload(files, undefined, takePath);
+  const items = [...data.items].flatMap((item): Item[] => {
+    const [file, entry] = [item.getAsFile(), item.webkitGetAsEntry()];
+    return file ? [{ file, folder: entry?.isDirectory ? (entry as FileSystemDirectoryEntry) : undefined }] : [];
+  });
+  if (items.length > 0) await take(items, useApp.getState().view === 'review');
 }

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Progress } from '../../main/common/work';
 import type { Api, BytesApi } from '../../main/server/api';
 import type { CallContext, Frame } from '../../main/server/api/endpoint';
+import { viewerHeader } from './viewer';
 
 export type Input<Name extends keyof Api> = z.input<Api[Name]['schema']>;
 export type Result<Name extends keyof Api> = Awaited<ReturnType<Api[Name]['handle']>>;
@@ -32,7 +33,7 @@ const offline = (error: unknown): never => {
 };
 
 export async function post(path: string, body: BodyInit, signal?: AbortSignal): Promise<Response> {
-  const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN_KEY)}` };
+  const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN_KEY)}`, 'intraweight-viewer': viewerHeader() };
   const response = await fetch(path, { method: 'POST', body, headers, signal }).catch(offline);
   if (response.status === 401) throw failure('Offline', 'The host has restarted. Open the new link that it printed.');
   if (!response.ok) throw failure('UserError', ((await response.json()) as { detail: string }).detail);

@@ -1,7 +1,6 @@
 import { MessageSquareOff } from 'lucide-react';
 import { useCall } from '../host/use-call';
 import { probePrompt } from '../probe/store';
-import { useReviewList } from '../state/review-list';
 import { Choice } from '../ui/Choice';
 import { GROUP_NAMES, type ItemRow, ItemTable } from '../ui/ItemTable';
 import { Awaited, Empty } from '../ui/states';
@@ -10,7 +9,6 @@ import { useKept } from '../ui/use-kept';
 
 export function AnswersTab({ id }: { id: string }) {
   const query = useCall('reviewedAnswers', { id });
-  const blind = useReviewList(({ list }) => list!.reviewer.blind);
   const [which, setWhich] = useKept<'changed' | 'all'>('reviewed answers', 'changed');
   return (
     <Awaited query={query} loading="Reading the answers">
@@ -21,12 +19,11 @@ export function AnswersTab({ id }: { id: string }) {
               They come with a results.json, or with a completions.json and a calibration.json.
             </Empty>
           );
-        // The verdicts add up to the reward.
         const all = answers.map(({ group, base, edited, ...item }): ItemRow => ({
           ...item,
           group: GROUP_NAMES[group],
-          left: blind ? { text: base.text } : base,
-          right: blind ? { text: edited.text } : edited,
+          left: base,
+          right: edited,
         }));
         const changed = all.filter(
           ({ left, right, group }) => left!.text !== right!.text || group === GROUP_NAMES.targets,

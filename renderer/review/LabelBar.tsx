@@ -1,9 +1,13 @@
-import { X } from 'lucide-react';
+import { History, X } from 'lucide-react';
 import { type KeyboardEvent, useMemo } from 'react';
 import { CommandButton } from '../commands/CommandButton';
 import { COMMANDS } from '../commands/commands';
-import { changeOpinion, cite, saveOpinions, toggleTag, useReview } from '../state/review';
-import { useReviewList } from '../state/review-list';
+import { useReviewer } from '../host/viewer';
+import { useApp } from '../state/app';
+import { addTags, changeOpinion, cite, openRollout, removeTag, showStoredOpinion, useReview } from '../state/review';
+import { clearFilters, useReviewList } from '../state/review-list';
+import { titleOf } from '../state/review-queue';
+import { discard, saveOpinions, useUnsaved } from '../state/review-unsaved';
 import { Button } from '../ui/Button';
 import { citationText, Cited } from './Cited';
 import { VerdictBadge, VERDICTS } from './verdicts';
@@ -26,8 +30,7 @@ function TagField() {
     [labels],
   );
   const add = (input: HTMLInputElement): void => {
-    for (const tag of input.value.split(',').map((one) => one.trim()))
-      if (tag && !useReview.getState().opinion.tags.includes(tag)) toggleTag(tag);
+    addTags(input.value.split(','));
     input.value = '';
   };
   return (
@@ -37,7 +40,6 @@ function TagField() {
         aria-label="Add a tag"
         placeholder="Tag (T)"
         list="review-tags"
-        maxLength={40}
         onKeyDown={(event) => {
           if (event.key === 'Escape') event.currentTarget.value = '';
           leave(event);
@@ -53,22 +55,58 @@ function TagField() {
   );
 }
 
-function Others() {
-  const { labels, list } = useReviewList();
+/** This reviewer's label, if the rollout has changed since, and the others' labels. */
+function Stored() {
+  const [labels, { name }] = [useReviewList((state) => state.labels!.labels), useReviewer()];
   const id = useReview((state) => state.id);
-  const { name, blind } = list!.reviewer;
-  return (blind ? [] : labels!.labels)
-    .filter(({ rollout, reviewer }) => rollout === id && reviewer !== name)
-    .map(({ reviewer, verdict, tags, note }) => (
-      <span key={reviewer} className="row tags other" title={[tags.join(', '), note].filter(Boolean).join('\n')}>
-        <span className="muted figure">{reviewer}</span> <VerdictBadge verdict={verdict} />{' '}
-        <span className="muted clipped">{note}</span>
-      </span>
-    ));
+  const here = labels.filter(({ rollout }) => rollout === id);
+  const own = here.find(({ reviewer }) => reviewer === name);
+  return (
+    <>
+      {own?.changed && (
+        <span className="row caution" role="status" aria-label="Changed">
+          <History size={14} aria-hidden /> This rollout has changed since your label.
+          {own.verdict && ' Give the verdict again if it still holds.'}
+        </span>
+      )}
+      {here
+        .filter((label) => label !== own)
+        .map(({ reviewer, verdict, tags, note, changed }) => (
+          <span key={reviewer} className="row tags other" title={[tags.join(', '), note].filter(Boolean).join('\n')}>
+            <span className="muted figure">{reviewer}</span> <VerdictBadge verdict={verdict} />{' '}
+            {changed && <span className="badge caution">changed since</span>}
+            <span className="muted clipped">{note}</span>
+          </span>
+        ))}
+    </>
+  );
+}
+
+function NotSaved() {
+  const [{ unsaved, failures }, rollouts] = [useUnsaved(), useReviewList(({ list }) => list!.rollouts)];
+  const id = useReview((state) => state.id);
+  return [...failures].map(([key, reason]) => {
+    const rollout = rollouts.find((one) => one.id === unsaved.get(key)!.rollout);
+    const { tags, note, verdict } = unsaved.get(key)!;
+    return (
+      <div key={key} className="row bad not-saved" role="alert">
+        <span className="grow words" title={[verdict, tags.join(', '), note].filter(Boolean).join('\n')}>
+          Not saved: your label on {rollout ? titleOf(rollout) : 'a rollout'}. {reason}
+        </span>
+        {rollout && rollout.id !== id && (
+          <Button onClick={() => [clearFilters(), openRollout(rollout.id)]}>Show it</Button>
+        )}
+        <Button onClick={saveOpinions}>Try again</Button>
+        <Button onClick={() => [discard(key), showStoredOpinion()]}>Discard it</Button>
+      </div>
+    );
+  });
 }
 
 export function LabelBar() {
-  const { opinion, unsaved, saveError, calls = 0 } = useReview();
+  const { opinion, calls = 0 } = useReview();
+  const { unsaved, failures } = useUnsaved();
+  const isOffline = useApp((state) => state.offline !== undefined);
   const { verdict, tags, note, cites } = opinion;
   const finishNote = (): void => {
     for (const [, number] of note.matchAll(/(?:#|\bcall )(\d+)/gi))
@@ -76,12 +114,19 @@ export function LabelBar() {
     void saveOpinions();
   };
   return (
-    <footer className="label-bar" role="group" aria-label="Label" aria-busy={unsaved.size > 0 && !saveError}>
+    <footer
+      className="label-bar"
+      role="group"
+      aria-label="Label"
+      aria-busy={unsaved.size > failures.size && !isOffline}
+    >
+      <NotSaved />
       <div className="row wrap tags extras">
+        <Stored />
         {tags.map((tag) => (
           <span key={tag} className="chip">
             <span className="badge">{tag}</span>
-            <Button icon={X} label={`Remove the tag ${tag}`} onClick={() => toggleTag(tag)} />
+            <Button icon={X} label={`Remove the tag ${tag}`} onClick={() => removeTag(tag)} />
           </span>
         ))}
         {cites.map((citation, i) => (
@@ -94,12 +139,6 @@ export function LabelBar() {
             />
           </span>
         ))}
-        <Others />
-        {saveError && (
-          <span className="row bad" role="alert">
-            Not saved. {saveError} <Button onClick={saveOpinions}>Try again</Button>
-          </span>
-        )}
       </div>
       <div className="row">
         {VERDICTS.map(({ verdict: one, icon, look }) => (

@@ -1,16 +1,17 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
+import { History } from 'lucide-react';
 import { type KeyboardEvent, useEffect, useRef } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import { FINDING_TITLES } from '../../main/review/audit/findings';
 import { move, openRollout, useReview } from '../state/review';
 import { useReviewList } from '../state/review-list';
-import { type Listed, titleOf, type Verdict } from '../state/review-queue';
+import { type Label, type Listed, titleOf } from '../state/review-queue';
 import { score } from '../ui/format';
 import { VerdictBadge } from './verdicts';
 
 const ROW_HEIGHT = 47;
 
-function Row({ rollout, verdict, blind }: { rollout: Listed; verdict?: Verdict | null; blind: boolean }) {
+function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind: boolean }) {
   const { editor, effort, reward, findings, planted } = rollout;
   const maker = [planted ? 'Example' : (editor ?? 'Unnamed editor'), effort].filter(Boolean).join(' · ');
   return (
@@ -34,14 +35,15 @@ function Row({ rollout, verdict, blind }: { rollout: Listed; verdict?: Verdict |
             {plural(findings.length, 'finding')}
           </span>
         )}
-        <VerdictBadge verdict={verdict} />
+        {label?.changed && <History size={13} className="caution" role="img" aria-label="Changed since your label" />}
+        <VerdictBadge verdict={label?.verdict} />
       </span>
     </>
   );
 }
 
 export function Queue() {
-  const { queue, mine, list } = useReviewList();
+  const { queue, mine, list, isVeiled = false } = useReviewList();
   const id = useReview((state) => state.id);
   const box = useRef<HTMLDivElement>(null);
   // oxlint-disable-next-line react/incompatible-library -- The warning is for React Compiler, which we don't use.
@@ -94,7 +96,7 @@ export function Queue() {
                 style={{ height: ROW_HEIGHT, transform: `translateY(${start}px)` }}
                 onClick={() => openRollout(rollout.id)}
               >
-                <Row rollout={rollout} verdict={mine.get(rollout.id)?.verdict} blind={list!.reviewer.blind} />
+                <Row rollout={rollout} label={mine.get(rollout.id)} blind={isVeiled} />
               </div>
             );
           })}

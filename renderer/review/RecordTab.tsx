@@ -1,11 +1,11 @@
 import { Fragment } from 'react';
 import { Folded } from '../agent/ToolCall';
+import { useReviewer } from '../host/viewer';
 import type { Reviewed } from '../state/review';
-import { useReviewList } from '../state/review-list';
 import { fileName } from '../ui/format';
 
 export function RecordTab({ rollout: { entry, madeBy, unknown } }: { rollout: Reviewed }) {
-  const blind = useReviewList(({ list }) => list!.reviewer.blind);
+  const blind = useReviewer((reviewer) => reviewer.blind);
   const facts = {
     Id: entry.id,
     Trace: entry.trace_id,

@@ -2,7 +2,7 @@ import { ClipboardCheck } from 'lucide-react';
 import { useEffect } from 'react';
 import { useApp } from '../state/app';
 import { useReview } from '../state/review';
-import { clearFilters, refreshLabels, refreshList, stopAuditing, useReviewList } from '../state/review-list';
+import { clearFilters, refreshList, stopAuditing, useReviewList } from '../state/review-list';
 import { Button } from '../ui/Button';
 import { Split } from '../ui/Split';
 import { Boundary, Empty, Failure, Loading } from '../ui/states';
@@ -46,14 +46,14 @@ export function ReviewView() {
     void refreshList();
     return stopAuditing;
   }, [session]);
-  // Another tab may have labelled meanwhile, and a label given here replaces the whole of that one.
+  // A rollout may have gone on meanwhile, or another tab may have labelled it, and a label given here replaces the whole of that one.
   useEffect(() => {
-    const catchUp = (): void => void refreshLabels().catch(() => undefined);
+    const catchUp = (): void => void refreshList({ audits: false });
     addEventListener('focus', catchUp);
     return () => removeEventListener('focus', catchUp);
   }, []);
   if (!isLoaded)
-    return error ? <Failure message={error} retry={refreshList} /> : <Loading>Listing the rollouts</Loading>;
+    return error ? <Failure message={error} retry={() => refreshList()} /> : <Loading>Listing the rollouts</Loading>;
   return (
     <section className="column review" aria-label="Review">
       <Toolbar />

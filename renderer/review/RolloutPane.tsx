@@ -30,7 +30,7 @@ const faultName = (kind: string): string =>
   (FINDING_TITLES[kind as FindingKind] ?? kind.replaceAll('_', ' ')).toLowerCase();
 
 function Header({ rollout }: { rollout: Reviewed | undefined }) {
-  const blind = useReviewList(({ list }) => list!.reviewer.blind);
+  const blind = useReviewList((state) => state.isVeiled);
   const entry = rollout?.entry ?? currentRollout();
   if (!entry) return null;
   const { editor, effort, model_id: model, reward, planted } = entry;
@@ -82,7 +82,7 @@ function Details({ rollout }: { rollout: Reviewed }) {
           Fork
         </CommandButton>
       </div>
-      <Boundary key={tab}>
+      <Boundary key={`${tab} ${JSON.stringify(rollout.entry.fingerprint)}`}>
         {tab === 'audit' && <AuditTab rollout={rollout} />}
         {tab === 'answers' && <AnswersTab id={rollout.entry.id} />}
         {tab === 'record' && <RecordTab rollout={rollout} />}
@@ -93,7 +93,8 @@ function Details({ rollout }: { rollout: Reviewed }) {
 }
 
 export function RolloutPane({ id }: { id: string }) {
-  const { data: rollout, error, retry } = useCall('reviewed', { id });
+  const version = useReviewList(() => currentRollout()?.fingerprint);
+  const { data: rollout, error, retry } = useCall('reviewed', { id }, { version });
   const isWide = useReview(({ tab }) => tab === 'weights' || tab === 'probe');
   useEffect(() => {
     if (rollout)

@@ -1,6 +1,7 @@
 import { RefreshCw, Trash2, X } from 'lucide-react';
 import { plural } from '../../main/common/text';
 import { call } from '../host/client';
+import { useReviewer } from '../host/viewer';
 import { importRollouts, refreshList, showDialog, type Source, useReviewList } from '../state/review-list';
 import { attempt, Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
@@ -11,10 +12,14 @@ const close = (): void => showDialog(undefined);
 
 function Columns({ path, index, columns }: Pick<Source, 'path' | 'columns'> & { index: NonNullable<Source['index']> }) {
   const { list, busy } = useReviewList();
+  const { blind } = useReviewer();
   const mapping = Object.fromEntries(list!.indexFields.map((field) => [field, index.mapping[field] ?? '']));
   return (
     <>
-      <p className="muted">Its index's columns were guessed by name. Change any that is wrong.</p>
+      <p className="muted">
+        Its index's columns were guessed by name.{' '}
+        {blind ? 'To change one, switch Blind off.' : 'Change any that is wrong.'}
+      </p>
       <div className="columns">
         {list!.indexFields.map((field) => (
           <div key={field} className="row spread">
@@ -22,7 +27,7 @@ function Columns({ path, index, columns }: Pick<Source, 'path' | 'columns'> & { 
             <Select
               label={`The column for ${field}`}
               value={mapping[field]!}
-              disabled={busy !== undefined}
+              disabled={busy !== undefined || blind}
               options={[['', 'None'], ...index.columns.map((column) => [column, column] as const)]}
               onChange={(column) => attempt(() => importRollouts(path, { columns: { ...columns, [field]: column } }))}
             />
@@ -55,7 +60,7 @@ function SourceRow({
             <Button
               icon={Trash2}
               label={`Take ${name} off the list. Its files and labels stay`}
-              onClick={() => call('forgetRollouts', { path }).then(refreshList)}
+              onClick={() => call('forgetRollouts', { path }).then(() => refreshList())}
             />
           </>
         )}

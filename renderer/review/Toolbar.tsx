@@ -3,17 +3,10 @@ import { useMemo, useRef } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findings';
 import { CommandButton } from '../commands/CommandButton';
-import {
-  auditTheRest,
-  cancelBusy,
-  clearFilters,
-  setFilters,
-  setReviewer,
-  stopAuditing,
-  useReviewList,
-} from '../state/review-list';
+import { setReviewer, useReviewer } from '../host/viewer';
+import { auditTheRest, cancelBusy, clearFilters, setFilters, stopAuditing, useReviewList } from '../state/review-list';
 import { familyName, type Filters, REWARDS, SORTS } from '../state/review-queue';
-import { attempt, Button } from '../ui/Button';
+import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
 import { ProgressBar } from '../ui/states';
 import { VERDICTS } from './verdicts';
@@ -22,7 +15,7 @@ function Reviewer({ name }: { name: string }) {
   const rename = (input: HTMLInputElement): void => {
     const next = input.value.trim();
     if (next === '') input.value = name;
-    else if (next !== name) attempt(() => setReviewer({ name: next }));
+    else if (next !== name) setReviewer({ name: next });
   };
   return (
     <label className="row reviewer">
@@ -52,7 +45,7 @@ function Activity() {
 }
 
 export function Toolbar() {
-  const { reviewer, sources } = useReviewList(({ list }) => list!);
+  const [{ sources }, reviewer] = [useReviewList(({ list }) => list!), useReviewer()];
   const problems = sources.reduce((sum, source) => sum + source.problems.length, 0);
   return (
     <div className="bar">
@@ -104,7 +97,7 @@ function Filter<Name extends Key>({
 }
 
 export function FilterBar() {
-  const { rollouts, reviewer } = useReviewList(({ list }) => list!);
+  const [{ rollouts }, reviewer] = [useReviewList(({ list }) => list!), useReviewer()];
   const filters = useReviewList((state) => state.filters);
   const [editors, efforts, families] = useMemo(
     () =>

@@ -2,9 +2,9 @@ import type { ReactNode } from 'react';
 import { plural } from '../../main/common/text';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
+import { useReviewer } from '../host/viewer';
 import { useApp } from '../state/app';
 import { cancelRegrade, hasItsModel, type Reviewed, useReview } from '../state/review';
-import { useReviewList } from '../state/review-list';
 import { Button } from '../ui/Button';
 import { score } from '../ui/format';
 import { ProgressBar, Spinner } from '../ui/states';
@@ -78,7 +78,7 @@ function Replay({ id }: { id: string }) {
 function Reward({ rollout: { entry, notComparable } }: { rollout: Reviewed }) {
   const result = useReview(({ regrades }) => regrades[entry.id]);
   const progress = useReview(({ regrading }) => (regrading?.id === entry.id ? regrading.progress : undefined));
-  const blind = useReviewList(({ list }) => list!.reviewer.blind);
+  const blind = useReviewer((reviewer) => reviewer.blind);
   if (notComparable !== undefined || result?.verdict === 'not_comparable')
     return (
       <Verdict of="Reward verdict" verdict="not_comparable">
@@ -101,7 +101,7 @@ function Reward({ rollout: { entry, notComparable } }: { rollout: Reviewed }) {
   const { verdict, reason, recorded, regraded, provenance } = result;
   return (
     <Verdict of="Reward verdict" verdict={verdict}>
-      {!blind && `${score(regraded)} now, and ${score(recorded)} on record. `}
+      {!blind && regraded !== undefined && `${score(regraded)} now, and ${score(recorded!)} on record. `}
       {reason}{' '}
       <span className="muted">
         Scorer {provenance.scorer_version}, on {provenance.provider}.

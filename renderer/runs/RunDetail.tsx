@@ -1,11 +1,12 @@
-import { FilePen } from 'lucide-react';
+import { EyeOff, FilePen } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../main/common/text';
-import type { RunSummary } from '../../main/suites/iwibench/runs';
+import type { ListedRun } from '../../main/suites/iwibench/runs';
 import { costText } from '../episode/cost';
 import { takeOpened } from '../files/open';
 import { call, type Result } from '../host/client';
 import { useCall } from '../host/use-call';
+import { setReviewer } from '../host/viewer';
 import { probePrompt } from '../probe/store';
 import { Formula } from '../score/Formula';
 import { useGrading } from '../state/grading';
@@ -13,7 +14,7 @@ import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
 import { figure, score, signed, timeAgo } from '../ui/format';
 import { flipOf, GROUP_NAMES, type ItemRow, ItemTable } from '../ui/ItemTable';
-import { Failure, Loading } from '../ui/states';
+import { Empty, Failure, Loading } from '../ui/states';
 import { BaseTag, PatchTag, shortHash } from '../ui/tags';
 
 type Run = Result<'run'>;
@@ -89,17 +90,28 @@ function rowsOf(run: Run, other: Run | undefined): ItemRow[] {
   });
 }
 
-export function RunDetail({ id, other: otherId, runs }: { id: string; other: string | undefined; runs: RunSummary[] }) {
-  const query = useCall('run', { id });
-  const compared = useCall('run', otherId ? { id: otherId } : undefined);
+export function RunDetail({ id, other: otherId, runs }: { id: string; other: string | undefined; runs: ListedRun[] }) {
+  const isHidden = (which: string): boolean => runs.some((one) => one.id === which && one.reward === null);
+  const query = useCall('run', isHidden(id) ? undefined : { id });
+  const compared = useCall('run', otherId && !isHidden(otherId) ? { id: otherId } : undefined);
   const [filter, setFilter] = useState<'all' | 'flipped' | 'wrong'>('all');
   const [run, other] = [query.data, compared.data];
+  if (isHidden(id))
+    return (
+      <Empty
+        icon={EyeOff}
+        title="Hidden in blind mode"
+        actions={<Button onClick={() => setReviewer({ blind: false })}>Switch Blind off</Button>}
+      >
+        This run is one of those under review. The grades of your own patches still show.
+      </Empty>
+    );
   if (query.error) return <Failure message={query.error} retry={query.retry} />;
   if (!run) return <Loading>Reading the run</Loading>;
 
   const all = rowsOf(run, other);
   const rows = { all, flipped: all.filter(flipOf), wrong: all.filter(({ right }) => !right?.success) };
-  const choices = runs.filter((one) => one.id !== id).slice(0, 200);
+  const choices = runs.filter((one) => one.id !== id && one.reward !== null).slice(0, 200);
   const comparable = (['item_set_sha256', 'scorer_version', 'revision'] as const).every(
     (key) => other?.provenance[key] === run.provenance[key],
   );
@@ -131,7 +143,7 @@ export function RunDetail({ id, other: otherId, runs }: { id: string; other: str
                 ({ id: key, title, reward, provenance }) =>
                   [
                     key,
-                    `${score(reward)} · ${title} · ${shortHash(provenance.patch_sha256)} · ${timeAgo(provenance.graded_at)}`,
+                    `${score(reward!)} · ${title} · ${shortHash(provenance.patch_sha256)} · ${timeAgo(provenance.graded_at)}`,
                   ] as const,
               ),
             ]}

@@ -1,7 +1,7 @@
 import { History } from 'lucide-react';
 import { useState } from 'react';
 import { formatCount, plural } from '../../main/common/text';
-import type { RunSummary } from '../../main/suites/iwibench/runs';
+import type { ListedRun } from '../../main/suites/iwibench/runs';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { shortName } from '../state/app';
@@ -16,7 +16,7 @@ import './runs.css';
 
 const PAGE = 100;
 
-function RunList({ runs, damaged, current }: { runs: RunSummary[]; damaged: string[]; current: string | undefined }) {
+function RunList({ runs, damaged, current }: { runs: ListedRun[]; damaged: string[]; current: string | undefined }) {
   const [query, setQuery] = useState('');
   const [limit, setLimit] = useState(PAGE);
   const words = query.toLowerCase().split(/\s+/);
@@ -50,7 +50,11 @@ function RunList({ runs, damaged, current }: { runs: RunSummary[]; damaged: stri
                 <code>{shortHash(provenance.patch_sha256)}</code> · {provenance.mode} · {timeAgo(provenance.graded_at)}
               </small>
             </span>
-            <strong className="figure">{score(reward)}</strong>
+            {reward === null ? (
+              <small className="muted">hidden</small>
+            ) : (
+              <strong className="figure">{score(reward)}</strong>
+            )}
           </button>
         ))}
         {found.length === 0 && <p className="padded muted">No run matches.</p>}

@@ -2,9 +2,10 @@
 import { create } from 'zustand';
 import { plural } from '../../main/common/text';
 import type { Progress } from '../../main/common/work';
-import { call, type Input, latestOnly, type Result } from '../host/client';
+import { call, type Input, isCancelled, latestOnly, type Result } from '../host/client';
+import { isBlind, setReviewer, useReviewer } from '../host/viewer';
 import { fileName } from '../ui/format';
-import { notify, report, show } from './app';
+import { notify, report, show, useApp } from './app';
 import { type Filters, type Label, type Listed, NO_FILTERS, queueOf } from './review-queue';
 
 type List = Result<'reviewList'>;
@@ -13,6 +14,8 @@ export type Source = List['sources'][number];
 interface State {
   list?: List;
   labels?: Result<'labels'>;
+  /** The list came without rewards. That lasts until the next one comes, also after Blind is switched off. */
+  isVeiled?: boolean;
   error?: string;
   filters: Filters;
   kept: ReadonlySet<string>;
@@ -27,6 +30,9 @@ interface State {
 
 const AUDITS_SHOWN_EVERY_MS = 300;
 
+/** It outlasts a listing that a later one cancels. */
+let isAuditWanted = false;
+
 export const useReviewList = create<State>(() => ({
   filters: NO_FILTERS,
   kept: new Set(),
@@ -35,16 +41,14 @@ export const useReviewList = create<State>(() => ({
 }));
 
 const { getState, setState } = useReviewList;
-const [busySignal, auditSignal, listSignal, labelsSignal] = [latestOnly(), latestOnly(), latestOnly(), latestOnly()];
-
-export const isBlind = (): boolean => getState().list?.reviewer.blind ?? false;
+const [busySignal, auditSignal, listSignal] = [latestOnly(), latestOnly(), latestOnly()];
 
 /** Changes the state, and all that follows from it. */
 function update(changes: Partial<State>): void {
   const { list, labels, filters, kept } = { ...getState(), ...changes };
-  const own = labels?.labels.filter(({ reviewer }) => reviewer === list?.reviewer.name) ?? [];
+  const own = labels?.labels.filter(({ reviewer }) => reviewer === useReviewer.getState().name) ?? [];
   const mine = new Map(own.map((label) => [label.rollout, label]));
-  const disputed = new Set(labels?.agreement.disagreements.map(({ rollout }) => rollout));
+  const disputed = new Set(labels?.agreement?.disagreements.map(({ rollout }) => rollout));
   setState({ ...changes, mine, queue: queueOf(list?.rollouts ?? [], filters, { mine, disputed, kept }) });
 }
 
@@ -94,16 +98,27 @@ export async function auditTheRest(): Promise<void> {
   }
 }
 
-export async function refreshLabels(): Promise<void> {
-  update({ labels: await call('labels', {}, { signal: labelsSignal() }) });
-}
+/** Labels that the host has stored since a listing was asked for, which that listing may lack. */
+let noted: Label[] = [];
 
-export async function refreshList(): Promise<void> {
+const withLabel = (labels: Label[], label: Label): Label[] => [
+  ...labels.filter(({ rollout, reviewer }) => rollout !== label.rollout || reviewer !== label.reviewer),
+  label,
+];
+
+/** The labels come second, since the host attaches them to the rollouts as it last listed them. */
+export async function refreshList({ audits = true } = {}): Promise<void> {
   const signal = listSignal();
+  isAuditWanted ||= audits;
   try {
-    const [list, labels] = await Promise.all([call('reviewList', {}, { signal }), call('labels', {}, { signal })]);
-    update({ list, labels, error: undefined });
-    auditTheRest().catch(report);
+    if (!useReviewer.getState().name) setReviewer(await call('newReviewer', {}, { signal }));
+    const list = await call('reviewList', {}, { signal });
+    noted = [];
+    const labels = await call('labels', {}, { signal });
+    const latest = { ...labels, labels: noted.reduce(withLabel, labels.labels) };
+    update({ list, labels: latest, isVeiled: isBlind(), error: undefined });
+    if (isAuditWanted) auditTheRest().catch(report);
+    isAuditWanted = false;
   } catch (error) {
     if (!signal.aborted) setState({ error: (error as Error).message });
   }
@@ -112,32 +127,37 @@ export async function refreshList(): Promise<void> {
 /** Takes in a label that the host has stored. */
 export function noteLabel(label: Label): void {
   const { labels, kept } = getState();
-  const others = labels!.labels.filter(
-    ({ rollout, reviewer }) => rollout !== label.rollout || reviewer !== label.reviewer,
-  );
-  labelsSignal();
-  update({ labels: { ...labels!, labels: [...others, label] }, kept: new Set(kept).add(label.rollout) });
+  noted.push(label);
+  update({ labels: { ...labels!, labels: withLabel(labels!.labels, label) }, kept: new Set(kept).add(label.rollout) });
 }
 
-let reviewerSaved: Promise<unknown> = Promise.resolve();
-
-/** It holds at once, since the next key may be a verdict. */
-export async function setReviewer(changes: Partial<List['reviewer']>): Promise<void> {
-  const reviewer = { ...getState().list!.reviewer, ...changes };
-  let { filters } = getState();
-  // An order or a filter would give away what blind mode hides.
-  if (reviewer.blind) {
-    const { sort, label } = filters;
-    filters = {
+/** The host hides what comes from now on. This drops what the page has already, and any order or filter that rests on it. */
+function forgetWhatIsHidden(): void {
+  const [{ list, labels, filters }, { name }] = [getState(), useReviewer.getState()];
+  useApp.setState({ notices: [] });
+  if (!list || !labels) return;
+  update({
+    isVeiled: true,
+    list: { ...list, rollouts: list.rollouts.map((one) => ({ ...one, reward: null, planted: one.planted && [] })) },
+    labels: { ...labels, labels: labels.labels.filter(({ reviewer }) => reviewer === name), agreement: null },
+    filters: {
       ...filters,
       reward: undefined,
-      sort: sort === 'reward' ? 'order' : sort,
-      label: label === 'disputed' ? undefined : label,
-    };
-  }
-  update({ list: { ...getState().list!, reviewer }, filters });
-  await (reviewerSaved = reviewerSaved.catch(() => undefined).then(() => call('setReviewer', reviewer)));
+      sort: filters.sort === 'reward' ? 'order' : filters.sort,
+      label: filters.label === 'disputed' ? undefined : filters.label,
+    },
+  });
 }
+
+useReviewer.subscribe(({ blind }, before) => {
+  const isListed = getState().list !== undefined;
+  if (isListed) listSignal();
+  if (blind) forgetWhatIsHidden();
+  else if (isListed) update({});
+  // Every view asks the host again.
+  if (blind !== before.blind) useApp.setState(({ session }) => ({ session: session + 1 }));
+  else if (isListed) void refreshList({ audits: false });
+});
 
 export function cancelBusy(): void {
   busySignal();
@@ -155,32 +175,73 @@ export async function whileBusy<T>(
   );
 }
 
-export async function importRollouts(
-  path: string,
-  { name = fileName(path), columns }: { name?: string; columns?: Input<'importRollouts'>['columns'] } = {},
+export interface NamedPath {
+  path: string;
+  name: string;
+}
+
+type Merged = Result<'mergeLabels'>;
+
+export const mergeText = ({ added, known, notes = [], problems }: Merged): string =>
+  [
+    `Merged ${plural(added, 'new label')}${known > 0 ? `, and ${known} ${known === 1 ? 'was' : 'were'} here already` : ''}.`,
+    ...notes,
+    ...problems,
+  ].join(' ');
+
+/** Each step gives a place on the host. One that fails holds up no other, and one notice tells of them all. */
+export async function importAll(
+  steps: (() => Promise<NamedPath>)[],
+  columns?: Input<'importRollouts'>['columns'],
 ): Promise<void> {
   show('review');
-  const { rollouts: before, sources } = getState().list ?? (await call('reviewList', {}));
-  const isKnown = sources.some((source) => source.path === path);
-  const { count, problems, ids } = await whileBusy(`Importing ${name}`, (work) =>
-    call('importRollouts', { path, columns }, work),
-  );
+  const { rollouts, sources } = getState().list ?? (await call('reviewList', {}));
+  const known = new Set(rollouts.map(({ id }) => id));
+  const [sentences, failures, merges] = [[] as string[], [] as string[], [] as Merged[]];
+  let [unread, firstNew, firstOld] = [0, undefined as string | undefined, undefined as string | undefined];
+  for (const step of steps) {
+    try {
+      const { path, name } = await step();
+      const { count, problems, ids, merged } = await whileBusy(`Importing ${name}`, (work) =>
+        call('importRollouts', { path, columns }, work).catch((error: Error) => {
+          // The place of an upload's copy means nothing to the user.
+          throw Object.assign(new Error(error.message.replaceAll(path, name)), { name: error.name });
+        }),
+      );
+      const added = ids.filter((id) => !known.has(id));
+      for (const id of added) known.add(id);
+      firstNew ??= added[0];
+      // Reading a source again leaves the reviewer where they are.
+      if (!sources.some((source) => source.path === path)) firstOld ??= ids[0];
+      const share = added.length < count ? `, ${added.length || 'none'} of them new` : '';
+      if (count > 0 || merged.length === 0) sentences.push(`${name} has ${plural(count, 'rollout')}${share}.`);
+      unread += problems.length;
+      merges.push(...merged);
+    } catch (error) {
+      if (isCancelled(error)) break;
+      failures.push((error as Error).message);
+    }
+  }
   await refreshList();
-  const known = new Set(before.map(({ id }) => id));
-  const added = getState().list?.rollouts.filter(({ id }) => !known.has(id)) ?? [];
-  // Reading a source again leaves the reviewer where they are.
-  const first = added[0]?.id ?? (isKnown ? undefined : ids[0]);
+  const first = firstNew ?? firstOld;
   if (first) {
     clearFilters();
     onImported?.(first);
   }
-  const found = `${name} has ${plural(count, 'rollout')}${added.length < count ? `, ${added.length || 'none'} of them new` : ''}.`;
-  if (problems.length === 0) return notify(found);
-  notify(`${found} ${plural(problems.length, 'file')} could not be read.`, {
-    isError: true,
-    action: { label: 'See why', run: () => showDialog('sources') },
+  if (unread > 0) sentences.push(`${plural(unread, 'file')} could not be read.`);
+  const text = [...sentences, ...merges.map(mergeText), ...failures].join(' ');
+  if (text === '') return;
+  notify(text, {
+    isError: unread + failures.length > 0 || merges.some(({ problems }) => problems.length > 0),
+    stays: merges.some(({ notes }) => notes),
+    ...(unread > 0 && { action: { label: 'See why', run: () => showDialog('sources') } }),
   });
 }
+
+export const importRollouts = (
+  path: string,
+  { name = fileName(path), columns }: { name?: string; columns?: Input<'importRollouts'>['columns'] } = {},
+): Promise<void> => importAll([async () => ({ path, name })], columns);
 
 let onImported: ((first: string) => void) | undefined;
 

@@ -1,19 +1,20 @@
 // The rollout that is open for review: the call that it is stepped to, its verification, and the label being written.
 import { create } from 'zustand';
+import { clip } from '../../main/common/text';
 import type { Progress } from '../../main/common/work';
 import type { Citation } from '../../main/review/audit/findings';
 import { call, latestOnly, type Result } from '../host/client';
-import { notify, report, useApp } from './app';
-import { newDraft } from './draft';
-import { isBlind, noteLabel, useReviewList, whenImported, whileBusy } from './review-list';
+import { isBlind, useReviewer, whenAskedForOrigin } from '../host/viewer';
+import { notify, useApp } from './app';
+import { currentDraft, newDraft } from './draft';
+import { useReviewList, whenImported, whileBusy } from './review-list';
 import { type Label, titleOf, type Verdict } from './review-queue';
+import { give, keyOf, recoverOpinions, saveOpinions, useUnsaved } from './review-unsaved';
 import { showScore } from './tasks';
 
 export type Reviewed = Result<'reviewed'>;
 export type Tab = 'audit' | 'answers' | 'record' | 'weights' | 'probe';
 type Opinion = Pick<Label, 'verdict' | 'tags' | 'note' | 'cites'>;
-/** With who gave it and what they could see, both of which may change before it is stored. */
-type Given = Opinion & Pick<Label, 'rollout' | 'reviewer' | 'blind'>;
 
 interface State {
   id?: string;
@@ -23,24 +24,18 @@ interface State {
   step: number | null;
   tab: Tab;
   opinion: Opinion;
-  /** Opinions that the host hasn't stored yet, by rollout and reviewer. */
-  unsaved: ReadonlyMap<string, Given>;
-  /** Why the last one wasn't stored. */
-  saveError?: string;
   regrades: Readonly<Record<string, Result<'verify'>['reward']>>;
   regrading?: { id: string; progress: Progress };
 }
 
 const NO_OPINION: Opinion = { verdict: null, tags: [], note: '', cites: [] };
 const NOTE_PAUSE_MS = 700;
-const RETRY_MS = 2000;
 const OPEN_KEY = 'intraweight.reviewed';
 
 export const useReview = create<State>(() => ({
   step: null,
   tab: 'audit',
   opinion: NO_OPINION,
-  unsaved: new Map(),
   regrades: {},
 }));
 
@@ -60,61 +55,33 @@ export function hasItsModel(rollout = currentRollout(), model = useApp.getState(
   );
 }
 
-let saves: Promise<unknown> = Promise.resolve();
-let timer: ReturnType<typeof setTimeout> | undefined;
-
-const reviewerName = (): string => useReviewList.getState().list!.reviewer.name;
-const keyOf = (id: string | undefined): string => `${id}\n${reviewerName()}`;
-
-/** The browser keeps what the host hasn't stored, since a host that restarts is opened in a new page. */
-const storagePrefix = (): string => `intraweight.label.${useReviewList.getState().labels!.folder}\n`;
-
-function recoverOpinions(): void {
-  const prefix = storagePrefix();
-  const kept = Object.entries<string>(localStorage).filter(([key]) => key.startsWith(prefix));
-  if (kept.length === 0) return;
-  setState({ unsaved: new Map(kept.map(([key, json]) => [key.slice(prefix.length), JSON.parse(json) as Given])) });
-  void saveOpinions();
-}
-
-async function saveAll(): Promise<void> {
-  for (const [key, given] of getState().unsaved) {
-    const trace_id = useReviewList.getState().list!.rollouts.find(({ id }) => id === given.rollout)?.trace_id ?? null;
-    noteLabel(await call('addLabel', { ...given, trace_id }));
-    const unsaved = new Map([...getState().unsaved].filter(([, other]) => other !== given));
-    if (!unsaved.has(key)) localStorage.removeItem(storagePrefix() + key);
-    setState({ unsaved, saveError: undefined });
-  }
-}
-
-/** What fails is kept, shown as not saved, and tried again. */
-export function saveOpinions(): Promise<unknown> {
-  clearTimeout(timer);
-  return (saves = saves.then(saveAll).catch((error: Error) => {
-    setState({ saveError: error.message });
-    if (error.name === 'Offline') timer = setTimeout(saveOpinions, RETRY_MS);
-  }));
-}
-
-export function changeOpinion(changes: Partial<Opinion>): void {
-  const { id, unsaved } = getState();
-  const opinion = { ...getState().opinion, ...changes };
-  const given = { ...opinion, rollout: id!, reviewer: reviewerName(), blind: isBlind() };
-  setState({ opinion, unsaved: new Map(unsaved).set(keyOf(id), given) });
-  clearTimeout(timer);
-  timer = setTimeout(saveOpinions, 'note' in changes ? NOTE_PAUSE_MS : 0);
-  localStorage.setItem(storagePrefix() + keyOf(id), JSON.stringify(given));
-}
+/** This reviewer's latest word on a rollout, stored or not. */
+const labelOn = (id: string | undefined) =>
+  useUnsaved.getState().unsaved.get(keyOf(id, useReviewer.getState().name)) ?? useReviewList.getState().mine.get(id!);
 
 function opinionOn(id: string | undefined): Opinion {
-  const { verdict, tags, note, cites } =
-    getState().unsaved.get(keyOf(id)) ?? useReviewList.getState().mine.get(id!) ?? NO_OPINION;
+  const { verdict, tags, note, cites } = labelOn(id) ?? NO_OPINION;
   return { verdict, tags, note, cites };
 }
 
+export function changeOpinion(changes: Partial<Opinion>): void {
+  const listed = currentRollout();
+  if (!listed) return;
+  const { id: rollout, trace_id, fingerprint } = listed;
+  const [opinion, earlier] = [{ ...getState().opinion, ...changes }, labelOn(rollout)];
+  // A note or a tag that comes later doesn't change how the verdict was made.
+  const { blind, saw = fingerprint } =
+    earlier?.verdict && !('verdict' in changes) ? earlier : { blind: isBlind(), saw: fingerprint };
+  setState({ opinion });
+  const reviewer = useReviewer.getState().name;
+  give({ ...opinion, rollout, trace_id, reviewer, blind, saw }, 'note' in changes ? NOTE_PAUSE_MS : 0);
+}
+
+export const showStoredOpinion = (): void => setState({ opinion: opinionOn(getState().id) });
+
 export function openRollout(id: string | undefined): void {
   if (id === getState().id) return;
-  if (getState().unsaved.size > 0) void saveOpinions();
+  if (useUnsaved.getState().unsaved.size > 0) void saveOpinions();
   if (id) sessionStorage.setItem(OPEN_KEY, id);
   setState({ id, calls: undefined, step: null, opinion: opinionOn(id) });
 }
@@ -135,15 +102,29 @@ export function judge(verdict: Verdict): void {
   else notify('Every rollout in this queue has your label.');
 }
 
-export function toggleTag(tag: string): void {
-  const { tags } = getState().opinion;
-  changeOpinion({ tags: tags.includes(tag) ? tags.filter((one) => one !== tag) : [...tags, tag] });
+const limits = () => useReviewList.getState().labels!.limits;
+
+export const removeTag = (tag: string): void =>
+  changeOpinion({ tags: getState().opinion.tags.filter((one) => one !== tag) });
+
+export function addTags(typed: readonly string[]): void {
+  const [tags, left, { tags: most, tag: longest }] = [new Set(getState().opinion.tags), [] as string[], limits()];
+  for (const tag of typed.map((one) => one.trim().normalize('NFC')).filter((one) => one && !tags.has(one)))
+    if (tag.length <= longest && tags.size < most) tags.add(tag);
+    else left.push(tag);
+  if (tags.size > getState().opinion.tags.length) changeOpinion({ tags: [...tags] });
+  if (left.length > 0)
+    notify(`Not added: ${clip(left.join(', '), 200)}. A label holds up to ${most} tags of ${longest} characters.`, {
+      isError: true,
+    });
 }
 
 export function cite(citation: Citation): void {
   const { cites } = getState().opinion;
   const key = (one: Citation): string => ('call' in one ? String(one.call) : `${one.tensor} ${one.row}`);
-  if (!cites.some((one) => key(one) === key(citation))) changeOpinion({ cites: [...cites, citation] });
+  if (cites.some((one) => key(one) === key(citation))) return;
+  if (cites.length < limits().cites) changeOpinion({ cites: [...cites, citation] });
+  else notify(`Not cited. A label holds up to ${limits().cites} citations.`, { isError: true });
 }
 
 export const stepToCall = (step: number | null): void => setState({ step });
@@ -199,14 +180,10 @@ useReviewList.subscribe(({ queue, list, mine }, before) => {
   if (!before.list) recoverOpinions();
   const id = getState().id ?? sessionStorage.getItem(OPEN_KEY);
   if (queue !== before.queue) openRollout((queue.find((one) => one.id === id) ?? queue[0])?.id);
-  if (list.reviewer.name !== before.list?.reviewer.name || mine.get(id!)?.id !== before.mine.get(id!)?.id)
-    setState({ opinion: opinionOn(getState().id) });
+  if (mine.get(id!)?.id !== before.mine.get(id!)?.id) showStoredOpinion();
 });
+
+useReviewer.subscribe(({ name }, before) => name !== before.name && showStoredOpinion());
 
 whenImported((first) => openRollout(first));
-
-addEventListener('beforeunload', (event) => {
-  if (getState().unsaved.size === 0) return;
-  saveOpinions().catch(report);
-  event.preventDefault();
-});
+whenAskedForOrigin(() => currentDraft().origin);

@@ -133,12 +133,13 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
 
     const { app: again, openTab } = await openWorkbench(MODEL, { workspace });
     await again.go('Review');
+    await again.role('textbox', 'Reviewer').fill('ana');
+    await again.page.keyboard.press('Enter');
     await again.role('combobox', 'Filter by label').selectOption({ label: 'Rejected' });
     await until(() => again.role('textbox', 'Note').inputValue()).toBe(NOTE);
     await again.command('Merge labels');
     await again.typePath(scratchFile('ben.jsonl', `${theirs.join('\n')}\n`));
     await until(() => again.role('table', 'Agreement').textContent()).toMatch(/ana and ben250%0\.000/);
-    await again.press('Show them');
     await until(() => again.role('table', 'Disagreements').textContent()).toMatch(/ana.*Accepted.*ben.*Rejected/);
     await again.audit('review-agreement');
     await again.page.keyboard.press('Escape');

@@ -126,9 +126,10 @@ test('an upload stays inside its folder of the workspace', async () => {
   const { post, workspace } = await start();
   const upload = (name) =>
     post(`/api/upload?${new URLSearchParams({ batch: '0'.repeat(16), name })}`, Buffer.from([0, 255]));
-  for (const name of ['../x', '..\\x', '..', '/x', '']) expect((await upload(name)).statusCode).toBe(400);
+  for (const name of ['../x', '..\\x', '..', '/x', 'a/../../x', 'a//x', ''])
+    expect((await upload(name)).statusCode).toBe(400);
   expect(existsSync(join(workspace, 'uploads'))).toBe(false);
-  expect([...readFileSync((await upload('a b.py')).json().path)]).toEqual([0, 255]);
+  expect([...readFileSync((await upload('model:free/a b.py')).json().path)]).toEqual([0, 255]);
 });
 
 test('an exported slice holds the chosen side, and a token stays text in its CSV', async () => {

@@ -64,6 +64,7 @@ export async function auditRollout(
 /** Of a patch that has no rollout, from its weights alone. */
 export function auditPatch(patch: Uint8Array, rows: ModelRows, work?: Work): Promise<Audit> {
   const unknown = { trace_id: null, editor: null, effort: null, family: null, seed: null, reward: null };
-  const entry = { id: '', name: '', path: '', ...unknown, ...rows.identity, parts: { patch: 'The patch' } };
+  const nameless = { id: '', fingerprint: { holds: {} }, name: '', path: '' };
+  const entry = { ...nameless, ...unknown, ...rows.identity, parts: { patch: 'The patch' } };
   return auditRollout({ entry, messages: [], patchRecords: [], unknown: {}, problems: [] }, rows, work, patch);
 }

@@ -1,6 +1,7 @@
 // Audits, kept in the workspace's cache for as long as nothing that they rest on changes.
 import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { jsonDigest } from '../../common/hash';
 import { isRecord, tryJson } from '../../common/parse';
 import { pacer, type Work } from '../../common/work';
@@ -8,7 +9,7 @@ import type { OpenModel } from '../../engine/open';
 import { SCORER_VERSION } from '../../suites/iwibench/rules';
 import type { Workspace } from '../../workspace/workspace';
 import { loadRollout } from '../rollouts/load';
-import type { Entry, Line, Rollout } from '../rollouts/rollout';
+import { type Entry, filesOf, type Rollout } from '../rollouts/rollout';
 import type { ModelShelf } from '../rows/shelf';
 import { AUDIT_VERSION, auditRollout } from './audit';
 import type { Audit } from './findings';
@@ -21,18 +22,23 @@ interface Stored {
 
 const BATCH = 64;
 
-const placeOf = ({ id, path }: Entry): string[] => ['cache', 'audits', `${jsonDigest([id, path]).slice(0, 32)}.json`];
+const placeOf = ({ id, fingerprint }: Entry): string[] => [
+  'cache',
+  'audits',
+  `${jsonDigest([id, fingerprint.holds]).slice(0, 32)}.json`,
+];
 
-function stampOf({ parts, index_row }: Entry, rows: string): string {
-  const files = (Object.values(parts) as (string | Line | undefined)[]).map((part) => {
+/** It names no folder, so it still holds after a move. */
+function stampOf(entry: Entry, rows: string): string {
+  const files = filesOf(entry).map((path) => {
     try {
-      const stats = part === undefined ? undefined : statSync(typeof part === 'string' ? part : part.path);
-      return [part, stats?.size, stats?.mtimeMs, stats?.ctimeMs];
+      const { size, mtimeMs, ctimeMs } = statSync(path);
+      return [basename(path), size, mtimeMs, ctimeMs];
     } catch {
-      return [part];
+      return [path];
     }
   });
-  return jsonDigest([AUDIT_VERSION, SCORER_VERSION, rows, files, index_row]);
+  return jsonDigest([AUDIT_VERSION, SCORER_VERSION, rows, files, entry.index_row]);
 }
 
 export class Audits {

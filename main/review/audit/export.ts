@@ -10,7 +10,7 @@ import { avoidingDevices } from '../../common/file-names';
 import type { OpenModel } from '../../engine/open';
 import { checkOutside } from '../../patch/output-path';
 import { loadRollout } from '../rollouts/load';
-import type { Entry, Line, Rollout } from '../rollouts/rollout';
+import { type Entry, fileOf, filesOf, type Line, type Rollout } from '../rollouts/rollout';
 import { type AddFile, bytesIn, isZipName, writeArchive } from '../rows/archive';
 import { keyOf, MissingRows } from '../rows/model-rows';
 import { RecordedRows } from '../rows/recorded-rows';
@@ -41,7 +41,6 @@ export interface ExportWork extends Work {
   sources?: readonly string[];
 }
 
-const pathOf = (part: string | Line): string => (typeof part === 'string' ? part : part.path);
 const partsOf = ({ parts }: Entry): (string | Line)[] => Object.values(parts).filter(Boolean) as (string | Line)[];
 
 const safeName = (name: string): string =>
@@ -111,16 +110,16 @@ async function addFiles(entry: Entry, folder: string, add: AddFile): Promise<voi
     .filter((file) => file.isFile() && file.name.endsWith('.npy'))
     .map(({ name }) => join(dirname(script!), name));
   const parts = [...partsOf(entry), ...arrays];
-  // A trace from another folder is no part of the rollout's id, and so stays apart.
+  // A trace from another folder may have the name of one of the rollout's own files.
   const isApart =
-    parts.length > 1 && parts.every((part) => part === trace || dirname(pathOf(part)) !== dirname(trace?.path ?? ''));
+    parts.length > 1 && parts.every((part) => part === trace || dirname(fileOf(part)) !== dirname(trace?.path ?? ''));
   const names = new Set<string>();
   for (const part of new Set(parts)) {
-    let name = basename(pathOf(part)).replaceAll('\\', '_');
+    let name = basename(fileOf(part)).replaceAll('\\', '_');
     while (names.has(name.toLowerCase())) name = `_${name}`;
     names.add(name.toLowerCase());
     const isWhole = typeof part === 'string' || (await stat(part.path)).size <= part.length + 2;
-    const content = isWhole ? bytesIn(pathOf(part)) : bytesIn(part.path, part.offset, part.length);
+    const content = isWhole ? bytesIn(fileOf(part)) : bytesIn(part.path, part.offset, part.length);
     await add(`${part === trace && isApart ? 'traces' : 'rollouts'}/${folder}/${name}`, content);
   }
 }
@@ -149,9 +148,9 @@ export async function exportBundle(
   work: ExportWork = {},
 ): Promise<Exported> {
   const { signal, onProgress, open: model, sources = [] } = work;
-  const held = entries.filter((entry) => partsOf(entry).length > 0 && partsOf(entry).map(pathOf).every(existsSync));
+  const held = entries.filter((entry) => partsOf(entry).length > 0 && filesOf(entry).every(existsSync));
   if (held.length === 0) throw new UserError('There is no rollout with files to export. Import some first.');
-  const own = held.flatMap((entry) => [entry.path, ...partsOf(entry).map(pathOf)]);
+  const own = held.flatMap((entry) => [entry.path, ...filesOf(entry)]);
   await checkBundleOutput(out, [...sources, ...own, ...(model ? [model.checkpoint.folder] : [])]);
 
   const [breathe, models, folders] = [pacer(signal), new Map<string, RecordedRows>(), new Map<string, object>()];

@@ -1,6 +1,7 @@
 // Labels, with what is known of their rollouts, as a file for other tools.
 import { csvLine } from '../../common/csv';
-import { citationText, type Labelled, labelledIn, type Review } from './labelled';
+import { opinionCells } from './csv';
+import { type Labelled, labelledIn, type Review } from './labelled';
 import { labelsPage } from './page';
 
 export const EXPORT_FORMATS = ['jsonl', 'csv', 'html'] as const;
@@ -30,24 +31,27 @@ const COLUMNS = [
   'audited',
   'findings',
   'claim',
+  'changed',
+  'signed',
+  'saw',
 ];
 
 const csvLines = ({ id, labels, entry, audit, claim }: Labelled): string[] =>
-  labels.map(({ trace_id, reviewer, verdict, tags, note, cites, blind, time }) =>
+  labels.map((label) =>
     csvLine([
       id,
-      trace_id ?? '',
+      label.trace_id ?? '',
       ...FACTS.map((fact) => entry?.[fact] ?? ''),
-      reviewer,
-      verdict ?? '',
-      tags.join('; '),
-      note,
-      cites.map(citationText).join('; '),
-      String(blind),
-      time,
+      label.reviewer,
+      ...opinionCells(label),
+      String(label.blind),
+      label.time,
       String(audit !== undefined),
       [...new Set(audit?.findings.map(({ kind }) => kind))].join('; '),
       claim ?? '',
+      String(label.changed ?? false),
+      label.signed ?? '',
+      label.saw ? JSON.stringify(label.saw) : '',
     ]),
   );
 

@@ -2,19 +2,21 @@
 import { groupBy } from '../../common/lists';
 import type { Audit, Citation } from '../audit/findings';
 import type { Entry } from '../rollouts/rollout';
-import type { Label } from './label';
+import type { Attached } from './label';
 
 export interface Review {
   entries: readonly Entry[];
-  labels: readonly Label[];
+  labels: readonly Attached[];
   audits: ReadonlyMap<string, Audit>;
   /** Each agent's last words, by rollout. */
   claims?: ReadonlyMap<string, string>;
+  /** It is for a blind reviewer, so a reward that is null was left out. */
+  isBlind?: boolean;
 }
 
 export interface Labelled {
   id: string;
-  labels: Label[];
+  labels: Attached[];
   /** Absent for a rollout that someone else labelled, and that hasn't been imported here. */
   entry?: Entry;
   audit?: Audit;

@@ -5,7 +5,7 @@ import { clip, formatCount, plural } from '../../common/text';
 import { type Audit, type Citation, FINDING_TITLES, type FindingKind } from '../audit/findings';
 import { Markup, markup, STYLE, table } from '../report/html';
 import { agreement, type Agreement, agreementTable } from './agreement';
-import { type Label, VERDICTS } from './label';
+import { type Attached, type Label, VERDICTS } from './label';
 import { citationText, type Labelled, labelledIn, type Review } from './labelled';
 
 const SHOWN_CHANGES = 8;
@@ -53,12 +53,12 @@ function auditRows({ changes, findings, unchecked }: Audit): Markup {
   return markup`${changes.length > 0 && markup`<dt>Changes</dt><dd>${shown!}${more}</dd>`}<dt>Findings</dt><dd>${list([...(found.length > 0 ? found : ['None.']), ...skipped])}</dd>`;
 }
 
-const labelLine = ({ reviewer, verdict, tags, note, cites, blind, time }: Label): Markup =>
-  markup`${chip(verdict)} <b><bdi>${reviewer}</bdi></b> ${tags.map((tag) => markup`<span class="tag">${tag}</span> `)}<span class="quiet">${time.slice(0, 10)}${blind && ', blind'}</span>${(note !== '' || cites.length > 0) && markup`<div class="words">${note}${cited(cites)}</div>`}`;
+const labelLine = ({ reviewer, verdict, tags, note, cites, blind, changed, time }: Attached): Markup =>
+  markup`${chip(verdict)} <b><bdi>${reviewer}</bdi></b> ${tags.map((tag) => markup`<span class="tag">${tag}</span> `)}<span class="quiet">${time.slice(0, 10)}${blind && ', blind'}${changed ? ', and the rollout has changed since' : ''}</span>${(note !== '' || cites.length > 0) && markup`<div class="words">${note}${cited(cites)}</div>`}`;
 
-function article(rollout: Labelled): Markup {
+function article(rollout: Labelled, { isBlind }: Review): Markup {
   const { id, entry, audit, claim, labels } = rollout;
-  const reward = entry && (entry.reward === null ? 'no score' : `reward ${entry.reward.toFixed(3)}`);
+  const reward = entry && !isBlind && (entry.reward === null ? 'no score' : `reward ${entry.reward.toFixed(3)}`);
   const facts = entry ? [editorOf(rollout), entry.model_id, reward, clip(entry.name, 64)] : ['Not imported here'];
   const planted = entry?.planted && `An example. Planted faults: ${entry.planted.map(kindTitle).join('; ') || 'none'}.`;
   return markup`<article id="r-${id}"><h3>${titleOf(rollout)}</h3><p>${facts.filter(Boolean).join(' · ')}${planted ? markup`<br>${planted}` : ''}</p><dl>
@@ -99,22 +99,23 @@ function disagreements({ disagreements: all, overall }: Agreement, rollouts: Lab
 }
 
 export function labelsPage(review: Review): string {
-  const { labels, entries } = review;
+  const { labels, entries, isBlind } = review;
   const [rollouts, agreed] = [labelledIn(review), agreement(labels)];
   const audited = rollouts.filter(({ audit }) => audit).length;
   const absent = rollouts.filter(({ entry }) => !entry).length;
-  const body = markup`<h2>Summary</h2>${summary(rollouts, labels)}
-<h2>Agreement</h2>
+  const comparison = markup`<h2>Agreement</h2>
 <p>Kappa is 1 where reviewers always agree, and 0 where they agree as often as chance. Unsure counts as a verdict of its own.</p>
 ${table(agreementTable(agreed), 'agreement')}
-<h2>Disagreements</h2>${disagreements(agreed, rollouts)}
-<h2>Rollouts</h2>${rollouts.map(article)}`;
+<h2>Disagreements</h2>${disagreements(agreed, rollouts)}`;
+  const body = markup`<h2>Summary</h2>${summary(rollouts, labels)}
+${!isBlind && comparison}
+<h2>Rollouts</h2>${rollouts.map((rollout) => article(rollout, review))}`;
   return markup`<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Rollout review</title><style>${STYLE}${OWN_STYLE}</style>
 <h1>Rollout review</h1>
-<p>${plural(labels.length, 'label')} on ${formatCount(rollouts.length - absent)} of ${plural(entries.length, 'rollout')}${absent > 0 && `, and on ${formatCount(absent)} not imported here`}. Audited: ${formatCount(audited)} of those. Rewards are as recorded. Made by Intraweight ${VERSION}.</p>
+<p>${plural(labels.length, 'label')} on ${formatCount(rollouts.length - absent)} of ${plural(entries.length, 'rollout')}${absent > 0 && `, and on ${formatCount(absent)} not imported here`}. Audited: ${formatCount(audited)} of those. ${isBlind ? 'It was exported in blind mode, so it has no rewards and only one reviewer.' : 'Rewards are as recorded.'} Made by Intraweight ${VERSION}.</p>
 ${labels.length > 0 && body}
 </html>
 `.text;

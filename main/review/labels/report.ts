@@ -5,7 +5,7 @@ import type { Audits } from '../audit/audits';
 import type { Audit } from '../audit/findings';
 import type { Library } from '../rollouts/library';
 import { loadRollout } from '../rollouts/load';
-import { type ExportFormat, exportLabels } from './export';
+import type { Review } from './labelled';
 import type { Labels } from './labels';
 
 interface Stores {
@@ -15,7 +15,7 @@ interface Stores {
 }
 
 /** It audits any labelled rollout that hasn't been. */
-export async function labelReport(format: ExportFormat, stores: Stores, work: Work, open?: OpenModel): Promise<string> {
+export async function reviewOf(stores: Stores, work: Work, open?: OpenModel): Promise<Review> {
   const [entries, { labels }] = [await stores.library.entries(work), await stores.labels.all()];
   const ids = new Set(labels.map(({ rollout }) => rollout));
   const labelled = entries.filter(({ id }) => ids.has(id));
@@ -27,5 +27,5 @@ export async function labelReport(format: ExportFormat, stores: Stores, work: Wo
     audits.set(entry.id, await stores.audits.get(entry, { signal: work.signal }, open, rollout));
     if (rollout.claim) claims.set(entry.id, rollout.claim);
   }
-  return exportLabels(format, { entries, labels, claims, audits });
+  return { entries, labels, claims, audits };
 }

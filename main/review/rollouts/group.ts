@@ -2,7 +2,8 @@
 import { basename, dirname, parse, sep } from 'node:path';
 import { groupBy } from '../../common/lists';
 import { known } from './fields';
-import { hashFile, idOf, sampleFile } from './identity';
+import { byProgress, type Fingerprint, isSameRollout, shortened, type Stage, together } from './fingerprint';
+import { fingerprintOf, hashFile, sampleFile } from './identity';
 import { type Found, type Kind, USUAL_NAMES } from './recognise';
 import type { Entry, Parts } from './rollout';
 
@@ -111,6 +112,20 @@ async function groupsOf(files: Found[], signal?: AbortSignal): Promise<Group[]> 
   return groups.filter((group) => membersOf(group).some((file) => !file.isMinor));
 }
 
+function fingerprintIn(group: Group, isSampled: boolean): Fingerprint {
+  const members = membersOf(group);
+  const isGraded = group.results !== undefined || typeof group.trace?.facts.reward === 'number';
+  const stage: Stage = isGraded ? 'graded' : (group.patch ?? patchHashOf(group)) ? 'submitted' : 'editing';
+  const held = members.map(({ kind, sha256 }) => [
+    kind === 'messages' ? 'transcript' : kind === 'patch' && isSampled ? 'sample' : kind,
+    shortened(sha256),
+  ]);
+  return {
+    ...members.reduce((marks, member) => ({ ...marks, ...member.marks }), {}),
+    holds: { stage, ...(Object.fromEntries(held) as Fingerprint['holds']) },
+  };
+}
+
 /** The rollouts among the files of one folder. `isWhole` says that they are all of its files. */
 export async function entriesOf(files: Found[], isWhole: boolean, signal?: AbortSignal): Promise<Entry[]> {
   const groups = await groupsOf(files, signal);
@@ -129,14 +144,15 @@ export async function entriesOf(files: Found[], isWhole: boolean, signal?: Abort
     const isFolder = isWhole && members.length > 1 && (groups.length === 1 || !!group.calibration);
     const path = isFolder ? folder : (patch ?? group.results ?? trace ?? members.find((one) => !one.isMinor)!).path;
     entries.push({
-      id: idOf(members.map(({ kind, sha256 }) => `${kind} ${sha256}`)),
+      id: '',
+      fingerprint: fingerprintIn(group, sample !== undefined),
       name: (path === trace?.path && trace.facts.trace_id) || basename(path),
       path,
       ...NO_FACTS,
       ...(!trace && /^[0-9a-f]{48}$/.test(basename(folder)) && { session_id: basename(folder) }),
       ...members.reduce((facts, member) => ({ ...facts, ...member.facts }), protocol?.facts ?? {}),
       ...(trace && trace.facts.reward !== null && known({ reward: group.results?.facts.reward })),
-      ...known({ planted: group.example?.planted, trace_sha256: trace?.sha256, sampled_patch: sample && recorded }),
+      ...known({ planted: group.example?.planted, trace_sha256: trace?.lineHash }),
       parts,
     });
   }
@@ -151,7 +167,7 @@ function sharedDepth(a: string, b: string): number {
 
 const isLoneTrace = ({ parts }: Entry): boolean => parts.trace !== undefined && Object.keys(parts).length === 1;
 
-/** A folder without a trace takes the nearest that has its trace or session id. A trace that no folder holds stays. */
+/** A folder without a trace takes the nearest that has its session id, or its trace id and nothing that tells them apart. A trace that no folder holds stays. */
 export function joinTraces(entries: readonly Entry[]): Entry[] {
   const lone = entries.filter(isLoneTrace);
   const byTrace = groupBy(lone, (entry) => entry.trace_id ?? '');
@@ -159,15 +175,22 @@ export function joinTraces(entries: readonly Entry[]): Entry[] {
   const joined = entries.map((entry): Entry => {
     if (entry.parts.trace) return entry;
     const matches =
-      (entry.trace_id && byTrace.get(entry.trace_id)) || (entry.session_id && bySession.get(entry.session_id));
-    if (!matches) return entry;
-    const trace = matches.toSorted((a, b) => sharedDepth(entry.path, b.path) - sharedDepth(entry.path, a.path))[0]!;
+      (entry.session_id && bySession.get(entry.session_id)) ||
+      (entry.trace_id ? (byTrace.get(entry.trace_id) ?? []) : []).filter((trace) =>
+        isSameRollout(fingerprintOf(entry), fingerprintOf(trace)),
+      );
+    const [trace] = matches.toSorted(
+      (a, b) =>
+        byProgress(a.fingerprint, b.fingerprint) || sharedDepth(entry.path, b.path) - sharedDepth(entry.path, a.path),
+    );
+    if (!trace) return entry;
     return {
       ...trace,
       ...known(entry),
       ...known({ editor: trace.editor, effort: trace.effort }),
       reward: trace.reward === null ? null : (entry.reward ?? trace.reward),
       parts: { ...entry.parts, ...trace.parts },
+      fingerprint: together(entry.fingerprint, trace.fingerprint),
     };
   });
   const held = new Set(joined.filter((entry) => !isLoneTrace(entry)).map((entry) => entry.trace_sha256));

@@ -3,14 +3,13 @@ import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { csvRows, firstFilled, isTotalLabel } from '../../common/csv';
 import { decodeText, isInside, readBytes } from '../../common/files';
-import { jsonDigest } from '../../common/hash';
 import { groupBy } from '../../common/lists';
 import { recordsIn } from '../../common/records';
 import { plural, quote } from '../../common/text';
 import { pacer } from '../../common/work';
 import { type Json, known, recordOf, rewardOf, textOf } from './fields';
+import { markOf } from './fingerprint';
 import { NO_FACTS } from './group';
-import { idOf } from './identity';
 import {
   cellsOf,
   chooseColumns,
@@ -195,9 +194,12 @@ export function applyIndex(
   return [
     ...entries.map((entry) => (rowOf.has(entry) ? withRow(entry, rowOf.get(entry)!) : entry)),
     ...missing.map(({ row, facts, pointer }): Entry => {
-      const id = idOf([`row ${jsonDigest(row)}`]);
-      const name = basename(pointer?.replaceAll('\\', '/') ?? '') || (facts.trace_id ?? id);
-      return { id, name, path, ...NO_FACTS, ...placeFacts(pointer ?? ''), ...facts, parts: {}, index_row: row };
+      // The cells that were read, as text, are the same in Parquet and in CSV.
+      const held = markOf([pointer, facts]);
+      const fingerprint = { only: pointer ? markOf(pointer) : held, holds: { row: held } };
+      const name = basename(pointer?.replaceAll('\\', '/') ?? '') || (facts.trace_id ?? held);
+      const placed = { ...NO_FACTS, ...placeFacts(pointer ?? ''), ...facts };
+      return { id: '', fingerprint, name, path, ...placed, parts: {}, index_row: row };
     }),
   ];
 }

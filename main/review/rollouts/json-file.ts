@@ -1,5 +1,4 @@
 // JSON and JSON Lines of any length, a value at a time, with where each lies. One bad line spoils no other.
-import type { Hash } from 'node:crypto';
 import { type FileHandle } from 'node:fs/promises';
 import { messageOf, UserError } from '../../common/errors';
 import { explainFileError, openFile } from '../../common/files';
@@ -65,13 +64,11 @@ export interface Piece {
 
 export interface Reading {
   signal?: AbortSignal;
-  /** Is fed every byte. */
-  hash?: Hash;
   maxBytes?: number;
 }
 
 /** Visits each line that isn't blank, until `visit` returns false. */
-async function eachLine(path: string, { signal, hash }: Reading, visit: (piece: Piece) => unknown): Promise<void> {
+async function eachLine(path: string, { signal }: Reading, visit: (piece: Piece) => unknown): Promise<void> {
   await withFile(path, async (file) => {
     const { size } = await file.stat();
     let encoding: Encoding | undefined;
@@ -88,7 +85,6 @@ async function eachLine(path: string, { signal, hash }: Reading, visit: (piece: 
       // One character more shows whether a CR at the end is half of a CRLF.
       const ahead = await readAt(file, position, Math.min(CHUNK_BYTES + 2, size - position));
       const chunk = ahead.subarray(0, CHUNK_BYTES);
-      hash?.update(chunk);
       let start = 0;
       for (const end of lineEnds(ahead, chunk.length, (encoding ??= encodingOf(chunk)))) {
         held.push(chunk.subarray(start, (start = end)));
@@ -119,7 +115,6 @@ export async function eachPiece(path: string, reading: Reading, visit: (piece: P
     const text = decode(bytes, encodingOf(bytes));
     // Lines under a damaged first one are still lines. An indented document has no object at the margin.
     if (first !== '[' && /[\r\n]\{/.test(text) && parseValue(text) === undefined) return undefined;
-    reading.hash?.update(bytes);
     return { number: 1, line: { path, offset: 0, length: size }, text };
   });
   if (whole) visit(whole);

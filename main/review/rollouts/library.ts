@@ -1,65 +1,29 @@
 // All that a workspace can review: what was imported, its own runs, and the examples.
-// Each import is one file that is replaced whole, so several processes need no lock.
-import { readdir, readFile, rm, stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
-import { explainFileError, ifMissing, realPlace, writeAtomic } from '../../common/files';
+import { explainFileError, ifMissing, isInside, realPlace, writeCached } from '../../common/files';
 import { sha256 } from '../../common/hash';
-import { isRecord, tryJson } from '../../common/parse';
+import { tryJson } from '../../common/parse';
 import { Queue, type Work } from '../../common/work';
 import type { Workspace } from '../../workspace/workspace';
+import { holdTheSame, Kin } from './fingerprint';
 import { joinTraces } from './group';
-import { distinct, hashFile } from './identity';
+import { distinct, fingerprintOf, hashFile } from './identity';
+import { failed, type Imported, importedOf, Imports, type Source, stampOf } from './imports';
 import { OwnRuns } from './own-runs';
+import { toStored } from './places';
 import type { Entry } from './rollout';
-import { type Columns, type IndexInfo, type Scan, scan } from './scan';
+import { type Columns, scan } from './scan';
 
-const FORMAT = 'intraweight.source.v1';
-
-export interface Source {
-  path: string;
-  count: number;
-  problems: string[];
-  index?: IndexInfo;
-  /** The columns that the user chose. A refresh keeps them. */
-  columns?: Columns;
-  bundles: string[];
-  imported_at: string;
-  /** The examples, which can't be removed. */
-  builtin?: true;
-}
-
-interface Imported {
-  source: Source;
-  entries: Entry[];
-}
-
-const storedSchema = z.object({
-  format: z.literal(FORMAT),
-  /** Where its zip was unpacked, so that the workspace can move. */
-  unpack_into: z.string(),
-  source: z.looseObject({ path: z.string(), problems: z.array(z.string()), bundles: z.array(z.string()) }),
-  entries: z.array(z.custom((entry) => isRecord(entry) && typeof entry.id === 'string' && isRecord(entry.parts))),
-});
-
-const keyOf = (path: string): string => sha256(path).slice(0, 20);
-
-const importedOf = (path: string, { entries, problems, index, bundles }: Scan, more: Partial<Source>): Imported => ({
-  source: { path, count: entries.length, problems, index, bundles, imported_at: new Date().toISOString(), ...more },
-  entries,
-});
-
-const failed = (path: string, problem: string, more: Partial<Source> = {}): Imported =>
-  importedOf(path, { entries: [], problems: [problem], bundles: [] }, more);
-
-const stampOf = (path: string): Promise<string | undefined> =>
-  stat(path).then(({ size, mtimeMs, ctimeMs, ino }) => `${size} ${mtimeMs} ${ctimeMs} ${ino}`, ifMissing(undefined));
+const keyOf = (text: string): string => sha256(text).slice(0, 20);
 
 export class Library {
   private readonly own: OwnRuns;
+  private readonly imports: Imports;
   private readonly listing = new Queue();
-  private readonly read = new Map<string, { stamp: string; imported: Promise<Imported> }>();
   private examples: Promise<Imported> | undefined;
   private listed: { from: Entry[][]; entries: Entry[]; byId: Map<string, Entry> } | undefined;
 
@@ -68,35 +32,42 @@ export class Library {
     private readonly options: { examples?: string } = {},
   ) {
     this.own = new OwnRuns(workspace);
+    this.imports = new Imports(workspace);
   }
 
-  /** Imports a path, or reads it again. */
-  async add(opened: string, options: { columns?: Columns } = {}, work: Work = {}): Promise<Source> {
-    const path = await realPlace(resolve(opened));
-    const key = keyOf(path);
-    const columns = options.columns ?? (await this.stored(key))?.source.columns;
-    const unpackInto = await realPlace(await this.workspace.writable('review', 'unpacked', key));
+  /** Imports a path, or reads it again. `labels` are the label files in it, for the caller to merge. */
+  async add(
+    opened: string,
+    options: { columns?: Columns } = {},
+    work: Work = {},
+  ): Promise<Source & { labels: string[] }> {
+    const [path, before] = [await realPlace(resolve(opened)), [...(await this.imports.all())]];
+    const known = before.find(([, { source }]) => source.path === path);
+    const key = known?.[0] ?? keyOf(toStored(await realPlace(this.workspace.root))(path));
+    const columns = options.columns ?? known?.[1].source.columns;
+    await this.workspace.writable();
+    const unpackInto = await this.imports.unpackInto(key);
     const found = await scan(path, { unpackInto, columns }, work);
     const imported = importedOf(path, found, { columns });
     // Something to choose columns for is worth keeping, and so is a source that has been emptied.
-    if (found.entries.length + found.bundles.length === 0 && !found.index && !(await this.stored(key))) {
-      await rm(unpackInto, { recursive: true, force: true });
+    if (found.entries.length + found.bundles.length > 0 || found.index || known) {
+      await this.imports.store(key, imported);
+      await this.removeOthers(unpackInto, found.unpacked);
+      for (const [other, old] of before)
+        if (other !== key && (await this.replaces(imported, old))) await this.imports.remove(other);
+      this.listed = undefined;
+    } else if (found.labels.length === 0) {
+      await this.imports.remove(key);
       throw new UserError(found.problems[0]!);
     }
-    await writeAtomic(this.fileOf(key), JSON.stringify({ format: FORMAT, unpack_into: unpackInto, ...imported }));
-    await this.removeOthers(unpackInto, found.unpacked);
-    this.listed = undefined;
-    return imported.source;
+    return { ...imported.source, labels: found.labels };
   }
 
   /** Forgets an import, and deletes what was unpacked for it. Its labels stay. */
   async remove(opened: string): Promise<void> {
     const paths = [resolve(opened), await realPlace(resolve(opened))];
-    for (const [key, { source }] of await this.imports()) {
-      if (!paths.includes(source.path)) continue;
-      await rm(this.fileOf(key), { force: true });
-      await rm(this.workspace.path('review', 'unpacked', key), { recursive: true, force: true });
-    }
+    for (const [key, { source }] of await this.imports.all())
+      if (paths.includes(source.path)) await this.imports.remove(key);
     this.listed = undefined;
   }
 
@@ -117,60 +88,47 @@ export class Library {
     });
   }
 
+  /** As they were last listed, without a look at the disk. */
+  async lastEntries(): Promise<Entry[]> {
+    return this.listed?.entries ?? this.entries();
+  }
+
   /** The ids under which an import's rollouts are listed. A trace may have joined a run that was there before. */
   async idsFrom({ path }: Source): Promise<string[]> {
-    const own = (await this.stored(keyOf(path)))?.entries ?? [];
-    const marks = new Set(own.flatMap(({ id, trace_sha256: trace }) => (trace ? [id, trace] : [id])));
-    return (await this.entries()).flatMap(({ id, trace_sha256: trace }) =>
-      marks.has(id) || marks.has(trace ?? '') ? [id] : [],
-    );
+    const own = (await this.all()).find(({ source }) => source.path === path)?.entries ?? [];
+    const kin = new Kin(await this.entries());
+    const listed = own.flatMap(({ fingerprint }) => {
+      const same = kin.of(fingerprint);
+      return same.find((entry) => holdTheSame(entry.fingerprint, fingerprint)) ?? same.slice(0, 1);
+    });
+    return [...new Set(listed.map(({ id }) => id))];
   }
 
   async entry(id: string): Promise<Entry | undefined> {
     return this.listed?.byId.get(id) ?? (await this.entries()).find((entry) => entry.id === id);
   }
 
-  private fileOf(key: string): string {
-    return this.workspace.path('review', 'sources', `${key}.json`);
+  /** Whether an import is an earlier one again: the same zip, a folder that has moved, or the same files dropped anew. */
+  private async replaces({ source, entries }: Imported, old: Imported): Promise<boolean> {
+    const { path, unpacked } = old.source;
+    if (unpacked && source.unpacked && basename(unpacked) === basename(source.unpacked)) return true;
+    const isGone = !existsSync(unpacked ?? path);
+    const isDropped = isInside(await realPlace(this.workspace.path('uploads')), path);
+    if (old.entries.length === 0 || !(isGone || (isDropped && basename(path) === basename(source.path)))) return false;
+    const [kin, names] = [new Kin(entries), new Set(entries.map(({ name }) => name))];
+    return old.entries.every((entry) => {
+      const same = kin.of(fingerprintOf(entry));
+      if (!isGone) return same.some(({ fingerprint }) => holdTheSame(fingerprint, entry.fingerprint));
+      // An import in the first format, whose files were gone before it could be read again, has only names.
+      return same.length > 0 || ('former' in entry.fingerprint.holds && names.has(entry.name));
+    });
   }
 
   private async all(): Promise<Imported[]> {
-    const imports = [...(await this.imports()).values()];
+    const imports = [...(await this.imports.all()).values()];
     imports.sort((a, b) => a.source.imported_at.localeCompare(b.source.imported_at));
     const { examples } = this.options;
     return examples === undefined ? imports : [...imports, await (this.examples ??= this.readExamples(examples))];
-  }
-
-  private async imports(): Promise<Map<string, Imported>> {
-    const names = await readdir(this.workspace.path('review', 'sources')).catch(ifMissing([]));
-    const imports = new Map<string, Imported>();
-    for (const key of names.flatMap((name) => /^([0-9a-f]{20})\.json$/.exec(name)?.[1] ?? [])) {
-      const imported = await this.stored(key);
-      if (imported) imports.set(key, imported);
-    }
-    for (const key of this.read.keys()) if (!imports.has(key)) this.read.delete(key);
-    return imports;
-  }
-
-  private async stored(key: string): Promise<Imported | undefined> {
-    const stamp = await stampOf(this.fileOf(key));
-    if (stamp === undefined) return undefined;
-    if (this.read.get(key)?.stamp !== stamp) this.read.set(key, { stamp, imported: this.parse(key) });
-    return this.read.get(key)!.imported;
-  }
-
-  private async parse(key: string): Promise<Imported> {
-    const file = this.fileOf(key);
-    const text = await readFile(file, 'utf8').catch(() => '');
-    const stored = storedSchema.safeParse(tryJson(text)).data;
-    if (!stored)
-      return failed(
-        file,
-        `${file} is damaged or from a later release; expected ${FORMAT}. Remove it and import again.`,
-      );
-    const [was, is] = [stored.unpack_into, await realPlace(this.workspace.path('review', 'unpacked', key))];
-    const inJson = (path: string): string => JSON.stringify(path).slice(0, -1);
-    return (was === is ? stored : JSON.parse(text.split(inJson(was)).join(inJson(is)))) as Imported;
   }
 
   private async readExamples(path: string): Promise<Imported> {
@@ -201,11 +159,10 @@ export class Library {
       .safeParse(tryJson(await readFile(file, 'utf8').catch(() => ''))).data;
     const hashes: Record<string, string> = {};
     const result = await distinct(entries, async (path) => {
-      const key = keyOf(`${path} ${await stampOf(path).catch(() => '')}`);
+      const key = keyOf(`${basename(path)} ${await stampOf(path).catch(() => '')}`);
       return (hashes[key] ??= before?.[key] ?? (await hashFile(path, signal)));
     });
-    if (Object.keys(hashes).some((key) => !before?.[key]))
-      await writeAtomic(file, JSON.stringify(hashes)).catch(() => undefined);
+    if (Object.keys(hashes).some((key) => !before?.[key])) await writeCached(file, JSON.stringify(hashes));
     return result;
   }
 }

@@ -3,18 +3,27 @@ import { readdirSync, statSync } from 'node:fs';
 import { readdir, readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../../common/errors';
-import { ifMissing, writeAtomic } from '../../common/files';
+import { ifMissing, realPlace, writeCached } from '../../common/files';
 import { sha256 } from '../../common/hash';
 import { isRecord, tryJson } from '../../common/parse';
 import { pacer, Slots, type Work } from '../../common/work';
 import type { Workspace } from '../../workspace/workspace';
+import { fromStored, type Move, movedEntry, toStored } from './places';
 import type { Entry } from './rollout';
 import { scan } from './scan';
 
-const FORMAT = 'intraweight.runs.v1';
+const FORMAT = 'intraweight.runs.v2';
 const CACHE = ['cache', 'runs.json'];
 
 type Runs = Record<string, { stamp: string; entries: Entry[] }>;
+
+const moved = (runs: Runs, move: Move): Runs =>
+  Object.fromEntries(
+    Object.entries(runs).map(([name, { stamp, entries }]) => [
+      name,
+      { stamp, entries: entries.map((entry) => movedEntry(entry, move)) },
+    ]),
+  );
 
 /** Nothing for what is no folder, or is being changed at this moment. */
 function stampOf(folder: string): string | undefined {
@@ -24,7 +33,7 @@ function stampOf(folder: string): string | undefined {
       const stats = statSync(join(folder, name), { throwIfNoEntry: false });
       return [name, stats?.size, stats?.mtimeMs, stats?.ctimeMs];
     });
-    return sha256(JSON.stringify([folder, stamps])).slice(0, 16);
+    return sha256(JSON.stringify(stamps)).slice(0, 16);
   } catch {
     return undefined;
   }
@@ -67,14 +76,16 @@ export class OwnRuns {
     };
     await Promise.all(changed.map((one) => slots.run(() => read(one))));
     this.runs = runs;
-    // A cache that can't be written only costs time.
-    if (!isSame)
-      await writeAtomic(this.workspace.path(...CACHE), JSON.stringify({ format: FORMAT, runs })).catch(() => undefined);
+    if (!isSame) {
+      const stored = moved(runs, toStored(await realPlace(this.workspace.root)));
+      await writeCached(this.workspace.path(...CACHE), JSON.stringify({ format: FORMAT, runs: stored }));
+    }
     return (this.listed = names.flatMap((name) => runs[name]?.entries ?? []));
   }
 
   private async cached(): Promise<Runs> {
     const stored = tryJson(await readFile(this.workspace.path(...CACHE), 'utf8').catch(() => ''));
-    return isRecord(stored) && stored.format === FORMAT && isRecord(stored.runs) ? (stored.runs as Runs) : {};
+    if (!isRecord(stored) || stored.format !== FORMAT || !isRecord(stored.runs)) return {};
+    return moved(stored.runs as Runs, fromStored(await realPlace(this.workspace.root)));
   }
 }

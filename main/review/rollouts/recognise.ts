@@ -3,27 +3,43 @@ import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { possibleHeaders } from '../../common/csv';
 import { UserError } from '../../common/errors';
+import { readText } from '../../common/files';
+import { jsonDigest, sha256 } from '../../common/hash';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
+import { isLabelHeader, LABEL_FORMAT } from '../labels/label';
 import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
+import { callMark, type Marks, MAX_MARKED_CALLS, shortened } from './fingerprint';
 import { hashFile } from './identity';
 import { type Columns, isIndexHeader, looksLikeIndex } from './index-columns';
 import { damageOf, decodeStart, eachPiece, objectsIn, readAt, summarise, withFile } from './json-file';
 import { isTranscriptLine, messagesIn } from './messages';
 import type { Line, Parts } from './rollout';
-import { editorFacts, type Facts, traceFacts, tracesOfLine } from './traces';
+import {
+  editorFacts,
+  type Facts,
+  firstMark,
+  startMark,
+  summaryMarks,
+  traceFacts,
+  traceMarks,
+  tracesOfLine,
+} from './traces';
 
-export type Kind = keyof Parts | 'messages' | 'protocol' | 'bundle' | 'table' | 'zip';
+export type Kind = keyof Parts | 'messages' | 'protocol' | 'bundle' | 'table' | 'zip' | 'labels';
 
 /** A file, or one trace of a file. */
 export interface Found {
   kind: Kind;
   path: string;
   facts: Facts;
-  /** Of its content. A patch is hashed later, when it is known how much of it must be. */
+  /** Of the values that it holds, however they are written. A patch is hashed later, when it is known how much of it must be. */
   sha256: string;
+  marks?: Marks;
+  /** A trace's place, and the hash of its text there. */
   line?: Line;
+  lineHash?: string;
   /** The hash that it gives for its patch. */
   patchHash?: string;
   planted?: string[];
@@ -42,6 +58,7 @@ const PATCH_FORMAT = /^(iwibench|intraweight)\.replacements\./;
 const CHECKED_LINE = 1 << 16;
 /** A file whose first lines are all unknown is not ours to read. */
 const UNKNOWN_LINES = 20;
+const MAX_SCRIPT_BYTES = 128e6;
 
 export const USUAL_NAMES: Partial<Record<Kind, string>> = {
   results: 'results.json',
@@ -69,7 +86,7 @@ const episodeFacts = ({ trace_id, episode }: Json): Facts =>
 const patchFacts = (record: unknown): Facts =>
   known({ model_id: textOf(at(record, 'model_id')), revision: textOf(at(record, 'revision')) });
 
-type Verdict = Pick<Found, 'kind' | 'patchHash' | 'planted' | 'isMinor'> & { facts?: Facts };
+type Verdict = Pick<Found, 'kind' | 'marks' | 'patchHash' | 'planted' | 'isMinor'> & { facts?: Facts };
 
 /** Null for what is known to be no part of a rollout. */
 function classify(value: Json, columns?: Columns): Verdict | null | undefined {
@@ -78,9 +95,14 @@ function classify(value: Json, columns?: Columns): Verdict | null | undefined {
     const planted = Array.isArray(value.planted) ? value.planted.filter((kind) => typeof kind === 'string') : [];
     return { kind: 'example', planted, isMinor: true };
   }
-  if (isTranscriptLine(value)) return { kind: 'transcript', facts: editorFacts(value.editor) };
+  if (format === LABEL_FORMAT) return { kind: 'labels' };
+  if (isTranscriptLine(value)) {
+    const began = value.type === 'start' ? Date.parse(String(value.time)) : NaN;
+    const marks = Number.isNaN(began) ? {} : { start: startMark(began, value.prompt) };
+    return { kind: 'transcript', facts: editorFacts(value.editor), marks };
+  }
   if (value.run_type === 'replay' || /^intraweight\.(?!results|replacements)/.test(format)) return null;
-  if (isCall(value)) return { kind: 'trajectory' };
+  if (isCall(value)) return { kind: 'trajectory', marks: { first: firstMark(value) } };
   if ('reward' in value && (isRecord(value.episode) || (isRecord(value.patch) && isRecord(value.metrics)))) {
     const mode = textOf(at(value, 'provenance', 'mode'));
     const facts = {
@@ -88,13 +110,16 @@ function classify(value: Json, columns?: Columns): Verdict | null | undefined {
       ...episodeFacts(value),
       ...known({ reward: rewardOf(value.reward), editor: mode === 'episode' ? undefined : mode }),
     };
-    return { kind: 'results', facts, patchHash: textOf(at(value, 'patch', 'sha256')) };
+    return { kind: 'results', facts, marks: summaryMarks(value), patchHash: textOf(at(value, 'patch', 'sha256')) };
   }
   if (isRecord(value.episode) && isRecord(value.calibration))
     return { kind: 'calibration', facts: episodeFacts(value), isMinor: true };
   if (isRecord(value.base) && isRecord(value.edited)) return { kind: 'completions', isMinor: true };
-  if (PATCH_FORMAT.test(format) || ('sha256' in value && 'changed_parameters' in value))
-    return { kind: 'patchRecord', facts: patchFacts(value), patchHash: textOf(value.sha256) };
+  if (PATCH_FORMAT.test(format) || ('sha256' in value && 'changed_parameters' in value)) {
+    const patchHash = textOf(value.sha256);
+    const marks = known({ submitted: patchHash && shortened(patchHash) });
+    return { kind: 'patchRecord', facts: patchFacts(value), marks, patchHash };
+  }
   if (messagesIn(value).length > 0) return { kind: 'messages' };
   if ('editor_model' in value && ('max_editor_turns' in value || 'editor_api' in value))
     return { kind: 'protocol', facts: known({ effort: textOf(value.reasoning_effort) }) };
@@ -108,19 +133,29 @@ async function byName(path: string, signal?: AbortSignal): Promise<Found[]> {
 }
 
 async function recogniseJson(path: string, { problems, columns, signal }: Looking): Promise<Found[]> {
-  const hash = createHash('sha256');
   const [traces, damage]: [Found[], string[]] = [[], []];
+  const [hash, calls] = [createHash('sha256'), [] as string[]];
+  const note = (digest: string): void => {
+    hash.update(digest);
+    if (calls.length < MAX_MARKED_CALLS) calls.push(callMark(digest));
+  };
   let verdict = undefined as Verdict | null | undefined;
-  let unknown = 0;
-  await eachPiece(path, { hash, signal }, (piece) => {
+  let [unknown, whole] = [0, Infinity];
+  await eachPiece(path, { signal }, (piece) => {
     const { text, line, number } = piece;
-    if (verdict && text.length > CHECKED_LINE && text.startsWith('{') && text.endsWith('}')) return true;
+    if (verdict && text.length > CHECKED_LINE && text.startsWith('{') && text.endsWith('}')) {
+      note(sha256(text));
+      return true;
+    }
     const values = objectsIn(piece);
+    if (!values) whole = Math.min(whole, calls.length);
     if (!values) damage.push(damageOf(piece));
     const inLine = verdict ? [] : tracesOfLine(text, values ?? []);
-    for (const { trace, ok, sha256 } of inLine) {
+    if (inLine.length === 0) for (const value of values ?? [text.replace(/\s+/g, ' ')]) note(jsonDigest(value));
+    for (const { trace, ok, sha256: lineHash } of inLine) {
       const patchHash = textOf(at(trace, 'info', 'iwibench', 'patch', 'sha256'));
-      traces.push({ kind: 'trace', path, line, sha256, patchHash, facts: traceFacts(trace, ok) });
+      const found = { path, line, lineHash, patchHash, facts: traceFacts(trace, ok), marks: traceMarks(trace) };
+      traces.push({ kind: 'trace', sha256: jsonDigest([trace, ok]), ...found });
     }
     for (const value of verdict || inLine.length > 0 ? [] : (values ?? [])) {
       if (traces.length > 0 || (Array.isArray(value.traces) && 'ok' in value)) {
@@ -130,10 +165,15 @@ async function recogniseJson(path: string, { problems, columns, signal }: Lookin
       if (verdict === undefined) unknown++;
     }
     return (
-      traces.length > 0 || (verdict === undefined ? unknown < UNKNOWN_LINES : !!verdict && verdict.kind !== 'table')
+      traces.length > 0 ||
+      (verdict === undefined ? unknown < UNKNOWN_LINES : !!verdict && !['table', 'labels'].includes(verdict.kind))
     );
   });
   if (verdict === null) return [];
+  if (verdict?.kind === 'labels') return [{ kind: 'labels', path, facts: {}, sha256: '' }];
+  // A line that was being written when the copy was made says nothing of which rollout this is.
+  if (verdict?.kind === 'trajectory')
+    verdict.marks = whole > 0 ? { ...verdict.marks, calls: calls.slice(0, whole).join('') } : {};
   if (verdict?.kind !== 'table' && (verdict || traces.length > 0 || /\.(jsonl?|ndjson)$/i.test(path)))
     problems.push(...summarise(damage));
   if (verdict) return [...traces, { facts: {}, ...verdict, path, sha256: hash.digest('hex') }];
@@ -159,6 +199,14 @@ export const isZip = (start: Buffer): boolean => ['504b0304', '504b0506'].includ
 
 export const startOf = (path: string): Promise<Buffer> => withFile(path, (file) => readAt(file, 0, 4096));
 
+export function isLabelTable(start: Buffer): boolean {
+  const text = decodeStart(start);
+  return !/^[{[]/.test(text) && possibleHeaders(text).some(({ names }) => isLabelHeader(names));
+}
+
+export const holdsLabels = (start: Buffer): boolean =>
+  isLabelTable(start) || new RegExp(`^[[{][^]*"format"\\s*:\\s*"${LABEL_FORMAT}"`).test(decodeStart(start));
+
 /** Nothing, for a file that has no bearing on a rollout. */
 export async function recognise(path: string, looking: Looking): Promise<Found[]> {
   const start = await startOf(path);
@@ -166,8 +214,10 @@ export async function recognise(path: string, looking: Looking): Promise<Found[]
   if (start.toString('latin1', 0, 4) === 'PAR1') return plain('table');
   if (isZip(start)) return /\.zip$/i.test(path) ? plain('zip') : [];
   if (start[8] === 0x7b && start.readUInt32LE(4) === 0) return recogniseTensors(path, start, looking);
-  if (path.endsWith('.patch.py'))
-    return [{ kind: 'script', path, facts: {}, sha256: await hashFile(path, looking.signal), isMinor: true }];
+  if (path.endsWith('.patch.py')) {
+    const script = await readText(path, 'script', MAX_SCRIPT_BYTES);
+    return [{ kind: 'script', path, facts: {}, sha256: sha256(script.trim()), isMinor: true }];
+  }
   const text = decodeStart(start);
   const isNamed = /\.(jsonl?|ndjson|safetensors|parquet)$/i.test(path);
   if (/^(\{|\[\s*\{)/.test(text) || (isNamed && /\n\{"/.test(text))) return recogniseJson(path, looking);
@@ -176,6 +226,7 @@ export async function recognise(path: string, looking: Looking): Promise<Found[]
     .slice(0, /\.[ct]sv$/i.test(path) ? undefined : 1)
     .map(({ names }) => names)
     .filter((names) => names.length > 1 && names.every((name) => /^[\p{L}\p{N} ._()/-]{0,80}$/u.test(name)));
+  if (!isNamed && headers.some(isLabelHeader)) return plain('labels');
   if (headers.length > 0 && !isNamed)
     return headers.some((names) => isIndexHeader(names, looking.columns)) || /index[^/\\]*\.[ct]sv$/i.test(path)
       ? plain('table')

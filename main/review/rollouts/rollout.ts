@@ -1,6 +1,7 @@
 // A rollout under review, in one shape whoever recorded it.
 import type { Completions } from '../../suites/iwibench/episode';
 import type { Counters } from '../../suites/iwibench/tools/budget';
+import type { Fingerprint } from './fingerprint';
 
 /** One line of a file that holds many. */
 export interface Line {
@@ -27,8 +28,9 @@ export interface Parts {
 
 /** What a list shows. It is small, and is stored. */
 export interface Entry {
-  /** Made from its content, so every reviewer's copy has the same one wherever it lies. */
+  /** Made from how it began, so it is the same in every copy and after its grade. Empty until `distinct` gives it. */
   id: string;
+  fingerprint: Fingerprint;
   /** Its folder's or file's name. */
   name: string;
   /** Its folder, or its one file. */
@@ -52,9 +54,11 @@ export interface Entry {
   session_id?: string;
   /** SHA-256 of its trace's line. */
   trace_sha256?: string;
-  /** Only where `id` rests on samples of a large patch: the hash that the records give for that patch. */
-  sampled_patch?: string;
 }
+
+export const fileOf = (part: string | Line): string => (typeof part === 'string' ? part : part.path);
+
+export const filesOf = ({ parts }: Pick<Entry, 'parts'>): string[] => Object.values(parts).map(fileOf);
 
 export interface ToolCall {
   id: string;

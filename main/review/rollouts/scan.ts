@@ -10,7 +10,7 @@ import { entriesOf, joinTraces } from './group';
 import { distinct, hashFile } from './identity';
 import { type Columns, looksLikeIndex } from './index-columns';
 import { applyIndex, type Index, type IndexInfo, placeFacts, readIndex, readTable } from './index-file';
-import { type Found, isZip, recognise, startOf } from './recognise';
+import { type Found, isZip, type Kind, recognise, startOf } from './recognise';
 import type { Entry } from './rollout';
 import { unzip } from './unzip';
 import { foldersUnder } from './walk';
@@ -33,6 +33,8 @@ export interface Scan {
   problems: string[];
   /** Files of pristine rows, which `audit --export` made. */
   bundles: string[];
+  /** Files of labels, which are no rollouts. */
+  labels: string[];
   index?: IndexInfo;
   /** The folder that a zip became. */
   unpacked?: string;
@@ -92,7 +94,7 @@ class Scanner {
       return {
         entries,
         problems,
-        others: found.flat().filter(({ kind }) => ['bundle', 'table', 'zip'].includes(kind)),
+        others: found.flat().filter(({ kind }) => ['bundle', 'table', 'zip', 'labels'].includes(kind)),
       };
     };
     for (const one of await Promise.all([...folders.values()].map((files) => slots.run(() => read(files))))) {
@@ -157,7 +159,7 @@ class Scanner {
       (!first && this.problems.length === 0 && /\.(csv|tsv|jsonl)$/i.test(path) && (await stat(path)).size > 0)
     )
       return this.readIndexFile(path);
-    if (first?.kind === 'bundle') this.others.push(first);
+    if (first?.kind === 'bundle' || first?.kind === 'labels') this.others.push(first);
     const files = found.length === 1 ? [first!, ...(await this.companionOf(first!))] : found;
     for (const entry of await entriesOf(files, false, this.work.signal)) this.entries.push(entry);
   }
@@ -167,8 +169,9 @@ class Scanner {
     const listed = indexes.reduce((entries, index) => applyIndex(entries, index, problems), joinTraces(this.entries));
     const placed = listed.map((entry) => ({ ...entry, ...placeFacts(entry.path), ...known(entry) }));
     const entries = await distinct(placed, (patch) => hashFile(patch, this.work.signal));
-    const bundles = this.others.filter(({ kind }) => kind === 'bundle').map((bundle) => bundle.path);
-    if (entries.length + bundles.length + problems.length === 0)
+    const pathsOf = (wanted: Kind): string[] => this.others.flatMap((one) => (one.kind === wanted ? one.path : []));
+    const [bundles, labels] = [pathsOf('bundle'), pathsOf('labels')];
+    if (entries.length + bundles.length + labels.length + problems.length === 0)
       problems.push(
         `${path} holds no rollout; expected run folders, Verifiers traces, patches or an index of rollouts.`,
       );
@@ -177,6 +180,7 @@ class Scanner {
       entries,
       problems: more > 0 ? [...problems.slice(0, MAX_PROBLEMS), `${formatCount(more)} more are not shown.`] : problems,
       bundles,
+      labels,
       ...(indexes[0] && { index: { columns: indexes[0].columns, mapping: indexes[0].mapping } }),
     };
   }

@@ -1,6 +1,7 @@
 // What a Verifiers trace says of its rollout.
 import { sha256 } from '../../common/hash';
-import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
+import { at, type Json, known, numberOf, recordsOf, rewardOf, textOf } from './fields';
+import { markOf, type Marks, shortened } from './fingerprint';
 import type { Entry } from './rollout';
 
 /** What one record says of the list's columns. */
@@ -26,6 +27,30 @@ function tracesIn(value: Json): { trace: Json; ok: boolean }[] {
 export function tracesOfLine(text: string, values: readonly Json[]) {
   const found = values.flatMap(tracesIn);
   return found.map((one) => ({ ...one, sha256: sha256(found.length > 1 ? JSON.stringify(one) : text) }));
+}
+
+export const startMark = (milliseconds: number, prompt: unknown): string => markOf([Math.round(milliseconds), prompt]);
+
+export const firstMark = ({ tool, seconds }: Json): string => markOf([tool, seconds]);
+
+/** What a result, or a trace's `info.iwibench`, says of the calls and the patch. */
+export function summaryMarks(record: unknown): Marks {
+  const [[call], hash] = [recordsOf(at(record, 'trajectory')), textOf(at(record, 'patch', 'sha256'))];
+  return known({ first: call && firstMark(call), submitted: hash && shortened(hash) });
+}
+
+export function traceMarks(trace: Json): Marks {
+  const [info, [opening]] = [at(trace, 'info', 'iwibench'), recordsOf(trace.nodes)];
+  // Only our traces have a label, and only their folders record the start too.
+  const began = 'editor_label' in trace ? numberOf(at(opening, 'timestamp')) : undefined;
+  const session = textOf(at(info, 'session_id'));
+  return {
+    ...summaryMarks(info),
+    ...known({
+      start: began === undefined ? undefined : startMark(1000 * began, at(opening, 'message', 'content')),
+      session: session && markOf(session),
+    }),
+  };
 }
 
 export const editorFacts = (config: unknown): Facts =>

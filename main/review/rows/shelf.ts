@@ -1,5 +1,6 @@
 // Finds the pristine rows of a rollout's model. It never downloads, and never starts the runtime.
 import { stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { UserError } from '../../common/errors';
 import { oneLine } from '../../common/text';
@@ -81,13 +82,13 @@ export class ModelShelf {
 
     const paths = await this.bundlesOf(key);
     if (paths.length === 0) return;
-    const stamp = paths.map((path) => `${path} ${this.headers.get(path)!.stamp}`).join('\n');
+    const stamp = paths.map((path) => `${basename(path)} ${this.headers.get(path)!.stamp}`).join('\n');
     const load = async (): Promise<ModelRows | undefined> => {
       const rows = new BundleRows({ model_id, revision });
       for (const path of paths) await this.tolerate(rows.add(path));
       return rows.tensors.length > 0 ? rows : undefined;
     };
-    yield { stamp, load: () => this.once(stamp, load) };
+    yield { stamp, load: () => this.once(`${paths.join()} ${stamp}`, load) };
   }
 
   private async snapshotOf(id: string, revision: string): Promise<string | undefined> {

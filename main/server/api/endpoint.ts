@@ -3,8 +3,20 @@ import type { Progress } from '../../common/work';
 import { ownTaskSchema } from '../../suites/iwibench/own-task';
 import type { Host } from '../host';
 
+/** What a page says of itself with each call. */
+export const viewerSchema = z.object({
+  /** The reviewer at this browser. */
+  name: z.string().trim().normalize('NFC').default(''),
+  blind: z.boolean().default(false),
+  /** The patch that its draft was made from, if it was made from recorded weights. */
+  origin: z.string().optional(),
+});
+
+export type Viewer = z.output<typeof viewerSchema>;
+
 export interface CallContext<Event> {
   host: Host;
+  viewer?: Viewer;
   /** Aborted when the page drops the call. */
   signal: AbortSignal;
   emit(event: Event): void;

@@ -1,31 +1,23 @@
 // The rollouts under review: importing, listing, labelling and exporting them.
 import { existsSync } from 'node:fs';
-import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { isAbort, messageOf, UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
 import type { Audit, FindingKind } from '../../review/audit/findings';
-import { agreement } from '../../review/labels/agreement';
-import { newLabelSchema } from '../../review/labels/label';
+import { type Agreement, agreement } from '../../review/labels/agreement';
+import { LABEL_LIMITS, newLabelSchema } from '../../review/labels/label';
+import type { Merged } from '../../review/labels/labels';
+import { newReviewer } from '../../review/labels/reviewer';
 import { INDEX_FIELDS } from '../../review/rollouts/index-columns';
+import { blindReview } from '../blind';
 import { type CallContext, endpoint, nothing } from './endpoint';
 import { destination, fullPath } from './files';
 import { reviewingOf } from './reviewing';
 
-const reviewerSchema = z.object({ name: z.string().trim().min(1).max(80), blind: z.boolean() });
-
 const ids = z.array(z.string().max(200));
 
 const kindsOf = ({ findings }: Audit): FindingKind[] => [...new Set(findings.map(({ kind }) => kind))];
-
-function accountName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return 'reviewer';
-  }
-}
 
 export const reviewListApi = {
   /** `findings` is null until a rollout has been audited. */
@@ -36,10 +28,6 @@ export const reviewListApi = {
     return {
       sources,
       indexFields: INDEX_FIELDS,
-      reviewer: (await host.workspace.read(reviewerSchema, 'review', 'reviewer.json')) ?? {
-        name: accountName(),
-        blind: false,
-      },
       rollouts: entries.map(({ parts: _parts, index_row: _row, path: _path, ...entry }) => ({
         ...entry,
         findings: audits.has(entry.id) ? kindsOf(audits.get(entry.id)!) : null,
@@ -72,9 +60,20 @@ export const reviewListApi = {
   importRollouts: endpoint(
     z.object({ path: fullPath, columns: z.partialRecord(z.enum(INDEX_FIELDS), z.string()).optional() }),
     async ({ path, columns }, { host, signal, onProgress }) => {
-      const { library } = await reviewingOf(host);
-      const source = await library.add(await host.paths.open(path), { columns }, { signal, onProgress });
-      return { ...source, ids: await library.idsFrom(source) };
+      const { library, labels } = await reviewingOf(host);
+      const real = await host.paths.open(path);
+      const { labels: files, ...source } = await library.add(real, { columns }, { signal, onProgress });
+      const found = await library.idsFrom(source);
+      const merged: Merged[] = [];
+      for (const file of files)
+        merged.push(
+          await labels
+            .merge(file)
+            .catch((error: unknown) =>
+              error instanceof UserError ? { added: 0, known: 0, problems: [error.message] } : Promise.reject(error),
+            ),
+        );
+      return { ...source, ids: found, merged };
     },
   ),
 
@@ -82,13 +81,15 @@ export const reviewListApi = {
     (await reviewingOf(host)).library.remove(path),
   ),
 
-  setReviewer: endpoint(reviewerSchema, (reviewer, { host }) =>
-    host.workspace.write(reviewer, 'review', 'reviewer.json'),
+  /** For a browser that has no reviewer yet. */
+  newReviewer: endpoint(nothing, async (_, { host }) =>
+    newReviewer(host.workspace, (await (await reviewingOf(host)).labels.all()).labels),
   ),
 
   labels: endpoint(nothing, async (_, { host }) => {
     const all = await (await reviewingOf(host)).labels.all();
-    return { ...all, agreement: agreement(all.labels), folder: host.workspace.path('labels') };
+    const agreed = agreement(all.labels) as Agreement | null;
+    return { ...all, agreement: agreed, limits: LABEL_LIMITS, folder: host.workspace.path('labels') };
   }),
 
   /** Once it returns, the label survives a crash. */
@@ -103,9 +104,11 @@ export const reviewListApi = {
 
   exportLabels: endpoint(
     z.object({ path: fullPath, format: z.enum(['jsonl', 'csv', 'html']) }),
-    async ({ path, format }, { host, signal, onProgress }) => {
+    async ({ path, format }, { host, viewer, signal, onProgress }) => {
       const to = await destination(path, `.${format}`);
-      await writeAtomic(to, await (await reviewingOf(host)).exportLabels(format, { signal, onProgress }));
+      const review = await (await reviewingOf(host)).review({ signal, onProgress });
+      const { exportLabels } = await import('../../review/labels/export');
+      await writeAtomic(to, exportLabels(format, viewer?.blind ? blindReview(review, viewer) : review));
     },
   ),
 

@@ -7,8 +7,8 @@ import { MAX_TEXT } from '../../review/timeline/shown-call';
 import { timelineOf } from '../../review/timeline/timeline';
 import { rowDifference } from '../../review/rows/difference';
 import { inferencesOf, resolvedCalls } from '../../review/verify/rebuild';
-import { regradable } from '../../review/verify/regrade';
-import { isFor, verify } from '../../review/verify/verify';
+import { regradable, type RewardVerdict } from '../../review/verify/regrade';
+import { isFor, type Verification, verify } from '../../review/verify/verify';
 import { taskKeyOfEpisode } from '../../suites/iwibench/runs';
 import { LIMITS } from '../../suites/iwibench/tools/budget';
 import { scriptOfTrajectory } from '../../suites/iwibench/trajectory-script';
@@ -20,6 +20,12 @@ import { summaryOf } from './sandbox';
 
 /** After so many calls, or with null as submitted. */
 const atCall = rolloutId.extend({ call: z.int().nonnegative().nullable() });
+
+/** A blind page gets no figures. */
+type Verified = Omit<Verification, 'reward'> & { reward?: ShownVerdict };
+type ShownVerdict =
+  Extract<RewardVerdict, { verdict: 'not_comparable' }> | (Omit<Regraded, 'recorded' | 'regraded'> & Partial<Regraded>);
+type Regraded = Extract<RewardVerdict, { recorded: number }>;
 
 const textIn = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
@@ -72,7 +78,7 @@ export const reviewApi = {
 
   verify: endpoint(
     rolloutId.extend({ regrade: z.boolean() }),
-    async ({ id, regrade }, { host, signal, onProgress }) => {
+    async ({ id, regrade }, { host, signal, onProgress }): Promise<Verified> => {
       const [reviewing, loaded, work] = [await reviewingOf(host), await host.loaded(), { signal, onProgress }];
       const rollout = await reviewing.rollout(id);
       const rebuilt = isFor(rollout.entry, loaded.model) ? await reviewing.rebuilt(rollout, loaded, work) : undefined;

@@ -1,4 +1,5 @@
 // The graded runs in a workspace.
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
@@ -63,14 +64,20 @@ function summaryOf(id: string, { reward, metrics, patch, episode, provenance }: 
 
 export type RunSummary = ReturnType<typeof summaryOf>;
 
+/** A row of the list. `reward` is null where it is hidden. */
+export type ListedRun = Pick<RunSummary, 'id' | 'title' | 'provenance'> & { reward: number | null };
+
+/** One of these is in the folder of every run that an editor, a baseline or a client of the service played. */
+const MARKS_OF_AN_AGENT = ['transcript.jsonl', 'traces.jsonl', 'session.json', 'mcp.json'];
+
 export class Runs {
   /** A graded run never changes. */
-  private readonly summaries = new Map<string, RunSummary>();
+  private readonly summaries = new Map<string, ListedRun>();
 
   constructor(private readonly workspace: Workspace) {}
 
   /** Newest first. A damaged run is named, and hides no other. */
-  async list(): Promise<{ runs: RunSummary[]; damaged: string[] }> {
+  async list(): Promise<{ runs: ListedRun[]; damaged: string[] }> {
     const ids = (await readdir(this.workspace.path('runs')).catch(ifMissing([]))).filter(
       (id) => runId.safeParse(id).success,
     );
@@ -78,7 +85,9 @@ export class Runs {
     for (const id of ids.filter((one) => !this.summaries.has(one))) {
       try {
         const results = await this.read(id);
-        if (results) this.summaries.set(id, summaryOf(id, results));
+        if (!results) continue;
+        const { title, reward, provenance } = summaryOf(id, results);
+        this.summaries.set(id, { id, title, reward, provenance });
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         damaged.push(error.message);
@@ -86,6 +95,14 @@ export class Runs {
     }
     const runs = ids.flatMap((id) => this.summaries.get(id) ?? []);
     return { runs: runs.toSorted((a, b) => b.provenance.graded_at.localeCompare(a.provenance.graded_at)), damaged };
+  }
+
+  /** Whether a person made its patch here, in the sandbox or in an episode. */
+  isByHand({ id, provenance }: ListedRun): boolean {
+    return (
+      provenance.mode !== 'imported' &&
+      !MARKS_OF_AN_AGENT.some((name) => existsSync(this.workspace.path('runs', id, name)))
+    );
   }
 
   async get(id: string): Promise<{ summary: RunSummary; results: Results }> {

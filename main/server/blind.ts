@@ -1,0 +1,204 @@
+// Blind mode. Every call of a blind page passes through here, and gets no rollout's reward and no other reviewer's label.
+import type { z } from 'zod';
+import { UserError } from '../common/errors';
+import type { Audit } from '../review/audit/findings';
+import type { Review } from '../review/labels/labelled';
+import type { Entry } from '../review/rollouts/rollout';
+import type { ListedRun } from '../suites/iwibench/runs';
+import type { Api, BytesApi } from './api';
+import type { CallContext, Endpoint, Viewer } from './api/endpoint';
+import type { Host } from './host';
+
+/** These can tell neither. A call that is neither here nor among the veils is a type error, and is refused. */
+// prettier-ignore
+export const HARMLESS = [
+  'status', 'openModel', 'pageIsUp', 'cancelOpening', 'models', 'modelInfo', 'vocabulary', 'settings', 'changeSettings',
+  'browse', 'open', 'recentFiles', 'saveScript', 'savePatch', 'exportPatch', 'saveTask',
+  'draft', 'drafts', 'saveDraft', 'deleteDraft',
+  'families', 'tasks', 'task', 'checkItems', 'calibrate', 'reopenRun',
+  'runScript', 'recipes', 'expandRecipes',
+  'startEpisode', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
+  'startRollout', 'stopRollout', 'resumeRollout', 'takeOver',
+  'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',
+  'circuit', 'circuitScore', 'circuitDrawing', 'circuitAnswer', 'startAttempt', 'attempt', 'attemptTurn',
+  'lessons', 'lesson', 'lessonStep', 'saveLesson',
+  'chooseSuiteData', 'sideEffects', 'runSideEffects', 'saveSideEffects',
+  'answer', 'tokens', 'pieces', 'nextTokens', 'neurons', 'lens', 'hiddenCells', 'attention',
+  'chooseBanks', 'bankFamilies', 'bankItems', 'bankItem',
+  'sliceCode', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
+] as const satisfies readonly (keyof Api | keyof BytesApi)[];
+
+/** It stands in for an endpoint, whose own handler is `handle`. */
+type Veil<Input, Result, Event> = (
+  handle: (context?: Partial<CallContext<Event>>) => Promise<Result>,
+  context: CallContext<Event> & { viewer: Viewer },
+  input: Input,
+) => Promise<Result>;
+
+type Veils = {
+  [Name in Exclude<keyof Api, (typeof HARMLESS)[number]>]: Api[Name] extends Endpoint<
+    infer Schema,
+    infer Result,
+    infer Event
+  >
+    ? Veil<z.output<Schema>, Result, Event>
+    : never;
+};
+
+class Hidden extends UserError {
+  override name = 'Hidden';
+
+  constructor(what: string) {
+    super(`${what} To go on, switch Blind off in the Review view.`);
+  }
+}
+
+const FORK_HIDDEN = "This draft began as a rollout's weights, so blind mode hides its scores.";
+
+/** A message about a damaged record may quote it. */
+const unquoted = (message: string): string =>
+  message.replace(/(is not valid JSON) \(.*\)/, '$1').replace(/"(?:[^"\\]|\\.)*"/g, '"…"');
+
+const withoutQuotes = <T extends { problems: string[] }>(value: T): T => ({
+  ...value,
+  problems: value.problems.map(unquoted),
+});
+
+/** An example still says that it is one. */
+const withoutReward = <T extends Pick<Entry, 'reward' | 'planted'>>(entry: T): T => ({
+  ...entry,
+  reward: null,
+  planted: entry.planted && [],
+  index_row: undefined,
+});
+
+/** One finding ends with the gain on the private targets, which is a factor of the reward. */
+const withoutGain = (audit: Audit): Audit => ({
+  ...audit,
+  findings: audit.findings.map((finding) =>
+    finding.kind === 'practice_only'
+      ? { ...finding, evidence: finding.evidence.replace(/(?<=\. But )[^"]*$/, 'fewer private targets were fixed.') }
+      : finding,
+  ),
+  unchecked: audit.unchecked.map((check) => ({ ...check, reason: unquoted(check.reason) })),
+});
+
+/** What an export may hold. */
+export const blindReview = ({ entries, labels, audits, claims }: Review, { name }: Viewer): Review => ({
+  entries: entries.map((entry) => ({ ...withoutReward(entry), planted: undefined })),
+  labels: labels.filter(({ reviewer }) => reviewer === name),
+  audits: new Map([...audits].map(([id, audit]) => [id, withoutGain(audit)])),
+  claims,
+  isBlind: true,
+});
+
+/** The hashes of the patches that people have made here by hand. */
+const madeByHand = async ({ runs }: Host): Promise<Set<string>> =>
+  new Set((await runs.list()).runs.flatMap((run) => (runs.isByHand(run) ? run.provenance.patch_sha256 : [])));
+
+/** Whether a draft began as someone else's weights: a fork, a takeover, an opened run or an opened patch. */
+const isFork = async (host: Host, origin: string | undefined): Promise<boolean> =>
+  origin !== undefined && !(await madeByHand(host)).has(origin);
+
+/** A run that was reopened and submitted as it was counts as imported. */
+const isOwn = ({ runs }: Host, run: ListedRun, ownPatches: ReadonlySet<string>): boolean =>
+  run.provenance.mode === 'imported' ? ownPatches.has(run.provenance.patch_sha256) : runs.isByHand(run);
+
+export const VEILS: Veils = {
+  async reviewList(handle) {
+    const list = await handle();
+    return { ...list, sources: list.sources.map(withoutQuotes), rollouts: list.rollouts.map(withoutReward) };
+  },
+  async importRollouts(handle, _, { columns }) {
+    if (columns) throw new Hidden('Another column could be the reward, so blind mode keeps them as they are.');
+    const source = await handle();
+    return { ...withoutQuotes(source), merged: source.merged.map(withoutQuotes) };
+  },
+  async reviewed(handle) {
+    const rollout = withoutQuotes(await handle());
+    return {
+      ...rollout,
+      entry: withoutReward(rollout.entry),
+      notComparable: rollout.notComparable && unquoted(rollout.notComparable),
+      unknown: rollout.unknown.map(({ file }) => ({ file, json: '' })),
+    };
+  },
+  // The verdicts add up to the reward.
+  reviewedAnswers: async (handle) =>
+    (await handle()).map(({ id, group, prompt, expects, base, edited }) => ({
+      id,
+      group,
+      prompt,
+      expects,
+      base: { text: base.text },
+      edited: { text: edited.text },
+    })),
+  audit: async (handle) => withoutGain(await handle()),
+  async verify(handle) {
+    const { weights, reward } = await handle();
+    if (reward?.verdict === 'not_comparable')
+      return { weights, reward: { ...reward, reason: unquoted(reward.reason) } };
+    return { weights, reward: reward && { ...reward, recorded: undefined, regraded: undefined } };
+  },
+
+  async labels(handle, { viewer }) {
+    const all = withoutQuotes(await handle());
+    return { ...all, labels: all.labels.filter(({ reviewer }) => reviewer === viewer.name), agreement: null };
+  },
+  mergeLabels: async (handle) => withoutQuotes(await handle()),
+  // It writes a file, from `blindReview`.
+  exportLabels: (handle) => handle(),
+  exportRollouts: () => Promise.reject(new Hidden("A bundle holds the rollouts' own files, and so their rewards.")),
+
+  async runs(handle, { host }) {
+    const [{ runs, damaged }, ownPatches] = [await handle(), await madeByHand(host)];
+    const shown = runs.map((run) => (isOwn(host, run, ownPatches) ? run : { ...run, reward: null }));
+    return { runs: shown, damaged: damaged.map(unquoted) };
+  },
+  async run(handle, { host }, { id }) {
+    if (isOwn(host, (await host.runs.get(id)).summary, await madeByHand(host))) return handle();
+    throw new Hidden('This run is under review, so blind mode hides its grade.');
+  },
+  async rollout(handle) {
+    const live = await handle();
+    return live && { ...live, score: undefined };
+  },
+
+  /** A fork's answers still arrive, without their verdicts. */
+  async score(handle, { host, viewer, emit }) {
+    if (!(await isFork(host, viewer.origin))) return handle();
+    await handle({ emit: ({ answer: { text }, ...item }) => emit({ ...item, answer: { text } }) });
+    throw new Hidden(FORK_HIDDEN);
+  },
+  submit: async (handle, { host, viewer }, { origin = viewer.origin }) =>
+    (await isFork(host, origin)) ? Promise.reject(new Hidden(FORK_HIDDEN)) : handle(),
+  submitEpisode: async (handle, { host, viewer }) =>
+    (await isFork(host, viewer.origin)) ? Promise.reject(new Hidden(FORK_HIDDEN)) : handle(),
+};
+
+/** The endpoint, as each viewer may have it. */
+export function forViewer<Result, Event>(
+  name: string,
+  endpoint: Endpoint<z.ZodType, Result, Event>,
+): Endpoint<z.ZodType, Result, Event> {
+  if ((HARMLESS as readonly string[]).includes(name)) return endpoint;
+  const veil = VEILS[name as keyof Veils] as unknown as Veil<unknown, Result, Event> | undefined;
+  return {
+    schema: endpoint.schema,
+    async handle(input, context) {
+      const { viewer } = context;
+      if (!viewer?.blind) return endpoint.handle(input, context);
+      if (!veil) throw new Hidden('Blind mode does not allow this.');
+      try {
+        return await veil(
+          async (changes) => endpoint.handle(input, { ...context, ...changes }),
+          { ...context, viewer },
+          input,
+        );
+      } catch (error) {
+        if (error instanceof UserError) error.message = unquoted(error.message);
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,140 @@
+// What a blind page is served. Each call that could tell a secret is made twice: it must tell it to a page that sees, and not to a blind one.
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { API, BYTES_API } from '../../main/server/api';
+import { endpoint, nothing } from '../../main/server/api/endpoint';
+import { forViewer, HARMLESS, VEILS } from '../../main/server/blind';
+import { fakeLlm, SOLUTION, solver, TASK } from '../support/fake-llm';
+import { fixture, scratch, scratchFile } from '../support/files';
+import { under } from '../support/labelled-rollouts';
+import { jsonLines, labelOf, originalRollout, writeFiles } from '../support/original-rollouts';
+import { service } from '../support/service';
+
+async function start(options?) {
+  const { app, access, workspace } = await service(options);
+  const send = async (name, payload, viewer) => {
+    const headers = { host: 'localhost', authorization: `Bearer ${access.workbench}` };
+    const more = { 'intraweight-viewer': JSON.stringify(viewer) };
+    return (await app.inject({ method: 'POST', url: `/api/${name}`, payload, headers: { ...headers, ...more } })).body;
+  };
+  const call = async (name, input = {}, viewer = {}) => {
+    const { result, error } = JSON.parse((await send(name, input, viewer)).trim().split('\n').at(-1));
+    if (error) throw new Error(error.message);
+    return result;
+  };
+  return { send, call, workspace };
+}
+
+test('every call is either harmless or veiled, and one that nobody has judged is refused', async () => {
+  expect([...HARMLESS, ...Object.keys(VEILS)].toSorted()).toEqual(Object.keys({ ...API, ...BYTES_API }).toSorted());
+  const { handle } = forViewer(
+    'unheardOf',
+    endpoint(nothing, () => 0.5),
+  );
+  expect(await handle({}, { viewer: { blind: false } })).toBe(0.5);
+  await expect(handle({}, { viewer: { blind: true } })).rejects.toThrow(/Blind mode/);
+});
+
+test("no call gives a blind page a rollout's reward or a colleague's label", async () => {
+  const { send, call } = await start();
+  const { url } = await fakeLlm(solver);
+  await call('changeSettings', { editor_model: 'agent', editor_url: url });
+  const task = { own: TASK };
+  const { id: run } = await call('startRollout', { task, kind: 'llm' });
+  await expect.poll(async () => (await call('rollout')).phase).toBe('scored');
+
+  // It passes its practice prompt and none of the private ones.
+  const practice = [{ id: 'p', prompt: 'Say it.', rule: 'check', check: 'contains', answers: ['yes'] }];
+  const calls = [{ tool: 'run_target', request: { prompts: ['Say it.'] }, reply: { edited: [{ text: 'yes' }] } }];
+  const overfit = originalRollout(1, { reward: 0.4321, calls });
+  const results = { ...JSON.parse(overfit.session['results.json']), mark: 0.4321 };
+  Object.assign(results.metrics, { target_success_base: 0, target_success_edited: 0.17 });
+  results.episode.public_practice = practice;
+  const batch = writeFiles(scratch(), {
+    ...under('a', { ...overfit.published, 'results.json': JSON.stringify(results) }),
+    'a/example.json': JSON.stringify({ format: 'intraweight.example.v1', planted: ['secret_fault'] }),
+    'index.csv': 'folder,family,reward\na,f,0.4321\nmissing/b,f,0.4321\n',
+    'cut/results.json': '{"reward": 0.4321, "epi',
+  });
+  await call('importRollouts', { path: batch });
+  const { rollouts } = await call('reviewList');
+  const [id, imported, row] = [run, 'a', 'b'].map((name) => rollouts.find((one) => one.name === name).id);
+  const theirs = [id, imported].map((rollout, i) => ({ ...labelOf(i, 'colleague', rollout), tags: ['secret tag'] }));
+  const labels = scratchFile('l.jsonl', `${jsonLines(theirs)}{"note": "secret\n`);
+  await call('mergeLabels', { path: labels });
+  for (const rollout of [id, imported]) await call('addLabel', { ...labelOf(1, 'me', rollout), note: 'mine' });
+  const fork = await call('forkAt', { id, call: null });
+  const { id: episode } = await call('startEpisode', task);
+  const out = scratch();
+
+  const SECRET = /0\.432|secret|17%|colleague|"(reward|recorded|regraded|gain|strict|kappa|raw)":\d|"success"|"run":/;
+  /** A reply's frames, or the file that the call wrote. */
+  const INPUTS = {
+    reviewList: [{}],
+    importRollouts: [{ path: batch }, { path: batch, columns: { editor: 'reward' } }],
+    reviewed: [{ id }, { id: imported }, { id: row }],
+    reviewedAnswers: [{ id }],
+    audit: [{ id: imported }],
+    verify: [{ id, regrade: true }],
+    labels: [{}],
+    mergeLabels: [{ path: labels }],
+    exportLabels: ['jsonl', 'csv', 'html'].map((format) => ({ format, path: join(out, `labels.${format}`) })),
+    exportRollouts: [{ path: join(out, 'bundle.zip'), ids: [imported] }],
+    runs: [{}],
+    run: [{ id: run }],
+    rollout: [{}],
+    score: [{ task, patch: fork.patch }],
+    submit: [{ task, script: `${fork.script}\nembed[3] *= 1.01` }],
+    submitEpisode: [{ id: episode }],
+  };
+  expect(Object.keys(INPUTS).toSorted()).toEqual(Object.keys(VEILS).toSorted());
+  const written = (path) => (readdirSync(out).some((name) => path === join(out, name)) ? readFileSync(path) : '');
+  const told = async (name, input, blind) => {
+    const [reply, file] = [await send(name, input, { name: 'me', blind, origin: fork.patch }), written(input.path)];
+    return name === 'exportRollouts' && file ? 'a bundle of secret files' : reply + file;
+  };
+  const walk = Object.entries(INPUTS).flatMap(([name, inputs]) => inputs.map((input) => [name, input]));
+  for (const [name, input] of walk) expect.soft(await told(name, input, true), name).not.toMatch(SECRET);
+  expect(String(written(join(out, 'labels.csv'))).match(/,mine,/g)).toHaveLength(2);
+  expect(await told('score', INPUTS.score[0], true)).toContain(JSON.stringify(TASK.targets[0].value));
+  for (const [name, input] of walk) expect.soft(await told(name, input, false), name).toMatch(SECRET);
+
+  // The harmless calls that are about a rollout under review.
+  const ABOUT_IT = {
+    auditRollouts: { ids: [id, imported] },
+    weightsAt: { id, call: 1 },
+    forkAt: { id, call: null },
+    reopenRun: { id: run },
+    takeOver: { id: run },
+    addLabel: labelOf(1, 'me', id),
+    newReviewer: {},
+    status: {},
+    tasks: { family: 'alias_acquisition', seed: 0 },
+  };
+  for (const [name, input] of Object.entries(ABOUT_IT))
+    expect(JSON.stringify(await call(name, input, { name: 'me', blind: true })), name).not.toMatch(SECRET);
+});
+
+test("a blind person's own work keeps its scores, also when it is reopened", async () => {
+  const { call } = await start();
+  const [task, script, blind] = [{ own: TASK }, SOLUTION, { name: 'me', blind: true }];
+  const { sha256: patch } = (await call('runScript', { script })).patch;
+  expect(await call('score', { task, patch }, blind)).toMatchObject({ reward: 1 });
+  const { run } = await call('submit', { task, script }, blind);
+  expect(await call('run', { id: run }, blind)).toMatchObject({ reward: 1 });
+  await call('submit', { task, script, origin: patch }, { ...blind, origin: patch });
+  expect((await call('runs', {}, blind)).runs.map(({ reward, provenance }) => [provenance.mode, reward])).toEqual([
+    ['imported', 1],
+    ['sandbox', 1],
+  ]);
+});
+
+test("the first browser goes on as the first release's reviewer, and no other has its name", async () => {
+  const workspace = scratch();
+  cpSync(fixture('released-review', 'workspace'), workspace, { recursive: true });
+  const { call } = await start({ workspace, model: null });
+  const reviewers = await Promise.all([1, 2, 3].map(() => call('newReviewer')));
+  expect(reviewers.filter(({ blind }) => blind)).toEqual([{ name: 'ana', blind: true }]);
+  expect(new Set(reviewers.map(({ name }) => name)).size).toBe(3);
+});
