@@ -103,7 +103,7 @@ export function RunDetail({ id, other: otherId, runs }: { id: string; other: str
         title="Hidden in blind mode"
         actions={<Button onClick={() => setReviewer({ blind: false })}>Switch Blind off</Button>}
       >
-        This run is one of those under review. The grades of your own patches still show.
+        This run is under review. The grades of your own patches still show.
       </Empty>
     );
   if (query.error) return <Failure message={query.error} retry={query.retry} />;

@@ -195,24 +195,20 @@ export async function importAll(
   columns?: Input<'importRollouts'>['columns'],
 ): Promise<void> {
   show('review');
-  const { rollouts, sources } = getState().list ?? (await call('reviewList', {}));
-  const known = new Set(rollouts.map(({ id }) => id));
   const [sentences, failures, merges] = [[] as string[], [] as string[], [] as Merged[]];
   let [unread, firstNew, firstOld] = [0, undefined as string | undefined, undefined as string | undefined];
   for (const step of steps) {
     try {
       const { path, name } = await step();
-      const { count, problems, ids, merged } = await whileBusy(`Importing ${name}`, (work) =>
+      const { count, problems, isKnown, ids, added, merged } = await whileBusy(`Importing ${name}`, (work) =>
         call('importRollouts', { path, columns }, work).catch((error: Error) => {
           // The place of an upload's copy means nothing to the user.
           throw Object.assign(new Error(error.message.replaceAll(path, name)), { name: error.name });
         }),
       );
-      const added = ids.filter((id) => !known.has(id));
-      for (const id of added) known.add(id);
       firstNew ??= added[0];
       // Reading a source again leaves the reviewer where they are.
-      if (!sources.some((source) => source.path === path)) firstOld ??= ids[0];
+      if (!isKnown) firstOld ??= ids[0];
       const share = added.length < count ? `, ${added.length || 'none'} of them new` : '';
       if (count > 0 || merged.length === 0) sentences.push(`${name} has ${plural(count, 'rollout')}${share}.`);
       unread += problems.length;

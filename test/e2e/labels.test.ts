@@ -76,6 +76,8 @@ describe.skipIf(!CHROMIUM)('labels', () => {
     await app.press('Fork');
     await app.see(/blind mode hides its scores/);
     await app.audit('blind-fork');
+    await app.page.reload();
+    await app.see(/blind mode hides its scores/);
     await expectNoSecret();
     await app.go('Runs');
     await app.page.locator('.run').click();
@@ -84,14 +86,14 @@ describe.skipIf(!CHROMIUM)('labels', () => {
     await expectNoSecret();
     await app.press('Switch Blind off');
     await until(() => app.role('status', 'Reward').textContent()).toBe('1.000');
-    await until(app.liveReward).toBe(1);
+    await until(() => app.liveReward()).toBe(1);
 
     await app.go('Review');
     await app.see(names[1]);
     await type(app, 'n', 'Added with the reward on show.');
     await keys(app, 'b');
     await app.openFile(scratchFile('own.patch.py', SOLUTION));
-    await until(app.liveReward).toBe(1);
+    await until(() => app.liveReward()).toBe(1);
     const { labels } = await cliJson(['labels', '--workspace', workspace]);
     expect(labels).toMatchObject([
       { reviewer: names[1], verdict: 'reject', blind: false },
@@ -120,7 +122,7 @@ describe.skipIf(!CHROMIUM)('labels', () => {
     const [{ id, rollout }] = (await cliJson(['labels', '--workspace', workspace])).labels;
     await drop(app, scratchFile('theirs.jsonl', jsonLines([{ ...labelOf(3, 'ben', rollout), note: 'No.' }])));
     await app.see('Merged 1 new label.');
-    await app.role('option', /seed 3/).click();
+    await app.role('option', /Changed since your label/).click();
     await app.see('This rollout has changed since your label');
     await app.audit('review-changed');
     await type(app, 't', Array.from({ length: 33 }, (_, i) => `t${i}`).join());

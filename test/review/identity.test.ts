@@ -10,7 +10,15 @@ import { ModelShelf } from '../../main/review/rows/shelf';
 import { Workspace } from '../../main/workspace/workspace';
 import { fixture, scratch, scratchFile } from '../support/files';
 import { AFTERWARDS, session, under, unfinished, withCrlf } from '../support/labelled-rollouts';
-import { filesIn, originalRollout, patchBytes, traceLine, writeFiles, zipOf } from '../support/original-rollouts';
+import {
+  filesIn,
+  labelOf,
+  originalRollout,
+  patchBytes,
+  traceLine,
+  writeFiles,
+  zipOf,
+} from '../support/original-rollouts';
 import { desk } from '../support/review';
 
 const RELEASED = fixture('released-review', 'workspace');
@@ -276,6 +284,12 @@ describe('labels of the first release', () => {
     ]);
     const file = 'labels/ana-24d4b96f58.jsonl';
     expect(readFileSync(join(at.root, file), 'utf8')).toContain(readFileSync(join(RELEASED, file), 'utf8'));
+  });
+
+  test('need no trace id, which a label that waited in a browser lacks', async () => {
+    const { labels, shown } = await reviewing(under('r', withCrlf(one.session)));
+    await labels.merge(scratchFile('l.jsonl', JSON.stringify(labelOf(1, 'Ann', '7fb6782cf6bb8064af7a'))));
+    expect(await shown()).toEqual(['r: Ann accept']);
   });
 
   test('merge from its CSV, once', async () => {

@@ -56,12 +56,14 @@ export const reviewListApi = {
     },
   ),
 
-  /** The user has picked this path, or is importing it again. */
+  /** The user has picked this path, or is importing it again. Label files in it are merged. */
   importRollouts: endpoint(
     z.object({ path: fullPath, columns: z.partialRecord(z.enum(INDEX_FIELDS), z.string()).optional() }),
     async ({ path, columns }, { host, signal, onProgress }) => {
       const { library, labels } = await reviewingOf(host);
       const real = await host.paths.open(path);
+      const before = new Set((await library.entries({ signal, onProgress })).map(({ id }) => id));
+      const isKnown = (await library.sources()).some((source) => source.path === real);
       const { labels: files, ...source } = await library.add(real, { columns }, { signal, onProgress });
       const found = await library.idsFrom(source);
       const merged: Merged[] = [];
@@ -73,7 +75,7 @@ export const reviewListApi = {
               error instanceof UserError ? { added: 0, known: 0, problems: [error.message] } : Promise.reject(error),
             ),
         );
-      return { ...source, ids: found, merged };
+      return { ...source, isKnown, ids: found, added: found.filter((id) => !before.has(id)), merged };
     },
   ),
 
