@@ -64,7 +64,7 @@ function Stored() {
   return (
     <>
       {own?.changed && (
-        <span className="row caution" role="status" aria-label="Changed">
+        <span className="row caution changed" role="status" aria-label="Changed">
           <History size={14} aria-hidden /> This rollout has changed since your label.
           {own.verdict && ' Give the verdict again if it still holds.'}
         </span>

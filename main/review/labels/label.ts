@@ -28,9 +28,9 @@ export const newLabelSchema = z.object({
   reviewer: reviewerName,
   /** Null where it was cleared, or only a note or tags were given. */
   verdict: z.enum(VERDICTS).nullable(),
-  tags: z.array(name(LABEL_LIMITS.tag)).max(LABEL_LIMITS.tags),
+  tags: z.array(name(LABEL_LIMITS.tag)).max(LABEL_LIMITS.tags, `expected up to ${LABEL_LIMITS.tags}. Remove some`),
   note: z.string().max(LABEL_LIMITS.note),
-  cites: z.array(citationSchema).max(LABEL_LIMITS.cites),
+  cites: z.array(citationSchema).max(LABEL_LIMITS.cites, `expected up to ${LABEL_LIMITS.cites}. Remove some`),
   /** The reward was hidden when the verdict was given. */
   blind: z.boolean(),
   /** The rollout as it was then. */

@@ -9,7 +9,7 @@ import { sha256 } from '../../common/hash';
 import { tryJson } from '../../common/parse';
 import { Queue, type Work } from '../../common/work';
 import type { Workspace } from '../../workspace/workspace';
-import { holdTheSame, Kin } from './fingerprint';
+import { holdTheSame, isEarlier, Kin } from './fingerprint';
 import { joinTraces } from './group';
 import { distinct, fingerprintOf, hashFile } from './identity';
 import { failed, type Imported, importedOf, Imports, type Source, stampOf } from './imports';
@@ -118,7 +118,7 @@ export class Library {
     const [kin, names] = [new Kin(entries), new Set(entries.map(({ name }) => name))];
     return old.entries.every((entry) => {
       const same = kin.of(fingerprintOf(entry));
-      if (!isGone) return same.some(({ fingerprint }) => holdTheSame(fingerprint, entry.fingerprint));
+      if (!isGone) return same.some(({ fingerprint: now }) => holdTheSame(entry.fingerprint, now) || isEarlier(entry.fingerprint, now));
       // An import in the first format, whose files were gone before it could be read again, has only names.
       return same.length > 0 || ('former' in entry.fingerprint.holds && names.has(entry.name));
     });
