@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { ExecutionError, messageOf } from '../common/errors';
 import { writeAtomic } from '../common/files';
-import { appendToJournal, jsonLines, readJournal, reopenJournal } from '../common/journal';
+import { jsonLines, readJournal, reopenJournal } from '../common/journal';
+import { SoleJournal, TakenOver } from '../common/sole-writer';
 import { Queue } from '../common/work';
 import type { ToolCall, Turn } from '../llm/dialect';
 import type { FailureKind } from '../llm/failure';
@@ -37,7 +38,7 @@ export class Transcript {
   private readonly writes = new Queue();
 
   private constructor(
-    private readonly path: string,
+    private readonly journal: SoleJournal,
     readonly entries: TimedEntry[],
   ) {}
 
@@ -45,12 +46,13 @@ export class Transcript {
   static async create(folder: string, entries: TimedEntry[]): Promise<Transcript> {
     const path = join(folder, TRANSCRIPT_FILE);
     await writeAtomic(path, jsonLines(entries));
-    return new Transcript(path, entries);
+    return new Transcript(new SoleJournal(path), entries);
   }
 
   static async read(folder: string, { toAdd = false } = {}): Promise<Transcript> {
     const path = join(folder, TRANSCRIPT_FILE);
-    return new Transcript(path, await (toAdd ? reopenJournal : readJournal)<TimedEntry>(path));
+    const entries = await (toAdd ? reopenJournal : readJournal)<TimedEntry>(path);
+    return new Transcript(new SoleJournal(path), entries);
   }
 
   get start(): OfType<'start'> {
@@ -103,9 +105,11 @@ export class Transcript {
     const timed = { ...entry, time: new Date().toISOString() };
     return this.writes.run(async () => {
       // As a `UserError`, a full disk would pass for a mistake of the editor's, and lower its score.
-      await appendToJournal(this.path, timed).catch((cause: unknown) =>
-        Promise.reject(new ExecutionError(messageOf(cause), { cause })),
-      );
+      await this.journal
+        .add(timed)
+        .catch((cause: unknown) =>
+          Promise.reject(cause instanceof TakenOver ? cause : new ExecutionError(messageOf(cause), { cause })),
+        );
       this.entries.push(timed);
     });
   }

@@ -17,15 +17,15 @@ export const HARMLESS = [
   'draft', 'drafts', 'saveDraft', 'deleteDraft',
   'families', 'tasks', 'task', 'checkItems', 'calibrate', 'reopenRun',
   'runScript', 'recipes', 'expandRecipes',
-  'startEpisode', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
-  'startRollout', 'stopRollout', 'resumeRollout', 'takeOver',
+  'startEpisode', 'unfinishedEpisodes', 'episodeDraft', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
+  'startRollout', 'showRollout', 'stopRollout', 'resumeRollout', 'takeOver',
   'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',
-  'circuit', 'circuitScore', 'circuitDrawing', 'circuitAnswer', 'startAttempt', 'attempt', 'attemptTurn',
+  'circuit', 'circuitScore', 'circuitDrawing', 'circuitAnswer', 'startAttempt', 'attempts', 'attempt', 'attemptTurn',
   'lessons', 'lesson', 'lessonStep', 'saveLesson',
   'chooseSuiteData', 'sideEffects', 'runSideEffects', 'saveSideEffects',
   'answer', 'tokens', 'pieces', 'nextTokens', 'neurons', 'lens', 'hiddenCells', 'attention',
   'chooseBanks', 'bankFamilies', 'bankItems', 'bankItem',
-  'sliceCode', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
+  'sliceCode', 'sliceEdits', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
 ] as const satisfies readonly (keyof Api | keyof BytesApi)[];
 
 /** It stands in for an endpoint, whose own handler is `handle`. */

@@ -91,7 +91,10 @@ export const report = (error: unknown): void =>
   void (isCancelled(error) || notify((error as Error).message, { isError: true }));
 
 export const shortName = (modelId: string, folder = ''): string =>
-  (modelId === 'local' && folder ? folder : modelId).split(/[/\\]/).at(-1)!;
+  (modelId === 'local' && folder ? folder : modelId)
+    .split(/[/\\]/)
+    .at(-1)!
+    .replace(/(?<=@[0-9a-f]{7})[0-9a-f]{33}$/, '');
 
 export async function refreshStatus(): Promise<void> {
   const status = await call('status', {});

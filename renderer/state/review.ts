@@ -6,7 +6,7 @@ import type { Citation } from '../../main/review/audit/findings';
 import { call, latestOnly, type Result } from '../host/client';
 import { isBlind, useReviewer, whenAskedForOrigin } from '../host/viewer';
 import { notify, useApp } from './app';
-import { currentDraft, newDraft } from './draft';
+import { currentDraft, newDraft, withTask } from './draft';
 import { useReviewList, whenImported, whileBusy } from './review-list';
 import { type Label, titleOf, type Verdict } from './review-queue';
 import { give, keyOf, recoverOpinions, saveOpinions, useUnsaved } from './review-unsaved';
@@ -160,13 +160,12 @@ export async function fork(): Promise<void> {
     call('forkAt', { id: id!, call: step }, work),
   );
   const { script, folder, patch: origin, task } = forked;
-  const scored = task && ('own' in task ? { own: task.own, useOwn: true } : { task, useOwn: false });
   await newDraft({
     script,
     folder,
     origin,
     name: `${titleOf(rollout)}${step === null ? '' : `, call ${step}`}`,
-    ...scored,
+    ...(task && withTask(task)),
   });
   showScore('answers');
   notify(

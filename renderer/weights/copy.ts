@@ -15,7 +15,7 @@ export const VALUES: Record<Side, string> = {
 };
 
 export async function copySlice(slice: Slice, side: Side, shape: number[]): Promise<void> {
-  const applied = activeScript().length;
+  const applied = outlineOf(activeScript()).steps.at(-1)?.endLine ?? 0;
   const { code, edits, text } = await call('copySlice', { ...slice, side });
   useInspector.setState({ copied: { slice, side, shape, code, edits, applied } });
   await navigator.clipboard?.writeText(text).catch(() => undefined);
@@ -42,7 +42,8 @@ export async function pasteSlice(target: Slice, shape: number[], copied: Copied)
   const keeping: TextEdit[] = [];
   const nameOf = async (stem: string, edits: string | null, applied: number): Promise<string> => {
     if (edits === editsNow) return code;
-    const at = outlineOf(script).steps.find(({ to }) => to > applied)?.from;
+    const later = outlineOf(script).steps.find(({ endLine }) => endLine > applied);
+    const at = later && script.split('\n', later.line - 1).reduce((offset, line) => offset + line.length + 1, 0);
     if (at === undefined || (edits !== null && (await editsAfter(script.slice(0, at), copied)) !== edits))
       throw new Error(`The script doesn't give the values of ${code} that were copied. Copy it again.`);
     const name = freshName(stem);

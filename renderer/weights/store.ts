@@ -18,7 +18,7 @@ export interface Copied {
   shape: number[];
   /** As the script names it. */
   code: string;
-  /** What the patch had done to the slice, as `sliceEdits` gives it, and the length of the script that had done it. */
+  /** What the patch had done to the slice, as `sliceEdits` gives it, and the last line of the script that had done it. */
   edits: string | null;
   applied: number;
 }

@@ -62,8 +62,17 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await until(app.script).toMatch(/down_proj \*= 4/);
     expect([await app.patch(), await app.liveReward()]).toEqual([solved.sha256, 1]);
 
-    last = () => ({ status: 401, body: { error: { message: `Wrong key: ${KEY}` } } });
+    // Another rollout leaves this one to go on with.
     await app.go('Agent');
+    await app.pick('Built-in editor');
+    await app.press('Start another');
+    await app.role('heading', 'builtin').waitFor();
+    await until(state).toBe('Graded');
+    await app.audit('two-rollouts');
+    await app.role('combobox', 'Rollout on show').selectOption({ index: 0 });
+    await until(state).toBe('Stopped');
+
+    last = () => ({ status: 401, body: { error: { message: `Wrong key: ${KEY}` } } });
     await app.press('Continue');
     await until(state).toBe('Failed, with no score');
     await app.see('Wrong key');
@@ -86,11 +95,6 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     expect(heard).toContain('Wrong key');
     expect([heard, host.output.stdout, host.output.stderr].filter((text) => text.includes(KEY))).toEqual([]);
     expect(filesWith(workspace, KEY)).toEqual(['settings.json']);
-
-    await app.pick('Built-in editor');
-    await app.press('Start another');
-    await app.role('heading', 'builtin').waitFor();
-    await until(state).toBe('Graded');
     expect(app.problems).toEqual([]);
   });
 });

@@ -80,6 +80,21 @@ describe.skipIf(!CHROMIUM)('with no language model', () => {
     await until(verdicts).toMatch(/ExactYesYesNo/);
     const { groups } = await cliJson(['circuits', 'report', '--workspace', workspace]);
     expect(groups).toMatchObject([{ solver: 'person', condition: 'C', exact: { mean: 1 } }]);
+
+    // The solved circuit's card leads back to the work, and so does its row in Runs.
+    const mended = await app.script();
+    await app.go('Circuits');
+    await app.press(/^Loop repair.*Has a draft/);
+    await until(app.script).toBe('out[:, 20] = 0\nout[:] *= 2');
+    await app.go('Runs');
+    await app.audit('attempt-in-runs');
+    await app.press(/^Coupled repair 1.*condition C.*Solved/);
+    await until(verdicts).toMatch(/ExactYesYesNo/);
+    expect(await app.script()).toBe(mended);
+    await app.command('New draft');
+    await app.go('Circuits');
+    await app.press(/^Coupled repair.*Solved/);
+    await until(app.script).toBe(mended);
     expect(app.problems).toEqual([]);
   });
 

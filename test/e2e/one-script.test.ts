@@ -114,7 +114,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await runIn(app, 1);
     await app.pick('Sandbox');
     await add(app, TWO);
-    await app.pick('Items');
+    await app.pick('Edit items');
     await app.role('textbox', 'Title').fill('Beta');
     await app.press('Go back');
     await until(callsOf(app)).toBe('1');
@@ -154,12 +154,13 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
 
   test('does not get an episode that was begun on another task', async () => {
     const { app } = await open();
-    const held = Promise.withResolvers();
-    await app.page.route('**/startEpisode', held.resolve, { times: 1 });
+    let hold;
+    const held = new Promise((resolve) => (hold = resolve));
+    await app.page.route('**/startEpisode', hold, { times: 1 });
     await app.paste(ONE);
     await app.pick('Episode');
-    const route = await held.promise;
-    await app.role('radio', 'Items').click();
+    const route = await held;
+    await app.pick('Edit items');
     await app.role('textbox', 'Title').fill('Beta');
     await app.see('The episode was not started');
     await route.continue();
@@ -215,7 +216,12 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.command('New draft');
     for (let i = 0; i < 60; i++) {
       const id = String(i).padStart(16, 'a');
-      const draft = { id, revision: 1, saved_at: new Date().toISOString(), content: { ...content, script: `x = ${i}` } };
+      const draft = {
+        id,
+        revision: 1,
+        saved_at: new Date().toISOString(),
+        content: { ...content, script: `x = ${i}` },
+      };
       scratchFile(`${id}.json`, JSON.stringify(draft), join(workspace, 'drafts'));
     }
     await app.go('Start');
@@ -250,119 +256,127 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.see('This draft was written for');
   });
 
-  test.each(['first', 'second'])('agrees with the patch, the grade and the saved file all along a %s random walk', async (seed) => {
-    const random = new Random(`walk ${seed}`);
-    const { app, workspace } = await open();
-    const tasks = ['Alpha', 'Beta'].map(taskFile);
-    let made = 0;
-    const statement = () => `embed[${10 + made}] *= ${2 + made++}`;
-    const can = async (name) => (await app.role('button', name).count()) > 0 && app.role('button', name).first().isEnabled();
-    const pressing = (name) => [() => can(name), () => app.press(name)];
-    const always = () => true;
-    const inTheSandbox = async () => !(await inEpisode(app));
-    const isShort = async () => (await app.page.locator('.view-line').count()) < 9;
-    const screen = async () => [await app.script(), await applied(app), await taskOf(app), await inEpisode(app)];
+  test.each(['first', 'second'])(
+    'agrees with the patch, the grade and the saved file all along a %s random walk',
+    async (seed) => {
+      const random = new Random(`walk ${seed}`);
+      const { app, workspace } = await open();
+      const tasks = ['Alpha', 'Beta'].map(taskFile);
+      let made = 0;
+      const statement = () => `embed[${10 + made}, 0] = ${2 + made++}`;
+      const can = async (name) =>
+        (await app.role('button', name).count()) > 0 && app.role('button', name).first().isEnabled();
+      const pressing = (name) => [() => can(name), () => app.press(name)];
+      const always = () => true;
+      const inTheSandbox = async () => !(await inEpisode(app));
+      const isShort = async () => (await app.page.locator('.view-line').count()) < 9;
+      const screen = async () => [await app.script(), await applied(app), await taskOf(app), await inEpisode(app)];
 
-    /** The script that was on screen must stay on screen, or be under Start. */
-    const movingOn = (job) => async () => {
-      const script = await app.script();
-      await job();
-      await app.settle();
-      if (script) await until(async () => [await app.script(), ...storedScripts(workspace)]).toContain(script);
-    };
+      /** The script that was on screen must stay on screen, or be under Start. */
+      const movingOn = (job) => async () => {
+        const script = await app.script();
+        await job();
+        await app.settle();
+        if (script) await until(async () => [await app.script(), ...storedScripts(workspace)]).toContain(script);
+      };
 
-    const actions = {
-      append: [isShort, () => add(app, statement())],
-      prepend: [
-        async () => (await isShort()) && inTheSandbox(),
-        async () => {
-          await app.page.locator('.view-lines').click();
-          await app.page.keyboard.press('ControlOrMeta+Home');
-          await app.page.keyboard.insertText(`${statement()}\n`);
-        },
-      ],
-      mute: [
-        async () => (await app.role('switch').count()) > 0,
-        async () => {
-          const toggle = random.pick(await app.role('switch').all());
-          const line = Number(/\d+/.exec(await toggle.getAttribute('aria-label'))[0]);
-          const own = (await app.page.locator('.view-line').evaluateAll((lines) =>
-            lines.toSorted((a, b) => a.offsetTop - b.offsetTop).map((one) => one.textContent),
-          ))[line - 1];
-          const [row] = /\[\d+\]/.exec(own);
-          const others = async () => (await applied(app)).filter((text) => !text.includes(row) && !text.startsWith('#'));
-          const before = await others();
-          await toggle.click();
-          await app.settle();
-          expect(await others()).toEqual(before);
-        },
-      ],
-      undo: [inTheSandbox, () => app.press('Undo in the script')],
-      replay: pressing('Replay'),
-      forward: pressing('Step forward'),
-      back: pressing('Step back'),
-      endReplay: pressing('End the replay'),
-      mode: [always, movingOn(async () => ((await inEpisode(app)) ? app.pick('Sandbox') : enter(app)))],
-      run: [async () => (await inEpisode(app)) && can('Run'), () => app.press('Run')],
-      another: pressing('Start another'),
-      goBack: [() => can('Go back'), movingOn(() => app.press('Go back'))],
-      task: [always, movingOn(() => app.openFile(random.pick(tasks)))],
-      patchFile: [
-        always,
-        movingOn(async () => {
-          const patch = await patchOf(statement(), statement());
-          await app.openFile(scratchFile('p.safetensors', patch.bytes));
-          expect(await app.patch()).toBe(patch.sha256);
-        }),
-      ],
-      earlierWork: [
-        always,
-        movingOn(async () => {
-          await app.go('Start');
-          const rows = app.role('button', /Draft ·|p\.safetensors ·|Unfinished episode/);
-          await rows.first().waitFor();
-          await random.pick(await rows.all()).click();
-          await app.page.locator('.page').waitFor({ state: 'detached' });
-        }),
-      ],
-      reload: [
-        always,
-        async () => {
-          const before = await screen();
-          await reload(app);
-          await until(screen).toEqual(before);
-        },
-      ],
-      save: [inTheSandbox, async () => expect(await savedPatch(app)).toBe(await hashOf(...(await applied(app))))],
-      submit: [
-        () => can(/^(Submit( up to step \d+)?|Run and submit)$/),
-        async () => {
-          const expected = [await taskOf(app), await hashOf(...(await applied(app)))];
-          expect(await grade(app)).toEqual(expected);
-          await app.go('Score');
-        },
-      ],
-    };
+      const actions = {
+        append: [isShort, () => add(app, statement())],
+        prepend: [
+          async () => (await isShort()) && inTheSandbox(),
+          async () => {
+            await app.page.locator('.view-lines').click();
+            await app.page.keyboard.press('ControlOrMeta+Home');
+            await app.page.keyboard.insertText(`${statement()}\n`);
+          },
+        ],
+        mute: [
+          async () => (await app.role('switch').count()) > 0,
+          async () => {
+            const toggle = random.pick(await app.role('switch').all());
+            const line = Number(/\d+/.exec(await toggle.getAttribute('aria-label'))[0]);
+            const own = (
+              await app.page
+                .locator('.view-line')
+                .evaluateAll((lines) =>
+                  lines.toSorted((a, b) => a.offsetTop - b.offsetTop).map((one) => one.textContent),
+                )
+            )[line - 1];
+            const [row] = /\[\d+,/.exec(own);
+            const others = async () =>
+              (await applied(app)).filter((text) => !text.includes(row) && !text.startsWith('#'));
+            const before = await others();
+            await toggle.click();
+            await app.settle();
+            expect(await others()).toEqual(before);
+          },
+        ],
+        undo: [inTheSandbox, () => app.press('Undo in the script')],
+        replay: pressing('Replay'),
+        forward: pressing('Step forward'),
+        back: pressing('Step back'),
+        endReplay: pressing('End the replay'),
+        mode: [always, movingOn(async () => ((await inEpisode(app)) ? app.pick('Sandbox') : enter(app)))],
+        run: [async () => (await inEpisode(app)) && can('Run'), () => app.press('Run')],
+        another: pressing('Start another'),
+        goBack: [() => can('Go back'), movingOn(() => app.press('Go back'))],
+        task: [always, movingOn(() => app.openFile(random.pick(tasks)))],
+        patchFile: [
+          always,
+          movingOn(async () => {
+            const patch = await patchOf(statement(), statement());
+            await app.openFile(scratchFile('p.safetensors', patch.bytes));
+            expect(await app.patch()).toBe(patch.sha256);
+          }),
+        ],
+        earlierWork: [
+          always,
+          movingOn(async () => {
+            await app.go('Start');
+            const rows = app.role('button', /Draft ·|p\.safetensors ·|Unfinished episode/);
+            await rows.first().waitFor();
+            await random.pick(await rows.all()).click();
+            await app.page.locator('.page').waitFor({ state: 'detached' });
+          }),
+        ],
+        reload: [
+          always,
+          async () => {
+            const before = await screen();
+            await reload(app);
+            await until(screen).toEqual(before);
+          },
+        ],
+        save: [inTheSandbox, async () => expect(await savedPatch(app)).toBe(await hashOf(...(await applied(app))))],
+        submit: [
+          () => can(/^(Submit( up to step \d+)?|Run and submit)$/),
+          async () => {
+            const expected = [await taskOf(app), await hashOf(...(await applied(app)))];
+            expect(await grade(app)).toEqual(expected);
+            await app.go('Score');
+          },
+        ],
+      };
 
-    // Rounds of every action in a new order, so that none is left out by chance.
-    const walked = [];
-    for (let round = 0; round < 5; round++) {
-      for (const [name, [isPossible, act]] of random.shuffle(Object.entries(actions))) {
-        if (!(await isPossible())) continue;
-        walked.push(name);
-        try {
-          await act();
-          if (await inEpisode(app))
-            await until(() => app.role('region', 'Script').textContent()).toMatch(/Running it|Nothing new|Line \d/);
-          else await until(async () => (await app.patch()) === (await hashOf(...(await applied(app))))).toBe(true);
-          await app.settle();
-        } catch (error) {
-          throw new Error(`After ${walked.join(', ')}`, { cause: error });
+      // Rounds of every action in a new order, so that none is left out by chance.
+      const walked = [];
+      for (let round = 0; round < 5; round++) {
+        for (const [name, [isPossible, act]] of random.shuffle(Object.entries(actions))) {
+          if (!(await isPossible())) continue;
+          walked.push(name);
+          try {
+            await act();
+            if (await inEpisode(app))
+              await until(() => app.role('region', 'Script').textContent()).toMatch(/Running it|Nothing new|Line \d/);
+            else await until(async () => (await app.patch()) === (await hashOf(...(await applied(app))))).toBe(true);
+            await app.settle();
+          } catch (error) {
+            throw new Error(`After ${walked.join(', ')}`, { cause: error });
+          }
         }
       }
-    }
-    console.log(walked.join(' '));
-    expect(new Set(walked).size).toBeGreaterThan(14);
-    expect(app.problems).toEqual([]);
-  });
+      expect(new Set(walked).size).toBeGreaterThan(14);
+      expect(app.problems).toEqual([]);
+    },
+  );
 });

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { run as solve } from '../../main/cli/circuits/run';
 import { terminal } from '../../main/cli/terminal';
 import { ExperimentFolder } from '../../main/editors/experiment/folder';
+import { Transcript } from '../../main/editors/transcript';
 import { markRun, namedRun } from '../../main/server/mcp/stored';
 import { Drafts } from '../../main/workspace/drafts';
 import { addRecentFile, recentFiles } from '../../main/workspace/recent-files';
@@ -106,6 +107,15 @@ test('a run that lost its folder while it was suspended saves nothing over the o
   });
   await expect(first).rejects.toThrow(/Another process has changed/);
   expect(readJson(path, 'experiment.json').options).toEqual({ name: 'second' });
+});
+
+test('nor does it add to a transcript that the other has gone on with', async () => {
+  const folder = scratch();
+  const retry = (error) => ({ type: 'retry', error, wait_seconds: 1 });
+  const suspended = await Transcript.create(folder, []);
+  await (await Transcript.read(folder, { toAdd: true })).add(retry('second'));
+  await expect(suspended.add(retry('first'))).rejects.toThrow(/Another process has changed/);
+  expect((await Transcript.read(folder)).entries).toMatchObject([retry('second')]);
 });
 
 test('drafts, recent files and MCP episodes store no path of their workspace, and keep one that leads elsewhere', async () => {

@@ -118,7 +118,10 @@ export class Library {
     const [kin, names] = [new Kin(entries), new Set(entries.map(({ name }) => name))];
     return old.entries.every((entry) => {
       const same = kin.of(fingerprintOf(entry));
-      if (!isGone) return same.some(({ fingerprint: now }) => holdTheSame(entry.fingerprint, now) || isEarlier(entry.fingerprint, now));
+      if (!isGone)
+        return same.some(
+          ({ fingerprint: now }) => holdTheSame(entry.fingerprint, now) || isEarlier(entry.fingerprint, now),
+        );
       // An import in the first format, whose files were gone before it could be read again, has only names.
       return same.length > 0 || ('former' in entry.fingerprint.holds && names.has(entry.name));
     });

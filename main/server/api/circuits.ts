@@ -15,6 +15,8 @@ import { patchBetween } from '../../suites/wspbench/numeric-patch';
 import { provenanceOf } from '../../suites/wspbench/prompt';
 import { tensorsOf } from '../../suites/wspbench/scripted';
 import { type CircuitTask, CONDITIONS, FAMILIES, takesPatch } from '../../suites/wspbench/task';
+import { followPath } from '../../workspace/stored-paths';
+import type { Workspace } from '../../workspace/workspace';
 import { type CircuitKey, circuitKey, type OpenCircuit } from '../circuits';
 import type { Host } from '../host';
 import { endpoint, nothing, patchHash } from './endpoint';
@@ -50,10 +52,11 @@ function viewOf({ record, attempt }: Awaited<ReturnType<typeof attemptOf>>) {
   return { condition, counters, limits, outcome, handles: handles.names, startedAt: record.started_at, turns };
 }
 
-function summaryOf(id: string, { task, condition, started_at, turns, outcome }: AttemptRecord) {
+function summaryOf(workspace: Workspace, id: string, { task, condition, started_at, turns, outcome }: AttemptRecord) {
   const { family, source, task_id } = task;
   const seed = new RegExp(`^${family} seed (\\d+)$`).exec(source)?.[1];
-  const key: CircuitKey = seed === undefined ? { folder: source } : { family, seed: Number(seed) };
+  const key: CircuitKey =
+    seed === undefined ? { folder: followPath(workspace, source) } : { family, seed: Number(seed) };
   return {
     id,
     task: key,
@@ -138,7 +141,7 @@ export const circuitsApi = {
     const [attempts, damaged]: [ReturnType<typeof summaryOf>[], string[]] = [[], []];
     for (const id of names.flatMap((name) => /^([0-9a-f]{16})\.json$/.exec(name)?.[1] ?? [])) {
       await workspace.read(attemptSchema, ...placeOf(id)).then(
-        (record) => record && attempts.push(summaryOf(id, record)),
+        (record) => record && attempts.push(summaryOf(workspace, id, record)),
         (error: unknown) => damaged.push(messageOf(error)),
       );
     }
