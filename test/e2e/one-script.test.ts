@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { sha256 } from '../../main/common/hash';
 import { Random } from '../../main/common/random';
 import { CHROMIUM } from '../support/browser';
-import { fakeHub } from '../support/fake-hub';
+import { COMMIT, fakeHub } from '../support/fake-hub';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 import { openWorkbench, until } from '../support/workbench';
@@ -40,7 +40,7 @@ async function open(options = {}) {
 
 /** The lines that are not greyed out. */
 const applied = (app) =>
-  app.page.locator('.view-line:not(:has(.not-yet-run))').evaluateAll((lines) =>
+  app.page.locator('.view-line:not(:has(.not-yet-run:not(:empty)))').evaluateAll((lines) =>
     lines
       .toSorted((a, b) => a.offsetTop - b.offsetTop)
       .map((line) => line.textContent.replaceAll('\u00a0', ' '))
@@ -147,6 +147,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     expect(await grade(app)).toEqual(['Alpha', await hashOf(ONE, THREE)]);
 
     await app.go('Start');
+    await app.press(/^Show all/);
     await app.press(/Draft · Beta/);
     await until(app.script).toBe(`${ONE}\n${TWO}`);
     expect(app.problems).toEqual([]);
@@ -230,17 +231,18 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.role('searchbox', 'Filter your work').fill('EMBED');
     await app.press(/^embed\[5\]/);
     await until(app.script).toBe(ONE);
+    expect(app.problems).toEqual([]);
   });
 
   test('keeps its warning, and says why, when its model fails to open', async () => {
     const hub = await fakeHub(TINY, { token: 'hf_right' });
     const env = { HF_HOME: scratch(), HF_HUB_CACHE: scratch(), HF_ENDPOINT: hub.url, HF_TOKEN: '' };
     const { app, workspace } = await open({ env });
-    const gated = { model_id: 'acme/tiny', revision: 'a'.repeat(40) };
+    const gated = { model_id: 'acme/tiny', revision: COMMIT };
     const { sandbox } = await inSandbox({ ...llama, model: { ...llama.model, identity: gated } }, ONE);
     await app.openFile(scratchFile('theirs.safetensors', sandbox.patch.bytes));
     await app.press('Open that model');
-    await app.see(/tiny@a+ could not be opened.*gated/);
+    await app.see(/tiny@c0ffee0 could not be opened.*gated/);
     await app.role('button', 'Open that model').waitFor();
     await app.audit('failed-model');
 
@@ -252,8 +254,8 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     scratchFile(name, JSON.stringify(stored), join(workspace, 'drafts'));
     await reload(app);
     await app.press('Open its model');
-    await app.see(/other@a+ could not be opened/);
-    await app.see('This draft was written for');
+    await app.see(/other@c0ffee0 could not be opened/);
+    expect(await app.page.getByText('This draft was written for').count()).toBe(1);
   });
 
   test.each(['first', 'second'])(
@@ -284,11 +286,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
         append: [isShort, () => add(app, statement())],
         prepend: [
           async () => (await isShort()) && inTheSandbox(),
-          async () => {
-            await app.page.locator('.view-lines').click();
-            await app.page.keyboard.press('ControlOrMeta+Home');
-            await app.page.keyboard.insertText(`${statement()}\n`);
-          },
+          () => app.paste(`${statement()}\n`, { replace: false, at: 'Home' }),
         ],
         mute: [
           async () => (await app.role('switch').count()) > 0,
@@ -371,7 +369,9 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
             else await until(async () => (await app.patch()) === (await hashOf(...(await applied(app))))).toBe(true);
             await app.settle();
           } catch (error) {
-            throw new Error(`After ${walked.join(', ')}`, { cause: error });
+            throw new Error(`After ${walked.join(', ')}, the screen has ${JSON.stringify(await screen())}`, {
+              cause: error,
+            });
           }
         }
       }

@@ -191,7 +191,11 @@ describe('an import', () => {
 
   test('of one zip from two places, or of one folder dropped twice, is listed once', async () => {
     const [at, zip] = [await desk(), zipOf(tree(one.session))];
-    for (const [name, files] of Object.entries({ a: unfinished(session(2, '')), b: session(2, ''), c: session(2, '') })) {
+    for (const [name, files] of Object.entries({
+      a: unfinished(session(2, '')),
+      b: session(2, ''),
+      c: session(2, ''),
+    })) {
       await at.library.add(scratchFile(`${name}.zip`, zip));
       await at.library.add(writeFiles(join(at.root, 'uploads', name, 'batch'), files));
     }

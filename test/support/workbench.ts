@@ -52,9 +52,9 @@ export class Workbench {
         .trim(),
     );
 
-  async paste(text, { replace = true } = {}) {
+  async paste(text, { replace = true, at = 'End' } = {}) {
     await this.page.locator('.view-lines').click();
-    await this.page.keyboard.press(replace ? 'ControlOrMeta+a' : 'ControlOrMeta+End');
+    await this.page.keyboard.press(replace ? 'ControlOrMeta+a' : `ControlOrMeta+${at}`);
     await this.page.evaluate((plain) => {
       const clipboardData = new DataTransfer();
       clipboardData.setData('text/plain', plain);
