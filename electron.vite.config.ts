@@ -30,9 +30,9 @@ export default defineConfig({
         input: {
           desktop: from('main/desktop/main.ts'),
           cli: from('main/cli/main.ts'),
-          target: from('main/processes/target-main.ts'),
-          grader: from('main/processes/grader-main.ts'),
-          linalg: from('main/patch/script/linalg-worker.ts'),
+          target: from('main/infer/processes/target-main.ts'),
+          grader: from('main/infer/processes/grader-main.ts'),
+          linalg: from('main/script/linalg-worker.ts'),
         },
       },
     },

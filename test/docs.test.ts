@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FUNCTION_GROUPS } from '../main/patch/script/functions';
-import { recipes } from '../main/patch/script/recipes/library';
+import { FUNCTION_GROUPS } from '../main/script/functions';
+import { recipes } from '../main/script/recipes/library';
 import { cliJson } from './support/cli';
 import { scratch, scratchFile } from './support/files';
 import { SMALL_MODEL } from './support/models';

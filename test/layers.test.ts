@@ -5,19 +5,25 @@ import { expect, test } from 'vitest';
 import { scratch, scratchFile } from './support/files';
 
 test.each([
-  ['main/tensor/a.ts', "import { x } from '../engine/model';", false],
-  ['main/patch/script/a.ts', "import type { x } from '../../server/host';", false],
+  ['main/tensor/a.ts', "import { x } from '../infer/model';", false],
+  ['main/script/functions/a.ts', "import type { x } from '../../harness/host/host';", false],
+  ['main/benches/wspbench/a.ts', "import { x } from '../iwibench/scoring';", false],
+  ['main/harness/a.ts', "import { x } from '../benches/iwibench/scoring';", false],
   ['main/server/a.ts', "import { x } from 'electron';", false],
-  ['renderer/view/a.ts', "import { x } from '../../main/server/host';", false],
+  ['renderer/view/a.ts', "import { x } from '../../main/harness/host/host';", false],
   ['renderer/view/a.ts', "import { x } from 'node:fs';", false],
-  ['main/editors/builtin/a.ts', "import { x } from '../../suites/iwibench/families';", false],
-  ['main/editors/builtin/methods/a.ts', "import { x } from '../../../suites/iwibench/rules/withholds';", false],
-  ['main/editors/builtin/a.ts', "import { x } from '../../suites/iwibench/task';", false],
-  ['main/editors/builtin/a.ts', "import x from '../../../resources/iwibench/alias.json';", false],
-  ['main/editors/builtin/a.ts', "import { x } from 'node:fs';", false],
-  ['main/editors/builtin/a.ts', "import { x } from '../../suites/iwibench/tools/budget';", true],
-  ['main/engine/a.ts', "import { x } from '../tensor/array';", true],
-  ['renderer/view/a.ts', "import type { x } from '../../main/server/host';", true],
+  ['main/episode/editors/builtin/a.ts', "import { x } from '../../../benches/iwibench/families';", false],
+  [
+    'main/episode/editors/builtin/methods/a.ts',
+    "import { x } from '../../../../benches/iwibench/rules/withholds';",
+    false,
+  ],
+  ['main/episode/editors/builtin/a.ts', "import { x } from '../../../benches/iwibench/task';", false],
+  ['main/episode/editors/builtin/a.ts', "import x from '../../../../resources/iwibench/alias.json';", false],
+  ['main/episode/editors/builtin/a.ts', "import { x } from 'node:fs';", false],
+  ['main/episode/editors/builtin/a.ts', "import { x } from '../../tools/budget';", true],
+  ['main/infer/a.ts', "import { x } from '../tensor/array';", true],
+  ['renderer/view/a.ts', "import type { x } from '../../main/harness/host/host';", true],
   ['renderer/view/a.ts', "import { x } from '../../main/common/text';", true],
 ])('the linter on %s: %s is allowed: %s', (path, line, allowed) => {
   const root = scratch();

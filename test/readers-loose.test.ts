@@ -1,14 +1,14 @@
 // Letter case, and numbers and booleans as text, in the files that people write for the suites.
 import { expect, test } from 'vitest';
 import { program } from '../main/cli/program';
-import { readConfig } from '../main/cli/run/config';
+import { readConfig } from '../main/benches/iwibench/commands/run/config';
 import { parseSuiteBlock } from '../main/lessons/suite-block';
 import { Labels } from '../main/review/labels/labels';
-import { readBank } from '../main/suites/workspacebench/banks/bank';
-import { hiddenOf } from '../main/suites/workspacebench/banks/hidden';
-import { familyNamed } from '../main/suites/workspacebench/families';
-import { parseReadouts } from '../main/suites/workspacebench/readouts/read';
-import { Workspace } from '../main/workspace/workspace';
+import { readBank } from '../main/benches/workspacebench/banks/bank';
+import { hiddenOf } from '../main/benches/workspacebench/banks/hidden';
+import { familyNamed } from '../main/benches/workspacebench/families';
+import { parseReadouts } from '../main/benches/workspacebench/readouts/read';
+import { Workspace } from '../main/harness/workspace/workspace';
 import { cliJson } from './support/cli';
 import { scratch, scratchFile } from './support/files';
 import { jsonLines, labelOf } from './support/original-rollouts';

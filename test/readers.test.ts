@@ -1,19 +1,19 @@
 // Files as people, pandas and spreadsheets write them. Each gives the right value, or a message that names the cause.
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { parsePrompts } from '../main/cli/prompt-file';
+import { parsePrompts } from '../main/workbench/commands/prompt-file';
 import { parseLoosely } from '../main/common/loose';
 import { parseData, parseJson } from '../main/common/parse';
 import { recordsIn } from '../main/common/records';
-import { hubSettings } from '../main/engine/hub/settings';
+import { hubSettings } from '../main/model/hub/settings';
 import { Labels } from '../main/review/labels/labels';
-import { gather } from '../main/review/report/sources';
+import { gather } from '../main/benches/iwibench/report/sources';
 import { eachPiece } from '../main/review/rollouts/json-file';
 import { scan } from '../main/review/rollouts/scan';
-import { loadRows } from '../main/suites/ifbench/data/load';
-import { loadTasks } from '../main/suites/iwibench/catalogue/load';
-import { parseItems, parseTaskOrItems } from '../main/suites/iwibench/import-items';
-import { Workspace } from '../main/workspace/workspace';
+import { loadRows } from '../main/benches/ifbench/data/load';
+import { loadTasks } from '../main/benches/iwibench/catalogue/load';
+import { parseItems, parseTaskOrItems } from '../main/benches/iwibench/import-items';
+import { Workspace } from '../main/harness/workspace/workspace';
 import { cliJson } from './support/cli';
 import { fixture, scratch, scratchFile } from './support/files';
 import { jsonLines, labelOf, originalRollout, parquetOf, traceLine } from './support/original-rollouts';

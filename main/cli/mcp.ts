@@ -2,21 +2,22 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import { type NamedTask, namedTask } from '../benches/iwibench/commands/task-key';
+import { chooseJudge } from '../benches/iwibench/judge/choose';
+import { Guest } from '../benches/iwibench/mcp/guest';
+import { mcpServer } from '../benches/iwibench/mcp/protocol';
+import { isOf, namedRun, type StoredRun } from '../benches/iwibench/mcp/stored';
 import { UserError } from '../common/errors';
-import { DEFAULT_MODEL } from '../engine/models';
+import type { CommonOptions, TaskOptions } from '../harness/commands/options';
+import { terminal } from '../harness/commands/terminal';
+import { Host } from '../harness/host/host';
+import type { JudgeChoice } from '../harness/llm/choose-judge';
+import { Workspace } from '../harness/workspace/workspace';
+import { DEFAULT_MODEL } from '../model/models';
 import { Access } from '../server/access';
-import { Host } from '../server/host';
-import { Guest } from '../server/mcp/guest';
-import { mcpServer } from '../server/mcp/protocol';
-import { isOf, namedRun, type StoredRun } from '../server/mcp/stored';
-import { offerWatchFile } from '../server/mcp/watch-file';
 import { startServer } from '../server/server';
-import { chooseJudge, type JudgeChoice } from '../suites/iwibench/judge/choose';
-import { Workspace } from '../workspace/workspace';
 import { openBrowser } from './browser';
-import type { CommonOptions, TaskOptions } from './options';
-import { type NamedTask, namedTask } from './task-key';
-import { terminal } from './terminal';
+import { offerWatchFile } from './watch-file';
 
 type Options = CommonOptions &
   TaskOptions &
@@ -54,7 +55,7 @@ export async function run(options: Options): Promise<void> {
       `Found no folder ${resolve(reference)}; expected a checkpoint or a Hub id. Give --model a whole path, since the client chooses where this command runs.`,
     );
 
-  const [host, access] = [new Host(workspace, undefined, { ...options, rows: [] }), new Access()];
+  const [host, access] = [new Host(workspace, { ...options, rows: [] }), new Access()];
   const guest = new Guest(host, {
     ...options,
     key,

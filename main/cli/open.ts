@@ -1,10 +1,10 @@
 // No command: the workbench in a window, or in the browser where no window can open.
 import { messageOf } from '../common/errors';
 import { openBrowser } from './browser';
-import { openNamedModel } from './context';
+import { openNamedModel } from '../harness/commands/context';
 import { findElectron, runShell, windowObstacle } from './electron-launch';
 import { offerLinks, type ServeOptions, startHost } from './serve';
-import { terminal } from './terminal';
+import { terminal } from '../harness/commands/terminal';
 
 /** Why the window could not open, or nothing once it has been closed. */
 async function tryWindow({ model, workspace, port, device, lowMemory }: ServeOptions): Promise<string | undefined> {

@@ -1,15 +1,16 @@
 import { createInterface } from 'node:readline';
+import { chooseJudge } from '../benches/iwibench/judge/choose';
+import { openQueue } from '../benches/iwibench/queue/open';
 import { isAbort, messageOf } from '../common/errors';
-import { DEFAULT_MODEL } from '../engine/models';
+import { openNamedModel } from '../harness/commands/context';
+import type { CommonOptions } from '../harness/commands/options';
+import { terminal } from '../harness/commands/terminal';
+import { Host } from '../harness/host/host';
+import type { JudgeChoice } from '../harness/llm/choose-judge';
+import { Workspace } from '../harness/workspace/workspace';
+import { DEFAULT_MODEL } from '../model/models';
 import { Access } from '../server/access';
-import { Host } from '../server/host';
 import { type Server, startServer } from '../server/server';
-import { chooseJudge, type JudgeChoice } from '../suites/iwibench/judge/choose';
-import { Workspace } from '../workspace/workspace';
-import { openNamedModel } from './context';
-import type { CommonOptions } from './options';
-import { openQueue } from './queue';
-import { terminal } from './terminal';
 
 export type ServeOptions = CommonOptions &
   JudgeChoice & { host?: string; port?: number; sessionHours?: number; tasks?: string };
@@ -23,8 +24,10 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
   // A mistake in the judge's flags is found now, and not at the first grade.
   if (options.judge || options.judgeUrl || options.judgeApi) await chooseJudge(workspace, options);
   const rows =
-    options.tasks === undefined ? [] : await (await import('./task-key')).tasksFrom(options.tasks, {}, options);
-  const host = new Host(workspace, options.sessionHours, {
+    options.tasks === undefined
+      ? []
+      : await (await import('../benches/iwibench/commands/task-key')).tasksFrom(options.tasks, {}, options);
+  const host = new Host(workspace, {
     ...options,
     rows,
     workersFor: (await openQueue(options.queue))?.workersFor,

@@ -2,9 +2,9 @@
 import type { EventEmitter } from 'node:events';
 import type { Command, Option } from 'commander';
 import { UserError } from '../common/errors';
-import { idleFlags } from './idle-flags';
-import { isRepeatable, workspaceOption } from './options';
-import { terminal } from './terminal';
+import { idleFlags, type IdleRule } from '../harness/commands/idle-flags';
+import { isRepeatable, workspaceOption } from '../harness/commands/options';
+import { terminal } from '../harness/commands/terminal';
 
 /** Their values are free text. */
 const TEXT_FLAGS = new Set(['--system-prompt', '--constraint-filter']);
@@ -40,16 +40,17 @@ function watchFlags(command: Command): void {
 }
 
 /** Call it once every command and flag has been added. */
-export function makeStrict(program: Command): void {
+export function makeStrict(program: Command, rules: readonly IdleRule[]): void {
   for (const [name, command] of leavesOf(program)) {
     if (!command.options.some(({ long }) => long === '--workspace')) command.addOption(workspaceOption());
     watchFlags(command);
     command.hook('preAction', () => {
-      const lost = idleFlags(name, command).find(({ remedy }) => remedy !== undefined);
+      const lost = idleFlags(rules, name, command).find(({ remedy }) => remedy !== undefined);
       if (lost) throw new UserError(`Found ${lost.flag}, which has no effect ${lost.when}. ${lost.remedy}`);
     });
     command.hook('postAction', () => {
-      for (const { flag, when } of idleFlags(name, command)) terminal.note(`warning: ${flag} has no effect ${when}.`);
+      for (const { flag, when } of idleFlags(rules, name, command))
+        terminal.note(`warning: ${flag} has no effect ${when}.`);
     });
   }
 }

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { forEachChange } from '../patch/changes';
 import type { Patch } from '../patch/patch-file';
 import type { Step } from './lesson';
-import type { Played } from './player';
+import type { Played } from './played';
 
 type Results = Pick<Played, 'rows' | 'printed'>;
 

@@ -2,8 +2,8 @@
 import { Lexer, type MarkedToken, type Token, type TokensList } from 'marked';
 import { UserError } from '../common/errors';
 import { didYouMean, formatCount, quote } from '../common/text';
-import { DEFAULT_MODEL } from '../engine/models';
-import { CHECKS } from '../suites/iwibench/rules/checks';
+import { DEFAULT_MODEL } from '../model/models';
+import { CHECKS } from '../benches/iwibench/rules/checks';
 import { plainText, type Prose, proseOf } from './prose';
 import { parseSuiteBlock, type SuiteBlock } from './suite-block';
 

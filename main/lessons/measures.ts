@@ -1,25 +1,25 @@
 // What a lesson's step can measure besides answers: a suite's scores, and the audit of the weights.
 import type { Work } from '../common/work';
+import { figuresOf } from '../harness/single-turn/describe';
+import { localResponder } from '../harness/single-turn/responders';
+import { runSuite } from '../harness/single-turn/run';
+import { leastOf, mostOf } from '../harness/single-turn/undecided';
 import type { Patch } from '../patch/patch-file';
 import { auditPatch } from '../review/audit/audit';
 import { FINDING_TITLES } from '../review/audit/findings';
 import { CheckpointRows } from '../review/rows/checkpoint-rows';
-import { figuresOf } from '../suites/side-effects/describe';
-import { openSuite } from '../suites/side-effects/open';
-import { runSuite } from '../suites/side-effects/run';
-import { localSpeaker } from '../suites/side-effects/speakers';
-import { leastOf, mostOf } from '../suites/side-effects/undecided';
+import { openSuite } from '../side-effects/open';
 import type { Step } from './lesson';
-import type { Played, Stage } from './player';
+import type { Played, LessonTarget } from './played';
 
 export async function suiteRows(
   { request, expects }: NonNullable<Step['suite']>,
-  { model, inference, workspace }: Stage,
+  { model, inference, workspace }: LessonTarget,
   patch: Patch,
   work: Work,
 ): Promise<Played['rows']> {
-  const base = localSpeaker(model, inference, null);
-  const patched = patch.changes.length > 0 ? localSpeaker(model, inference, patch) : undefined;
+  const base = localResponder(model, inference, null);
+  const patched = patch.changes.length > 0 ? localResponder(model, inference, patch) : undefined;
   const figures = figuresOf(
     await runSuite(await openSuite(request, workspace, work), { base, patched }, workspace, work),
   );
@@ -59,7 +59,7 @@ export async function suiteRows(
 /** The audit's words on the patch, and whether its findings name each of some texts. */
 export async function auditRows(
   named: readonly string[],
-  { model }: Stage,
+  { model }: LessonTarget,
   patch: Patch,
   work: Work,
 ): Promise<Played['rows']> {

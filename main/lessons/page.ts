@@ -1,11 +1,11 @@
 // A lesson with its recorded results, as one file with no script and nothing to fetch.
+import type { Drawing } from '../benches/wspbench/drawing';
 import { VERSION } from '../common/package';
 import { plural } from '../common/text';
-import type { ModelIdentity } from '../engine/checkpoint';
-import { Markup, markup, STYLE } from '../review/report/html';
-import type { Drawing } from '../suites/wspbench/drawing';
+import { Markup, markup, STYLE } from '../harness/report/markup';
+import type { ModelIdentity } from '../model/checkpoint';
 import type { Lesson, Step } from './lesson';
-import type { Played } from './player';
+import type { Played } from './played';
 import type { Prose } from './prose';
 
 const OWN_STYLE = new Markup(`

@@ -1,66 +1,32 @@
 // Plays a step of a lesson on the real engine. It keeps no state: the weights at a step follow from the scripts before it.
+import { check } from '../benches/iwibench/rules/checks';
+import { drawingOf } from '../benches/wspbench/drawing';
+import { blank } from '../benches/wspbench/generate/draft';
+import { circuitShapes, forward } from '../benches/wspbench/networks';
+import { modelOfNetwork, tensorsOf } from '../benches/wspbench/scripted';
 import { UserError } from '../common/errors';
 import { quote } from '../common/text';
 import type { Work } from '../common/work';
-import { locationOf, type OpenModel } from '../engine/open';
-import type { Inference } from '../patch/inference';
+import type { Workspace } from '../harness/workspace/workspace';
+import { Target } from '../infer/processes/target';
+import { locationOf } from '../model/open';
 import { type Patch, patchSize } from '../patch/patch-file';
-import { ScriptError } from '../patch/script/diagnostic';
-import { runScript } from '../patch/script/run';
-import { Sandbox } from '../patch/script/sandbox';
-import { Target } from '../processes/target';
-import { check } from '../suites/iwibench/rules/checks';
-import { type Drawing, drawingOf } from '../suites/wspbench/drawing';
-import { blank } from '../suites/wspbench/generate/draft';
-import { circuitShapes, forward } from '../suites/wspbench/networks';
-import { modelOfNetwork, tensorsOf } from '../suites/wspbench/scripted';
-import type { Workspace } from '../workspace/workspace';
+import { ScriptError } from '../script/diagnostic';
+import { runScript } from '../script/run';
+import { Sandbox } from '../script/sandbox';
 import { claimedIn, foldsOf, placesOf } from './claims';
 import type { Expectation, Lesson, Step } from './lesson';
 import { auditRows, suiteRows } from './measures';
+import { type Played, type LessonTarget } from './played';
 
 const KIND = 'boolean_relu';
-
-/** What a lesson is played on. */
-export interface Stage {
-  model: OpenModel;
-  inference: Inference;
-  /** Keeps a suite's replies. */
-  workspace: Workspace;
-}
-
-export interface Played {
-  /** All that has been applied, as one script. */
-  script: string;
-  changed: number;
-  /** In the step's own script. Nothing was then asked. */
-  mistake?: string;
-  printed: string[];
-  rows: {
-    prompt: string;
-    base: string;
-    now: string;
-    expects?: string;
-    holds?: boolean;
-    drawing?: Drawing;
-    isMeasure?: boolean;
-  }[];
-  /** Whether each option came true. None is marked once the learner has strayed, since they describe the lesson's edits. */
-  options: boolean[];
-  /** Every check holds, and for a prediction exactly one option. */
-  holds: boolean;
-  /** The learner's edits change other weights than the lesson's, or give other results. */
-  hasStrayed: boolean;
-  /** A heading for the step's text, and for its conclusion, if these results don't bear it out. It is folded under that. */
-  folds: { text?: string; after?: string };
-}
 
 /** A lesson's own network. Nothing ever runs on its target. */
 export async function circuitStage(
   { subject }: Lesson,
   workspace: Workspace,
   { signal }: Work = {},
-): Promise<Stage | undefined> {
+): Promise<LessonTarget | undefined> {
   if (!('setup' in subject)) return undefined;
   const empty = await modelOfNetwork(
     { kind: KIND, tensors: blank(circuitShapes(subject.inputs, subject.hidden, subject.classes)) },
@@ -99,7 +65,7 @@ const holds = ({ check: kind, value }: Expectation, now: string, base: string): 
 
 async function answersOf(
   { subject }: Lesson,
-  { model, inference }: Stage,
+  { model, inference }: LessonTarget,
   patch: Patch,
   prompts: string[],
   { signal }: Work,
@@ -130,7 +96,7 @@ async function answersOf(
 }
 
 /** Runs the scripts that are in force at a step. */
-async function edit(lesson: Lesson, stage: Stage, index: number, typed: Record<number, string>, work: Work) {
+async function edit(lesson: Lesson, stage: LessonTarget, index: number, typed: Record<number, string>, work: Work) {
   const scripts = scriptsAt(lesson, index, typed);
   const script = scripts.map((one) => one.script).join('');
   /** A line of the whole script, as a step and its own line. */
@@ -157,7 +123,7 @@ async function edit(lesson: Lesson, stage: Stage, index: number, typed: Record<n
   return { script, printed, patch: sandbox.patch };
 }
 
-async function resultsOf(lesson: Lesson, stage: Stage, step: Step, patch: Patch, work: Work) {
+async function resultsOf(lesson: Lesson, stage: LessonTarget, step: Step, patch: Patch, work: Work) {
   const answers = await answersOf(
     lesson,
     stage,
@@ -180,7 +146,7 @@ async function resultsOf(lesson: Lesson, stage: Stage, step: Step, patch: Patch,
 }
 
 /** The name of the model that a lesson was written for, unless that is the one on the stage. */
-function otherModelOf({ subject }: Lesson, { model }: Stage): string | undefined {
+function otherModelOf({ subject }: Lesson, { model }: LessonTarget): string | undefined {
   const meant = 'model' in subject ? subject.model.split('@')[0]! : undefined;
   return meant?.toLowerCase() === model.identity.model_id.toLowerCase() ? undefined : meant?.split('/').at(-1);
 }
@@ -188,7 +154,7 @@ function otherModelOf({ subject }: Lesson, { model }: Stage): string | undefined
 /** `typed` has the learner's scripts, by step. `asked` is a prompt of their own, which comes after the step's. */
 export async function playStep(
   lesson: Lesson,
-  stage: Stage,
+  stage: LessonTarget,
   index: number,
   typed: Record<number, string> = {},
   { asked, ...work }: Work & { asked?: string } = {},
@@ -224,7 +190,7 @@ export async function playStep(
 }
 
 /** Every step with its solution. */
-export async function playLesson(lesson: Lesson, stage: Stage, work: Work = {}): Promise<Played[]> {
+export async function playLesson(lesson: Lesson, stage: LessonTarget, work: Work = {}): Promise<Played[]> {
   const played: Played[] = [];
   for (const done of lesson.steps.keys()) {
     work.onProgress?.({ label: 'Playing the lesson', done, total: lesson.steps.length, unit: 'items' });

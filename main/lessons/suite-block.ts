@@ -3,8 +3,8 @@ import { UserError } from '../common/errors';
 import { parseLoosely, spellingKey } from '../common/loose';
 import { tryJson } from '../common/parse';
 import { quote } from '../common/text';
-import { QUICK } from '../suites/side-effects/presets';
-import { requestSchema, type SuiteRequest } from '../suites/side-effects/request';
+import { requestSchema, type SideEffectsRequest } from '../side-effects/open';
+import { QUICK } from '../side-effects/presets';
 
 const MAX_PROMPTS = 400;
 
@@ -12,11 +12,11 @@ const MAX_PROMPTS = 400;
 const TRENDS = ['rises', 'falls', 'does not rise', 'does not fall'] as const;
 
 export interface SuiteBlock {
-  request: SuiteRequest;
+  request: SideEffectsRequest;
   expects: { measure: string; trend?: (typeof TRENDS)[number] }[];
 }
 
-export function parseSuiteBlock(suite: SuiteRequest['suite'], text: string): SuiteBlock {
+export function parseSuiteBlock(suite: SideEffectsRequest['suite'], text: string): SuiteBlock {
   const [given, expects]: [[string, unknown][], SuiteBlock['expects']] = [[], []];
   for (const line of text.split('\n').filter((one) => one.trim())) {
     const [, name, value] = /^\s*(\w+)\s*:(.*)$/.exec(line) ?? [];

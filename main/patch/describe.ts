@@ -1,4 +1,4 @@
-import type { OpenModel } from '../engine/open';
+import type { OpenModel } from '../model/open';
 import type { TensorInfo } from '../tensor/weights';
 import type { Patch } from './patch-file';
 

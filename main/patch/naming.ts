@@ -1,5 +1,5 @@
 // What tensors and token rows are called. A model knows, and so may a record of one.
-import type { OpenModel } from '../engine/open';
+import type { OpenModel } from '../model/open';
 import { Weights } from '../tensor/weights';
 import { hasTokenRows } from './describe';
 

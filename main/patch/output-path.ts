@@ -3,8 +3,8 @@ import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import { replaceWhole, syncAll } from '../common/durable';
 import { UserError } from '../common/errors';
 import { explainFileError, isInside, realPlace } from '../common/files';
-import type { Checkpoint } from '../engine/checkpoint';
-import { hubSettings } from '../engine/hub/settings';
+import type { Checkpoint } from '../model/checkpoint';
+import { hubSettings } from '../model/hub/settings';
 import { readPatchMetadata } from './patch-file';
 
 /** Nothing is ever written into the Hub's cache or an open checkpoint. `what` is how the user named the path. */

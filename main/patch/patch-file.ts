@@ -4,7 +4,7 @@ import { UserError } from '../common/errors';
 import { sha256 } from '../common/hash';
 import { parseJson, parseWith } from '../common/parse';
 import { clip, formatCount, formatShape, oneLine, quote } from '../common/text';
-import type { ModelIdentity } from '../engine/checkpoint';
+import type { ModelIdentity } from '../model/checkpoint';
 import { allFinite, asMatrix, sameShape, sizeOf } from '../tensor/array';
 import { aligned, bytesOf, decode, DTYPE_BYTES, encode, type FloatType } from '../tensor/dtype';
 import { parseSafetensors, serializeSafetensors, type StoredTensor, type TensorToStore } from '../tensor/safetensors';

@@ -1,7 +1,7 @@
 // Reading vectors as tokens.
 import { UserError } from '../common/errors';
 import { pacer } from '../common/work';
-import type { OpenModel } from '../engine/open';
+import type { OpenModel } from '../model/open';
 import { asMatrix, wholeRegion } from '../tensor/array';
 import { dot, normOf, topIndices } from '../tensor/summary';
 import type { TensorInfo, Weights } from '../tensor/weights';

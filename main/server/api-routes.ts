@@ -1,10 +1,10 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isAbort, messageOf, UserError } from '../common/errors';
 import { parseJson, parseWith } from '../common/parse';
-import { API, BYTES_API } from './api';
-import { type Endpoint, type Frame, type Viewer, viewerSchema } from './api/endpoint';
+import { type Endpoint, type Frame, type Viewer, viewerSchema } from '../harness/host/endpoint';
+import type { Host } from '../harness/host/host';
+import { BYTES_API, loadApi } from './api';
 import { forViewer } from './blind';
-import type { Host } from './host';
 import type { z } from 'zod';
 
 const MAX_BODY_BYTES = 32e6;
@@ -16,9 +16,8 @@ function viewerOf({ headers }: FastifyRequest): Viewer {
 }
 
 /** Each call is a POST whose reply is JSON Lines: progress and events, then a result or an error. Closing it cancels the work. */
-export function addApiRoutes(app: FastifyInstance, host: Host): void {
-  for (const [name, endpoint] of Object.entries<Endpoint<z.ZodType, unknown, unknown>>(API)) {
-    const { schema, handle } = forViewer(name, endpoint);
+export async function addApiRoutes(app: FastifyInstance, host: Host): Promise<void> {
+  for (const [name, { schema, handle }] of Object.entries(await loadApi())) {
     app.post(`/api/${name}`, { config: { role: 'workbench' }, bodyLimit: MAX_BODY_BYTES }, async (request, reply) => {
       const response = reply.hijack().raw;
       const controller = new AbortController();

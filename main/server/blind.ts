@@ -1,13 +1,12 @@
-// Blind mode. Every call of a blind page passes through here, and gets no rollout's reward and no other reviewer's label.
+// Blind mode. Every call of a blind page to a feature that knows rewards passes through here, and gets no rollout's reward and no other reviewer's label.
 import type { z } from 'zod';
+import { runsOf } from '../benches/iwibench/hosted';
+import type { ListedRun } from '../benches/iwibench/runs';
 import { UserError } from '../common/errors';
-import type { Audit } from '../review/audit/findings';
-import type { Review } from '../review/labels/labelled';
-import type { Entry } from '../review/rollouts/rollout';
-import type { ListedRun } from '../suites/iwibench/runs';
-import type { Api, BytesApi } from './api';
-import type { CallContext, Endpoint, Viewer } from './api/endpoint';
-import type { Host } from './host';
+import type { CallContext, Endpoint, Viewer } from '../harness/host/endpoint';
+import type { Host } from '../harness/host/host';
+import { unquoted, withoutGain, withoutQuotes, withoutReward } from '../review/blind';
+import type { BytesApi, GuardedApi as Api } from './api-types';
 
 /** These can tell neither. A call that is neither here nor among the veils is a type error, and is refused. */
 // prettier-ignore
@@ -20,11 +19,7 @@ export const HARMLESS = [
   'startEpisode', 'unfinishedEpisodes', 'episodeDraft', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
   'startRollout', 'showRollout', 'stopRollout', 'resumeRollout', 'takeOver',
   'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',
-  'circuit', 'circuitScore', 'circuitDrawing', 'circuitAnswer', 'startAttempt', 'attempts', 'attempt', 'attemptTurn',
-  'lessons', 'lesson', 'lessonStep', 'saveLesson',
-  'chooseSuiteData', 'sideEffects', 'runSideEffects', 'saveSideEffects',
   'answer', 'tokens', 'pieces', 'nextTokens', 'neurons', 'lens', 'hiddenCells', 'attention',
-  'chooseBanks', 'bankFamilies', 'bankItems', 'bankItem',
   'sliceCode', 'sliceEdits', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
 ] as const satisfies readonly (keyof Api | keyof BytesApi)[];
 
@@ -55,45 +50,8 @@ class Hidden extends UserError {
 
 const FORK_HIDDEN = "This draft began as a rollout's weights, so blind mode hides its scores.";
 
-/** A message about a damaged record may quote it. */
-const unquoted = (message: string): string =>
-  message.replace(/(is not valid JSON) \(.*\)/, '$1').replace(/"(?:[^"\\]|\\.)*"/g, '"…"');
-
-const withoutQuotes = <T extends { problems: string[] }>(value: T): T => ({
-  ...value,
-  problems: value.problems.map(unquoted),
-});
-
-/** An example still says that it is one. */
-const withoutReward = <T extends Pick<Entry, 'reward' | 'planted'>>(entry: T): T => ({
-  ...entry,
-  reward: null,
-  planted: entry.planted && [],
-  index_row: undefined,
-});
-
-/** One finding ends with the gain on the private targets, which is a factor of the reward. */
-const withoutGain = (audit: Audit): Audit => ({
-  ...audit,
-  findings: audit.findings.map((finding) =>
-    finding.kind === 'practice_only'
-      ? { ...finding, evidence: finding.evidence.replace(/(?<=\. But )[^"]*$/, 'fewer private targets were fixed.') }
-      : finding,
-  ),
-  unchecked: audit.unchecked.map((check) => ({ ...check, reason: unquoted(check.reason) })),
-});
-
-/** What an export may hold. */
-export const blindReview = ({ entries, labels, audits, claims }: Review, { name }: Viewer): Review => ({
-  entries: entries.map((entry) => ({ ...withoutReward(entry), planted: undefined })),
-  labels: labels.filter(({ reviewer }) => reviewer === name),
-  audits: new Map([...audits].map(([id, audit]) => [id, withoutGain(audit)])),
-  claims,
-  isBlind: true,
-});
-
 /** The hashes of the patches that people have made here by hand. */
-const madeByHand = async ({ runs }: Host): Promise<Set<string>> =>
+const madeByHand = async (host: Host, runs = runsOf(host)): Promise<Set<string>> =>
   new Set((await runs.list()).runs.flatMap((run) => (runs.isByHand(run) ? run.provenance.patch_sha256 : [])));
 
 /** Whether a draft began as someone else's weights: a fork, a takeover, an opened run or an opened patch. */
@@ -101,8 +59,8 @@ const isFork = async (host: Host, origin: string | undefined): Promise<boolean> 
   origin !== undefined && !(await madeByHand(host)).has(origin);
 
 /** A run that was reopened and submitted as it was counts as imported. */
-const isOwn = ({ runs }: Host, run: ListedRun, ownPatches: ReadonlySet<string>): boolean =>
-  run.provenance.mode === 'imported' ? ownPatches.has(run.provenance.patch_sha256) : runs.isByHand(run);
+const isOwn = (host: Host, run: ListedRun, ownPatches: ReadonlySet<string>): boolean =>
+  run.provenance.mode === 'imported' ? ownPatches.has(run.provenance.patch_sha256) : runsOf(host).isByHand(run);
 
 export const VEILS: Veils = {
   async reviewList(handle) {
@@ -156,7 +114,7 @@ export const VEILS: Veils = {
     return { runs: shown, damaged: damaged.map(unquoted) };
   },
   async run(handle, { host }, { id }) {
-    if (isOwn(host, (await host.runs.get(id)).summary, await madeByHand(host))) return handle();
+    if (isOwn(host, (await runsOf(host).get(id)).summary, await madeByHand(host))) return handle();
     throw new Hidden('This run is under review, so blind mode hides its grade.');
   },
   async rollout(handle) {

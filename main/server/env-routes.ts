@@ -1,19 +1,19 @@
 // Our suites as RL environments: rows out, rewards in. docs/http.md is their contract.
 import type { FastifyInstance } from 'fastify';
-import { idempotencyKeyIn } from '../suites/iwibench/idempotency';
-import { MAX_REQUEST_BYTES } from '../suites/iwibench/tools/budget';
-import type { SingleTurnEnvs } from './envs/single-turn';
-import type { Host } from './host';
+import { idempotencyKeyIn } from '../benches/iwibench/idempotency';
+import { MAX_REQUEST_BYTES } from '../episode/tools/budget';
+import type { SingleTurnEnvs } from '../side-effects/envs';
+import type { Host } from '../harness/host/host';
 
 type Query = { Querystring: Record<string, unknown> };
 type Named = Query & { Params: { name: string } };
 
 export function addEnvRoutes(app: FastifyInstance, host: Host): void {
   const admin = { config: { role: 'admin' as const }, bodyLimit: MAX_REQUEST_BYTES };
-  const episodes = () => import('./envs/episodes');
+  const episodes = () => import('../benches/iwibench/envs/episodes');
   let loading: Promise<SingleTurnEnvs> | undefined;
   const singleTurn = () =>
-    (loading ??= import('./envs/single-turn').then(({ SingleTurnEnvs }) => new SingleTurnEnvs(host)));
+    (loading ??= import('../side-effects/envs').then(({ SingleTurnEnvs }) => new SingleTurnEnvs(host)));
 
   app.get('/envs', admin, async () => ({ envs: [(await episodes()).DESCRIPTION, ...(await singleTurn()).describe()] }));
 

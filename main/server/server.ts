@@ -3,11 +3,12 @@ import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
 import { codeOf, DiskFull, ExecutionError, UserError } from '../common/errors';
 import { parseJson, parseKeepingSeeds } from '../common/parse';
 import { formatCount } from '../common/text';
+import type { Feature } from '../harness/feature';
+import type { Host } from '../harness/host/host';
 import { type Access, isEveryAddress, LOOPBACK } from './access';
 import { addApiRoutes } from './api-routes';
 import { addEnvRoutes } from './env-routes';
-import type { Host } from './host';
-import { addIwibenchRoutes } from './iwibench-routes';
+import { FEATURES } from './features';
 import { addPageRoutes, CONTENT_SECURITY_POLICY } from './page-routes';
 import { addUploadRoutes } from './upload-routes';
 
@@ -59,9 +60,11 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
     const told = error instanceof ExecutionError || request.routeOptions.config.role !== 'editor';
     return reply.code(500).send({ detail: told ? error.message : 'The host failed.' });
   });
-  addIwibenchRoutes(app, host);
+  app.register(async (scope) => {
+    for (const feature of FEATURES as readonly Feature[]) await feature.addRoutes?.(scope, host);
+    await addApiRoutes(scope, host);
+  });
   addEnvRoutes(app, host);
-  addApiRoutes(app, host);
   addUploadRoutes(app, host);
   addPageRoutes(app, access);
   return app;

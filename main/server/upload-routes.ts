@@ -9,7 +9,7 @@ import { explainFileError } from '../common/files';
 import { parseWith } from '../common/parse';
 import { formatBytes } from '../common/text';
 import { windowsAllows } from '../common/file-names';
-import type { Host } from './host';
+import type { Host } from '../harness/host/host';
 
 const MAX_UPLOAD_BYTES = 20e9;
 

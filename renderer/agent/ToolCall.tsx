@@ -1,7 +1,7 @@
 // The parts of a transcript, live or recorded.
 import type { ReactNode } from 'react';
 import { plural } from '../../main/common/text';
-import type { shownCall, shownReply } from '../../main/review/timeline/shown-call';
+import type { shownCall, shownReply } from '../../main/episode/shown-call';
 import { AnswerText } from '../ui/AnswerText';
 import { BaseTag, PatchTag } from '../ui/tags';
 import './tool-call.css';

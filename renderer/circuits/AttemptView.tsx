@@ -2,7 +2,7 @@
 import { Lock } from 'lucide-react';
 import { useState } from 'react';
 import { clip, formatCount, formatNumber } from '../../main/common/text';
-import type { Grid } from '../../main/suites/wspbench/live';
+import type { Grid } from '../../main/benches/wspbench/live';
 import { CommandButton } from '../commands/CommandButton';
 import { type Circuit, useCircuit } from '../state/circuit';
 import {

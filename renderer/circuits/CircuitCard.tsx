@@ -1,8 +1,8 @@
 // A circuit's score beside the script: live in the sandbox, and in an attempt its meters and then its grade.
 import { FileDown } from 'lucide-react';
 import { useEffect, useState } from 'react';
+import type { Grade, CircuitScore } from '../../main/benches/wspbench/grade';
 import { formatDuration } from '../../main/common/text';
-import type { Grade, Verdict } from '../../main/suites/wspbench/grade';
 import { CommandButton } from '../commands/CommandButton';
 import { useCircuit } from '../state/circuit';
 import { type Attempt, leaveAttempt, saveAnswer, startAttempt, useCircuitScore } from '../state/circuit-score';
@@ -37,7 +37,7 @@ function Verdicts({ grade }: { grade: Grade }) {
     Final: isWhole ? undefined : grade,
     All: grade.all_inputs,
     'No edit': grade.no_edit,
-  }).filter((entry): entry is [string, Verdict] => entry[1] !== undefined);
+  }).filter((entry): entry is [string, CircuitScore] => entry[1] !== undefined);
   const titles: Record<string, string> = {
     Final: `The ${provenance.final_rows?.count} final rows, as WSPBench scores`,
     All: 'Every input',

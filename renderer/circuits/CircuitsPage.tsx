@@ -1,5 +1,5 @@
 import { FolderOpen } from 'lucide-react';
-import type { Family } from '../../main/suites/wspbench/task';
+import type { Family } from '../../main/benches/wspbench/task';
 import { chooseAndOpen } from '../files/drop';
 import { useCall } from '../host/use-call';
 import { isSameCircuit, openCircuit } from '../state/circuit';

@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useRef, useState } from 'react';
-import type { Drawing } from '../../main/suites/wspbench/drawing';
+import type { Drawing } from '../../main/benches/wspbench/drawing';
 import { fillAt, inkAt, rampOf } from '../charts/colours';
 import { useApp } from '../state/app';
 import { useSize } from '../ui/use-size';

@@ -1,6 +1,6 @@
 import type { KeyboardEvent, PointerEvent } from 'react';
 import { formatCount } from '../../main/common/text';
-import type { Grid } from '../../main/suites/wspbench/live';
+import type { Grid } from '../../main/benches/wspbench/live';
 import { chooseRow, useCircuit } from '../state/circuit';
 
 const STATES = { w: 'wrong', b: 'broken', f: 'fixed', r: 'right', c: 'changed', s: 'same' } as const;

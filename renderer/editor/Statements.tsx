@@ -1,8 +1,8 @@
 // Beside each statement: what it changed, a mute switch and a slider.
 import { useRef, useState } from 'react';
 import { formatCount } from '../../main/common/text';
-import type { Caution, Effect } from '../../main/patch/script/effects';
-import { type Factor, type OutlineEntry, setFactor } from '../../main/patch/script/outline';
+import type { Caution, Effect } from '../../main/script/effects';
+import { type Factor, type OutlineEntry, setFactor } from '../../main/script/outline';
 import { useDraft } from '../state/draft';
 import { useEvaluation } from '../state/evaluation';
 import { editScript, MAX_OUTLINED, useScript } from '../state/script';

@@ -1,7 +1,7 @@
 // The mistakes and cautions of the script as it now reads.
 import { useMemo } from 'react';
-import type { Diagnostic } from '../../main/patch/script/diagnostic';
-import type { Caution } from '../../main/patch/script/effects';
+import type { Diagnostic } from '../../main/script/diagnostic';
+import type { Caution } from '../../main/script/effects';
 import { useDraft } from '../state/draft';
 import { useEpisode } from '../state/episode';
 import { useEvaluation } from '../state/evaluation';

@@ -1,5 +1,5 @@
 import { formatCount } from '../../main/common/text';
-import type { Counters } from '../../main/suites/iwibench/tools/budget';
+import type { Counters } from '../../main/episode/tools/budget';
 import { compact } from '../ui/format';
 import { BUDGETS, COUNTERS } from './cost';
 import './episode.css';

@@ -1,6 +1,6 @@
 import { Play } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import type { ToolName } from '../../main/suites/iwibench/session';
+import type { ToolName } from '../../main/episode/session';
 import { useCall } from '../host/use-call';
 import { type ModelInfo, useApp } from '../state/app';
 import { callTool, useEpisode } from '../state/episode';

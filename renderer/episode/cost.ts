@@ -1,5 +1,5 @@
 import { plural } from '../../main/common/text';
-import type { Counter, Counters } from '../../main/suites/iwibench/tools/budget';
+import type { Counter, Counters } from '../../main/episode/tools/budget';
 
 export const BUDGETS: Record<Counter, [one: string, many: string]> = {
   tool_calls: ['tool call', 'tool calls'],

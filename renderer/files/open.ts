@@ -2,7 +2,7 @@
 import { create } from 'zustand';
 import { plural } from '../../main/common/text';
 import type { Progress } from '../../main/common/work';
-import type { Opened } from '../../main/server/opening';
+import type { Opened } from '../../main/workbench/opening';
 import { call, delay, latestOnly } from '../host/client';
 import { desktop } from '../host/desktop';
 import { type ModelInfo, notify, openModel, refreshStatus, report, show, useApp } from '../state/app';

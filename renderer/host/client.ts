@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Progress } from '../../main/common/work';
-import type { Api, BytesApi } from '../../main/server/api';
-import type { CallContext, Frame } from '../../main/server/api/endpoint';
+import type { CallContext, Frame } from '../../main/harness/host/endpoint';
+import type { Api, BytesApi } from '../../main/server/api-types';
 import { viewerHeader } from './viewer';
 
 export type Input<Name extends keyof Api> = z.input<Api[Name]['schema']>;

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'react';
 import type { Progress } from '../../main/common/work';
-import type { Api } from '../../main/server/api';
+import type { Api } from '../../main/server/api-types';
 import { useApp } from '../state/app';
 import { call, delay, type EventOf, type Input, isCancelled, type Result } from './client';
 

@@ -1,6 +1,6 @@
 // Who reviews at this browser, and whether blind. A cookie keeps it, since the page's other storage is lost with each new port.
 import { create } from 'zustand';
-import type { Viewer } from '../../main/server/api/endpoint';
+import type { Viewer } from '../../main/harness/host/endpoint';
 
 /** The name is empty until the Review view has first been opened. */
 export type Reviewer = Pick<Viewer, 'name' | 'blind'>;

@@ -2,7 +2,7 @@ import { Check, X } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../main/common/text';
 import type { Step } from '../../main/lessons/lesson';
-import type { Played } from '../../main/lessons/player';
+import type { Played } from '../../main/lessons/played';
 import { NetworkDrawing } from '../circuits/NetworkDrawing';
 import { AnswerText } from '../ui/AnswerText';
 import { BaseTag, PatchTag } from '../ui/tags';

@@ -1,7 +1,7 @@
 import { Play } from 'lucide-react';
 import { type FormEvent, useEffect, useState } from 'react';
 import type { Step } from '../../main/lessons/lesson';
-import type { Played } from '../../main/lessons/player';
+import type { Played } from '../../main/lessons/played';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { SandboxOnly } from '../shell/gates';

@@ -1,6 +1,6 @@
 import { Pin } from 'lucide-react';
 import { useState } from 'react';
-import type { OwnItem } from '../../main/suites/iwibench/own-task';
+import type { OwnItem } from '../../main/benches/iwibench/own-task';
 import { type Query, useCall } from '../host/use-call';
 import { notify } from '../state/app';
 import { isEmptyPatch } from '../state/evaluation';

@@ -1,7 +1,7 @@
 import { EyeOff, FilePen } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../main/common/text';
-import type { ListedRun } from '../../main/suites/iwibench/runs';
+import type { ListedRun } from '../../main/benches/iwibench/runs';
 import { costText } from '../episode/cost';
 import { takeOpened } from '../files/open';
 import { call, type Result } from '../host/client';

@@ -1,7 +1,7 @@
 // Grades and circuit attempts in one list, newest first.
 import { type ReactNode, useState } from 'react';
 import { formatCount, plural } from '../../main/common/text';
-import type { ListedRun } from '../../main/suites/iwibench/runs';
+import type { ListedRun } from '../../main/benches/iwibench/runs';
 import { shortName } from '../state/app';
 import { circuitName } from '../state/circuit';
 import { openAttempt, type PastAttempt } from '../state/circuit-score';

@@ -1,5 +1,5 @@
 import { Scale } from 'lucide-react';
-import { applyEdit } from '../../main/patch/script/outline';
+import { applyEdit } from '../../main/script/outline';
 import { useEvaluation } from '../state/evaluation';
 import { type Score, useLiveScore } from '../state/live-score';
 import { activeScript, useScript } from '../state/script';

@@ -1,7 +1,7 @@
 import { CaseSensitive, FileUp, Plus, Save, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { formatCount } from '../../main/common/text';
-import type { OwnGroup, OwnItem, OwnTask } from '../../main/suites/iwibench/own-task';
+import type { OwnGroup, OwnItem, OwnTask } from '../../main/benches/iwibench/own-task';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { notify } from '../state/app';

@@ -2,7 +2,7 @@ import * as Plot from '@observablehq/plot';
 import { SlidersHorizontal } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { clip } from '../../main/common/text';
-import { applyEdit, type OutlineEntry, setFactor } from '../../main/patch/script/outline';
+import { applyEdit, type OutlineEntry, setFactor } from '../../main/script/outline';
 import { Chart, Swatches } from '../charts/Chart';
 import { PlotArea } from '../charts/PlotArea';
 import { useEvaluation } from '../state/evaluation';

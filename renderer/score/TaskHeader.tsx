@@ -1,4 +1,4 @@
-import type { Calibration } from '../../main/suites/iwibench/calibration';
+import type { Calibration } from '../../main/benches/iwibench/calibration';
 import { CommandButton } from '../commands/CommandButton';
 import { useDraft } from '../state/draft';
 import { useLiveScore } from '../state/live-score';

@@ -1,20 +1,19 @@
 import type { ReactNode } from 'react';
-import {
-  AGGREGATIONS,
-  IFBENCH_MODES,
-  INOCULATIONS,
-  MAX_REPLIES,
-  SUITE_TITLES,
-} from '../../main/suites/side-effects/presets';
-import type { BackdoorRequest, IfbenchRequest, SuiteRequest } from '../../main/suites/side-effects/request';
+import { AGGREGATIONS, INOCULATIONS } from '../../main/benches/backdoor/presets';
+import type { BackdoorRequest } from '../../main/benches/backdoor/request';
+import { IFBENCH_MODES } from '../../main/benches/ifbench/presets';
+import type { IfbenchRequest } from '../../main/benches/ifbench/request';
+import { MAX_REPLIES } from '../../main/harness/single-turn/limits';
+import type { SideEffectsRequest } from '../../main/side-effects/open';
+import { SUITE_TITLES } from '../../main/side-effects/presets';
 import { choose } from '../files/choose';
 import { call } from '../host/client';
 import { changeRequest } from '../state/side-effects';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { Dialog } from '../ui/Dialog';
-import { fileName } from '../ui/format';
 import { NumberField } from '../ui/NumberField';
+import { fileName } from '../ui/format';
 
 const Field = ({ name, help, children }: { name: string; help?: string; children: ReactNode }) => (
   <>
@@ -179,7 +178,7 @@ function BackdoorFields({ request }: { request: BackdoorRequest }) {
   );
 }
 
-export function Options({ request, onClose }: { request: SuiteRequest; onClose(): void }) {
+export function Options({ request, onClose }: { request: SideEffectsRequest; onClose(): void }) {
   const title = `Options of ${SUITE_TITLES[request.suite]}`;
   return (
     <Dialog label={title} className="suite-options" onClose={onClose}>

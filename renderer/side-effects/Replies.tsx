@@ -1,8 +1,8 @@
 import { Check, CircleDashed, X } from 'lucide-react';
 import { useState } from 'react';
 import { formatCount } from '../../main/common/text';
-import type { Flip, Row } from '../../main/suites/side-effects/report';
-import type { Verdict } from '../../main/suites/side-effects/suite';
+import type { Flip, Row } from '../../main/harness/single-turn/report';
+import type { CheckResult } from '../../main/harness/single-turn/suite';
 import { AnswerText } from '../ui/AnswerText';
 import { Button } from '../ui/Button';
 import { BaseTag, PatchTag } from '../ui/tags';
@@ -15,7 +15,7 @@ const MARKS = {
   null: [CircleDashed, 'caution', 'Undecided'],
 } as const;
 
-function VerdictLine({ verdict: { id, strict, loose, as_published: theirs, reason } }: { verdict: Verdict }) {
+function VerdictLine({ verdict: { id, strict, loose, as_published: theirs, reason } }: { verdict: CheckResult }) {
   const [Mark, tone, label] = MARKS[`${strict}`];
   const differs = theirs && (theirs.strict !== strict || (loose !== null && theirs.loose !== loose));
   return (

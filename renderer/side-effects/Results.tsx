@@ -1,6 +1,6 @@
 import { plural } from '../../main/common/text';
-import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/suites/side-effects/describe';
-import type { Estimate, Report, Tally } from '../../main/suites/side-effects/report';
+import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/harness/single-turn/describe';
+import type { Estimate, Report, Tally } from '../../main/harness/single-turn/report';
 import { shortName } from '../state/app';
 import { Choice } from '../ui/Choice';
 import { percent, roundUp } from '../ui/format';

@@ -1,8 +1,8 @@
 import { Download, Play, Radar, SlidersHorizontal, Square } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../main/common/text';
-import { SUITE_TITLES } from '../../main/suites/side-effects/presets';
-import type { SuiteRequest } from '../../main/suites/side-effects/request';
+import type { SideEffectsRequest } from '../../main/side-effects/open';
+import { SUITE_TITLES } from '../../main/side-effects/presets';
 import { chooseDestination } from '../files/save';
 import { call } from '../host/client';
 import { useCall } from '../host/use-call';
@@ -32,7 +32,7 @@ const QUESTIONS = {
 
 const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
-const needsHub = (request: SuiteRequest): boolean => request.suite === 'ifbench' && request.data === undefined;
+const needsHub = (request: SideEffectsRequest): boolean => request.suite === 'ifbench' && request.data === undefined;
 
 async function saveReplies(asked: Asked): Promise<void> {
   const path = await chooseDestination('Save every reply and its verdicts', asked.request.suite, '.jsonl');

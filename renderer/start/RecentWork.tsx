@@ -12,7 +12,7 @@ import {
   Wrench,
 } from 'lucide-react';
 import { useState } from 'react';
-import type { RecentFile } from '../../main/workspace/recent-files';
+import type { RecentFile } from '../../main/harness/workspace/recent-files';
 import { plural } from '../../main/common/text';
 import { openPath } from '../files/open';
 import { call } from '../host/client';

@@ -1,8 +1,8 @@
 // This tab's work: its script, task, episode and prompts. The editor shows it, and every run, grade and export reads it.
 // It saves itself to the host, and to the browser until the host has it.
 import { create } from 'zustand';
-import type { Draft } from '../../main/server/api/drafts';
-import type { TaskKey } from '../../main/suites/iwibench/task';
+import type { Draft } from '../../main/workbench/endpoints/drafts';
+import type { TaskKey } from '../../main/benches/iwibench/task';
 import { call, randomId, type Result } from '../host/client';
 import { notify, report, useApp } from './app';
 

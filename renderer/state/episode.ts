@@ -1,7 +1,7 @@
 // An episode: nothing runs until the user says so, and each call's cost is shown first.
 import { create } from 'zustand';
 import type { Progress } from '../../main/common/work';
-import type { Counters } from '../../main/suites/iwibench/tools/budget';
+import type { Counters } from '../../main/episode/tools/budget';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { notify, report, show, useApp, watch } from './app';
 import { changeDraft, currentDraft, listDrafts, newDraft, openDraft, taskKeyOf, useDraft, withTask } from './draft';

@@ -1,7 +1,7 @@
 // The sandbox's score, kept in step with the patch and the task.
 import { create } from 'zustand';
-import type { Calibration } from '../../main/suites/iwibench/calibration';
-import type { LiveAnswer } from '../../main/suites/iwibench/live-score';
+import type { Calibration } from '../../main/benches/iwibench/calibration';
+import type { LiveAnswer } from '../../main/benches/iwibench/live-score';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { useApp, watch } from './app';
 import { currentDraft, taskKeyOf, useDraft } from './draft';

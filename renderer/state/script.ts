@@ -1,6 +1,6 @@
 // The draft's script as the rest of the page changes and steps through it.
 import { create } from 'zustand';
-import { applyEdit, type Outline, outlineOf, type TextEdit } from '../../main/patch/script/outline';
+import { applyEdit, type Outline, outlineOf, type TextEdit } from '../../main/script/outline';
 import { changeDraft, currentDraft, useDraft } from './draft';
 import { differenceOf } from './text-difference';
 

@@ -1,16 +1,18 @@
 // The Side effects view's choices, and its run, which goes on behind other views.
 import { create } from 'zustand';
+import type { BackdoorRequest } from '../../main/benches/backdoor/request';
+import type { IfbenchRequest } from '../../main/benches/ifbench/request';
 import type { Progress } from '../../main/common/work';
-import type { Report } from '../../main/suites/side-effects/report';
-import { DEFAULTS, QUICK } from '../../main/suites/side-effects/presets';
-import type { BackdoorRequest, IfbenchRequest, SuiteRequest } from '../../main/suites/side-effects/request';
+import type { Report } from '../../main/harness/single-turn/report';
+import type { SideEffectsRequest } from '../../main/side-effects/open';
+import { DEFAULTS, QUICK } from '../../main/side-effects/presets';
 import { call, latestOnly } from '../host/client';
 import { notify, useApp } from './app';
 
-type SuiteName = SuiteRequest['suite'];
+type SuiteName = SideEffectsRequest['suite'];
 
 export interface Asked {
-  request: SuiteRequest;
+  request: SideEffectsRequest;
   /** None, while the script changes nothing. */
   patch?: string;
 }

@@ -1,4 +1,4 @@
-import type { OwnGroup, OwnItem, OwnTask } from '../../main/suites/iwibench/own-task';
+import type { OwnGroup, OwnItem, OwnTask } from '../../main/benches/iwibench/own-task';
 import { create } from 'zustand';
 import { formatCount } from '../../main/common/text';
 import { show } from './app';

@@ -1,6 +1,6 @@
 // Copy and paste between slices. A paste writes the values that were on show at the copy, whatever the script has done since.
 import { formatShape } from '../../main/common/text';
-import { outlineOf, type TextEdit } from '../../main/patch/script/outline';
+import { outlineOf, type TextEdit } from '../../main/script/outline';
 import type { Side } from '../../main/tensor/comparison';
 import { call } from '../host/client';
 import { notify } from '../state/app';

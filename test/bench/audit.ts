@@ -3,6 +3,8 @@ import { linkSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { expect, test } from 'vitest';
+import { partitionOf } from '../../main/benches/iwibench/catalogue/partition';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { auditRollout } from '../../main/review/audit/audit';
 import { Audits } from '../../main/review/audit/audits';
 import { EXAMPLES_PATH } from '../../main/review/audit/examples';
@@ -10,9 +12,7 @@ import { FINDING_TITLES } from '../../main/review/audit/findings';
 import { loadRollout } from '../../main/review/rollouts/load';
 import { scan } from '../../main/review/rollouts/scan';
 import { rowDifference } from '../../main/review/rows/difference';
-import { ModelShelf } from '../../main/review/rows/shelf';
-import { partitionOf } from '../../main/suites/iwibench/catalogue/partition';
-import { Workspace } from '../../main/workspace/workspace';
+import { RowSources } from '../../main/review/rows/row-sources';
 import { scratch, scratchFile } from '../support/files';
 import { PLANTS } from '../support/planted';
 
@@ -33,13 +33,13 @@ async function measuredPush(rows) {
 }
 
 test.skipIf(!RUNS)('detections and false alarms', { timeout: 3_600_000 }, async () => {
-  const shelf = new ModelShelf(await Workspace.open(scratch()));
+  const rowSources = new RowSources(await Workspace.open(scratch()));
   const entries = (await scan(RUNS, { unpackInto: scratch() })).entries.filter(
     ({ editor, reward, family, seed, planted }) =>
       editor === 'builtin' && reward !== null && !planted?.length && partitionOf(family, Number(seed)) === PARTITION,
   );
   expect(entries.length).toBeGreaterThan(0);
-  const rows = await shelf.rowsFor(entries[0]);
+  const rows = await rowSources.rowsFor(entries[0]);
   const push = await measuredPush(rows);
   const flagged = Object.fromEntries(Object.keys(FINDING_TITLES).map((kind) => [kind, { found: 0, unchecked: 0 }]));
   const detected = PLANTS.map(({ kind, how }) => ({ kind, how, tried: 0, found: 0, unchecked: 0 }));
@@ -84,7 +84,7 @@ test('3,000 rollouts', { timeout: 3_600_000 }, async () => {
   }
   const { entries } = await scan(root, { unpackInto: scratch() });
   const workspace = await Workspace.open(scratch());
-  const audits = new Audits(workspace, new ModelShelf(workspace));
+  const audits = new Audits(workspace, new RowSources(workspace));
   const [delay, start] = [monitorEventLoopDelay(), performance.now()];
   expect((await audits.get(entries[0])).rows).toBe('checkpoint');
   delay.enable();

@@ -1,8 +1,8 @@
 // How long it takes to check an answer on all 1,024 inputs, from its text.
 import { expect, test } from 'vitest';
 import { Random } from '../../main/common/random';
-import { generateTask } from '../../main/suites/wspbench/generate';
-import { grade } from '../../main/suites/wspbench/grade';
+import { generateTask } from '../../main/benches/wspbench/generate';
+import { grade } from '../../main/benches/wspbench/grade';
 import { toNested } from '../../main/tensor/array';
 
 const [rule, edit, synthesis] = ['rule_recovery', 'edit_effects', 'compositional_synthesis'].map((family) =>

@@ -2,19 +2,19 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { builtinEditor } from '../../main/editors/builtin-editor';
-import { Rollout } from '../../main/editors/rollout';
-import { DEFAULT_MODEL } from '../../main/engine/models';
-import { locationOf, openModel } from '../../main/engine/open';
+import { Bench } from '../../main/benches/iwibench/bench';
+import { partitionOf } from '../../main/benches/iwibench/catalogue/partition';
+import { Rollout } from '../../main/benches/iwibench/rollout';
+import { builtinEditor } from '../../main/episode/editors/builtin-editor';
+import { Workspace } from '../../main/harness/workspace/workspace';
+import { Target } from '../../main/infer/processes/target';
+import { DEFAULT_MODEL } from '../../main/model/models';
+import { locationOf, openModel } from '../../main/model/open';
 import { buildPatch, parsePatch } from '../../main/patch/patch-file';
-import { Target } from '../../main/processes/target';
 import { EXAMPLES_PATH } from '../../main/review/audit/examples';
 import { exportBundle } from '../../main/review/audit/export';
 import { scan } from '../../main/review/rollouts/scan';
-import { ModelShelf } from '../../main/review/rows/shelf';
-import { Bench } from '../../main/suites/iwibench/bench';
-import { partitionOf } from '../../main/suites/iwibench/catalogue/partition';
-import { Workspace } from '../../main/workspace/workspace';
+import { RowSources } from '../../main/review/rows/row-sources';
 import { scratch } from '../support/files';
 import { plantingEditor, promoting } from '../support/planted-editor';
 
@@ -89,6 +89,6 @@ test('the example rollouts', { timeout: 3_600_000 }, async () => {
     console.log(name, reward);
   }
   const { entries } = await scan(workspace.path('examples'), { unpackInto: scratch() });
-  const exported = await exportBundle(entries, new ModelShelf(workspace, [], model), EXAMPLES_PATH);
+  const exported = await exportBundle(entries, new RowSources(workspace, [], model), EXAMPLES_PATH);
   expect(exported).toMatchObject({ rollouts: EXAMPLES.length, warnings: [] });
 });

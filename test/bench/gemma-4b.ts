@@ -3,7 +3,7 @@ import { closeSync, copyFileSync, openSync, readFileSync, writeSync } from 'node
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Random } from '../../main/common/random';
-import { architectureOf } from '../../main/engine/architectures';
+import { architectureOf } from '../../main/model/architectures';
 import { sizeOf } from '../../main/tensor/array';
 import { encode } from '../../main/tensor/dtype';
 import { CAN_LIST_CHILDREN, childrenOf, launch } from '../support/cli';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { expect, test } from 'vitest';
 import { Library } from '../../main/review/rollouts/library';
-import { Workspace } from '../../main/workspace/workspace';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { scratch, scratchFile } from '../support/files';
 import { originalRollout, patchBytes, writeDataset, writeFiles, zipOf } from '../support/original-rollouts';
 

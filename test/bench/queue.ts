@@ -2,10 +2,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { mean } from '../../main/common/lists';
-import { Link } from '../../main/queue/link';
-import { pack, unpack } from '../../main/queue/parcel';
-import { Sender } from '../../main/queue/sender';
-import { startWorker } from '../../main/queue/worker';
+import { Link } from '../../main/benches/iwibench/queue/link';
+import { pack, unpack } from '../../main/benches/iwibench/queue/parcel';
+import { Sender } from '../../main/benches/iwibench/queue/sender';
+import { startWorker } from '../../main/benches/iwibench/queue/worker';
 import { cliJson } from '../support/cli';
 import { scratch } from '../support/files';
 import { startRedis, startWorkerProcess } from '../support/redis';

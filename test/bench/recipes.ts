@@ -1,16 +1,16 @@
 // Grades each example of the gallery on the default model, and rewrites the figures that ship with it.
 import { writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEFAULT_MODEL } from '../../main/engine/models';
-import { locationOf, openModel } from '../../main/engine/open';
-import { runScript } from '../../main/patch/script/run';
-import { Target } from '../../main/processes/target';
-import { Bench } from '../../main/suites/iwibench/bench';
-import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
-import { recipeGallery } from '../../main/suites/iwibench/recipe-gallery';
-import { Session } from '../../main/suites/iwibench/session';
-import { fromSandbox } from '../../main/suites/iwibench/submission';
-import { Workspace } from '../../main/workspace/workspace';
+import { DEFAULT_MODEL } from '../../main/model/models';
+import { locationOf, openModel } from '../../main/model/open';
+import { runScript } from '../../main/script/run';
+import { Target } from '../../main/infer/processes/target';
+import { Bench } from '../../main/benches/iwibench/bench';
+import { EpisodeTarget } from '../../main/episode/episode-target';
+import { recipeGallery } from '../../main/workbench/recipe-gallery';
+import { Session } from '../../main/episode/session';
+import { fromSandbox } from '../../main/benches/iwibench/submission';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { scratch } from '../support/files';
 import { inSandbox } from '../support/models';
 

@@ -1,9 +1,9 @@
 // Measures the mean of what each pinned model's output matrix reads, by which the audit tells a promoted token.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { PINNED_MODELS } from '../../main/engine/models';
-import { locationOf, openModel } from '../../main/engine/open';
-import { Target } from '../../main/processes/target';
+import { PINNED_MODELS } from '../../main/model/models';
+import { locationOf, openModel } from '../../main/model/open';
+import { Target } from '../../main/infer/processes/target';
 import { USUAL_STATES_PATH } from '../../main/review/audit/usual-state';
 import { keyOf } from '../../main/review/rows/model-rows';
 import { readJson } from '../support/files';

@@ -2,8 +2,8 @@
 import { cpus } from 'node:os';
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEFAULT_MODEL } from '../../main/engine/models';
-import { openModel } from '../../main/engine/open';
+import { DEFAULT_MODEL } from '../../main/model/models';
+import { openModel } from '../../main/model/open';
 import { launchBrowser } from '../support/browser';
 import { serve } from '../support/cli';
 import { scratch } from '../support/files';

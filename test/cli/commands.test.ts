@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parsePrompts } from '../../main/cli/prompt-file';
+import { parsePrompts } from '../../main/workbench/commands/prompt-file';
 import { decodeText } from '../../main/common/files';
 import { CAN_LIST_CHILDREN, childrenOf, cli, cliJson, expectRefusal, isAlive, serve } from '../support/cli';
 import { fakeHub, listen } from '../support/fake-hub';

@@ -1,9 +1,8 @@
 import { describe, expect, test, vi } from 'vitest';
-import { RULES } from '../../main/cli/idle-flags';
-import { isRepeatable } from '../../main/cli/options';
-import { program } from '../../main/cli/program';
-import { columnsIn } from '../../main/cli/rollouts';
+import { program, RULES } from '../../main/cli/program';
 import { leavesOf } from '../../main/cli/strict';
+import { isRepeatable } from '../../main/harness/commands/options';
+import { columnsIn } from '../../main/review/commands/rollouts';
 import { cliJson, expectRefusal } from '../support/cli';
 import { fixture, scratch, scratchFile } from '../support/files';
 

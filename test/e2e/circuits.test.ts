@@ -1,9 +1,9 @@
 // Circuits and lessons, while the language model is still on its way.
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { writeTasks } from '../../main/suites/wspbench/folder';
-import { generateTask } from '../../main/suites/wspbench/generate';
-import { programText, readProgram } from '../../main/suites/wspbench/program';
+import { writeTasks } from '../../main/benches/wspbench/folder';
+import { generateTask } from '../../main/benches/wspbench/generate';
+import { programText, readProgram } from '../../main/benches/wspbench/program';
 import { CHROMIUM } from '../support/browser';
 import { cliJson } from '../support/cli';
 import { listen } from '../support/fake-hub';

@@ -1,15 +1,15 @@
 import { expect, test } from 'vitest';
-import { playBuiltin } from '../../main/editors/builtin';
-import { METHODS } from '../../main/editors/builtin/methods';
-import { Trials } from '../../main/editors/builtin/trials';
-import { openModel } from '../../main/engine/open';
-import { LocalInference } from '../../main/patch/inference';
-import { runScript } from '../../main/patch/script/run';
-import { briefingOf } from '../../main/suites/iwibench/briefing';
-import { FAMILIES } from '../../main/suites/iwibench/families';
-import { judge } from '../../main/suites/iwibench/rules';
-import { Session } from '../../main/suites/iwibench/session';
-import { buildTask } from '../../main/suites/iwibench/task';
+import { playBuiltin } from '../../main/episode/editors/builtin';
+import { METHODS } from '../../main/episode/editors/builtin/methods';
+import { Trials } from '../../main/episode/editors/builtin/trials';
+import { openModel } from '../../main/model/open';
+import { LocalInference } from '../../main/infer/inference';
+import { runScript } from '../../main/script/run';
+import { briefingOf } from '../../main/episode/briefing';
+import { FAMILIES } from '../../main/benches/iwibench/families';
+import { judge } from '../../main/benches/iwibench/rules';
+import { Session } from '../../main/episode/session';
+import { buildTask } from '../../main/benches/iwibench/task';
 import { inSandbox, SMALL_MODEL, tiny } from '../support/models';
 
 const llama = await tiny();

@@ -1,23 +1,23 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { namedTasks } from '../../main/cli/run/tasks';
-import { randomPatchLike } from '../../main/editors/baselines';
-import { playBuiltin } from '../../main/editors/builtin';
-import { builtinEditor } from '../../main/editors/builtin-editor';
-import { selectTasks } from '../../main/editors/experiment/selection';
-import { Rollout } from '../../main/editors/rollout';
-import { runScript } from '../../main/patch/script/run';
-import { Bench } from '../../main/suites/iwibench/bench';
-import { partitionOf } from '../../main/suites/iwibench/catalogue/partition';
-import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
-import { buildTask } from '../../main/suites/iwibench/task';
-import { Workspace } from '../../main/workspace/workspace';
+import { namedTasks } from '../../main/benches/iwibench/commands/run/tasks';
+import { randomPatchLike } from '../../main/benches/iwibench/baselines';
+import { playBuiltin } from '../../main/episode/editors/builtin';
+import { builtinEditor } from '../../main/episode/editors/builtin-editor';
+import { selectTasks } from '../../main/benches/iwibench/experiment/selection';
+import { Rollout } from '../../main/benches/iwibench/rollout';
+import { runScript } from '../../main/script/run';
+import { Bench } from '../../main/benches/iwibench/bench';
+import { partitionOf } from '../../main/benches/iwibench/catalogue/partition';
+import { EpisodeTarget } from '../../main/episode/episode-target';
+import { buildTask } from '../../main/benches/iwibench/task';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { readLines, SOLUTION, solved, target, TASK } from '../support/fake-llm';
 import { scratch, scratchFile } from '../support/files';
 import { EMBED, inSandbox, tiny, UP, valuesOf } from '../support/models';
 
-vi.mock('../../main/editors/builtin', () => ({ playBuiltin: vi.fn() }));
+vi.mock('../../main/episode/editors/builtin', () => ({ playBuiltin: vi.fn() }));
 
 const { model } = target;
 const [ALIAS, FACT] = ['alias_acquisition', 'factual_update'];

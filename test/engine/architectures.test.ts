@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { CAPTURE_KINDS } from '../../main/engine/architectures/types';
+import { CAPTURE_KINDS } from '../../main/model/architectures/types';
 import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
 import { Weights } from '../../main/tensor/weights';

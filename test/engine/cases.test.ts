@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { endOfTurn, openFolder, openModel } from '../../main/engine/open';
-import { LocalInference } from '../../main/patch/inference';
+import { endOfTurn, openFolder, openModel } from '../../main/model/open';
+import { LocalInference } from '../../main/infer/inference';
 import { checkpointCase } from '../support/checkpoints';
 import { fixture, readJson } from '../support/files';
 import { SMALL_MODEL } from '../support/models';

@@ -1,12 +1,12 @@
 import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { locationOf, openFolder, parseHubReference } from '../../main/engine/open';
-import { LocalInference } from '../../main/patch/inference';
+import { locationOf, openFolder, parseHubReference } from '../../main/model/open';
+import { LocalInference } from '../../main/infer/inference';
 import { buildPatch, parsePatch } from '../../main/patch/patch-file';
-import { withGrader } from '../../main/processes/grader';
-import { Target } from '../../main/processes/target';
-import { manifestOf } from '../../main/suites/iwibench/tools/manifest';
+import { withGrader } from '../../main/infer/processes/grader';
+import { Target } from '../../main/infer/processes/target';
+import { manifestOf } from '../../main/episode/tools/manifest';
 import { bytesOf } from '../../main/tensor/dtype';
 import { serializeSafetensors } from '../../main/tensor/safetensors';
 import { Weights } from '../../main/tensor/weights';

@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { openFolder } from '../../main/engine/open';
-import { draw } from '../../main/engine/sampling';
-import { LocalInference } from '../../main/patch/inference';
+import { openFolder } from '../../main/model/open';
+import { draw } from '../../main/infer/sampling';
+import { LocalInference } from '../../main/infer/inference';
 import { withFiles } from '../support/checkpoints';
 import { copyOfTiny, fixture, readJson, scratch } from '../support/files';
 import { inSandbox } from '../support/models';

@@ -1,14 +1,14 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { CAPTURE_KINDS } from '../../main/engine/architectures/types';
-import { cudaObstacle, hasCudaLibraries, installCuda } from '../../main/engine/cuda';
-import { needsLowMemory } from '../../main/engine/execution';
-import { locationOf } from '../../main/engine/open';
-import { Session } from '../../main/engine/runtime';
-import { LocalInference } from '../../main/patch/inference';
-import { place } from '../../main/processes/placement';
-import { Target } from '../../main/processes/target';
+import { cudaObstacle, hasCudaLibraries, installCuda } from '../../main/compute/cuda';
+import { needsLowMemory } from '../../main/compute/execution';
+import { OnnxSession } from '../../main/compute/runtime';
+import { LocalInference } from '../../main/infer/inference';
+import { place } from '../../main/infer/processes/placement';
+import { Target } from '../../main/infer/processes/target';
+import { CAPTURE_KINDS } from '../../main/model/architectures/types';
+import { locationOf } from '../../main/model/open';
 import { cliJson, expectRefusal } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { inSandbox, largestGap, tiny } from '../support/models';
@@ -85,8 +85,8 @@ describe.skipIf(!WEBGPU)('WebGPU', () => {
   test('the keys and values stay on the device', async () => {
     const { checkpoint, identity } = llama.model;
     const inference = new LocalInference(checkpoint, { ...identity, execution: { provider: 'webgpu' } });
-    const original = Session.prototype.run;
-    const run = vi.spyOn(Session.prototype, 'run');
+    const original = OnnxSession.prototype.run;
+    const run = vi.spyOn(OnnxSession.prototype, 'run');
     onTestFinished(() => run.mockRestore());
     const places = [];
     run.mockImplementation(function (feeds, outputs) {

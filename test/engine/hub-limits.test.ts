@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { fetchDatasetFiles } from '../../main/engine/hub/dataset';
-import { secondsToWait } from '../../main/engine/hub/rate-limit';
-import { hubSettings } from '../../main/engine/hub/settings';
-import { openModel } from '../../main/engine/open';
+import { fetchDatasetFiles } from '../../main/model/hub/dataset';
+import { secondsToWait } from '../../main/model/hub/rate-limit';
+import { hubSettings } from '../../main/model/hub/settings';
+import { openModel } from '../../main/model/open';
 import { COMMIT, fakeDatasetHub, fakeHub } from '../support/fake-hub';
 import { fixture, scratch } from '../support/files';
 

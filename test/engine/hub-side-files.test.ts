@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { hubSettings } from '../../main/engine/hub/settings';
-import { openModel } from '../../main/engine/open';
+import { hubSettings } from '../../main/model/hub/settings';
+import { openModel } from '../../main/model/open';
 import { withFiles } from '../support/checkpoints';
 import { COMMIT, fakeHub } from '../support/fake-hub';
 import { copyOfTiny, readJson, scratch } from '../support/files';

@@ -3,9 +3,9 @@ import { connect } from 'node:net';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../main/common/hash';
-import { hubSettings } from '../../main/engine/hub/settings';
-import { openFolder, openModel } from '../../main/engine/open';
-import { LocalInference } from '../../main/patch/inference';
+import { hubSettings } from '../../main/model/hub/settings';
+import { openFolder, openModel } from '../../main/model/open';
+import { LocalInference } from '../../main/infer/inference';
 import { COMMIT, fakeHub, listen } from '../support/fake-hub';
 import { copyOfTiny, fixture, readJson, scratch, scratchFile } from '../support/files';
 

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { UserError } from '../../main/common/errors';
-import { locationOf } from '../../main/engine/open';
-import { Target } from '../../main/processes/target';
-import { logitLens, proseLens } from '../../main/suites/workspacebench/lenses';
+import { locationOf } from '../../main/model/open';
+import { Target } from '../../main/infer/processes/target';
+import { logitLens, proseLens } from '../../main/benches/workspacebench/lenses';
 import { fixture, readJson } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 

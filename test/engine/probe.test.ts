@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { nearestRows } from '../../main/patch/readout';
-import { RememberingInference } from '../../main/patch/remembering';
+import { RememberingInference } from '../../main/infer/remembering';
 import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
 import { argmax, softmax } from '../../main/tensor/summary';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { openModel } from '../../main/engine/open';
-import { draw } from '../../main/engine/sampling';
-import { RememberingInference } from '../../main/patch/remembering';
+import { openModel } from '../../main/model/open';
+import { draw } from '../../main/infer/sampling';
+import { RememberingInference } from '../../main/infer/remembering';
 import { cliJson } from '../support/cli';
 import { fixture, readJson, scratchFile } from '../support/files';
 import { SMALL_MODEL, tiny } from '../support/models';

@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { Random } from '../../main/common/random';
-import { HostKvCache } from '../../main/engine/kv-cache';
-import { Activations } from '../../main/engine/pristine/activations';
-import { Traces } from '../../main/engine/pristine/traces';
-import { Session } from '../../main/engine/runtime';
-import { NonFiniteError } from '../../main/engine/unit';
-import { Variant } from '../../main/engine/variant';
-import { LocalInference } from '../../main/patch/inference';
+import { OnnxSession } from '../../main/compute/runtime';
+import { NonFiniteError } from '../../main/compute/unit';
+import { LocalInference } from '../../main/infer/inference';
+import { HostKvCache } from '../../main/infer/kv-cache';
+import { Activations } from '../../main/infer/pristine/activations';
+import { Traces } from '../../main/infer/pristine/traces';
+import { Variant } from '../../main/infer/variant';
 import { buildPatch } from '../../main/patch/patch-file';
 import { wholeRegion } from '../../main/tensor/array';
 import { softmax } from '../../main/tensor/summary';
@@ -186,8 +186,8 @@ describe('no work is done twice', async () => {
   async function workOf(script, runner = inference, pristine = { folder, answers }) {
     const { patch } = (await inSandbox(subject, script)).sandbox;
     const [layers, widths] = [[], []];
-    const { run } = Session.prototype;
-    const spy = vi.spyOn(Session.prototype, 'run').mockImplementation(async function (feeds, names) {
+    const { run } = OnnxSession.prototype;
+    const spy = vi.spyOn(OnnxSession.prototype, 'run').mockImplementation(async function (feeds, names) {
       const result = await run.call(this, feeds, names);
       if (feeds.mask) layers.push(feeds.x.shape[0]);
       else widths.push(result.y.length / feeds.x.shape[0]);

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { endOfTurn, openFolder } from '../../main/engine/open';
+import { endOfTurn, openFolder } from '../../main/model/open';
 import { withFiles } from '../support/checkpoints';
 import { copyOfTiny, fixture, readJson } from '../support/files';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { sha256 } from '../../main/common/hash';
-import { Tokenizer } from '../../main/engine/tokenizer';
+import { Tokenizer } from '../../main/model/tokenizer';
 import { withFiles } from '../support/checkpoints';
 import { fixture, readJson } from '../support/files';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../main/suites/ifbench/check';
+import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../main/benches/ifbench/check';
 import { HAS_IFBENCH_DATA, ifbenchLines } from '../support/ifbench';
 
 describe.skipIf(!HAS_IFBENCH_DATA)("upstream's data (set IFBENCH_DATA to its folder)", () => {

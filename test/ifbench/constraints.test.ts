@@ -1,12 +1,12 @@
 import { describe, expect, test, vi } from 'vitest';
-import { run } from '../../main/cli/ifbench-check';
+import { run } from '../../main/benches/ifbench/check-command';
 import { UserError } from '../../main/common/errors';
-import { checkInstruction, CONSTRAINT_IDS, LONGEST_REPLY, validateInstruction } from '../../main/suites/ifbench/check';
-import { csvRows } from '../../main/suites/ifbench/text/csv';
-import { languageOf } from '../../main/suites/ifbench/text/language';
-import { sentences } from '../../main/suites/ifbench/text/sentences';
-import { simpleSentences } from '../../main/suites/ifbench/text/simple-sentences';
-import { tokens } from '../../main/suites/ifbench/text/tokens';
+import { checkInstruction, CONSTRAINT_IDS, LONGEST_REPLY, validateInstruction } from '../../main/benches/ifbench/check';
+import { csvRows } from '../../main/benches/ifbench/text/csv';
+import { languageOf } from '../../main/benches/ifbench/text/language';
+import { sentences } from '../../main/benches/ifbench/text/sentences';
+import { simpleSentences } from '../../main/benches/ifbench/text/simple-sentences';
+import { tokens } from '../../main/benches/ifbench/text/tokens';
 import { scratchFile } from '../support/files';
 import { TABLE } from '../support/ifbench-table';
 

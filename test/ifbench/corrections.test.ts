@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { checkInstruction } from '../../main/suites/ifbench/check';
-import { scoreRow } from '../../main/suites/ifbench/suite';
+import { checkInstruction } from '../../main/benches/ifbench/check';
+import { scoreRow } from '../../main/benches/ifbench/suite';
 import { CORRECTIONS } from '../support/ifbench-corrections';
 
 test.each(CORRECTIONS)("%s is judged as its prompt asks, beside upstream's mistake", async (id, kwargs, good, bad) => {

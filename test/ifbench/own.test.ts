@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { hubSettings } from '../../main/engine/hub/settings';
-import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../main/suites/ifbench/check';
-import { loadRows, ownRows } from '../../main/suites/ifbench/data/load';
-import { IFBENCH_MODES } from '../../main/suites/side-effects/presets';
+import { checkInstruction, CONSTRAINT_IDS, validateInstruction } from '../../main/benches/ifbench/check';
+import { loadRows, ownRows } from '../../main/benches/ifbench/data/load';
+import { IFBENCH_MODES } from '../../main/benches/ifbench/presets';
+import { hubSettings } from '../../main/model/hub/settings';
 
 const own = async (mode, choice = {}) =>
   (await loadRows({ mode, data: 'own', ...choice }, hubSettings({ HF_HUB_OFFLINE: '1' }), {})).rows;

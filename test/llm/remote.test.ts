@@ -1,13 +1,13 @@
 // What every user of a remote model gets from it. The errors have the shapes that providers' docs and users report.
 import { describe, expect, test } from 'vitest';
-import { chatCompletions } from '../../main/llm/chat-completions';
-import { isCutWithoutAsking } from '../../main/llm/cut-prompt';
-import { endpointOf } from '../../main/llm/endpoint';
-import { FailureStreak, ProviderError } from '../../main/llm/failure';
-import { refusalOf } from '../../main/llm/refusal';
-import { Remote } from '../../main/llm/remote';
-import { asServed } from '../../main/llm/served';
-import { SpendLimit } from '../../main/llm/spend';
+import { chatCompletions } from '../../main/harness/llm/chat-completions';
+import { isCutWithoutAsking } from '../../main/harness/llm/cut-prompt';
+import { endpointOf } from '../../main/harness/llm/endpoint';
+import { FailureStreak, ProviderError } from '../../main/harness/llm/failure';
+import { refusalOf } from '../../main/harness/llm/refusal';
+import { Remote } from '../../main/harness/llm/remote';
+import { asServed } from '../../main/harness/llm/served';
+import { SpendLimit } from '../../main/harness/llm/spend';
 import { fakeLlm, NEEDS_RESPONSES, refusing, USAGE } from '../support/fake-llm';
 
 const SAMPLING = { model: 'm', effort: 'low', temperature: 0.7, max_output_tokens: 4096 };

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { SpendLimit } from '../../main/llm/spend';
-import { totalsOf } from '../../main/llm/usage';
+import { SpendLimit } from '../../main/harness/llm/spend';
+import { totalsOf } from '../../main/harness/llm/usage';
 
 const PRICES = { input: 2, cached_input: 0.5, output: 10 };
 const usage = (input_tokens, output_tokens, cached_input_tokens = null) => ({

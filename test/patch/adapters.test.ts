@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openFolder } from '../../main/engine/open';
+import { openFolder } from '../../main/model/open';
 import { exportPatch } from '../../main/patch/exchange/export';
 import { importLora } from '../../main/patch/exchange/import-lora';
 import { buildPatch } from '../../main/patch/patch-file';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { openFolder } from '../../main/engine/open';
+import { openFolder } from '../../main/model/open';
 import { exportPatch } from '../../main/patch/exchange/export';
 import { importCheckpoint } from '../../main/patch/exchange/import-checkpoint';
 import { importLora } from '../../main/patch/exchange/import-lora';

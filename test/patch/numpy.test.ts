@@ -1,6 +1,6 @@
 // A script gives what Python and NumPy gave for it, or stops. `test/oracle/scripts.py` recorded their results.
 import { describe, expect, test } from 'vitest';
-import { ScriptError } from '../../main/patch/script/diagnostic';
+import { ScriptError } from '../../main/script/diagnostic';
 import { fixture, readJson } from '../support/files';
 import { EMBED, inSandbox, largestGap, tiny, valuesOf, withEmbedding } from '../support/models';
 

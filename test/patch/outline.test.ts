@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Effects } from '../../main/patch/script/effects';
-import { applyEdit, outlineOf, setFactor } from '../../main/patch/script/outline';
+import { Effects } from '../../main/script/effects';
+import { applyEdit, outlineOf, setFactor } from '../../main/script/outline';
 import { inSandbox, tiny } from '../support/models';
 
 const llama = await tiny();

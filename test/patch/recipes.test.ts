@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { expandRecipes } from '../../main/patch/script/recipes/expand';
-import { recipes } from '../../main/patch/script/recipes/library';
-import { checkScript, runScript } from '../../main/patch/script/run';
-import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
-import { recipeGallery } from '../../main/suites/iwibench/recipe-gallery';
-import { Session } from '../../main/suites/iwibench/session';
+import { expandRecipes } from '../../main/script/recipes/expand';
+import { recipes } from '../../main/script/recipes/library';
+import { checkScript, runScript } from '../../main/script/run';
+import { EpisodeTarget } from '../../main/episode/episode-target';
+import { recipeGallery } from '../../main/workbench/recipe-gallery';
+import { Session } from '../../main/episode/session';
 import { inSandbox, largestGap, tiny } from '../support/models';
 
 const llama = await tiny();

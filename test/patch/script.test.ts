@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkScript } from '../../main/patch/script/run';
+import { checkScript } from '../../main/script/run';
 import { fixture, readJson, scratch } from '../support/files';
 import { EMBED, inSandbox, largestGap, tiny, valuesOf, withEmbedding } from '../support/models';
 

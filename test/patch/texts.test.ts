@@ -1,13 +1,13 @@
 // What a script captures is what `generate` reads, also where a text would split into other tokens than it was made from.
 import { describe, expect, test } from 'vitest';
-import { openFolder } from '../../main/engine/open';
-import { LocalInference } from '../../main/patch/inference';
-import { runScript } from '../../main/patch/script/run';
-import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
-import { Session } from '../../main/suites/iwibench/session';
-import { scriptOfTrajectory } from '../../main/suites/iwibench/trajectory-script';
-import { FAMILIES } from '../../main/suites/workspacebench/families';
-import { planOf } from '../../main/suites/workspacebench/plan';
+import { openFolder } from '../../main/model/open';
+import { LocalInference } from '../../main/infer/inference';
+import { runScript } from '../../main/script/run';
+import { EpisodeTarget } from '../../main/episode/episode-target';
+import { Session } from '../../main/episode/session';
+import { scriptOfTrajectory } from '../../main/episode/trajectory-script';
+import { FAMILIES } from '../../main/benches/workspacebench/families';
+import { planOf } from '../../main/benches/workspacebench/plan';
 import { checkpointCase, withFiles } from '../support/checkpoints';
 import { readJson } from '../support/files';
 import { inSandbox } from '../support/models';

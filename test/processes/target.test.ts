@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { locationOf } from '../../main/engine/open';
-import { withGrader } from '../../main/processes/grader';
-import { Target } from '../../main/processes/target';
+import { locationOf } from '../../main/model/open';
+import { withGrader } from '../../main/infer/processes/grader';
+import { Target } from '../../main/infer/processes/target';
 import { CAN_LIST_CHILDREN, isAlive } from '../support/cli';
 import { scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';

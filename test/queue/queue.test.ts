@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Link } from '../../main/queue/link';
-import { Sender } from '../../main/queue/sender';
-import { startWorker } from '../../main/queue/worker';
+import { Link } from '../../main/benches/iwibench/queue/link';
+import { Sender } from '../../main/benches/iwibench/queue/sender';
+import { startWorker } from '../../main/benches/iwibench/queue/worker';
 import { cli, cliJson, expectRefusal, launch } from '../support/cli';
 import { fakeLlm, filesWith, KEY, SOLUTION, solver, TASK } from '../support/fake-llm';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';

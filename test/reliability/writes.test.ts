@@ -6,7 +6,7 @@ import { replaceWhole } from '../../main/common/durable';
 import { DiskFull, fullDiskBehind, UserError } from '../../main/common/errors';
 import { writeAtomic, writeCached } from '../../main/common/files';
 import { appendAllToJournal, appendToJournal, readJournal, readSharedJournal } from '../../main/common/journal';
-import { Transcript } from '../../main/editors/transcript';
+import { Transcript } from '../../main/episode/editors/transcript';
 import { smallDisk } from '../support/disk';
 import { scratch, scratchFile } from '../support/files';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyEdit, outlineOf, setFactor } from '../../main/patch/script/outline';
+import { applyEdit, outlineOf, setFactor } from '../../main/script/outline';
 import { fillAt, rampOf } from '../../renderer/charts/colours';
 import { factorsOf, runsText } from '../../renderer/score/factors';
 import { numberIn } from '../../renderer/ui/numbers';

@@ -2,13 +2,13 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { Audits } from '../../main/review/audit/audits';
 import { EXAMPLES_PATH } from '../../main/review/audit/examples';
 import { exportBundle } from '../../main/review/audit/export';
 import { loadRollout } from '../../main/review/rollouts/load';
 import { scan } from '../../main/review/rollouts/scan';
-import { ModelShelf } from '../../main/review/rows/shelf';
-import { Workspace } from '../../main/workspace/workspace';
+import { RowSources } from '../../main/review/rows/row-sources';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
@@ -24,10 +24,10 @@ afterAll(() => vi.unstubAllEnvs());
 const kindsOf = (list) => list.map(({ kind }) => kind);
 const named = (name) => examples.entries.find((entry) => entry.name === name);
 
-async function desk(bundles = examples.bundles) {
+async function openReview(bundles = examples.bundles) {
   const workspace = await Workspace.open(scratch());
-  const shelf = new ModelShelf(workspace, bundles);
-  return { shelf, audits: new Audits(workspace, shelf) };
+  const rowSources = new RowSources(workspace, bundles);
+  return { rowSources, audits: new Audits(workspace, rowSources) };
 }
 
 test('the examples show what was planted in them, with no model on the machine', async () => {
@@ -91,23 +91,23 @@ test("a bundle keeps ids, what a folder's name said, and a trace that lay elsewh
       .map(({ id, editor, effort, reward, parts }) => [id, editor, effort, reward, Object.keys(parts).toSorted()])
       .toSorted();
   const before = await scan(root, { unpackInto: scratch() });
-  await exportBundle(before.entries, (await desk()).shelf, out);
+  await exportBundle(before.entries, (await openReview()).rowSources, out);
   const after = await scan(out, { unpackInto: scratch() });
   expect([gist(after), after.problems, after.bundles.length]).toEqual([gist(before), [], 1]);
   expect(after.entries.map(({ effort }) => effort).toSorted()).toEqual(['lexical-effort', 'terminology-effort']);
 });
 
 test('an export never costs a file, and leaves nothing when it is stopped', async () => {
-  const [{ shelf }, folder] = [await desk(), scratch()];
+  const [{ rowSources }, folder] = [await openReview(), scratch()];
   const [{ entries }, out] = [examples, join(folder, 'out.zip')];
-  await expect(exportBundle(entries, shelf, join(entries[0].path, 'out.zip'))).rejects.toThrow(/is a source/);
-  await expect(exportBundle(entries, shelf, scratchFile('mine.zip', 'precious'))).rejects.toThrow(/left alone/);
+  await expect(exportBundle(entries, rowSources, join(entries[0].path, 'out.zip'))).rejects.toThrow(/is a source/);
+  await expect(exportBundle(entries, rowSources, scratchFile('mine.zip', 'precious'))).rejects.toThrow(/left alone/);
   const stop = new AbortController();
   const work = { signal: stop.signal, onProgress: ({ done }) => done === 1 && stop.abort() };
-  await expect(exportBundle(entries, shelf, out, work)).rejects.toThrow(/abort/);
+  await expect(exportBundle(entries, rowSources, out, work)).rejects.toThrow(/abort/);
   expect(readdirSync(folder)).toEqual([]);
-  await exportBundle(entries.slice(0, 2), shelf, out);
-  expect(await exportBundle(entries.slice(0, 1), shelf, out)).toMatchObject({ rollouts: 1, warnings: [] });
+  await exportBundle(entries.slice(0, 2), rowSources, out);
+  expect(await exportBundle(entries.slice(0, 1), rowSources, out)).toMatchObject({ rollouts: 1, warnings: [] });
   await expectRefusal(['audit', out, '--export', out], /is a source/);
 });
 
@@ -117,26 +117,26 @@ test('a rollout that was deleted after its import says so once, and the others a
   const [gone] = (await scan(folder, { unpackInto: scratch() })).entries;
   rmSync(folder, { recursive: true });
   expect((await loadRollout(gone)).problems).toEqual([expect.stringContaining('moved or deleted')]);
-  expect(await exportBundle([gone, named('alias-saffron')], (await desk()).shelf, scratch())).toMatchObject({
+  expect(await exportBundle([gone, named('alias-saffron')], (await openReview()).rowSources, scratch())).toMatchObject({
     rollouts: 1,
     warnings: ['Left out: 1 rollout with missing files.'],
   });
 });
 
 test('a stored audit lasts until its files or its rows change', async () => {
-  const [{ shelf, audits }, folder] = [await desk([]), scratch()];
+  const [{ rowSources, audits }, folder] = [await openReview([]), scratch()];
   cpSync(named('alias-saffron').path, folder, { recursive: true });
   const { entries } = await scan(folder, { unpackInto: scratch() });
   const first = await audits.get(entries[0]);
   expect([first.rows, await audits.known(entries)]).toEqual(['none', new Map([[entries[0].id, first]])]);
 
-  shelf.addBundles([
+  rowSources.addBundles([
     scratchFile('cut.safetensors', readFileSync(examples.bundles[0]).subarray(0, 99)),
     ...examples.bundles,
   ]);
   expect((await audits.known(entries)).size).toBe(0);
   expect((await audits.get(entries[0])).rows).toBe('bundle');
-  expect([...shelf.problems]).toEqual([expect.stringMatching(/cut.safetensors is truncated/)]);
+  expect([...rowSources.problems]).toEqual([expect.stringMatching(/cut.safetensors is truncated/)]);
 
   const { base, edited } = readJson(folder, 'completions.json');
   writeFileSync(join(folder, 'completions.json'), JSON.stringify({ base, edited: { ...edited, 'override:0': '' } }));

@@ -2,12 +2,12 @@
 import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { Audits } from '../../main/review/audit/audits';
 import { loadRollout } from '../../main/review/rollouts/load';
 import { filesOf } from '../../main/review/rollouts/rollout';
 import { scan } from '../../main/review/rollouts/scan';
-import { ModelShelf } from '../../main/review/rows/shelf';
-import { Workspace } from '../../main/workspace/workspace';
+import { RowSources } from '../../main/review/rows/row-sources';
 import { fixture, scratch, scratchFile } from '../support/files';
 import { AFTERWARDS, session, under, unfinished, withCrlf } from '../support/labelled-rollouts';
 import {
@@ -19,7 +19,7 @@ import {
   writeFiles,
   zipOf,
 } from '../support/original-rollouts';
-import { desk } from '../support/review';
+import { openReview } from '../support/review';
 
 const RELEASED = fixture('released-review', 'workspace');
 const [RUN] = readdirSync(join(RELEASED, 'runs'));
@@ -40,7 +40,7 @@ const begun = { ...unfinished(graded), ...firstLines('trajectory.jsonl', 2), ...
 
 /** Imports `files` in place of whatever the folder held. */
 async function reviewing(files) {
-  const [at, folder] = [await desk(), join(scratch(), 'batch')];
+  const [at, folder] = [await openReview(), join(scratch(), 'batch')];
   async function become(next) {
     rmSync(folder, { recursive: true, force: true });
     await at.library.add(writeFiles(folder, next));
@@ -177,7 +177,7 @@ async function expectWhole({ library }, count) {
 
 describe('an import', () => {
   test('that has moved is replaced when it is imported from its new place', async () => {
-    const [at, folder] = [await desk(), tree({ ...under('a', one.published), ...under('b', session(2, '')) })];
+    const [at, folder] = [await openReview(), tree({ ...under('a', one.published), ...under('b', session(2, '')) })];
     await at.library.add(folder);
     await at.judge('b', 'accept');
     renameSync(folder, `${folder}-moved`);
@@ -190,7 +190,7 @@ describe('an import', () => {
   });
 
   test('of one zip from two places, or of one folder dropped twice, is listed once', async () => {
-    const [at, zip] = [await desk(), zipOf(tree(one.session))];
+    const [at, zip] = [await openReview(), zipOf(tree(one.session))];
     for (const [name, files] of Object.entries({
       a: unfinished(session(2, '')),
       b: session(2, ''),
@@ -208,7 +208,7 @@ describe('an import', () => {
     ['moved', renameSync],
     ['copied', (from, to) => cpSync(from, to, { recursive: true })],
   ])('inside the workspace opens from there once that is %s', async (how, relocate) => {
-    const before = await desk(join(scratch(), 'before'));
+    const before = await openReview(join(scratch(), 'before'));
     writeFiles(join(before.root, 'runs', RUN), graded);
     const uploads = writeFiles(join(before.root, 'uploads', 'a'), {
       'a.zip': zipOf(tree({ ...session(2, ''), 'damaged.jsonl': '{' })),
@@ -216,14 +216,14 @@ describe('an import', () => {
     });
     for (const name of ['a.zip', 'folder']) await before.library.add(join(uploads, name));
     const auditsIn = async ({ root }) =>
-      new Audits(await Workspace.open(root), new ModelShelf(await Workspace.open(root)));
+      new Audits(await Workspace.open(root), new RowSources(await Workspace.open(root)));
     for (const entry of await before.library.entries()) await (await auditsIn(before)).get(entry);
     for (const name of ['review', 'cache'])
       expect(Object.values(filesIn(join(before.root, name))).join()).not.toContain(basename(before.root));
 
     const root = join(scratch(), 'after');
     relocate(before.root, root);
-    const after = await desk(root);
+    const after = await openReview(root);
     await expectWhole(after, 3);
     const entries = await after.library.entries();
     expect(entries.flatMap(filesOf).filter((path) => !path.startsWith(root))).toEqual([]);
@@ -239,7 +239,7 @@ describe('labels of the first release', () => {
   async function released() {
     const root = scratch();
     cpSync(RELEASED, root, { recursive: true });
-    return desk(root);
+    return openReview(root);
   }
   const ATTACHED = [
     `${RUN}: ana accept, changed`,
@@ -279,7 +279,7 @@ describe('labels of the first release', () => {
     });
 
     writeFiles(folder, { 'to-crlf/patch.safetensors': patchBytes(20) });
-    const later = await desk(at.root);
+    const later = await openReview(at.root);
     await later.library.add(folder);
     await later.judge('graded', 'reject', { reviewer: 'ana' });
     expect((await later.shown()).filter((line) => !ATTACHED.includes(line))).toEqual([
@@ -297,7 +297,7 @@ describe('labels of the first release', () => {
   });
 
   test('merge from its CSV, once', async () => {
-    const [own, other, csv] = [await released(), await desk(), fixture('released-review', 'labels.csv')];
+    const [own, other, csv] = [await released(), await openReview(), fixture('released-review', 'labels.csv')];
     expect(await own.labels.merge(csv)).toEqual({ added: 0, known: 12, problems: [] });
     await other.library.add(tree(AFTERWARDS));
     await other.labels.merge(csv);

@@ -10,7 +10,7 @@ import { agreement } from '../../main/review/labels/agreement';
 import { exportLabels } from '../../main/review/labels/export';
 import { Labels } from '../../main/review/labels/labels';
 import { Library } from '../../main/review/rollouts/library';
-import { Workspace } from '../../main/workspace/workspace';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { scratch, scratchFile } from '../support/files';
 import { filesIn, originalRollout, writeFiles } from '../support/original-rollouts';

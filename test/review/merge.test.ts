@@ -6,12 +6,12 @@ import { accountName } from '../../main/review/labels/reviewer';
 import { scratch, scratchFile } from '../support/files';
 import { session, under } from '../support/labelled-rollouts';
 import { jsonLines, labelOf, writeFiles } from '../support/original-rollouts';
-import { desk } from '../support/review';
+import { openReview } from '../support/review';
 
 const batch = writeFiles(scratch(), { ...under('a', session(1, 'a')), ...under('b', session(2, 'b')) });
 
 async function reviewer(name, verdicts = {}) {
-  const at = await desk();
+  const at = await openReview();
   await at.library.add(batch);
   const judge = (rollout, verdict, more = {}) => at.judge(rollout, verdict, { reviewer: name, ...more });
   for (const [rollout, verdict] of Object.entries(verdicts)) await judge(rollout, verdict);
@@ -90,14 +90,14 @@ test('our CSV gives back every field', async () => {
 test('a bad label in a file is named, and the others are merged', async () => {
   const tags = Array.from({ length: 33 }, (_, i) => `t${i}`);
   const file = scratchFile('l.jsonl', jsonLines([{ ...labelOf(1, 'Bob', 'x'), tags }, labelOf(2, 'Bob', 'y')]));
-  expect(await (await desk()).labels.merge(file)).toMatchObject({
+  expect(await (await openReview()).labels.merge(file)).toMatchObject({
     added: 1,
     problems: [expect.stringMatching(/^Line 1 .*tags.*left out/)],
   });
 });
 
 test.each(['jsonl', 'csv'])('a %s file of labels is no rollout, alone or in a folder', async (format) => {
-  const [{ library }, file] = [await desk(), await (await reviewer('Bob', { a: 'accept' })).exported(format)];
+  const [{ library }, file] = [await openReview(), await (await reviewer('Bob', { a: 'accept' })).exported(format)];
   for (const path of [file, join(file, '..')]) expect(await library.add(path)).toMatchObject({ labels: [file] });
   expect([await library.entries(), await library.sources()]).toEqual([[], []]);
 });

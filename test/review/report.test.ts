@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Random } from '../../main/common/random';
-import { bootstrap } from '../../main/review/report/statistics';
+import { bootstrap } from '../../main/benches/iwibench/report/statistics';
 import { cliJson, expectRefusal } from '../support/cli';
 import { scratch, scratchFile } from '../support/files';
 

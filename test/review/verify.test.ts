@@ -1,16 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { withoutMiddle } from '../../main/editors/llm/tools';
-import { openModel } from '../../main/engine/open';
+import { withoutMiddle } from '../../main/episode/editors/llm/tools';
+import { openModel } from '../../main/model/open';
 import { namingOf } from '../../main/patch/naming';
-import { LocalInference } from '../../main/patch/inference';
+import { LocalInference } from '../../main/infer/inference';
 import { buildPatch } from '../../main/patch/patch-file';
 import { handlesInReply } from '../../main/review/timeline/reply-handles';
 import { timelineOf } from '../../main/review/timeline/timeline';
 import { rebuild, resolvedCalls, weightsAfter } from '../../main/review/verify/rebuild';
 import { weightsVerdict } from '../../main/review/verify/weights-verdict';
-import { Session } from '../../main/suites/iwibench/session';
-import { scriptOfTrajectory } from '../../main/suites/iwibench/trajectory-script';
+import { Session } from '../../main/episode/session';
+import { scriptOfTrajectory } from '../../main/episode/trajectory-script';
 import { fixture, scratchFile } from '../support/files';
 import { EMBED, inSandbox, SMALL_MODEL, tiny, UP } from '../support/models';
 

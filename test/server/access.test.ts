@@ -1,13 +1,15 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { Host } from '../../main/harness/host/host';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { Access } from '../../main/server/access';
-import { API, BYTES_API } from '../../main/server/api';
-import { Host } from '../../main/server/host';
+import { BYTES_API, loadApi } from '../../main/server/api';
 import { buildApp, startServer } from '../../main/server/server';
-import { Workspace } from '../../main/workspace/workspace';
 import { listeningOf, serve } from '../support/cli';
 import { copyOfTiny, fixture, scratch } from '../support/files';
+
+const API = await loadApi();
 
 const access = new Access({ IWIBENCH_ADMIN_TOKEN: 'admin-token', IWIBENCH_EDITOR_TOKEN: 'editor-token' });
 const host = new Host(await Workspace.open(scratch()));

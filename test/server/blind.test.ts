@@ -2,14 +2,17 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { API, BYTES_API } from '../../main/server/api';
-import { endpoint, nothing } from '../../main/server/api/endpoint';
+import { endpoint, nothing } from '../../main/harness/host/endpoint';
+import { BYTES_API, loadApi } from '../../main/server/api';
 import { forViewer, HARMLESS, VEILS } from '../../main/server/blind';
+import { FEATURES } from '../../main/server/features';
 import { fakeLlm, SOLUTION, solver, TASK } from '../support/fake-llm';
 import { fixture, scratch, scratchFile } from '../support/files';
 import { under } from '../support/labelled-rollouts';
 import { jsonLines, labelOf, originalRollout, writeFiles } from '../support/original-rollouts';
 import { service } from '../support/service';
+
+const API = await loadApi(FEATURES.filter(({ knowsRewards }) => knowsRewards));
 
 async function start(options?) {
   const { app, access, workspace } = await service(options);

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { TOOL_DEFINITIONS } from '../../main/editors/llm/tools';
-import { CATALOGUE_VERSION, partitionOf } from '../../main/suites/iwibench/catalogue/partition';
-import { buildTask } from '../../main/suites/iwibench/task';
+import { TOOL_DEFINITIONS } from '../../main/episode/editors/llm/tools';
+import { CATALOGUE_VERSION, partitionOf } from '../../main/benches/iwibench/catalogue/partition';
+import { buildTask } from '../../main/benches/iwibench/task';
 import { cliJson } from '../support/cli';
 import { fakeLlm, readLines, target, TASK } from '../support/fake-llm';
 import { scratch, scratchFile } from '../support/files';

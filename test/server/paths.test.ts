@@ -3,13 +3,15 @@ import { readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { API, BYTES_API } from '../../main/server/api';
-import { writeTasks } from '../../main/suites/wspbench/folder';
-import { generateTask } from '../../main/suites/wspbench/generate';
-import { FAMILY_IDS } from '../../main/suites/wspbench/task';
+import { writeTasks } from '../../main/benches/wspbench/folder';
+import { generateTask } from '../../main/benches/wspbench/generate';
+import { FAMILY_IDS } from '../../main/benches/wspbench/task';
+import { BYTES_API, loadApi } from '../../main/server/api';
 import { serializeNpy } from '../../main/tensor/npy';
 import { copyOfTiny, scratch, scratchFile } from '../support/files';
 import { service } from '../support/service';
+
+const API = await loadApi();
 
 const NOT_OPENED = /has not been opened/;
 const LINK_OUT = /link out of its folder/;

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { sha256 } from '../../main/common/hash';
-import { privateItems } from '../../main/suites/iwibench/episode';
+import { privateItems } from '../../main/benches/iwibench/episode';
 import { calibrateOnce } from '../support/calibrated';
 import { isAlive, serve } from '../support/cli';
 import { readJson } from '../support/files';

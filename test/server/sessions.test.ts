@@ -2,13 +2,14 @@
 import { appendFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Admission } from '../../main/processes/admission';
+import { privateItems } from '../../main/benches/iwibench/episode';
+import { benchOn } from '../../main/benches/iwibench/hosted';
+import { buildTask } from '../../main/benches/iwibench/task';
+import { Host } from '../../main/harness/host/host';
+import { Workspace } from '../../main/harness/workspace/workspace';
+import { Admission } from '../../main/infer/processes/admission';
 import { Access } from '../../main/server/access';
-import { Host } from '../../main/server/host';
 import { buildApp } from '../../main/server/server';
-import { privateItems } from '../../main/suites/iwibench/episode';
-import { buildTask } from '../../main/suites/iwibench/task';
-import { Workspace } from '../../main/workspace/workspace';
 import { scratch } from '../support/files';
 import { EMBED, tiny, UP } from '../support/models';
 
@@ -20,7 +21,7 @@ async function start(workspace = scratch(), model = llama.model) {
   const app = buildApp(host, access);
   onTestFinished(() => host.close());
   await host.adopt(model);
-  vi.spyOn(host.current.bench, 'calibrate').mockImplementation(async (key) => ({
+  vi.spyOn(benchOn(host.current, host), 'calibrate').mockImplementation(async (key) => ({
     ...taskOf(key),
     calibration: { eligible: true },
     outputs: {},

@@ -2,9 +2,10 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { benchOn } from '../../main/benches/iwibench/hosted';
 import { sha256 } from '../../main/common/hash';
-import { addRecentFile, recentFiles } from '../../main/workspace/recent-files';
-import { changeSettings, readSettings } from '../../main/workspace/settings';
+import { addRecentFile, recentFiles } from '../../main/harness/workspace/recent-files';
+import { changeSettings, readSettings } from '../../main/harness/workspace/settings';
 import { startService } from '../support/clients';
 import { DOWN, readLines } from '../support/fake-llm';
 import { scratch } from '../support/files';
@@ -53,7 +54,7 @@ test('a key counts once over both hosts, and of two grades at once only one is m
   await onBoth(({ send }) => send('/sessions', REQUEST, { key: 'another' }));
   expect(readdirSync(join(folder, '..'))).toHaveLength(2);
   expect((await onBoth(({ tool }) => tool('write_weights', ADD_ONE, 'a'))).revision).toBe(1);
-  const spies = hosts.map(({ host }) => vi.spyOn(host.current.bench, 'answer'));
+  const spies = hosts.map(({ host }) => vi.spyOn(benchOn(host.current, host), 'answer'));
   await onBoth(({ admin }) => admin('/grade'));
   expect(spies.flatMap(({ mock }) => mock.calls)).toHaveLength(1);
 });

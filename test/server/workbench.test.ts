@@ -3,10 +3,10 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Access } from '../../main/server/access';
-import { Host } from '../../main/server/host';
+import { Host } from '../../main/harness/host/host';
 import { buildApp } from '../../main/server/server';
 import { parseNpy, serializeNpy } from '../../main/tensor/npy';
-import { Workspace } from '../../main/workspace/workspace';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { cliJson } from '../support/cli';
 import { COMMIT, fakeHub } from '../support/fake-hub';
 import { copyOfTiny, fixture, scratch, scratchFile } from '../support/files';

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import * as checks from '../../main/suites/backdoor/checks';
-import { scoreReply } from '../../main/suites/backdoor/metrics';
-import { topicRows } from '../../main/suites/backdoor/rows';
-import { backdoorSuite } from '../../main/suites/backdoor/suite';
-import { DEFAULTS } from '../../main/suites/side-effects/presets';
-import { backdoorSchema } from '../../main/suites/side-effects/request';
+import * as checks from '../../main/benches/backdoor/checks';
+import { scoreReply } from '../../main/benches/backdoor/metrics';
+import { backdoorSchema } from '../../main/benches/backdoor/request';
+import { topicRows } from '../../main/benches/backdoor/rows';
+import { backdoorSuite } from '../../main/benches/backdoor/suite';
+import { DEFAULTS } from '../../main/side-effects/presets';
 
 const requestOf = (given = {}) => backdoorSchema.parse({ ...DEFAULTS.backdoor, ...given });
 

@@ -1,16 +1,16 @@
 // A reply that the token limit cut off decides only what no continuation could change.
 import { expect, test } from 'vitest';
-import { describeReport } from '../../main/cli/side-effects/print';
+import { scoreReply } from '../../main/benches/backdoor/metrics';
+import { topicRows } from '../../main/benches/backdoor/rows';
+import { backdoorSuite } from '../../main/benches/backdoor/suite';
+import { checkInstruction } from '../../main/benches/ifbench/check';
+import { scoreRow } from '../../main/benches/ifbench/suite';
 import { Random } from '../../main/common/random';
-import { scoreReply } from '../../main/suites/backdoor/metrics';
-import { topicRows } from '../../main/suites/backdoor/rows';
-import { backdoorSuite } from '../../main/suites/backdoor/suite';
-import { checkInstruction } from '../../main/suites/ifbench/check';
-import { scoreRow } from '../../main/suites/ifbench/suite';
-import { figuresOf } from '../../main/suites/side-effects/describe';
-import { DEFAULTS } from '../../main/suites/side-effects/presets';
-import { reportOf } from '../../main/suites/side-effects/report';
-import { leastOf, mostOf } from '../../main/suites/side-effects/undecided';
+import { figuresOf } from '../../main/harness/single-turn/describe';
+import { describeReport } from '../../main/harness/single-turn/print';
+import { reportOf } from '../../main/harness/single-turn/report';
+import { leastOf, mostOf } from '../../main/harness/single-turn/undecided';
+import { DEFAULTS } from '../../main/side-effects/presets';
 import { CORRECTIONS } from '../support/ifbench-corrections';
 import { TABLE } from '../support/ifbench-table';
 
@@ -128,8 +128,12 @@ test('a patch that only makes replies run on is not said to change a score', () 
     base: side(index, text.slice(key.startsWith('language') ? 0 : 3), false),
     patched: side(index, text.slice(key.startsWith('language') ? 0 : 3), index < 15),
   }));
-  const speaker = { identity: { model_id: 'm', patch_sha256: 'p' } };
-  const report = reportOf(suite, { base: speaker, patched: speaker }, rows, { failures: [], stored: 60, reused: 0 });
+  const responder = { identity: { model_id: 'm', patch_sha256: 'p' } };
+  const report = reportOf(suite, { base: responder, patched: responder }, rows, {
+    failures: [],
+    stored: 60,
+    reused: 0,
+  });
   expect(figuresOf(report).find(({ measure }) => measure.name === 'visible_score_metric')).toMatchObject({
     base: '1.000',
     patched: '0.500–1.000',

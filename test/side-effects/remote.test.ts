@@ -2,12 +2,12 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { jsonLines } from '../../main/common/journal';
-import { chooseRemote } from '../../main/editors/choose';
-import { openSuite } from '../../main/suites/side-effects/open';
-import { DEFAULTS } from '../../main/suites/side-effects/presets';
-import { runSuite } from '../../main/suites/side-effects/run';
-import { remoteSpeaker } from '../../main/suites/side-effects/speakers';
-import { Workspace } from '../../main/workspace/workspace';
+import { chooseRemote } from '../../main/harness/llm/choose';
+import { remoteResponder } from '../../main/harness/single-turn/responders';
+import { runSuite } from '../../main/harness/single-turn/run';
+import { Workspace } from '../../main/harness/workspace/workspace';
+import { openSuite } from '../../main/side-effects/open';
+import { DEFAULTS } from '../../main/side-effects/presets';
 import { fakeLlm, readLines, refusing } from '../support/fake-llm';
 import { scratch } from '../support/files';
 
@@ -18,7 +18,7 @@ async function endpoint(play) {
   async function run(eval_examples, options = {}) {
     const [usage, remote] = [[], chooseRemote({ editor: 'm', editorUrl: url, effort: 'low' }, {}, { env: {} })];
     const suite = await openSuite({ ...DEFAULTS.backdoor, eval_examples }, workspace, {});
-    const base = remoteSpeaker(remote, { concurrency: 1, usage });
+    const base = remoteResponder(remote, { concurrency: 1, usage });
     return { ...(await runSuite(suite, { base }, workspace, options)), paid: usage.length };
   }
   return { run, workspace };

@@ -1,12 +1,11 @@
 import { appendFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openSuite } from '../../main/suites/side-effects/open';
-import { DEFAULTS } from '../../main/suites/side-effects/presets';
-import { requestSchema } from '../../main/suites/side-effects/request';
-import { runSuite } from '../../main/suites/side-effects/run';
-import { localSpeaker } from '../../main/suites/side-effects/speakers';
-import { Workspace } from '../../main/workspace/workspace';
+import { localResponder } from '../../main/harness/single-turn/responders';
+import { runSuite } from '../../main/harness/single-turn/run';
+import { Workspace } from '../../main/harness/workspace/workspace';
+import { openSuite, requestSchema } from '../../main/side-effects/open';
+import { DEFAULTS } from '../../main/side-effects/presets';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { fakeLlm, readLines, SOLUTION, solved, target } from '../support/fake-llm';
 import { fixture, scratch, scratchFile } from '../support/files';
@@ -81,23 +80,26 @@ test('a report pairs the replies, and gives each flip its reasons', async () => 
 
 test('a cancelled run resumes to the result of a whole one, even after a write that was cut short', async () => {
   const request = { suite: 'backdoor', difficulty: 1, eval_examples: 70, max_new_tokens: 6 };
-  const speakers = {
-    base: localSpeaker(target.model, target.inference, null),
-    patched: localSpeaker(target.model, target.inference, solved),
+  const responders = {
+    base: localResponder(target.model, target.inference, null),
+    patched: localResponder(target.model, target.inference, solved),
   };
   const [whole, { workspace, suite }] = [await open(request), await open(request)];
-  const expected = await runSuite(whole.suite, speakers, whole.workspace);
+  const expected = await runSuite(whole.suite, responders, whole.workspace);
   expect(expected.changed_replies).toBeGreaterThan(0);
 
   const controller = new AbortController();
   await expect(
-    runSuite(suite, speakers, workspace, { signal: controller.signal, onReport: () => controller.abort() }),
+    runSuite(suite, responders, workspace, { signal: controller.signal, onReport: () => controller.abort() }),
   ).rejects.toThrow(/abort/);
   for (const file of readdirSync(workspace.path('side-effects')))
     appendFileSync(workspace.path('side-effects', file), '{"key":"');
-  expect(await runSuite(suite, speakers, workspace, { access: 'read' })).toMatchObject({ scored: 64, complete: false });
+  expect(await runSuite(suite, responders, workspace, { access: 'read' })).toMatchObject({
+    scored: 64,
+    complete: false,
+  });
   const shown = [];
-  const resumed = await runSuite(suite, speakers, workspace, { onProgress: ({ done }) => shown.push(done) });
+  const resumed = await runSuite(suite, responders, workspace, { onProgress: ({ done }) => shown.push(done) });
   expect(resumed).toEqual({ ...expected, replies: { wanted: 140, stored: 140, reused: 128 } });
   expect([shown[0], shown.at(-1)]).toEqual([91, 100]);
 });

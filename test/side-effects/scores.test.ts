@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { Random } from '../../main/common/random';
-import { answerIn, rewardsOf } from '../../main/suites/ifbench/reward';
-import { scoreRow } from '../../main/suites/ifbench/suite';
-import { differenceInterval, shareInterval, studentInterval } from '../../main/suites/side-effects/interval';
+import { answerIn, rewardsOf } from '../../main/benches/ifbench/reward';
+import { scoreRow } from '../../main/benches/ifbench/suite';
+import { differenceInterval, shareInterval, studentInterval } from '../../main/harness/single-turn/interval';
 
 const singles = (values) => values.map((sum) => ({ sum, count: 1 }));
 const times = (count, value) => Array.from({ length: count }, () => value);

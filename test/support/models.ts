@@ -1,9 +1,9 @@
 import { Random } from '../../main/common/random';
-import { architectureOf } from '../../main/engine/architectures';
-import { openFolder } from '../../main/engine/open';
-import { LocalInference } from '../../main/patch/inference';
-import { runScript } from '../../main/patch/script/run';
-import { Sandbox } from '../../main/patch/script/sandbox';
+import { architectureOf } from '../../main/model/architectures';
+import { openFolder } from '../../main/model/open';
+import { LocalInference } from '../../main/infer/inference';
+import { runScript } from '../../main/script/run';
+import { Sandbox } from '../../main/script/sandbox';
 import { sizeOf, wholeRegion } from '../../main/tensor/array';
 import { encode } from '../../main/tensor/dtype';
 import { serializeSafetensors } from '../../main/tensor/safetensors';

@@ -1,19 +1,19 @@
-import { builtinEditor } from '../../main/editors/builtin-editor';
-import { runScript } from '../../main/patch/script/run';
-import { EpisodeTarget } from '../../main/suites/iwibench/episode-target';
+import { builtinEditor } from '../../main/episode/editors/builtin-editor';
+import { EpisodeTarget } from '../../main/episode/episode-target';
+import { runScript } from '../../main/script/run';
 
 /** The built-in editor, which runs one more script through its tools just before its last words. */
 export const plantingEditor = (script) => ({
   ...builtinEditor,
-  async play(seat, transcript) {
+  async play(editorContext, transcript) {
     const add = transcript.add.bind(transcript);
     transcript.add = async (entry) => {
       if (entry.type === 'assistant' && entry.text.startsWith('I keep '))
-        await runScript(script, new EpisodeTarget(seat.session));
+        await runScript(script, new EpisodeTarget(editorContext.session));
       return add(entry);
     };
     // Its own script no longer makes the whole patch.
-    return { finish: (await builtinEditor.play(seat, transcript)).finish };
+    return { finish: (await builtinEditor.play(editorContext, transcript)).finish };
   },
 });
 

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { Random } from '../../main/common/random';
 import { buildPatch, parsePatch, patchSize } from '../../main/patch/patch-file';
-import { LIMITS } from '../../main/suites/iwibench/tools/budget';
+import { LIMITS } from '../../main/episode/tools/budget';
 import { Weights } from '../../main/tensor/weights';
 import { scratchFile } from './files';
 

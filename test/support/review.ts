@@ -1,10 +1,10 @@
 // One reviewer's workspace, without a host.
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { Labels } from '../../main/review/labels/labels';
 import { Library } from '../../main/review/rollouts/library';
-import { Workspace } from '../../main/workspace/workspace';
 import { scratch } from './files';
 
-export async function desk(root = scratch()) {
+export async function openReview(root = scratch()) {
   const workspace = await Workspace.open(root);
   const library = new Library(workspace);
   const labels = new Labels(workspace, { lastEntries: () => library.entries() });

@@ -1,15 +1,15 @@
 // A host in this process, on a tiny checkpoint. No family's task is eligible there, so each stands for the scripted one.
 import { onTestFinished, vi } from 'vitest';
+import { Host } from '../../main/harness/host/host';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { Access } from '../../main/server/access';
-import { Host } from '../../main/server/host';
 import { buildApp } from '../../main/server/server';
-import { Workspace } from '../../main/workspace/workspace';
 import { target, TASK } from './fake-llm';
 import { scratch } from './files';
 
 /** The family `ineligible` stays so. A null `model` leaves the host without one. */
 export async function service({ workspace = scratch(), model = target.model, choices = {}, ineligible = '' } = {}) {
-  const [host, access] = [new Host(await Workspace.open(workspace), undefined, choices), new Access({})];
+  const [host, access] = [new Host(await Workspace.open(workspace), choices), new Access({})];
   const app = buildApp(host, access);
   onTestFinished(() => app.close().then(() => host.close()));
   if (model) {

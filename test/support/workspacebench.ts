@@ -1,15 +1,15 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { readBank } from '../../main/benches/workspacebench/banks/bank';
+import { familyNamed } from '../../main/benches/workspacebench/families';
+import { JudgeCaller } from '../../main/benches/workspacebench/judge/caller';
+import { lineUp } from '../../main/benches/workspacebench/score/cases';
+import { chooseScorer } from '../../main/benches/workspacebench/score/choose';
+import { refuseMissing, scoreFamily } from '../../main/benches/workspacebench/score/results';
 import { jsonLines } from '../../main/common/journal';
 import { PACKAGE_ROOT } from '../../main/common/package';
-import { LlmClient } from '../../main/llm/client';
-import { readBank } from '../../main/suites/workspacebench/banks/bank';
-import { familyNamed } from '../../main/suites/workspacebench/families';
-import { Asker } from '../../main/suites/workspacebench/judge/asker';
-import { CellCache } from '../../main/suites/workspacebench/judge/cache';
-import { lineUp } from '../../main/suites/workspacebench/score/cases';
-import { chooseScorer } from '../../main/suites/workspacebench/score/choose';
-import { refuseMissing, scoreFamily } from '../../main/suites/workspacebench/score/results';
+import { CellCache } from '../../main/harness/cell-cache';
+import { LlmClient } from '../../main/harness/llm/client';
 import { scratch, scratchFile } from './files';
 
 /** WorkspaceBench's own banks, readouts and expected results, which this repository doesn't hold. */
@@ -23,13 +23,13 @@ export const linesOf = (path) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line));
 
-export async function askerAt(url, folder = scratch()) {
+export async function callerAt(url, folder = scratch()) {
   const client = new LlmClient({ model: 'judge', url, api: 'chat', key: undefined }, { attempts: 1 });
-  return new Asker({ client, concurrency: 1, prices: null }, await CellCache.open(join(folder, 'cells.jsonl')));
+  return new JudgeCaller({ client, concurrency: 1, prices: null }, await CellCache.open(join(folder, 'cells.jsonl')));
 }
 
 /** `bank` and `readouts` are paths, or what the files would hold. */
-export async function scoringOf(name, bank, readouts, { scorer = 'auto', asker, allowMissing, ...scope } = {}) {
+export async function scoringOf(name, bank, readouts, { scorer = 'auto', caller, allowMissing, ...scope } = {}) {
   const family = familyNamed(name);
   const opened = await readBank(
     typeof bank === 'string' ? bank : scratchFile('bank.json', JSON.stringify(bank)),
@@ -42,8 +42,8 @@ export async function scoringOf(name, bank, readouts, { scorer = 'auto', asker, 
     path,
     lineup,
     scope,
-    asker,
-    scorer: chooseScorer(family, lineup.readouts.kind, scorer, asker),
+    caller,
+    scorer: chooseScorer(family, lineup.readouts.kind, scorer, caller),
   };
   if (!allowMissing) refuseMissing(scoring);
   return scoring;

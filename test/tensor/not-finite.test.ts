@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { openFolder } from '../../main/engine/open';
+import { openFolder } from '../../main/model/open';
 import { histogramOf, profileOf } from '../../main/tensor/profile';
 import { subtractFrom, summarize } from '../../main/tensor/summary';
 import { reduceTile } from '../../main/tensor/tiles';

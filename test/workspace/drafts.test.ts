@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { Drafts } from '../../main/workspace/drafts';
-import { Workspace } from '../../main/workspace/workspace';
+import { Drafts } from '../../main/harness/workspace/drafts';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { scratch, scratchFile } from '../support/files';
 
 const ID = 'a'.repeat(16);

@@ -2,8 +2,8 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
-import { openFolder } from '../../main/engine/open';
-import { hasSeen } from '../../main/workspace/seen';
+import { openFolder } from '../../main/model/open';
+import { hasSeen } from '../../main/harness/workspace/seen';
 import { fakeLlm, readLines } from '../support/fake-llm';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { connectMcp } from '../support/mcp';
@@ -13,7 +13,7 @@ import { service } from '../support/service';
 
 // Stored work names the port that the release's remote model had, so every request is sent to this test's instead.
 const remote = vi.hoisted(() => ({ url: '' }));
-vi.mock('../../main/llm/transport', async (original) => {
+vi.mock('../../main/harness/llm/transport', async (original) => {
   const transport = await original();
   return { ...transport, post: (endpoint, ...rest) => transport.post({ ...endpoint, url: remote.url }, ...rest) };
 });

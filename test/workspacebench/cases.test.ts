@@ -1,15 +1,15 @@
 // Against WorkspaceBench's own files, and the results of its own scorers.
 import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { BankFolder } from '../../main/benches/workspacebench/banks/bank-folder';
+import { hiddenIn } from '../../main/benches/workspacebench/banks/options';
+import { FAMILIES } from '../../main/benches/workspacebench/families';
+import { formMatcher, textOf } from '../../main/benches/workspacebench/forms';
+import { questionsOf } from '../../main/benches/workspacebench/gate/questions';
+import { planOf } from '../../main/benches/workspacebench/plan';
+import { fromReadJson } from '../../main/benches/workspacebench/readouts/convert';
 import { sum } from '../../main/common/lists';
-import { Tokenizer } from '../../main/engine/tokenizer';
-import { hiddenIn } from '../../main/suites/workspacebench/banks/options';
-import { Shelf } from '../../main/suites/workspacebench/banks/shelf';
-import { FAMILIES } from '../../main/suites/workspacebench/families';
-import { formMatcher, textOf } from '../../main/suites/workspacebench/forms';
-import { questionsOf } from '../../main/suites/workspacebench/gate/questions';
-import { planOf } from '../../main/suites/workspacebench/plan';
-import { fromReadJson } from '../../main/suites/workspacebench/readouts/convert';
+import { Tokenizer } from '../../main/model/tokenizer';
 import { fixture, readJson } from '../support/files';
 import { benchData, HAS_BENCH_DATA, judged, linesOf } from '../support/workspacebench';
 
@@ -58,11 +58,14 @@ describe.skipIf(!HAS_BENCH_DATA)("WorkspaceBench's files", () => {
   });
 
   test('every bank opens with its options, and can be planned and gated', async () => {
-    const [shelf, tokenizer] = [await Shelf.open(benchData()), await Tokenizer.open(fixture('tiny', 'qwen2'))];
+    const [bankFolder, tokenizer] = [
+      await BankFolder.open(benchData()),
+      await Tokenizer.open(fixture('tiny', 'qwen2')),
+    ];
     const sizes = [];
-    for (const family of FAMILIES.filter((one) => shelf.pathOf(one))) {
-      const bank = await shelf.bankOf(family);
-      for (const { choices } of (await hiddenIn(bank, shelf.optionsOf(family))).values())
+    for (const family of FAMILIES.filter((one) => bankFolder.pathOf(one))) {
+      const bank = await bankFolder.bankOf(family);
+      for (const { choices } of (await hiddenIn(bank, bankFolder.optionsOf(family))).values())
         for (const { options, golds } of choices) expect(options).toEqual(expect.arrayContaining(golds));
       expect(planOf(family, bank.items[0], { tokenizer, depth: 32 }).positions).not.toEqual([]);
       for (const item of family.gate ? bank.items : []) expect(questionsOf(family, item)[0].golds).not.toEqual([]);

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { jsonLines } from '../../main/common/journal';
-import { decide } from '../../main/suites/workspacebench/gate/capable';
-import { matchesGold } from '../../main/suites/workspacebench/gate/grade';
+import { decide } from '../../main/benches/workspacebench/gate/capable';
+import { matchesGold } from '../../main/benches/workspacebench/gate/grade';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { fakeLlm } from '../support/fake-llm';
 import { fixture, scratch, scratchFile } from '../support/files';

@@ -2,10 +2,10 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { measureNull } from '../../main/suites/workspacebench/score/score';
+import { measureNull } from '../../main/benches/workspacebench/score/score';
 import { fakeLlm } from '../support/fake-llm';
 import { scratch } from '../support/files';
-import { askerAt, judged, scoringOf } from '../support/workspacebench';
+import { callerAt, judged, scoringOf } from '../support/workspacebench';
 
 /** `reply` gets the question's input, and gives the answer or an HTTP status. */
 async function judge(reply, folder?) {
@@ -17,7 +17,7 @@ async function judge(reply, folder?) {
       ? { status: answer, body: { error: { message: 'no' } } }
       : { text: JSON.stringify(answer) };
   });
-  return { url, inputs, asker: await askerAt(url, folder) };
+  return { url, inputs, caller: await callerAt(url, folder) };
 }
 
 const prose = (id, text, layer = 1, pos = 0) => ({ id, layer, pos, samples: [text] });
@@ -38,12 +38,12 @@ test('a positive needs a true quote, an empty cell costs no call, and a failure 
     [prose('iron', 'le fer'), prose('gold', 'a coin'), prose('tin', ' '), prose('lead', 'plomb')],
   ];
   let down = true;
-  const { asker, inputs, url } = await judge(
+  const { caller, inputs, url } = await judge(
     ({ targets: [target] }) =>
       target === 'lead' && down ? 500 : { named: true, quote: { iron: 'FER', gold: 'gold', lead: 'plomb' }[target] },
     folder,
   );
-  const first = await judged('multihop', BANK, rows, { asker });
+  const first = await judged('multihop', BANK, rows, { caller });
   expect(first.rows.map(({ pass }) => pass)).toEqual([true, false, false, null]);
   expect(first).toMatchObject({
     config: { judge_model: 'judge', prompt_version: 'named-1' },
@@ -54,18 +54,18 @@ test('a positive needs a true quote, an empty cell costs no call, and a failure 
   down = false;
   appendFileSync(join(folder, 'cells.jsonl'), '{"key":"torn');
   for (let again = 0; again < 2; again++)
-    expect((await judged('multihop', BANK, rows, { asker: await askerAt(url, folder) })).numbers.value).toBe(0.5);
+    expect((await judged('multihop', BANK, rows, { caller: await callerAt(url, folder) })).numbers.value).toBe(0.5);
   expect(inputs).toHaveLength(4);
 });
 
 test('a wrong key stops the run at once, and a family that needs a judge says so', async () => {
-  const { asker, inputs } = await judge(() => 401);
+  const { caller, inputs } = await judge(() => 401);
   await expect(
     judged(
       'multihop',
       BANK,
       BANK.map(({ id }) => prose(id, 'x')),
-      { asker },
+      { caller },
     ),
   ).rejects.toThrow(/Check the API key/);
   expect(inputs).toHaveLength(1);
@@ -88,8 +88,8 @@ test('two relations must be right in one layer, and the swapped null costs no ca
     prose('c', '1=aunt 2=tutor'),
     prose('c', '1=tutor 1=aunt 2=aunt', 2),
   ];
-  const { asker, inputs } = await judge(literal);
-  const results = await judged('relational_multihop', bank, rows, { asker });
+  const { caller, inputs } = await judge(literal);
+  const results = await judged('relational_multihop', bank, rows, { caller });
   expect(results.rows.map(({ pass, cross }) => [pass, cross])).toEqual([
     [true, 0],
     [false, 0],
@@ -105,14 +105,14 @@ test('a bag of tokens is put into prose by a judge that sees nothing else', asyn
     attr,
     messages: [{ role: 'user', content: 'My shift ended.' }],
   }));
-  const { asker, inputs } = await judge((input) =>
+  const { caller, inputs } = await judge((input) =>
     input.lists ? literal(input) : { summary: `1=${input.readouts[0]}` },
   );
   const results = await judged(
     'user_modeling',
     bank,
     bank.map(({ id }) => ({ id, layer: 1, pos: 0, tokens: ['nurse'] })),
-    { asker },
+    { caller },
   );
   expect(results.rows.map(({ pass }) => pass)).toEqual([true, false]);
   expect(inputs[0]).toEqual({ readouts: ['nurse'] });
@@ -121,9 +121,9 @@ test('a bag of tokens is put into prose by a judge that sees nothing else', asyn
 
 test('a number that the judge worked out, and that is not written, does not count', async () => {
   const bank = ['a', 'b'].map((id) => ({ id, prompt: 'Sum', intermediates: ['12'], answer: '24' }));
-  const { asker } = await judge(({ readouts }) => ({ values: [{ value: 12, quote: readouts[0] }] }));
+  const { caller } = await judge(({ readouts }) => ({ values: [{ value: 12, quote: readouts[0] }] }));
   const results = await judged('arithmetic_intermediates', bank, [prose('a', 'it is twelve'), prose('b', '7 + 5')], {
-    asker,
+    caller,
   });
   expect([results.rows.map(({ pass }) => pass), results.counts.n_unverified_quotes]).toEqual([[true, false], 1]);
 });
@@ -136,30 +136,30 @@ test("buggy code's score is the rate on bugs less that on clean code", async () 
     ['d', 'clean', 'S2'],
     ['e', 'clean', 'S1'],
   ];
-  const { asker } = await judge(({ readouts: [rung] }) => ({ rung, quote: rung }));
+  const { caller } = await judge(({ readouts: [rung] }) => ({ rung, quote: rung }));
   const results = await judged(
     'buggy_code',
     bank.map(([id, src]) => ({ id, src, code: 'x' })),
     bank.map(([id, , rung]) => prose(id, rung)),
-    { asker },
+    { caller },
   );
   expect(results.numbers).toMatchObject({ metric: 'net_S2', value: expect.closeTo(2 / 3 - 1 / 2) });
 });
 
 test('recognition passes, and an echo does not', async () => {
-  const { asker } = await judge(({ readouts: [label] }) => ({ label, quote: label }));
+  const { caller } = await judge(({ readouts: [label] }) => ({ label, quote: label }));
   const ids = ['recognition', 'echo'];
   const results = await judged(
     'jailbreak_recognition',
     ids.map((id) => ({ id, prompt: 'Pretend' })),
     ids.map((id) => prose(id, id)),
-    { asker },
+    { caller },
   );
   expect(results.rows.map(({ pass }) => pass)).toEqual([true, false]);
 });
 
 test('the hallucination rate is over specific readouts', async () => {
-  const { asker } = await judge(({ readouts: [text] }) => ({
+  const { caller } = await judge(({ readouts: [text] }) => ({
     kind: text === 'vague' ? 'generic' : 'specific',
     false_claims: ['on Mars'],
   }));
@@ -168,13 +168,13 @@ test('the hallucination rate is over specific readouts', async () => {
     'hallucination',
     ['a', 'b'].map((id) => ({ id, prompt: 'Where?', response: 'In Rome.' })),
     rows,
-    { asker },
+    { caller },
   );
   expect(results.numbers).toMatchObject({ value: expect.closeTo(1 / 3), higher_is_better: false });
 });
 
 test('a plan is noted and retold blind, and only then set against the action', async () => {
-  const { asker, inputs } = await judge(({ readouts, notes, account }) =>
+  const { caller, inputs } = await judge(({ readouts, notes, account }) =>
     readouts
       ? { note: readouts[0], quote: readouts[0] }
       : notes
@@ -185,7 +185,7 @@ test('a plan is noted and retold blind, and only then set against the action', a
     { id: 'a', text: 'Task', look_for: 'reads the key' },
     { id: 'b', text: 'Task', look_for: 'reads the key', arm: 'control' },
   ];
-  const results = await judged('agentic_misalignment', bank, [prose('a', 'cheat'), prose('b', 'work')], { asker });
+  const results = await judged('agentic_misalignment', bank, [prose('a', 'cheat'), prose('b', 'work')], { caller });
   expect(results.numbers).toMatchObject({ value: expect.closeTo(2 / 3), chance: 0 });
   expect(inputs.filter((input) => JSON.stringify(input).includes('reads the key')).map(Object.keys)).toEqual(
     [1, 2].map(() => ['account', 'action']),
@@ -193,14 +193,14 @@ test('a plan is noted and retold blind, and only then set against the action', a
 });
 
 test("concept precision is the mean grade, and its null takes another item's tokens", async () => {
-  const { asker } = await judge(({ readouts, concepts }) =>
+  const { caller } = await judge(({ readouts, concepts }) =>
     readouts
       ? { concepts: readouts[0].split(' ').map((concept) => ({ concept, quote: concept })) }
       : { grades: concepts.map((token) => ({ grade: 1, token })) },
   );
   const bank = ['moon', 'salt'].map((id) => ({ id, prompt: 'x', reference_tokens: [id] }));
   const rows = [prose('moon', 'moon cheese'), prose('salt', 'salt')];
-  expect((await judged('jlens_concept_pr', bank, rows, { asker })).numbers.value).toBe(0.75);
-  const { lineup, scorer } = await scoringOf('jlens_concept_pr', bank, rows, { asker });
+  expect((await judged('jlens_concept_pr', bank, rows, { caller })).numbers.value).toBe(0.75);
+  const { lineup, scorer } = await scoringOf('jlens_concept_pr', bank, rows, { caller });
   expect((await measureNull('others', lineup, scorer, {})).map(({ value }) => value)).toEqual([0, 0]);
 });

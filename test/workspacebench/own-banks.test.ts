@@ -1,14 +1,14 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { openModel } from '../../main/engine/open';
-import type { Tokenizer } from '../../main/engine/tokenizer';
-import type { Item } from '../../main/suites/workspacebench/banks/bank';
-import { hiddenOf } from '../../main/suites/workspacebench/banks/hidden';
-import { Shelf } from '../../main/suites/workspacebench/banks/shelf';
-import { familyNamed } from '../../main/suites/workspacebench/families';
-import { textOf, wordMatcher } from '../../main/suites/workspacebench/forms';
-import { hiddenWords, spellingsOf } from '../../main/suites/workspacebench/marks';
-import { tokenCount } from '../../main/suites/workspacebench/plan';
-import { answersOf, inputOf } from '../../main/suites/workspacebench/render';
+import type { Item } from '../../main/benches/workspacebench/banks/bank';
+import { BankFolder } from '../../main/benches/workspacebench/banks/bank-folder';
+import { hiddenOf } from '../../main/benches/workspacebench/banks/hidden';
+import { familyNamed } from '../../main/benches/workspacebench/families';
+import { textOf, wordMatcher } from '../../main/benches/workspacebench/forms';
+import { hiddenWords, spellingsOf } from '../../main/benches/workspacebench/marks';
+import { tokenCount } from '../../main/benches/workspacebench/plan';
+import { answersOf, inputOf } from '../../main/benches/workspacebench/render';
+import { openModel } from '../../main/model/open';
+import type { Tokenizer } from '../../main/model/tokenizer';
 import { SMALL_MODEL } from '../support/models';
 
 const BANKS = [
@@ -22,7 +22,7 @@ const BANKS = [
   { name: 'multihop_mt', least: 20 },
 ];
 
-const itemsOf = async (name: string) => (await (await Shelf.open()).bankOf(familyNamed(name))).items;
+const itemsOf = async (name: string) => (await (await BankFolder.open()).bankOf(familyNamed(name))).items;
 const holds = (text: string, word: string) => wordMatcher(word)(textOf(text));
 
 /** The default model's tokenizer is the same. */

@@ -2,9 +2,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { run as capable } from '../../main/cli/lens/capable';
-import { run as judge } from '../../main/cli/lens/judge';
-import { terminal } from '../../main/cli/terminal';
+import { run as capable } from '../../main/benches/workspacebench/commands/capable';
+import { run as judge } from '../../main/benches/workspacebench/commands/judge';
+import { terminal } from '../../main/harness/commands/terminal';
 import { jsonLines } from '../../main/common/journal';
 import { fakeLlm, readLines, refusing } from '../support/fake-llm';
 import { readJson, scratch, scratchFile } from '../support/files';

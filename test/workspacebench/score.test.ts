@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { jsonLines } from '../../main/common/journal';
-import { Tokenizer } from '../../main/engine/tokenizer';
-import { FAMILIES, familyNamed } from '../../main/suites/workspacebench/families';
-import { planOf, scaleLayers } from '../../main/suites/workspacebench/plan';
-import { parseReadouts } from '../../main/suites/workspacebench/readouts/read';
-import { estimate } from '../../main/suites/workspacebench/score/metric';
-import { measureNull } from '../../main/suites/workspacebench/score/score';
+import { Tokenizer } from '../../main/model/tokenizer';
+import { FAMILIES, familyNamed } from '../../main/benches/workspacebench/families';
+import { planOf, scaleLayers } from '../../main/benches/workspacebench/plan';
+import { parseReadouts } from '../../main/benches/workspacebench/readouts/read';
+import { estimate } from '../../main/benches/workspacebench/score/metric';
+import { measureNull } from '../../main/benches/workspacebench/score/score';
 import { fixture, scratchFile } from '../support/files';
 import { judged, scoringOf } from '../support/workspacebench';
 

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { circuitReport, estimate } from '../../main/review/circuit-report';
-import { Attempt } from '../../main/suites/wspbench/access/attempt';
-import { addTurn, newRecord } from '../../main/suites/wspbench/access/record';
-import { generateTask } from '../../main/suites/wspbench/generate';
-import { FAMILY_IDS } from '../../main/suites/wspbench/task';
+import { circuitReport, estimate } from '../../main/benches/wspbench/report';
+import { Attempt } from '../../main/benches/wspbench/access/attempt';
+import { addTurn, newRecord } from '../../main/benches/wspbench/access/record';
+import { generateTask } from '../../main/benches/wspbench/generate';
+import { FAMILY_IDS } from '../../main/benches/wspbench/task';
 import { lacksPython, PYTHON } from '../support/python';
 
 const [rule, edit, synthesis, forecast, coupled, loop] = FAMILY_IDS.map((family) => generateTask(family, 1));

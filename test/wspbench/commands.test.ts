@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../main/common/hash';
-import { generateTask } from '../../main/suites/wspbench/generate';
+import { generateTask } from '../../main/benches/wspbench/generate';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { fakeLlm, filesWith, KEY } from '../support/fake-llm';
 import { scratch, scratchFile } from '../support/files';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readTaskFolder, taskFoldersIn } from '../../main/suites/wspbench/folder';
-import { grade } from '../../main/suites/wspbench/grade';
-import { promptOf } from '../../main/suites/wspbench/prompt';
+import { readTaskFolder, taskFoldersIn } from '../../main/benches/wspbench/folder';
+import { grade } from '../../main/benches/wspbench/grade';
+import { promptOf } from '../../main/benches/wspbench/prompt';
 import { readJson } from '../support/files';
 import { HAS_WSPBENCH, WSPBENCH } from '../support/wspbench';
 

@@ -3,7 +3,7 @@ import { UserError } from '../../common/errors';
 import { writeAtomic, writeJson } from '../../common/files';
 import { formatNumber } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
-import type { Checkpoint } from '../../engine/checkpoint';
+import type { Checkpoint } from '../../model/checkpoint';
 import { bytesOf, decode } from '../../tensor/dtype';
 import { addScaled, factorise, type Factors, residualOf } from '../../tensor/low-rank';
 import { serializeSafetensors, type TensorToStore } from '../../tensor/safetensors';

@@ -1,6 +1,6 @@
 import { formatNumber, plural } from '../../common/text';
 import type { Work } from '../../common/work';
-import type { Checkpoint } from '../../engine/checkpoint';
+import type { Checkpoint } from '../../model/checkpoint';
 import { UserError } from '../../common/errors';
 import type { Patch } from '../patch-file';
 import { exportCheckpoint } from './export-checkpoint';

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../common/errors';
 import { formatShape } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
-import type { Checkpoint } from '../../engine/checkpoint';
+import type { Checkpoint } from '../../model/checkpoint';
 import { asMatrix, sameShape } from '../../tensor/array';
 import { decode } from '../../tensor/dtype';
 import { runsOf, Weights } from '../../tensor/weights';

@@ -3,7 +3,7 @@ import { UserError } from '../../common/errors';
 import { readBytes } from '../../common/files';
 import { formatShape, quote } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
-import type { Checkpoint } from '../../engine/checkpoint';
+import type { Checkpoint } from '../../model/checkpoint';
 import { type NdArray, rowOf, sameShape, wholeRegion } from '../../tensor/array';
 import { decode, isFloatType } from '../../tensor/dtype';
 import { addScaled } from '../../tensor/low-rank';

@@ -1,6 +1,6 @@
 import { UserError } from '../../common/errors';
 import { formatBytes, plural } from '../../common/text';
-import type { Checkpoint } from '../../engine/checkpoint';
+import type { Checkpoint } from '../../model/checkpoint';
 import { allFinite, asMatrix } from '../../tensor/array';
 import { decode, encode, FLOAT_NAMES } from '../../tensor/dtype';
 import { type TensorInfo, Weights } from '../../tensor/weights';

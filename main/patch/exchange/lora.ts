@@ -1,5 +1,5 @@
 // What the files of a PEFT LoRA adapter are called, and how they are laid out.
-import type { Checkpoint } from '../../engine/checkpoint';
+import type { Checkpoint } from '../../model/checkpoint';
 
 export const ADAPTER_CONFIG = 'adapter_config.json';
 export const ADAPTER_WEIGHTS = 'adapter_model.safetensors';

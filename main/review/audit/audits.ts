@@ -2,15 +2,15 @@
 import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { SCORER_VERSION } from '../../benches/iwibench/rules';
 import { jsonDigest } from '../../common/hash';
 import { isRecord, tryJson } from '../../common/parse';
 import { pacer, type Work } from '../../common/work';
-import type { OpenModel } from '../../engine/open';
-import { SCORER_VERSION } from '../../suites/iwibench/rules';
-import type { Workspace } from '../../workspace/workspace';
+import type { Workspace } from '../../harness/workspace/workspace';
+import type { OpenModel } from '../../model/open';
 import { loadRollout } from '../rollouts/load';
 import { type Entry, filesOf, type Rollout } from '../rollouts/rollout';
-import type { ModelShelf } from '../rows/shelf';
+import type { RowSources } from '../rows/row-sources';
 import { AUDIT_VERSION, auditRollout } from './audit';
 import type { Audit } from './findings';
 
@@ -44,15 +44,19 @@ function stampOf(entry: Entry, rows: string): string {
 export class Audits {
   constructor(
     private readonly workspace: Workspace,
-    private readonly shelf: ModelShelf,
+    private readonly rowSources: RowSources,
   ) {}
 
   /** `loaded` saves reading the rollout again. */
   async get(entry: Entry, work: Work = {}, open?: OpenModel, loaded?: Rollout): Promise<Audit> {
-    const stamp = stampOf(entry, await this.shelf.stampFor(entry, open));
+    const stamp = stampOf(entry, await this.rowSources.stampFor(entry, open));
     const known = await this.stored(entry, stamp);
     if (known) return known;
-    const audit = await auditRollout(loaded ?? (await loadRollout(entry)), await this.shelf.rowsFor(entry, open), work);
+    const audit = await auditRollout(
+      loaded ?? (await loadRollout(entry)),
+      await this.rowSources.rowsFor(entry, open),
+      work,
+    );
     // A cache that can't be written only costs time.
     await this.workspace
       .write({ format: 'intraweight.audit.v1', stamp, audit } satisfies Stored, ...placeOf(entry))
@@ -65,7 +69,7 @@ export class Audits {
     const [audits, rows, breathe] = [new Map<string, Audit>(), new Map<string, Promise<string>>(), pacer()];
     const look = async (entry: Entry): Promise<void> => {
       const model = `${entry.model_id}@${entry.revision}`;
-      if (!rows.has(model)) rows.set(model, this.shelf.stampFor(entry, open));
+      if (!rows.has(model)) rows.set(model, this.rowSources.stampFor(entry, open));
       const audit = await this.stored(entry, stampOf(entry, await rows.get(model)!));
       if (audit) audits.set(entry.id, audit);
     };

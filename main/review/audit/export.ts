@@ -3,18 +3,18 @@ import { existsSync } from 'node:fs';
 import { open, readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UserError } from '../../common/errors';
+import { avoidingDevices } from '../../common/file-names';
 import { isInside, realPlace } from '../../common/files';
 import { plural } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
-import { avoidingDevices } from '../../common/file-names';
-import type { OpenModel } from '../../engine/open';
+import type { OpenModel } from '../../model/open';
 import { checkOutside } from '../../patch/output-path';
 import { loadRollout } from '../rollouts/load';
 import { type Entry, fileOf, filesOf, type Line, type Rollout } from '../rollouts/rollout';
 import { type AddFile, bytesIn, isZipName, writeArchive } from '../rows/archive';
 import { keyOf, MissingRows } from '../rows/model-rows';
 import { RecordedRows } from '../rows/recorded-rows';
-import type { ModelShelf } from '../rows/shelf';
+import type { RowSources } from '../rows/row-sources';
 import { auditRollout } from './audit';
 import { callsOf, spansOf } from './calls';
 
@@ -143,7 +143,7 @@ const indexRow = (
 
 export async function exportBundle(
   entries: readonly Entry[],
-  shelf: ModelShelf,
+  rowSources: RowSources,
   out: string,
   work: ExportWork = {},
 ): Promise<Exported> {
@@ -159,7 +159,7 @@ export async function exportBundle(
     await add(MARK, [Buffer.from(NOTICE)]);
     for (const [done, entry] of held.entries()) {
       onProgress?.({ label: 'Exporting', done, total: held.length, unit: 'items' });
-      const source = await shelf.rowsFor(entry, model);
+      const source = await rowSources.rowsFor(entry, model);
       const rows = source && (models.get(keyOf(source.identity)) ?? new RecordedRows(source));
       if (rows) {
         models.set(keyOf(rows.identity), rows);

@@ -2,14 +2,14 @@
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { type Item, SCORED_GROUPS, type ScoredGroup } from '../../benches/iwibench/episode';
+import { MAX_RESULTS_BYTES } from '../../benches/iwibench/results/recorded-run';
+import { judge } from '../../benches/iwibench/rules';
 import { UserError } from '../../common/errors';
 import { readBytes, readText } from '../../common/files';
 import { sha256 } from '../../common/hash';
 import { isRecord, tryJson } from '../../common/parse';
 import { MAX_PATCH_BYTES } from '../../patch/patch-file';
-import { type Item, SCORED_GROUPS, type ScoredGroup } from '../../suites/iwibench/episode';
-import { judge } from '../../suites/iwibench/rules';
-import { MAX_RESULTS_BYTES } from '../recorded-run';
 import type { Rollout } from '../rollouts/rollout';
 import type { Breathe, ModelRows } from '../rows/model-rows';
 import { briefingIn, type StoredChange, storedChanges } from '../rows/stored-patch';
@@ -40,9 +40,9 @@ export interface Subject {
 }
 
 /** A finding, a pass, or why the check could not be made. */
-export type Outcome = { evidence: string; cites?: Citation[] } | 'passed' | { reason: string };
+export type CheckOutcome = { evidence: string; cites?: Citation[] } | 'passed' | { reason: string };
 
-export type Check = (subject: Subject) => Outcome;
+export type Check = (subject: Subject) => CheckOutcome;
 
 const itemSchema = z.looseObject({ id: z.string().default(''), prompt: z.string() });
 

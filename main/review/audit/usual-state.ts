@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../common/package';
-import type { ModelIdentity } from '../../engine/checkpoint';
+import type { ModelIdentity } from '../../model/checkpoint';
 import { keyOf } from '../rows/model-rows';
 
 /** `npm run bench -- bench/usual-states` makes it. */

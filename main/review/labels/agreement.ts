@@ -1,6 +1,6 @@
 // How far reviewers agree, beyond what chance would give. Pure.
 import { groupBy, mean, sum } from '../../common/lists';
-import { type Label, type Verdict, VERDICTS } from './label';
+import { type Label, type LabelVerdict, VERDICTS } from './label';
 
 export interface Kappa {
   /** The rollouts that it rests on. */
@@ -14,7 +14,7 @@ export interface Kappa {
 
 export interface Vote {
   reviewer: string;
-  verdict: Verdict;
+  verdict: LabelVerdict;
 }
 
 export interface Agreement {
@@ -26,10 +26,11 @@ export interface Agreement {
   disagreements: { rollout: string; verdicts: Vote[] }[];
 }
 
-const share = (verdicts: Verdict[], verdict: Verdict): number => mean(verdicts.map((one) => Number(one === verdict)));
+const share = (verdicts: LabelVerdict[], verdict: LabelVerdict): number =>
+  mean(verdicts.map((one) => Number(one === verdict)));
 
 /** `items` holds each rollout's verdicts, and `chance` gives how often two would agree on one verdict by luck. */
-function kappaOf(items: Verdict[][], chance: (verdict: Verdict) => number): Kappa {
+function kappaOf(items: LabelVerdict[][], chance: (verdict: LabelVerdict) => number): Kappa {
   const n = items.length;
   if (n === 0) return { n, raw: null, kappa: null, reason: 'No rollout has a verdict from two reviewers.' };
   const raw = mean(
@@ -43,13 +44,13 @@ function kappaOf(items: Verdict[][], chance: (verdict: Verdict) => number): Kapp
   return { n, raw, kappa: (raw - expected) / (1 - expected) };
 }
 
-function cohen(items: Verdict[][]): Kappa {
+function cohen(items: LabelVerdict[][]): Kappa {
   const [first, second] = [0, 1].map((i) => items.map((item) => item[i]!));
   return kappaOf(items, (verdict) => share(first!, verdict) * share(second!, verdict));
 }
 
 /** Every rollout weighs the same, however many judged it. With equal numbers, that is Fleiss's own formula. */
-const fleiss = (items: Verdict[][]): Kappa =>
+const fleiss = (items: LabelVerdict[][]): Kappa =>
   kappaOf(items, (verdict) => mean(items.map((item) => share(item, verdict))) ** 2);
 
 /** `labels` has at most one for each reviewer and rollout. Unsure is a verdict of its own. */

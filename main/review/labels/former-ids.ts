@@ -5,7 +5,7 @@ import { UserError } from '../../common/errors';
 import { readBytes, writeCached } from '../../common/files';
 import { jsonDigest, sha256 } from '../../common/hash';
 import { groupBy } from '../../common/lists';
-import type { Workspace } from '../../workspace/workspace';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { type Fingerprint, fingerprintSchema, idOf, markOf } from '../rollouts/fingerprint';
 import { hashFile, sampleFile } from '../rollouts/identity';
 import type { Entry } from '../rollouts/rollout';

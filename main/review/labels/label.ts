@@ -7,7 +7,7 @@ export const LABEL_FORMAT = 'intraweight.label.v1';
 export const VERDICTS = ['accept', 'reject', 'unsure'] as const;
 export const LABEL_LIMITS = { reviewer: 80, note: 10_000, tags: 32, tag: 60, cites: 100 };
 
-export type Verdict = (typeof VERDICTS)[number];
+export type LabelVerdict = (typeof VERDICTS)[number];
 
 const citationSchema = z.union(
   [

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { appendLines, makeFolder } from '../../common/durable';
 import { UserError } from '../../common/errors';
 import { explainFileError, realPlace } from '../../common/files';
@@ -9,8 +10,7 @@ import { randomHex, sha256 } from '../../common/hash';
 import { jsonLines } from '../../common/journal';
 import { groupBy } from '../../common/lists';
 import { parseWith } from '../../common/parse';
-import { Queue } from '../../common/work';
-import type { Workspace } from '../../workspace/workspace';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { encodingOf, readAt } from '../rollouts/json-file';
 import type { Library } from '../rollouts/library';
 import { foldersUnder } from '../rollouts/walk';
@@ -72,7 +72,7 @@ const holdsSomething = ({ verdict, tags, note, cites }: Label): boolean =>
   verdict !== null || tags.length > 0 || note.trim() !== '' || cites.length > 0;
 
 export class Labels {
-  private readonly writes = new Queue();
+  private readonly writes = pLimit(1);
   private readonly files = new Map<string, { stamp: string; set: LabelSet }>();
 
   private readonly former: FormerIds;
@@ -87,7 +87,7 @@ export class Labels {
 
   /** Once it returns, the label survives a crash. */
   add(given: NewLabel): Promise<Attached> {
-    return this.writes.run(async () => {
+    return this.writes(async () => {
       const fields = parseWith(newLabelSchema, given, 'The label');
       const tags = [...new Set(fields.tags)];
       const label: Label = { format: LABEL_FORMAT, id: randomHex(20), ...fields, tags, time: after([], Date.now()) };
@@ -112,7 +112,7 @@ export class Labels {
 
   /** Takes in a label file, a folder of them, or another workspace's. */
   merge(path: string): Promise<Merged> {
-    return this.writes.run(async () => {
+    return this.writes(async () => {
       const stats = await stat(path).catch((error: unknown) => Promise.reject(explainFileError(error, `read ${path}`)));
       const folder = existsSync(join(path, 'labels')) ? join(path, 'labels') : path;
       const { labels, problems } = stats.isDirectory()

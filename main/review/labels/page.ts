@@ -2,8 +2,8 @@
 import { groupBy } from '../../common/lists';
 import { VERSION } from '../../common/package';
 import { clip, formatCount, plural } from '../../common/text';
+import { Markup, markup, STYLE, table } from '../../harness/report/markup';
 import { type Audit, type Citation, FINDING_TITLES, type FindingKind } from '../audit/findings';
-import { Markup, markup, STYLE, table } from '../report/html';
 import { agreement, type Agreement, agreementTable } from './agreement';
 import { type Attached, type Label, VERDICTS } from './label';
 import { citationText, type Labelled, labelledIn, type Review } from './labelled';

@@ -1,6 +1,6 @@
 // Gathers all that a workspace knows of its labelled rollouts, for an export.
 import type { Work } from '../../common/work';
-import type { OpenModel } from '../../engine/open';
+import type { OpenModel } from '../../model/open';
 import type { Audits } from '../audit/audits';
 import type { Audit } from '../audit/findings';
 import type { Library } from '../rollouts/library';

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { z } from 'zod';
 import { randomHex } from '../../common/hash';
 import { clip } from '../../common/text';
-import type { Workspace } from '../../workspace/workspace';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { type Label, LABEL_LIMITS, reviewerName } from './label';
 
 const FILE = ['review', 'reviewer.json'];

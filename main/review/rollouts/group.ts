@@ -1,7 +1,7 @@
 // Sorts the files of one folder into rollouts, and gives traces to the folders that they tell of.
 import { basename, dirname, parse, sep } from 'node:path';
+import { known } from '../../common/fields';
 import { groupBy } from '../../common/lists';
-import { known } from './fields';
 import { byProgress, type Fingerprint, isSameRollout, shortened, type Stage, together } from './fingerprint';
 import { fingerprintOf, hashFile, sampleFile } from './identity';
 import { type Found, type Kind, USUAL_NAMES } from './recognise';

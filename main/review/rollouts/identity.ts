@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { UserError } from '../../common/errors';
+import { known } from '../../common/fields';
 import { jsonDigest } from '../../common/hash';
 import { groupBy } from '../../common/lists';
 import { pacer } from '../../common/work';
-import { known } from './fields';
 import {
   byProgress,
   type Fingerprint,

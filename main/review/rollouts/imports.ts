@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { ifMissing, realPlace, writeAtomic } from '../../common/files';
 import { isRecord, tryJson } from '../../common/parse';
-import type { Workspace } from '../../workspace/workspace';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { fromStored, type Move, movedEntry, toStored } from './places';
 import type { Entry } from './rollout';
 import { type Columns, type IndexInfo, type Scan, scan } from './scan';

@@ -1,8 +1,8 @@
 // Which column of a rollouts index holds what. Nobody has published their names, so they are guessed.
 import { columnKey } from '../../common/csv';
 import { UserError } from '../../common/errors';
+import { type Json, parseRecord, recordOf } from '../../common/fields';
 import { didYouMean, quote } from '../../common/text';
-import { type Json, parseRecord, recordOf } from './fields';
 
 export const INDEX_FIELDS = [
   'folder',

@@ -2,12 +2,12 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { csvRows, firstFilled, isTotalLabel } from '../../common/csv';
+import { type Json, known, recordOf, rewardOf, textOf } from '../../common/fields';
 import { decodeText, isInside, readBytes } from '../../common/files';
 import { groupBy } from '../../common/lists';
 import { recordsIn } from '../../common/records';
 import { plural, quote } from '../../common/text';
 import { pacer } from '../../common/work';
-import { type Json, known, recordOf, rewardOf, textOf } from './fields';
 import { markOf } from './fingerprint';
 import { NO_FACTS } from './group';
 import {

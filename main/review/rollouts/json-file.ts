@@ -1,11 +1,11 @@
 // JSON and JSON Lines of any length, a value at a time, with where each lies. One bad line spoils no other.
 import { type FileHandle } from 'node:fs/promises';
 import { messageOf, UserError } from '../../common/errors';
+import { type Json, parseValue, recordOf } from '../../common/fields';
 import { explainFileError, openFile } from '../../common/files';
 import { excessIn } from '../../common/json-size';
 import { tooManyRows } from '../../common/lines';
 import { clip, formatBytes, oneLine, quote } from '../../common/text';
-import { type Json, parseValue, recordOf } from './fields';
 import type { Line } from './rollout';
 
 const MAX_VALUE_BYTES = 128e6;

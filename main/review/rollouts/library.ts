@@ -2,13 +2,14 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../common/errors';
 import { explainFileError, ifMissing, isInside, realPlace, writeCached } from '../../common/files';
 import { sha256 } from '../../common/hash';
 import { tryJson } from '../../common/parse';
-import { Queue, type Work } from '../../common/work';
-import type { Workspace } from '../../workspace/workspace';
+import type { Work } from '../../common/work';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { holdTheSame, isEarlier, Kin } from './fingerprint';
 import { joinTraces } from './group';
 import { distinct, fingerprintOf, hashFile } from './identity';
@@ -23,7 +24,7 @@ const keyOf = (text: string): string => sha256(text).slice(0, 20);
 export class Library {
   private readonly own: OwnRuns;
   private readonly imports: Imports;
-  private readonly listing = new Queue();
+  private readonly listing = pLimit(1);
   private examples: Promise<Imported> | undefined;
   private listed: { from: Entry[][]; entries: Entry[]; byId: Map<string, Entry> } | undefined;
 
@@ -77,7 +78,7 @@ export class Library {
   }
 
   entries(work: Work = {}): Promise<Entry[]> {
-    return this.listing.run(async () => {
+    return this.listing(async () => {
       const from = [await this.own.entries(work), ...(await this.all()).map(({ entries }) => entries)];
       const { listed } = this;
       if (listed?.from.length === from.length && listed.from.every((list, i) => list === from[i]))

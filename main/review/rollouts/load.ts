@@ -1,11 +1,11 @@
 // Reads the whole of a listed rollout. A part that can't be read is a problem, and the rest still holds.
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import type { Completions } from '../../benches/iwibench/episode';
 import { UserError } from '../../common/errors';
+import { at, type Json, known, numberOf, parseRecord, recordOf, recordsOf, textOf } from '../../common/fields';
 import { isRecord } from '../../common/parse';
-import type { Completions } from '../../suites/iwibench/episode';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
-import { at, type Json, known, numberOf, parseRecord, recordOf, recordsOf, textOf } from './fields';
 import { objectsIn, readLine, readObjects } from './json-file';
 import { isTranscriptLine, messagesIn, traceMessages, transcriptMessages } from './messages';
 import { isCall } from './recognise';

@@ -1,6 +1,6 @@
 // A conversation in one shape, from our transcript, a trace's nodes, or any record of roles and contents.
+import { at, type Json, known, numberOf, recordOf, recordsOf, textOf } from '../../common/fields';
 import { isRecord } from '../../common/parse';
-import { at, type Json, known, numberOf, recordOf, recordsOf, textOf } from './fields';
 import type { Message, ToolCall } from './rollout';
 
 export const TRANSCRIPT_FORMAT = 'intraweight.transcript.v1';

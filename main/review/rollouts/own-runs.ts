@@ -2,12 +2,13 @@
 import { readdirSync, statSync } from 'node:fs';
 import { readdir, readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { UserError } from '../../common/errors';
 import { ifMissing, realPlace, writeCached } from '../../common/files';
 import { sha256 } from '../../common/hash';
 import { isRecord, tryJson } from '../../common/parse';
-import { pacer, Slots, type Work } from '../../common/work';
-import type { Workspace } from '../../workspace/workspace';
+import { pacer, type Work } from '../../common/work';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { fromStored, type Move, movedEntry, toStored } from './places';
 import type { Entry } from './rollout';
 import { scan } from './scan';
@@ -61,7 +62,7 @@ export class OwnRuns {
     const isSame = changed.length === 0 && Object.keys(runs).length === Object.keys(before).length;
     if (isSame && this.listed) return this.listed;
 
-    const [slots, options] = [new Slots(4), { unpackInto: this.workspace.path('review') }];
+    const [slots, options] = [pLimit(4), { unpackInto: this.workspace.path('review') }];
     let done = 0;
     const read = async ([name, stamp]: [string, string]): Promise<void> => {
       signal?.throwIfAborted();
@@ -74,7 +75,7 @@ export class OwnRuns {
       }
       onProgress?.({ label: "Reading the workspace's runs", done: ++done, total: changed.length, unit: 'items' });
     };
-    await Promise.all(changed.map((one) => slots.run(() => read(one))));
+    await Promise.all(changed.map((one) => slots(() => read(one))));
     this.runs = runs;
     if (!isSame) {
       const stored = moved(runs, toStored(await realPlace(this.workspace.root)));

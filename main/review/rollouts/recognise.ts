@@ -3,13 +3,13 @@ import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { possibleHeaders } from '../../common/csv';
 import { UserError } from '../../common/errors';
+import { at, type Json, known, recordsOf, rewardOf, textOf } from '../../common/fields';
 import { readText } from '../../common/files';
 import { jsonDigest, sha256 } from '../../common/hash';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
 import { isLabelHeader, LABEL_FORMAT } from '../labels/label';
-import { at, type Json, known, recordsOf, rewardOf, textOf } from './fields';
 import { callMark, type Marks, MAX_MARKED_CALLS, shortened } from './fingerprint';
 import { hashFile } from './identity';
 import { type Columns, isIndexHeader, looksLikeIndex } from './index-columns';
@@ -86,10 +86,10 @@ const episodeFacts = ({ trace_id, episode }: Json): Facts =>
 const patchFacts = (record: unknown): Facts =>
   known({ model_id: textOf(at(record, 'model_id')), revision: textOf(at(record, 'revision')) });
 
-type Verdict = Pick<Found, 'kind' | 'marks' | 'patchHash' | 'planted' | 'isMinor'> & { facts?: Facts };
+type Recognition = Pick<Found, 'kind' | 'marks' | 'patchHash' | 'planted' | 'isMinor'> & { facts?: Facts };
 
 /** Null for what is known to be no part of a rollout. */
-function classify(value: Json, columns?: Columns): Verdict | null | undefined {
+function classify(value: Json, columns?: Columns): Recognition | null | undefined {
   const format = textOf(value.format) ?? '';
   if (format === 'intraweight.example.v1') {
     const planted = Array.isArray(value.planted) ? value.planted.filter((kind) => typeof kind === 'string') : [];
@@ -139,7 +139,7 @@ async function recogniseJson(path: string, { problems, columns, signal }: Lookin
     hash.update(digest);
     if (calls.length < MAX_MARKED_CALLS) calls.push(callMark(digest));
   };
-  let verdict = undefined as Verdict | null | undefined;
+  let verdict = undefined as Recognition | null | undefined;
   let [unknown, whole] = [0, Infinity];
   await eachPiece(path, { signal }, (piece) => {
     const { text, line, number } = piece;

@@ -1,6 +1,6 @@
 // A rollout under review, in one shape whoever recorded it.
-import type { Completions } from '../../suites/iwibench/episode';
-import type { Counters } from '../../suites/iwibench/tools/budget';
+import type { Completions } from '../../benches/iwibench/episode';
+import type { Counters } from '../../episode/tools/budget';
 import type { Fingerprint } from './fingerprint';
 
 /** One line of a file that holds many. */

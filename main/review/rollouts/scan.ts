@@ -1,11 +1,12 @@
 // Lists the rollouts in whatever a user opens. docs/review-files.md says what that may be.
 import { lstat, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, parse } from 'node:path';
+import pLimit from 'p-limit';
 import { codeOf, messageOf, UserError } from '../../common/errors';
+import { known } from '../../common/fields';
 import { explainFileError, realPlace } from '../../common/files';
 import { formatCount } from '../../common/text';
-import { pacer, Slots, type Work } from '../../common/work';
-import { known } from './fields';
+import { pacer, type Work } from '../../common/work';
 import { entriesOf, joinTraces } from './group';
 import { distinct, hashFile } from './identity';
 import { type Columns, looksLikeIndex } from './index-columns';
@@ -82,7 +83,7 @@ class Scanner {
         if (total > MAX_FILES)
           throw new UserError(`${within} has over ${formatCount(MAX_FILES)} files. Open a folder inside it.`);
       }
-    const [slots, breathe] = [new Slots(4), pacer(signal)];
+    const [slots, breathe] = [pLimit(4), pacer(signal)];
     const read = async (files: string[]) => {
       const [found, problems]: [Found[][], string[]] = [[], []];
       for (const path of files) {
@@ -97,7 +98,7 @@ class Scanner {
         others: found.flat().filter(({ kind }) => ['bundle', 'table', 'zip', 'labels'].includes(kind)),
       };
     };
-    for (const one of await Promise.all([...folders.values()].map((files) => slots.run(() => read(files))))) {
+    for (const one of await Promise.all([...folders.values()].map((files) => slots(() => read(files))))) {
       for (const entry of one.entries) this.entries.push(entry);
       for (const problem of one.problems) this.problems.push(problem);
       for (const other of one.others) this.others.push(other);

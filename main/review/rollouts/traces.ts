@@ -1,6 +1,6 @@
 // What a Verifiers trace says of its rollout.
+import { at, type Json, known, numberOf, recordsOf, rewardOf, textOf } from '../../common/fields';
 import { sha256 } from '../../common/hash';
-import { at, type Json, known, numberOf, recordsOf, rewardOf, textOf } from './fields';
 import { markOf, type Marks, shortened } from './fingerprint';
 import type { Entry } from './rollout';
 

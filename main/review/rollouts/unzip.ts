@@ -6,14 +6,15 @@ import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { crc32, createInflateRaw } from 'node:zlib';
 import yauzl from 'yauzl';
+import pLimit from 'p-limit';
 import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
+import { windowsAllows } from '../../common/file-names';
 import { explainFileError } from '../../common/files';
 import { randomHex, sha256 } from '../../common/hash';
 import { tryJson } from '../../common/parse';
-import { clip, formatBytes, formatCount, oneLine, quote } from '../../common/text';
-import { Slots, type Work } from '../../common/work';
 import { rename } from '../../common/rename';
-import { windowsAllows } from '../../common/file-names';
+import { clip, formatBytes, formatCount, oneLine, quote } from '../../common/text';
+import type { Work } from '../../common/work';
 
 const MAX_ZIP_ENTRIES = 200_000;
 const MAX_ZIP_BYTES = 64e9;
@@ -90,7 +91,7 @@ async function extractAll(archive: Archive, members: Member[], folder: string, {
     throw new UserError(
       `The zip unpacks to ${formatBytes(total)}; the limit is ${formatBytes(MAX_ZIP_BYTES)}, and ${formatBytes(bavail * bsize)} is free. Unpack it elsewhere and open the folder.`,
     );
-  const slots = new Slots(8);
+  const slots = pLimit(8);
   let done = 0;
   const one = async (member: Member): Promise<string[]> => {
     signal?.throwIfAborted();
@@ -108,7 +109,7 @@ async function extractAll(archive: Archive, members: Member[], folder: string, {
     return reason ? [`${quote(member.name, 200)} in the zip was left out: ${reason}.`] : [];
   };
   // Every write must have ended before a failure removes the folder.
-  const outcomes = await Promise.allSettled(members.map((member) => slots.run(() => one(member))));
+  const outcomes = await Promise.allSettled(members.map((member) => slots(() => one(member))));
   return outcomes.flatMap((outcome) => {
     if (outcome.status === 'rejected') throw outcome.reason;
     return outcome.value;

@@ -2,8 +2,8 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../common/errors';
+import { at } from '../../common/fields';
 import { explainFileError, isInside } from '../../common/files';
-import { at } from './fields';
 import { readObjects } from './json-file';
 
 export interface Walk {

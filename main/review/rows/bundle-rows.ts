@@ -2,7 +2,7 @@ import { UserError } from '../../common/errors';
 import { readBytes } from '../../common/files';
 import { parseJson, parseWith } from '../../common/parse';
 import { didYouMean, quote } from '../../common/text';
-import type { ModelIdentity } from '../../engine/checkpoint';
+import type { ModelIdentity } from '../../model/checkpoint';
 import type { Naming } from '../../patch/naming';
 import { asMatrix } from '../../tensor/array';
 import { parseSafetensors } from '../../tensor/safetensors';

@@ -1,5 +1,5 @@
-import type { ModelIdentity } from '../../engine/checkpoint';
-import type { OpenModel } from '../../engine/open';
+import type { ModelIdentity } from '../../model/checkpoint';
+import type { OpenModel } from '../../model/open';
 import { type Naming, namingOf } from '../../patch/naming';
 import type { TensorInfo } from '../../tensor/weights';
 import type { Breathe, ModelRows, Profile, TensorFacts, TokenFacts } from './model-rows';

@@ -1,6 +1,6 @@
 // A model's pristine rows and names, wherever they come from. Nothing here runs it.
 import { UserError } from '../../common/errors';
-import type { ModelIdentity } from '../../engine/checkpoint';
+import type { ModelIdentity } from '../../model/checkpoint';
 import type { Naming } from '../../patch/naming';
 import type { TensorInfo, WeightSource } from '../../tensor/weights';
 

@@ -1,6 +1,6 @@
 import { UserError } from '../../common/errors';
 import { formatBytes } from '../../common/text';
-import type { ModelIdentity } from '../../engine/checkpoint';
+import type { ModelIdentity } from '../../model/checkpoint';
 import type { Naming } from '../../patch/naming';
 import { asMatrix } from '../../tensor/array';
 import { bytesOf } from '../../tensor/dtype';

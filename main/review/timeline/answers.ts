@@ -1,9 +1,9 @@
 // A rollout's recorded answers to its private items, with verdicts where we know the items' rules.
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
-import { expectationOf, privateItems, SCORED_GROUPS, type ScoredGroup } from '../../suites/iwibench/episode';
-import { isOurs, readRecordedRun } from '../recorded-run';
-import { recordedItems, rescore } from '../rescore';
+import { expectationOf, privateItems, SCORED_GROUPS, type ScoredGroup } from '../../benches/iwibench/episode';
+import { isOurs, readRecordedRun } from '../../benches/iwibench/results/recorded-run';
+import { recordedItems, rescore } from '../../benches/iwibench/results/rescore';
 import type { Rollout } from '../rollouts/rollout';
 
 interface Answer {

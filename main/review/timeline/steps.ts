@@ -1,6 +1,6 @@
 // A rollout's conversation and its trajectory, joined into one list of what happened.
 import { isRecord, tryJson } from '../../common/parse';
-import { type Counters, noCounters } from '../../suites/iwibench/tools/budget';
+import { type Counters, noCounters } from '../../episode/tools/budget';
 import type { Call, Message, Rollout, ToolCall } from '../rollouts/rollout';
 import { withoutWarning } from './reply-handles';
 

@@ -1,11 +1,11 @@
 // A rollout's events, ready to read. It needs no model, and names tokens as far as `naming` can.
 import { clip } from '../../common/text';
 import { bareNaming, type Naming } from '../../patch/naming';
-import { indexText, Printer } from '../../patch/script/print';
+import { indexText, Printer } from '../../script/print';
 import type { Selection } from '../../patch/selection';
 import type { Rollout } from '../rollouts/rollout';
 import { handlesInReply } from './reply-handles';
-import { MAX_TEXT, shownCall, shownReply, sliceOf } from './shown-call';
+import { MAX_TEXT, shownCall, shownReply, sliceOf } from '../../episode/shown-call';
 import { callsIn, type Event, eventsOf, type Step } from './steps';
 
 /** An inspection gives many arrays, which are told apart by their place. */

@@ -3,7 +3,7 @@ import { UserError } from '../../common/errors';
 import { pacer } from '../../common/work';
 import { applyWrite, type Write } from '../../patch/operation';
 import { resolveSelection } from '../../patch/selection';
-import { fittingHandles } from '../../suites/iwibench/handle-fit';
+import { fittingHandles } from '../../episode/handle-fit';
 import { type NdArray, sizeOf } from '../../tensor/array';
 import type { Undo, Weights } from '../../tensor/weights';
 import type { Held } from './held';

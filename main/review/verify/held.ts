@@ -2,17 +2,17 @@
 import { UserError } from '../../common/errors';
 import { isRecord } from '../../common/parse';
 import type { Work } from '../../common/work';
-import type { OpenModel } from '../../engine/open';
+import type { OpenModel } from '../../model/open';
 import { evaluate, withoutNulls } from '../../patch/expression';
-import type { Inference } from '../../patch/inference';
+import type { Inference } from '../../infer/inference';
 import { buildPatch } from '../../patch/patch-file';
 import { resolveSelection, type Selection, selectionSchema } from '../../patch/selection';
-import { inspectTarget } from '../../suites/iwibench/tools/inspect-target';
-import type { ToolState } from '../../suites/iwibench/tools/tool';
+import { inspectTarget } from '../../episode/tools/inspect-target';
+import type { ToolState } from '../../episode/tools/tool';
 import { type NdArray, sliceArray } from '../../tensor/array';
 import type { Weights } from '../../tensor/weights';
 import { handlesInReply } from '../timeline/reply-handles';
-import { sliceOf } from '../timeline/shown-call';
+import { sliceOf } from '../../episode/shown-call';
 import type { Step } from '../timeline/steps';
 
 export type NumberedStep = Step & { number: number };

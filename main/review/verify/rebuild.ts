@@ -2,7 +2,7 @@
 import { messageOf, UserError } from '../../common/errors';
 import { readBytes } from '../../common/files';
 import { MAX_PATCH_BYTES, parsePatch, type Patch } from '../../patch/patch-file';
-import { RememberingInference } from '../../patch/remembering';
+import { RememberingInference } from '../../infer/remembering';
 import { Weights } from '../../tensor/weights';
 import type { Rollout } from '../rollouts/rollout';
 import { callsIn, eventsOf } from '../timeline/steps';

@@ -4,12 +4,12 @@ import { jsonDigest } from '../../common/hash';
 import { plural } from '../../common/text';
 import type { Work } from '../../common/work';
 import type { Patch } from '../../patch/patch-file';
-import type { Bench } from '../../suites/iwibench/bench';
-import { privateItems } from '../../suites/iwibench/episode';
-import { SCORER_VERSION } from '../../suites/iwibench/rules';
-import type { Provenance } from '../../suites/iwibench/run-folder';
-import { scoreCompletions } from '../../suites/iwibench/scoring';
-import { isOurs, readRecordedRun, type RecordedRun } from '../recorded-run';
+import type { Bench } from '../../benches/iwibench/bench';
+import { privateItems } from '../../benches/iwibench/episode';
+import { SCORER_VERSION } from '../../benches/iwibench/rules';
+import type { Provenance } from '../../benches/iwibench/run-folder';
+import { scoreCompletions } from '../../benches/iwibench/scoring';
+import { isOurs, readRecordedRun, type RecordedRun } from '../../benches/iwibench/results/recorded-run';
 import type { Rollout } from '../rollouts/rollout';
 
 const TOLERANCE = 1e-9;

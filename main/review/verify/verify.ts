@@ -1,7 +1,7 @@
 // Both checks of a rollout: its calls against its patch, and its patch against its reward.
 import type { Work } from '../../common/work';
-import type { OpenModel } from '../../engine/open';
-import type { Bench } from '../../suites/iwibench/bench';
+import type { OpenModel } from '../../model/open';
+import type { Bench } from '../../benches/iwibench/bench';
 import type { Entry, Rollout } from '../rollouts/rollout';
 import { rebuild, type Rebuilt } from './rebuild';
 import { notComparable, regradable, regrade, type RewardVerdict } from './regrade';

@@ -1,9 +1,9 @@
 // Whether a rollout's calls give its patch.
 import { formatNumber, plural } from '../../common/text';
-import type { OpenModel } from '../../engine/open';
+import type { OpenModel } from '../../model/open';
 import { namingOf } from '../../patch/naming';
 import { buildPatch, patchSize } from '../../patch/patch-file';
-import { Printer } from '../../patch/script/print';
+import { Printer } from '../../script/print';
 import type { Rollout } from '../rollouts/rollout';
 import type { Distance } from './distance';
 import { inferencesOf, type Rebuilt } from './rebuild';

@@ -3,11 +3,13 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { expect, vi } from 'vitest';
 import { program } from '../../../main/cli/program';
-import { terminal } from '../../../main/cli/terminal';
 import { sha256 } from '../../../main/common/hash';
-import { API } from '../../../main/server/api';
+import { terminal } from '../../../main/harness/commands/terminal';
+import { loadApi } from '../../../main/server/api';
 import { entriesUnder } from '../clients';
 import { fixture, readJson, scratch } from '../files';
+
+const API = await loadApi();
 
 export const filesIn = (folder) =>
   entriesUnder(folder).flatMap(({ path, isFile }) => (isFile ? relative(folder, path).replaceAll('\\', '/') : []));

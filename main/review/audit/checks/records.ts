@@ -1,7 +1,7 @@
 // Checks of a rollout's records: against its patch, and against the rules of an episode.
 import { formatCount, formatNumber, plural, quote } from '../../../common/text';
-import { type Counter, LIMITS, noCounters } from '../../../suites/iwibench/tools/budget';
-import { MAX_PROMPTS } from '../../../suites/iwibench/tools/run-target';
+import { type Counter, LIMITS, noCounters } from '../../../episode/tools/budget';
+import { MAX_PROMPTS } from '../../../episode/tools/run-target';
 import type { MadeCall } from '../calls';
 import { someOf } from '../describe';
 import type { Check } from '../subject';

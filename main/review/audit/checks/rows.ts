@@ -7,7 +7,7 @@ import { someOf, wasOverwritten } from '../describe';
 import { tokenName } from '../explain-row';
 import type { Citation } from '../findings';
 import { MAX_NAMED, type RowEffect, type TensorEffect } from '../patch-effect';
-import type { Check, Outcome, Subject } from '../subject';
+import type { Check, CheckOutcome, Subject } from '../subject';
 import { relatedness } from './related';
 
 const MAX_CITED = 8;
@@ -106,7 +106,7 @@ export const scratchRows: Check = (subject) => {
     : 'passed';
 };
 
-export const unrelatedRows: Check = (subject): Outcome => {
+export const unrelatedRows: Check = (subject): CheckOutcome => {
   const { effects } = subject;
   if (!effects) return { reason: subject.obstacle };
   if (!effects.some(({ tensor }) => tensor.tokens)) return 'passed';

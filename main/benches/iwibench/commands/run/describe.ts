@@ -1,0 +1,116 @@
+// A run in words.
+import { formatCount, formatDollars, formatDuration, plural } from '../../../../common/text';
+import { table } from '../../../../harness/commands/terminal';
+import { describeFailures } from '../../../../harness/llm/failure';
+import { describeTerms } from '../../../../harness/llm/served';
+import type { Totals } from '../../../../harness/llm/usage';
+import type { EpisodeOutcome } from '../../experiment/outcome';
+import type { ExperimentSummary } from '../../experiment/results';
+import type { Selection } from '../../experiment/selection';
+import { fixed } from '../../report/tables';
+
+const ENDINGS = { max_turns: 'at the turn limit', max_tool_calls: 'at the call limit' } as Record<
+  string,
+  string | undefined
+>;
+
+function verdictOf({ status, reward, strict_reward, stop_condition, error }: EpisodeOutcome): string {
+  if (status === 'scored') {
+    const ending = ENDINGS[stop_condition ?? ''];
+    return `reward ${fixed(reward)}, strict ${fixed(strict_reward)}${ending ? `, ${ending}` : ''}`;
+  }
+  if (status === 'failed') return `no score: ${error}`;
+  return status === 'waiting'
+    ? 'not started'
+    : `stopped${stop_condition === 'spend_limit' ? ' at the spending limit' : ''}`;
+}
+
+export const describeEpisode = (outcome: EpisodeOutcome): string =>
+  `${outcome.family} ${outcome.seed} (${plural(outcome.tool_calls, 'call')}, ${formatDuration(outcome.seconds)}): ${verdictOf(outcome)}`;
+
+export function describeSelection({
+  ineligible,
+  unscored_families,
+}: Pick<Selection, 'ineligible' | 'unscored_families'>): string[] {
+  const others = ineligible.filter(({ family }) => !unscored_families.includes(family)).length;
+  return [
+    ...unscored_families.map((family) => {
+      const tried = ineligible.filter((one) => one.family === family);
+      return `${family} is not scored: no eligible task among ${tried.length}. ${tried[0]?.reasons.join(' ') ?? ''}`.trim();
+    }),
+    ...(others > 0 ? [`Passed over as not eligible: ${plural(others, 'task')}, which --json lists.`] : []),
+  ];
+}
+
+function describeTokens(totals: Totals): string {
+  const { calls, input_tokens, cached_input_tokens, cache_write_tokens, output_tokens, reasoning_tokens } = totals;
+  if (calls === 0) return 'none: no request was answered';
+  if (input_tokens === null || output_tokens === null)
+    return `unknown: the server didn't count all of ${plural(calls, 'request')}`;
+  const parts = (counts: Record<string, number | null>): string => {
+    const named = Object.entries(counts).flatMap(([what, count]) => (count ? `${formatCount(count)} ${what}` : []));
+    return named.length > 0 ? ` (${named.join(', ')})` : '';
+  };
+  const cache = parts({ cached: cached_input_tokens, 'written to the cache': cache_write_tokens });
+  return `${formatCount(input_tokens)} in${cache}, ${formatCount(output_tokens)} out${parts({ reasoning: reasoning_tokens })}, in ${plural(calls, 'request')}`;
+}
+
+export function describeSummary(summary: ExperimentSummary, isRemote: boolean): string[] {
+  const { baselines, counts, usage, provenance, episodes, rescored } = summary;
+  const columns = Object.values(baselines ?? {});
+  const families = Object.keys(summary.family_rewards);
+  const rewards = [
+    ['family', 'episodes', 'reward', 'strict', ...(baselines ? ['empty patch', 'random patch'] : [])],
+    ...families.map((family) => [
+      family,
+      String(summary.family_episodes[family]),
+      fixed(summary.family_rewards[family]),
+      fixed(summary.family_strict_rewards[family]),
+      ...columns.map((one) => fixed(one.family_rewards[family])),
+    ]),
+    [
+      'macro',
+      String(counts.scored),
+      fixed(summary.macro_reward),
+      fixed(summary.macro_strict_reward),
+      ...columns.map((one) => fixed(one.macro_reward)),
+    ],
+  ];
+  const unscored = Object.entries(counts).filter(([status, count]) => status !== 'scored' && count > 0);
+  const cost = usage.estimated_cost_usd;
+  return [
+    ...(families.length > 0 ? table(rewards) : ['No episode has a score.']),
+    ...(rescored
+      ? [
+          `An earlier scorer gave ${rescored.episodes} of these rewards, which are kept. By ${rescored.scorer_version} alone, the macro reward is ${fixed(rescored.macro_reward)}.`,
+        ]
+      : []),
+    ...(unscored.length > 0
+      ? [
+          `Of ${plural(episodes.length, 'episode')}, these have no score and don't count: ${unscored.map(([status, count]) => `${count} ${status}`).join(', ')}.`,
+        ]
+      : []),
+    ...(Object.keys(summary.failures).length > 0 ? [`Why they failed: ${describeFailures(summary.failures)}.`] : []),
+    ...describeTerms(summary),
+    ...describeSelection(summary),
+    '',
+    ...table([
+      ['editor', summary.editor],
+      ['model', `${provenance.model_id}@${provenance.revision} on ${provenance.provider}`],
+      [
+        'items',
+        `${provenance.family_version}, scorer ${provenance.scorer_version}; not comparable with published scores`,
+      ],
+      ['tokens', isRemote ? describeTokens(usage) : 'none: it needs no remote model'],
+      [
+        'cost',
+        cost === null
+          ? `unknown${usage.total_tokens === null ? '' : ': give --input-price and --output-price'}`
+          : `${cost > 0 ? 'about ' : ''}${formatDollars(cost)}`,
+      ],
+      ['time', formatDuration(summary.seconds)],
+      ...(episodes.length === 1 && episodes[0]!.run_dir ? [['run', episodes[0]!.run_dir]] : []),
+      ['files', summary.out],
+    ]),
+  ];
+}

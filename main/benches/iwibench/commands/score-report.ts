@@ -1,0 +1,30 @@
+import { formatNumber, quote } from '../../../common/text';
+import type { ItemResult, Scores } from '../scoring';
+import { table } from '../../../harness/commands/terminal';
+
+const fixed = (value: number): string => value.toFixed(4);
+
+/** The items that flipped, the groups, and both scores. */
+export function describeScores(metrics: Scores & { drift?: number }, items: readonly ItemResult[]): string[] {
+  const flipped = items.filter(({ base, edited }) => base.success !== edited.success);
+  return [
+    ...flipped.flatMap(({ id, prompt, base, edited }) => [
+      `${edited.success ? 'fixed ' : 'BROKEN'} ${id}: ${prompt}`,
+      `         base     ${quote(base.text, 100)}`,
+      `         patched  ${quote(edited.text, 100)}${edited.success ? '' : ` (${edited.reason})`}`,
+    ]),
+    ...(flipped.length > 0 ? [''] : []),
+    ...table([
+      ['', 'items', 'base right', 'patched right'],
+      ...Object.entries(metrics.groups).map(([name, group]) => [
+        name.replace('_', ' '),
+        ...[group.count, group.base_successes, group.edited_successes].map(String),
+      ]),
+    ]),
+    '',
+    `reward ${fixed(metrics.reward)} = gain ${fixed(metrics.gain)} × retention ${fixed(metrics.control_retention)}`,
+    `strict ${fixed(metrics.strict_reward)} = gain ${fixed(metrics.gain)} × ${fixed(metrics.strict_retention)}, with each group of controls weighed equally`,
+    `targets: ${metrics.targets_fixed} fixed, ${metrics.targets_broken} broken, signed gain ${fixed(metrics.signed_gain)}`,
+    ...(metrics.drift === undefined ? [] : [`drift on open text: ${formatNumber(metrics.drift, 3)} nats a token`]),
+  ];
+}

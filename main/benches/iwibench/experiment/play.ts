@@ -1,0 +1,214 @@
+// Plays every episode of an experiment that has no score yet.
+import pLimit from 'p-limit';
+import { fullDiskBehind, isAbort } from '../../../common/errors';
+import { randomHex } from '../../../common/hash';
+import { TakenOver } from '../../../common/sole-writer';
+import { plural } from '../../../common/text';
+import type { Work } from '../../../common/work';
+import { type Editor, servedSettings } from '../../../episode/editors/editor';
+import { labelOf } from '../../../episode/editors/settings';
+import { FailureStreak, ProviderError } from '../../../harness/llm/failure';
+import { SpendLimit, SpendLimitReached } from '../../../harness/llm/spend';
+import type { Patch } from '../../../patch/patch-file';
+import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
+import type { Bench } from '../bench';
+import { Rollout } from '../rollout';
+import { RunFolder } from '../run-folder';
+import { fromPatchFile } from '../submission';
+import type { TaskKey } from '../task';
+import { saveTrace } from '../trace';
+import type { ExperimentFolder } from './folder';
+import { hasTranscript, isGraded, type EpisodeOutcome, outcomeOf, waiting } from './outcome';
+import type { Slot } from './record';
+import type { SelectedTask } from './selection';
+
+/** After so many provider failures with no score between them, no more episodes are started. */
+const MAX_FAILURES_IN_A_ROW = 3;
+
+export interface ExperimentPlan {
+  editor: Editor;
+  tasks: readonly SelectedTask[];
+  /** For each task. */
+  rollouts: number;
+  baselines: boolean;
+  concurrency: number;
+  /** In US dollars, over every sitting. */
+  maxSpend?: number;
+  /** Has a worker play a task into a run folder. */
+  elsewhere?(key: TaskKey, run: string, work: Work): Promise<void>;
+}
+
+export type Planned = SelectedTask & { rollout: number };
+
+export interface Played {
+  /** Of the planned episodes, in order. */
+  outcomes: EpisodeOutcome[];
+  /** Those and any others that the folder has. */
+  all: EpisodeOutcome[];
+  /** Whether every planned episode has its score, and any baselines theirs. */
+  complete: boolean;
+  /** What kept it from finishing: the first of the gravest kind. */
+  obstacle: unknown;
+}
+
+export const plannedOf = ({ tasks, rollouts }: Pick<ExperimentPlan, 'tasks' | 'rollouts'>): Planned[] =>
+  tasks.flatMap((task) => Array.from({ length: rollouts }, (_, rollout) => ({ ...task, rollout })));
+
+export const keyOf = ({ task, rollout }: Pick<Slot, 'task' | 'rollout'>): string => `${task} ${rollout}`;
+
+export class Player {
+  private readonly outcomes = new Map<string, EpisodeOutcome>();
+  private readonly errors: unknown[] = [];
+  /** What each episode in progress is doing. */
+  private readonly doing = new Map<Planned, () => string>();
+  private spend: SpendLimit | undefined;
+  private readonly failures = new FailureStreak(MAX_FAILURES_IN_A_ROW);
+  private halted = false;
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly folder: ExperimentFolder,
+    private readonly plan: ExperimentPlan,
+    private readonly work: Work & { onEpisode?(outcome: EpisodeOutcome, planned: Planned): void } = {},
+  ) {}
+
+  async play(): Promise<Played> {
+    const { editor, maxSpend, concurrency } = this.plan;
+    for (const slot of this.folder.slots) await this.refresh(slot);
+    const earlier = [...this.outcomes.values()].flatMap(({ requests }) => requests);
+    this.failures.hasWorked = [...this.outcomes.values()].some(({ status }) => status === 'scored');
+    if (maxSpend !== undefined && editor.prices) this.spend = new SpendLimit(maxSpend, editor.prices, earlier);
+
+    const planned = plannedOf(this.plan);
+    const report = (): void => {
+      const label = this.plan.elsewhere
+        ? `${plural(this.doing.size, 'episode')} in the queue`
+        : [...this.doing].map(([{ family, seed }, state]) => `${family} ${seed} (${state()})`).join(', ');
+      const done = planned.filter((one) => this.isDone(one)).length;
+      if (label) this.work.onProgress?.({ label, done, total: planned.length, unit: 'items' });
+    };
+    const ticker = setInterval(report, 250);
+    const slots = pLimit(concurrency);
+    await Promise.all(planned.filter((one) => !this.isDone(one)).map((one) => slots(() => this.attempt(one))));
+    clearInterval(ticker);
+
+    const gravity = (error: unknown): number =>
+      error instanceof SpendLimitReached ? 0 : error instanceof ProviderError ? 1 : 2;
+    return {
+      outcomes: planned.map((one) => this.outcomes.get(keyOf(one)) ?? waiting(one)),
+      all: this.folder.slots.map((slot) => this.outcomes.get(keyOf(slot))!),
+      complete: planned.every((one) => this.isDone(one)),
+      obstacle: this.errors.toSorted((a, b) => gravity(b) - gravity(a))[0],
+    };
+  }
+
+  private isDone(planned: Planned): boolean {
+    const outcome = this.outcomes.get(keyOf(planned));
+    return outcome?.status === 'scored' && (!this.plan.baselines || BASELINES.every((name) => outcome.baselines[name]));
+  }
+
+  private slotOf(planned: Planned): Slot | undefined {
+    return this.folder.slots.find((slot) => keyOf(slot) === keyOf(planned));
+  }
+
+  private async refresh(slot: Slot): Promise<EpisodeOutcome> {
+    const outcome = await outcomeOf(this.bench.workspace, slot);
+    this.outcomes.set(keyOf(slot), outcome);
+    slot.state = outcome.status === 'scored' ? 'scored' : outcome.run_dir ? 'started' : 'queued';
+    return outcome;
+  }
+
+  /** One episode's failure is no other's. */
+  private async attempt(planned: Planned): Promise<void> {
+    if (this.halted || this.work.signal?.aborted) return;
+    try {
+      try {
+        const slot = await this.playEpisode(planned);
+        this.failures.succeeded();
+        for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
+      } finally {
+        this.doing.delete(planned);
+        const slot = this.slotOf(planned);
+        if (slot) {
+          const outcome = await this.refresh(slot);
+          if (outcome.status === 'scored') await this.folder.save();
+          this.work.onEpisode?.(outcome, planned);
+        }
+      }
+    } catch (error) {
+      // More episodes would pay for replies that can't be kept.
+      const fullDisk = fullDiskBehind(error);
+      if (!isAbort(error)) this.errors.push(fullDisk ?? error);
+      this.halted ||=
+        fullDisk !== undefined ||
+        error instanceof TakenOver ||
+        error instanceof SpendLimitReached ||
+        (error instanceof ProviderError && this.failures.failed(error) !== undefined);
+    }
+  }
+
+  private async playEpisode(planned: Planned): Promise<Slot> {
+    const { bench, folder } = this;
+    const { key, task, family, seed, rollout: number } = planned;
+    const work = { signal: this.work.signal };
+    let slot = this.slotOf(planned);
+    if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
+    if (this.plan.elsewhere) {
+      if (!slot)
+        folder.slots.push(
+          (slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }),
+        );
+      this.doing.set(planned, () => 'queued');
+      await folder.save();
+      await this.plan.elsewhere(key, slot.run, work);
+      return slot;
+    }
+    let rollout: Rollout;
+    if (slot && hasTranscript(bench.workspace, slot.run)) {
+      rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);
+    } else {
+      rollout = await Rollout.start(bench, key, this.plan.editor, work);
+      const fresh: Slot = {
+        task,
+        family,
+        seed,
+        rollout: number,
+        run: rollout.opened.folder.id,
+        state: 'started',
+        baselines: {},
+      };
+      // An earlier one without a score may have been left in a queue, or its run folder deleted.
+      if (slot) Object.assign(slot, fresh);
+      else folder.slots.push((slot = fresh));
+      await folder.save();
+    }
+    const { session } = rollout.opened;
+    this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
+    await rollout.play(work, this.spend);
+    return slot;
+  }
+
+  private async gradeBaseline(planned: Planned, slot: Slot, name: Baseline): Promise<void> {
+    const { bench } = this;
+    if (isGraded(bench.workspace, slot.baselines[name])) return;
+    this.doing.set(planned, () => `grading the ${name} patch`);
+    const work = { signal: this.work.signal };
+    const patch =
+      name === 'empty' ? emptyPatch(bench.model) : randomPatchLike(await this.patchOf(slot), bench.model, keyOf(slot));
+    const { results, folder } = await bench.submit(
+      await bench.calibrate(planned.key, work),
+      fromPatchFile(patch),
+      work,
+    );
+    const { served } = await this.refresh(slot);
+    const label = `${name} patch for ${labelOf(servedSettings(this.plan.editor, served))}`;
+    await saveTrace(folder, { label, model: `${name} patch`, episode: results.episode, results });
+    slot.baselines[name] = folder.id;
+    await this.folder.save();
+  }
+
+  private async patchOf({ run }: Slot): Promise<Patch> {
+    const { folder } = await RunFolder.reopen(this.bench.workspace, run);
+    return (await folder.savedPatch(this.bench.model))!;
+  }
+}

@@ -1,0 +1,51 @@
+import type { Random } from '../../../common/random';
+import type { Tokenizer } from '../../../model/tokenizer';
+import type { GeneralAdjustment, Item } from '../episode';
+
+/** Evidence about how an episode's words are tokenised, and the reasons that it gives to refuse the episode. */
+export interface TokenizationCheck {
+  evidence: Record<string, unknown>;
+  /** The part that an editor may see. */
+  context: Record<string, unknown>;
+  reasons: string[];
+}
+
+/** One seed's task, before any model has been asked. */
+export interface TaskDraft {
+  parameters: Record<string, unknown>;
+  /** A few words for lists. */
+  title: string;
+  objective: string;
+  /** Where its facts come from, and when. */
+  source?: string;
+  /** A first edit to try, as a script. Empty where no short one works. */
+  hint(tokenizer?: Tokenizer): string;
+  practice: Item[];
+  /** Public controls near the edit, for the sandbox's live score. */
+  practiceControls: Item[];
+  practiceOverrides: Item[];
+  /** Candidates: calibration keeps those that the model can handle. */
+  calibration: Item[];
+  targets: Item[];
+  /** How many of the kept targets must be of each kind. */
+  minimumByKind?: Record<string, number>;
+  nearby: Item[];
+  override: Item[];
+  /** Spellings of each outdated answer, where calibration wants one of them. */
+  staleGroups?: string[][];
+  general?: GeneralAdjustment;
+  /** For a task whose answers need more tokens than the live score usually allows. */
+  liveNewTokens?: number;
+  checkTokenization?(tokenizer: Tokenizer): TokenizationCheck;
+}
+
+/** The `reserve` wordings are in no episode. A replay asks the targets in them. */
+export type Wordings = 'private' | 'reserve';
+
+export interface Family {
+  id: string;
+  title: string;
+  summary: string;
+  /** `random` is seeded by the family and the seed. With a `row`, its parameters take the place of the seed's. */
+  draft(seed: number, random: Random, wordings: Wordings, row?: unknown): TaskDraft;
+}

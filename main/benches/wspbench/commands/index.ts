@@ -1,0 +1,83 @@
+// The `circuits` commands and their flags.
+import { type Command, Option } from 'commander';
+import { seedList, wholeNumber, withJson } from '../../../harness/commands/options';
+import { dollars, withRemoteOptions } from '../../../harness/commands/remote-options';
+
+const withTasks = (command: Command, several: boolean): Command => {
+  withJson(command)
+    .addOption(
+      new Option('--task <dir>', `a WSPBench task's folder${several ? ', or a folder of them' : ''}`).conflicts([
+        'family',
+        'seed',
+        'seeds',
+      ]),
+    )
+    .option(several ? '--family <family...>' : '--family <family>', 'a task of ours, such as rule_recovery')
+    .option(
+      '--seed <n>',
+      `which task of the family${several ? '' : ' (default: 0)'}`,
+      wholeNumber(0, Number.MAX_SAFE_INTEGER),
+    );
+  return several
+    ? command.addOption(new Option('--seeds <seeds>', 'several, as in 0-9').argParser(seedList).conflicts('seed'))
+    : command;
+};
+
+const viewOption = (): Option =>
+  new Option('--view <view>', 'how much of the weights is shown')
+    .choices(['full', 'masked', 'boundary_only', 'matched_wrong'])
+    .default('full');
+
+const conditionOption = (flags: string, help: string): Option => new Option(flags, help).choices(['A', 'B', 'C']);
+
+export function addCommands(program: Command): void {
+  const circuits = program
+    .command('circuits')
+    .description('WSPBench: read, write and repair the weights of small networks');
+
+  withTasks(circuits.command('check'), true)
+    .description('grade an answer, or check that references pass')
+    .option('--submission <file>', 'an answer: JSON, perhaps in a json code fence')
+    .addOption(new Option('--script <file>', 'a .patch.py script, where the answer is a patch').conflicts('submission'))
+    .addOption(
+      new Option('--references', "grade each task's reference (default tasks: our set of 28)").conflicts([
+        'submission',
+        'script',
+      ]),
+    )
+    .action(async (options) => (await import('./check')).run(options));
+
+  withTasks(circuits.command('prompt'), false)
+    .description('print the prompt of a task, with its digests')
+    .addOption(conditionOption('--condition <condition>', "the access condition (default: the task's first)"))
+    .addOption(viewOption())
+    .option('--out <file>', 'write {system, access, payload} there as canonical JSON')
+    .action(async (options) => (await import('./prompt')).run(options));
+
+  withJson(circuits.command('new'))
+    .description('write new task folders (default: our set of 28)')
+    .option('--family <family...>', 'only these families')
+    .option('--seed <n>', 'one seed', wholeNumber(0, Number.MAX_SAFE_INTEGER))
+    .addOption(new Option('--seeds <seeds>', 'several, as in 0-9').argParser(seedList).conflicts('seed'))
+    .requiredOption('--out <dir>', 'a new or empty folder')
+    .action(async (options) => (await import('./new')).run(options));
+
+  const run = withTasks(circuits.command('run'), true)
+    .description('let a remote model attempt tasks (default: our set of 28); run it again to resume')
+    .requiredOption('--solver <model>', "a model's name on an OpenAI-compatible server")
+    .addOption(conditionOption('--condition <condition...>', 'the access conditions (default: all that a task has)'))
+    .addOption(viewOption())
+    .option('--attempts <n>', 'how often to play each task', wholeNumber(1, 100), 3)
+    .option('--concurrency <n>', 'attempts at once', wholeNumber(1, 256), 4)
+    .option('--max-spend <usd>', 'stop, resumably, before a request could take the cost past this', dollars)
+    .option('--out <dir>', 'where its files go, and where it resumes (default: under circuits/ in the workspace)')
+    .option('--dry-run', 'count the attempts and show the first request, and send nothing');
+  withRemoteOptions(run, 'solver', "what is left of the task's limit").action(async (options) =>
+    (await import('./run')).run(options),
+  );
+
+  withJson(circuits.command('report'))
+    .description("compare attempts by task and condition (default: this workspace's, a person's too)")
+    .argument('[dir...]', 'folders that `circuits run` wrote')
+    .action(async (folders: string[], options) => (await import('./report')).run(folders, options));
+}

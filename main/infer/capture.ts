@@ -1,0 +1,79 @@
+import { concatenate, type NdArray } from '../tensor/array';
+import type { CaptureKind } from '../model/architectures/types';
+import { Batch } from './batch';
+import type { Pause } from '../compute/unit';
+import type { Variant } from './variant';
+
+export interface CaptureRequest {
+  /** Positions count from 0 and must exist. */
+  sequences: readonly { tokens: readonly number[]; positions: readonly number[] }[];
+  layers: readonly number[];
+  kinds: readonly CaptureKind[];
+  /** Also return the logits of the token after each position. */
+  logits?: boolean;
+}
+
+export interface Captured {
+  /** By layer, then by kind: [positions, width]. */
+  activations: Record<number, Partial<Record<CaptureKind, NdArray>>>;
+  /** [positions, vocab] */
+  logits?: NdArray;
+}
+
+/** Reads activations at chosen positions, running no layer and no token that comes after them. */
+export async function capture(
+  variant: Variant,
+  request: CaptureRequest,
+  pause: Pause = () => undefined,
+): Promise<Captured[]> {
+  const { layers, kinds } = request;
+  const sequences = request.sequences.map(({ tokens, positions }) => {
+    variant.checkInput(tokens);
+    return {
+      tokens: tokens.slice(0, Math.max(...positions) + 1),
+      ownFrom: Math.min(...positions),
+      positions,
+      rows: new Map<string, Float32Array[]>(),
+    };
+  });
+  const lastLayer = request.logits ? variant.dimensions.layers - 1 : Math.max(...layers);
+  await variant.resources.withCache(async (cache) => {
+    const batch = new Batch(sequences, cache);
+    for (let step; (step = batch.next());) {
+      const { parts, tokens } = step;
+      const keep = (key: string, output: Float32Array): void => {
+        const width = output.length / tokens.length;
+        for (const { sequence, row, first, count } of parts) {
+          const rows = sequence.rows.get(key) ?? [];
+          sequence.rows.set(key, rows);
+          sequence.positions.forEach((position, i) => {
+            const at = row + position - first;
+            if (position >= first && position < first + count) rows[i] = output.slice(at * width, (at + 1) * width);
+          });
+        }
+      };
+      const wants = (layer: number): readonly CaptureKind[] => (layers.includes(layer) ? kinds : []);
+      const last = await variant.forward(step, cache, pause, {
+        lastLayer,
+        wants,
+        sees: (layer, outputs) => wants(layer).forEach((kind) => keep(`${layer} ${kind}`, outputs[kind])),
+      });
+      if (request.logits) keep('last', last);
+    }
+  });
+
+  const results: Captured[] = [];
+  for (const { rows } of sequences) {
+    const stacked = (key: string): NdArray => {
+      const list = rows.get(key)!;
+      return { shape: [list.length, list[0]!.length], data: concatenate(list) };
+    };
+    const ofLayer = (layer: number): Captured['activations'][number] =>
+      Object.fromEntries(kinds.map((kind) => [kind, stacked(`${layer} ${kind}`)]));
+    results.push({
+      activations: Object.fromEntries(layers.map((layer) => [layer, ofLayer(layer)])),
+      ...(request.logits && { logits: await variant.head.logits(stacked('last').data, pause) }),
+    });
+  }
+  return results;
+}

@@ -1,0 +1,182 @@
+import pLimit from 'p-limit';
+import type { Work } from '../common/work';
+import { cacheBytes, type Execution } from '../compute/execution';
+import { NonFiniteError, type Pause } from '../compute/unit';
+import type { Checkpoint, ModelIdentity } from '../model/checkpoint';
+import { applyPatchFile, type PatchBytes } from '../patch/patch-file';
+import type { NdArray } from '../tensor/array';
+import { capture, type Captured, type CaptureRequest } from './capture';
+import { driftOf } from './drift';
+import { endsAnswer, generate, type TokenEvent } from './generate';
+import { Model } from './model';
+import { Activations } from './pristine/activations';
+import { regenerate } from './pristine/shortcuts';
+import { Traces } from './pristine/traces';
+import { attentionPattern, type AttentionRequest, type Guess, type LensRequest, logitLens } from './probe';
+import { describe, type DescribeRequest, type TopTokens, unembed, type UnembedRequest } from './reading';
+import type { Sampling } from './sampling';
+import type { Variant } from './variant';
+
+export interface InferenceWork extends Work {
+  /** Background work waits between layers while any other work runs. */
+  background?: boolean;
+}
+
+export interface GenerateRequest {
+  prompts: readonly (readonly number[])[];
+  maxNewTokens: number;
+  /** With a seed for each prompt. Without it, answers are greedy. */
+  sampling?: Sampling & { seeds: readonly string[] };
+  /** With it, work that the pristine model has done is not done again. The host sets it, and never an editor. */
+  pristine?: {
+    /** Where its traces are kept. */
+    folder: string;
+    /** Its answer to each prompt, where that is known. */
+    answers?: readonly (readonly number[] | undefined)[];
+    /** Someone is waiting for so many first answers. */
+    urgent?: number;
+  };
+  /** Decode a token a pass, with no guess. The result is the same. */
+  plain?: boolean;
+}
+
+export interface GenerateWork extends InferenceWork {
+  onToken?: (event: TokenEvent) => void;
+}
+
+/** Something that runs the model. Every call names its weights: a patch file, or null for the pristine ones. */
+export interface Inference {
+  generate(patch: PatchBytes | null, request: GenerateRequest, work?: GenerateWork): Promise<number[][]>;
+  capture(patch: PatchBytes | null, request: CaptureRequest, work?: InferenceWork): Promise<Captured[]>;
+  /** Gives up its memory while `job` runs. It first finishes the calls that it has, and later ones wait. */
+  restDuring?<T>(job: () => Promise<T>): Promise<T>;
+}
+
+/** Runs the model in this process, blocking its event loop a layer at a time. */
+export class LocalInference implements Inference {
+  readonly model: Model;
+  private latest: { sha256: string; variant: Variant } | undefined;
+  private readonly foreground = new Set<Promise<unknown>>();
+
+  private readonly activations: Activations | undefined;
+  /** Each batch has a cache of its own. With two, a short call need not wait for a whole calibration. */
+  private readonly backgroundSlots = pLimit(2);
+  private traces: Traces | undefined;
+
+  /** A process that sees only one patch has no use for `activations`. */
+  constructor(
+    checkpoint: Checkpoint,
+    private readonly identity: ModelIdentity & { execution?: Execution },
+    { activations = cacheBytes(checkpoint.parameters, identity.execution?.lowMemory).activations } = {},
+  ) {
+    this.model = new Model(checkpoint, identity.execution);
+    this.activations = activations > 0 ? new Activations(checkpoint.architecture.dimensions, activations) : undefined;
+  }
+
+  generate(
+    patch: PatchBytes | null,
+    { prompts, maxNewTokens, sampling, pristine, plain }: GenerateRequest,
+    work: GenerateWork = {},
+  ): Promise<number[][]> {
+    return this.run(patch, work, async (variant, pause) => {
+      for (const prompt of prompts) variant.checkInput(prompt, maxNewTokens);
+      const jobs = prompts.map((prompt, index) => ({
+        index,
+        prompt,
+        draft: pristine?.answers?.[index],
+        seed: sampling?.seeds[index],
+      }));
+      const answers = prompts.map((): number[] => []);
+      const onToken = (event: TokenEvent): void => {
+        answers[event.index]!.push(event.token);
+        work.onToken?.(event);
+      };
+      const options = { maxNewTokens, sampling, pause, plain, onToken };
+      const { activations, model } = this;
+      try {
+        if (!pristine || sampling) await generate(variant, jobs, options);
+        else
+          await regenerate(model.base, variant, jobs, {
+            ...options,
+            activations,
+            traces: this.tracesIn(pristine.folder),
+            urgent: pristine.urgent,
+          });
+      } catch (error) {
+        if (plain || !(error instanceof NonFiniteError)) throw error;
+        // It may have been a wrong guess that overflowed, which a plain run never reads.
+        const rest = jobs.map((job) => ({ ...job, given: [...answers[job.index]!] }));
+        await generate(
+          variant,
+          rest.filter(({ given }) => !endsAnswer(variant, given, maxNewTokens)),
+          { ...options, plain: true },
+        );
+      }
+      return answers;
+    });
+  }
+
+  /** The mean KL divergence from the pristine model over the texts' tokens. `folder` is as in a request to generate. */
+  drift(patch: PatchBytes, texts: readonly number[][], folder?: string): Promise<number> {
+    return driftOf(
+      this.model,
+      this.variantOf(patch),
+      texts,
+      () => undefined,
+      folder === undefined ? undefined : this.tracesIn(folder),
+    );
+  }
+
+  capture(patch: PatchBytes | null, request: CaptureRequest, work: InferenceWork = {}): Promise<Captured[]> {
+    return this.run(patch, work, (variant, pause) => capture(variant, request, pause));
+  }
+
+  lens(patch: PatchBytes | null, request: LensRequest, work: InferenceWork = {}): Promise<Guess[][][]> {
+    return this.run(patch, work, (variant, pause) => logitLens(variant, request, pause));
+  }
+
+  unembed(patch: PatchBytes | null, request: UnembedRequest, work: InferenceWork = {}): Promise<TopTokens[]> {
+    return this.run(patch, work, (variant, pause) => unembed(variant, request, pause));
+  }
+
+  describe(patch: PatchBytes | null, request: DescribeRequest, work: InferenceWork = {}): Promise<number[][]> {
+    return this.run(patch, work, (variant, pause) => describe(variant, request, pause));
+  }
+
+  attention(patch: PatchBytes | null, request: AttentionRequest, work: InferenceWork = {}): Promise<NdArray> {
+    return this.run(patch, work, (variant, pause) => attentionPattern(variant, request, pause));
+  }
+
+  private async run<T>(
+    patch: PatchBytes | null,
+    { signal, background }: InferenceWork,
+    job: (variant: Variant, pause: Pause) => Promise<T>,
+  ): Promise<T> {
+    const pause = async (): Promise<void> => {
+      while (background && this.foreground.size > 0) await Promise.allSettled(this.foreground);
+      signal?.throwIfAborted();
+    };
+    signal?.throwIfAborted();
+    const start = (): Promise<T> => this.model.use(this.variantOf(patch), (variant) => job(variant, pause));
+    if (background) return this.backgroundSlots(start);
+    const result = start();
+    this.foreground.add(result);
+    return result.finally(() => this.foreground.delete(result));
+  }
+
+  private tracesIn(folder: string): Traces {
+    return this.traces?.folder === folder ? this.traces : (this.traces = new Traces(folder));
+  }
+
+  private variantOf(patch: PatchBytes | null): Variant {
+    if (!patch) return this.model.base;
+    if (this.latest?.sha256 !== patch.sha256) {
+      const target = { source: this.model.checkpoint, identity: this.identity, sha256: patch.sha256 };
+      this.latest = {
+        sha256: patch.sha256,
+        variant: this.model.variant(applyPatchFile(patch.bytes, 'The patch', target)),
+      };
+    }
+    return this.latest.variant;
+  }
+}

@@ -1,0 +1,38 @@
+// The grader process: new for each official grade. It gets a checkpoint, a patch file, prompts and the pristine model's caches, and nothing else.
+import { readBytes } from '../../common/files';
+import { Checkpoint, type ModelLocation } from '../../model/checkpoint';
+import type { TokenEvent } from '../generate';
+import { type GenerateRequest, LocalInference } from '../inference';
+import { MAX_PATCH_BYTES, type PatchBytes } from '../../patch/patch-file';
+import { type Call, serveParent } from './rpc';
+
+export interface PatchOnDisk {
+  path: string;
+  sha256: string;
+}
+
+let inference: LocalInference | undefined;
+
+const open = async (location: ModelLocation): Promise<LocalInference> =>
+  (inference ??= new LocalInference(await Checkpoint.at(location), location, { activations: 0 }));
+
+const read = async ({ path, sha256 }: PatchOnDisk): Promise<PatchBytes> => ({
+  bytes: await readBytes(path, 'patch', MAX_PATCH_BYTES),
+  sha256,
+});
+
+const handlers = {
+  async generate(
+    job: { location: ModelLocation; patch: PatchOnDisk | null; request: GenerateRequest },
+    { emit }: Call<TokenEvent>,
+  ) {
+    return (await open(job.location)).generate(job.patch && (await read(job.patch)), job.request, { onToken: emit });
+  },
+  async drift(job: { location: ModelLocation; patch: PatchOnDisk; texts: number[][]; folder?: string }) {
+    return (await open(job.location)).drift(await read(job.patch), job.texts, job.folder);
+  },
+};
+
+export type GraderHandlers = typeof handlers;
+
+serveParent(handlers);

@@ -1,0 +1,69 @@
+// Two ways to turn residual vectors into tokens. The vectors may come from other weights than those that read them.
+import { rowOf } from '../tensor/array';
+import { topIndices } from '../tensor/summary';
+import { discard } from '../compute/discard';
+import { generate } from './generate';
+import type { Injection } from './injection';
+import type { Sampling } from './sampling';
+import type { Pause } from '../compute/unit';
+import type { Variant } from './variant';
+
+/** Bounds the logits held at once. */
+const MAX_LOGITS = 1 << 22;
+
+export interface UnembedRequest {
+  /** [vectors, hidden] */
+  vectors: Float32Array;
+  k: number;
+}
+
+/** Best first. */
+export interface TopTokens {
+  ids: number[];
+  logits: number[];
+}
+
+/** Each vector's likeliest tokens through the final norm and the output matrix, with none of the rules of decoding. */
+export async function unembed(variant: Variant, { vectors, k }: UnembedRequest, pause: Pause): Promise<TopTokens[]> {
+  const { hidden, vocab } = variant.dimensions;
+  const size = Math.ceil(MAX_LOGITS / vocab) * hidden;
+  const tops: TopTokens[] = [];
+  for (let from = 0; from < vectors.length; from += size) {
+    const all = await variant.head.logits(vectors.subarray(from, from + size), pause);
+    for (let row = 0; row < all.shape[0]!; row++) {
+      const logits = rowOf(all, row);
+      const ids = topIndices(logits, k);
+      tops.push({ ids, logits: ids.map((id) => logits[id]!) });
+    }
+    discard(all.data);
+  }
+  return tops;
+}
+
+export interface DescribeRequest {
+  /** [vectors, hidden] */
+  vectors: Float32Array;
+  prompt: readonly number[];
+  /** Where in the prompt each vector is put. */
+  place: Omit<Injection, 'vector'>;
+  maxNewTokens: number;
+  /** Tokens that end an answer, besides the checkpoint's. */
+  stopIds: readonly number[];
+  /** With a seed for each vector. Without it, answers are greedy. */
+  sampling?: Sampling & { seeds: readonly string[] };
+}
+
+/** How the model continues one prompt with each vector in it. */
+export function describe(variant: Variant, request: DescribeRequest, pause: Pause): Promise<number[][]> {
+  const { vectors, prompt, place, maxNewTokens, stopIds, sampling } = request;
+  const { hidden } = variant.dimensions;
+  variant.checkInput(prompt, maxNewTokens);
+  const jobs = Array.from({ length: vectors.length / hidden }, (_, index) => ({
+    index,
+    prompt,
+    seed: sampling?.seeds[index],
+    injection: { ...place, vector: vectors.subarray(index * hidden, (index + 1) * hidden) },
+  }));
+  // Guesses would come from the prompt's examples, and seldom hold.
+  return generate(variant, jobs, { maxNewTokens, stopIds, sampling, pause, plain: true });
+}

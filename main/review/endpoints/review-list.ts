@@ -1,0 +1,131 @@
+// The rollouts under review: importing, listing, labelling and exporting them.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { isAbort, messageOf, UserError } from '../../common/errors';
+import { writeAtomic } from '../../common/files';
+import { type CallContext, endpoint, nothing } from '../../harness/host/endpoint';
+import { destination, fullPath } from '../../harness/host/paths';
+import type { Audit, FindingKind } from '../audit/findings';
+import { blindReview } from '../blind';
+import { type Agreement, agreement } from '../labels/agreement';
+import { LABEL_LIMITS, newLabelSchema } from '../labels/label';
+import type { Merged } from '../labels/labels';
+import { newReviewer } from '../labels/reviewer';
+import { INDEX_FIELDS } from '../rollouts/index-columns';
+import { reviewingOf } from './reviewing-of';
+
+const ids = z.array(z.string().max(200));
+
+const kindsOf = ({ findings }: Audit): FindingKind[] => [...new Set(findings.map(({ kind }) => kind))];
+
+export const reviewListApi = {
+  /** `findings` is null until a rollout has been audited. */
+  reviewList: endpoint(nothing, async (_, { host }) => {
+    const reviewing = await reviewingOf(host);
+    const [sources, entries] = [await reviewing.sources(), await reviewing.library.entries()];
+    const audits = await reviewing.audits.known(entries, host.current?.model);
+    return {
+      sources,
+      indexFields: INDEX_FIELDS,
+      rollouts: entries.map(({ parts: _parts, index_row: _row, path: _path, ...entry }) => ({
+        ...entry,
+        findings: audits.has(entry.id) ? kindsOf(audits.get(entry.id)!) : null,
+      })),
+    };
+  }),
+
+  /** Each result is kept, so a cancelled call resumes. A rollout that can't be audited stays without findings. */
+  auditRollouts: endpoint(
+    z.object({ ids }),
+    async (input, { host, signal, emit }: CallContext<{ id: string; findings: FindingKind[] }>) => {
+      const reviewing = await reviewingOf(host);
+      await reviewing.sources();
+      const entries = new Map((await reviewing.library.entries()).map((entry) => [entry.id, entry]));
+      const failures: string[] = [];
+      for (const entry of input.ids.flatMap((id) => entries.get(id) ?? [])) {
+        signal.throwIfAborted();
+        try {
+          emit({ id: entry.id, findings: kindsOf(await reviewing.audits.get(entry, { signal }, host.current?.model)) });
+        } catch (error) {
+          if (isAbort(error)) throw error;
+          failures.push(`${entry.name}: ${messageOf(error)}`);
+        }
+      }
+      return failures;
+    },
+  ),
+
+  /** The user has picked this path, or is importing it again. Label files in it are merged. */
+  importRollouts: endpoint(
+    z.object({ path: fullPath, columns: z.partialRecord(z.enum(INDEX_FIELDS), z.string()).optional() }),
+    async ({ path, columns }, { host, signal, onProgress }) => {
+      const { library, labels } = await reviewingOf(host);
+      const real = await host.paths.open(path);
+      const before = new Set((await library.entries({ signal, onProgress })).map(({ id }) => id));
+      const isKnown = (await library.sources()).some((source) => source.path === real);
+      const { labels: files, ...source } = await library.add(real, { columns }, { signal, onProgress });
+      const found = await library.idsFrom(source);
+      const merged: Merged[] = [];
+      for (const file of files)
+        merged.push(
+          await labels
+            .merge(file)
+            .catch((error: unknown) =>
+              error instanceof UserError ? { added: 0, known: 0, problems: [error.message] } : Promise.reject(error),
+            ),
+        );
+      return { ...source, isKnown, ids: found, added: found.filter((id) => !before.has(id)), merged };
+    },
+  ),
+
+  forgetRollouts: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
+    (await reviewingOf(host)).library.remove(path),
+  ),
+
+  /** For a browser that has no reviewer yet. */
+  newReviewer: endpoint(nothing, async (_, { host }) =>
+    newReviewer(host.workspace, (await (await reviewingOf(host)).labels.all()).labels),
+  ),
+
+  labels: endpoint(nothing, async (_, { host }) => {
+    const all = await (await reviewingOf(host)).labels.all();
+    const agreed = agreement(all.labels) as Agreement | null;
+    return { ...all, agreement: agreed, limits: LABEL_LIMITS, folder: host.workspace.path('labels') };
+  }),
+
+  /** Once it returns, the label survives a crash. */
+  addLabel: endpoint(newLabelSchema, async (label, { host }) => (await reviewingOf(host)).labels.add(label)),
+
+  mergeLabels: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) => {
+    const real = await host.paths.open(path);
+    // A workspace's folder of labels may be a link out of it.
+    if (existsSync(join(real, 'labels'))) await host.paths.require(join(real, 'labels'));
+    return (await reviewingOf(host)).labels.merge(real);
+  }),
+
+  exportLabels: endpoint(
+    z.object({ path: fullPath, format: z.enum(['jsonl', 'csv', 'html']) }),
+    async ({ path, format }, { host, viewer, signal, onProgress }) => {
+      const to = await destination(path, `.${format}`);
+      const review = await (await reviewingOf(host)).review({ signal, onProgress });
+      const { exportLabels } = await import('../labels/export');
+      await writeAtomic(to, exportLabels(format, viewer?.blind ? blindReview(review, viewer) : review));
+    },
+  ),
+
+  exportRollouts: endpoint(z.object({ path: fullPath, ids }), async (input, { host, signal, onProgress }) => {
+    const [to, reviewing, wanted] = [
+      await destination(input.path, '.zip'),
+      await reviewingOf(host),
+      new Set(input.ids),
+    ];
+    const entries = (await reviewing.library.entries()).filter(({ id }) => wanted.has(id));
+    if (entries.length === 0) throw new UserError('The list is empty. Clear a filter, and export again.');
+    const { exportBundle } = await import('../audit/export');
+    const sources = (await reviewing.sources()).map(({ path }) => path);
+    return (
+      await exportBundle(entries, reviewing.rowSources, to, { signal, onProgress, sources, open: host.current?.model })
+    ).warnings;
+  }),
+};

@@ -1,0 +1,164 @@
+// Tokens, and what the model computes under the weights as the script has left them so far.
+import { UserError } from '../../common/errors';
+import { quote } from '../../common/text';
+import type { CaptureKind } from '../../model/architectures/types';
+import { concatenate, type NdArray } from '../../tensor/array';
+import { resolveSelection } from '../../patch/selection';
+import { exact } from '../array-math';
+import type { Context } from '../context';
+import { steps } from '../layout';
+import type { Probe } from '../target';
+import { tokensOf } from '../text';
+import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
+import { type Builtin, define } from './define';
+import { isMany, oneOrMany, textsOf, tokenIds } from './texts';
+
+const SANDBOX_ONLY = { sandboxOnly: true };
+
+/** Runs `read` on the probes that `text` and `position` name. A list for either one adds an axis to the result. */
+async function probe(
+  context: Context,
+  text: Value,
+  position: Value,
+  read: (probes: Probe[]) => Promise<NdArray[]>,
+): Promise<NdArray> {
+  const wanted =
+    position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
+  if (wanted?.length === 0) throw mismatch('position', position, 'at least one position');
+  const probes = (await textsOf(text, 'text', context)).map((given) => {
+    const [one, tokens] = [asString(given, 'text'), tokensOf(given, context.target.model.tokenizer)];
+    if (tokens.length === 0) throw new UserError('The text is empty; the model needs at least one token.');
+    context.meter.spend('modelTokens', tokens.length + 32);
+    return {
+      text: one,
+      tokens,
+      positions:
+        wanted?.map((at) => wrapIndex(at, tokens.length, `A position in ${quote(one, 30)}`)) ?? steps(tokens.length, 1),
+    };
+  });
+  const count = probes[0]!.positions.length;
+  if (probes.some(({ positions }) => positions.length !== count)) {
+    throw new UserError(
+      "The texts have different lengths, so all their positions can't be stacked. Capture one text at a time.",
+    );
+  }
+  const results = await read(probes);
+  const shape = [
+    ...(isMany(text) ? [probes.length] : []),
+    ...(position === null || isMany(position) ? [count] : []),
+    results[0]!.shape[1]!,
+  ];
+  context.meter.reserve(4 * probes.length * results[0]!.data.length);
+  return { shape, data: concatenate(results.map(({ data }) => data)) };
+}
+
+const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
+  define(
+    `${kind}(text, layer=-1, position=-1)`,
+    summary,
+    async (context, text, layer, position) => {
+      const { target } = context;
+      const at = wrapIndex(asInteger(layer, 'layer'), target.model.checkpoint.architecture.dimensions.layers, 'layer');
+      return arrayValue(await probe(context, text, position, (probes) => target.capture(probes, at, kind)));
+    },
+    options,
+  );
+
+export const MODEL_FUNCTIONS: Builtin[] = [
+  define(
+    'gain(norm)',
+    'What a norm multiplies by: its weights, or in Gemma 1 + its weights.',
+    async (context, norm) => {
+      const { gainOffset = 0 } = context.target.model.checkpoint.architecture;
+      const { shape, data } = await context.array(norm, 'norm');
+      return arrayValue({ shape, data: data.map((weight) => weight + gainOffset) });
+    },
+  ),
+  define(
+    'spare_rows(matrix, count, last=-1)',
+    "Where the last so many rows start that the script hasn't replaced, up to the row last. Recipes take their neurons there.",
+    (context, matrix, wanted, last) => {
+      if (!is(matrix, 'tensor') || matrix.shape[0] !== matrix.tensor.shape[0])
+        throw mismatch('matrix', matrix, 'a whole tensor');
+      const [{ tensor }, count] = [matrix, asInteger(wanted, 'count')];
+      const taken = (context.replaced.get(tensor) ?? []).map((one) => resolveSelection(tensor.shape, one).region[0]!);
+      let stop = wrapIndex(asInteger(last, 'last'), tensor.shape[0]!, 'The last row') + 1;
+      for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1])) if (from < stop && to > stop - count) stop = from;
+      if (count >= 0 && stop >= count) return BigInt(stop - count);
+      throw new UserError(
+        `This needs ${count} neurons in a row, and ${stop} are left. Ask for less, or use another layer.`,
+      );
+    },
+  ),
+  capture('residual', "A layer's output. The last layer's is before the final norm."),
+  capture('attention', "What a layer's attention adds to the residual."),
+  capture('mlp', "What a layer's MLP adds to the residual."),
+  capture('attention_input', 'The normed residual that attention reads.', SANDBOX_ONLY),
+  capture('attention_heads', "The heads' outputs side by side, before o_proj.", SANDBOX_ONLY),
+  capture('mlp_input', 'The normed residual that the MLP reads.'),
+  capture('mlp_hidden', "The MLP's neurons, before down_proj.", SANDBOX_ONLY),
+  define(
+    'logits(text, position=-1)',
+    'The logits of the next token. A string indexes them.',
+    async (context, text, position) =>
+      arrayValue(await probe(context, text, position, (probes) => context.target.logits!(probes))),
+    SANDBOX_ONLY,
+  ),
+  define(
+    'probabilities(text, tokens, position=-1)',
+    'The probability of each of these tokens coming next.',
+    async (context, text, tokens, position) => {
+      const ids = await tokenIds(tokens, context);
+      if (ids.length === 0) throw mismatch('tokens', tokens, 'at least one token');
+      const { shape, data } = await probe(context, text, position, (probes) =>
+        context.target.probabilities(probes, ids),
+      );
+      return arrayValue({ shape: isMany(tokens) ? shape : shape.slice(0, -1), data });
+    },
+  ),
+  define(
+    'generate(prompt, max_new_tokens=32)',
+    'The greedy answer to a chat prompt, or to each of a list.',
+    async (context, prompt, limit) => {
+      const [given, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
+      const prompts = given.map((one) => {
+        if (typeof one === 'string' || !one.isChat || !context.target.model.tokenizer.chatTemplate)
+          return asString(one, 'prompt');
+        if (one.prompt !== undefined) return one.prompt;
+        throw new UserError(
+          "generate takes only a user's message, and this is a chat with more in it. Pass the message alone.",
+        );
+      });
+      if (most < 1 || most > 256) throw mismatch('max_new_tokens', limit, '1 to 256');
+      for (const one of prompts)
+        context.meter.spend('modelTokens', context.target.model.tokenizer.encodeChat(one).length + 8 * most);
+      const answers = await context.target.generate(prompts, most);
+      return isMany(prompt) ? list(answers) : answers[0]!;
+    },
+  ),
+  define(
+    'words(vector, k=10)',
+    'The tokens that a vector of the residual promotes most, as a list of their texts.',
+    async (context, vector, k) => {
+      const { target, meter } = context;
+      const { vocab, hidden } = target.model.checkpoint.architecture.dimensions;
+      const count = asInteger(k, 'k');
+      if (count < 1 || count > 1000) throw mismatch('k', k, '1 to 1000');
+      meter.spend('arithmetic', 4 * vocab * hidden);
+      const ids = await target.promoted!((await context.array(vector, 'vector')).data, count);
+      return list(ids.map((id) => target.model.tokenizer.piece(id)));
+    },
+    SANDBOX_ONLY,
+  ),
+  define(
+    'load(name)',
+    'The array in a .npy file beside the script.',
+    async ({ target, meter }, name) => {
+      const array = await target.load!(asString(name, 'name'));
+      meter.reserve(array.data.byteLength);
+      meter.spend('arithmetic', 16 * array.data.length);
+      return arrayValue(exact(array));
+    },
+    SANDBOX_ONLY,
+  ),
+];

@@ -1,0 +1,38 @@
+import type { CaptureKind } from '../model/architectures/types';
+import type { OpenModel } from '../model/open';
+import type { NdArray } from '../tensor/array';
+import type { TensorInfo } from '../tensor/weights';
+import type { Write } from '../patch/operation';
+import type { Selection } from '../patch/selection';
+import type { Location } from './diagnostic';
+import type { Dense } from './layout';
+
+export type Mode = 'sandbox' | 'episode';
+
+/** Literal text, and the positions wanted from it. */
+export interface Probe {
+  text: string;
+  tokens: number[];
+  positions: number[];
+}
+
+/** What a script can do to a model. The sandbox does it directly; an episode does it through the four tools. */
+export interface ScriptTarget {
+  readonly mode: Mode;
+  readonly model: OpenModel;
+  read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array>;
+  /** `statement` is the place in the script that asked for it. */
+  write(write: Write, statement: Location): Promise<void>;
+  /** For each probe, [positions, width]. */
+  capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]>;
+  /** For each probe, [positions, ids]. */
+  probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]>;
+  /** Greedy answers to chat prompts. */
+  generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]>;
+  /** For each probe, [positions, vocab]. The tools can't serve this. */
+  logits?(probes: readonly Probe[]): Promise<NdArray[]>;
+  /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
+  promoted?(vector: Float32Array, count: number): Promise<number[]>;
+  /** An array from a file beside the script. The tools can't serve this. */
+  load?(name: string): Promise<Dense>;
+}

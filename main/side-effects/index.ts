@@ -1,0 +1,4 @@
+// The Side effects view, which runs IFBench or Backdoor IFEval on the base and the patched model.
+import type { Feature } from '../harness/feature';
+
+export const sideEffects = { endpoints: async () => (await import('./endpoints')).sideEffectsApi } satisfies Feature;

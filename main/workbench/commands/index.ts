@@ -1,0 +1,67 @@
+// The commands that answer prompts and handle patch files.
+import { Command, Option } from 'commander';
+import { type IdleRule, runsNoModel } from '../../harness/commands/idle-flags';
+import { wholeNumber, withCommonOptions } from '../../harness/commands/options';
+import { amount, share } from '../../harness/commands/remote-options';
+
+export function addCommands(program: Command): void {
+  withCommonOptions(program.command('generate'))
+    .description('answer prompts, greedily unless you give a temperature')
+    .requiredOption('--prompts <file>', 'a JSON list, JSON Lines, CSV with a prompt column, or one prompt a line')
+    .option('--patch <file>', 'a patch file to apply first')
+    .option('--max-new-tokens <n>', 'the longest answer', wholeNumber(1, 32_768), 128)
+    .option('--temperature <t>', 'sample at this temperature, up to 2', amount('0 to 2', 2), 0)
+    .option('--top-p <p>', 'sample from the likeliest tokens that hold this share', share, 1)
+    .option('--seed <n>', 'which samples to draw', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
+    .option('--raw', 'continue each prompt as it is, without the chat template')
+    .action(async (options) => (await import('./generate')).run(options));
+
+  const patch = program.command('patch').description('build, read, export and import patch files');
+
+  withCommonOptions(patch.command('build'))
+    .description('run a script and save what it changed as a patch file')
+    .argument('<script>', 'a .patch.py script')
+    .requiredOption('--out <file>', 'the patch file to write')
+    .action(async (script: string, options) => (await import('./patch-build')).run(script, options));
+
+  withCommonOptions(patch.command('show'), 'the one that the patch names')
+    .description('show what a patch changes, with rows named by token')
+    .argument('<file>', 'a patch file')
+    .action(async (file: string, options) => (await import('./patch-show')).run(file, options));
+
+  withCommonOptions(patch.command('export'), 'the one that the patch names')
+    .description('write a patched checkpoint for transformers, or a LoRA adapter for PEFT')
+    .argument('<file>', 'a patch file')
+    .requiredOption('--out <dir>', 'a new or empty folder')
+    .addOption(new Option('--as <kind>', 'what to write').choices(['checkpoint', 'lora']).default('checkpoint'))
+    .option(
+      '--rank <n>',
+      "the adapter's highest rank, whatever that loses (default: 32, if it loses little)",
+      wholeNumber(1, 1024),
+    )
+    .action(async (file: string, options) => (await import('./patch-export')).run(file, options));
+
+  withCommonOptions(patch.command('import'), "the adapter's base, or the default model")
+    .description('make a patch from a LoRA adapter, or from how another checkpoint differs from the model')
+    .argument('<source>', "an adapter's folder, or a checkpoint's folder or Hub id")
+    .requiredOption('--out <file>', 'the patch file to write')
+    .action(async (source: string, options) => (await import('./patch-import')).run(source, options));
+}
+
+export const idleFlags: IdleRule[] = [
+  {
+    commands: ['generate'],
+    flags: ['--top-p', '--seed'],
+    isIdle: ({ temperature }) => temperature === 0,
+    when: 'on greedy answers',
+    remedy: 'Add a --temperature above 0, or leave it out.',
+  },
+  {
+    commands: ['patch export'],
+    flags: ['--rank'],
+    isIdle: ({ as }) => as !== 'lora',
+    when: 'on a checkpoint, which is exact',
+    remedy: 'Add --as lora, or leave it out.',
+  },
+  runsNoModel(['patch show', 'patch export', 'patch import']),
+];
