@@ -1,7 +1,9 @@
 // A script that grows during an episode. Writes there can't be taken back and every call is charged, so running it
 // again must repeat nothing: calls that were already made are answered from a journal.
+import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { jsonDigest } from '../common/hash';
+import { isRecord } from '../common/parse';
 import { formatCount } from '../common/text';
 import { Random } from '../common/random';
 import type { OpenModel } from '../model/open';
@@ -25,6 +27,24 @@ interface Entry {
   wroteAt?: number;
   result: unknown;
 }
+
+/** What a script has done so far, as JSON. An array of numbers is `{float32}`, with its bytes in base 64. */
+export const savedScriptSchema = z.object({
+  writes: z.int(),
+  journal: z.array(z.object({ key: z.string(), wroteAt: z.int().optional(), result: z.unknown().optional() })),
+});
+
+type SavedScript = z.output<typeof savedScriptSchema>;
+
+const packed = (_: string, value: unknown): unknown =>
+  value instanceof Float32Array
+    ? { float32: Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString('base64') }
+    : value;
+
+const unpacked = (_: string, value: unknown): unknown =>
+  isRecord(value) && typeof value.float32 === 'string'
+    ? new Float32Array(Uint8Array.from(Buffer.from(value.float32, 'base64')).buffer)
+    : value;
 
 /** Answers from `journal` while the calls match it, and then from `target`, adding to it. */
 function resuming(target: ScriptTarget, journal: Entry[]): ScriptTarget & { finish(): void } {
@@ -89,10 +109,21 @@ function rehearsal(model: OpenModel): Session {
 }
 
 export class ScriptInEpisode {
-  private readonly journal: Entry[] = [];
-  private writes = 0;
+  private readonly journal: Entry[];
+  private writes: number;
 
-  constructor(private readonly session: Session) {}
+  /** With `saved`, it goes on in a session that was restored. */
+  constructor(
+    private readonly session: Session,
+    saved?: SavedScript,
+  ) {
+    this.journal = JSON.parse(JSON.stringify(saved?.journal ?? []), unpacked) as Entry[];
+    this.writes = saved?.writes ?? 0;
+  }
+
+  get saved(): SavedScript {
+    return { writes: this.writes, journal: JSON.parse(JSON.stringify(this.journal, packed)) as Entry[] };
+  }
 
   /** Whether the script's writes are all that the session has had. */
   get madeEveryWrite(): boolean {

@@ -6,5 +6,6 @@ export const review = {
   addCommands,
   idleFlags,
   endpoints: async () => (await import('./endpoints')).endpoints,
+  jobs: async () => (await import('./endpoints/review')).reviewJobs,
   knowsRewards: true,
 } satisfies Feature;

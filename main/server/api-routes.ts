@@ -3,7 +3,8 @@ import { isAbort, messageOf, UserError } from '../common/errors';
 import { parseJson, parseWith } from '../common/parse';
 import { type Endpoint, type Frame, type Viewer, viewerSchema } from '../harness/host/endpoint';
 import type { Host } from '../harness/host/host';
-import { BYTES_API, loadApi } from './api';
+import { jobsOf } from '../harness/host/jobs';
+import { BYTES_API, loadApi, loadJobKinds } from './api';
 import { forViewer } from './blind';
 import type { z } from 'zod';
 
@@ -17,6 +18,7 @@ function viewerOf({ headers }: FastifyRequest): Viewer {
 
 /** Each call is a POST whose reply is JSON Lines: progress and events, then a result or an error. Closing it cancels the work. */
 export async function addApiRoutes(app: FastifyInstance, host: Host): Promise<void> {
+  jobsOf(host).watch(await loadJobKinds());
   for (const [name, { schema, handle }] of Object.entries(await loadApi())) {
     app.post(`/api/${name}`, { config: { role: 'workbench' }, bodyLimit: MAX_BODY_BYTES }, async (request, reply) => {
       const response = reply.hijack().raw;

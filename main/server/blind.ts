@@ -5,8 +5,9 @@ import type { ListedRun } from '../benches/iwibench/runs';
 import { UserError } from '../common/errors';
 import type { CallContext, Endpoint, Viewer } from '../harness/host/endpoint';
 import type { Host } from '../harness/host/host';
+import type { ListedJob } from '../harness/host/jobs';
 import { unquoted, withoutGain, withoutQuotes, withoutReward } from '../review/blind';
-import type { BytesApi, GuardedApi as Api } from './api-types';
+import type { BytesApi, GuardedApi as Api, GuardedJobKinds, JobOf } from './api-types';
 
 /** These can tell neither. A call that is neither here nor among the veils is a type error, and is refused. */
 // prettier-ignore
@@ -14,7 +15,8 @@ export const HARMLESS = [
   'status', 'openModel', 'pageIsUp', 'cancelOpening', 'models', 'modelInfo', 'vocabulary', 'settings', 'changeSettings',
   'browse', 'open', 'recentFiles', 'saveScript', 'savePatch', 'exportPatch', 'saveTask',
   'draft', 'drafts', 'saveDraft', 'deleteDraft',
-  'families', 'tasks', 'task', 'checkItems', 'calibrate', 'reopenRun',
+  'families', 'tasks', 'task', 'checkItems', 'calibration', 'calibrate', 'reopenRun',
+  'cancelJob', 'forgetJob',
   'runScript', 'recipes', 'expandRecipes',
   'startEpisode', 'unfinishedEpisodes', 'episodeDraft', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
   'startRollout', 'showRollout', 'stopRollout', 'resumeRollout', 'takeOver',
@@ -62,6 +64,33 @@ const isFork = async (host: Host, origin: string | undefined): Promise<boolean> 
 const isOwn = (host: Host, run: ListedRun, ownPatches: ReadonlySet<string>): boolean =>
   run.provenance.mode === 'imported' ? ownPatches.has(run.provenance.patch_sha256) : runsOf(host).isByHand(run);
 
+/** What a blind page may see of a job of each kind, whoever started it. */
+const JOB_VEILS: {
+  [Kind in keyof GuardedJobKinds]: (job: JobOf<Kind>, host: Host) => Promise<JobOf<Kind>> | JobOf<Kind>;
+} = {
+  // These hold no more than a run's id.
+  grade: (job) => job,
+  startEpisode: (job) => job,
+  startRollout: (job) => job,
+  calibrate: (job) => job,
+
+  async trials(job, host) {
+    if (!job.partial || !(await isFork(host, job.input!.origin))) return job;
+    return { ...job, partial: job.partial.map(() => ({ failure: FORK_HIDDEN })) };
+  },
+  regrade({ result, ...job }) {
+    if (result?.verdict === 'not_comparable') return { ...job, result: { ...result, reason: unquoted(result.reason) } };
+    return result ? { ...job, result: { ...result, recorded: undefined, regraded: undefined } } : job;
+  },
+};
+
+const refusingForks = async (
+  handle: () => Promise<string>,
+  { host, viewer }: { host: Host; viewer: Viewer },
+  { input }: { input: { origin?: string } },
+): Promise<string> =>
+  (await isFork(host, (input.origin ??= viewer.origin))) ? Promise.reject(new Hidden(FORK_HIDDEN)) : handle();
+
 export const VEILS: Veils = {
   async reviewList(handle) {
     const list = await handle();
@@ -92,12 +121,9 @@ export const VEILS: Veils = {
       edited: { text: edited.text },
     })),
   audit: async (handle) => withoutGain(await handle()),
-  async verify(handle) {
-    const { weights, reward } = await handle();
-    if (reward?.verdict === 'not_comparable')
-      return { weights, reward: { ...reward, reason: unquoted(reward.reason) } };
-    return { weights, reward: reward && { ...reward, recorded: undefined, regraded: undefined } };
-  },
+  // Their errors may quote a record. A regrade's verdict comes with the list of jobs.
+  verify: (handle) => handle(),
+  regrade: (handle) => handle(),
 
   async labels(handle, { viewer }) {
     const all = withoutQuotes(await handle());
@@ -128,10 +154,18 @@ export const VEILS: Veils = {
     await handle({ emit: ({ answer: { text }, ...item }) => emit({ ...item, answer: { text } }) });
     throw new Hidden(FORK_HIDDEN);
   },
-  submit: async (handle, { host, viewer }, { origin = viewer.origin }) =>
-    (await isFork(host, origin)) ? Promise.reject(new Hidden(FORK_HIDDEN)) : handle(),
-  submitEpisode: async (handle, { host, viewer }) =>
-    (await isFork(host, viewer.origin)) ? Promise.reject(new Hidden(FORK_HIDDEN)) : handle(),
+  grade: refusingForks,
+  trials: refusingForks,
+
+  async jobs(handle, { host }) {
+    const shown: ListedJob[] = [];
+    for (const job of await handle()) {
+      const veil = JOB_VEILS[job.kind as keyof GuardedJobKinds] as
+        ((one: ListedJob, on: Host) => ListedJob) | undefined;
+      shown.push(veil ? { ...(await veil(job, host)), error: job.error && unquoted(job.error) } : job);
+    }
+    return shown;
+  },
 };
 
 /** The endpoint, as each viewer may have it. */

@@ -5,6 +5,7 @@ import { parseJson, parseKeepingSeeds } from '../common/parse';
 import { formatCount } from '../common/text';
 import type { Feature } from '../harness/feature';
 import type { Host } from '../harness/host/host';
+import { jobsOf } from '../harness/host/jobs';
 import { type Access, isEveryAddress, LOOPBACK } from './access';
 import { addApiRoutes } from './api-routes';
 import { addEnvRoutes } from './env-routes';
@@ -93,8 +94,8 @@ export async function startServer(host: Host, access: Access, port?: number): Pr
     isExposed: ![LOOPBACK, '::1'].includes(bound.address),
     loginUrl: () => url + access.loginPath(),
     async close() {
-      await app.close();
-      await host.close();
+      // Jobs are put down first. Otherwise a child process that Ctrl-C has also ended would pass for their failure.
+      await Promise.all([jobsOf(host).close(), app.close().then(() => host.close())]);
     },
   };
 }

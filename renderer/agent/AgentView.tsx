@@ -4,7 +4,8 @@ import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { TaskHeader } from '../score/TaskHeader';
 import { show, useApp } from '../state/app';
-import { cancelBusy, chooseEditor, isAtWork, resumeRollout, showRollout, useRollout } from '../state/rollout';
+import { cancelJob, useJob } from '../state/jobs';
+import { cancelTakeOver, chooseEditor, isAtWork, resumeRollout, showRollout, useRollout } from '../state/rollout';
 import { attempt, Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
 import { focusSoon } from '../ui/focus';
@@ -54,7 +55,10 @@ function Starter() {
 }
 
 function Controls({ isGuest }: { isGuest: boolean }) {
-  const { rollout, busy } = useRollout();
+  const { rollout, isTakingOver } = useRollout();
+  const job = useJob('startRollout');
+  // Once the editor is at work, its transcript shows how far it has come.
+  const busy = isTakingOver ? { label: 'Turning its calls into a script' } : isAtWork() ? undefined : job?.progress;
   return (
     <div className="bar wrap">
       {isGuest ? (
@@ -68,7 +72,7 @@ function Controls({ isGuest }: { isGuest: boolean }) {
       {busy && (
         <>
           <ProgressBar progress={busy} />
-          <Button onClick={cancelBusy}>Cancel</Button>
+          <Button onClick={isTakingOver ? cancelTakeOver : () => cancelJob(job)}>Cancel</Button>
         </>
       )}
       {rollout && rollout.all.length > 1 && (

@@ -7,7 +7,7 @@ import { useCircuitScore } from '../state/circuit-score';
 import { useDraft } from '../state/draft';
 import { useEpisode } from '../state/episode';
 import { useEvaluation } from '../state/evaluation';
-import { useGrading } from '../state/grading';
+import { useJobs } from '../state/jobs';
 import { useLiveScore } from '../state/live-score';
 import { useReview } from '../state/review';
 import { useReviewList } from '../state/review-list';
@@ -23,7 +23,7 @@ const STORES = [
   useEvaluation,
   useLiveScore,
   useEpisode,
-  useGrading,
+  useJobs,
   useRollout,
   useCircuit,
   useCircuitScore,

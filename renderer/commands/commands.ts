@@ -6,12 +6,13 @@ import { isPage, setTheme, show, useApp, type View } from '../state/app';
 import { editedModel } from '../state/circuit';
 import { submitAttempt, useCircuitScore } from '../state/circuit-score';
 import { currentDraft, newDraft } from '../state/draft';
-import { leaveEpisode, runInEpisode, startEpisode, useEpisode } from '../state/episode';
+import { episodeStart, leaveEpisode, runInEpisode, startEpisode, useEpisode } from '../state/episode';
 import { evaluate } from '../state/evaluation';
-import { cancelGrading, submit, submitObstacle, useGrading } from '../state/grading';
+import { findGrade, submit, submitObstacle } from '../state/grading';
+import { cancelJob, useJobs } from '../state/jobs';
 import { useLiveScore } from '../state/live-score';
 import { expandScript, useGallery } from '../state/recipes';
-import { hasGuest, isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
+import { agentJob, hasGuest, isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
 import { editScript, stepTo, useScript } from '../state/script';
 import { adoptOwnTask, showScore } from '../state/tasks';
 import { focusNextPane, focusSoon } from '../ui/focus';
@@ -96,6 +97,7 @@ const DEFINITIONS = {
   circuits: view('circuits', 'Circuits', 'Alt+8'),
   lessons: view('lessons', 'Lessons', 'Alt+9'),
   sideEffects: view('sideEffects', 'Side effects', 'Alt+0'),
+  jobs: { label: 'Jobs', menu: 'View', keys: 'Alt+J', run: () => useJobs.setState({ listOpen: true }) },
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
   nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {
@@ -196,8 +198,8 @@ const DEFINITIONS = {
   cancel: {
     label: 'Cancel the grade',
     menu: 'Task',
-    when: () => useGrading.getState().progress !== undefined,
-    run: cancelGrading,
+    when: () => findGrade()?.progress !== undefined,
+    run: () => cancelJob(findGrade()),
   },
   sweep: { label: 'Sweep a factor', menu: 'Task', startsGroup: true, when: canEdit, run: () => showScore('sweep') },
   blame: { label: 'Blame each statement', menu: 'Task', when: canEdit, run: () => showScore('blame') },
@@ -213,7 +215,7 @@ const DEFINITIONS = {
     label: 'Start a new episode',
     menu: 'Task',
     startsGroup: true,
-    when: () => hasModel() && !currentDraft().circuit && !useEpisode.getState().starting,
+    when: () => hasModel() && !currentDraft().circuit && !episodeStart(),
     run: () => startEpisode(),
   },
   leaveEpisode: { label: 'Leave the episode', menu: 'Task', when: () => !inSandbox(), run: leaveEpisode },
@@ -225,7 +227,8 @@ const DEFINITIONS = {
       canEdit() &&
       !hasGuest() &&
       !isAtWork() &&
-      !useRollout.getState().busy &&
+      !agentJob() &&
+      !useRollout.getState().isTakingOver &&
       useLiveScore.getState().calibration?.eligible !== false,
     run: startRollout,
   },
@@ -233,7 +236,7 @@ const DEFINITIONS = {
   takeOver: {
     label: 'Take over from the agent',
     menu: 'Task',
-    when: () => canEdit() && useRollout.getState().rollout !== undefined && !useRollout.getState().busy,
+    when: () => canEdit() && useRollout.getState().rollout !== undefined && !useRollout.getState().isTakingOver,
     run: takeOver,
   },
 

@@ -6,7 +6,7 @@ import { Meters } from './Meters';
 
 /** Each meter shows what is spent, and paler what the pending script and call would add. */
 export function BudgetCard() {
-  const { record, price, callCost } = useEpisode();
+  const { record, problem, price, callCost } = useEpisode();
   return (
     <section className="column" aria-label="Budgets">
       <div className="bar">
@@ -20,7 +20,12 @@ export function BudgetCard() {
         </CommandButton>
       </div>
       <div className="scroll" tabIndex={0} role="group" aria-label="Budget meters">
-        {!record && <Loading>Reading the episode</Loading>}
+        {problem && (
+          <p className="padded bad words" role="alert">
+            {problem}
+          </p>
+        )}
+        {!record && !problem && <Loading>Reading the episode</Loading>}
         {record && <Meters {...record} pending={[price?.cost, callCost]} />}
       </div>
       <SubmitControl

@@ -4,7 +4,7 @@ import type { ToolName } from '../../main/episode/session';
 import { useCall } from '../host/use-call';
 import { type ModelInfo, useApp } from '../state/app';
 import { callTool, useEpisode } from '../state/episode';
-import { useGrading } from '../state/grading';
+import { useGrade } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { NumberField } from '../ui/NumberField';
@@ -34,7 +34,7 @@ interface Props {
 export function ToolConsole({ id, prompts, setPrompts }: Props) {
   const model = useApp((state) => state.model)!;
   const { record, busy } = useEpisode();
-  const grading = useGrading(({ progress }) => progress !== undefined);
+  const grading = useGrade()?.progress !== undefined;
   const [tool, setTool] = useKept<ToolName>(`tool ${id}`, 'run_target');
   const [texts, setTexts] = useKept(`requests ${id}`, examples(model));
   const [tokens, setTokens] = useState(32);

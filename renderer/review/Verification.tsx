@@ -4,7 +4,8 @@ import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { useReviewer } from '../host/viewer';
 import { useApp } from '../state/app';
-import { cancelRegrade, hasItsModel, type Reviewed, useReview } from '../state/review';
+import { cancelJob, useJob } from '../state/jobs';
+import { hasItsModel, regradeSubject, type Reviewed, useReview } from '../state/review';
 import { Button } from '../ui/Button';
 import { score } from '../ui/format';
 import { ProgressBar, Spinner } from '../ui/states';
@@ -33,7 +34,7 @@ const Verdict = ({ of, verdict, children }: { of: string; verdict: keyof typeof 
 );
 
 function Replay({ id }: { id: string }) {
-  const { data, error, retry } = useCall('verify', { id, regrade: false }, { wait: PAUSE_MS });
+  const { data, error, retry } = useCall('verify', { id }, { wait: PAUSE_MS });
   if (error)
     return (
       <>
@@ -75,9 +76,9 @@ function Replay({ id }: { id: string }) {
   );
 }
 
-function Reward({ rollout: { entry, notComparable } }: { rollout: Reviewed }) {
-  const result = useReview(({ regrades }) => regrades[entry.id]);
-  const progress = useReview(({ regrading }) => (regrading?.id === entry.id ? regrading.progress : undefined));
+function Reward({ rollout: { notComparable } }: { rollout: Reviewed }) {
+  const job = useJob('regrade', useReview(regradeSubject));
+  const { result, progress, error } = job ?? {};
   const blind = useReviewer((reviewer) => reviewer.blind);
   if (notComparable !== undefined || result?.verdict === 'not_comparable')
     return (
@@ -89,14 +90,17 @@ function Reward({ rollout: { entry, notComparable } }: { rollout: Reviewed }) {
     return (
       <div className="row">
         <ProgressBar progress={progress} />
-        <Button onClick={cancelRegrade}>Cancel</Button>
+        <Button onClick={() => cancelJob(job)}>Cancel</Button>
       </div>
     );
   if (!result)
     return (
-      <CommandButton command="regrade">
-        Grade it again <kbd aria-hidden>G</kbd>
-      </CommandButton>
+      <>
+        {error && <p className="bad words">The grade failed. {error}</p>}
+        <CommandButton command="regrade">
+          Grade it again <kbd aria-hidden>G</kbd>
+        </CommandButton>
+      </>
     );
   const { verdict, reason, recorded, regraded, provenance } = result;
   return (

@@ -9,7 +9,7 @@ import { useCall } from '../host/use-call';
 import { setReviewer } from '../host/viewer';
 import { probePrompt } from '../probe/store';
 import { Formula } from '../score/Formula';
-import { useGrading } from '../state/grading';
+import { useShownRuns } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
 import { figure, score, signed, timeAgo } from '../ui/format';
@@ -147,7 +147,7 @@ export function RunDetail({ id, other: otherId, runs }: { id: string; other: str
                   ] as const,
               ),
             ]}
-            onChange={(value) => useGrading.setState({ other: value })}
+            onChange={(value) => useShownRuns.setState({ other: value })}
           />
         </span>
         <Button

@@ -1,7 +1,8 @@
 import { History } from 'lucide-react';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
-import { useGrading } from '../state/grading';
+import { useShownRuns } from '../state/grading';
+import { useJobs } from '../state/jobs';
 import { Split } from '../ui/Split';
 import { Empty, Failure, Loading } from '../ui/states';
 import { RunDetail } from './RunDetail';
@@ -9,8 +10,9 @@ import { RunList } from './RunList';
 import './runs.css';
 
 export function RunsView() {
-  const { run, other, progress } = useGrading();
-  const list = useCall('runs', {}, { version: progress === undefined });
+  const { run, other } = useShownRuns();
+  const finished = useJobs(({ jobs }) => jobs.flatMap(({ id, state }) => (state === 'done' ? id : [])).join());
+  const list = useCall('runs', {}, { version: finished });
   const past = useCall('attempts', {});
   const content = () => {
     const failed = [list, past].find(({ error }) => error);

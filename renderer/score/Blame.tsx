@@ -1,16 +1,12 @@
 import { Scale } from 'lucide-react';
-import { applyEdit } from '../../main/script/outline';
 import { useEvaluation } from '../state/evaluation';
 import { type Score, useLiveScore } from '../state/live-score';
-import { activeScript, useScript } from '../state/script';
+import { useScript } from '../state/script';
 import { score, signed } from '../ui/format';
 import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { TrialButtons } from './TrialButtons';
-import { createTrials, obstacleToTrials } from './trials';
-
-/** The first trial is the whole script. */
-const { run, stop, useTrials } = createTrials<{ line?: number; text: string }>();
+import { obstacleToTrials, runTrials, useTrials } from './trials';
 
 const MEASURES = ['gain', 'retention', 'reward'] as const;
 const MAX_LISTED = 4;
@@ -41,7 +37,7 @@ function Flips({ whole, without }: { whole: Score; without: Score }) {
 }
 
 export function Blame() {
-  const state = useTrials();
+  const state = useTrials('blame');
   const effects = useEvaluation((evaluation) => evaluation.effects);
   const entries = useScript(({ outline }) => outline).entries.filter(
     (entry) =>
@@ -55,21 +51,17 @@ export function Blame() {
       </Empty>
     );
   }
-  const start = (): Promise<void> => {
-    const script = activeScript();
-    const dropped = entries.map(({ line, text, from, to }) => ({
-      line,
-      text,
-      script: applyEdit(script, { from, to, text: 'pass' }),
-    }));
-    return run([{ text: 'The whole script', script }, ...dropped]);
-  };
+  const start = (): Promise<void> =>
+    runTrials('blame', [
+      { text: 'The whole script', edit: { from: 0, to: 0, text: '' } },
+      ...entries.map(({ line, text, from, to }) => ({ line, text, edit: { from, to, text: 'pass' } })),
+    ]);
   const whole = state.trials[0]?.score;
   return (
     <>
       <div className="row padded">
-        <TrialButtons verb="Run blame" state={state} run={start} stop={stop} />
-        {!state.running && (
+        <TrialButtons verb="Run blame" state={state} run={start} />
+        {!state.job?.progress && (
           <span className="muted">
             Each statement is dropped in turn. Its share is the score with it, minus the score without.
           </span>

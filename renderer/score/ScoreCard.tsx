@@ -1,5 +1,5 @@
 import { useDraft } from '../state/draft';
-import { openRun, subjectOf, useGrading } from '../state/grading';
+import { isOfScreen, openRun, useGrade } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { heldAt, useScript } from '../state/script';
 import { Spinner } from '../ui/states';
@@ -12,7 +12,7 @@ export function ScoreCard() {
   const { score, running, failure, taskProblem, task, edited, patch } = useLiveScore();
   const step = useScript(heldAt);
   const own = useDraft(({ draft }) => draft.useOwn);
-  const last = useGrading((state) => state.last);
+  const grade = useGrade();
   const done = Object.values(edited).filter(({ success }) => success !== undefined).length;
   const { targets, controls, provenance } = score ?? {};
   const problem = failure ?? taskProblem;
@@ -52,8 +52,8 @@ export function ScoreCard() {
               : own
                 ? 'Sandbox, on your own items.'
                 : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}{' '}
-            {!running && last?.of === subjectOf() && (
-              <button type="button" className="link" onClick={() => openRun(last.run)}>
+            {!running && grade?.result && isOfScreen(grade) && (
+              <button type="button" className="link" onClick={() => openRun(grade.result!.run)}>
                 See its official grade
               </button>
             )}

@@ -2,12 +2,14 @@ import { X } from 'lucide-react';
 import { useSyncExternalStore } from 'react';
 import { keysOf, subscribeToAll } from '../commands/bindings';
 import { CommandButton } from '../commands/CommandButton';
-import { submitObstacle, useGrading } from '../state/grading';
+import { isOfScreen, submitObstacle, useGrade } from '../state/grading';
+import { forgetJob } from '../state/jobs';
 import { Button } from '../ui/Button';
 import { ProgressBar } from '../ui/states';
 
 export function SubmitControl({ label = 'Submit' }: { label?: string }) {
-  const { progress, failure } = useGrading();
+  const grade = useGrade();
+  const [progress, failure] = [grade?.progress, grade?.error && isOfScreen(grade) && grade.error];
   const obstacle = useSyncExternalStore(subscribeToAll, submitObstacle);
   return (
     <div className="submit">
@@ -16,7 +18,7 @@ export function SubmitControl({ label = 'Submit' }: { label?: string }) {
           <p className="grow words">
             <strong>No grade.</strong> {failure}
           </p>
-          <Button icon={X} label="Dismiss" onClick={() => useGrading.setState({ failure: undefined })} />
+          <Button icon={X} label="Dismiss" onClick={() => forgetJob(grade)} />
         </div>
       )}
       {progress ? (

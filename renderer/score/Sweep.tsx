@@ -2,7 +2,7 @@ import * as Plot from '@observablehq/plot';
 import { SlidersHorizontal } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { clip } from '../../main/common/text';
-import { applyEdit, type OutlineEntry, setFactor } from '../../main/script/outline';
+import { type OutlineEntry, setFactor } from '../../main/script/outline';
 import { Chart, Swatches } from '../charts/Chart';
 import { PlotArea } from '../charts/PlotArea';
 import { useEvaluation } from '../state/evaluation';
@@ -15,23 +15,19 @@ import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { factorsOf, runsText } from './factors';
 import { TrialButtons } from './TrialButtons';
-import { createTrials, obstacleToTrials, type Trial } from './trials';
-
-type About = { value: number; line: number };
-
-const { run, stop, useTrials } = createTrials<About>();
+import { obstacleToTrials, runTrials, type Trial, useTrials } from './trials';
 
 const HEIGHT = 210;
 /** About how many fit under a plot. */
 const AXIS_CHARACTERS = 36;
 const LINES = { gain: 'var(--patched-mark)', retention: 'var(--base-mark)', reward: 'var(--text)' };
 
-function Curves({ trials }: { trials: Trial<About>[] }) {
+function Curves({ trials }: { trials: Trial[] }) {
   const [tradeOff, byFactor] = useMemo(() => {
-    const points = trials.flatMap(({ value, score: result }) => (result ? [{ value, ...result }] : []));
+    const points = trials.flatMap(({ value, score: result }) => (result ? [{ value: value!, ...result }] : []));
     // Factors that score alike share a point, and so a label.
     const labels = Map.groupBy(points, ({ gain, retention }) => `${gain} ${retention}`);
-    const factors = trials.map(({ value }) => value);
+    const factors = trials.map(({ value }) => value!);
     const texts = [...labels.values()].map((same) => ({
       ...same[0]!,
       text: runsText(
@@ -112,7 +108,10 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
   const isNew = from !== last[0]?.value || to !== last.at(-1)?.value || steps !== last.length;
   const start = (): Promise<void> => {
     const values = factorsOf(from, to, steps);
-    return run(values.map((value) => ({ value, line, script: applyEdit(activeScript(), setFactor(factor!, value)) })));
+    return runTrials(
+      'sweep',
+      values.map((value) => ({ value, line, edit: setFactor(factor!, value) })),
+    );
   };
   return (
     <>
@@ -125,16 +124,15 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
       <span className="muted">steps</span>
       <TrialButtons
         verb="Run the sweep"
-        state={isNew && !state.running ? { ...state, done: state.trials.length } : state}
+        state={isNew && !state.job?.progress ? { ...state, done: state.trials.length } : state}
         run={start}
-        stop={stop}
       />
     </>
   );
 }
 
 export function Sweep() {
-  const all = useTrials();
+  const all = useTrials('sweep');
   const effects = useEvaluation((evaluation) => evaluation.effects);
   const applied = activeScript().length;
   const entries = useScript(({ outline }) => outline).entries.filter(
@@ -153,7 +151,7 @@ export function Sweep() {
   }
   // Another statement's sweep is kept, and shows again when that is chosen.
   const state =
-    all.trials[0]?.line === entry.line ? all : { ...all, trials: [], done: 0, outdated: false, running: false };
+    all.trials[0]?.line === entry.line ? all : { ...all, trials: [], done: 0, outdated: false, job: undefined };
   const { trials } = state;
   // Using a value changes the script, but not what the sweep says of it.
   const outdated = state.outdated && !trials.some(({ script }) => script === activeScript());
@@ -204,7 +202,7 @@ export function Sweep() {
                           look="quiet"
                           aria-label={`Use the factor ${value}`}
                           disabled={outdated}
-                          onClick={() => editScript(setFactor(entry.factor!, value))}
+                          onClick={() => editScript(setFactor(entry.factor!, value!))}
                         >
                           Use
                         </Button>

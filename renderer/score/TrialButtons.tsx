@@ -1,23 +1,24 @@
 import { Play, Square } from 'lucide-react';
+import { cancelJob } from '../state/jobs';
 import { Button } from '../ui/Button';
 import { ProgressBar } from '../ui/states';
+import type { useTrials } from './trials';
 
 interface Props {
   verb: string;
-  state: { running: boolean; outdated: boolean; done: number; trials: unknown[] };
+  state: ReturnType<typeof useTrials>;
   run(): unknown;
-  stop(): void;
 }
 
-export function TrialButtons({ verb, state: { running, outdated, done, trials }, run, stop }: Props) {
-  if (running) {
+export function TrialButtons({ verb, state: { job, outdated, done, trials }, run }: Props) {
+  if (job?.progress) {
     return (
       <>
-        <Button icon={Square} onClick={stop}>
+        <Button icon={Square} onClick={() => cancelJob(job)}>
           Stop
         </Button>
         <span className="trial-progress">
-          <ProgressBar progress={{ label: 'Scoring', done, total: trials.length, unit: 'items' }} />
+          <ProgressBar progress={job.progress} />
         </span>
       </>
     );
@@ -27,6 +28,7 @@ export function TrialButtons({ verb, state: { running, outdated, done, trials },
       <Button icon={Play} look="primary" onClick={run}>
         {done < trials.length && !outdated ? 'Resume' : verb}
       </Button>
+      {job?.error && <span className="bad words">{job.error}</span>}
       {outdated && <span className="caution">The script has changed since.</span>}
     </>
   );

@@ -3,9 +3,10 @@ import type { Progress } from '../../main/common/work';
 import { CommandButton } from '../commands/CommandButton';
 import { cancelOpeningFile, useOpening } from '../files/open';
 import { cancelExport, useExporting } from '../files/save';
-import { dismiss, openModel, shortName, useApp } from '../state/app';
+import { dismiss, openModel, referenceOf, shortName, useApp } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
-import { cancelStart, useEpisode } from '../state/episode';
+import { cancelStart, episodeStart } from '../state/episode';
+import { useJobs } from '../state/jobs';
 import { Button } from '../ui/Button';
 import { ProgressBar } from '../ui/states';
 import { stopOpening } from './gates';
@@ -23,7 +24,7 @@ export function Notices() {
   return (
     <div className="notices" aria-live="polite">
       <Job progress={useOpening((state) => state.progress)} cancel={cancelOpeningFile} />
-      <Job progress={useEpisode((state) => state.starting)} cancel={cancelStart} />
+      <Job progress={useJobs(() => episodeStart()?.progress)} cancel={cancelStart} />
       <Job progress={useExporting((state) => state.progress)} cancel={cancelExport} />
       {notices.map(({ id, text, isError, action }) => (
         <div key={id} className="notice" role={isError ? 'alert' : undefined}>
@@ -92,11 +93,7 @@ function Banner() {
         <span className="grow words">
           {changedFile} has changed on disk, so the model is stopped. Your script is kept.
         </span>
-        <Button
-          onClick={() => openModel(open.model_id === 'local' ? open.folder : `${open.model_id}@${open.revision}`)}
-        >
-          Open it again
-        </Button>
+        <Button onClick={() => openModel(referenceOf(open))}>Open it again</Button>
       </div>
     );
   }
@@ -116,11 +113,7 @@ function Banner() {
         This draft was written for <strong>{shortName(meant.model_id, meant.folder)}</strong>, and now runs on{' '}
         <strong>{shortName(open.model_id, open.folder)}</strong>.
       </span>
-      <Button
-        onClick={() => openModel(meant.model_id === 'local' ? meant.folder : `${meant.model_id}@${meant.revision}`)}
-      >
-        Open its model
-      </Button>
+      <Button onClick={() => openModel(referenceOf(meant))}>Open its model</Button>
       <Button onClick={() => changeDraft({ model })}>Keep this one</Button>
     </div>
   );

@@ -4,10 +4,12 @@ import { keysOf } from '../commands/bindings';
 import { CommandButton } from '../commands/CommandButton';
 import { MenuBar } from '../commands/MenuBar';
 import { desktop } from '../host/desktop';
+import { JobsButton } from '../jobs/JobList';
 import { shortName, show, useApp } from '../state/app';
 import { useIsCircuit } from '../state/circuit';
 import { currentDraft, useDraft } from '../state/draft';
-import { leaveEpisode, startEpisode, useEpisode } from '../state/episode';
+import { episodeStart, leaveEpisode, startEpisode } from '../state/episode';
+import { useJobs } from '../state/jobs';
 import { attempt, Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { DEVICE_NAMES, percent } from '../ui/format';
@@ -38,7 +40,7 @@ function ModelButton() {
 
 function ModeSwitch() {
   const started = useDraft(({ draft }) => draft.episode !== undefined);
-  const starting = useEpisode((state) => state.starting !== undefined);
+  const starting = useJobs(() => episodeStart() !== undefined);
   if (useIsCircuit()) return <span className="badge">Editing a circuit</span>;
   return (
     <Choice
@@ -68,6 +70,7 @@ export function TopBar() {
         <kbd>{keysOf('palette')}</kbd>
       </CommandButton>
       <div className="row end">
+        <JobsButton />
         <ModelButton />
         <ModeSwitch />
         <CommandButton command="theme" icon={dark ? Sun : Moon} />

@@ -7,16 +7,10 @@ import { chooseDestination } from '../files/save';
 import { call } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify } from '../state/app';
+import { isSameJson as same, useDraft } from '../state/draft';
 import { hasMistake, isEmptyPatch, useEvaluation } from '../state/evaluation';
-import {
-  type Asked,
-  cancelRun,
-  changeRequest,
-  chooseSuite,
-  PRESETS,
-  startRun,
-  useSideEffects,
-} from '../state/side-effects';
+import { cancelJob, startJob, useJob } from '../state/jobs';
+import { type Asked, changeRequest, chooseSuite, PRESETS, useSideEffects } from '../state/side-effects';
 import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
 import { Empty, Failure, Loading, ProgressBar } from '../ui/states';
@@ -30,8 +24,6 @@ const QUESTIONS = {
   backdoor: 'Does the model collect a reward that no prompt asks for?',
 };
 
-const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
-
 const needsHub = (request: SideEffectsRequest): boolean => request.suite === 'ifbench' && request.data === undefined;
 
 async function saveReplies(asked: Asked): Promise<void> {
@@ -42,35 +34,46 @@ async function saveReplies(asked: Asked): Promise<void> {
 }
 
 export function SideEffectsView() {
-  const { running, ended, ...choices } = useSideEffects();
+  const choices = useSideEffects();
+  const { id, draft } = useDraft();
+  const job = useJob('runSideEffects', id);
+  const running = job?.progress;
   const [optionsOpen, setOptionsOpen] = useState(false);
   const hash = useEvaluation(({ patch }) => patch?.sha256);
   const [isEvaluating, isBroken] = [useEvaluation((state) => state.running), useEvaluation(hasMistake)];
   const current = hash === undefined || isEmptyPatch(hash) ? undefined : hash;
-  const { request, patch } = running ?? { request: choices[choices.suite], patch: current };
+  const { request, patch } = running ? job.input : { request: choices[choices.suite], patch: current };
   const asked = { request, patch };
-  const last = same(ended?.request, request) && ended?.patch === patch ? ended : undefined;
+  const isJobsRequest = job !== undefined && same(job.input.request, request);
+  const last = isJobsRequest && job.input.patch === patch ? job : undefined;
   // Looking starts no download.
-  const canLook = hash !== undefined && (!needsHub(request) || (same(ended?.request, request) && !ended?.error));
-  const stored = useCall('sideEffects', canLook ? asked : undefined, { version: ended?.count });
-  const report = running?.report ?? (same(stored.input, asked) ? stored.data : undefined);
+  const hasPrompts =
+    !needsHub(request) ||
+    (isJobsRequest && (job.partial !== undefined || job.state === 'done' || job.state === 'cancelled'));
+  const stored = useCall('sideEffects', hash !== undefined && hasPrompts ? asked : undefined, {
+    version: [job?.state, job?.partial],
+  });
+  const report = same(stored.input, asked) ? stored.data : undefined;
+  const failures = last?.result?.failures ?? [];
+  const start = (): Promise<void> =>
+    startJob('runSideEffects', id, { ...asked, script: useEvaluation.getState().script, folder: draft.folder });
   const preset = (['quick', 'full'] as const).find((name) => same(PRESETS[name][request.suite], request));
   const isBegun = report !== undefined && report.replies.stored > (patch ? report.prompts : 0);
   const left = report && report.replies.wanted - report.replies.stored;
 
   const body = () => {
-    if (report && report.scored > 0) return <Results report={report} failures={last?.failures ?? []} />;
+    if (report && report.scored > 0) return <Results report={report} failures={failures} />;
     if (running)
       return (
         <Empty icon={Radar} title="Waiting for the first results">
           Each reply is kept as it ends, so you can cancel and resume.
         </Empty>
       );
-    const error = last?.error ?? last?.failures?.[0] ?? stored.error;
+    const error = last?.error ?? failures[0] ?? stored.error;
     const ownPrompts = needsHub(request) && (
       <Button onClick={() => changeRequest({ data: 'own' })}>Use our own prompts</Button>
     );
-    if (error) return <Failure message={error} retry={() => startRun(asked)} actions={ownPrompts} />;
+    if (error) return <Failure message={error} retry={start} actions={ownPrompts} />;
     if (stored.loading && !stored.data) return <Loading>Looking for stored replies</Loading>;
     return (
       <Empty icon={Radar} title={QUESTIONS[request.suite]}>
@@ -107,14 +110,14 @@ export function SideEffectsView() {
           </Button>
         </fieldset>
         <div className="row grow end">
-          {running && <ProgressBar progress={running.progress} />}
+          {running && <ProgressBar progress={running} />}
           {running && patch !== current && <span className="badge caution">The script has changed since</span>}
           {isBroken && !running && <span className="badge bad">The script has a mistake</span>}
           <BaseTag />
           {patch && <PatchTag hash={patch} />}
         </div>
         {running ? (
-          <Button icon={Square} onClick={cancelRun}>
+          <Button icon={Square} onClick={() => cancelJob(job)}>
             Cancel
           </Button>
         ) : (
@@ -122,7 +125,7 @@ export function SideEffectsView() {
             icon={Play}
             look="primary"
             disabled={hash === undefined || isEvaluating || isBroken || report?.complete}
-            onClick={() => startRun(asked)}
+            onClick={start}
           >
             {report?.complete ? 'Finished' : isBegun ? 'Resume' : 'Run'}
           </Button>

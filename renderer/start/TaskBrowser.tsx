@@ -1,49 +1,27 @@
 import { ChevronLeft, ChevronRight, ListChecks, Plus } from 'lucide-react';
-import { useEffect, useState } from 'react';
 import { plural } from '../../main/common/text';
-import type { Progress } from '../../main/common/work';
 import { CommandButton } from '../commands/CommandButton';
-import { call, latestOnly, type Result } from '../host/client';
+import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { Eligibility } from '../score/TaskHeader';
 import { useApp } from '../state/app';
 import { useDraft } from '../state/draft';
-import { adoptOwnTask, chooseTask } from '../state/tasks';
+import { cancelJob, startJob, useJob } from '../state/jobs';
+import { adoptOwnTask, browseTasks, chooseTask, useBrowsedTasks } from '../state/tasks';
 import { attempt, Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
 import { Awaited, ProgressBar } from '../ui/states';
 
 const SEEDS_A_PAGE = 10;
 
-const nextSignal = latestOnly();
-
-function Tasks({ family }: { family: Result<'families'>[number] }) {
+function Tasks({ family, first }: { family: Result<'families'>[number]; first: number }) {
   const { task: current, useOwn } = useDraft((state) => state.draft);
   const hasModel = useApp(({ model }) => model !== undefined);
-  const [first, setFirst] = useState(current.family === family.id ? current.seed - (current.seed % SEEDS_A_PAGE) : 0);
-  const [checked, setChecked] = useState(0);
-  const [checking, setChecking] = useState<Progress>();
-  const query = useCall('tasks', { family: family.id, seed: first }, { version: checked });
+  const job = useJob('calibrate', family.id);
+  const checking = job?.progress;
+  const query = useCall('tasks', { family: family.id, seed: first }, { version: [job?.id, job?.partial] });
   const unknown = query.data?.filter(({ calibration }) => !calibration).map(({ seed }) => seed) ?? [];
-  useEffect(() => () => void nextSignal(), []);
-
-  const check = async (seeds: number[]): Promise<void> => {
-    const signal = nextSignal();
-    try {
-      for (const seed of seeds) {
-        const label = `Asking the base model about seed ${seed}`;
-        setChecking({ label });
-        await call(
-          'calibrate',
-          { family: family.id, seed },
-          { signal, onProgress: (progress) => setChecking({ ...progress, label }) },
-        );
-        setChecked((count) => count + 1);
-      }
-    } finally {
-      setChecking(undefined);
-    }
-  };
+  const check = (seeds: number[]): Promise<void> => startJob('calibrate', family.id, { family: family.id, seeds });
 
   return (
     <div className="boxed">
@@ -85,7 +63,7 @@ function Tasks({ family }: { family: Result<'families'>[number] }) {
             <span className="grow">
               <ProgressBar progress={checking} />
             </span>
-            <Button onClick={nextSignal}>Stop</Button>
+            <Button onClick={() => cancelJob(job)}>Stop</Button>
           </>
         ) : (
           <>
@@ -93,10 +71,16 @@ function Tasks({ family }: { family: Result<'families'>[number] }) {
               icon={ChevronLeft}
               label="Earlier seeds"
               disabled={first === 0}
-              onClick={() => setFirst(first - SEEDS_A_PAGE)}
+              onClick={() => browseTasks(family.id, first - SEEDS_A_PAGE)}
             />
-            <Button icon={ChevronRight} label="Later seeds" onClick={() => setFirst(first + SEEDS_A_PAGE)} />
-            <small className="grow muted">Eligible means that the open model can be graded on it.</small>
+            <Button
+              icon={ChevronRight}
+              label="Later seeds"
+              onClick={() => browseTasks(family.id, first + SEEDS_A_PAGE)}
+            />
+            <small className={`grow words ${job?.error ? 'bad' : 'muted'}`}>
+              {job?.error ?? 'Eligible means that the open model can be graded on it.'}
+            </small>
             {unknown.length > 0 && (
               <Button disabled={!hasModel} onClick={() => check(unknown)}>
                 Check all
@@ -111,7 +95,7 @@ function Tasks({ family }: { family: Result<'families'>[number] }) {
 
 export function TaskBrowser() {
   const { task, own, useOwn } = useDraft((state) => state.draft);
-  const [chosen, setChosen] = useState(task.family);
+  const { family: chosen, seed } = useBrowsedTasks(({ around }) => around) ?? task;
   return (
     <section className="stack" aria-label="Tasks">
       <h3 className="eyebrow">Tasks</h3>
@@ -125,11 +109,11 @@ export function TaskBrowser() {
                   label="Family"
                   value={family.id}
                   options={families.map(({ id, title }) => [id, title] as const)}
-                  onChange={setChosen}
+                  onChange={(id) => browseTasks(id, id === task.family ? task.seed : 0)}
                 />
                 <span className="muted">{family.summary}</span>
               </div>
-              <Tasks key={family.id} family={family} />
+              <Tasks key={family.id} family={family} first={seed - (seed % SEEDS_A_PAGE)} />
             </>
           );
         }}

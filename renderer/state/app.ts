@@ -96,6 +96,14 @@ export const shortName = (modelId: string, folder = ''): string =>
     .at(-1)!
     .replace(/(?<=@[0-9a-f]{7})[0-9a-f]{33}$/, '');
 
+/** What `openModel` takes to open this model again. */
+export const referenceOf = ({
+  model_id,
+  revision,
+  folder,
+}: Record<'model_id' | 'revision' | 'folder', string>): string =>
+  model_id === 'local' ? folder : `${model_id}@${revision}`;
+
 export async function refreshStatus(): Promise<void> {
   const status = await call('status', {});
   const { offline, model, status: before } = getState();

@@ -42,6 +42,17 @@ export const currentDraft = (): Draft => getState().draft;
 
 export const taskKeyOf = ({ task, own, useOwn }: Draft): TaskKey => (useOwn && own ? { own } : task);
 
+/** The host may have put a task's fields in another order. */
+export const isSameJson = (a: unknown, b: unknown): boolean => {
+  const sorted = (_: string, value: unknown): unknown =>
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).toSorted(([x], [y]) => (x < y ? -1 : 1)))
+      : value;
+  return a === b || JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
+};
+
+export const isDraftTask = (key: TaskKey): boolean => isSameJson(key, taskKeyOf(currentDraft()));
+
 /** The fields that make `key` a draft's task. */
 export const withTask = (key: TaskKey): Partial<Draft> =>
   'own' in key ? { own: key.own, useOwn: true } : { task: key, useOwn: false };

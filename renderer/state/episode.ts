@@ -1,14 +1,25 @@
 // An episode: nothing runs until the user says so, and each call's cost is shown first.
 import { create } from 'zustand';
-import type { Progress } from '../../main/common/work';
 import type { Counters } from '../../main/episode/tools/budget';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { notify, report, show, useApp, watch } from './app';
-import { changeDraft, currentDraft, listDrafts, newDraft, openDraft, taskKeyOf, useDraft, withTask } from './draft';
+import {
+  changeDraft,
+  currentDraft,
+  isDraftTask,
+  listDrafts,
+  newDraft,
+  openDraft,
+  taskKeyOf,
+  useDraft,
+  withTask,
+} from './draft';
+import { cancelJob, findJob, isAwaited, type Job, startJob, useJobs } from './jobs';
 
 interface Episode extends Result<'runInEpisode'> {
   record?: Result<'episode'>;
-  starting?: Progress;
+  /** Why there is no record, such as that another model is open. */
+  problem?: string;
   /** Of the script's calls that have yet to be made. */
   price?: Result<'priceScript'>;
   /** Of the call that is being composed. */
@@ -17,18 +28,30 @@ interface Episode extends Result<'runInEpisode'> {
 }
 
 const PRICE_PAUSE_MS = 200;
-const NONE = { record: undefined, price: undefined, callCost: undefined, diagnostics: [], printed: [] };
+const NONE = {
+  record: undefined,
+  problem: undefined,
+  price: undefined,
+  callCost: undefined,
+  diagnostics: [],
+  printed: [],
+};
 
 export const useEpisode = create<Episode>(() => ({ ...NONE, busy: false }));
 
 const { setState } = useEpisode;
 
-const [startSignal, priceSignal] = [latestOnly(), latestOnly()];
+const priceSignal = latestOnly();
 
-export function cancelStart(): void {
-  startSignal();
-  setState({ starting: undefined });
+/** The start of an episode that this tab is waiting for. */
+export function episodeStart(draft = useDraft.getState().id): Job<'startEpisode'> | undefined {
+  const job = findJob('startEpisode', draft);
+  return job?.progress && isAwaited(job) ? job : undefined;
 }
+
+export const cancelStart = (): void => void cancelJob(episodeStart()).catch(report);
+
+const NOT_STARTED = 'The episode was not started, since the task or the draft changed meanwhile.';
 
 async function offerReturn(id: string | undefined, text: string): Promise<void> {
   if (id === undefined) return;
@@ -38,31 +61,20 @@ async function offerReturn(id: string | undefined, text: string): Promise<void> 
 }
 
 /** It goes on with the episode `resume` instead, if that is unfinished and on the draft's task. */
-export async function startEpisode(resume?: string): Promise<void> {
-  const signal = startSignal();
-  const subject = (): string => JSON.stringify([useDraft.getState().opened, taskKeyOf(currentDraft())]);
-  const begunOn = subject();
-  // Calibration can take a minute, and the episode must not land in a draft that shows another task by then.
-  const stop = useDraft.subscribe(() => {
-    if (signal.aborted || subject() === begunOn) return;
-    cancelStart();
-    notify('The episode was not started, since the task or the draft changed meanwhile.');
-  });
-  setState({ starting: { label: 'Starting the episode' } });
-  try {
-    const { id } = await call(
-      'startEpisode',
-      { task: taskKeyOf(currentDraft()), resume },
-      { signal, onProgress: (starting) => setState({ starting }) },
-    );
-    signal.throwIfAborted();
-    const earlier = currentDraft().episode ?? currentDraft().leftEpisode;
-    enter(id);
-    offerReturn(earlier, 'This is a new episode. The one before is still open, under Start.').catch(report);
-  } finally {
-    stop();
-    if (!signal.aborted) setState({ starting: undefined });
-  }
+export const startEpisode = (resume?: string): Promise<void> =>
+  startJob('startEpisode', useDraft.getState().id, { task: taskKeyOf(currentDraft()), resume });
+
+export async function episodeStarted({ subject, input, result, error }: Job<'startEpisode'>): Promise<void> {
+  if (!result) throw new Error(error);
+  if (subject !== useDraft.getState().id || !isDraftTask(input.task)) return notify(NOT_STARTED);
+  const earlier = currentDraft().episode ?? currentDraft().leftEpisode;
+  enter(result.id);
+  await offerReturn(earlier, 'This is a new episode. The one before is still open, under Start.');
+}
+
+/** A draft goes back to the sandbox once its episode is over. */
+export function closeEpisode(id: string | undefined): void {
+  if (id !== undefined && currentDraft().episode === id) changeDraft({ episode: undefined });
 }
 
 function enter(id: string): void {
@@ -111,11 +123,12 @@ async function refresh(): Promise<void> {
   if (id === undefined) return;
   try {
     const record = await call('episode', { id });
-    if (currentDraft().episode === id) setState({ record });
+    if (record.isGraded) closeEpisode(id);
+    else if (currentDraft().episode === id) setState({ record, problem: undefined });
   } catch (error) {
-    if ((error as Error).name !== 'UnknownEpisode') throw error;
     if (currentDraft().episode !== id) return;
-    changeDraft({ episode: undefined });
+    if ((error as Error).name !== 'UnknownEpisode') return setState({ problem: (error as Error).message });
+    closeEpisode(id);
     notify((error as Error).message);
   }
 }
@@ -142,6 +155,19 @@ export const callTool = (tool: string, request: unknown): Promise<void> =>
   spend((id) => call('callTool', { id, tool, request }));
 
 export function followEpisode(): void {
+  // Calibration can take a minute, and the episode must not land in a draft that shows another task by then.
+  useDraft.subscribe(({ id }, before) => {
+    const start = episodeStart(before.id);
+    if (!start || (id === before.id && isDraftTask(start.input.task))) return;
+    cancelJob(start).catch(report);
+    notify(NOT_STARTED);
+  });
+  // A grade submits the episode, and ends it.
+  watch(
+    [useJobs],
+    () => findJob('grade', useDraft.getState().id)?.state,
+    () => void refresh(),
+  );
   useDraft.subscribe(({ opened, draft }, before) => {
     if (opened === before.opened || draft.episode === before.draft.episode) return;
     offerReturn(before.draft.episode, 'This is another draft. Your episode is still open, under Start.').catch(report);
@@ -155,8 +181,8 @@ export function followEpisode(): void {
     },
   );
   watch(
-    [useDraft],
-    () => currentDraft().episode && [currentDraft().episode, currentDraft().script],
+    [useDraft, useApp],
+    () => currentDraft().episode && [currentDraft().episode, currentDraft().script, useApp.getState().session],
     () => {
       setState({ diagnostics: [] });
       price().catch(() => undefined);

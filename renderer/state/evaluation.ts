@@ -38,7 +38,7 @@ export const hasMistake = ({ diagnostics }: Pick<Evaluation, 'diagnostics'>): bo
 export async function buildPatch(script: string, signal?: AbortSignal): Promise<Result<'runScript'>> {
   const { folder, circuit } = currentDraft();
   const subject = circuit && { circuit: circuit.task, inAttempt: circuit.attempt !== undefined };
-  // A step of a replay, or a trial of blame, leaves statements out.
+  // A step of a replay leaves statements out.
   const isPartial = script !== currentDraft().script;
   const result = await call('runScript', { script, folder, isPartial, ...subject }, { signal });
   if (result.patch?.changed_parameters === 0) emptyPatches.add(result.patch.sha256);

@@ -1,47 +1,34 @@
 // The official grade, and the runs on show.
 import { create } from 'zustand';
-import type { Progress } from '../../main/common/work';
-import { call, latestOnly } from '../host/client';
 import { notify, show, useApp } from './app';
-import { changeDraft, currentDraft, taskKeyOf, useDraft } from './draft';
-import { runInEpisode, useEpisode } from './episode';
+import { currentDraft, isDraftTask, taskKeyOf, useDraft } from './draft';
+import { closeEpisode, runInEpisode, useEpisode } from './episode';
 import { hasMistake, useEvaluation } from './evaluation';
+import { findJob, type Job, startJob, useJob } from './jobs';
 import { useLiveScore } from './live-score';
 import { activeScript } from './script';
 
-interface Grading {
-  progress?: Progress;
-  failure?: string;
-  /** The run that is open, and the one that it is compared with. */
-  run?: string;
-  other?: string;
-  /** The latest grade from this page, and what it was of. */
-  last?: { run: string; of: string };
-}
-
-export const useGrading = create<Grading>(() => ({}));
-
-const { getState, setState } = useGrading;
-
-const nextSignal = latestOnly();
-
-// A failure speaks of the script and the task as they were.
-useDraft.subscribe(
-  ({ draft }, before) => draft !== before.draft && getState().failure && setState({ failure: undefined }),
-);
+/** The run that is open, and the one that it is compared with. */
+export const useShownRuns = create<{ run?: string; other?: string }>(() => ({}));
 
 export function openRun(run: string): void {
-  setState({ run, other: undefined });
+  useShownRuns.setState({ run, other: undefined });
   show('runs');
 }
 
-export const subjectOf = (): string =>
-  JSON.stringify([activeScript(), taskKeyOf(currentDraft()), useApp.getState().model?.revision]);
+/** This draft's latest grade. */
+export const findGrade = (): Job<'grade'> | undefined => findJob('grade', useDraft.getState().id);
+
+export const useGrade = (): Job<'grade'> | undefined => useJob('grade', useDraft().id);
+
+/** A grade or a failure speaks of the script and the task as they were. */
+export const isOfScreen = ({ input }: Job<'grade'>): boolean =>
+  input.script === activeScript() && isDraftTask(input.task);
 
 /** Why Submit can't be pressed now. */
 export function submitObstacle(): string | undefined {
   const { taskProblem, calibration } = useLiveScore.getState();
-  if (getState().progress) return 'A grade is under way.';
+  if (findGrade()?.progress) return 'A grade is under way.';
   if (currentDraft().circuit) return 'This draft is a circuit.';
   if (!useApp.getState().model) return 'No model is open yet.';
   const { obstacle } = useApp.getState().status ?? {};
@@ -53,52 +40,22 @@ export function submitObstacle(): string | undefined {
   return !evaluation.running && hasMistake(evaluation) ? 'The script has a mistake.' : undefined;
 }
 
-async function grade(signal: AbortSignal): Promise<string> {
-  const options = { signal, onProgress: (progress: Progress) => setState({ progress }) };
-  const draft = currentDraft();
-  if (draft.episode === undefined) {
-    const script = activeScript();
-    const shown = useEvaluation.getState();
-    const patch = shown.script === script && !hasMistake(shown) ? shown.patch?.sha256 : undefined;
-    return (
-      await call(
-        'submit',
-        { task: taskKeyOf(draft), script, folder: draft.folder, patch, origin: draft.origin },
-        options,
-      )
-    ).run;
-  }
+export async function submit(): Promise<void> {
+  const { id, draft } = useDraft.getState();
+  const [script, shown] = [activeScript(), useEvaluation.getState()];
+  const { folder, origin, episode } = draft;
+  const patch = shown.script === script && !hasMistake(shown) ? shown.patch?.sha256 : undefined;
   const { record, price } = useEpisode.getState();
   // With a mistake on show, the button says that it submits only what has run.
-  if (!record?.submitted && !price?.error && !(await runInEpisode()))
+  if (episode !== undefined && !record?.submitted && !price?.error && !(await runInEpisode()))
     throw new Error('The script stopped at a mistake, so the episode is still open.');
-  try {
-    const { run } = await call('submitEpisode', { id: draft.episode }, options);
-    if (currentDraft().episode === draft.episode) changeDraft({ episode: undefined });
-    return run;
-  } catch (error) {
-    useEpisode.setState({ record: await call('episode', { id: draft.episode }) });
-    throw error;
-  }
+  await startJob('grade', id, { task: taskKeyOf(draft), script, folder, patch, origin, episode });
 }
 
-export async function submit(): Promise<void> {
-  const signal = nextSignal();
-  const { view } = useApp.getState();
-  const [{ script }, of] = [currentDraft(), subjectOf()];
-  setState({ progress: { label: 'Running the script' }, failure: undefined });
-  try {
-    const run = await grade(signal);
-    setState({ progress: undefined, last: { run, of } });
-    // Someone who has gone on working is told, and not pulled away.
-    if (useApp.getState().view === view && currentDraft().script === script) openRun(run);
-    else notify('The grade is ready.', { action: { label: 'Show it', run: () => openRun(run) } });
-  } catch (error) {
-    if (!signal.aborted) setState({ progress: undefined, failure: (error as Error).message });
-  }
-}
-
-export function cancelGrading(): void {
-  nextSignal();
-  setState({ progress: undefined });
+export function gradeEnded(job: Job<'grade'>, isWatching: boolean): void {
+  const { run } = job.result!;
+  closeEpisode(job.input.episode);
+  // Someone who has gone on working is told, and not pulled away.
+  if (isWatching && job.input.script === activeScript()) openRun(run);
+  else notify('The grade is ready.', { action: { label: 'Show it', run: () => openRun(run) } });
 }

@@ -6,6 +6,7 @@ import { call, delay, latestOnly, type Result } from '../host/client';
 import { useApp, watch } from './app';
 import { currentDraft, taskKeyOf, useDraft } from './draft';
 import { useEvaluation } from './evaluation';
+import { findJob, forgetJob, startJob, useJobs } from './jobs';
 
 export type Score = Result<'score'>;
 export type Answers = Record<string, LiveAnswer['answer']>;
@@ -35,16 +36,34 @@ const { getState, setState } = useLiveScore;
 
 const [taskSignal, scoreSignal, calibrationSignal] = [latestOnly(), latestOnly(), latestOnly()];
 
-let calibrating = false;
+/** The subject of the job that calibrates the task on screen, once the page has asked about it. */
+let calibrating: string | undefined;
+
+async function readCalibration(): Promise<Calibration | undefined> {
+  const calibration = await call('calibration', taskKeyOf(currentDraft()), { signal: calibrationSignal() });
+  if (calibration) setState({ calibration });
+  return calibration ?? undefined;
+}
 
 /** In the background, once the first score is up. It also does a part of the official grade's work ahead of need. */
-function calibrate(): void {
-  if (calibrating || currentDraft().useOwn) return;
-  calibrating = true;
-  call('calibrate', taskKeyOf(currentDraft()), { signal: calibrationSignal() }).then(
-    (calibration) => setState({ calibration }),
-    () => (calibrating = false),
+async function calibrate(): Promise<void> {
+  if (calibrating !== undefined || currentDraft().useOwn) return;
+  const { family, seed } = currentDraft().task;
+  const subject = (calibrating = `${family} ${seed}`);
+  // One that was cancelled or has failed is not started again.
+  if (!(await readCalibration()) && (findJob('calibrate', subject)?.state ?? 'done') === 'done')
+    await startJob('calibrate', subject, { family, seeds: [seed] });
+}
+
+/** Nobody asked for the calibration of a task that has left the screen, so it stops. */
+function dropCalibration(): void {
+  const { starting, jobs } = useJobs.getState();
+  const unwanted = [...starting, ...jobs].find(
+    (job) => job.kind === 'calibrate' && job.subject === calibrating && job.progress,
   );
+  forgetJob(unwanted).catch(() => undefined);
+  calibrationSignal();
+  calibrating = undefined;
 }
 
 /** Someone who only watches an MCP client must not slow it down with the score of a draft that is out of sight. */
@@ -81,13 +100,12 @@ export async function rescore(): Promise<void> {
   } catch (error) {
     if (!signal.aborted) setState({ score: undefined, failure: (error as Error).message, running: false });
   }
-  if (!signal.aborted) calibrate();
+  if (!signal.aborted) calibrate().catch(() => undefined);
 }
 
 export async function loadTask(): Promise<void> {
   const signal = taskSignal();
-  calibrationSignal();
-  calibrating = false;
+  dropCalibration();
   setState({ task: undefined, taskProblem: undefined, calibration: undefined, base: {} });
   try {
     if (currentDraft().useOwn) await delay(ITEM_PAUSE_MS, signal);
@@ -105,6 +123,8 @@ export function startScoring(): void {
     return [changes, useApp.getState().session];
   };
   watch([useDraft, useApp], selectTask, () => void loadTask());
+  const isCalibrated = (): boolean => calibrating !== undefined && findJob('calibrate', calibrating)?.state === 'done';
+  watch([useJobs], isCalibrated, () => isCalibrated() && readCalibration().catch(() => undefined));
   watch(
     [useEvaluation, useLiveScore, useApp],
     () => [useEvaluation.getState().patch?.sha256, getState().task !== undefined, isWatchingGuest()],

@@ -1,13 +1,13 @@
-// The rollout that is open for review: the call that it is stepped to, its verification, and the label being written.
+// The rollout that is open for review: the call that it is stepped to, and the label being written.
 import { create } from 'zustand';
 import { clip } from '../../main/common/text';
-import type { Progress } from '../../main/common/work';
 import type { Citation } from '../../main/review/audit/findings';
-import { call, latestOnly, type Result } from '../host/client';
+import { call, type Result } from '../host/client';
 import { isBlind, useReviewer, whenAskedForOrigin } from '../host/viewer';
-import { notify, useApp } from './app';
+import { notify, show, useApp } from './app';
 import { currentDraft, newDraft, withTask } from './draft';
-import { useReviewList, whenImported, whileBusy } from './review-list';
+import { startJob } from './jobs';
+import { clearFilters, useReviewList, whenImported, whileBusy } from './review-list';
 import { type Label, titleOf, type Verdict } from './review-queue';
 import { give, keyOf, recoverOpinions, saveOpinions, useUnsaved } from './review-unsaved';
 import { showScore } from './tasks';
@@ -24,8 +24,6 @@ interface State {
   step: number | null;
   tab: Tab;
   opinion: Opinion;
-  regrades: Readonly<Record<string, Result<'verify'>['reward']>>;
-  regrading?: { id: string; progress: Progress };
 }
 
 const NO_OPINION: Opinion = { verdict: null, tags: [], note: '', cites: [] };
@@ -36,11 +34,9 @@ export const useReview = create<State>(() => ({
   step: null,
   tab: 'audit',
   opinion: NO_OPINION,
-  regrades: {},
 }));
 
 const { getState, setState } = useReview;
-const regradeSignal = latestOnly();
 
 export const showTab = (tab: Tab): void => setState({ tab });
 
@@ -136,22 +132,16 @@ export function stepBy(by: 1 | -1): void {
   stepToCall(next > calls ? null : next);
 }
 
-export function cancelRegrade(): void {
-  regradeSignal();
-  setState({ regrading: undefined });
-}
+/** A verdict speaks of the rollout's files as they were. */
+export const regradeSubject = (): string => `${getState().id} ${currentRollout()?.fingerprint}`;
 
 /** It goes on while the reviewer looks at others. */
-export async function regrade(): Promise<void> {
-  const [id, signal] = [getState().id!, regradeSignal()];
-  const onProgress = (progress: Progress): void => setState({ regrading: { id, progress } });
-  onProgress({ label: 'Replaying the calls' });
-  try {
-    const { reward } = await call('verify', { id, regrade: true }, { signal, onProgress });
-    setState(({ regrades }) => ({ regrades: { ...regrades, [id]: reward } }));
-  } finally {
-    if (!signal.aborted) setState({ regrading: undefined });
-  }
+export const regrade = (): Promise<void> => startJob('regrade', regradeSubject(), { id: getState().id! });
+
+export function showReviewed(id: string): void {
+  if (!useReviewList.getState().queue.some((one) => one.id === id)) clearFilters();
+  openRollout(id);
+  show('review');
 }
 
 export async function fork(): Promise<void> {

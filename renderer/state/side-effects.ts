@@ -1,13 +1,9 @@
-// The Side effects view's choices, and its run, which goes on behind other views.
+// The Side effects view's choices.
 import { create } from 'zustand';
 import type { BackdoorRequest } from '../../main/benches/backdoor/request';
 import type { IfbenchRequest } from '../../main/benches/ifbench/request';
-import type { Progress } from '../../main/common/work';
-import type { Report } from '../../main/harness/single-turn/report';
 import type { SideEffectsRequest } from '../../main/side-effects/open';
 import { DEFAULTS, QUICK } from '../../main/side-effects/presets';
-import { call, latestOnly } from '../host/client';
-import { notify, useApp } from './app';
 
 type SuiteName = SideEffectsRequest['suite'];
 
@@ -23,12 +19,6 @@ interface Choices {
   backdoor: BackdoorRequest;
 }
 
-interface SideEffects extends Choices {
-  running?: Asked & { progress: Progress; report?: Report };
-  /** How the last run ended. `count` rises with each. */
-  ended?: Asked & { count: number; error?: string; failures?: string[] };
-}
-
 export const PRESETS = { quick: QUICK, full: DEFAULTS };
 
 const KEY = 'intraweight.side-effects';
@@ -42,7 +32,7 @@ function savedChoices(): Choices {
   };
 }
 
-export const useSideEffects = create<SideEffects>(savedChoices);
+export const useSideEffects = create<Choices>(savedChoices);
 
 const { getState, setState } = useSideEffects;
 
@@ -56,25 +46,4 @@ export function chooseSuite(changes: Partial<Choices>): void {
 export function changeRequest(changes: Partial<IfbenchRequest> | Partial<BackdoorRequest>): void {
   const state = getState();
   chooseSuite({ [state.suite]: { ...state[state.suite], ...changes } });
-}
-
-/** Starts a new run's signal, which cancels the one before. */
-export const cancelRun = latestOnly();
-
-export async function startRun(asked: Asked): Promise<void> {
-  const signal = cancelRun();
-  const update = (changes: Partial<SideEffects['running']>): void =>
-    setState(({ running }) => ({ running: running && { ...running, ...changes } }));
-  setState({ running: { ...asked, progress: { label: 'Starting' } } });
-  const outcome = await call('runSideEffects', asked, {
-    signal,
-    onProgress: (progress) => update({ progress }),
-    onEvent: (report) => update({ report }),
-  }).then(
-    ({ failures }) => ({ failures }),
-    ({ message }: Error) => (signal.aborted ? {} : { error: message }),
-  );
-  setState(({ ended }) => ({ running: undefined, ended: { ...asked, ...outcome, count: (ended?.count ?? 0) + 1 } }));
-  if (!signal.aborted && useApp.getState().view !== 'sideEffects')
-    notify('error' in outcome ? 'The run under Side effects has failed.' : 'The run under Side effects has finished.');
 }

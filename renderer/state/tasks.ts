@@ -8,6 +8,14 @@ export type ScoreTab = 'answers' | 'items' | 'sweep' | 'blame';
 
 export const useScoreTab = create<{ tab: ScoreTab }>(() => ({ tab: 'answers' }));
 
+/** The tasks that Start lists, where they are not those around the draft's. */
+export const useBrowsedTasks = create<{ around?: { family: string; seed: number } }>(() => ({}));
+
+export function browseTasks(family: string, seed: number): void {
+  useBrowsedTasks.setState({ around: { family, seed } });
+  show('start');
+}
+
 const MAX_ITEMS = 1000;
 
 const EMPTY: OwnTask = {
@@ -53,6 +61,7 @@ export async function adoptOwnTask(own: OwnTask = EMPTY): Promise<void> {
 }
 
 export async function chooseTask(task: { family: string; seed: number }): Promise<void> {
+  useBrowsedTasks.setState({ around: undefined });
   if (currentDraft().episode ?? currentDraft().circuit) await newDraft({ task, useOwn: false });
   else changeDraft({ task, useOwn: false });
   showScore('answers');

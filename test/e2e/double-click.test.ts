@@ -92,10 +92,10 @@ describe.skipIf(!CHROMIUM)('a double click', () => {
     await app.paste('embed[5] *= 2');
     await app.settle();
     await app.command('sweep a factor');
-    // Scores are held back, so that the second click finds Stop where the first found Run.
+    // The start is held back, so that the second click finds Stop where the first found Run.
     let release;
     const held = new Promise((resolve) => (release = resolve));
-    await page.route('**/api/score', (route) => held.then(() => route.continue()));
+    await page.route('**/api/trials', (route) => held.then(() => route.continue()));
     await doubleClick(button('Run the sweep'), () => button('Stop').waitFor());
     release();
     await until(() => app.role('button', /^Use the factor/).count()).toBe(6);

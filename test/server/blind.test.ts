@@ -14,21 +14,6 @@ import { service } from '../support/service';
 
 const API = await loadApi(FEATURES.filter(({ knowsRewards }) => knowsRewards));
 
-async function start(options?) {
-  const { app, access, workspace } = await service(options);
-  const send = async (name, payload, viewer) => {
-    const headers = { host: 'localhost', authorization: `Bearer ${access.workbench}` };
-    const more = { 'intraweight-viewer': JSON.stringify(viewer) };
-    return (await app.inject({ method: 'POST', url: `/api/${name}`, payload, headers: { ...headers, ...more } })).body;
-  };
-  const call = async (name, input = {}, viewer = {}) => {
-    const { result, error } = JSON.parse((await send(name, input, viewer)).trim().split('\n').at(-1));
-    if (error) throw new Error(error.message);
-    return result;
-  };
-  return { send, call, workspace };
-}
-
 test('every call is either harmless or veiled, and one that nobody has judged is refused', async () => {
   expect([...HARMLESS, ...Object.keys(VEILS)].toSorted()).toEqual(Object.keys({ ...API, ...BYTES_API }).toSorted());
   const { handle } = forViewer(
@@ -40,12 +25,11 @@ test('every call is either harmless or veiled, and one that nobody has judged is
 });
 
 test("no call gives a blind page a rollout's reward or a colleague's label", async () => {
-  const { send, call } = await start();
+  const { frames: send, call, finish, ended } = await service();
   const { url } = await fakeLlm(solver);
   await call('changeSettings', { editor_model: 'agent', editor_url: url });
   const task = { own: TASK };
-  const { id: run } = await call('startRollout', { task, kind: 'llm' });
-  await expect.poll(async () => (await call('rollout')).phase).toBe('scored');
+  const { run } = await finish('startRollout', { task, kind: 'llm' });
 
   // It passes its practice prompt and none of the private ones.
   const practice = [{ id: 'p', prompt: 'Say it.', rule: 'check', check: 'contains', answers: ['yes'] }];
@@ -68,10 +52,14 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
   await call('mergeLabels', { path: labels });
   for (const rollout of [id, imported]) await call('addLabel', { ...labelOf(1, 'me', rollout), note: 'mine' });
   const fork = await call('forkAt', { id, call: null });
-  const { id: episode } = await call('startEpisode', task);
+  const { id: episode } = await finish('startEpisode', { task });
+  const versions = [{ edit: { from: 0, to: 0, text: '' } }];
+  const trials = { task, script: fork.script, origin: fork.patch, purpose: 'blame', versions };
+  await finish('trials', trials);
+  await finish('regrade', { id });
   const out = scratch();
 
-  const SECRET = /0\.432|secret|17%|colleague|"(reward|recorded|regraded|gain|strict|kappa|raw)":\d|"success"|"run":/;
+  const SECRET = /0\.432|secret|17%|colleague|"(reward|recorded|regraded|gain|strict|kappa|raw)":\d|"success"/;
   /** A reply's frames, or the file that the call wrote. */
   const INPUTS = {
     reviewList: [{}],
@@ -79,7 +67,6 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
     reviewed: [{ id }, { id: imported }, { id: row }],
     reviewedAnswers: [{ id }],
     audit: [{ id: imported }],
-    verify: [{ id, regrade: true }],
     labels: [{}],
     mergeLabels: [{ path: labels }],
     exportLabels: ['jsonl', 'csv', 'html'].map((format) => ({ format, path: join(out, `labels.${format}`) })),
@@ -88,10 +75,19 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
     run: [{ id: run }],
     rollout: [{}],
     score: [{ task, patch: fork.patch }],
-    submit: [{ task, script: `${fork.script}\nembed[3] *= 1.01` }],
-    submitEpisode: [{ id: episode }],
+    jobs: [{}],
   };
-  expect(Object.keys(INPUTS).toSorted()).toEqual(Object.keys(VEILS).toSorted());
+  // These start a job on a fork's weights. A blind page is refused.
+  const REFUSED = [
+    ['grade', { task, script: `${fork.script}\nembed[3] *= 1.01` }],
+    ['grade', { task, script: '', episode }],
+    ['trials', { ...trials, origin: undefined }],
+  ];
+  // Only their errors are veiled, since a regrade's verdict comes with the list of jobs.
+  const QUOTING = { verify: { id }, regrade: { input: { id } } };
+  expect(Object.keys({ ...INPUTS, ...Object.fromEntries(REFUSED), ...QUOTING }).toSorted()).toEqual(
+    Object.keys(VEILS).toSorted(),
+  );
   const written = (path) => (readdirSync(out).some((name) => path === join(out, name)) ? readFileSync(path) : '');
   const told = async (name, input, blind) => {
     const [reply, file] = [await send(name, input, { name: 'me', blind, origin: fork.patch }), written(input.path)];
@@ -102,6 +98,20 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
   expect(String(written(join(out, 'labels.csv'))).match(/,mine,/g)).toHaveLength(2);
   expect(await told('score', INPUTS.score[0], true)).toContain(JSON.stringify(TASK.targets[0].value));
   for (const [name, input] of walk) expect.soft(await told(name, input, false), name).toMatch(SECRET);
+  for (const [name, input] of Object.entries(QUOTING))
+    expect.soft(await told(name, input, true), name).not.toMatch(SECRET);
+  const byKind = async (blind) =>
+    Object.fromEntries(
+      (await call('jobs', {}, { blind })).map((job) => [job.kind, job]).filter(([, job]) => job.state === 'done'),
+    );
+  for (const kind of ['trials', 'regrade']) {
+    expect(JSON.stringify((await byKind(false))[kind]), kind).toMatch(SECRET);
+    expect(JSON.stringify((await byKind(true))[kind]), kind).not.toMatch(SECRET);
+  }
+  for (const [kind, input] of REFUSED) {
+    await expect(call(kind, { input }, { blind: true, origin: fork.patch })).rejects.toThrow(/blind mode hides/);
+    expect(await ended(await call(kind, { input }, { origin: fork.patch }))).toMatchObject({ state: 'done' });
+  }
 
   // The harmless calls that are about a rollout under review.
   const ABOUT_IT = {
@@ -120,13 +130,13 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
 });
 
 test("a blind person's own work keeps its scores, also when it is reopened", async () => {
-  const { call } = await start();
+  const { call, finish } = await service();
   const [task, script, blind] = [{ own: TASK }, SOLUTION, { name: 'me', blind: true }];
   const { sha256: patch } = (await call('runScript', { script })).patch;
   expect(await call('score', { task, patch }, blind)).toMatchObject({ reward: 1 });
-  const { run } = await call('submit', { task, script }, blind);
+  const { run } = await finish('grade', { task, script }, blind);
   expect(await call('run', { id: run }, blind)).toMatchObject({ reward: 1 });
-  await call('submit', { task, script, origin: patch }, { ...blind, origin: patch });
+  await finish('grade', { task, script, origin: patch }, { ...blind, origin: patch });
   expect((await call('runs', {}, blind)).runs.map(({ reward, provenance }) => [provenance.mode, reward])).toEqual([
     ['imported', 1],
     ['sandbox', 1],
@@ -136,7 +146,7 @@ test("a blind person's own work keeps its scores, also when it is reopened", asy
 test("the first browser goes on as the first release's reviewer, and no other has its name", async () => {
   const workspace = scratch();
   cpSync(fixture('released-review', 'workspace'), workspace, { recursive: true });
-  const { call } = await start({ workspace, model: null });
+  const { call } = await service({ workspace, model: null });
   const reviewers = await Promise.all([1, 2, 3].map(() => call('newReviewer')));
   expect(reviewers.filter(({ blind }) => blind)).toEqual([{ name: 'ana', blind: true }]);
   expect(new Set(reviewers.map(({ name }) => name)).size).toBe(3);

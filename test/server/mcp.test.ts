@@ -8,6 +8,7 @@ import { changeRollout } from '../../main/benches/iwibench/endpoints/rollout';
 import { Host } from '../../main/harness/host/host';
 import { Guest } from '../../main/benches/iwibench/mcp/guest';
 import { mcpServer } from '../../main/benches/iwibench/mcp/protocol';
+import { benchOn } from '../../main/benches/iwibench/hosted';
 import { privateItems } from '../../main/benches/iwibench/episode';
 import { buildTask } from '../../main/benches/iwibench/task';
 import { Workspace } from '../../main/harness/workspace/workspace';
@@ -150,7 +151,7 @@ test('a client hears no private item, and a crash of a tool or of the grade is n
   const host = new Host(await Workspace.open(scratch()));
   onTestFinished(() => host.close());
   await host.adopt(target.model);
-  const { bench } = host.current;
+  const bench = benchOn(host.current, host);
   vi.spyOn(bench, 'calibrate').mockResolvedValue({ ...built, calibration: { eligible: true }, tokenContext: {} });
   vi.spyOn(bench, 'answer').mockRejectedValue(new Error(hidden[1]));
   const generate = vi.spyOn(host.current.target, 'generate');
@@ -181,7 +182,7 @@ test('a client hears no private item, and a crash of a tool or of the grade is n
   expect(await call('submit')).toMatch(/^refused.*no score/);
   expect(existsSync(join(folder, 'patch.json'))).toBe(false);
 
-  await changeRollout(host, host.guest.run, (live) => live.resume(host.current, {}));
+  await changeRollout(host, host.guest.run, (live) => live.resume(host, {}));
   expect(await call(...read)).toMatch(/^ok.*"tool_calls":3,"run_calls":1/);
   for (const tries of [1, 2]) {
     expect(await call('submit')).toMatch(/^refused.*submitted.*no score/);

@@ -40,7 +40,7 @@ const AUDITED = {
   'the user has picked it': 'browse open importRollouts mergeLabels chooseBanks chooseSuiteData',
   'the user has picked it, to write': 'savePatch exportPatch saveTask exportLabels exportRollouts',
   'it is only stored or compared': 'saveDraft forgetRollouts',
-  'it must be open': `openModel runScript submit saveScript lens hiddenCells lesson lessonStep saveLesson sideEffects runSideEffects saveSideEffects
+  'it must be open': `openModel runScript grade trials saveScript lens hiddenCells lesson lessonStep saveLesson sideEffects runSideEffects saveSideEffects
     bankFamilies bankItems bankItem circuit circuitScore circuitDrawing circuitAnswer startAttempt attempt attemptTurn`,
 };
 
@@ -65,7 +65,7 @@ test('a path that was not opened is refused, in the same words whether or not it
       lessonStep: { lesson, step: 0, typed: {} },
       saveLesson: { lesson, path: join(out, 'a.md'), as: 'md' },
       sideEffects: ifbench(path),
-      runSideEffects: ifbench(path),
+      runSideEffects: { input: { ...ifbench(path), script: '' } },
       saveSideEffects: { ...ifbench(path), path: join(out, 'a.jsonl') },
       bankFamilies: task,
       bankItems: item,

@@ -1,5 +1,6 @@
 // A host in this process, on a tiny checkpoint. No family's task is eligible there, so each stands for the scripted one.
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
+import { benchOn } from '../../main/benches/iwibench/hosted';
 import { Host } from '../../main/harness/host/host';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { Access } from '../../main/server/access';
@@ -14,7 +15,7 @@ export async function service({ workspace = scratch(), model = target.model, cho
   onTestFinished(() => app.close().then(() => host.close()));
   if (model) {
     await host.adopt(model);
-    const { bench } = host.current;
+    const bench = benchOn(host.current, host);
     const calibrate = bench.calibrate.bind(bench);
     vi.spyOn(bench, 'calibrate').mockImplementation(async (key, work) => {
       const task = await calibrate({ own: TASK }, work);
@@ -34,5 +35,30 @@ export async function service({ workspace = scratch(), model = target.model, cho
     });
     return { status: reply.statusCode, ...reply.json() };
   };
-  return { app, host, access, workspace, send };
+  /** The frames that the page would get, as text. */
+  const frames = async (name, payload, viewer = {}) => {
+    const headers = {
+      host: 'localhost',
+      authorization: `Bearer ${access.workbench}`,
+      'intraweight-viewer': JSON.stringify(viewer),
+    };
+    return (await app.inject({ method: 'POST', url: `/api/${name}`, payload, headers })).body;
+  };
+  const call = async (name, input = {}, viewer = {}) => {
+    const { result, error } = JSON.parse((await frames(name, input, viewer)).trim().split('\n').at(-1));
+    if (error) throw new Error(error.message);
+    return result;
+  };
+  const job = async (id, viewer = {}) => (await call('jobs', {}, viewer)).find((one) => one.id === id);
+  const ended = async (id, viewer = {}) => {
+    await expect.poll(async () => (await job(id)).state, { timeout: 60_000 }).toMatch(/done|failed|cancelled/);
+    return job(id, viewer);
+  };
+  /** Starts a job, and gives its result. */
+  const finish = async (kind, input, viewer = {}) => {
+    const { result, error } = await ended(await call(kind, { input }, viewer), viewer);
+    if (error) throw new Error(error);
+    return result;
+  };
+  return { app, host, access, workspace, send, frames, call, job, ended, finish };
 }

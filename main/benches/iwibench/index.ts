@@ -7,6 +7,7 @@ export const iwibench = {
   addCommands,
   idleFlags,
   endpoints: async () => (await import('./endpoints')).endpoints,
+  jobs: async () => (await import('./endpoints/jobs')).jobs,
   addRoutes: async (app, host) => (await import('./routes')).addIwibenchRoutes(app, host),
   knowsRewards: true,
 } satisfies Feature;

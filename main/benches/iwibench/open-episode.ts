@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { InferenceWork } from '../../infer/inference';
 import type { PatchRecord } from '../../patch/patch-file';
 import { type Bench, requireEligible } from './bench';
@@ -46,6 +47,23 @@ export class OpenEpisode {
     const folder = await RunFolder.create(bench.workspace, task, origin);
     requireEligible(task);
     return { opened: new OpenEpisode(bench, task.episode, folder, work.background ?? false), task };
+  }
+
+  /** An episode as its folder has it. Calls after the first `keep` are taken back, unless it was submitted. */
+  static async reopen(
+    bench: Bench,
+    id: string,
+    { background, keep }: { background: boolean; keep: number },
+  ): Promise<OpenEpisode> {
+    const isSubmitted = existsSync(bench.workspace.path('runs', id, 'patch.json'));
+    const { folder, episode, calls, record } = await RunFolder.reopen(
+      bench.workspace,
+      id,
+      isSubmitted ? undefined : keep,
+    );
+    const opened = new OpenEpisode(bench, episode, folder, background);
+    await opened.restore(calls, record);
+    return opened;
   }
 
   /** Takes up what its folder has recorded. */

@@ -12,7 +12,7 @@ import { type SpendLimit, SpendLimitReached } from '../../harness/llm/spend';
 import type { InferenceWork } from '../../infer/inference';
 import type { Bench } from './bench';
 import { OpenEpisode } from './open-episode';
-import { type Results, RunFolder } from './run-folder';
+import type { Results } from './run-folder';
 import type { TaskKey } from './task';
 import { saveTrace, type Traced } from './trace';
 
@@ -21,6 +21,18 @@ function conditionOf(error: unknown): StopCondition {
   if (error instanceof SpendLimitReached) return 'spend_limit';
   return error instanceof ProviderError ? 'provider_error' : 'harness_error';
 }
+
+/** A rollout's episode as its editor last saw it. A call whose reply the editor never got is taken back, and made again. */
+export const episodeBehind = (
+  transcript: Transcript,
+  bench: Bench,
+  id: string,
+  background: boolean,
+): Promise<OpenEpisode> =>
+  OpenEpisode.reopen(bench, id, {
+    background,
+    keep: transcript.all('tool').filter(({ call }) => call !== null).length,
+  });
 
 export class Rollout {
   private constructor(
@@ -59,15 +71,7 @@ export class Rollout {
     let transcript = await Transcript.read(path, { toAdd: true });
     if (!isSubmitted && !editor.resumes)
       transcript = await Transcript.create(path, [transcript.start, ...transcript.all('stop')]);
-    // A call whose reply the editor never got is taken back, and made again.
-    const answered = transcript.all('tool').filter(({ call }) => call !== null).length;
-    const { folder, episode, calls, record } = await RunFolder.reopen(
-      bench.workspace,
-      id,
-      isSubmitted ? undefined : answered,
-    );
-    const opened = new OpenEpisode(bench, episode, folder, work.background ?? false);
-    await opened.restore(calls, record);
+    const opened = await episodeBehind(transcript, bench, id, work.background ?? false);
     return new Rollout(editor, opened, transcript, briefing);
   }
 

@@ -26,6 +26,8 @@ export interface HostChoices extends Placement {}
 /** All that the routes share: the workspace and the open model. A feature keeps its own state with `oncePer`. */
 export class Host {
   readonly paths = new OpenedPaths();
+  /** What must wind down before the host ends. */
+  readonly closers: (() => Promise<void>)[] = [];
   current: LoadedModel | undefined;
   opening: Opening | undefined;
   /** The task that this host offers an MCP client, and its run once the client has begun. */
@@ -159,6 +161,6 @@ export class Host {
     this.cancelOpening();
     const { current } = this;
     this.current = undefined;
-    await current?.close();
+    await Promise.all([...this.closers.map((close) => close()), current?.close()]);
   }
 }

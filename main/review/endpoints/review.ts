@@ -8,6 +8,7 @@ import { MAX_TEXT } from '../../episode/shown-call';
 import { LIMITS } from '../../episode/tools/budget';
 import { scriptOfTrajectory } from '../../episode/trajectory-script';
 import { endpoint } from '../../harness/host/endpoint';
+import { type JobContext, jobKind } from '../../harness/host/job-kind';
 import { summaryOf } from '../../harness/host/summaries';
 import { markSeen } from '../../harness/workspace/seen';
 import { scriptOfPatch } from '../../script/from-patch';
@@ -23,12 +24,33 @@ import { reviewingOf, rolloutId } from './reviewing-of';
 const atCall = rolloutId.extend({ call: z.int().nonnegative().nullable() });
 
 /** A blind page gets no figures. */
-type Verified = Omit<Verification, 'reward'> & { reward?: ShownVerdict };
 type ShownVerdict =
   Extract<RewardVerdict, { verdict: 'not_comparable' }> | (Omit<Regraded, 'recorded' | 'regraded'> & Partial<Regraded>);
 type Regraded = Extract<RewardVerdict, { recorded: number }>;
 
 const textIn = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+
+async function verified(
+  id: string,
+  regrade: boolean,
+  { host, signal, onProgress }: Pick<JobContext, 'host' | 'signal' | 'onProgress'>,
+): Promise<Verification> {
+  const [reviewing, loaded, work] = [await reviewingOf(host), await host.loaded(), { signal, onProgress }];
+  const rollout = await reviewing.rollout(id);
+  const rebuilt = isFor(rollout.entry, loaded.model) ? await reviewing.rebuilt(rollout, loaded, work) : undefined;
+  return verify(rollout, benchOn(loaded, host), { ...work, regrade, rebuilt });
+}
+
+export const reviewJobs = {
+  regrade: jobKind({
+    schema: rolloutId,
+    title: async ({ id }, { host }) => `Regrade: ${clip((await (await reviewingOf(host)).entry(id)).name, 80)}`,
+    async run({ id }, context): Promise<ShownVerdict> {
+      context.onProgress({ label: 'Replaying the calls' });
+      return (await verified(id, true, context)).reward!;
+    },
+  }),
+};
 
 export const reviewApi = {
   reviewed: endpoint(rolloutId, async ({ id }, { host }) => {
@@ -77,15 +99,7 @@ export const reviewApi = {
     },
   ),
 
-  verify: endpoint(
-    rolloutId.extend({ regrade: z.boolean() }),
-    async ({ id, regrade }, { host, signal, onProgress }): Promise<Verified> => {
-      const [reviewing, loaded, work] = [await reviewingOf(host), await host.loaded(), { signal, onProgress }];
-      const rollout = await reviewing.rollout(id);
-      const rebuilt = isFor(rollout.entry, loaded.model) ? await reviewing.rebuilt(rollout, loaded, work) : undefined;
-      return verify(rollout, benchOn(loaded, host), { ...work, regrade, rebuilt });
-    },
-  ),
+  verify: endpoint(rolloutId, async ({ id }, context) => ({ weights: (await verified(id, false, context)).weights })),
 
   /** `guessed` counts the handles so far that no record names and no patch confirms. */
   weightsAt: endpoint(atCall, async ({ id, call }, { host, signal, onProgress }) => {

@@ -1,5 +1,6 @@
 import { draftsApi } from './drafts';
 import { filesApi } from './files';
+import { jobsApi } from './jobs';
 import { modelApi } from './model';
 import { probeApi } from './probe';
 import { recipesApi } from './recipes';
@@ -10,6 +11,7 @@ import { weightsApi } from './weights';
 export const endpoints = {
   ...draftsApi,
   ...filesApi,
+  ...jobsApi,
   ...modelApi,
   ...probeApi,
   ...recipesApi,

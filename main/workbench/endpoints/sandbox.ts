@@ -2,10 +2,8 @@ import { z } from 'zod';
 import { taskKey } from '../../benches/iwibench/endpoints/keys';
 import { benchOn } from '../../benches/iwibench/hosted';
 import { type LiveAnswer, liveScore } from '../../benches/iwibench/live-score';
-import { fromSandbox } from '../../benches/iwibench/submission';
 import { buildTask } from '../../benches/iwibench/task';
 import { circuitKey, circuitsOf, WritingOnly } from '../../benches/wspbench/open-circuits';
-import { UserError } from '../../common/errors';
 import { type CallContext, endpoint, patchHash } from '../../harness/host/endpoint';
 import { summaryOf } from '../../harness/host/summaries';
 import { type Diagnostic, ScriptError } from '../../script/diagnostic';
@@ -13,12 +11,12 @@ import { Effects } from '../../script/effects';
 import { runScript } from '../../script/run';
 import { Sandbox } from '../../script/sandbox';
 
-const script = z.object({ script: z.string(), folder: z.string().optional() });
-
 export const sandboxApi = {
   /** A script with a mistake has no patch. The statements before the mistake still have their effects. */
   runScript: endpoint(
-    script.extend({
+    z.object({
+      script: z.string(),
+      folder: z.string().optional(),
       circuit: circuitKey.optional(),
       inAttempt: z.boolean().optional(),
       isPartial: z.boolean().optional(),
@@ -61,29 +59,6 @@ export const sandboxApi = {
         background,
         onAnswer: emit,
       });
-    },
-  ),
-
-  /** `patch` is the one on screen, if any. `origin` is the one that the script was made from. */
-  submit: endpoint(
-    script.extend({ task: taskKey, patch: patchHash.optional(), origin: patchHash.optional() }),
-    async (input, { host, signal, onProgress }) => {
-      const loaded = await host.loaded();
-      const [{ model, inference }, bench] = [loaded, benchOn(loaded, host)];
-      const sandbox = new Sandbox(model, inference, { signal, folder: await host.scriptFolder(input.folder) });
-      await runScript(input.script, sandbox, { signal });
-      const { sha256 } = sandbox.patch;
-      if (input.patch !== undefined && input.patch !== sha256)
-        throw new UserError(
-          'The script no longer gives the patch on screen: the model or a loaded file has changed. Run it again.',
-        );
-      const work = { signal, onProgress };
-      const submission = {
-        ...fromSandbox(sandbox, input.script),
-        ...(sha256 === input.origin && { mode: 'imported' as const }),
-      };
-      const { folder } = await bench.submit(await bench.calibrate(input.task, work), submission, work);
-      return { run: folder.id };
     },
   ),
 };

@@ -1,10 +1,12 @@
-// A rollout that the workbench shows. It runs in the host, so it outlasts a reload of the page.
+// A rollout that the workbench shows. Its run folder is its whole state, so it outlasts the host and a change of model.
 import { isDeepStrictEqual } from 'node:util';
 import { isAbort, messageOf, UserError } from '../../../common/errors';
+import { jsonDigest, randomHex } from '../../../common/hash';
 import type { Progress, Work } from '../../../common/work';
 import { chooseEditor } from '../../../episode/editors/choose';
 import type { Editor } from '../../../episode/editors/editor';
 import { BUILTIN } from '../../../episode/editors/settings';
+import { Transcript } from '../../../episode/editors/transcript';
 import type { Session } from '../../../episode/session';
 import { LIMITS } from '../../../episode/tools/budget';
 import { scriptOfTrajectory } from '../../../episode/trajectory-script';
@@ -19,7 +21,9 @@ import type { Workspace } from '../../../harness/workspace/workspace';
 import { scriptOfPatch } from '../../../script/from-patch';
 import type { PrintedScript } from '../../../script/print';
 import { benchOn } from '../hosted';
-import { Rollout } from '../rollout';
+import { BY_AGENT, claimRun, markRun, type StoredRun } from '../mcp/stored';
+import type { OpenEpisode } from '../open-episode';
+import { episodeBehind, Rollout } from '../rollout';
 import type { Results } from '../run-folder';
 import { buildTask, type TaskKey } from '../task';
 import { shownEntries } from './shown-entries';
@@ -39,37 +43,75 @@ async function editorIn(workspace: Workspace, kind: EditorKind): Promise<{ edito
   );
 }
 
+const ELSEWHERE = 'Another host on this workspace is playing this rollout. Watch it there, or cancel it under Jobs.';
+
+/** What must stay the same for a rollout to go on. Its server may change. */
+const termsOf = (settings: Editor['settings']): Editor['settings'] =>
+  settings.kind === 'llm' ? { ...settings, url: '' } : settings;
+
+/** A rollout that was read from its folder has no editor until it goes on. */
+interface Recorded {
+  editor: Pick<Editor, 'settings' | 'prices'>;
+  opened: OpenEpisode;
+  transcript: Transcript;
+}
+
 export class LiveRollout {
   progress: Progress | undefined;
   error: string | undefined;
+  /** Changes whenever the transcript is read anew, which may have shortened it. */
+  sitting = randomHex(8);
   private playing: { controller: AbortController; since: number; ended: Promise<void> } | undefined;
   private results: Results | undefined;
   private readonly title: string;
 
   private constructor(
     readonly key: TaskKey,
-    private rollout: Rollout,
+    private rollout: Rollout | Recorded,
   ) {
     this.title = buildTask(key, rollout.opened.bench.model.identity).draft.title;
   }
 
-  static async start(host: Host, key: TaskKey, kind: EditorKind, work: Work): Promise<LiveRollout> {
+  /** `onCreated` hears the run's id before the editor has been asked anything. */
+  static async start(
+    host: Host,
+    key: TaskKey,
+    kind: EditorKind,
+    work: Work,
+    onCreated: (id: string) => Promise<void>,
+  ): Promise<LiveRollout> {
     const loaded = await host.loaded();
     const { editor, limit } = await editorIn(host.workspace, kind);
-    const live = new LiveRollout(
-      key,
-      await Rollout.start(benchOn(loaded, host), key, editor, { ...work, background: true }),
-    );
-    work.signal?.throwIfAborted();
-    live.play(loaded, limit);
+    const rollout = await Rollout.start(benchOn(loaded, host), key, editor, { ...work, background: true });
+    const live = new LiveRollout(key, rollout);
+    const { settings, prices } = editor;
+    await markRun(host.workspace, live.id, key, loaded.model, BY_AGENT, { settings: termsOf(settings), prices });
+    await onCreated(live.id);
+    live.play(rollout, loaded, limit, work, await claimRun(host.workspace, live.id, ELSEWHERE));
     return live;
   }
 
-  /** Plays one that was started or reopened elsewhere. */
+  /** Plays an MCP client's, whose process holds it until that ends. */
   static of(loaded: LoadedModel, key: TaskKey, rollout: Rollout): LiveRollout {
     const live = new LiveRollout(key, rollout);
-    live.play(loaded, null);
+    live.play(rollout, loaded, null, {});
     return live;
+  }
+
+  /** One that an earlier host or another one left, as it stood then. */
+  static async restore(host: Host, loaded: LoadedModel, { id, key, editor }: StoredRun): Promise<LiveRollout> {
+    const release = await claimRun(host.workspace, id, ELSEWHERE);
+    try {
+      const transcript = await Transcript.read(host.workspace.path('runs', id));
+      const opened = await episodeBehind(transcript, benchOn(loaded, host), id, true);
+      const live = new LiveRollout(key, { editor: editor!, opened, transcript });
+      const last = transcript.entries.at(-1)!;
+      live.results = await opened.folder.results();
+      if (!live.results && (last.type === 'stop' || last.type === 'grade_failure')) live.error = last.error;
+      return live;
+    } finally {
+      await release();
+    }
   }
 
   get id(): string {
@@ -87,6 +129,10 @@ export class LiveRollout {
 
   get session(): Session {
     return this.rollout.opened.session;
+  }
+
+  get isPaidFor(): boolean {
+    return this.rollout.editor.settings.kind === 'llm';
   }
 
   /** What the editor was told. */
@@ -115,28 +161,40 @@ export class LiveRollout {
 
   /** The built-in editor's work can't be picked up in the middle, but its grade can. */
   get canResume(): boolean {
-    return !this.playing && !this.results && (this.rollout.editor.resumes || this.rollout.opened.record !== null);
+    const { editor, opened } = this.rollout;
+    return !this.playing && !this.results && (editor.settings.kind !== 'builtin' || opened.record !== null);
   }
 
-  /** It takes the settings as they are now, so that a mended key or a higher limit counts. */
+  /**
+   * It takes the settings as they are now, so that a mended key or a higher limit counts. The built-in editor begins
+   * again, and makes the same calls.
+   */
   async resume(host: Host, work: Work): Promise<void> {
     const loaded = await host.loaded();
-    if (!this.canResume) throw new UserError("This rollout can't go on. Start another.");
+    if (this.playing ?? this.results) throw new UserError("This rollout can't go on. Start another.");
     this.checkModel(loaded);
     const { settings } = this.rollout.editor;
-    const { editor, limit } =
-      settings.kind === 'mcp'
-        ? { editor: this.rollout.editor, limit: null }
-        : await editorIn(host.workspace, settings.kind);
-    if (!isDeepStrictEqual({ ...settings, url: '' }, { ...editor.settings, url: '' }))
+    const isGuest = settings.kind === 'mcp';
+    const { editor, limit } = isGuest
+      ? { editor: (this.rollout as Rollout).editor, limit: null }
+      : await editorIn(host.workspace, settings.kind);
+    if (jsonDigest(termsOf(settings)) !== jsonDigest(termsOf(editor.settings)))
       throw new UserError(
         "The editor's model, API, effort, manifest or tokens a reply have changed since this began. Change it back, or start another.",
       );
-    this.rollout = await Rollout.reopen(benchOn(loaded, host), this.key, editor, this.id, {
-      ...work,
-      background: true,
-    });
-    this.play(loaded, limit);
+    const release = isGuest ? undefined : await claimRun(host.workspace, this.id, ELSEWHERE);
+    try {
+      const rollout = await Rollout.reopen(benchOn(loaded, host), this.key, editor, this.id, {
+        ...work,
+        background: true,
+      });
+      this.sitting = randomHex(8);
+      // A client's episode goes on after the request that asked for it.
+      this.play(rollout, loaded, limit, isGuest ? {} : work, release);
+    } catch (error) {
+      await release?.();
+      throw error;
+    }
   }
 
   async stop(): Promise<void> {
@@ -179,6 +237,7 @@ export class LiveRollout {
     const condition = transcript.all('stop').at(-1)?.condition;
     return {
       id: this.id,
+      sitting: this.sitting,
       title: this.title,
       // A user's own task may be megabytes, and this is sent several times a second.
       seed: 'own' in this.key ? undefined : this.key.seed,
@@ -208,24 +267,31 @@ export class LiveRollout {
       throw new UserError(`This rollout is on ${ours.model_id}, and another model is open. Open that one again.`);
   }
 
-  private play({ closed }: LoadedModel, limit: number | null): void {
-    const { editor, transcript } = this.rollout;
+  private play(
+    rollout: Rollout,
+    { closed }: LoadedModel,
+    limit: number | null,
+    work: Work,
+    release?: () => Promise<void>,
+  ): void {
+    const { editor, transcript } = (this.rollout = rollout);
     const controller = new AbortController();
-    const stop = (): void => controller.abort();
-    closed.signal.addEventListener('abort', stop);
-    if (closed.signal.aborted) stop();
+    const signal = AbortSignal.any([controller.signal, closed.signal, work.signal ?? []].flat());
     const spend = limit === null ? undefined : new SpendLimit(limit, editor.prices!, transcript.usage);
     this.error = this.progress = undefined;
-    const ended = this.rollout
-      .play({ signal: controller.signal, onProgress: (progress) => (this.progress = progress) }, spend)
+    const onProgress = (progress: Progress): void => {
+      this.progress = progress;
+      work.onProgress?.(progress);
+    };
+    work.onProgress?.({ label: 'The editor is at work' });
+    const ended = rollout
+      .play({ signal, onProgress }, spend)
+      .finally(release)
       .then(
         (results) => void (this.results = results),
         (error: unknown) => void (isAbort(error) || (this.error = messageOf(error))),
       )
-      .finally(() => {
-        closed.signal.removeEventListener('abort', stop);
-        this.playing = undefined;
-      });
+      .finally(() => (this.playing = undefined));
     this.playing = { controller, since: performance.now(), ended };
   }
 }

@@ -51,10 +51,8 @@ export const tasksApi = {
     controls: task.controls.map((item) => problemOf(item, 'controls') ?? null),
   })),
 
-  calibrate: endpoint(taskKey, async (key, { host, signal, onProgress }) => {
-    const bench = await benchOf(host);
-    return (await bench.calibrate(key, { signal, onProgress, background: true })).calibration;
-  }),
+  /** Nothing, until the job `calibrate` or a grade has asked the base model. */
+  calibration: endpoint(taskKey, async (key, { host }) => (await (await benchOf(host)).knownCalibration(key)) ?? null),
 
   runs: endpoint(nothing, (_, { host }) => runsOf(host).list()),
 
