@@ -1,4 +1,5 @@
 import { Activity, CircleAlert, CircleCheck, CirclePause, CircleSlash, type LucideIcon, X } from 'lucide-react';
+import { useState } from 'react';
 import { useCommand } from '../commands/bindings';
 import { openModel, referenceOf, shortName, useApp } from '../state/app';
 import { cancelJob, forgetJob, isOnOpenModel, type Job, useJobs } from '../state/jobs';
@@ -67,6 +68,9 @@ function Row({ job }: { job: Job }) {
 
 function JobList() {
   const jobs = useJobs((state) => state.jobs);
+  // Those that had ended when the list was opened come last. One that ends later keeps its place under the pointer.
+  const [past] = useState(() => new Set(jobs.flatMap(({ id, progress }) => (progress ? [] : id))));
+  const inOrder = jobs.toSorted((a, b) => Number(past.has(a.id)) - Number(past.has(b.id)));
   const ended = jobs.filter(({ progress }) => !progress);
   return (
     <Dialog label="Jobs" className="jobs" onClose={close}>
@@ -84,7 +88,7 @@ function JobList() {
         </Empty>
       ) : (
         <ul>
-          {jobs.map((job) => (
+          {inOrder.map((job) => (
             <Row key={job.id} job={job} />
           ))}
         </ul>
@@ -93,20 +97,27 @@ function JobList() {
   );
 }
 
+/** A failure calls for attention until the same work has been started again. */
+const lastingFailures = (jobs: Job[]): Job[] =>
+  jobs.filter(
+    (job) =>
+      job.state === 'failed' && job === jobs.find(({ kind, subject }) => kind === job.kind && subject === job.subject),
+  );
+
 /** It has one width whatever it shows, so the bar never moves. */
 export function JobsButton() {
   const unfinished = useJobs(({ jobs }) => jobs.filter(({ progress }) => progress).length);
-  const failed = useJobs(({ jobs }) => jobs.filter(({ state }) => state === 'failed').length);
+  const failed = useJobs(({ jobs }) => lastingFailures(jobs).length);
   const isOpen = useJobs(({ listOpen }) => listOpen);
-  const counts = [unfinished > 0 && `${unfinished} unfinished`, failed > 0 && `${failed} failed`].filter(Boolean);
+  const counts = [
+    (unfinished > 0 || failed === 0) && `${unfinished} unfinished`,
+    failed > 0 && `${failed} failed`,
+  ].filter(Boolean);
   const count = unfinished || failed;
   return (
     <>
-      <Button look="quiet" aria-label={['Jobs', ...counts].join(', ')} aria-haspopup="dialog" {...useCommand('jobs')}>
-        Jobs
-        <span className={`job-count figure ${unfinished ? 'some' : failed ? 'failed' : ''}`}>
-          {count > 9 ? '9+' : count}
-        </span>
+      <Button look="quiet" aria-label={`Jobs ${counts.join(', ')}`} aria-haspopup="dialog" {...useCommand('jobs')}>
+        Jobs <span className={`job-count figure ${unfinished ? 'some' : failed ? 'failed' : ''}`}>{count}</span>
       </Button>
       {isOpen && <JobList />}
     </>

@@ -47,7 +47,7 @@ async function readCalibration(): Promise<Calibration | undefined> {
 
 /** In the background, once the first score is up. It also does a part of the official grade's work ahead of need. */
 async function calibrate(): Promise<void> {
-  if (calibrating !== undefined || currentDraft().useOwn) return;
+  if (calibrating !== undefined || currentDraft().useOwn || useApp.getState().status?.obstacle) return;
   const { family, seed } = currentDraft().task;
   const subject = (calibrating = `${family} ${seed}`);
   // One that was cancelled or has failed is not started again.

@@ -86,6 +86,8 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await until(state).toBe('Graded');
     await app.see('<b>Done.</b>');
     expect(await app.role('status', "The agent's reward").textContent()).toBe('1.000');
+    // The failures on the way no longer call for attention.
+    await app.role('button', 'Jobs 0 unfinished').waitFor();
     await app.audit('agent');
 
     expect(server.requests.map(({ turn, key }) => [turn, key])).toEqual(

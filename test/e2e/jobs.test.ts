@@ -34,7 +34,7 @@ test.skipIf(!CHROMIUM)(
     await app.press('Run the sweep');
     await app.role('button', 'Use the factor 1').waitFor();
     await app.page.reload();
-    await app.press(/^Jobs, 1 unfinished, 1 failed/);
+    await app.press('Jobs 1 unfinished, 1 failed');
     await app.role('button', 'Show', row(app, /^Sweep/)).click();
     await app.role('button', 'Use the factor 1').waitFor();
     await app.page.keyboard.press('Alt+j');

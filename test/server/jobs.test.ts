@@ -191,7 +191,7 @@ test('a rollout that was playing goes on after a restart, with its weights and h
 
 test('what a rollout spent before a restart counts towards its limit', async () => {
   const { first, id, turns, workspace } = await halfPlayed();
-  await first.call('changeSettings', { editor_price_input: 2, editor_price_output: 10, editor_max_spend: 0.001 });
+  await first.call('changeSettings', { editor_input_price: 2, editor_output_price: 10, editor_max_spend: 0.001 });
   await first.host.close();
   const { error } = await (await service({ workspace })).ended(id);
   expect([error, turns()]).toEqual([expect.stringMatching(/^\$0\.0025 of the \$0\.001/), [0, 1]]);

@@ -5,11 +5,12 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { oncePer } from '../../../common/once';
-import { labelOf } from '../../../episode/editors/settings';
+import { BUILTIN, labelOf } from '../../../episode/editors/settings';
 import { endpoint } from '../../../harness/host/endpoint';
 import type { Host } from '../../../harness/host/host';
 import { type JobContext, jobKind } from '../../../harness/host/job-kind';
 import type { LoadedModel } from '../../../harness/host/loaded-model';
+import { readSettings } from '../../../harness/workspace/settings';
 import { BY_AGENT, requireOn, storedRun, unfinishedRuns } from '../mcp/stored';
 import { scriptFor } from '../open-edit';
 import { runId } from '../run-folder';
@@ -76,8 +77,12 @@ export const rollout = jobKind({
   async title(input, { host, loaded }) {
     if (host.guest)
       throw new UserError('This host shows its MCP client. For another editor, start another with intraweight serve.');
-    const key = 'id' in input ? (await requireStored(host, loaded, input.id)).key : input.task;
-    return `Agent: ${titleOf(key, loaded.model)}`;
+    if ('id' in input) {
+      const { key, editor } = await requireStored(host, loaded, input.id);
+      return `Agent (${editor!.settings.model}): ${titleOf(key, loaded.model)}`;
+    }
+    const name = input.kind === 'builtin' ? BUILTIN : (await readSettings(host.workspace)).editor_model || 'an LLM';
+    return `Agent (${name}): ${titleOf(input.task, loaded.model)}`;
   },
   async run(input, { host, loaded, signal, onProgress, partial, keep, cancel }: JobContext<string>) {
     const [work, from] = [{ signal, onProgress }, partial === undefined ? input : { id: partial }];
