@@ -42,6 +42,11 @@ test.skipIf(!CHROMIUM)(
     await until(() => row(app, /^Sweep/).textContent()).toContain('Cancelled');
     await app.page.keyboard.press('Escape');
 
+    await app.go('Start');
+    await app.role('combobox', 'Family').selectOption({ label: 'Lexical inhibition' });
+    await app.press('Check whether seed 1 is eligible');
+    await until(() => app.role('button', /^1 /).textContent()).toContain('Not eligible');
+
     await app.go('Agent');
     await app.pick('scripted');
     await app.role('button', 'Start', app.role('region', 'Agent')).click();

@@ -22,6 +22,7 @@ test.skipIf(!CHROMIUM)('a planted word shows under Side effects, after a cancel 
   await app.press('Run');
   await app.see('Answering with the patch');
   await app.press('Cancel');
+  await app.role('button', /^(Run|Resume)$/).waitFor();
   await app.page.reload();
   await app.see(/10 prompts(, with (10|\d) repl| so far)/);
   await app.press(/^(Run|Resume)$/);
