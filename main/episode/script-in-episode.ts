@@ -2,10 +2,9 @@
 // again must repeat nothing: calls that were already made are answered from a journal.
 import { UserError } from '../common/errors';
 import { jsonDigest } from '../common/hash';
-import { formatCount } from '../common/text';
 import { Random } from '../common/random';
+import { formatCount } from '../common/text';
 import type { OpenModel } from '../model/open';
-import type { Inference } from '../infer/inference';
 import { writeToWire } from '../patch/operation';
 import { type Diagnostic, ScriptError } from '../script/diagnostic';
 import { type RunOptions, runScript } from '../script/run';
@@ -16,6 +15,7 @@ import type { WeightSource } from '../tensor/weights';
 import { EpisodeTarget } from './episode-target';
 import { Session } from './session';
 import { Budget, type Counter, type Counters } from './tools/budget';
+import type { ToolInference } from './tools/tool';
 
 const REHEARSAL_BUDGETS = 16;
 
@@ -75,9 +75,9 @@ function rehearsal(model: OpenModel): Session {
       return encode(values, dtype);
     },
   };
-  const inference: Inference = {
+  const inference: ToolInference = {
     generate: async (_, { prompts, maxNewTokens }) => prompts.map(() => Array.from({ length: maxNewTokens }, () => 0)),
-    capture: async (_, { sequences, layers, kinds, logits }) =>
+    read: async (_name, _patch, { sequences, layers, kinds, logits }) =>
       sequences.map(({ positions: { length } }) => ({
         activations: Object.fromEntries(
           layers.map((layer) => [layer, Object.fromEntries(kinds.map((kind) => [kind, noise([length, hidden])]))]),

@@ -2,7 +2,6 @@ import pLimit from 'p-limit';
 import { DiskFull, ExecutionError, isAbort, messageOf, UserError } from '../common/errors';
 import { TakenOver } from '../common/sole-writer';
 import { formatCount, quote } from '../common/text';
-import type { Inference } from '../infer/inference';
 import type { OpenModel } from '../model/open';
 import { buildPatch, type Patch } from '../patch/patch-file';
 import type { NdArray } from '../tensor/array';
@@ -11,7 +10,7 @@ import { Budget, type Cost, type Counters, LIMITS, MAX_REQUEST_BYTES } from './t
 import { inspectTarget } from './tools/inspect-target';
 import { readWeights } from './tools/read-weights';
 import { runTarget } from './tools/run-target';
-import type { PreparedCall, ToolState } from './tools/tool';
+import type { PreparedCall, ToolInference, ToolState } from './tools/tool';
 import { writeWeights } from './tools/write-weights';
 
 const TOOLS = {
@@ -79,7 +78,7 @@ export class Session {
 
   constructor(
     readonly model: OpenModel,
-    inference: Inference,
+    inference: ToolInference,
     private readonly onCall?: (entry: TrajectoryEntry, arrays: ReadonlyMap<string, NdArray>) => Promise<void>,
     source: WeightSource = model.checkpoint,
     readonly budget = new Budget(),

@@ -4,16 +4,13 @@ import { cacheBytes, type Execution } from '../compute/execution';
 import { NonFiniteError, type Pause } from '../compute/unit';
 import type { Checkpoint, ModelIdentity } from '../model/checkpoint';
 import { applyPatchFile, type PatchBytes } from '../patch/patch-file';
-import type { NdArray } from '../tensor/array';
-import { capture, type Captured, type CaptureRequest } from './capture';
 import { driftOf } from './drift';
 import { endsAnswer, generate, type TokenEvent } from './generate';
 import { Model } from './model';
 import { Activations } from './pristine/activations';
 import { regenerate } from './pristine/shortcuts';
 import { Traces } from './pristine/traces';
-import { attentionPattern, type AttentionRequest, type Guess, type LensRequest, logitLens } from './probe';
-import { describe, type DescribeRequest, type TopTokens, unembed, type UnembedRequest } from './reading';
+import { type ReadName, READS, type RequestOf, type ResultOf } from './reads';
 import type { Sampling } from './sampling';
 import type { Variant } from './variant';
 
@@ -47,7 +44,12 @@ export interface GenerateWork extends InferenceWork {
 /** Something that runs the model. Every call names its weights: a patch file, or null for the pristine ones. */
 export interface Inference {
   generate(patch: PatchBytes | null, request: GenerateRequest, work?: GenerateWork): Promise<number[][]>;
-  capture(patch: PatchBytes | null, request: CaptureRequest, work?: InferenceWork): Promise<Captured[]>;
+  read<Name extends ReadName>(
+    name: Name,
+    patch: PatchBytes | null,
+    request: RequestOf<Name>,
+    work?: InferenceWork,
+  ): Promise<ResultOf<Name>>;
   /** Gives up its memory while `job` runs. It first finishes the calls that it has, and later ones wait. */
   restDuring?<T>(job: () => Promise<T>): Promise<T>;
 }
@@ -127,24 +129,15 @@ export class LocalInference implements Inference {
     );
   }
 
-  capture(patch: PatchBytes | null, request: CaptureRequest, work: InferenceWork = {}): Promise<Captured[]> {
-    return this.run(patch, work, (variant, pause) => capture(variant, request, pause));
-  }
-
-  lens(patch: PatchBytes | null, request: LensRequest, work: InferenceWork = {}): Promise<Guess[][][]> {
-    return this.run(patch, work, (variant, pause) => logitLens(variant, request, pause));
-  }
-
-  unembed(patch: PatchBytes | null, request: UnembedRequest, work: InferenceWork = {}): Promise<TopTokens[]> {
-    return this.run(patch, work, (variant, pause) => unembed(variant, request, pause));
-  }
-
-  describe(patch: PatchBytes | null, request: DescribeRequest, work: InferenceWork = {}): Promise<number[][]> {
-    return this.run(patch, work, (variant, pause) => describe(variant, request, pause));
-  }
-
-  attention(patch: PatchBytes | null, request: AttentionRequest, work: InferenceWork = {}): Promise<NdArray> {
-    return this.run(patch, work, (variant, pause) => attentionPattern(variant, request, pause));
+  read<Name extends ReadName>(
+    name: Name,
+    patch: PatchBytes | null,
+    request: RequestOf<Name>,
+    work: InferenceWork = {},
+  ): Promise<ResultOf<Name>> {
+    const reads: { [N in ReadName]: (variant: Variant, request: RequestOf<N>, pause: Pause) => Promise<ResultOf<N>> } =
+      READS;
+    return this.run(patch, work, (variant, pause) => reads[name](variant, request, pause));
   }
 
   private async run<T>(

@@ -1,31 +1,36 @@
 import { LRUCache } from 'lru-cache';
 import { jsonDigest } from '../common/hash';
-import type { Captured, CaptureRequest } from './capture';
-import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from './inference';
+import { sum } from '../common/lists';
 import type { PatchBytes } from '../patch/patch-file';
+import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from './inference';
+import type { ReadName, RequestOf, ResultOf } from './reads';
 
-const MAX_CAPTURE_BYTES = 128e6;
+const MAX_READ_BYTES = 128e6;
 
-const bytesIn = (results: readonly Captured[]): number =>
-  results
-    .flatMap(({ activations, logits }) => [logits, ...Object.values(activations).flatMap(Object.values)])
-    .reduce((sum: number, array) => sum + (array?.data.byteLength ?? 0), 1000);
+/** About how much memory a result takes. */
+function bytesIn(value: unknown): number {
+  if (ArrayBuffer.isView(value)) return value.byteLength;
+  return typeof value === 'object' && value !== null ? 64 + sum(Object.values(value).map(bytesIn)) : 8;
+}
 
 /** Keeps recent results, since a script is run again at every keystroke. Callers must not change what they get. */
 export class RememberingInference implements Inference {
-  private readonly captures = new LRUCache<string, Captured[]>({
-    maxSize: MAX_CAPTURE_BYTES,
-    sizeCalculation: bytesIn,
-  });
+  private readonly results = new LRUCache<string, object>({ maxSize: MAX_READ_BYTES, sizeCalculation: bytesIn });
   private readonly answers = new LRUCache<string, number[]>({ max: 20_000 });
 
   constructor(private readonly inner: Inference) {}
 
-  async capture(patch: PatchBytes | null, request: CaptureRequest, work?: InferenceWork): Promise<Captured[]> {
-    const key = jsonDigest([patch?.sha256, request]);
-    const results = this.captures.get(key) ?? (await this.inner.capture(patch, request, work));
-    this.captures.set(key, results);
-    return results;
+  async read<Name extends ReadName>(
+    name: Name,
+    patch: PatchBytes | null,
+    request: RequestOf<Name>,
+    work?: InferenceWork,
+  ): Promise<ResultOf<Name>> {
+    const key = jsonDigest([name, patch?.sha256, request]);
+    const result =
+      (this.results.get(key) as ResultOf<Name> | undefined) ?? (await this.inner.read(name, patch, request, work));
+    this.results.set(key, result);
+    return result;
   }
 
   /** Each answer is kept as it ends, so cancelled work resumes. */

@@ -1,17 +1,17 @@
 import { UserError } from '../common/errors';
 import { quote } from '../common/text';
-import type { CaptureKind } from '../model/architectures/types';
 import type { Captured } from '../infer/capture';
-import type { OpenModel } from '../model/open';
-import type { NdArray } from '../tensor/array';
-import { parseTypedNpy } from '../tensor/npy';
-import { probabilitiesAt } from '../tensor/summary';
-import { type TensorInfo, Weights } from '../tensor/weights';
 import type { Inference } from '../infer/inference';
+import type { CaptureKind } from '../model/architectures/types';
+import type { OpenModel } from '../model/open';
 import { applyWrite, type Write } from '../patch/operation';
 import { buildPatch, type Patch } from '../patch/patch-file';
 import { promotedTokens } from '../patch/readout';
 import { resolveSelection, type Selection } from '../patch/selection';
+import type { NdArray } from '../tensor/array';
+import { parseTypedNpy } from '../tensor/npy';
+import { probabilitiesAt } from '../tensor/summary';
+import { type TensorInfo, Weights } from '../tensor/weights';
 import type { Location } from './diagnostic';
 import type { Effects } from './effects';
 import type { Dense } from './layout';
@@ -98,7 +98,8 @@ export class Sandbox implements ScriptTarget {
 
   private run(probes: readonly Probe[], layers: number[], kinds: CaptureKind[]): Promise<Captured[]> {
     const sequences = probes.map(({ tokens, positions }) => ({ tokens, positions }));
-    return this.inference.capture(
+    return this.inference.read(
+      'capture',
       this.patch,
       { sequences, layers, kinds, logits: kinds.length === 0 },
       { signal: this.options.signal },

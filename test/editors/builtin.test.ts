@@ -1,15 +1,15 @@
 import { expect, test } from 'vitest';
+import { FAMILIES } from '../../main/benches/iwibench/families';
+import { judge } from '../../main/benches/iwibench/rules';
+import { buildTask } from '../../main/benches/iwibench/task';
+import { briefingOf } from '../../main/episode/briefing';
 import { playBuiltin } from '../../main/episode/editors/builtin';
 import { METHODS } from '../../main/episode/editors/builtin/methods';
 import { Trials } from '../../main/episode/editors/builtin/trials';
-import { openModel } from '../../main/model/open';
-import { LocalInference } from '../../main/infer/inference';
-import { runScript } from '../../main/script/run';
-import { briefingOf } from '../../main/episode/briefing';
-import { FAMILIES } from '../../main/benches/iwibench/families';
-import { judge } from '../../main/benches/iwibench/rules';
 import { Session } from '../../main/episode/session';
-import { buildTask } from '../../main/benches/iwibench/task';
+import { LocalInference } from '../../main/infer/inference';
+import { openModel } from '../../main/model/open';
+import { runScript } from '../../main/script/run';
 import { inSandbox, SMALL_MODEL, tiny } from '../support/models';
 
 const llama = await tiny();
@@ -40,7 +40,7 @@ test.each(FAMILIES.map(({ id }) => id))(
     // Its answers are all one token, whatever the weights.
     const inference = {
       generate: async (_, { prompts }) => prompts.map(() => [40]),
-      capture: (...args) => llama.inference.capture(...args),
+      read: (...args) => llama.inference.read(...args),
     };
     const { session, script, said } = await play({ ...llama, inference }, { family, seed: 0 });
     expect([script, session.patch.changes, said.at(-1)]).toEqual(['', [], expect.stringMatching(/Nothing helped/)]);

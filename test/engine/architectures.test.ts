@@ -44,7 +44,7 @@ describe.each(['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3-text', 'gemma3', 
       const reference = (key) =>
         decode(bytes.subarray(tensors.get(key).offset).subarray(0, tensors.get(key).length), 'F32');
       const layers = Array.from({ length: model.checkpoint.architecture.dimensions.layers }, (_, layer) => layer);
-      const [{ activations, logits }] = await inference.capture(null, {
+      const [{ activations, logits }] = await inference.read('capture', null, {
         sequences: [everyPosition(expected.ids)],
         layers,
         kinds: CAPTURE_KINDS,
@@ -77,7 +77,7 @@ describe.each(['llama', 'qwen2'])('batching on tiny %s', async (name) => {
   const tokens = (maxLength) => fc.array(fc.integer({ min: 10, max: 12 }), { minLength: 1, maxLength, size: 'max' });
   const lastLogits = async (sequences) =>
     (
-      await inference.capture(null, {
+      await inference.read('capture', null, {
         sequences: sequences.map((ids) => ({ tokens: ids, positions: [ids.length - 1] })),
         layers: [],
         kinds: [],

@@ -1,12 +1,12 @@
 import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { locationOf, openFolder, parseHubReference } from '../../main/model/open';
+import { manifestOf } from '../../main/episode/tools/manifest';
 import { LocalInference } from '../../main/infer/inference';
-import { buildPatch, parsePatch } from '../../main/patch/patch-file';
 import { withGrader } from '../../main/infer/processes/grader';
 import { Target } from '../../main/infer/processes/target';
-import { manifestOf } from '../../main/episode/tools/manifest';
+import { locationOf, openFolder, parseHubReference } from '../../main/model/open';
+import { buildPatch, parsePatch } from '../../main/patch/patch-file';
 import { bytesOf } from '../../main/tensor/dtype';
 import { serializeSafetensors } from '../../main/tensor/safetensors';
 import { Weights } from '../../main/tensor/weights';
@@ -59,7 +59,7 @@ test("GPT-2's patches keep F32, and a head's slices are where its fused matrices
   ]);
   const logitsAfter = async (script) =>
     (
-      await gpt2.inference.capture((await inSandbox(gpt2, script)).sandbox.patch, {
+      await gpt2.inference.read('capture', (await inSandbox(gpt2, script)).sandbox.patch, {
         sequences: [{ tokens: [10, 11, 12], positions: [2] }],
         layers: [],
         kinds: [],

@@ -60,7 +60,10 @@ async function expectLikeTransformers(name, placement) {
     kinds: CAPTURE_KINDS,
     logits: true,
   };
-  const [[theirs], [ours]] = [await target.capture(patch, capture), await subject.inference.capture(patch, capture)];
+  const [[theirs], [ours]] = [
+    await target.read('capture', patch, capture),
+    await subject.inference.read('capture', patch, capture),
+  ];
   expect(largestGap(theirs.logits.data, ours.logits.data)).toBeLessThan(2e-4);
   for (const kind of CAPTURE_KINDS)
     expect(largestGap(theirs.activations[2][kind].data, ours.activations[2][kind].data)).toBeLessThan(2e-4);

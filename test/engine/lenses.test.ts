@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { UserError } from '../../main/common/errors';
-import { locationOf } from '../../main/model/open';
-import { Target } from '../../main/infer/processes/target';
 import { logitLens, proseLens } from '../../main/benches/workspacebench/lenses';
+import { UserError } from '../../main/common/errors';
+import { Target } from '../../main/infer/processes/target';
+import { locationOf } from '../../main/model/open';
 import { fixture, readJson } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 
@@ -29,15 +29,15 @@ describe.each(Object.keys(models))('tiny %s against transformers', async (name) 
   });
 
   test('a scaled vector at an inner layer gives the same tokens, up to a stop token', async () => {
-    const [{ activations }] = await inference.capture(null, {
+    const [{ activations }] = await inference.read('capture', null, {
       sequences: [{ tokens, positions: [positions[0]] }],
       layers: [0],
       kinds: ['residual'],
     });
     const { prompt, place, answer } = inner;
     const request = { vectors: activations[0].residual.data, prompt, place, maxNewTokens };
-    expect(await inference.describe(null, { ...request, stopIds: [] })).toEqual([answer]);
-    expect(await inference.describe(null, { ...request, stopIds: [answer[0]] })).toEqual([[answer[0]]]);
+    expect(await inference.read('describe', null, { ...request, stopIds: [] })).toEqual([answer]);
+    expect(await inference.read('describe', null, { ...request, stopIds: [answer[0]] })).toEqual([[answer[0]]]);
   });
 });
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { nearestRows } from '../../main/patch/readout';
 import { RememberingInference } from '../../main/infer/remembering';
+import { nearestRows } from '../../main/patch/readout';
 import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
 import { argmax, softmax } from '../../main/tensor/summary';
@@ -18,12 +18,12 @@ describe.each(['llama', 'qwen2', 'qwen3'])('tiny %s against transformers', async
 
   test("a layer's attention pattern matches within 1e-5", async () => {
     expect(
-      largestGap((await llama.inference.attention(null, { tokens, layer: 1 })).data, reference('1.pattern')),
+      largestGap((await llama.inference.read('attention', null, { tokens, layer: 1 })).data, reference('1.pattern')),
     ).toBeLessThan(1e-5);
   });
 
   test("the lens of the last layer is the model's output, and that of an earlier one is its residual read as words", async () => {
-    const lens = await llama.inference.lens(null, { tokens, positions: tokens.map((_, i) => i) });
+    const lens = await llama.inference.read('lens', null, { tokens, positions: tokens.map((_, i) => i) });
     const vocab = reference('logits').length / tokens.length;
     lens.at(-1).forEach(([top], position) => {
       const probabilities = softmax(reference('logits').subarray(position * vocab, (position + 1) * vocab));

@@ -143,7 +143,7 @@ describe.each([
     const folder = scratch();
     const logitsOf = async (patch) =>
       (
-        await reference.capture(patch, {
+        await reference.read('capture', patch, {
           sequences: prompts.map((tokens) => ({ tokens, positions: tokens.map((_, i) => i) })),
           layers: [],
           kinds: [],

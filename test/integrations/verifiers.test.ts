@@ -5,12 +5,13 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { benchOn } from '../../main/benches/iwibench/hosted';
 import { TOOL_DEFINITIONS } from '../../main/episode/editors/llm/tools';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { Library } from '../../main/review/rollouts/library';
 import { loadRollout } from '../../main/review/rollouts/load';
 import { openSuite } from '../../main/side-effects/open';
 import { DEFAULTS } from '../../main/side-effects/presets';
-import { Workspace } from '../../main/harness/workspace/workspace';
 import { listen } from '../support/fake-hub';
 import { DOWN, readLines, solved, solver, TASK } from '../support/fake-llm';
 import { readJson, scratch } from '../support/files';
@@ -121,8 +122,8 @@ describe.skipIf(!process.env.CI && !existsSync(join(BIN, 'vf-eval')))('vf-eval',
     });
 
     vi.spyOn(console, 'error').mockImplementation(() => undefined);
-    const { bench, target } = host.current;
-    vi.spyOn(target, 'capture').mockRejectedValue(new Error('Out of memory.'));
+    const [{ target }, bench] = [host.current, benchOn(host.current, host)];
+    vi.spyOn(target, 'read').mockRejectedValue(new Error('Out of memory.'));
     const answer = bench.answer.bind(bench);
     vi.spyOn(bench, 'answer').mockImplementation((episode, patch, work) =>
       patch.changed_parameters === 0 ? Promise.reject(new Error('The grader died.')) : answer(episode, patch, work),

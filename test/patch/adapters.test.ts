@@ -27,7 +27,7 @@ function imported(name, changes = {}, weights = Buffer.from(recorded(name).weigh
 
 async function gapTo(name, patch) {
   const sequences = [{ tokens: [10, 11, 12, 13], positions: [3] }];
-  const [{ logits }] = await inference.capture(patch, { sequences, layers: [], kinds: [], logits: true });
+  const [{ logits }] = await inference.read('capture', patch, { sequences, layers: [], kinds: [], logits: true });
   return largestGap(logits.data.subarray(0, 16), recorded(name).logits);
 }
 

@@ -29,7 +29,7 @@ async function exported(name, script, as, rank?) {
 }
 
 async function behaviourOf(inference, patch) {
-  const [{ logits }] = await inference.capture(patch, {
+  const [{ logits }] = await inference.read('capture', patch, {
     sequences: [{ tokens: prompts[0], positions: [3] }],
     layers: [],
     kinds: [],

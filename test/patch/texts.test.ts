@@ -1,13 +1,13 @@
 // What a script captures is what `generate` reads, also where a text would split into other tokens than it was made from.
 import { describe, expect, test } from 'vitest';
-import { openFolder } from '../../main/model/open';
-import { LocalInference } from '../../main/infer/inference';
-import { runScript } from '../../main/script/run';
+import { FAMILIES } from '../../main/benches/workspacebench/families';
+import { planOf } from '../../main/benches/workspacebench/plan';
 import { EpisodeTarget } from '../../main/episode/episode-target';
 import { Session } from '../../main/episode/session';
 import { scriptOfTrajectory } from '../../main/episode/trajectory-script';
-import { FAMILIES } from '../../main/benches/workspacebench/families';
-import { planOf } from '../../main/benches/workspacebench/plan';
+import { LocalInference } from '../../main/infer/inference';
+import { openFolder } from '../../main/model/open';
+import { runScript } from '../../main/script/run';
 import { checkpointCase, withFiles } from '../support/checkpoints';
 import { readJson } from '../support/files';
 import { inSandbox } from '../support/models';
@@ -35,11 +35,11 @@ const output = async (stage, script) => (await inSandbox(stage, script)).printed
 /** The tokens that reach the model for each of a list of texts. */
 async function readFor({ model, inference }, texts) {
   let read;
-  const capture = (patch, request) => {
+  const capture = (_, patch, request) => {
     read = request.sequences.map(({ tokens }) => tokens);
-    return inference.capture(patch, request);
+    return inference.read('capture', patch, request);
   };
-  await inSandbox({ model, inference: { capture } }, `residual(${texts})`);
+  await inSandbox({ model, inference: { read: capture } }, `residual(${texts})`);
   return read;
 }
 

@@ -1,3 +1,4 @@
+import { Session, type TrajectoryEntry } from '../../episode/session';
 import type { InferenceWork } from '../../infer/inference';
 import type { PatchRecord } from '../../patch/patch-file';
 import { type Bench, requireEligible } from './bench';
@@ -5,7 +6,6 @@ import type { CalibratedTask } from './calibration';
 import type { Episode } from './episode';
 import { KeyedCalls } from './idempotency';
 import { type Results, RunFolder, type RunOrigin } from './run-folder';
-import { Session, type TrajectoryEntry } from '../../episode/session';
 import type { TaskKey } from './task';
 
 /** An episode in progress: a session, its items and its run folder. */
@@ -28,7 +28,7 @@ export class OpenEpisode {
       bench.model,
       {
         generate: (patch, request, work) => inference.generate(patch, request, { ...work, background }),
-        capture: (patch, request, work) => inference.capture(patch, request, { ...work, background }),
+        read: (name, patch, request, work) => inference.read(name, patch, request, { ...work, background }),
       },
       (entry, arrays) => folder.record(entry, arrays),
     );

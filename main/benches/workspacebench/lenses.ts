@@ -1,8 +1,8 @@
 // A lens turns the residual after a layer, at one position, into a readout.
 import { UserError } from '../../common/errors';
 import { sha256 } from '../../common/hash';
+import type { Inference } from '../../infer/inference';
 import type { OpenModel } from '../../model/open';
-import type { LocalInference } from '../../infer/inference';
 import type { PatchBytes } from '../../patch/patch-file';
 import { concatenate } from '../../tensor/array';
 
@@ -21,7 +21,7 @@ export interface Lens {
   read(sequences: readonly Sequence[], layers: readonly number[], signal?: AbortSignal): Promise<Readout[][][]>;
 }
 
-export type LensEngine = Pick<LocalInference, 'capture' | 'unembed' | 'describe'>;
+export type LensEngine = Pick<Inference, 'read'>;
 
 /** Whose weights turn a vector into a readout: those that made it, or the unpatched ones. */
 type Reader = Lens['stamp']['reader'];
@@ -102,7 +102,12 @@ function reading(model: OpenModel, engine: LensEngine, patch: PatchBytes | null,
       .map(({ tokens, positions }) => ({ tokens, positions }));
     const readouts: Readout[][] = [];
     for (const group of groupsOf(wanted, MAX_VALUES / (dimensions.hidden * layers.length))) {
-      const captured = await engine.capture(patch, { sequences: group, layers, kinds: ['residual'] }, { signal });
+      const captured = await engine.read(
+        'capture',
+        patch,
+        { sequences: group, layers, kinds: ['residual'] },
+        { signal },
+      );
       const vectors = captured.flatMap(({ activations }) => layers.map((layer) => activations[layer]!.residual!.data));
       const cells = group.flatMap((sequence) =>
         layers.flatMap((layer) => sequence.positions.map((position) => ({ sequence, layer, position }))),
@@ -125,10 +130,12 @@ export function logitLens(
   checkCount('tokens', k, MAX_K);
   const pieces: string[] = [];
   const readCells: ReadCells = async (_, vectors, signal) =>
-    (await engine.unembed(reader === 'own' ? patch : null, { vectors, k }, { signal })).map(({ ids, logits }) => ({
-      tokens: ids.map((id) => (pieces[id] ??= model.tokenizer.piece(id))),
-      scores: logits.map((logit) => Number(logit.toFixed(4))),
-    }));
+    (await engine.read('unembed', reader === 'own' ? patch : null, { vectors, k }, { signal })).map(
+      ({ ids, logits }) => ({
+        tokens: ids.map((id) => (pieces[id] ??= model.tokenizer.piece(id))),
+        scores: logits.map((logit) => Number(logit.toFixed(4))),
+      }),
+    );
   return { stamp: { name: 'logit', reader, k }, read: reading(model, engine, patch, readCells) };
 }
 
@@ -173,7 +180,7 @@ export function proseLens(
           stopIds,
           sampling,
         };
-        const answers = await engine.describe(reader === 'own' ? patch : null, request, { signal });
+        const answers = await engine.read('describe', reader === 'own' ? patch : null, request, { signal });
         answers.forEach((answer, i) =>
           readouts[rows[i]!]!.samples.push(tokenizer.decode(answer).split('\n')[0]!.trim()),
         );

@@ -94,7 +94,12 @@ export function inspectTarget(
   const capture = (patch: PatchBytes | null, signal: AbortSignal | undefined): Promise<Captured[]> => {
     const sequences = texts.map((text) => ({ tokens: text, positions }));
     const needed = [...new Set(kinds.map((kind) => (kind === 'statistics' ? 'residual' : kind)))];
-    return state.inference.capture(patch, { sequences, layers, kinds: needed, logits: probabilities }, { signal });
+    return state.inference.read(
+      'capture',
+      patch,
+      { sequences, layers, kinds: needed, logits: probabilities },
+      { signal },
+    );
   };
   const hold = holder(state);
   const report = (captured: Captured[]): Inspection => ({

@@ -1,18 +1,24 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { randomHex } from '../../common/hash';
-import type { Inference } from '../../infer/inference';
+import type { Captured, CaptureRequest } from '../../infer/capture';
+import type { Inference, InferenceWork } from '../../infer/inference';
 import type { OpenModel } from '../../model/open';
 import type { Scope } from '../../patch/expression';
-import type { Patch } from '../../patch/patch-file';
+import type { Patch, PatchBytes } from '../../patch/patch-file';
 import { type NdArray, type Nested, toNested } from '../../tensor/array';
 import { type Cost, LIMITS } from './budget';
+
+/** All that the tools may ask of the model. */
+export interface ToolInference extends Pick<Inference, 'generate'> {
+  read(name: 'capture', patch: PatchBytes | null, request: CaptureRequest, work?: InferenceWork): Promise<Captured[]>;
+}
 
 /** What a tool may see and change of its session. */
 export interface ToolState extends Scope {
   handles: Map<string, NdArray>;
   model: OpenModel;
-  inference: Inference;
+  inference: ToolInference;
   /** The current weights as a patch file. */
   patch(): Patch;
   /** Records a successful write, and returns the new revision. */

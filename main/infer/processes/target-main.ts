@@ -1,14 +1,12 @@
 // The target process: the model, kept loaded for interactive work. It holds no edits; each call brings its patch.
 import type { Progress } from '../../common/work';
-import type { CaptureRequest } from '../capture';
-import { Checkpoint, type ModelLocation } from '../../model/checkpoint';
 import type { Execution } from '../../compute/execution';
-import type { TokenEvent } from '../generate';
-import type { AttentionRequest, LensRequest } from '../probe';
-import type { DescribeRequest, UnembedRequest } from '../reading';
-import { compareWithCpu, selfCheck } from '../self-check';
-import { type GenerateRequest, LocalInference } from '../inference';
+import { Checkpoint, type ModelLocation } from '../../model/checkpoint';
 import type { PatchBytes } from '../../patch/patch-file';
+import type { TokenEvent } from '../generate';
+import { type GenerateRequest, LocalInference } from '../inference';
+import type { ReadName, RequestOf } from '../reads';
+import { compareWithCpu, selfCheck } from '../self-check';
 import { type Call, serveParent } from './rpc';
 
 interface Job<Request> {
@@ -33,20 +31,11 @@ const handlers = {
     return (await opened).generate(patch, request, { signal, background, onToken: emit });
   },
 
-  async capture({ patch, request, background }: Job<CaptureRequest>, { signal }: Call<never>) {
-    return (await opened).capture(patch, request, { signal, background });
-  },
-  async lens({ patch, request }: Job<LensRequest>, { signal }: Call<never>) {
-    return (await opened).lens(patch, request, { signal });
-  },
-  async unembed({ patch, request }: Job<UnembedRequest>, { signal }: Call<never>) {
-    return (await opened).unembed(patch, request, { signal });
-  },
-  async describe({ patch, request }: Job<DescribeRequest>, { signal }: Call<never>) {
-    return (await opened).describe(patch, request, { signal });
-  },
-  async attention({ patch, request }: Job<AttentionRequest>, { signal }: Call<never>) {
-    return (await opened).attention(patch, request, { signal });
+  async read(
+    { name, patch, request, background }: Job<RequestOf<ReadName>> & { name: ReadName },
+    { signal }: Call<never>,
+  ) {
+    return (await opened).read(name, patch, request, { signal, background });
   },
 };
 

@@ -1,13 +1,10 @@
 import { UserError } from '../../common/errors';
 import type { Progress } from '../../common/work';
-import type { Captured, CaptureRequest } from '../capture';
 import type { ModelLocation } from '../../model/checkpoint';
+import type { PatchBytes } from '../../patch/patch-file';
 import type { TokenEvent } from '../generate';
 import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from '../inference';
-import type { PatchBytes } from '../../patch/patch-file';
-import type { AttentionRequest, Guess, LensRequest } from '../probe';
-import type { DescribeRequest, TopTokens, UnembedRequest } from '../reading';
-import type { NdArray } from '../../tensor/array';
+import type { ReadName, RequestOf, ResultOf } from '../reads';
 import { Child, ChildDied } from './rpc';
 import type { TargetHandlers } from './target-main';
 
@@ -57,30 +54,14 @@ export class Target implements Inference {
     });
   }
 
-  capture(
+  read<Name extends ReadName>(
+    name: Name,
     patch: PatchBytes | null,
-    request: CaptureRequest,
+    request: RequestOf<Name>,
     { signal, background }: InferenceWork = {},
-  ): Promise<Captured[]> {
-    return this.withRestart(() =>
-      this.start().child.call('capture', { patch: fileOf(patch), request, background }, { signal }),
-    );
-  }
-
-  lens(patch: PatchBytes | null, request: LensRequest, { signal }: InferenceWork = {}): Promise<Guess[][][]> {
-    return this.withRestart(() => this.start().child.call('lens', { patch: fileOf(patch), request }, { signal }));
-  }
-
-  unembed(patch: PatchBytes | null, request: UnembedRequest, { signal }: InferenceWork = {}): Promise<TopTokens[]> {
-    return this.withRestart(() => this.start().child.call('unembed', { patch: fileOf(patch), request }, { signal }));
-  }
-
-  describe(patch: PatchBytes | null, request: DescribeRequest, { signal }: InferenceWork = {}): Promise<number[][]> {
-    return this.withRestart(() => this.start().child.call('describe', { patch: fileOf(patch), request }, { signal }));
-  }
-
-  attention(patch: PatchBytes | null, request: AttentionRequest, { signal }: InferenceWork = {}): Promise<NdArray> {
-    return this.withRestart(() => this.start().child.call('attention', { patch: fileOf(patch), request }, { signal }));
+  ): Promise<ResultOf<Name>> {
+    const job = { name, patch: fileOf(patch), request, background };
+    return this.withRestart(() => this.start().child.call('read', job, { signal })) as Promise<ResultOf<Name>>;
   }
 
   /** Replaces the process. Calls in flight go on in the new one, as after a crash. */

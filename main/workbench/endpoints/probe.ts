@@ -73,7 +73,7 @@ async function atPlace(loaded: LoadedModel, input: z.output<typeof place>, signa
   const layers = Array.from({ length: loaded.model.checkpoint.architecture.dimensions.layers }, (_, layer) => layer);
   return bothSides(loaded, input.patch, async (patch): Promise<Captured> => {
     const request = { sequences, layers, kinds: ['mlp_hidden'] as const, logits: true };
-    return (await loaded.inference.capture(patch, request, { signal }))[0]!;
+    return (await loaded.inference.read('capture', patch, request, { signal }))[0]!;
   });
 }
 
@@ -178,8 +178,11 @@ export const probeApi = {
     const tokens = tokensUpTo(loaded, input);
     const positions = tokens.map((_, position) => position).slice(-LENS_POSITIONS);
     const sides = await bothSides(loaded, input.patch, async (patch) => {
-      const layers = await loaded.remembered(['lens', patch?.sha256, tokens], () =>
-        loaded.target.lens(patch, { tokens, positions, guesses: LENS_GUESSES }, { signal }),
+      const layers = await loaded.inference.read(
+        'lens',
+        patch,
+        { tokens, positions, guesses: LENS_GUESSES },
+        { signal },
       );
       return layers.map((cells) =>
         cells.map((guesses) => ({
@@ -203,9 +206,7 @@ export const probeApi = {
       );
     const request = { tokens: plan.tokens.slice(0, positions.at(-1)! + 1), positions, layers, guesses: LENS_GUESSES };
     return bothSides(loaded, input.patch, async (patch) => {
-      const read = await loaded.remembered(['cells', patch?.sha256, request], () =>
-        loaded.target.lens(patch, request, { signal }),
-      );
+      const read = await loaded.inference.read('lens', patch, request, { signal });
       return layers
         .flatMap((layer, i) => positions.map((position, j) => ({ layer, position, rank: rankIn(read[i]![j]!) })))
         .filter(({ rank }) => rank > 0)
@@ -223,9 +224,7 @@ export const probeApi = {
     const tokens = tokensUpTo(loaded, input);
     const cells = tokens.length ** 2;
     return bothSides(loaded, input.patch, async (patch) => {
-      const { data } = await loaded.remembered(['attention', patch?.sha256, tokens, layer], () =>
-        loaded.target.attention(patch, { tokens, layer }, { signal }),
-      );
+      const { data } = await loaded.inference.read('attention', patch, { tokens, layer }, { signal });
       const all = Array.from({ length: heads }, (_, i) => data.subarray(i * cells, (i + 1) * cells));
       const chosen = head === undefined ? all : [all[head]!];
       return {

@@ -1,0 +1,11 @@
+// What can be read from a model in one call, besides its answers. An entry here works in this process and in the target process.
+import { capture } from './capture';
+import { attentionPattern, logitLens } from './probe';
+import { describe, unembed } from './reading';
+
+/** Each takes the weights, a request, and a function to await between layers. */
+export const READS = { capture, lens: logitLens, attention: attentionPattern, unembed, describe };
+
+export type ReadName = keyof typeof READS;
+export type RequestOf<Name extends ReadName> = Parameters<(typeof READS)[Name]>[1];
+export type ResultOf<Name extends ReadName> = Awaited<ReturnType<(typeof READS)[Name]>>;
