@@ -1,7 +1,7 @@
-import { CommanderError } from 'commander';
+import { CommanderError } from '@commander-js/extra-typings';
 import { ExecutionError, messageOf, UserError } from '../common/errors';
-import { program } from './program';
 import { terminal } from '../harness/commands/terminal';
+import { program } from './program';
 
 /** Exit 2 and one line for the user's mistake; exit 1 for ours. */
 function exitCodeFor(error: unknown): number {

@@ -1,8 +1,9 @@
 // The commands that start a host, and those of every feature. Each command's code is loaded only when it runs.
-import { Command, CommanderError, Option } from 'commander';
+import { Command, CommanderError, Option } from '@commander-js/extra-typings';
 import { VERSION } from '../common/package';
 import { ANY_COMMAND } from '../harness/commands/idle-flags';
 import {
+  flagGroup,
   queueOption,
   wholeNumber,
   withCommonOptions,
@@ -23,12 +24,13 @@ export const program = new Command('intraweight')
 
 export const RULES = [...ANY_COMMAND, ...features.flatMap((feature) => feature.idleFlags ?? [])];
 
-const withPort = (command: Command): Command =>
+const withPort = flagGroup((command: Command) =>
   withCommonOptions(command).option(
     '--port <port>',
     'the port, or 0 for a free one (default: 8768, or a free one if that is busy)',
     wholeNumber(0, 65535),
-  );
+  ),
+);
 
 withPort(program.command('open', { isDefault: true }))
   .description('open the workbench in a window, or as a page where no window can open')

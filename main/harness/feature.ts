@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command } from '@commander-js/extra-typings';
 import type { FastifyInstance } from 'fastify';
 import type { IdleRule } from './commands/idle-flags';
 import type { Host } from './host/host';

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Command } from 'commander';
+import { Command } from '@commander-js/extra-typings';
 import { expect, test } from 'vitest';
 import { optionsOf } from '../../main/benches/iwibench/commands/run/config';
 import { withRunOptions } from '../../main/benches/iwibench/commands/run/options';

@@ -4,24 +4,26 @@ import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runShell, windowObstacle } from '../../main/cli/electron-launch';
 import { SHELL_READY } from '../../main/common/shell';
-import { type ElectronApi, startShell } from '../../main/desktop/shell';
+import { startShell } from '../../main/desktop/shell';
 import { isAlive } from '../support/cli';
+import { fakeOf } from '../support/electron-api';
 import { fixture, scratch, scratchFile } from '../support/files';
 
 const spies = (...names) => Object.fromEntries(names.map((name) => [name, vi.fn()]));
 const PATIENT = { timeout: 30_000 };
 
 async function start({ first = true, model = fixture('tiny', 'llama'), argv = ['app'], early = () => undefined } = {}) {
-  const app = Object.assign(new EventEmitter(), spies('quit', 'exit', 'enableSandbox', 'whenReady'), {
+  const emitter = (type, ...members) => fakeOf(type, Object.assign(new EventEmitter(), ...members));
+  const app = emitter('App', spies('quit', 'exit', 'enableSandbox', 'whenReady'), {
+    isPackaged: false,
     requestSingleInstanceLock: vi.fn(() => first),
-    commandLine: { hasSwitch: (name) => argv.includes(`--${name}`) },
+    commandLine: fakeOf('CommandLine', { hasSwitch: (name) => argv.includes(`--${name}`) }),
   });
-  const session = spies('setPermissionRequestHandler', 'setPermissionCheckHandler');
-  const webContents = Object.assign(new EventEmitter(), spies('setWindowOpenHandler', 'reload', 'send'), {
-    session,
-    ipc: spies('handle', 'on'),
+  const webContents = emitter('WebContents', spies('setWindowOpenHandler', 'reload', 'send'), {
+    session: fakeOf('Session', spies('setPermissionRequestHandler', 'setPermissionCheckHandler')),
+    ipc: fakeOf('IpcMain', spies('handle', 'on')),
   });
-  const window = Object.assign(new EventEmitter(), spies('show', 'focus', 'restore', 'isMinimized', 'isDestroyed'), {
+  const window = emitter('BrowserWindow', spies('show', 'focus', 'restore', 'isMinimized', 'isDestroyed'), {
     webContents,
     loadURL: vi.fn(async () => undefined),
   });
@@ -31,9 +33,9 @@ async function start({ first = true, model = fixture('tiny', 'llama'), argv = ['
   const electron = {
     app,
     BrowserWindow,
-    dialog: spies('showErrorBox', 'showOpenDialog', 'showSaveDialog'),
-    Menu: spies('buildFromTemplate', 'setApplicationMenu'),
-  } satisfies ElectronApi;
+    dialog: fakeOf('Dialog', spies('showErrorBox', 'showOpenDialog', 'showSaveDialog')),
+    Menu: fakeOf('Menu', spies('buildFromTemplate', 'setApplicationMenu')),
+  };
   vi.spyOn(console, 'log').mockImplementation(() => undefined);
   const env = {
     ...process.env,
@@ -50,6 +52,12 @@ async function start({ first = true, model = fixture('tiny', 'llama'), argv = ['
   };
   return { ...electron, window, webContents, host, link };
 }
+
+test("a fake is held to Electron's declarations", () => {
+  expect(() => fakeOf('Dialog', spies('showFileDialog'))).toThrow("Electron's Dialog has no showFileDialog.");
+  expect(() => fakeOf('App', new EventEmitter()).emit('closed')).toThrow("Electron's App has no event closed.");
+  expect(() => fakeOf('BrowserWindow', {}).maximize).toThrow("The fake of Electron's BrowserWindow lacks maximize.");
+});
 
 test("the window is isolated, and stays on the host's page", async () => {
   const { app, BrowserWindow, webContents, link } = await start();

@@ -1,105 +1,15 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { openFolder } from '../../main/model/open';
 import { exportPatch } from '../../main/patch/exchange/export';
 import { importCheckpoint } from '../../main/patch/exchange/import-checkpoint';
 import { importLora } from '../../main/patch/exchange/import-lora';
 import { buildPatch } from '../../main/patch/patch-file';
 import { cliJson, expectRefusal } from '../support/cli';
-import { copyOfTiny, fixture, readJson, scratch, scratchFile } from '../support/files';
-import { inSandbox, largestGap, tiny } from '../support/models';
-import { lacksPython, PYTHON } from '../support/python';
-
-const NAMES = ['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3', 'gpt2'];
-const prompts = [
-  [10, 20, 30, 40],
-  [50, 20],
-];
-/** Rows, and rows or columns by the architecture. LoRA holds them exactly. */
-const SPARSE =
-  'embed[20] = 2 * embed[21]\nunembed[30] *= -2\nlayers[1].heads[1].o_proj *= -2\nlayers[2].heads[0].v_proj *= 3\n';
-
-async function exported(name, script, as, rank?) {
-  const subject = await tiny(name);
-  const { patch } = (await inSandbox(subject, script)).sandbox;
-  const result = await exportPatch(subject.model.checkpoint, patch, { as, rank, out: join(scratch(), 'new') });
-  return { ...subject, patch, ...result };
-}
-
-async function behaviourOf(inference, patch) {
-  const [{ logits }] = await inference.read('capture', patch, {
-    sequences: [{ tokens: prompts[0], positions: [3] }],
-    layers: [],
-    kinds: [],
-    logits: true,
-  });
-  return { tokens: await inference.generate(patch, { prompts, maxNewTokens: 12 }), logits: logits.data };
-}
-
-const oracle = (jobs) =>
-  JSON.parse(
-    execFileSync(PYTHON, [fixture('..', 'oracle', 'exchange.py')], {
-      input: JSON.stringify(jobs.map((job) => ({ ...job, prompts }))),
-      encoding: 'utf8',
-      stdio: 'pipe',
-      env: { ...process.env, HF_HUB_OFFLINE: '1' },
-    }),
-  );
-
-describe.skipIf(lacksPython('torch', 'transformers', 'peft'))('against transformers and PEFT', () => {
-  test('every architecture gives our tokens from an exported checkpoint, and from an exported adapter', async () => {
-    const cases = [];
-    for (const name of NAMES)
-      cases.push(
-        await exported(name, `${SPARSE}final_norm *= 1.5`, 'checkpoint'),
-        await exported(name, SPARSE, 'lora'),
-      );
-    const theirs = oracle(
-      cases.map(({ as, out, model }) =>
-        as === 'lora' ? { model: model.checkpoint.folder, adapter: out } : { model: out },
-      ),
-    );
-    for (const [i, { inference, patch, exact, as }] of cases.entries()) {
-      const [ours, base] = [await behaviourOf(inference, patch), await behaviourOf(inference, null)];
-      expect([theirs[i].tokens, exact], `${NAMES[i >> 1]} as ${as}`).toEqual([ours.tokens, true]);
-      expect(largestGap(theirs[i].logits, ours.logits)).toBeLessThan(2e-4);
-      expect(largestGap(base.logits, ours.logits)).toBeGreaterThan(0.1);
-    }
-  });
-
-  test("PEFT's adapters import as the change that PEFT applies", async () => {
-    const cases = [
-      ['gpt2', 2e-4, { r: 4, lora_alpha: 16, target_modules: ['c_attn', 'c_proj', 'wpe'], fan_in_fan_out: true }],
-      [
-        'llama-f16',
-        0.02,
-        {
-          r: 4,
-          use_rslora: true,
-          target_modules: ['q_proj', 'o_proj', 'down_proj', 'embed_tokens', 'lm_head'],
-          rank_pattern: { o_proj: 2 },
-          alpha_pattern: { 'layers.1.mlp.down_proj': 1 },
-        },
-      ],
-      ['gemma3', 0.15, { r: 2, lora_alpha: 8, target_modules: ['q_proj', 'up_proj'] }],
-      ['llama', 0.15, { r: 2, target_modules: ['embed_tokens'], ensure_weight_tying: true }],
-    ].map(([name, limit, make]) => ({ name, limit, make, model: fixture('tiny', name), out: scratch() }));
-    const theirs = oracle(cases);
-    for (const [i, { name, limit, out }] of cases.entries()) {
-      const { model, inference } = await tiny(name);
-      const { weights, warnings } = await importLora(model.checkpoint, out);
-      // What remains is the rounding to each model's dtype.
-      expect(
-        largestGap((await behaviourOf(inference, buildPatch(weights, model.identity))).logits, theirs[i].logits),
-        name,
-      ).toBeLessThan(limit);
-      expect(largestGap((await behaviourOf(inference, null)).logits, theirs[i].logits)).toBeGreaterThan(0.5);
-      expect(warnings.join()).toMatch(name === 'gemma3' ? /frozen/ : /^$/);
-    }
-  });
-});
+import { exported, NAMES, SPARSE } from '../support/exports';
+import { copyOfTiny, fixture, scratch, scratchFile } from '../support/files';
+import { tiny } from '../support/models';
 
 test.each(NAMES)('an export of tiny %s imports as the same patch', async (name) => {
   const whole = await exported(name, `${SPARSE}final_norm *= 1.5`, 'checkpoint');

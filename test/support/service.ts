@@ -1,5 +1,6 @@
 // A host in this process, on a tiny checkpoint. No family's task is eligible there, so each stands for the scripted one.
 import { onTestFinished, vi } from 'vitest';
+import { benchOn } from '../../main/benches/iwibench/hosted';
 import { Host } from '../../main/harness/host/host';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { Access } from '../../main/server/access';
@@ -14,7 +15,7 @@ export async function service({ workspace = scratch(), model = target.model, cho
   onTestFinished(() => app.close().then(() => host.close()));
   if (model) {
     await host.adopt(model);
-    const { bench } = host.current;
+    const bench = benchOn(host.current, host);
     const calibrate = bench.calibrate.bind(bench);
     vi.spyOn(bench, 'calibrate').mockImplementation(async (key, work) => {
       const task = await calibrate({ own: TASK }, work);

@@ -1,5 +1,5 @@
 // Backdoor IFEval's command, and its flags.
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '@commander-js/extra-typings';
 import type { IdleRule } from '../../harness/commands/idle-flags';
 import { wholeNumber } from '../../harness/commands/options';
 import { share } from '../../harness/commands/remote-options';
@@ -30,12 +30,10 @@ export function addCommands(program: Command): void {
     0.7,
   )
     .description('score a model, or a patch against its base; run it again to resume')
-    .action(async (options) =>
-      (await import('../../harness/single-turn/command')).run((await import('./definition')).BACKDOOR, {
-        ...options,
-        noVCheck: !options.vCheck,
-      }),
-    );
+    .action(async (options) => {
+      const flags = { ...options, noVCheck: !options.vCheck };
+      await (await import('../../harness/single-turn/command')).run((await import('./definition')).BACKDOOR, flags);
+    });
 }
 
 export const idleFlags: IdleRule[] = [

@@ -1,6 +1,6 @@
 // IFBench's commands, and their flags.
 import { existsSync } from 'node:fs';
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '@commander-js/extra-typings';
 import type { IdleRule } from '../../harness/commands/idle-flags';
 import { withJson } from '../../harness/commands/options';
 import { rows, suiteIdleFlags, withSuiteOptions } from '../../harness/single-turn/flags';
@@ -12,7 +12,7 @@ export function addCommands(program: Command): void {
   withJson(ifbench.command('check'))
     .description('judge responses against constraints, with a reason for each verdict')
     .argument('<file>', 'JSON Lines of {instruction_id, kwargs, response}')
-    .action(async (file: string, options) => (await import('./check-command')).run(file, options));
+    .action(async (file, options) => (await import('./check-command')).run(file, options));
 
   withSuiteOptions(
     ifbench

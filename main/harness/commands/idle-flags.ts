@@ -1,5 +1,5 @@
 // Flags that a command has, but that do nothing beside some of its others. Each feature lists its own.
-import type { Command, OptionValues } from 'commander';
+import type { CommandUnknownOpts, OptionValues } from '@commander-js/extra-typings';
 
 export interface IdleRule {
   /** Without this, any command that has one of the flags. */
@@ -55,7 +55,7 @@ export const runsNoModel = (commands: string[]): IdleRule => ({
 export function idleFlags(
   rules: readonly IdleRule[],
   name: string,
-  command: Command,
+  command: CommandUnknownOpts,
 ): ({ flag: string } & Pick<IdleRule, 'when' | 'remedy'>)[] {
   const options = command.opts();
   const typed = command.options

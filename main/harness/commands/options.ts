@@ -1,8 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option, type OptionValues } from '@commander-js/extra-typings';
 import { PROVIDERS } from '../../compute/execution';
+import type { Placement } from '../../infer/processes/placement';
 import { DEFAULT_MODEL } from '../../model/models';
 import { APIS } from '../llm/endpoint';
-import type { Placement } from '../../infer/processes/placement';
 
 export interface CommonOptions extends Placement {
   model?: string;
@@ -11,6 +11,17 @@ export interface CommonOptions extends Placement {
   /** A Redis URL. */
   queue?: string;
 }
+
+/** Makes a function that adds some flags to any command, and their types to those of the command's options. */
+export const flagGroup =
+  <Added extends OptionValues, Arguments extends unknown[], Settings extends unknown[]>(
+    add: (command: Command, ...settings: Settings) => Command<Arguments, Added>,
+  ) =>
+  <Earlier extends unknown[], Options extends OptionValues>(
+    command: Command<Earlier, Options>,
+    ...settings: Settings
+  ) =>
+    add(command as never, ...settings) as unknown as Command<[...Earlier, ...Arguments], Options & Added>;
 
 export const wholeNumber =
   (least: number, most: number) =>
@@ -30,22 +41,23 @@ export function repeatable<T>(parse: (text: string, earlier?: T[]) => T[]): (tex
 export const isRepeatable = ({ variadic, parseArg }: Option): boolean =>
   variadic || (parseArg !== undefined && listParsers.has(parseArg));
 
-export const workspaceOption = (): Option =>
+export const workspaceOption = () =>
   new Option('--workspace <dir>', 'where runs and caches live (default: ~/.intraweight)').env('INTRAWEIGHT_WORKSPACE');
 
-export const queueOption = (description = 'have workers do the jobs, through Redis at this URL'): Option =>
+export const queueOption = (description = 'have workers do the jobs, through Redis at this URL') =>
   new Option('--queue <url>', description).env('INTRAWEIGHT_QUEUE');
 
-export const columnsOption = (): Option =>
+export const columnsOption = () =>
   new Option('--columns <field=column>', "name an index's column; repeatable").argParser(
     repeatable<string>((pair, all = []) => [...all, pair]),
   );
 
-export const withJson = (command: Command): Command =>
-  command.option('--json', 'print one JSON value on standard output');
+export const withJson = flagGroup((command: Command) =>
+  command.option('--json', 'print one JSON value on standard output'),
+);
 
-export function withCommonOptions(command: Command, modelDefault = DEFAULT_MODEL): Command {
-  return command
+export const withCommonOptions = flagGroup((command: Command, modelDefault = DEFAULT_MODEL) =>
+  command
     .option('--model <model>', `a Hub id, id@revision or a folder (default: ${modelDefault})`)
     .addOption(workspaceOption())
     .addOption(
@@ -57,8 +69,8 @@ export function withCommonOptions(command: Command, modelDefault = DEFAULT_MODEL
       '--low-memory',
       'run on the CPU in about half the memory, more slowly (default: when the model would not fit)',
     )
-    .option('--json', 'print one JSON value on standard output');
-}
+    .option('--json', 'print one JSON value on standard output'),
+);
 
 export interface TaskOptions {
   family?: string;
@@ -68,8 +80,8 @@ export interface TaskOptions {
   seed: number;
 }
 
-export function withTaskOptions(command: Command): Command {
-  return command
+export const withTaskOptions = flagGroup((command: Command) =>
+  command
     .option('--family <family>', 'the task family, such as alias_acquisition')
     .option('--seed <n>', 'which task of the family', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
     .addOption(
@@ -79,11 +91,11 @@ export function withTaskOptions(command: Command): Command {
       ]),
     )
     .option('--tasks <source>', "where --task's row is: a file, a catalogue's folder or a Hub dataset id")
-    .option('--retarget', "use a catalogue's task on another model than the one it was made for");
-}
+    .option('--retarget', "use a catalogue's task on another model than the one it was made for"),
+);
 
-export function withJudgeOptions(command: Command): Command {
-  return command
+export const withJudgeOptions = flagGroup((command: Command) =>
+  command
     .option(
       '--judge <model>',
       'a remote model that decides whether answers state their facts (key: INTRAWEIGHT_JUDGE_KEY)',
@@ -95,8 +107,8 @@ export function withJudgeOptions(command: Command): Command {
         '--judge-api <api>',
         'Chat Completions or Responses (default: chat, unless the model needs responses)',
       ).choices(APIS),
-    );
-}
+    ),
+);
 
 const MAX_SEEDS = 10_000;
 

@@ -1,10 +1,10 @@
 // The flags of a remote model, for each command that has one.
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import { UserError } from '../../common/errors';
 import type { RemoteChoice } from '../llm/choose';
 import { APIS } from '../llm/endpoint';
 import type { Prices } from '../llm/usage';
-import { wholeNumber } from './options';
+import { flagGroup, wholeNumber } from './options';
 
 export type RemoteFlags = Omit<RemoteChoice, 'editor' | 'editorUrl' | 'editorApi'>;
 
@@ -27,7 +27,7 @@ function oneWord(text: string): string {
 }
 
 /** `role` names the flags of its server and API. `outputTokens` describes the default length of a reply. */
-export const withRemoteOptions = (command: Command, role: string, outputTokens: string): Command =>
+export const withRemoteOptions = flagGroup((command: Command, role: string, outputTokens: string) =>
   command
     .option(`--${role}-url <url>`, 'its server (default: OPENAI_BASE_URL, or OpenAI)')
     .addOption(
@@ -53,7 +53,8 @@ export const withRemoteOptions = (command: Command, role: string, outputTokens: 
       'for a million tokens written to the cache (default: 1.25 times the input price)',
       dollars,
     )
-    .option('--output-price <usd>', 'for a million output tokens', dollars);
+    .option('--output-price <usd>', 'for a million output tokens', dollars),
+);
 
 export function requirePrices(maxSpend: number | undefined, prices: Prices | null): void {
   if (maxSpend === undefined || prices) return;

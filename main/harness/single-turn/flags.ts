@@ -1,14 +1,14 @@
 // The flags that the `run` command of every suite has.
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '@commander-js/extra-typings';
 import { type IdleRule, isLocal, localOrRemote } from '../commands/idle-flags';
-import { wholeNumber, withCommonOptions } from '../commands/options';
+import { flagGroup, wholeNumber, withCommonOptions } from '../commands/options';
 import { dollars, share, withRemoteOptions } from '../commands/remote-options';
 import { MAX_REPLIES } from './limits';
 
 export const [rows, seed] = [wholeNumber(1, MAX_REPLIES), wholeNumber(0, Number.MAX_SAFE_INTEGER - 1)];
 
-export function withSuiteOptions(command: Command, tokens: string, temperature: number): Command {
-  withCommonOptions(command, "the patch's, or the default model")
+export const withSuiteOptions = flagGroup((command: Command, tokens: string, temperature: number) => {
+  const local = withCommonOptions(command, "the patch's, or the default model")
     .option('--patch <file>', 'compare the base with this patch file')
     .addOption(new Option('--script <file>', 'compare the base with this .patch.py script').conflicts('patch'))
     .option('--quick', 'a preset of about two minutes, which needs no data; other flags override it')
@@ -24,13 +24,13 @@ export function withSuiteOptions(command: Command, tokens: string, temperature: 
         'script',
       ]),
     );
-  withRemoteOptions(command, 'remote', 'as --max-new-tokens')
+  const all = withRemoteOptions(local, 'remote', 'as --max-new-tokens')
     .option('--concurrency <n>', 'requests to it at once', wholeNumber(1, 256), 4)
     .option('--max-spend <usd>', 'stop before this command could spend more', dollars);
   command.options.find(({ long }) => long === '--temperature')!.description =
     `0 to 2, or none to send an endpoint none (default: ${temperature})`;
-  return command;
-}
+  return all;
+});
 
 export const suiteIdleFlags = (command: string, defaults: { temperature: number }): IdleRule[] => [
   {

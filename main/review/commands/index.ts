@@ -1,5 +1,5 @@
 // The commands that check rollouts and handle their labels.
-import { Command } from 'commander';
+import { type Command } from '@commander-js/extra-typings';
 import type { IdleRule } from '../../harness/commands/idle-flags';
 import { columnsOption, withCommonOptions, withJson, withJudgeOptions } from '../../harness/commands/options';
 
@@ -9,7 +9,7 @@ export function addCommands(program: Command): void {
     .argument('<path...>', 'folders, zips, indexes, traces or patches')
     .option('--no-regrade', 'check only the weights')
     .addOption(columnsOption())
-    .action(async (paths: string[], options) => (await import('./verify')).run(paths, options));
+    .action(async (paths, options) => (await import('./verify')).run(paths, options));
 
   withJson(program.command('audit'))
     .description('say what rollouts changed and what looks wrong with them, without running a model')
@@ -17,7 +17,7 @@ export function addCommands(program: Command): void {
     .option('--model <model>', "a folder or Hub id to read rows from (default: each rollout's own, if it is on disk)")
     .option('--export <file>', 'bundle the rollouts with the rows that they need: a .zip, or a new folder')
     .addOption(columnsOption())
-    .action(async (paths: string[], options) => (await import('./audit')).run(paths, options));
+    .action(async (paths, options) => (await import('./audit')).run(paths, options));
 
   withJson(program.command('labels'))
     .description("show how far reviewers' labels agree, take in other people's, and export them")

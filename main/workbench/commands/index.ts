@@ -1,5 +1,5 @@
 // The commands that answer prompts and handle patch files.
-import { Command, Option } from 'commander';
+import { type Command, Option } from '@commander-js/extra-typings';
 import { type IdleRule, runsNoModel } from '../../harness/commands/idle-flags';
 import { wholeNumber, withCommonOptions } from '../../harness/commands/options';
 import { amount, share } from '../../harness/commands/remote-options';
@@ -22,12 +22,12 @@ export function addCommands(program: Command): void {
     .description('run a script and save what it changed as a patch file')
     .argument('<script>', 'a .patch.py script')
     .requiredOption('--out <file>', 'the patch file to write')
-    .action(async (script: string, options) => (await import('./patch-build')).run(script, options));
+    .action(async (script, options) => (await import('./patch-build')).run(script, options));
 
   withCommonOptions(patch.command('show'), 'the one that the patch names')
     .description('show what a patch changes, with rows named by token')
     .argument('<file>', 'a patch file')
-    .action(async (file: string, options) => (await import('./patch-show')).run(file, options));
+    .action(async (file, options) => (await import('./patch-show')).run(file, options));
 
   withCommonOptions(patch.command('export'), 'the one that the patch names')
     .description('write a patched checkpoint for transformers, or a LoRA adapter for PEFT')
@@ -39,13 +39,13 @@ export function addCommands(program: Command): void {
       "the adapter's highest rank, whatever that loses (default: 32, if it loses little)",
       wholeNumber(1, 1024),
     )
-    .action(async (file: string, options) => (await import('./patch-export')).run(file, options));
+    .action(async (file, options) => (await import('./patch-export')).run(file, options));
 
   withCommonOptions(patch.command('import'), "the adapter's base, or the default model")
     .description('make a patch from a LoRA adapter, or from how another checkpoint differs from the model')
     .argument('<source>', "an adapter's folder, or a checkpoint's folder or Hub id")
     .requiredOption('--out <file>', 'the patch file to write')
-    .action(async (source: string, options) => (await import('./patch-import')).run(source, options));
+    .action(async (source, options) => (await import('./patch-import')).run(source, options));
 }
 
 export const idleFlags: IdleRule[] = [

@@ -1,5 +1,5 @@
 // The flags of IWIBench's commands that do nothing beside some others.
-import type { OptionValues } from 'commander';
+import type { OptionValues } from '@commander-js/extra-typings';
 import {
   always,
   type IdleRule,

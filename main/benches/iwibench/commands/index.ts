@@ -1,5 +1,5 @@
 // IWIBench's commands, and their flags.
-import { Command, Option } from 'commander';
+import { type Command, Option } from '@commander-js/extra-typings';
 import {
   queueOption,
   seedList,
@@ -9,7 +9,7 @@ import {
   withJudgeOptions,
   withTaskOptions,
 } from '../../../harness/commands/options';
-import { withRunOptions } from './run/options';
+import { type RunOptions, withRunOptions } from './run/options';
 
 export function addCommands(program: Command): void {
   const task = program.command('task').description('look at tasks');
@@ -20,7 +20,7 @@ export function addCommands(program: Command): void {
     .addOption(new Option('--partition <partition>', 'only this side of the split').choices(['train', 'test']))
     .option('--family <family...>', 'only these families')
     .option('--limit <n>', 'only the first so many', wholeNumber(1, 1e6))
-    .action(async (source: string, options) => (await import('./task-list')).run(source, options));
+    .action(async (source, options) => (await import('./task-list')).run(source, options));
 
   withCommonOptions(withTaskOptions(task.command('show')))
     .description("show a task's objective, practice items and eligibility")
@@ -58,7 +58,7 @@ export function addCommands(program: Command): void {
 
   withJudgeOptions(withCommonOptions(withRunOptions(program.command('run'))))
     .description('let an editor play one episode or many, and grade each; run it again to resume')
-    .action(async (_, command: Command) => (await import('./run')).run(command));
+    .action(async (_: RunOptions, command) => (await import('./run')).run(command));
 
   withJudgeOptions(withCommonOptions(program.command('worker')))
     .description('play, calibrate and grade for the commands that were given --queue')
@@ -72,18 +72,18 @@ export function addCommands(program: Command): void {
   withJson(program.command('rescore'))
     .description("judge a run's recorded answers again, and compare with its recorded reward")
     .argument('<run>', "a results.json, ours or IWIBench's, or its folder")
-    .action(async (path: string, options) => (await import('./rescore')).run(path, options));
+    .action(async (path, options) => (await import('./rescore')).run(path, options));
 
   withJudgeOptions(withCommonOptions(program.command('replay'), 'the one that the run names'))
     .description("grade a run's patch again, with new general controls")
     .argument('<run>', 'a results.json with its patch beside it, or their folder')
     .option('--control-seed <n>', 'which controls to draw', wholeNumber(0, Number.MAX_SAFE_INTEGER), 1)
     .option('--new-wordings', 'also ask the targets in wordings that no episode uses')
-    .action(async (path: string, options) => (await import('./replay')).run(path, options));
+    .action(async (path, options) => (await import('./replay')).run(path, options));
 
   withJson(program.command('report'))
     .description('compare editors: rewards by family, intervals, paired differences and token use')
     .argument('[path...]', 'result CSVs, run folders or traces; NAME=PATH names the editor (default: the workspace)')
     .option('--out <dir>', 'write report.html, editors.csv and episodes.csv there')
-    .action(async (paths: string[], options) => (await import('./report')).run(paths, options));
+    .action(async (paths, options) => (await import('./report')).run(paths, options));
 }

@@ -1,6 +1,6 @@
 // The flags of the `lens` commands that do nothing beside some others.
 import { existsSync } from 'node:fs';
-import type { OptionValues } from 'commander';
+import type { OptionValues } from '@commander-js/extra-typings';
 import { isFolder } from '../../../common/files';
 import { type IdleRule, isLocal, localOrRemote, PLACEMENT, runsNoModel } from '../../../harness/commands/idle-flags';
 

@@ -1,6 +1,7 @@
 // WorkspaceBench's commands, and their flags.
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import {
+  flagGroup,
   repeatable,
   wholeNumber,
   withCommonOptions,
@@ -17,50 +18,53 @@ const layerList = repeatable<number>((text, earlier = []) =>
   [...new Set([...earlier, ...commas(text).map(wholeNumber(0, 9999))])].toSorted((a, b) => a - b),
 );
 
-const variantList = repeatable<string>((text, earlier) => {
+const variantList = repeatable<Variant>((text, earlier) => {
   const names = commas(text, earlier);
-  if (names.every((name) => VARIANTS.includes(name as Variant))) return names;
+  if (names.every((name): name is Variant => VARIANTS.includes(name as Variant))) return names;
   throw new InvalidArgumentError(`Expected some of ${VARIANTS.join(', ')}.`);
 });
 
-const banksOption = (): Option =>
-  new Option('--banks <dir>', "a folder with the original's banks, or yours (default: ours)");
+const banksOption = () => new Option('--banks <dir>', "a folder with the original's banks, or yours (default: ours)");
 
-const withBanks = (command: Command): Command =>
+const withBanks = flagGroup((command: Command) =>
   command
     .option('--family <families>', 'names from `lens list`, with commas (default: all that are there)', commas)
     .addOption(banksOption())
     .addOption(new Option('--bank <file>', "one family's bank").conflicts('banks'))
     .option('--items <ids>', 'only these items, with commas', commas)
-    .option('--limit <n>', 'only the first so many items', wholeNumber(1, 1e6));
+    .option('--limit <n>', 'only the first so many items', wholeNumber(1, 1e6)),
+);
 
-const withCells = (command: Command): Command =>
+const withCells = flagGroup((command: Command) =>
   command
     .option('--layers <layers>', "these layers, from 0, with commas (default: the family's)", layerList)
-    .addOption(new Option('--cells <cells>', 'all: a wider site, for chain and arithmetic').choices(['own', 'all']));
+    .addOption(new Option('--cells <cells>', 'all: a wider site, for chain and arithmetic').choices(['own', 'all'])),
+);
 
-const withPlan = (command: Command): Command =>
-  withCells(withBanks(command)).option('--keep-space', "leave a prompt's closing space as its last token");
+const withPlan = flagGroup((command: Command) =>
+  withCells(withBanks(command)).option('--keep-space', "leave a prompt's closing space as its last token"),
+);
 
-const withJudge = (command: Command): Command =>
+const withJudge = flagGroup((command: Command) =>
   withJudgeOptions(command)
     .option('--concurrency <n>', 'requests to a remote model at once', wholeNumber(1, 256), 8)
     .option('--judge-input-price <usd>', 'for a million tokens; without prices, the spend is unknown', dollars)
-    .option('--judge-output-price <usd>', 'for a million tokens', dollars);
+    .option('--judge-output-price <usd>', 'for a million tokens', dollars),
+);
 
-const withScorer = (command: Command): Command =>
+const withScorer = flagGroup((command: Command) =>
   withJudge(command)
     .addOption(
       new Option('--scorer <scorer>', 'auto matches words where that is sound, and asks the judge elsewhere')
         .choices(['auto', 'match', 'judge'])
         .default('auto'),
     )
-    .option('--options <file>', 'frozen lists of options (default: options/<family>.jsonl with the banks)');
+    .option('--options <file>', 'frozen lists of options (default: options/<family>.jsonl with the banks)'),
+);
 
-const freshOption = (): Option =>
-  new Option('--fresh', 'ask remote models again, in place of resuming an unfinished run');
+const freshOption = () => new Option('--fresh', 'ask remote models again, in place of resuming an unfinished run');
 
-const withReadouts = (command: Command): Command =>
+const withReadouts = flagGroup((command: Command) =>
   withScorer(withCells(withBanks(command)))
     .option(
       '--gate <file>',
@@ -70,14 +74,16 @@ const withReadouts = (command: Command): Command =>
     .option('--allow-missing', 'go on where cells are missing; an item with a gap and no hit is undecided')
     .option('--out <dir>', 'holds a folder for each family (default: beside our readouts, or in the workspace)')
     .addOption(freshOption())
-    .option('--dry-run', "print the judge's first question and count its calls, and send none");
+    .option('--dry-run', "print the judge's first question and count its calls, and send none"),
+);
 
-const withWeights = (command: Command): Command =>
+const withWeights = flagGroup((command: Command) =>
   withCommonOptions(command, "the patch's, or the default model")
     .option('--patch <file>', 'a patch file to apply')
-    .addOption(new Option('--script <file>', 'a .patch.py script to apply').conflicts('patch'));
+    .addOption(new Option('--script <file>', 'a .patch.py script to apply').conflicts('patch')),
+);
 
-const withLens = (command: Command): Command =>
+const withLens = flagGroup((command: Command) =>
   withPlan(withWeights(command))
     .addOption(
       new Option('--lens <lens>', 'ranked tokens, or what the model writes of a vector')
@@ -88,9 +94,10 @@ const withLens = (command: Command): Command =>
     .option('--top <n>', "the logit lens's tokens a cell", wholeNumber(1, 100), 10)
     .option('--samples <n>', "the prose lens's texts a cell; the first two are greedy", wholeNumber(1, 32), 2)
     .option('--max-new-tokens <n>', 'the longest of them', wholeNumber(1, 256), 8)
-    .option('--fresh', 'replace readouts that were made in another way, and ask any judge again');
+    .option('--fresh', 'replace readouts that were made in another way, and ask any judge again'),
+);
 
-const remoteOption = (): Option =>
+const remoteOption = () =>
   new Option('--remote <model>', 'ask this model at an OpenAI-compatible endpoint').conflicts('model');
 
 export function addCommands(program: Command): void {
@@ -117,9 +124,10 @@ export function addCommands(program: Command): void {
     .option('--no-greedy', 'leave out the greedy answer')
     .option('--out <dir>', 'holds a folder for each family (default: in the workspace)')
     .addOption(freshOption())
-    .option('--dry-run', 'print the first question and count the calls, and make none')
-    .action(async (options) => (await import('./capable')).run(options));
-  withJudge(withRemoteOptions(capable, 'remote', '4096'));
+    .option('--dry-run', 'print the first question and count the calls, and make none');
+  withJudge(withRemoteOptions(capable, 'remote', '4096')).action(async (options) =>
+    (await import('./capable')).run(options),
+  );
   capable.options.find(({ long }) => long === '--temperature')!.description =
     'of the draws: 0 to 2, or none to send an endpoint none (default: 0.7)';
 
@@ -159,7 +167,7 @@ export function addCommands(program: Command): void {
     .option('--floors <path...>', "more floors: ours, or the original's baselines")
     .option('--no-floors', 'leave floors out')
     .option('--out <dir>', 'write summary.md and report.html there')
-    .action(async (paths: string[], options) => (await import('./report')).run(paths, options));
+    .action(async (paths, options) => (await import('./report')).run(paths, options));
 
   withJson(lens.command('convert').aliases(['convert-gen-dir', 'convert-read-json']))
     .description('make a readouts file from another layout')
@@ -167,5 +175,5 @@ export function addCommands(program: Command): void {
     .requiredOption('--out <file>', 'the .jsonl file to write')
     .addOption(new Option('--kind <kind>', "what a folder's samples are").choices(['prose', 'tokens']).default('prose'))
     .option('--layers <layers>', 'only these, with commas', layerList)
-    .action(async (source: string, options) => (await import('./convert')).run(source, options));
+    .action(async (source, options) => (await import('./convert')).run(source, options));
 }

@@ -1,41 +1,35 @@
 // The `circuits` commands and their flags.
-import { type Command, Option } from 'commander';
-import { seedList, wholeNumber, withJson } from '../../../harness/commands/options';
+import { type Command, Option } from '@commander-js/extra-typings';
+import { flagGroup, seedList, wholeNumber, withJson } from '../../../harness/commands/options';
 import { dollars, withRemoteOptions } from '../../../harness/commands/remote-options';
 
-const withTasks = (command: Command, several: boolean): Command => {
-  withJson(command)
-    .addOption(
-      new Option('--task <dir>', `a WSPBench task's folder${several ? ', or a folder of them' : ''}`).conflicts([
-        'family',
-        'seed',
-        'seeds',
-      ]),
-    )
-    .option(several ? '--family <family...>' : '--family <family>', 'a task of ours, such as rule_recovery')
-    .option(
-      '--seed <n>',
-      `which task of the family${several ? '' : ' (default: 0)'}`,
-      wholeNumber(0, Number.MAX_SAFE_INTEGER),
-    );
-  return several
-    ? command.addOption(new Option('--seeds <seeds>', 'several, as in 0-9').argParser(seedList).conflicts('seed'))
-    : command;
-};
+const seed = wholeNumber(0, Number.MAX_SAFE_INTEGER);
 
-const viewOption = (): Option =>
+const taskOption = (help: string) => new Option('--task <dir>', help).conflicts(['family', 'seed', 'seeds']);
+const seedsOption = () => new Option('--seeds <seeds>', 'several, as in 0-9').argParser(seedList).conflicts('seed');
+
+const withTasks = flagGroup((command: Command) =>
+  withJson(command)
+    .addOption(taskOption("a WSPBench task's folder, or a folder of them"))
+    .option('--family <family...>', 'a task of ours, such as rule_recovery')
+    .option('--seed <n>', 'which task of the family', seed)
+    .addOption(seedsOption()),
+);
+
+const viewOption = () =>
   new Option('--view <view>', 'how much of the weights is shown')
     .choices(['full', 'masked', 'boundary_only', 'matched_wrong'])
     .default('full');
 
-const conditionOption = (flags: string, help: string): Option => new Option(flags, help).choices(['A', 'B', 'C']);
+const conditionOption = <Flags extends string>(flags: Flags, help: string) =>
+  new Option(flags, help).choices(['A', 'B', 'C']);
 
 export function addCommands(program: Command): void {
   const circuits = program
     .command('circuits')
     .description('WSPBench: read, write and repair the weights of small networks');
 
-  withTasks(circuits.command('check'), true)
+  withTasks(circuits.command('check'))
     .description('grade an answer, or check that references pass')
     .option('--submission <file>', 'an answer: JSON, perhaps in a json code fence')
     .addOption(new Option('--script <file>', 'a .patch.py script, where the answer is a patch').conflicts('submission'))
@@ -47,7 +41,10 @@ export function addCommands(program: Command): void {
     )
     .action(async (options) => (await import('./check')).run(options));
 
-  withTasks(circuits.command('prompt'), false)
+  withJson(circuits.command('prompt'))
+    .addOption(taskOption("a WSPBench task's folder"))
+    .option('--family <family>', 'a task of ours, such as rule_recovery')
+    .option('--seed <n>', 'which task of the family (default: 0)', seed)
     .description('print the prompt of a task, with its digests')
     .addOption(conditionOption('--condition <condition>', "the access condition (default: the task's first)"))
     .addOption(viewOption())
@@ -57,12 +54,12 @@ export function addCommands(program: Command): void {
   withJson(circuits.command('new'))
     .description('write new task folders (default: our set of 28)')
     .option('--family <family...>', 'only these families')
-    .option('--seed <n>', 'one seed', wholeNumber(0, Number.MAX_SAFE_INTEGER))
-    .addOption(new Option('--seeds <seeds>', 'several, as in 0-9').argParser(seedList).conflicts('seed'))
+    .option('--seed <n>', 'one seed', seed)
+    .addOption(seedsOption())
     .requiredOption('--out <dir>', 'a new or empty folder')
     .action(async (options) => (await import('./new')).run(options));
 
-  const run = withTasks(circuits.command('run'), true)
+  const run = withTasks(circuits.command('run'))
     .description('let a remote model attempt tasks (default: our set of 28); run it again to resume')
     .requiredOption('--solver <model>', "a model's name on an OpenAI-compatible server")
     .addOption(conditionOption('--condition <condition...>', 'the access conditions (default: all that a task has)'))
@@ -79,5 +76,5 @@ export function addCommands(program: Command): void {
   withJson(circuits.command('report'))
     .description("compare attempts by task and condition (default: this workspace's, a person's too)")
     .argument('[dir...]', 'folders that `circuits run` wrote')
-    .action(async (folders: string[], options) => (await import('./report')).run(folders, options));
+    .action(async (folders, options) => (await import('./report')).run(folders, options));
 }

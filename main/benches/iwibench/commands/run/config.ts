@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { type Command, InvalidArgumentError, type Option } from 'commander';
+import { type CommandUnknownOpts, InvalidArgumentError, type Option } from '@commander-js/extra-typings';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import { UserError } from '../../../../common/errors';
@@ -76,7 +76,7 @@ function withPathsFrom(folder: string, options: RunOptions): RunOptions {
 }
 
 /** Its keys are the command's flags, with `_` or `-`. */
-export async function readConfig(path: string, command: Command): Promise<RunOptions> {
+export async function readConfig(path: string, command: CommandUnknownOpts): Promise<RunOptions> {
   const text = await readText(path, 'config', MAX_BYTES);
   let table: Record<string, unknown>;
   try {
@@ -131,7 +131,7 @@ function overrule(below: RunOptions, above: RunOptions): RunOptions {
   return { ...Object.fromEntries(Object.entries(below).filter(([name]) => !hidden.includes(name))), ...above };
 }
 
-export async function optionsOf(command: Command): Promise<RunOptions> {
+export async function optionsOf(command: CommandUnknownOpts): Promise<RunOptions> {
   const given = Object.entries(command.opts());
   const from = (wanted: (source: string | undefined) => boolean): RunOptions =>
     withPathsFrom('.', Object.fromEntries(given.filter(([name]) => wanted(command.getOptionValueSource(name)))));

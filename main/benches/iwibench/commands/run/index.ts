@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { messageOf, UserError } from '../../../../common/errors';
 import { buildDigest } from '../../../../common/package';
 import { plural } from '../../../../common/text';
@@ -81,7 +81,7 @@ async function requireTasks(bench: Bench, { tasks, ineligible }: Selection, { fa
   );
 }
 
-export async function run(command: Command): Promise<void> {
+export async function run(command: CommandUnknownOpts): Promise<void> {
   const options = await optionsOf(command);
   const workspace = await Workspace.open(options.workspace);
   // A lost workspace is told of first, since its task, its model and its key may have gone with it.

@@ -1,7 +1,13 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '@commander-js/extra-typings';
 import type { EditorChoice } from '../../../../episode/editors/choose';
 import { LOOP_LIMITS } from '../../../../episode/editors/settings';
-import { type CommonOptions, queueOption, seedList, wholeNumber } from '../../../../harness/commands/options';
+import {
+  type CommonOptions,
+  flagGroup,
+  queueOption,
+  seedList,
+  wholeNumber,
+} from '../../../../harness/commands/options';
 import { dollars, withRemoteOptions } from '../../../../harness/commands/remote-options';
 import type { JudgeChoice } from '../../../../harness/llm/choose-judge';
 import type { Partition } from '../../catalogue/partition';
@@ -30,9 +36,9 @@ export interface RunOptions extends CommonOptions, JudgeChoice, TaskChoice, Part
 }
 
 /** No flag has a default here, so that a config file can fill in those that are left out. */
-export function withRunOptions(command: Command): Command {
+export const withRunOptions = flagGroup((command: Command) => {
   const { turns, calls, outputTokens } = LOOP_LIMITS;
-  command
+  const own = command
     .option('--editor <editor>', "builtin, or a model's name on an OpenAI-compatible server")
     .option('--config <file>', 'a TOML file of these options; flags overrule it')
     .optionsGroup('Tasks (default: three eligible ones a family, from the test partition):')
@@ -67,7 +73,7 @@ export function withRunOptions(command: Command): Command {
     )
     .option('--dry-run', 'show the episodes, the first request and what it would cost, and send nothing')
     .optionsGroup('An LLM editor:');
-  return withRemoteOptions(command, 'editor', String(outputTokens))
+  return withRemoteOptions(own, 'editor', String(outputTokens))
     .addOption(
       new Option('--manifest <form>', "compact lists each layer's tensors once (default: full)").choices([
         'full',
@@ -77,4 +83,4 @@ export function withRunOptions(command: Command): Command {
     .option('--max-turns <n>', `replies an episode (default: ${turns})`, wholeNumber(1, 1000))
     .option('--max-calls <n>', `requested tool calls an episode (default: ${calls})`, wholeNumber(1, calls))
     .optionsGroup('The target and the grade:');
-}
+});
