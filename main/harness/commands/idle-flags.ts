@@ -17,7 +17,7 @@ export interface IdleRule {
 
 export const PLACEMENT = ['--device', '--low-memory'];
 export const TRANSPORT = ['--key-env', '--retries', '--timeout'];
-export const SPENDING = ['--max-spend', '--input-price', '--cached-price', '--cache-write-price', '--output-price'];
+export const PRICES = ['--input-price', '--cached-price', '--cache-write-price', '--output-price'];
 
 export const always = (): boolean => true;
 export const isLocal = ({ remote }: OptionValues): boolean => remote === undefined;
@@ -40,7 +40,7 @@ export const localOrRemote = (commands: string[]): IdleRule[] => [
     when: 'on a local model',
     remedy: 'Name a remote one with --remote, or leave it out.',
   },
-  { commands, flags: [...TRANSPORT, ...SPENDING], isIdle: isLocal, when: 'on a local model' },
+  { commands, flags: [...TRANSPORT, ...PRICES], isIdle: isLocal, when: 'on a local model' },
   { commands, flags: PLACEMENT, isIdle: (options) => !isLocal(options), when: 'on a remote model' },
 ];
 

@@ -47,6 +47,6 @@ export const suiteIdleFlags = (command: string, defaults: { temperature: number 
     when: 'with --max-new-tokens',
     remedy: 'Leave one out.',
   },
-  { commands: [command], flags: ['--concurrency'], isIdle: isLocal, when: 'on a local model' },
+  { commands: [command], flags: ['--concurrency', '--max-spend'], isIdle: isLocal, when: 'on a local model' },
   ...localOrRemote([command]),
 ];

@@ -1,13 +1,6 @@
 // The flags of IWIBench's commands that do nothing beside some others.
 import type { OptionValues } from '@commander-js/extra-typings';
-import {
-  always,
-  type IdleRule,
-  PLACEMENT,
-  runsNoModel,
-  SPENDING,
-  TRANSPORT,
-} from '../../../harness/commands/idle-flags';
+import { always, type IdleRule, PLACEMENT, runsNoModel, PRICES, TRANSPORT } from '../../../harness/commands/idle-flags';
 
 const isBuiltin = ({ editor }: OptionValues): boolean => editor === 'builtin';
 
@@ -41,7 +34,12 @@ export const idleFlags: IdleRule[] = [
     isIdle: ({ task }) => task === undefined,
     when: "without a catalogue's task",
   },
-  { commands: ['run'], flags: [...TRANSPORT, ...SPENDING], isIdle: isBuiltin, when: 'on the built-in editor' },
+  {
+    commands: ['run'],
+    flags: [...TRANSPORT, ...PRICES, '--max-spend'],
+    isIdle: isBuiltin,
+    when: 'on the built-in editor',
+  },
   {
     commands: ['grade', 'calibrate', 'catalogue', 'run'],
     flags: PLACEMENT,
