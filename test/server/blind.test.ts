@@ -68,7 +68,7 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
   await call('mergeLabels', { path: labels });
   for (const rollout of [id, imported]) await call('addLabel', { ...labelOf(1, 'me', rollout), note: 'mine' });
   const fork = await call('forkAt', { id, call: null });
-  const { id: episode } = await call('startEpisode', task);
+  const { id: episode } = await call('startEpisode', { task });
   const out = scratch();
 
   const SECRET = /0\.432|secret|17%|colleague|"(reward|recorded|regraded|gain|strict|kappa|raw)":\d|"success"|"run":/;

@@ -24,10 +24,17 @@ export async function cliJson(args, env = {}) {
   return JSON.parse(stdout);
 }
 
+/** A command prints such a line only if it takes over five seconds, as any may on a busy machine. */
+const PROGRESS = /^(?!intraweight:).*(…|: \d+%|: [\d.,]+( \w+)? of [\d.,]+( \w+)?)$/;
+
 /** The contract for a user's mistake: exit 2, no result, and one line. */
 export async function expectRefusal(args, pattern, env = {}) {
   const { code, stdout, stderr } = await cli(args, env);
-  expect({ code, stdout, lines: stderr.trimEnd().split('\n') }).toEqual({
+  const lines = stderr
+    .trimEnd()
+    .split('\n')
+    .filter((line) => !PROGRESS.test(line));
+  expect({ code, stdout, lines }).toEqual({
     code: 2,
     stdout: '',
     lines: [expect.stringMatching(pattern)],

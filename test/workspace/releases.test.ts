@@ -160,7 +160,7 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
         stored.labelled.map((trace, i) => [trace, 1 - i]),
         [],
       ]);
-      expect((await (await host()).page('reviewList')).reviewer.name).toBe('Ada');
+      expect((await (await host()).page('newReviewer')).name).toBe('Ada');
       const out = join(scratch(), 'labels.jsonl');
       const found = await run('labels', '--out', out);
       const said = (labels) =>
