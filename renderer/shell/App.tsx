@@ -109,8 +109,8 @@ export function App() {
               </Boundary>
             </div>
           )}
+          <Notices />
         </div>
-        <Notices />
       </main>
       {paletteOpen && <Palette />}
       {galleryOpen && <Gallery />}
