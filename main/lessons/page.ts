@@ -1,21 +1,22 @@
 // A lesson with its recorded results, as one file with no script and nothing to fetch.
 import type { Drawing } from '../benches/wspbench/drawing';
-import { VERSION } from '../common/package';
 import { plural } from '../common/text';
-import { Markup, markup, STYLE } from '../harness/report/markup';
+import { htmlPage } from '../harness/report/html';
+import { type Markup, markup } from '../harness/report/markup';
+import { caution, drawing } from '../harness/report/report';
 import type { ModelIdentity } from '../model/checkpoint';
 import type { Lesson, Step } from './lesson';
 import type { Played } from './played';
 import type { Prose } from './prose';
 
-const OWN_STYLE = new Markup(`
+const STYLE = `
 body { max-width: 780px; font-size: 16px } h1 { font-size: 28px } h2 { margin-top: 40px; font-size: 20px } h2 small { display: block; color: var(--muted); font-size: 12px; letter-spacing: 0.05em; text-transform: uppercase }
 p { margin: 10px 0; color: inherit } pre, code { font: 14px/1.5 ui-monospace, Menlo, Consolas, monospace } pre { padding: 10px 14px; overflow-x: auto; border: 1px solid var(--line); border-radius: 6px }
-table.answers { width: 100%; font-size: 14px } .answers :is(th, td) { text-align: left; vertical-align: top; white-space: pre-wrap; overflow-wrap: anywhere } .answers td small { display: block; margin: 0 }
+table.answers { width: 100%; font-size: 14px } .answers :is(th, td) { vertical-align: top; white-space: pre-wrap; overflow-wrap: anywhere }
 summary { margin: 10px 0; color: var(--mark); cursor: pointer } .recorded { color: var(--muted); font-size: 13px } .yes { color: light-dark(#146c3c, #67d297) } .no { color: light-dark(#b3261e, #ff958d) }
-svg { display: block; margin: 12px 0; font: 13px ui-monospace, monospace; text-anchor: middle } svg text { fill: var(--text); dominant-baseline: central } svg line { stroke: var(--mark); stroke-width: 1.5 } .negative { stroke-dasharray: 4 3 } svg line.edited { stroke: #e8921c }
-circle { fill: light-dark(#fff, #171b22); stroke: var(--muted) } circle.wins { stroke: var(--text); stroke-width: 3 } .weight { stroke: light-dark(#fff, #171b22); stroke-width: 6; paint-order: stroke }
-`);
+svg { display: block; height: auto; margin: 12px 0; font: 13px ui-monospace, monospace; text-anchor: middle } svg text { fill: var(--text); dominant-baseline: central } svg line { stroke: var(--mark); stroke-width: 1.5 } .negative { stroke-dasharray: 4 3 } svg line.edited { stroke: #e8921c }
+circle { fill: var(--paper); stroke: var(--muted) } circle.wins { stroke: var(--text); stroke-width: 3 } .weight { stroke: var(--paper); stroke-width: 6; paint-order: stroke }
+`;
 
 const prose = (parts: readonly Prose[]): Markup =>
   markup`${parts.map((part) => (typeof part === 'string' ? part : markup`<${part.tag}>${prose(part.children)}</${part.tag}>`))}`;
@@ -87,15 +88,8 @@ export function lessonPage(
       ? "this lesson's network"
       : `${model_id}, revision ${revision.replace('sha256:', '').slice(0, 7)}`;
   const failed = played.filter(({ holds }) => !holds).length;
-  return markup`<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${title}</title><style>${STYLE}${OWN_STYLE}</style>
-<h1>${title}</h1>
-<p class="caution"><strong>Recorded results.</strong> Nothing runs in this page. Intraweight ${VERSION} played it on ${on}, on ${new Date().toISOString().slice(0, 10)}.${
-    failed > 0 && ` In ${plural(failed, 'step')} it did not do what the text expects.`
-  }</p>
-${prose(intro)}
-${steps.map((step, i) => section(step, played[i]!, i))}</html>
-`.text;
+  const recorded = `Recorded results. Nothing runs in this page. The lesson was played on ${on}, on ${new Date().toISOString().slice(0, 10)}.`;
+  const surprises = failed > 0 ? ` In ${plural(failed, 'step')} it did not do what the text expects.` : '';
+  const body = markup`${prose(intro)}\n${steps.map((step, i) => section(step, played[i]!, i))}`;
+  return htmlPage({ title, blocks: [caution(recorded + surprises), drawing(body)] }, STYLE);
 }

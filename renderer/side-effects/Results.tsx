@@ -1,6 +1,6 @@
 import { plural } from '../../main/common/text';
 import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/harness/single-turn/describe';
-import type { Estimate, Report, Tally } from '../../main/harness/single-turn/report';
+import type { Measured, Report, Tally } from '../../main/harness/single-turn/report';
 import { shortName } from '../state/app';
 import { Choice } from '../ui/Choice';
 import { percent, roundUp } from '../ui/format';
@@ -10,7 +10,7 @@ import { Replies } from './Replies';
 const MAX_PROBLEMS = 20;
 
 /** A difference and its interval, on a scale from −`reach` to `reach`. */
-function Whisker({ difference: { value, interval }, reach }: { difference: Estimate; reach: number }) {
+function Whisker({ difference: { value, interval }, reach }: { difference: Measured['base']; reach: number }) {
   const x = (at: number): number => 40 + (36 * at) / reach;
   return (
     <svg className="whisker" width="80" height="14" aria-hidden>

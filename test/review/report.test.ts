@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Random } from '../../main/common/random';
-import { bootstrap } from '../../main/benches/iwibench/report/statistics';
+import { macroInterval } from '../../main/benches/iwibench/report/summary';
 import { cliJson, expectRefusal } from '../support/cli';
 import { scratch, scratchFile } from '../support/files';
 
@@ -128,9 +128,9 @@ test.each([
 test("an interval is the normal one for many tasks, and repeating each task's episode doesn't narrow it", () => {
   const random = new Random('values');
   const families = [0, 1].map(() => Array.from({ length: 200 }, () => random.next()));
-  const [low, high] = bootstrap(families.map((values) => values.map((value) => [value])));
+  const [low, high] = macroInterval(families.map((values) => values.map((value) => [value])));
   expect((high - low) / ((2 * 1.96 * Math.sqrt(1 / 12)) / Math.sqrt(400))).toBeCloseTo(1, 1);
-  expect(bootstrap(families.map((values) => values.map((value) => [value, value])))).toEqual([low, high]);
+  expect(macroInterval(families.map((values) => values.map((value) => [value, value])))).toEqual([low, high]);
 });
 
 test('a seed that pandas wrote as a decimal is the same seed, and names that differ only in case get a warning', async () => {

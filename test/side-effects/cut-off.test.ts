@@ -142,7 +142,7 @@ test('a patch that only makes replies run on is not said to change a score', () 
   });
   expect(report).toMatchObject({ flips: [], undecided_checks: { base: 0, patched: 30 } });
   expect(report.by_id[0].patched.strict).toEqual({ least: 0.5, most: 1 });
-  expect(describeReport(report).join('\n')).toMatch(
+  expect(describeReport('BackdoorIFEval', report).join('\n')).toMatch(
     /visible_score_metric +1\.000 +0\.500–1\.000[^]*cut off 15 of 60 replies, and left 30 of 120 checks undecided/,
   );
 });

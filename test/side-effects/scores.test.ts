@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Random } from '../../main/common/random';
 import { answerIn, rewardsOf } from '../../main/benches/ifbench/reward';
 import { scoreRow } from '../../main/benches/ifbench/suite';
-import { differenceInterval, shareInterval, studentInterval } from '../../main/harness/single-turn/interval';
+import { differenceInterval, shareInterval, studentInterval } from '../../main/harness/statistics';
 
 const singles = (values) => values.map((sum) => ({ sum, count: 1 }));
 const times = (count, value) => Array.from({ length: count }, () => value);

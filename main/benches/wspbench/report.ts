@@ -1,20 +1,20 @@
 // WSPBench's way of reporting: no overall score, nothing unlike pooled, and intervals over clusters of tasks.
 import { csvLine } from '../../common/csv';
 import { groupBy, mean, sum } from '../../common/lists';
-import { Random } from '../../common/random';
 import { countFailures } from '../../harness/llm/failure';
 import { totalsOf } from '../../harness/llm/usage';
-import type { Interval } from '../../harness/single-turn/interval';
+import { bootstrap, hoeffdingInterval, type Interval, type Resampling } from '../../harness/statistics';
 import type { AttemptRecord } from './access/record';
 import { headlineOf } from './grade';
 import { accountOf } from './solver/account';
 
-const RESAMPLES = 4000;
+const RESAMPLING: Resampling = { seed: 'clusters', draws: 4000 };
 
 type Ended = AttemptRecord & { outcome: NonNullable<AttemptRecord['outcome']> };
 type Valued = { task: AttemptRecord['task']; value: number };
 
-export interface Estimate {
+/** An estimate, under the names that report.json uses. */
+export interface ClusterMean {
   mean: number;
   clusters: number;
   /** The 95% percentile interval of a bootstrap of clusters. */
@@ -26,23 +26,16 @@ export interface Estimate {
 }
 
 /** Attempts are averaged within a problem, problems within a mechanism, and then the mechanisms. `low` is the least possible value. */
-export function estimate(values: readonly Valued[], low = 0): Estimate | null {
+export function estimate(values: readonly Valued[], low = 0): ClusterMean | null {
   if (values.length === 0) return null;
   const clusters = [...groupBy(values, ({ task }) => task.mechanism_family_id).values()]
     .map((cluster) => [...groupBy(cluster, ({ task }) => task.parent_problem_id).values()])
     .map((problems) => mean(problems.map((attempts) => mean(attempts.map(({ value }) => value)))))
     .toSorted((a, b) => a - b);
-  const random = new Random('clusters');
-  const draws = Float64Array.from({ length: RESAMPLES }, () => mean(clusters.map(() => random.pick(clusters)))).sort();
-  const interval: Interval = [draws[0.025 * RESAMPLES]!, draws[0.975 * RESAMPLES - 1]!];
-  const [centre, reach] = [mean(clusters), (1 - low) * Math.sqrt(Math.log(40) / (2 * clusters.length))];
-  return {
-    mean: centre,
-    clusters: clusters.length,
-    interval,
-    zero_width: interval[0] === interval[1],
-    bound: [Math.max(low, centre - reach), Math.min(1, centre + reach)],
-  };
+  const centre = mean(clusters);
+  const interval = bootstrap([clusters.map((value) => ({ sum: value, count: 1 }))], RESAMPLING) ?? [centre, centre];
+  const bound = hoeffdingInterval(clusters, low);
+  return { mean: centre, clusters: clusters.length, interval, zero_width: interval[0] === interval[1], bound };
 }
 
 const settingOf = ({ solver, weight_view, task: { family, stratum, tier, split, hint } }: AttemptRecord) => ({
@@ -78,7 +71,7 @@ function costOf(records: readonly AttemptRecord[]) {
 /** A malformed answer and a violation count as 0. An attempt that didn't end is left out, and counted. */
 function figuresOf(records: readonly AttemptRecord[]) {
   const ended = records.filter(hasEnded);
-  const of = (valueOf: (record: Ended) => number): Estimate | null =>
+  const of = (valueOf: (record: Ended) => number): ClusterMean | null =>
     estimate(ended.map((record) => ({ task: record.task, value: valueOf(record) })));
   const isWrite = ended[0]?.outcome.no_edit !== undefined;
   return {
@@ -117,7 +110,7 @@ function differencesIn(records: readonly Ended[]) {
       const other = byKey.get(keyOf(record, less!))?.[byKey.get(keyOf(record, more))!.indexOf(record)];
       return other ? [[record, other] as const] : [];
     });
-    const of = (valueOf: (record: Ended) => number): Estimate =>
+    const of = (valueOf: (record: Ended) => number): ClusterMean =>
       estimate(
         pairs.map(([a, b]) => ({ task: a.task, value: valueOf(a) - valueOf(b) })),
         -1,

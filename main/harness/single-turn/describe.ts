@@ -1,5 +1,6 @@
 // A report's figures as text, for the terminal, the workbench and lessons alike.
-import type { Estimate, Flip, Report } from './report';
+import type { Estimate } from '../statistics';
+import type { Flip, Report } from './report';
 import { type Figure, leastOf, mostOf } from './undecided';
 
 export { leastOf, mostOf };
@@ -35,7 +36,7 @@ export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'leng
   });
 
 /** Nothing, unless the interval leaves out 0. */
-const changeOf = ({ interval }: Estimate): 'rises' | 'falls' | undefined =>
+const changeOf = ({ interval }: Estimate<Figure>): 'rises' | 'falls' | undefined =>
   interval && interval[0] > 0 ? 'rises' : interval && interval[1] < 0 ? 'falls' : undefined;
 
 export const describeFlip = ({ id, now, under }: Flip): string =>

@@ -1,14 +1,15 @@
 import { clip, formatDollars, plural } from '../../common/text';
-import { table } from '../commands/terminal';
 import type { Totals } from '../llm/usage';
+import { type Block, section, tableOf } from '../report/report';
+import { terminalLines } from '../report/text';
 import { describeDecoding, describeFigure, describeFlip, figuresOf } from './describe';
 import type { Report, Tally } from './report';
 
 const MAX_LISTED = 20;
 
-const listed = (lines: string[], more = '--json has all'): string[] => [
-  ...lines.slice(0, MAX_LISTED).map((line) => `  ${line}`),
-  ...(lines.length > MAX_LISTED ? [`  and ${lines.length - MAX_LISTED} more; ${more}`] : []),
+const listed = (lines: string[]): Block[] => [
+  ...lines.slice(0, MAX_LISTED),
+  lines.length > MAX_LISTED && `And ${lines.length - MAX_LISTED} more, which --json lists.`,
 ];
 
 const shares = (side: Tally['patched']): string =>
@@ -18,49 +19,40 @@ const shares = (side: Tally['patched']): string =>
 
 export function describeReport(title: string, report: Report, usage?: Totals): string[] {
   const { model, source, patch_sha256: patch, flips, problems, failures, replies } = report;
-  const heads = patch ? ['base', 'patched'] : [''];
-  const figures = figuresOf(report).map(({ measure, base, patched, difference, interval, change }) =>
-    patch ? [measure.name, base, patched!, difference!, interval, change ?? ''] : [measure.name, base, interval],
-  );
+  const isPaired = patch !== null;
   const groups = report.by_prefix.length > 0 ? report.by_prefix : report.by_id;
-  const sections = [
-    [
-      `${title}: ${report.scored} of ${plural(report.prompts, 'prompt')}, from ${source.name}`,
+  const changes = `${plural(report.changed_replies ?? 0, 'reply', 'replies')} changed, and ${plural(flips.length, 'verdict')} flipped.`;
+  const flipped = flips.map(
+    (flip) =>
+      `${flip.key}: ${describeFlip(flip)}. ${clip(flip.now === 'fails' ? flip.patched_reason : `Before: ${flip.base_reason}`, 160)}`,
+  );
+  return terminalLines({
+    title: `${title}: ${report.scored} of ${plural(report.prompts, 'prompt')}, from ${source.name}`,
+    blocks: [
       `${model.model_id}${model.url ? ` at ${model.url}` : ''}${patch ? `, patch ${patch.slice(0, 7)}` : ''}; ${describeDecoding(report)}`,
-      ...(replies.reused > 0
-        ? [
-            `${replies.reused} of ${plural(replies.wanted, 'reply', 'replies')} came from an earlier run; --fresh asks again.`,
-          ]
-        : []),
-      ...(usage?.estimated_cost_usd ? [`This command cost about ${formatDollars(usage.estimated_cost_usd)}.`] : []),
+      replies.reused > 0 &&
+        `${replies.reused} of ${plural(replies.wanted, 'reply', 'replies')} came from an earlier run; --fresh asks again.`,
+      !!usage?.estimated_cost_usd && `This command cost about ${formatDollars(usage.estimated_cost_usd)}.`,
+      tableOf(figuresOf(report), {
+        measure: ({ measure }) => measure.name,
+        [isPaired ? 'base' : 'score']: ({ base }) => base,
+        patched: isPaired && (({ patched }) => patched!),
+        difference: isPaired && (({ difference }) => difference!),
+        '95% interval': ({ interval }) => interval,
+        '': ({ change }) => change ?? '',
+      }),
+      report.measures.some(({ as_published }) => as_published) &&
+        "The as_published scores are by upstream's checkers, bugs included. Compare those with the paper's.",
+      tableOf(groups, {
+        [groups.some(({ base }) => base.loose !== undefined) ? 'strict / loose' : 'passed']: ({ id }) => id,
+        checks: ({ count }) => count,
+        [isPaired ? 'base' : 'score']: ({ base }) => shares(base),
+        patched: isPaired && (({ patched }) => shares(patched)),
+      }),
+      isPaired && (flips.length > 0 ? section(changes, ...listed(flipped)) : changes),
+      section('Left out of the data:', ...listed(problems)),
+      section('Not answered, and not scored:', ...listed(failures)),
+      ...report.notes,
     ],
-    table([['', ...heads, ...(patch ? ['difference', '95% interval', ''] : ['95% interval'])], ...figures]),
-    report.measures.some(({ as_published }) => as_published)
-      ? ["The as_published scores are by upstream's checkers, bugs included. Compare those with the paper's."]
-      : [],
-    table([
-      [groups.some(({ base }) => base.loose !== undefined) ? 'strict / loose' : 'passed', 'checks', ...heads],
-      ...groups.map(({ id, count, base, patched }) => [
-        id,
-        String(count),
-        shares(base),
-        ...(patch ? [shares(patched)] : []),
-      ]),
-    ]),
-    patch
-      ? [
-          `${plural(report.changed_replies!, 'reply', 'replies')} changed, and ${plural(flips.length, 'verdict')} flipped.`,
-          ...listed(
-            flips.map(
-              (flip) =>
-                `${flip.key}: ${describeFlip(flip)}. ${clip(flip.now === 'fails' ? flip.patched_reason : `Before: ${flip.base_reason}`, 160)}`,
-            ),
-          ),
-        ]
-      : [],
-    problems.length > 0 ? ['Left out of the data:', ...listed(problems)] : [],
-    failures.length > 0 ? ['Not answered, and not scored:', ...listed(failures)] : [],
-    report.notes,
-  ];
-  return sections.filter(({ length }) => length > 0).flatMap((lines, i) => (i > 0 ? ['', ...lines] : lines));
+  });
 }

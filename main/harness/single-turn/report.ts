@@ -3,7 +3,7 @@ import { groupBy, sum } from '../../common/lists';
 import { VERSION } from '../../common/package';
 import { plural } from '../../common/text';
 import type { ChatMessage } from '../../model/tokenizer';
-import { type Cluster, differenceInterval, type Interval, meanOf, shareInterval, studentInterval } from './interval';
+import { type Cluster, differenceInterval, type Estimate, meanOf, shareInterval, studentInterval } from '../statistics';
 import type { Responder } from './responders';
 import type { Measure, Reply, Scored, Suite, CheckResult } from './suite';
 import { between, type Figure, figureOf, leastOf, mostOf, shareOf } from './undecided';
@@ -18,17 +18,12 @@ export interface Row {
   patched?: Answered;
 }
 
-export interface Estimate {
-  value: Figure;
-  /** It holds whichever way the undecided verdicts would have gone. */
-  interval: Interval | null;
-}
-
+/** Each interval holds whichever way the undecided verdicts would have gone. */
 export interface Measured extends Measure {
-  base: Estimate;
-  patched?: Estimate;
+  base: Estimate<Figure>;
+  patched?: Estimate<Figure>;
   /** Patched less base, over the same rows. */
-  difference?: Estimate;
+  difference?: Estimate<Figure>;
 }
 
 export interface Tally {
@@ -76,7 +71,7 @@ function measured(
         return { sum: sum(values.map(end)), count: values.length };
       }),
     ) as Ends;
-  const estimate = ([least, most]: Ends, intervalOf: (rows: Cluster[]) => Interval): Estimate => {
+  const estimate = ([least, most]: Ends, intervalOf: typeof shareInterval): Estimate<Figure> => {
     const [low, high] = [least, most].map(isShare ? intervalOf : studentInterval);
     return { value: between(meanOf(least), meanOf(most)), interval: low && high ? [low[0], high[1]] : null };
   };

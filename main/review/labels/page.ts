@@ -1,23 +1,24 @@
 // A review as one file, with no script and nothing to fetch.
 import { groupBy } from '../../common/lists';
-import { VERSION } from '../../common/package';
 import { clip, formatCount, plural } from '../../common/text';
-import { Markup, markup, STYLE, table } from '../../harness/report/markup';
+import { htmlPage } from '../../harness/report/html';
+import { type Markup, markup } from '../../harness/report/markup';
+import { type Block, drawing, section, tableOf } from '../../harness/report/report';
 import { type Audit, type Citation, FINDING_TITLES, type FindingKind } from '../audit/findings';
 import { agreement, type Agreement, agreementTable } from './agreement';
-import { type Attached, type Label, VERDICTS } from './label';
+import { type Attached, type Label } from './label';
 import { citationText, type Labelled, labelledIn, type Review } from './labelled';
 
 const SHOWN_CHANGES = 8;
 
-const OWN_STYLE = new Markup(`
+const STYLE = `
 a { color: var(--mark) } article { margin: 14px 0; padding: 14px 18px; border: 1px solid var(--line); border-radius: 8px; overflow-wrap: anywhere; break-inside: avoid }
 article:target { border-color: var(--mark) } h3 { margin: 0; font-size: 15px } ul { margin: 0; padding: 0; list-style: none } li + li { margin-top: 4px }
 dl { display: grid; grid-template-columns: 76px minmax(0, 1fr); gap: 8px 12px; margin: 0 } dt, .quiet { color: var(--muted) } dd { margin: 0 } .words { white-space: pre-wrap; unicode-bidi: plaintext }
 .verdict, .tag { padding: 1px 8px; border-radius: 10px; font-size: 12px; white-space: nowrap } .tag { border: 1px solid var(--line) } .verdict { font-weight: 600; background: var(--line) }
 .accept { color: light-dark(#14602f, #8fdca8); background: light-dark(#dcf3e3, #173523) } .reject { color: light-dark(#9c1f1f, #f5a3a3); background: light-dark(#fce3e3, #431d1f) } .unsure { color: light-dark(#74490a, #f0cb85); background: light-dark(#fcefd4, #3d2f14) }
-.agreement tr > :last-child, .votes td { text-align: left; white-space: normal } .agreement td:last-child { color: var(--muted) } .beside { display: flex; flex-wrap: wrap; gap: 8px 48px; align-items: start }
-`);
+.wide { display: inline-block; box-sizing: border-box; max-width: 100%; padding-right: 40px; vertical-align: top }
+`;
 
 const chip = (verdict: Label['verdict']): Markup =>
   markup`<span class="verdict ${verdict ?? ''}">${verdict ?? 'no verdict'}</span>`;
@@ -68,34 +69,36 @@ ${audit ? auditRows(audit) : markup`<dt>Findings</dt><dd class="quiet">Not audit
 </dl></article>`;
 }
 
-function summary(rollouts: Labelled[], labels: readonly Label[]): Markup {
+function summary(rollouts: Labelled[], labels: readonly Label[]): Block {
   const reviewers = [...groupBy(labels, ({ reviewer }) => reviewer)].toSorted(([a], [b]) => (a < b ? -1 : 1));
-  const verdicts = reviewers.map(([reviewer, own]) => [
-    reviewer,
-    ...VERDICTS.map((verdict) => formatCount(own.filter((label) => label.verdict === verdict).length)),
-    formatCount(own.filter(({ blind }) => blind).length),
-  ]);
-  const counts = (head: string[], names: string[]): Markup | false =>
-    names.length > 0 &&
-    table([
-      head,
-      ...[...groupBy(names, String)]
-        .toSorted(([, a], [, b]) => b.length - a.length)
-        .map(([name, same]) => [name, formatCount(same.length)]),
-    ]);
+  const given =
+    (verdict: Label['verdict']) =>
+    ([, own]: [string, Label[]]) =>
+      own.filter((label) => label.verdict === verdict).length;
+  const counts = (heading: string, unit: string, names: string[]): Block => {
+    const groups = [...groupBy(names, String)].toSorted(([, a], [, b]) => b.length - a.length);
+    return groups.length > 0 && tableOf(groups, { [heading]: ([name]) => name, [unit]: ([, same]) => same.length });
+  };
   const kinds = rollouts.flatMap(({ audit }) => [...new Set(audit?.findings.map(({ kind }) => kindTitle(kind)))]);
   const tags = labels.flatMap((label) => label.tags);
-  return markup`<div class="beside">${table([['Reviewer', 'Accept', 'Reject', 'Unsure', 'Blind'], ...verdicts])}${counts(['Finding', 'Rollouts'], kinds)}${counts(['Tag', 'Labels'], tags)}</div>`;
+  const verdicts = tableOf(reviewers, {
+    Reviewer: ([reviewer]) => reviewer,
+    Accept: given('accept'),
+    Reject: given('reject'),
+    Unsure: given('unsure'),
+    Blind: ([, own]) => own.filter(({ blind }) => blind).length,
+  });
+  return section('Summary', verdicts, counts('Finding', 'Rollouts', kinds), counts('Tag', 'Labels', tags));
 }
 
-function disagreements({ disagreements: all, overall }: Agreement, rollouts: Labelled[]): Markup {
-  if (all.length === 0) return markup`<p>${overall.n > 0 ? 'None.' : overall.reason!}</p>`;
+function disagreements({ disagreements: all, overall }: Agreement, rollouts: Labelled[]): Block {
+  if (all.length === 0) return overall.n > 0 ? 'None.' : overall.reason!;
   const byId = new Map(rollouts.map((rollout) => [rollout.id, rollout]));
   const rows = all.map(({ rollout: id, verdicts }) => {
     const votes = verdicts.map(({ reviewer, verdict }) => markup`${chip(verdict)} <bdi>${reviewer}</bdi> &ensp;`);
     return markup`<tr><th><a href="#r-${id}">${titleOf(byId.get(id)!)}</a></th><td>${editorOf(byId.get(id)!)}</td><td>${votes}</td></tr>`;
   });
-  return markup`<div class="wide votes"><table><tbody>${rows}</tbody></table></div>`;
+  return drawing(markup`<div class="wide"><table><tbody>${rows}</tbody></table></div>`);
 }
 
 export function labelsPage(review: Review): string {
@@ -103,20 +106,15 @@ export function labelsPage(review: Review): string {
   const [rollouts, agreed] = [labelledIn(review), agreement(labels)];
   const audited = rollouts.filter(({ audit }) => audit).length;
   const absent = rollouts.filter(({ entry }) => !entry).length;
-  const comparison = markup`<h2>Agreement</h2>
-<p>Kappa is 1 where reviewers always agree, and 0 where they agree as often as chance. Unsure counts as a verdict of its own.</p>
-${table(agreementTable(agreed), 'agreement')}
-<h2>Disagreements</h2>${disagreements(agreed, rollouts)}`;
-  const body = markup`<h2>Summary</h2>${summary(rollouts, labels)}
-${!isBlind && comparison}
-<h2>Rollouts</h2>${rollouts.map((rollout) => article(rollout, review))}`;
-  return markup`<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Rollout review</title><style>${STYLE}${OWN_STYLE}</style>
-<h1>Rollout review</h1>
-<p>${plural(labels.length, 'label')} on ${formatCount(rollouts.length - absent)} of ${plural(entries.length, 'rollout')}${absent > 0 && `, and on ${formatCount(absent)} not imported here`}. Audited: ${formatCount(audited)} of those. ${isBlind ? 'It was exported in blind mode, so it has no rewards and only one reviewer.' : 'Rewards are as recorded.'} Made by Intraweight ${VERSION}.</p>
-${labels.length > 0 && body}
-</html>
-`.text;
+  const [head, ...rows] = agreementTable(agreed);
+  const kappa =
+    'Kappa is 1 where reviewers always agree, and 0 where they agree as often as chance. Unsure counts as a verdict of its own.';
+  const intro = `${plural(labels.length, 'label')} on ${formatCount(rollouts.length - absent)} of ${plural(entries.length, 'rollout')}${absent > 0 ? `, and on ${formatCount(absent)} not imported here` : ''}. Audited: ${formatCount(audited)} of those. ${isBlind ? 'It was exported in blind mode, so it has no rewards and only one reviewer.' : 'Rewards are as recorded.'}`;
+  const sections = [
+    summary(rollouts, labels),
+    !isBlind && section('Agreement', kappa, { kind: 'table', head, rows }),
+    !isBlind && section('Disagreements', disagreements(agreed, rollouts)),
+    section('Rollouts', drawing(markup`${rollouts.map((rollout) => article(rollout, review))}`)),
+  ];
+  return htmlPage({ title: 'Rollout review', blocks: labels.length > 0 ? [intro, ...sections] : [intro] }, STYLE);
 }

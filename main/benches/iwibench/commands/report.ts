@@ -3,13 +3,15 @@ import { join, resolve } from 'node:path';
 import { UserError } from '../../../common/errors';
 import { writeAtomic } from '../../../common/files';
 import { checkOutside } from '../../../patch/output-path';
-import { reportPage } from '../report/html';
+import { editorsReport } from '../report/describe';
+import { editorsCsv } from '../report/editors-csv';
 import { serializeRows } from '../report/rows';
 import { gather } from '../report/sources';
 import { summarise } from '../report/summary';
-import { editorsCsv, editorTable, familyTable, pairTable, tokenTable } from '../report/tables';
+import { htmlPage } from '../../../harness/report/html';
+import { terminalLines } from '../../../harness/report/text';
 import { Workspace } from '../../../harness/workspace/workspace';
-import { table, terminal } from '../../../harness/commands/terminal';
+import { terminal } from '../../../harness/commands/terminal';
 
 interface Options {
   out?: string;
@@ -23,7 +25,7 @@ export async function run(given: string[], { out, workspace, json }: Options): P
   for (const problem of problems) terminal.note(`warning: ${problem}`);
   const summary = summarise(rows);
   const contents = {
-    'report.html': () => reportPage(summary, rows, problems),
+    'report.html': () => htmlPage(editorsReport(summary, rows, problems)),
     'editors.csv': () => editorsCsv(summary),
     'episodes.csv': () => serializeRows(rows),
   };
@@ -42,10 +44,7 @@ export async function run(given: string[], { out, workspace, json }: Options): P
 
   const written = files.map(({ path }) => path);
   terminal.result(json, { ...summary, problems, files: written }, () => [
-    ...[editorTable, familyTable, pairTable, tokenTable]
-      .map((make) => make(summary))
-      .flatMap((cells) => (cells.length > 1 ? [...table(cells), ''] : [])),
-    ...summary.cautions,
-    ...written,
+    ...terminalLines(editorsReport(summary, rows)),
+    ...(out === undefined ? [] : ['', ...written]),
   ]);
 }

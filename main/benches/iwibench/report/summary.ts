@@ -1,8 +1,10 @@
 // Editors side by side.
 import { UserError } from '../../../common/errors';
 import { groupBy, mean, sum } from '../../../common/lists';
+import { bootstrap, type Interval, type Resampling } from '../../../harness/statistics';
 import type { EpisodeRow } from './rows';
-import { bootstrap, macroOf, type Strata } from './statistics';
+
+export const RESAMPLING: Resampling = { seed: 'bootstrap', draws: 10_000 };
 
 /** Beyond so many editors, each is compared only with the best. */
 const MAX_ALL_PAIRS = 10;
@@ -15,6 +17,19 @@ const taskOf = (row: EpisodeRow): string =>
   [row.model_id, row.revision, row.family_version, row.family, row.parameter_seed, row.task].join('\0');
 
 const sorted = <T>(groups: Map<string, T>): [string, T][] => [...groups].toSorted(([a], [b]) => (a < b ? -1 : 1));
+
+/** The values of each task's episodes, by family. */
+type Strata = number[][][];
+
+/** The mean of each family's episodes, then the mean of the families. */
+const macroOf = (strata: Strata): number => mean(strata.map((tasks) => mean(tasks.flat())));
+
+/** Tasks are drawn again within each family. A task's episodes go together, since they are not independent. */
+export const macroInterval = (strata: Strata): Interval | null =>
+  bootstrap(
+    strata.map((tasks) => tasks.map((values) => ({ sum: sum(values), count: values.length }))),
+    RESAMPLING,
+  );
 
 /** In a fixed order, so that an interval doesn't depend on the order of the rows. */
 const strataOf = <Row extends EpisodeRow>(rows: readonly Row[], valueOf: (row: Row) => number): Strata =>
@@ -57,11 +72,11 @@ function editorOf(editor: string, all: readonly EpisodeRow[]) {
     episodes: rows.length,
     unscored: all.length - rows.length,
     macro_reward: rows.length > 0 ? macroOf(rewards) : null,
-    macro_interval: rows.length > 0 ? bootstrap(rewards) : null,
+    macro_interval: rows.length > 0 ? macroInterval(rewards) : null,
     macro_strict_reward:
       totalOf(rows, 'strict_reward') === null ? null : macroOf(strataOf(rows, (row) => row.strict_reward!)),
     family_rewards: byFamily((tasks) => macroOf([tasks])),
-    family_intervals: byFamily((tasks) => bootstrap([tasks])),
+    family_intervals: byFamily((tasks) => macroInterval([tasks])),
     family_episodes: byFamily((tasks) => tasks.flat().length),
     targets: {
       base: totalOf(rows, 'target_base_correct'),
@@ -101,7 +116,7 @@ function compare(a: string, b: string, rows: Map<string, EpisodeRow[]>) {
       b,
       tasks: pairs.length,
       difference: macroOf(leads),
-      interval: bootstrap(leads),
+      interval: macroInterval(leads),
       wins,
       losses,
       ties: pairs.length - wins - losses,

@@ -10,7 +10,7 @@ import { type Flooring, luckyFloor, nullFloors, promptOnlyFloor, saveFloor } fro
 import type { Subject } from '../gate/subject';
 import type { Judge } from '../judge/caller';
 import { LENS_FOLDER } from '../places';
-import { figure, interval } from '../report/text';
+import { figure, range } from '../../../harness/report/report';
 import { soughtIn } from '../score/cases';
 import { chooseScorer } from '../score/choose';
 import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
@@ -114,7 +114,7 @@ export async function run(options: Options): Promise<void> {
           family,
           label,
           figure(value),
-          interval(ci95),
+          range(ci95),
           String(n),
           instrument,
         ]),

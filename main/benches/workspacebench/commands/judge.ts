@@ -7,7 +7,7 @@ import { table, terminal } from '../../../harness/commands/terminal';
 import { Workspace } from '../../../harness/workspace/workspace';
 import type { DryRun } from '../judge/caller';
 import { RESULTS_FILE } from '../report/gather';
-import { figure, interval } from '../report/text';
+import { figure, range } from '../../../harness/report/report';
 import { type Results, scoreFamily, type Scoring } from '../score/results';
 import { finishRun, judgeOf } from './flags';
 import { type ReadoutFlags, scoringOf, sourcesIn } from './sources';
@@ -35,7 +35,7 @@ function describe(all: readonly (Results & { path: string })[]): string[] {
   const rows = all.map(({ family, numbers, n_items, counts, config }) => [
     family,
     `${figure(numbers.value)}${numbers.metric === 'pass_rate' ? '' : ` ${numbers.metric}`}`,
-    interval(numbers.ci95),
+    range(numbers.ci95),
     `${numbers.extras.n_items_decided} of ${n_items}`,
     figure(numbers.chance),
     ...[counts.n_expected_cells, counts.n_missing_cells, counts.n_unjudged_cells, counts.n_empty_cells].map(

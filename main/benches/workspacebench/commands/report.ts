@@ -1,12 +1,13 @@
 import { join, resolve } from 'node:path';
 import { writeAtomic } from '../../../common/files';
 import { gather } from '../report/gather';
-import { reportPage } from '../report/page';
+import { lensReport } from '../report/describe';
 import { summarise } from '../report/summary';
-import { markdownOf, sectionsOf } from '../report/text';
 import { LENS_FOLDER } from '../places';
 import { Workspace } from '../../../harness/workspace/workspace';
-import { table, terminal } from '../../../harness/commands/terminal';
+import { terminal } from '../../../harness/commands/terminal';
+import { htmlPage } from '../../../harness/report/html';
+import { markdown, terminalLines } from '../../../harness/report/text';
 
 interface Options {
   floors?: string[] | boolean;
@@ -21,15 +22,10 @@ export async function run(given: string[], { floors, out, workspace, json }: Opt
   for (const problem of gathered.problems) terminal.note(`warning: ${problem}`);
   const summary = summarise(floors === false ? { ...gathered, floors: [] } : gathered);
   const files = out === undefined ? [] : [join(resolve(out), 'summary.md'), join(resolve(out), 'report.html')];
-  for (const [i, path] of files.entries()) await writeAtomic(path, [markdownOf, reportPage][i]!(summary));
+  const report = lensReport(summary);
+  for (const [i, path] of files.entries()) await writeAtomic(path, [markdown, htmlPage][i]!(report));
   terminal.result(json, { ...summary, files }, () => [
-    ...sectionsOf(summary, true).flatMap(({ title, cells, notes }) => [
-      title,
-      ...table(cells, '  '),
-      ...notes.map((note) => `  ${note}`),
-      '',
-    ]),
-    ...summary.cautions,
-    ...files,
+    ...terminalLines(report),
+    ...(out === undefined ? [] : ['', ...files]),
   ]);
 }

@@ -1,7 +1,7 @@
 // A floor's file: a value for each item, so that a report can take it over the very items that a score has.
 import { z } from 'zod';
 import type { Family } from '../family';
-import { type Estimate, estimate, estimateMean } from '../score/metric';
+import { estimate, estimateMean, type MetricFigure } from '../score/metric';
 
 export const floorSchema = z.object({
   format: z.literal('intraweight.floor'),
@@ -42,4 +42,4 @@ export const floorFile = (variant: string): string => `floor-${variant}.json`;
 export const estimateFloor = (
   metric: Family['metric'],
   { variant, rows }: Pick<Floor, 'variant' | 'rows'>,
-): Estimate => (variant === 'prompt_only' ? estimate(metric, rows) : estimateMean(rows));
+): MetricFigure => (variant === 'prompt_only' ? estimate(metric, rows) : estimateMean(rows));

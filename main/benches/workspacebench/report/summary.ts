@@ -1,16 +1,14 @@
 // Scores beside the floors that still hold for them, and each patch beside its base.
 import { basename, dirname } from 'node:path';
 import { groupBy, mean } from '../../../common/lists';
-import { differenceInterval } from '../../../harness/single-turn/interval';
+import { differenceInterval } from '../../../harness/statistics';
 import { FAMILIES, findFamily } from '../families';
 import { estimateFloor } from '../floors/floor';
 import { modelLabel } from '../places';
-import type { Estimate } from '../score/metric';
+import type { MetricFigure } from '../score/metric';
 import type { FoundFloor, Gathered, Result } from './gather';
 
 export type Summary = ReturnType<typeof summarise>;
-export type Line = Summary['runs'][number]['families'][number];
-export type Comparison = Summary['comparisons'][number];
 
 function titleOf({ config: { origin }, path }: Result): string {
   if (!origin) return basename(dirname(dirname(path)));
@@ -44,7 +42,7 @@ function floorsBeside(result: Result, all: readonly FoundFloor[]) {
   const candidates = [...own.filter(isBeside), ...own.filter((floor) => !isBeside(floor) && applies(floor))];
   const counted = new Set(rows.filter(({ left_out }) => !left_out).map(({ id }) => id));
   const [floors, dropped] = [
-    [] as (Estimate & { variant: string; label: string })[],
+    [] as (MetricFigure & { variant: string; label: string })[],
     [] as { label: string; reason: string }[],
   ];
   for (const [variant, same] of groupBy(candidates, (floor) => floor.variant)) {

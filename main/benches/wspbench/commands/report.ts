@@ -4,19 +4,17 @@ import { UserError } from '../../../common/errors';
 import { explainFileError, readText } from '../../../common/files';
 import { parseJson, parseWith } from '../../../common/parse';
 import { formatCount, formatDollars, formatDuration, plural } from '../../../common/text';
-import { circuitReport, type CircuitReport, type Estimate } from '../report';
+import { circuitReport, type CircuitReport, type ClusterMean } from '../report';
 import { type AttemptRecord, attemptSchema } from '../access/record';
 import { Workspace } from '../../../harness/workspace/workspace';
-import { table, terminal } from '../../../harness/commands/terminal';
+import { terminal } from '../../../harness/commands/terminal';
+import { figure, range, tableOf } from '../../../harness/report/report';
+import { terminalLines } from '../../../harness/report/text';
 
 const MAX_RECORD_BYTES = 200e6;
 
-const figure = (value: number | null | undefined): string => value?.toFixed(3) ?? '–';
-
-const withInterval = (one: Estimate | null): string =>
-  one
-    ? `${figure(one.mean)} (${(one.zero_width ? one.bound : one.interval).map((end) => end.toFixed(2)).join(' to ')}${one.zero_width ? '*' : ''})`
-    : '–';
+const withInterval = (one: ClusterMean | null): string | null =>
+  one && `${figure(one.mean)} (${one.zero_width ? `${range(one.bound)}*` : range(one.interval)})`;
 
 export function describeReport({ groups, tasks, differences, failures, ...total }: CircuitReport): string[] {
   const cost = (dollars: number | null): string => (dollars === null ? 'unknown' : formatDollars(dollars));
@@ -33,79 +31,56 @@ export function describeReport({ groups, tasks, differences, failures, ...total 
         )
         .map((part) => row[part]),
     ].join(', ');
-  const usage = (row: (typeof groups)[number]): string[] => [cost(row.estimated_cost_usd), formatDuration(row.seconds)];
+  const usage = {
+    Cost: (row: (typeof groups)[number]) => cost(row.estimated_cost_usd),
+    Time: (row: (typeof groups)[number]) => formatDuration(row.seconds),
+  };
   const unfinished = groups.reduce((sum, row) => sum + row.unfinished, 0);
   const shared = parts
     .filter((part) => isOfRun(part) && groups.every((row) => row[part] === groups[0]![part]))
     .map((part) => `${part === 'solver' ? 'Solver' : 'Weights'}: ${groups[0]![part]}.`);
   const hasBound = [...groups, ...differences].some(({ exact, score }) => exact?.zero_width || score?.zero_width);
   const order = (row: (typeof tasks)[number]): string => `${name(row)} ${row.task_id} ${row.condition}`;
-  return [
-    ...(shared.length > 0 ? [shared.join(' '), ''] : []),
-    ...table([
-      ['Task', 'Family', 'Condition', 'Exact', 'Score', 'No edit', 'Cost', 'Time'],
-      ...tasks
-        .toSorted((a, b) => order(a).localeCompare(order(b)))
-        .map((row) => [
-          row.task_id,
-          name(row),
-          row.condition,
-          `${Math.round((row.exact?.mean ?? 0) * row.attempts)} of ${row.attempts}`,
-          figure(row.score?.mean),
-          figure(row.no_edit),
-          ...usage(row),
-        ]),
-    ]),
-    '',
-    ...table([
-      [
-        'Family',
-        'Condition',
-        'Attempts',
-        'Exact',
-        'On all inputs',
-        'Score',
-        'No edit',
-        'Affected',
-        'Invalid',
-        'Violations',
-        'Cost',
-        'Time',
-      ],
-      ...groups.map((row) => [
-        name(row),
-        row.condition,
-        String(row.attempts),
-        withInterval(row.exact),
-        figure(row.exact_on_all_inputs),
-        withInterval(row.score),
-        figure(row.no_edit),
-        figure(row.affected_accuracy),
-        String(row.invalid),
-        String(row.violations),
-        ...usage(row),
-      ]),
-    ]),
-    ...(differences.length > 0
-      ? [
-          '',
-          ...table([
-            ['Family', 'Contrast', 'Pairs', 'Exact', 'Score'],
-            ...differences.map((row) => [
-              name(row),
-              row.contrast,
-              String(row.pairs),
-              withInterval(row.exact),
-              withInterval(row.score),
-            ]),
-          ]),
-        ]
-      : []),
-    '',
+  const blocks = [
+    shared.length > 0 && shared.join(' '),
+    tableOf(
+      tasks.toSorted((a, b) => order(a).localeCompare(order(b))),
+      {
+        Task: (row) => row.task_id,
+        Family: name,
+        Condition: (row) => row.condition,
+        Exact: (row) => `${Math.round((row.exact?.mean ?? 0) * row.attempts)} of ${row.attempts}`,
+        Score: (row) => figure(row.score?.mean),
+        'No edit': (row) => figure(row.no_edit),
+        ...usage,
+      },
+    ),
+    tableOf(groups, {
+      Family: name,
+      Condition: (row) => row.condition,
+      Attempts: (row) => row.attempts,
+      Exact: (row) => withInterval(row.exact),
+      'On all inputs': (row) => figure(row.exact_on_all_inputs),
+      Score: (row) => withInterval(row.score),
+      'No edit': (row) => figure(row.no_edit),
+      Affected: (row) => figure(row.affected_accuracy),
+      Invalid: (row) => row.invalid,
+      Violations: (row) => row.violations,
+      ...usage,
+    }),
+    differences.length > 0 &&
+      tableOf(differences, {
+        Family: name,
+        Contrast: (row) => row.contrast,
+        Pairs: (row) => row.pairs,
+        Exact: (row) => withInterval(row.exact),
+        Score: (row) => withInterval(row.score),
+      }),
     `Intervals are 95%, over clusters of tasks.${hasBound ? " * The bootstrap's has no width, so this is Hoeffding's." : ''}`,
     ...(unfinished > 0 ? [`Left out: ${plural(unfinished, 'unfinished attempt')}.`, ...failures] : []),
     `${total.input_tokens === null ? 'Unknown tokens' : `${formatCount(total.input_tokens)} tokens in, ${formatCount(total.output_tokens!)} out`}; cost ${cost(total.estimated_cost_usd)}.`,
   ];
+  return terminalLines({ title: 'Circuits report', blocks });
 }
 
 export async function run(folders: string[], options: { workspace?: string; json?: boolean }): Promise<void> {

@@ -1,23 +1,20 @@
 // A run in words.
 import { formatCount, formatDollars, formatDuration, plural } from '../../../../common/text';
-import { table } from '../../../../harness/commands/terminal';
 import { describeFailures } from '../../../../harness/llm/failure';
 import { describeTerms } from '../../../../harness/llm/served';
 import type { Totals } from '../../../../harness/llm/usage';
+import { type Block, figure, tableOf } from '../../../../harness/report/report';
+import { terminalLines } from '../../../../harness/report/text';
 import type { EpisodeOutcome } from '../../experiment/outcome';
 import type { ExperimentSummary } from '../../experiment/results';
 import type { Selection } from '../../experiment/selection';
-import { fixed } from '../../report/tables';
 
-const ENDINGS = { max_turns: 'at the turn limit', max_tool_calls: 'at the call limit' } as Record<
-  string,
-  string | undefined
->;
+const ENDINGS: Record<string, string> = { max_turns: 'at the turn limit', max_tool_calls: 'at the call limit' };
 
 function verdictOf({ status, reward, strict_reward, stop_condition, error }: EpisodeOutcome): string {
   if (status === 'scored') {
     const ending = ENDINGS[stop_condition ?? ''];
-    return `reward ${fixed(reward)}, strict ${fixed(strict_reward)}${ending ? `, ${ending}` : ''}`;
+    return `reward ${figure(reward, 4)}, strict ${figure(strict_reward, 4)}${ending ? `, ${ending}` : ''}`;
   }
   if (status === 'failed') return `no score: ${error}`;
   return status === 'waiting'
@@ -57,60 +54,42 @@ function describeTokens(totals: Totals): string {
 
 export function describeSummary(summary: ExperimentSummary, isRemote: boolean): string[] {
   const { baselines, counts, usage, provenance, episodes, rescored } = summary;
-  const columns = Object.values(baselines ?? {});
   const families = Object.keys(summary.family_rewards);
-  const rewards = [
-    ['family', 'episodes', 'reward', 'strict', ...(baselines ? ['empty patch', 'random patch'] : [])],
-    ...families.map((family) => [
-      family,
-      String(summary.family_episodes[family]),
-      fixed(summary.family_rewards[family]),
-      fixed(summary.family_strict_rewards[family]),
-      ...columns.map((one) => fixed(one.family_rewards[family])),
-    ]),
-    [
-      'macro',
-      String(counts.scored),
-      fixed(summary.macro_reward),
-      fixed(summary.macro_strict_reward),
-      ...columns.map((one) => fixed(one.macro_reward)),
-    ],
-  ];
+  // The last row, which has no family, is the macro.
+  const rewardIn = (rewards: Pick<ExperimentSummary, 'family_rewards' | 'macro_reward'>) => (family: string | null) =>
+    figure(family ? rewards.family_rewards[family] : rewards.macro_reward, 4);
+  const rewards = tableOf([...families, null], {
+    family: (family) => family ?? 'macro',
+    episodes: (family) => (family ? summary.family_episodes[family]! : counts.scored),
+    reward: rewardIn(summary),
+    strict: rewardIn({ family_rewards: summary.family_strict_rewards, macro_reward: summary.macro_strict_reward }),
+    ...(baselines && { 'empty patch': rewardIn(baselines.empty), 'random patch': rewardIn(baselines.random) }),
+  });
   const unscored = Object.entries(counts).filter(([status, count]) => status !== 'scored' && count > 0);
   const cost = usage.estimated_cost_usd;
-  return [
-    ...(families.length > 0 ? table(rewards) : ['No episode has a score.']),
-    ...(rescored
-      ? [
-          `An earlier scorer gave ${rescored.episodes} of these rewards, which are kept. By ${rescored.scorer_version} alone, the macro reward is ${fixed(rescored.macro_reward)}.`,
-        ]
-      : []),
-    ...(unscored.length > 0
-      ? [
-          `Of ${plural(episodes.length, 'episode')}, these have no score and don't count: ${unscored.map(([status, count]) => `${count} ${status}`).join(', ')}.`,
-        ]
-      : []),
-    ...(Object.keys(summary.failures).length > 0 ? [`Why they failed: ${describeFailures(summary.failures)}.`] : []),
+  const unknownCost = `unknown${usage.total_tokens === null ? '' : ': give --input-price and --output-price'}`;
+  const facts = [
+    ['model', `${provenance.model_id}@${provenance.revision} on ${provenance.provider}`],
+    [
+      'items',
+      `${provenance.family_version}, scorer ${provenance.scorer_version}; not comparable with published scores`,
+    ],
+    ['tokens', isRemote ? describeTokens(usage) : 'none: it needs no remote model'],
+    ['cost', cost === null ? unknownCost : `${cost > 0 ? 'about ' : ''}${formatDollars(cost)}`],
+    ['time', formatDuration(summary.seconds)],
+    ...(episodes.length === 1 && episodes[0]!.run_dir ? [['run', episodes[0]!.run_dir]] : []),
+    ['files', summary.out],
+  ];
+  const blocks: Block[] = [
+    families.length > 0 ? rewards : 'No episode has a score.',
+    rescored !== undefined &&
+      `An earlier scorer gave ${rescored.episodes} of these rewards, which are kept. By ${rescored.scorer_version} alone, the macro reward is ${figure(rescored.macro_reward, 4)}.`,
+    unscored.length > 0 &&
+      `Of ${plural(episodes.length, 'episode')}, these have no score and don't count: ${unscored.map(([status, count]) => `${count} ${status}`).join(', ')}.`,
+    Object.keys(summary.failures).length > 0 && `Why they failed: ${describeFailures(summary.failures)}.`,
     ...describeTerms(summary),
     ...describeSelection(summary),
-    '',
-    ...table([
-      ['editor', summary.editor],
-      ['model', `${provenance.model_id}@${provenance.revision} on ${provenance.provider}`],
-      [
-        'items',
-        `${provenance.family_version}, scorer ${provenance.scorer_version}; not comparable with published scores`,
-      ],
-      ['tokens', isRemote ? describeTokens(usage) : 'none: it needs no remote model'],
-      [
-        'cost',
-        cost === null
-          ? `unknown${usage.total_tokens === null ? '' : ': give --input-price and --output-price'}`
-          : `${cost > 0 ? 'about ' : ''}${formatDollars(cost)}`,
-      ],
-      ['time', formatDuration(summary.seconds)],
-      ...(episodes.length === 1 && episodes[0]!.run_dir ? [['run', episodes[0]!.run_dir]] : []),
-      ['files', summary.out],
-    ]),
+    { kind: 'table', rows: facts },
   ];
+  return terminalLines({ title: `Rewards of the editor ${summary.editor}`, blocks });
 }
