@@ -1,7 +1,8 @@
 // A report as one HTML file, with no script and nothing to fetch.
 import { VERSION } from '../../common/package';
 import { Markup, markup } from './markup';
-import { type Block, type Cell, type Mark, type Report, scaleOf, type Table, textOf } from './report';
+import { type Cell, textOf } from './cells';
+import { type Block, type Mark, type Report, scaleOf, type Table } from './report';
 
 const STYLE = `
 :root { color-scheme: light dark; --paper: light-dark(#fff, #171b22); --text: light-dark(#1b2230, #dfe4ec); --muted: light-dark(#565f6e, #9ba5b5); --line: light-dark(#dde1e8, #2a303b); --mark: light-dark(#2461ab, #72b0ec); --heat: light-dark(#74aee2, #255a99) }

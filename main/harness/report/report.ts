@@ -1,7 +1,7 @@
 // A report as plain data. `html.ts` makes a page of it, and `text.ts` makes lines for a terminal, or Markdown.
 import { largest } from '../../common/lists';
-import { formatCount, formatNumber } from '../../common/text';
-import type { Estimate, Interval } from '../statistics';
+import type { Estimate } from '../statistics';
+import type { Cell } from './cells';
 import type { Markup } from './markup';
 
 export interface Report {
@@ -26,12 +26,6 @@ export interface Table {
   marks?: Mark[];
 }
 
-/** A number is a count, or is shown to three significant digits. Null is a value that isn't known. */
-export type Cell = string | number | null | HeatCell;
-
-/** A page shades this cell by `heat`, from 0 to 1, and adds the detail in small print. */
-type HeatCell = { text: string; heat: number; detail?: string };
-
 /** A reference, such as what chance would score, belongs to the row above it and is drawn more faintly. */
 export type Mark = Estimate & { isReference?: boolean };
 
@@ -52,18 +46,6 @@ export const chartOf = <Item extends Mark>(marks: Item[], columns: Columns<Item>
   ...tableOf(marks, columns),
   marks,
 });
-
-export const UNKNOWN = '–';
-
-export const figure = (value: number | null | undefined, digits = 3): string => value?.toFixed(digits) ?? UNKNOWN;
-
-export const range = (interval: Interval | null | undefined, digits = 2): string =>
-  interval?.map((end) => end.toFixed(digits)).join(' to ') ?? UNKNOWN;
-
-export function textOf(cell: Cell): string {
-  if (typeof cell === 'number') return Number.isInteger(cell) ? formatCount(cell) : formatNumber(cell, 3);
-  return typeof cell === 'string' ? cell : (cell?.text ?? UNKNOWN);
-}
 
 /** A chart runs from 0 to 1, or further if its marks do. `at` gives a value's place on it, from 0 to 1. */
 export function scaleOf(marks: readonly Mark[]) {

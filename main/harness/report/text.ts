@@ -1,7 +1,8 @@
 // A report as text: lines for a terminal, or Markdown.
 import { oneLine } from '../../common/text';
 import { table } from '../commands/terminal';
-import { type Block, type Mark, type Report, scaleOf, type Table, textOf } from './report';
+import { textOf } from './cells';
+import { type Block, type Mark, type Report, scaleOf, type Table } from './report';
 
 const STRIP_WIDTH = 25;
 
@@ -15,7 +16,7 @@ const cellsOf = ({ head, rows, marks }: Table): string[][] => [
   ...rows.map((row, i) => row.map((cell, at) => (at === 0 && marks?.[i]!.isReference ? '└ ' : '') + textOf(cell))),
 ];
 
-/** The ends of the scale, and then a strip for each mark: a dot, or for a reference a bar, inside its interval. */
+/** The scale, and then a strip for each mark: a dot, or for a reference a bar, inside its interval. */
 function stripsOf(marks: readonly Mark[]): string[] {
   const { least, most, at } = scaleOf(marks);
   const column = (value: number): number => Math.round((STRIP_WIDTH - 1) * at(value));
@@ -25,7 +26,8 @@ function stripsOf(marks: readonly Mark[]): string[] {
     if (value !== null) strip[column(value)] = isReference ? '│' : '●';
     return strip.join('');
   });
-  return [`${least}`.padEnd(STRIP_WIDTH - `${most}`.length) + most, ...strips];
+  const start = least < 0 ? `${String(least).padEnd(column(0))}0` : '0';
+  return [start + String(most).padStart(STRIP_WIDTH - start.length), ...strips];
 }
 
 function linesOf(block: Exclude<Block, false>): string[] {

@@ -1,9 +1,7 @@
 // A report's figures as text, for the terminal, the workbench and lessons alike.
 import type { Estimate } from '../statistics';
 import type { Flip, Report } from './report';
-import { type Figure, leastOf, mostOf } from './undecided';
-
-export { leastOf, mostOf };
+import type { Figure } from './undecided';
 
 const withSign = (value: number, digits: number): string => {
   const size = Math.abs(value).toFixed(digits);
@@ -19,10 +17,8 @@ export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'leng
   [...measures, ...lengths].map((measure, i) => {
     const { base, patched, difference } = measure;
     const digits = i < measures.length ? 3 : 1;
-    const [plain, signed] = [
-      (value: number) => Math.max(0, value).toFixed(digits),
-      (value: number) => withSign(value, digits),
-    ];
+    const plain = (value: number): string => Math.max(0, value).toFixed(digits);
+    const signed = (value: number): string => withSign(value, digits);
     return {
       measure,
       isShare: i < measures.length,

@@ -94,16 +94,11 @@ function tallies(rows: readonly Row[], nameOf: (id: string) => string): Tally[] 
       ({ id }) => nameOf(id),
     );
   const [before, after] = [checksOf('base'), checksOf('patched')];
+  const passed = (verdicts: (boolean | null)[]): Figure => figureOf(verdicts, shareOf);
   const shares = (checks: CheckResult[]): Tally['base'] => ({
-    strict: figureOf(
-      checks.map(({ strict }) => strict),
-      shareOf,
-    ),
+    strict: passed(checks.map(({ strict }) => strict)),
     ...(checks[0]!.as_published && {
-      loose: figureOf(
-        checks.map(({ loose }) => loose ?? null),
-        shareOf,
-      ),
+      loose: passed(checks.map(({ loose }) => loose ?? null)),
       as_published: {
         strict: shareOf(checks.map(({ as_published }) => as_published!.strict)),
         loose: shareOf(checks.map(({ as_published }) => as_published!.loose)),

@@ -1,4 +1,5 @@
 // What can be said of a reply that the token limit cut off.
+import { mean } from '../../common/lists';
 
 /** A score, or the least and the most that it could be, where it rests on a verdict that is undecided. */
 export type Figure = number | { least: number; most: number };
@@ -15,10 +16,8 @@ export const figureOf = (verdicts: readonly (boolean | null)[], score: (passes: 
 
 export const shareOf = (passes: readonly boolean[]): number => passes.filter(Boolean).length / passes.length;
 
-export function meanOfFigures(figures: readonly Figure[]): Figure {
-  const mean = (of: typeof leastOf): number => figures.reduce<number>((sum, one) => sum + of(one), 0) / figures.length;
-  return between(mean(leastOf), mean(mostOf));
-}
+export const meanOfFigures = (figures: readonly Figure[]): Figure =>
+  between(mean(figures.map(leastOf)), mean(figures.map(mostOf)));
 
 /** The text without its last word, which the limit may have cut in two, or the number of a list's item that it never began. */
 export function finishedWords(text: string): string {

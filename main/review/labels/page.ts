@@ -71,10 +71,8 @@ ${audit ? auditRows(audit) : markup`<dt>Findings</dt><dd class="quiet">Not audit
 
 function summary(rollouts: Labelled[], labels: readonly Label[]): Block {
   const reviewers = [...groupBy(labels, ({ reviewer }) => reviewer)].toSorted(([a], [b]) => (a < b ? -1 : 1));
-  const given =
-    (verdict: Label['verdict']) =>
-    ([, own]: [string, Label[]]) =>
-      own.filter((label) => label.verdict === verdict).length;
+  const given = (own: Label[], wanted: Label['verdict']): number =>
+    own.filter(({ verdict }) => verdict === wanted).length;
   const counts = (heading: string, unit: string, names: string[]): Block => {
     const groups = [...groupBy(names, String)].toSorted(([, a], [, b]) => b.length - a.length);
     return groups.length > 0 && tableOf(groups, { [heading]: ([name]) => name, [unit]: ([, same]) => same.length });
@@ -83,9 +81,9 @@ function summary(rollouts: Labelled[], labels: readonly Label[]): Block {
   const tags = labels.flatMap((label) => label.tags);
   const verdicts = tableOf(reviewers, {
     Reviewer: ([reviewer]) => reviewer,
-    Accept: given('accept'),
-    Reject: given('reject'),
-    Unsure: given('unsure'),
+    Accept: ([, own]) => given(own, 'accept'),
+    Reject: ([, own]) => given(own, 'reject'),
+    Unsure: ([, own]) => given(own, 'unsure'),
     Blind: ([, own]) => own.filter(({ blind }) => blind).length,
   });
   return section('Summary', verdicts, counts('Finding', 'Rollouts', kinds), counts('Tag', 'Labels', tags));

@@ -43,8 +43,6 @@ export async function run(given: string[], { out, workspace, json }: Options): P
   for (const { path, content } of files) await writeAtomic(path, content());
 
   const written = files.map(({ path }) => path);
-  terminal.result(json, { ...summary, problems, files: written }, () => [
-    ...terminalLines(editorsReport(summary, rows)),
-    ...(out === undefined ? [] : ['', ...written]),
-  ]);
+  const lines = (): string[] => [...terminalLines(editorsReport(summary, rows)), ...written];
+  terminal.result(json, { ...summary, problems, files: written }, lines);
 }

@@ -43,12 +43,8 @@ export type ExperimentSummary = ReturnType<typeof summariseExperiment>;
 
 /** An episode without a score has no part in them. */
 function rewardsOf(episodes: readonly Pick<EpisodeOutcome, 'family' | 'reward' | 'strict_reward'>[]) {
-  const families = [
-    ...groupBy(
-      episodes.filter(({ reward }) => reward !== null),
-      ({ family }) => family,
-    ),
-  ];
+  const scored = episodes.filter(({ reward }) => reward !== null);
+  const families = [...groupBy(scored, ({ family }) => family)];
   const byFamily = (column: 'reward' | 'strict_reward'): Record<string, number> =>
     Object.fromEntries(families.map(([family, some]) => [family, mean(some.map((one) => one[column]!))]));
   const macro = (rewards: Record<string, number>): number | null =>

@@ -2,19 +2,8 @@
 import { groupBy } from '../../../common/lists';
 import { clip, formatCount, plural } from '../../../common/text';
 import { type Markup, markup } from '../../../harness/report/markup';
-import {
-  caution,
-  type Cell,
-  chartOf,
-  drawing,
-  figure,
-  range,
-  type Report,
-  section,
-  type Table,
-  tableOf,
-  textOf,
-} from '../../../harness/report/report';
+import { type Cell, figure, range, textOf } from '../../../harness/report/cells';
+import { caution, chartOf, drawing, type Report, section, type Table, tableOf } from '../../../harness/report/report';
 import type { EpisodeRow } from './rows';
 import { RESAMPLING, signedChange, type Summary } from './summary';
 

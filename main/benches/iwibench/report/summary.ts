@@ -96,32 +96,18 @@ function editorOf(editor: string, all: readonly EpisodeRow[]) {
 
 /** On the tasks that both have, of the same model and items. */
 function compare(a: string, b: string, rows: Map<string, EpisodeRow[]>) {
-  const [ours, theirs] = [a, b].map((editor) => groupBy(rows.get(editor)!.filter(isScored), taskOf)) as [
-    Map<string, Scored[]>,
-    Map<string, Scored[]>,
-  ];
+  const tasksOf = (editor: string): Map<string, Scored[]> => groupBy(rows.get(editor)!.filter(isScored), taskOf);
+  const [ours, theirs] = [tasksOf(a), tasksOf(b)];
   const rewardOf = (episodes: Scored[]): number => mean(episodes.map(({ reward }) => reward));
   const pairs = [...ours].flatMap(([task, episodes]) =>
     theirs.has(task) ? [{ ...episodes[0]!, lead: rewardOf(episodes) - rewardOf(theirs.get(task)!) }] : [],
   );
   if (pairs.length === 0) return [];
   const leads = strataOf(pairs, ({ lead }) => lead);
-  const [wins, losses] = [1, -1].map((sign) => pairs.filter(({ lead }) => sign * lead > 1e-12).length) as [
-    number,
-    number,
-  ];
-  return [
-    {
-      a,
-      b,
-      tasks: pairs.length,
-      difference: macroOf(leads),
-      interval: macroInterval(leads),
-      wins,
-      losses,
-      ties: pairs.length - wins - losses,
-    },
-  ];
+  const wins = pairs.filter(({ lead }) => lead > 1e-12).length;
+  const losses = pairs.filter(({ lead }) => lead < -1e-12).length;
+  const [tasks, ties] = [pairs.length, pairs.length - wins - losses];
+  return [{ a, b, tasks, difference: macroOf(leads), interval: macroInterval(leads), wins, losses, ties }];
 }
 
 export function summarise(rows: readonly EpisodeRow[]) {

@@ -10,7 +10,7 @@ import { type Flooring, luckyFloor, nullFloors, promptOnlyFloor, saveFloor } fro
 import type { Subject } from '../gate/subject';
 import type { Judge } from '../judge/caller';
 import { LENS_FOLDER } from '../places';
-import { figure, range } from '../../../harness/report/report';
+import { figure, range } from '../../../harness/report/cells';
 import { soughtIn } from '../score/cases';
 import { chooseScorer } from '../score/choose';
 import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';

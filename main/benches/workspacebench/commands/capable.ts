@@ -13,7 +13,7 @@ import { type Gate, GATE_FILE, type GateSettings, previewGate, runGate } from '.
 import type { Subject } from '../gate/subject';
 import type { Judge } from '../judge/caller';
 import { gatePlace } from '../places';
-import { figure } from '../../../harness/report/report';
+import { figure } from '../../../harness/report/cells';
 import { callerIn, type BankFlags, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
 
 export const USUAL_GATE = { draws: 10, temperature: 0.7, greedy: true } satisfies GateSettings;

@@ -7,7 +7,7 @@ import { table, terminal } from '../../../harness/commands/terminal';
 import { Workspace } from '../../../harness/workspace/workspace';
 import type { DryRun } from '../judge/caller';
 import { RESULTS_FILE } from '../report/gather';
-import { figure, range } from '../../../harness/report/report';
+import { figure, range } from '../../../harness/report/cells';
 import { type Results, scoreFamily, type Scoring } from '../score/results';
 import { finishRun, judgeOf } from './flags';
 import { type ReadoutFlags, scoringOf, sourcesIn } from './sources';

@@ -24,8 +24,5 @@ export async function run(given: string[], { floors, out, workspace, json }: Opt
   const files = out === undefined ? [] : [join(resolve(out), 'summary.md'), join(resolve(out), 'report.html')];
   const report = lensReport(summary);
   for (const [i, path] of files.entries()) await writeAtomic(path, [markdown, htmlPage][i]!(report));
-  terminal.result(json, { ...summary, files }, () => [
-    ...terminalLines(report),
-    ...(out === undefined ? [] : ['', ...files]),
-  ]);
+  terminal.result(json, { ...summary, files }, () => [...terminalLines(report), ...files]);
 }

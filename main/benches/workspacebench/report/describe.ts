@@ -1,16 +1,8 @@
 // What the WorkspaceBench report shows, in the terminal, on the page and in Markdown.
 import { groupBy } from '../../../common/lists';
 import { formatCount, plural, quote } from '../../../common/text';
-import {
-  type Block,
-  caution,
-  chartOf,
-  figure,
-  range,
-  type Report,
-  section,
-  tableOf,
-} from '../../../harness/report/report';
+import { figure, range } from '../../../harness/report/cells';
+import { type Block, caution, chartOf, type Report, section, tableOf } from '../../../harness/report/report';
 import { RESAMPLING } from '../score/metric';
 import type { Summary } from './summary';
 
@@ -81,7 +73,7 @@ function comparisonSection({ title, families }: Summary['comparisons'][number]):
 export const lensReport = ({ runs, comparisons, cautions }: Summary): Report => ({
   title: 'WorkspaceBench report',
   blocks: [
-    `A score means something only above the floors listed under it. Their 95% intervals come from ${formatCount(RESAMPLING.draws)} draws of the items.`,
+    `A score means something only above the floors listed under it. The 95% intervals of both come from ${formatCount(RESAMPLING.draws)} draws of the items.`,
     ...cautions.map(caution),
     ...runs.map(runSection),
     ...comparisons.map(comparisonSection),

@@ -10,6 +10,9 @@ import type { FoundFloor, Gathered, Result } from './gather';
 
 export type Summary = ReturnType<typeof summarise>;
 
+const NOT_COMPARABLE =
+  "These figures are not comparable with WorkspaceBench's published ones, which had their own model, lenses and judge.";
+
 function titleOf({ config: { origin }, path }: Result): string {
   if (!origin) return basename(dirname(dirname(path)));
   const { model, patch_sha256: patch, lens } = origin;
@@ -41,10 +44,8 @@ function floorsBeside(result: Result, all: readonly FoundFloor[]) {
   const own = all.filter(({ family }) => family === result.family);
   const candidates = [...own.filter(isBeside), ...own.filter((floor) => !isBeside(floor) && applies(floor))];
   const counted = new Set(rows.filter(({ left_out }) => !left_out).map(({ id }) => id));
-  const [floors, dropped] = [
-    [] as (MetricFigure & { variant: string; label: string })[],
-    [] as { label: string; reason: string }[],
-  ];
+  const floors: (MetricFigure & { variant: string; label: string })[] = [];
+  const dropped: { label: string; reason: string }[] = [];
   for (const [variant, same] of groupBy(candidates, (floor) => floor.variant)) {
     const floor = same.find((one) => !objectionTo(one, result));
     if (!floor) {
@@ -171,14 +172,6 @@ export function summarise({ results: all, floors }: Gathered) {
     });
     return families.length > 0 ? { title: titleOf(results[0]!), families } : [];
   });
-  const ours = all.some(({ config }) => config.bank_sha256);
-  return {
-    runs,
-    comparisons,
-    cautions: ours
-      ? [
-          "These figures are not comparable with WorkspaceBench's published ones, which had their own model, lenses and judge.",
-        ]
-      : [],
-  };
+  const isOurs = all.some(({ config }) => config.bank_sha256);
+  return { runs, comparisons, cautions: isOurs ? [NOT_COMPARABLE] : [] };
 }

@@ -8,7 +8,8 @@ import { circuitReport, type CircuitReport, type ClusterMean } from '../report';
 import { type AttemptRecord, attemptSchema } from '../access/record';
 import { Workspace } from '../../../harness/workspace/workspace';
 import { terminal } from '../../../harness/commands/terminal';
-import { figure, range, tableOf } from '../../../harness/report/report';
+import { figure, range } from '../../../harness/report/cells';
+import { tableOf } from '../../../harness/report/report';
 import { terminalLines } from '../../../harness/report/text';
 
 const MAX_RECORD_BYTES = 200e6;

@@ -3,7 +3,8 @@ import { formatCount, formatDollars, formatDuration, plural } from '../../../../
 import { describeFailures } from '../../../../harness/llm/failure';
 import { describeTerms } from '../../../../harness/llm/served';
 import type { Totals } from '../../../../harness/llm/usage';
-import { type Block, figure, tableOf } from '../../../../harness/report/report';
+import { figure } from '../../../../harness/report/cells';
+import { type Block, tableOf } from '../../../../harness/report/report';
 import { terminalLines } from '../../../../harness/report/text';
 import type { EpisodeOutcome } from '../../experiment/outcome';
 import type { ExperimentSummary } from '../../experiment/results';
