@@ -50,7 +50,7 @@ const REPORT = {
       }),
       '1. No list.',
     ),
-    section('Picture', drawing(markup`<svg></svg>`, 'Only on the page.')),
+    section('Picture', drawing(markup`<svg></svg>`)),
   ],
 };
 
@@ -86,13 +86,13 @@ test('a page places each mark on the scale, and shows drawings', () => {
     '<circle cx="75.0%"',
     '<circle cx="25.0%"',
   ]);
-  expect(page).toMatch(/<h2>Picture<\/h2>\s*<p>Only on the page.<\/p>\s*<svg><\/svg>/);
+  expect(page).toMatch(/<h2>Picture<\/h2>\s*<svg><\/svg>/);
 });
 
 test('text from outside stays text in every part of a page and of Markdown', () => {
   const text = '<script>|\n# [a](b)';
   const table = tableOf([text], { [text]: String, Plain: String, Heat: () => ({ text, heat: 1, detail: text }) });
-  const report = { title: text, blocks: [section(text, text, caution(text), table, drawing(markup``, text))] };
+  const report = { title: text, blocks: [section(text, text, caution(text), table, drawing(markup`${text}`))] };
   expect(htmlPage(report).match(/<script|&#60;script/g)).toEqual(Array(11).fill('&#60;script'));
   expect(markdown(report).match(/\S*script.*?\(b\)/g)).toEqual(Array(8).fill('\\<script\\>\\| \\# \\[a\\](b)'));
 });

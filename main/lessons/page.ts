@@ -84,11 +84,9 @@ export function lessonPage(
   { model_id, revision }: ModelIdentity,
 ): string {
   const on =
-    'setup' in subject
-      ? "this lesson's network"
-      : `${model_id}, revision ${revision.replace('sha256:', '').slice(0, 7)}`;
+    'setup' in subject ? 'its own network' : `${model_id}, revision ${revision.replace('sha256:', '').slice(0, 7)}`;
   const failed = played.filter(({ holds }) => !holds).length;
-  const recorded = `Recorded results. Nothing runs in this page. The lesson was played on ${on}, on ${new Date().toISOString().slice(0, 10)}.`;
+  const recorded = `Recorded results. Nothing runs in this page. The lesson was played with ${on}, on ${new Date().toISOString().slice(0, 10)}.`;
   const surprises = failed > 0 ? ` In ${plural(failed, 'step')} it did not do what the text expects.` : '';
   const body = markup`${prose(intro)}\n${steps.map((step, i) => section(step, played[i]!, i))}`;
   return htmlPage({ title, blocks: [caution(recorded + surprises), drawing(body)] }, STYLE);

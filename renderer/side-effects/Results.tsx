@@ -1,7 +1,6 @@
 import { plural } from '../../main/common/text';
-import { describeDecoding, describeFigure, figuresOf } from '../../main/harness/single-turn/describe';
+import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/harness/single-turn/describe';
 import type { Measured, Report, Tally } from '../../main/harness/single-turn/report';
-import { leastOf, mostOf } from '../../main/harness/single-turn/undecided';
 import { shortName } from '../state/app';
 import { Choice } from '../ui/Choice';
 import { percent, roundUp } from '../ui/format';

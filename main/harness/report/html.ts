@@ -10,10 +10,11 @@ body { max-width: 1000px; margin: 32px auto; padding: 0 24px; background: var(--
 h1 { margin: 0; font-size: 22px } h2 { margin: 32px 0 2px; font-size: 16px } p { margin: 2px 0 8px; color: var(--muted) } footer { margin-top: 40px; color: var(--muted); font-size: 12px }
 .caution { padding-left: 10px; border-left: 3px solid #e8921c; color: var(--text) }
 .wide { margin-bottom: 14px; overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: 5px 12px; border-bottom: 1px solid var(--line); text-align: left } tr > :first-child { padding-left: 0 } .number { text-align: right } td.number { white-space: nowrap }
+th, td { padding: 5px 12px; border-bottom: 1px solid var(--line); text-align: left } tr > :first-child { padding-left: 0 } .number { text-align: right } td.number { white-space: nowrap } th.number { max-width: 13em }
 th { font-weight: 500 } thead th { color: var(--muted); font-size: 12px; vertical-align: bottom } td small { display: block; font-size: 11px } svg { max-width: 100%; font-size: 11px; fill: var(--muted) } line { stroke: var(--line) }
 .scale { position: relative; width: 300px; min-width: 160px } .scale svg { position: absolute; top: 0; left: 12px; width: calc(100% - 24px); height: 100%; overflow: visible } td.scale svg { fill: var(--mark) }
 .reference > * { padding-block: 2px; color: var(--muted); font-size: 12px; font-weight: 400; --mark: var(--muted) } .reference > :first-child { padding-left: 16px } tr:has(+ .reference) > * { border-bottom: 0 }
+@media (max-width: 700px) { .wide table { width: max-content } }
 `;
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
@@ -59,7 +60,7 @@ function tableMarkup({ head, rows, marks }: Table): Markup {
 function blockMarkup(block: Block): Markup | false {
   if (typeof block !== 'object') return block !== false && markup`<p>${block}</p>\n`;
   if (block.kind === 'caution') return markup`<p class="caution">${block.text}</p>\n`;
-  if (block.kind === 'drawing') return markup`${blockMarkup(block.caption ?? false)}${block.markup}\n`;
+  if (block.kind === 'drawing') return block.markup;
   if (block.kind === 'table') return tableMarkup(block);
   return markup`<section><h2>${block.title}</h2>\n${block.blocks.map(blockMarkup)}</section>\n`;
 }

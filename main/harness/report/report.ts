@@ -15,8 +15,8 @@ export type Block = string | false | Section | Caution | Table | Drawing;
 type Section = { kind: 'section'; title: string; blocks: Block[] };
 type Caution = { kind: 'caution'; text: string };
 
-/** Only a page shows a drawing and its caption. The other forms leave out a section that holds nothing else. */
-type Drawing = { kind: 'drawing'; markup: Markup; caption?: string };
+/** Only a page shows a drawing, which is any markup. The other forms leave out a section that holds nothing else. */
+type Drawing = { kind: 'drawing'; markup: Markup };
 
 export interface Table {
   kind: 'table';
@@ -34,7 +34,7 @@ type Columns<Item> = Record<string, false | ((item: Item) => Cell)>;
 
 export const section = (title: string, ...blocks: Block[]): Section => ({ kind: 'section', title, blocks });
 export const caution = (text: string): Caution => ({ kind: 'caution', text });
-export const drawing = (markup: Markup, caption?: string): Drawing => ({ kind: 'drawing', markup, caption });
+export const drawing = (markup: Markup): Drawing => ({ kind: 'drawing', markup });
 
 export function tableOf<Item>(items: readonly Item[], columns: Columns<Item>): Table {
   const shown = Object.entries(columns).flatMap(([name, cellOf]) => (cellOf ? { name, cellOf } : []));

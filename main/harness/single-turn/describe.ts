@@ -1,7 +1,9 @@
 // A report's figures as text, for the terminal, the workbench and lessons alike.
 import type { Estimate } from '../statistics';
 import type { Flip, Report } from './report';
-import type { Figure } from './undecided';
+import { type Figure, leastOf, mostOf } from './undecided';
+
+export { leastOf, mostOf };
 
 const withSign = (value: number, digits: number): string => {
   const size = Math.abs(value).toFixed(digits);

@@ -58,6 +58,7 @@ export function editorsReport(summary: Summary, rows: readonly EpisodeRow[], pro
     ),
   );
   const marks = editors.map((one) => ({ ...one, value: one.macro_reward, interval: one.macro_interval }));
+  const hasCounts = editors.some((one) => (one.tool_calls ?? one.editor_tokens ?? one.forward_tokens) !== null);
   const plots = scatters(summary, rows);
   const blocks = [
     `${plural(rows.length, 'episode')} on ${[...settings].join('; ')}. Rewards are as recorded.`,
@@ -81,7 +82,7 @@ export function editorsReport(summary: Summary, rows: readonly EpisodeRow[], pro
           count === null ? null : `${textOf(retained)} of ${textOf(count)}`,
       }),
     ),
-    section('By family', familyTable(summary)),
+    section('By family', drawing(markup`<p>Under each mean reward is its 95% interval.</p>`), familyTable(summary)),
     comparisons.length > 0 &&
       section(
         'Paired comparison',
@@ -99,22 +100,22 @@ export function editorsReport(summary: Summary, rows: readonly EpisodeRow[], pro
       section(
         'Signed change against retention',
         drawing(
-          markup`${plots}`,
-          'A point for each episode. Below 0, the edit broke more targets than it fixed, which the reward shows as 0.',
+          markup`<p>A point for each episode. Below 0, the edit broke more targets than it fixed, which the reward shows as 0.</p>${plots}`,
         ),
       ),
-    section(
-      'Token efficiency',
-      "Summed reward over summed tokens. An editor's own tokens are known only from its traces.",
-      tableOf(editors, {
-        Editor: ({ editor }) => editor,
-        'Tool calls': ({ tool_calls }) => tool_calls,
-        "Editor's tokens": ({ editor_tokens }) => editor_tokens,
-        'Reward per 1,000': ({ reward_per_1000_tokens }) => reward_per_1000_tokens,
-        "Target's tokens": ({ forward_tokens }) => forward_tokens,
-        'Reward per 1,000 of those': ({ reward_per_1000_forward_tokens }) => reward_per_1000_forward_tokens,
-      }),
-    ),
+    hasCounts &&
+      section(
+        'Token efficiency',
+        "Summed reward over summed tokens. An editor's own tokens are known only from its traces.",
+        tableOf(editors, {
+          Editor: ({ editor }) => editor,
+          'Tool calls': ({ tool_calls }) => tool_calls,
+          "Editor's tokens": ({ editor_tokens }) => editor_tokens,
+          'Reward per 1,000': ({ reward_per_1000_tokens }) => reward_per_1000_tokens,
+          "Target's tokens": ({ forward_tokens }) => forward_tokens,
+          'Reward per 1,000 of those': ({ reward_per_1000_forward_tokens }) => reward_per_1000_forward_tokens,
+        }),
+      ),
   ];
   return { title: 'Editing report', blocks };
 }
