@@ -39,9 +39,17 @@ export function bootstrap(
 ): Interval | null {
   if (strata.some(({ length }) => length < 2)) return null;
   const random = new Random(seed);
-  const figures = Float64Array.from({ length: draws }, () =>
-    combine(strata.map((clusters) => meanOf(clusters.map(() => random.pick(clusters))))),
-  ).sort();
+  // This runs for every draw, so it builds no list.
+  const drawnMean = (clusters: readonly Cluster[]): number => {
+    let [sum, count] = [0, 0];
+    for (let i = 0; i < clusters.length; i++) {
+      const drawn = random.pick(clusters);
+      sum += drawn.sum;
+      count += drawn.count;
+    }
+    return sum / count;
+  };
+  const figures = Float64Array.from({ length: draws }, () => combine(strata.map(drawnMean))).sort();
   return [figures[Math.round(0.025 * draws)]!, figures[Math.round(0.975 * draws) - 1]!];
 }
 

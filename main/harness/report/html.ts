@@ -14,7 +14,7 @@ th, td { padding: 5px 12px; border-bottom: 1px solid var(--line); text-align: le
 th { font-weight: 500 } thead th { color: var(--muted); font-size: 12px; vertical-align: bottom } td small { display: block; font-size: 11px } svg { max-width: 100%; font-size: 11px; fill: var(--muted) } line { stroke: var(--line) }
 .scale { position: relative; width: 300px; min-width: 160px } .scale svg { position: absolute; top: 0; left: 12px; width: calc(100% - 24px); height: 100%; overflow: visible } td.scale svg { fill: var(--mark) }
 .reference > * { padding-block: 2px; color: var(--muted); font-size: 12px; font-weight: 400; --mark: var(--muted) } .reference > :first-child { padding-left: 16px } tr:has(+ .reference) > * { border-bottom: 0 }
-@media (max-width: 700px) { .wide table { width: max-content } }
+@media (max-width: 700px) { .wide table { width: max-content } .wide :is(th, td) { max-width: 18em } }
 `;
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
