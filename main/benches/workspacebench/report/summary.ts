@@ -1,16 +1,17 @@
 // Scores beside the floors that still hold for them, and each patch beside its base.
 import { basename, dirname } from 'node:path';
 import { groupBy, mean } from '../../../common/lists';
-import { differenceInterval } from '../../../harness/single-turn/interval';
+import { differenceInterval } from '../../../harness/statistics';
 import { FAMILIES, findFamily } from '../families';
 import { estimateFloor } from '../floors/floor';
 import { modelLabel } from '../places';
-import type { Estimate } from '../score/metric';
+import type { MetricFigure } from '../score/metric';
 import type { FoundFloor, Gathered, Result } from './gather';
 
 export type Summary = ReturnType<typeof summarise>;
-export type Line = Summary['runs'][number]['families'][number];
-export type Comparison = Summary['comparisons'][number];
+
+const NOT_COMPARABLE =
+  "These figures are not comparable with WorkspaceBench's published ones, which had their own model, lenses and judge.";
 
 function titleOf({ config: { origin }, path }: Result): string {
   if (!origin) return basename(dirname(dirname(path)));
@@ -43,10 +44,8 @@ function floorsBeside(result: Result, all: readonly FoundFloor[]) {
   const own = all.filter(({ family }) => family === result.family);
   const candidates = [...own.filter(isBeside), ...own.filter((floor) => !isBeside(floor) && applies(floor))];
   const counted = new Set(rows.filter(({ left_out }) => !left_out).map(({ id }) => id));
-  const [floors, dropped] = [
-    [] as (Estimate & { variant: string; label: string })[],
-    [] as { label: string; reason: string }[],
-  ];
+  const floors: (MetricFigure & { variant: string; label: string })[] = [];
+  const dropped: { label: string; reason: string }[] = [];
   for (const [variant, same] of groupBy(candidates, (floor) => floor.variant)) {
     const floor = same.find((one) => !objectionTo(one, result));
     if (!floor) {
@@ -173,14 +172,6 @@ export function summarise({ results: all, floors }: Gathered) {
     });
     return families.length > 0 ? { title: titleOf(results[0]!), families } : [];
   });
-  const ours = all.some(({ config }) => config.bank_sha256);
-  return {
-    runs,
-    comparisons,
-    cautions: ours
-      ? [
-          "These figures are not comparable with WorkspaceBench's published ones, which had their own model, lenses and judge.",
-        ]
-      : [],
-  };
+  const isOurs = all.some(({ config }) => config.bank_sha256);
+  return { runs, comparisons, cautions: isOurs ? [NOT_COMPARABLE] : [] };
 }
