@@ -7,7 +7,7 @@ import { Labels } from '../main/review/labels/labels';
 import { readBank } from '../main/benches/workspacebench/banks/bank';
 import { hiddenOf } from '../main/benches/workspacebench/banks/hidden';
 import { familyNamed } from '../main/benches/workspacebench/families';
-import { parseReadouts } from '../main/benches/workspacebench/readouts/read';
+import { readReadouts } from '../main/benches/workspacebench/readouts/read';
 import { Workspace } from '../main/harness/workspace/workspace';
 import { cliJson } from './support/cli';
 import { scratch, scratchFile } from './support/files';
@@ -42,7 +42,9 @@ test("a lesson's suite, which still can't name a file", () => {
 });
 
 test('readouts and banks', async () => {
-  const { cells } = parseReadouts('{"ID": "a", "Layer": "3", "pos": "-1", "tokens": ["x"], "scores": [NaN]}', 'r');
+  const { cells } = await readReadouts(
+    scratchFile('r', '{"ID": "a", "Layer": "3", "pos": "-1", "tokens": ["x"], "scores": [NaN]}'),
+  );
   expect(cells.get('a')).toEqual([{ layer: 3, pos: -1, texts: ['x'] }]);
   const family = familyNamed('multihop');
   const bank = await readBank(scratchFile('b.json', '[{"id": "a", "Intermediates": ["Hungary"], "x": NaN},]'), family);

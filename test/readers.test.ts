@@ -4,11 +4,10 @@ import { z } from 'zod';
 import { parsePrompts } from '../main/workbench/commands/prompt-file';
 import { parseLoosely } from '../main/common/loose';
 import { parseData, parseJson } from '../main/common/parse';
-import { recordsIn } from '../main/common/records';
+import { readRecords } from '../main/harness/records/read';
 import { hubSettings } from '../main/model/hub/settings';
 import { Labels } from '../main/review/labels/labels';
 import { gather } from '../main/benches/iwibench/report/sources';
-import { eachPiece } from '../main/review/rollouts/json-file';
 import { scan } from '../main/review/rollouts/scan';
 import { loadRows } from '../main/benches/ifbench/data/load';
 import { loadTasks } from '../main/benches/iwibench/catalogue/load';
@@ -31,10 +30,10 @@ describe('prompts', () => {
     ['/dev/stdin', 'prompt\n"One, two"\nThree\n'],
     ['p.txt', 'One, two\nThree\n'],
     ['p.jsonl', '{"prompt": "One, two", "score": NaN}\n\uFEFF{"Question": "Three",}\n'],
-  ])('%s: %j', (name, text) => expect(parsePrompts(text, name)).toEqual(['One, two', 'Three']));
+  ])('%s: %j', (name, text) => expect(parsePrompts(text, name)).resolves.toEqual(['One, two', 'Three']));
 
   test('a line that only starts like a header is a prompt', () =>
-    expect(parsePrompts('Prompt, and then answer\nb', 'p.txt')).toEqual(['Prompt, and then answer', 'b']));
+    expect(parsePrompts('Prompt, and then answer\nb', 'p.txt')).resolves.toEqual(['Prompt, and then answer', 'b']));
 
   test.each([
     ['Frage\nWie spät ist es?\n', /starts with "Frage"; expected a header row with the column prompt/],
@@ -42,7 +41,7 @@ describe('prompts', () => {
     ['prompt,Prompt\na,b\n', /2 columns named prompt and Prompt/],
     ['id,prompt\n1,a\n2,\n', /Line 3 of p.csv has no prompt/],
     ['prompt,n\na,1\nTotal,1\n', /Line 3 of p.csv starts with "Total"/],
-  ])('refuses %j', (text, message) => expect(() => parsePrompts(text, 'p.csv')).toThrow(message));
+  ])('refuses %j', (text, message) => expect(parsePrompts(text, 'p.csv')).rejects.toThrow(message));
 });
 
 describe('a task of your own', () => {
@@ -59,7 +58,7 @@ describe('a task of your own', () => {
     ',prompt,value,why\n0,a,6,\n1,b,,to be safe\n',
     '{"prompt": "a", "target": 6, "set": "x"}\n{"prompt": "b", "set": "y"}\n',
     '{"prompt": "a", "value": 6}\n{"prompt": "b", "value": NaN, "check": NaN}\n',
-  ])('items: %j', (text) => expect(parseItems(text, 'f')).toEqual(ITEMS));
+  ])('items: %j', (text) => expect(parseItems(text, 'f')).resolves.toEqual(ITEMS));
 
   test.each([
     ['prompt,Antwort\na,6\n', /has the column "Antwort" and no value/],
@@ -70,17 +69,20 @@ describe('a task of your own', () => {
     ['prompt,answer,target\na,5,6\n', /2 columns named answer and target/],
     ['instruction,input,output\nAdd,1 and 5,6\n', /2 columns named instruction and input/],
     ['prompt,value\na,6\nTotal,6\n', /like a row of totals/],
-  ])('refuses %j', (text, message) => expect(() => parseItems(text, 'f')).toThrow(message));
+  ])('refuses %j', (text, message) => expect(parseItems(text, 'f')).rejects.toThrow(message));
 
   test('a list of controls may have ids and notes, and a prompt may end in "mean"', () =>
-    expect(parseItems('prompt,id,notes\nb,1,x\nWhat does it mean,2,y\n', 'f').controls).toHaveLength(2));
+    expect(parseItems('prompt,id,notes\nb,1,x\nWhat does it mean,2,y\n', 'f')).resolves.toHaveProperty(
+      'controls.length',
+      2,
+    ));
 
   const TASK = `{"Format": "intraweight.task.v1", "Max New Tokens": "6", "title": null, "author": "me",
     "Targets": [{"Prompt": "a", "check": " CONTAINS", "value": 6, "caseSensitive": "TRUE"},],
     "controls": [{"prompt": "b", "check": "Unchanged", "value": null}]}`;
 
   test('a task file takes any case, and numbers and booleans as text', () =>
-    expect(parseTaskOrItems(`\`\`\`json\n${TASK}\n\`\`\`\n`, 't.json')).toEqual({
+    expect(parseTaskOrItems(`\`\`\`json\n${TASK}\n\`\`\`\n`, 't.json')).resolves.toEqual({
       format: 'intraweight.task.v1',
       title: '',
       objective: '',
@@ -94,7 +96,7 @@ describe('a task of your own', () => {
     ['"6", "title"', '"1,000", "title"', /max_new_tokens: expected number/],
     ['"TRUE"', '"perhaps"', /case_sensitive: expected boolean/],
   ])('a task file with %s as %s is refused', (from, to, message) =>
-    expect(() => parseTaskOrItems(TASK.replace(from, to), 't.json')).toThrow(message),
+    expect(parseTaskOrItems(TASK.replace(from, to), 't.json')).rejects.toThrow(message),
   );
 
   test('the command takes a table of items, with CR line ends', async () => {
@@ -121,7 +123,7 @@ describe("Python's NaN", () => {
   });
 
   test('is null in Parquet', async () =>
-    expect(await recordsIn(parquetOf([{ a: 0.5 }, { a: NaN }]), 'x', 9)).toMatchObject([
+    expect(await readRecords({ name: 'x', content: parquetOf([{ a: 0.5 }, { a: NaN }]) }, {})).toMatchObject([
       { value: { a: 0.5 } },
       { value: { a: null } },
     ]));
@@ -214,12 +216,11 @@ describe.each(['utf8', 'utf16le'])('CR line ends in %s', (encoding) => {
   });
 
   test('a CRLF across two chunks is one line end', async () => {
-    const first = `{"a": "${'x'.repeat((1 << 20) / Buffer.byteLength('x', encoding) - 10)}"}`;
-    const numbers = [];
-    await eachPiece(scratchFile('a', Buffer.from(`${first}\r\n{}\r{}`, encoding)), {}, ({ number }) =>
-      numbers.push(number),
-    );
-    expect(numbers).toEqual([1, 2, 3]);
+    // The CR is the last character of the first megabyte.
+    const width = Buffer.byteLength('x', encoding);
+    const first = `\uFEFF{"a": "${'x'.repeat(((1 << 20) - Buffer.byteLength('\uFEFF', encoding)) / width - 10)}"}`;
+    const records = await readRecords({ name: 'a', content: Buffer.from(`${first}\r\n{}\r{}`, encoding) }, {});
+    expect(records.map(({ place }) => place)).toEqual(['Line 1 of a', 'Line 2 of a', 'Line 3 of a']);
   });
 });
 

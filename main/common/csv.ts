@@ -1,4 +1,5 @@
 import { parse } from 'csv-parse/sync';
+import Papa from 'papaparse';
 import { messageOf, UserError } from './errors';
 import { tooManyRows, unfenced } from './lines';
 import { clip, formatCount, oneLine, quote } from './text';
@@ -69,6 +70,7 @@ const MAX_CSV_ROWS = 100_000;
 const MAX_CELLS = 10_000_000;
 /** A title and notes may stand above the header. */
 const MAX_LINES_ABOVE = 20;
+const SEPARATORS = [...',;\t|'];
 
 /** Each of the first lines that have words, taken as the header. */
 export function possibleHeaders(text: string) {
@@ -79,9 +81,9 @@ export function possibleHeaders(text: string) {
     const [start, line] = [end, whole.slice(0, 100_000)];
     end += whole.length + 1;
     if ((declared && above === 0) || !/[\p{L}\d]/u.test(line)) return [];
-    const delimiter = declared?.[1] ?? [...',;\t|'].toSorted((a, b) => line.split(b).length - line.split(a).length)[0]!;
-    const names = line.split(delimiter).map((name) => name.replaceAll('"', '').trim());
-    return { line, start, above, delimiter, names, width: names.filter(Boolean).length };
+    const { data, meta } = Papa.parse<string[]>(line, { delimiter: declared?.[1], delimitersToGuess: SEPARATORS });
+    const names = data.flat().map((name) => name.replaceAll('"', '').trim());
+    return { line, start, above, delimiter: meta.delimiter, names, width: names.filter(Boolean).length };
   });
 }
 
@@ -118,7 +120,10 @@ function checkSize(text: string, delimiter: string, name: string): void {
   }
 }
 
-/** The rows under a header, with any usual separator. */
+/**
+ * The rows under a header, with any usual separator. Papa Parse finds that, but csv-parse reads the rows, because it
+ * accepts quotes as people type them: after a space, or around only the first words of a cell.
+ */
 export function csvRows(saved: string, name: string, { isHeader, expected, problems }: Layout): Row[] {
   const text = unfenced(saved);
   const lines = possibleHeaders(text);

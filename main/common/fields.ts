@@ -28,8 +28,4 @@ export function rewardOf(value: unknown): number | undefined {
 export const known = <T extends object>(value: T): { [Key in keyof T]?: NonNullable<T[Key]> } =>
   Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined && item !== null)) as never;
 
-/** Nothing, for text that is not JSON. A seed that a double would round becomes text. */
-export const parseValue = (text: string): unknown =>
-  tryData(text.replace(/(seed"\s*:\s*)(\d{16,})(?=\s*[,}])/gi, '$1"$2"'));
-
-export const parseRecord = (text: string): Json | undefined => recordOf(parseValue(text));
+export const parseRecord = (text: string): Json | undefined => recordOf(tryData(text));

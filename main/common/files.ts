@@ -1,6 +1,7 @@
 import { constants, createReadStream, existsSync, statSync } from 'node:fs';
 import { type FileHandle, open, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { replaceWhole } from './durable';
 import { codeOf, DiskFull, UserError } from './errors';
 import { formatBytes } from './text';
@@ -69,19 +70,60 @@ export async function openFile(path: string): Promise<FileHandle> {
   );
 }
 
-/** Text as editors really save it: UTF-8 or UTF-16, with or without a BOM, with any line ending. */
-export function decodeText(bytes: Uint8Array, name: string): string {
-  const [first, second] = bytes;
-  let encoding = 'utf-8';
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) encoding = 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) encoding = 'utf-16be';
+export async function withFile<T>(path: string, job: (file: FileHandle) => Promise<T>): Promise<T> {
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text.replace(/\r\n?/g, '\n');
-  } catch {
-    // Reported below, like a binary file.
+    const file = await openFile(path);
+    return await job(file).finally(() => file.close());
+  } catch (error) {
+    throw explainFileError(error, `read ${path}`);
   }
-  throw new UserError(`${name} is not UTF-8 or UTF-16 text. Save it as UTF-8 and try again.`);
+}
+
+export async function readAt(file: FileHandle, offset: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
+  return buffer.subarray(0, bytesRead);
+}
+
+/** Enough of a file to tell what it is. */
+export const START_BYTES = 4096;
+
+export const startOf = (path: string): Promise<Buffer> => withFile(path, (file) => readAt(file, 0, START_BYTES));
+
+export class NotText extends UserError {
+  constructor(name: string) {
+    super(`${name} is not UTF-8 text, nor UTF-16 with a byte order mark. Save it as UTF-8 and try again.`);
+  }
+}
+
+/** Text is UTF-8 unless a byte order mark (BOM) at the start of its file says that it is UTF-16. */
+export const encodingOf = (start: Uint8Array) => getBOMEncoding(start) ?? 'utf-8';
+
+/** The one place where a file's bytes become text. They may be any part of the file that begins with `start`. */
+const decode = (bytes: Uint8Array, start: Uint8Array, fatal: boolean): string =>
+  new TextDecoder(encodingOf(start), { fatal }).decode(bytes);
+
+/** Bytes that make no sense become U+FFFD. */
+export const decodeLoosely = (bytes: Uint8Array, start: Uint8Array): string => decode(bytes, start, false);
+
+/** Nothing, for bytes that are not text. No text holds a NUL, though UTF-8 allows one. */
+export function tryDecode(bytes: Uint8Array, start: Uint8Array): string | undefined {
+  try {
+    const text = decode(bytes, start, true);
+    return text.includes('\0') ? undefined : text;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The first lines of a file, to tell what it is. */
+export const decodeStart = (bytes: Uint8Array): string =>
+  decodeLoosely(bytes.subarray(0, START_BYTES), bytes).trim().replace(/\r\n?/g, '\n');
+
+/** A whole file, with every line end as an LF. */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  const text = tryDecode(bytes, bytes);
+  if (text === undefined) throw new NotText(name);
+  return text.replace(/\r\n?/g, '\n');
 }
 
 export const readText = async (path: string, what: string, limit: number): Promise<string> =>

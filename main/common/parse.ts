@@ -1,18 +1,20 @@
+import { JSONParse } from 'json-with-bigint';
 import type { z } from 'zod';
 import { messageOf, UserError } from './errors';
 import { excessIn } from './json-size';
 import { clip, oneLine } from './text';
 
-/** `maxRows` is for a list at the top. */
-export function parseJson(text: string, what: string, maxRows?: number): unknown {
+function parseChecked(text: string, what: string, parse: (text: string) => unknown, maxRows?: number): unknown {
   const excess = excessIn(text, maxRows);
   if (excess) throw new UserError(`${what} ${excess}.`);
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch (error) {
     throw new UserError(`${what} is not valid JSON: ${oneLine(messageOf(error))}.`);
   }
 }
+
+export const parseJson = (text: string, what: string): unknown => parseChecked(text, what, JSON.parse);
 
 /** Checks outside input once, at the boundary. */
 export function parseWith<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
@@ -49,24 +51,43 @@ function asJson(text: string): string {
   });
 }
 
-/** JSON from a data file, where `NaN` and `Infinity` are null. Nothing, for text that is not that. */
-export const tryData = (text: string): unknown =>
-  tryJson(text) ?? (/NaN|Infinity|,\s*[\]}]/.test(text) ? tryJson(asJson(text)) : undefined);
-
-/** `tryData`, with the reason where it fails. */
-export function parseData(text: string, what: string, maxRows?: number): unknown {
-  try {
-    return parseJson(text, what, maxRows);
-  } catch (error) {
-    if (excessIn(text, maxRows)) throw error;
-    return parseJson(asJson(text), what, maxRows);
-  }
+/**
+ * `JSON.parse` would round a 64-bit seed, so a seed of 16 digits or more becomes text. Any other long number stays a
+ * number, because JavaScript writes a large float without a point too. Labels store hashes of what this gives.
+ */
+function withExactSeeds(text: string, seedKeys: RegExp): unknown {
+  // The library is several times slower, and most texts have no long number.
+  if (!/"\s*:\s*\d{16}/.test(text)) return JSON.parse(text);
+  return JSONParse(text, (key, value: unknown) => {
+    if (typeof value !== 'bigint' && !Number.isSafeInteger(value)) return value;
+    return Number(value) >= 1e15 && seedKeys.test(key) ? String(value) : Number(value);
+  });
 }
 
-/** `JSON.parse` would round a 64-bit seed, so long ones become text first. A quote inside a string is escaped. */
-export const parseKeepingSeeds = (text: string, name: string, maxRows?: number): unknown =>
-  parseData(
-    text.replace(/(?<!\\)("(?:\w*seed|parameter|probe|test)"\s*:\s*)(\d{16,})(?=\s*[,}])/gi, '$1"$2"'),
-    name,
-    maxRows,
-  );
+interface DataOptions {
+  /** For a list at the top. */
+  maxRows?: number;
+  /** The keys whose values are seeds. */
+  seedKeys?: RegExp;
+}
+
+/** JSON from a data file, where `NaN` and `Infinity` are null, and a long seed keeps its digits. */
+export function parseData(text: string, what: string, { maxRows, seedKeys = /seed$/i }: DataOptions = {}): unknown {
+  const parse = (json: string): unknown => {
+    try {
+      return withExactSeeds(json, seedKeys);
+    } catch {
+      return withExactSeeds(asJson(json), seedKeys);
+    }
+  };
+  return parseChecked(text, what, parse, maxRows);
+}
+
+/** Nothing, for text that `parseData` refuses. */
+export function tryData(text: string): unknown {
+  try {
+    return parseData(text, 'It');
+  } catch {
+    return undefined;
+  }
+}

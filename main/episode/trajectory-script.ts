@@ -1,9 +1,9 @@
 // A recorded trajectory as a script: a statement for each write, and a comment for every other call.
 import { z } from 'zod';
 import { messageOf, UserError } from '../common/errors';
-import { rowsIn } from '../common/lines';
-import { parseJson, parseWith } from '../common/parse';
+import { parseWith } from '../common/parse';
 import { clip, formatShape, oneLine } from '../common/text';
+import { readRecords } from '../harness/records/read';
 import type { OpenModel } from '../model/open';
 import { withoutNulls } from '../patch/expression';
 import { parseWrite, type Write } from '../patch/operation';
@@ -24,8 +24,9 @@ const entrySchema = z.object({
 
 export type RecordedCall = z.output<typeof entrySchema>;
 
-export function parseTrajectory(text: string, name: string): RecordedCall[] {
-  return rowsIn(text, name, MAX_CALLS).map(({ line, place }) => parseWith(entrySchema, parseJson(line, place), place));
+export async function parseTrajectory(content: string, name: string): Promise<RecordedCall[]> {
+  const records = await readRecords({ name, content }, { maxRows: MAX_CALLS });
+  return records.map(({ value, place }) => parseWith(entrySchema, value, place));
 }
 
 const readSchema = z.object({

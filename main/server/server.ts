@@ -1,7 +1,7 @@
 import { type AddressInfo, isIPv6 } from 'node:net';
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
 import { codeOf, DiskFull, ExecutionError, UserError } from '../common/errors';
-import { parseJson, parseKeepingSeeds } from '../common/parse';
+import { parseData, parseJson } from '../common/parse';
 import { formatCount } from '../common/text';
 import type { Feature } from '../harness/feature';
 import type { Host } from '../harness/host/host';
@@ -44,7 +44,7 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
   // Clients send an empty body to submit and grade, with any content type or none.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'string' }, async ({ url }: { url: string }, text: string) =>
-    text.trim() ? (url === '/sessions' ? parseKeepingSeeds : parseJson)(text, 'The body') : undefined,
+    text.trim() ? (url === '/sessions' ? parseData : parseJson)(text, 'The body') : undefined,
   );
   app.setErrorHandler((error: FastifyError, request, reply) => {
     if (error.statusCode === 413)

@@ -13,7 +13,7 @@ import {
 import { MAX_TASK_BYTES, type OwnGroup, type OwnItem, type OwnTask, parseOwnTask } from '../benches/iwibench/own-task';
 import { isTaskFolder } from '../benches/wspbench/folder';
 import { UserError } from '../common/errors';
-import { readText } from '../common/files';
+import { readText, startOf } from '../common/files';
 import { sha256 } from '../common/hash';
 import { isRecord, tryJson } from '../common/parse';
 import type { Host } from '../harness/host/host';
@@ -29,7 +29,7 @@ export type Opened =
 /** A zip, a Parquet index, Verifiers traces or labels, by its first bytes. */
 async function holdsRollouts(path: string): Promise<boolean> {
   // The review's code is slow to load, and the page's start doesn't need it.
-  const { holdsLabels, startOf } = await import('../review/rollouts/recognise');
+  const { holdsLabels } = await import('../review/rollouts/recognise');
   const start = await startOf(path);
   return /^(PK\W\W|PAR1|[^{]{0,8}\{[^[\n]*"traces"\s*:)/.test(start.toString('latin1')) || holdsLabels(start);
 }
@@ -63,6 +63,6 @@ export async function openByContent(host: Host, path: string): Promise<Opened> {
   if (/^(results|calibration|patch|completions|config)\.json$/i.test(basename(path)))
     throw new UserError(`${basename(path)} is one part of a rollout or a model. Open its folder instead.`);
   if (/\.(csv|tsv|jsonl|ndjson|json)$/i.test(path) || isRecord(first))
-    return { kind: 'items', items: parseItems(text, path) };
+    return { kind: 'items', items: await parseItems(text, path) };
   return { kind: 'script', script: text, folder: dirname(path), file: { path, sha256: sha256(text) } };
 }

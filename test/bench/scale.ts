@@ -8,7 +8,7 @@ import { parseRows } from '../../main/benches/iwibench/report/rows';
 import { summarise } from '../../main/benches/iwibench/report/summary';
 import { OWN_BANKS } from '../../main/benches/workspacebench/banks/bank-folder';
 import { jsonLines } from '../../main/common/journal';
-import { recordsIn } from '../../main/common/records';
+import { readRecords } from '../../main/harness/records/read';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { parseLesson } from '../../main/lessons/lesson';
 import { auditRollout } from '../../main/review/audit/audit';
@@ -79,14 +79,14 @@ const JOBS = [
     'Prompts',
     5000,
     (n) => jsonLines(times(n, (i) => ({ prompt: `What is ${i} and ${i}?` }))),
-    (text) => parsePrompts(text, 'x').length,
+    async (text) => (await parsePrompts(text, 'x')).length,
   ],
   [
     'Replies, checked',
     1000,
     (n) => Buffer.from(jsonLines(times(n, (i) => ({ response: `Take ${i}. `.repeat(100) })))),
     async (bytes) => {
-      const records = await recordsIn(bytes, 'x', 100_000);
+      const records = await readRecords({ name: 'x', content: bytes }, { maxRows: 100_000 });
       for (const { value } of records)
         await checkInstruction({ id: 'count:numbers', kwargs: { N: 2 } }, value.response);
       return records.length;

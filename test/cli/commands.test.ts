@@ -205,7 +205,8 @@ describe('the host process', () => {
 });
 
 describe('a prompts file', () => {
-  const read = (name, text, encoding = 'utf8') => parsePrompts(decodeText(Buffer.from(text, encoding), name), name);
+  const read = async (name, text, encoding = 'utf8') =>
+    parsePrompts(decodeText(Buffer.from(text, encoding), name), name);
 
   test.each([
     ['p.json', '\uFEFF[\r\n "é one",\r\n {"prompt": "two"}\r\n]'],
@@ -213,7 +214,7 @@ describe('a prompts file', () => {
     ['p', '{"prompt": "é one"}\n{"text": "two"}\n'],
     ['p.txt', '\né one\r\n  \r\ntwo'],
     ['p.txt', '\uFEFFé one\r\ntwo\r\n', 'utf16le'],
-  ])('%s: %j', (name, text, encoding?) => expect(read(name, text, encoding)).toEqual(['é one', 'two']));
+  ])('%s: %j', (name, text, encoding?) => expect(read(name, text, encoding)).resolves.toEqual(['é one', 'two']));
 
   test.each([
     ['p.txt', '\n', /no prompts/],
@@ -221,5 +222,5 @@ describe('a prompts file', () => {
     ['p.json', '["a", 3]', /Item 2 of p.json is 3/],
     ['p.jsonl', '{"prompt": "a"}\n{"title": "b"}', /Line 2 of p.jsonl/],
     ['p.txt', 'caf\xe9', /Save it as UTF-8/, 'latin1'],
-  ])('refuses %s: %j', (name, text, message, encoding?) => expect(() => read(name, text, encoding)).toThrow(message));
+  ])('refuses %s: %j', (name, text, message, encoding?) => expect(read(name, text, encoding)).rejects.toThrow(message));
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { parseRows, serializeRows } from '../../main/benches/iwibench/report/rows';
 import { OWN_BANKS } from '../../main/benches/workspacebench/banks/bank-folder';
-import { parseReadouts } from '../../main/benches/workspacebench/readouts/read';
+import { readReadouts } from '../../main/benches/workspacebench/readouts/read';
 import { csvLine, csvRows } from '../../main/common/csv';
 import { jsonLines } from '../../main/common/journal';
 import { parseLesson } from '../../main/lessons/lesson';
@@ -86,15 +86,16 @@ export const readouts = {
     damagedLines(fc.constant(cells(kind))).map((text) => [family, JSON.stringify(bank), text]),
   ),
   async read([family, bank, text]) {
-    const { kind, cells, skipped } = parseReadouts(text, 'x');
+    const { kind, cells, skipped } = await readReadouts(saved('cells.jsonl', text));
     const rows = [...cells].flatMap(([id, all]) =>
       all.map(({ texts, ...cell }) => ({ id, ...cell, [kind === 'tokens' ? kind : 'samples']: texts })),
     );
     const counted = Object.values(skipped).reduce((total, count) => total + count, rows.length);
     assert.equal(counted, text.split('\n').filter((line) => line.trim()).length);
     await score(family, bank, text);
+    const again = await readReadouts(saved('cells.jsonl', jsonLines(rows)));
     // As text, since a position may be -0.
-    return () => assert.equal(jsonLines([...parseReadouts(jsonLines(rows), 'x').cells]), jsonLines([...cells]));
+    return () => assert.equal(jsonLines([...again.cells]), jsonLines([...cells]));
   },
 };
 

@@ -55,11 +55,11 @@ test.each([
   expect(entries).toMatchObject([{ name: 'r1', family: 'a', reward: 0.5 }]);
 });
 
-test('a Markdown fence is neither an item nor a prompt', () => {
-  const { targets, controls } = parseItems('```csv\nprompt,value\nHi,6\n```\n', 'x');
+test('a Markdown fence is neither an item nor a prompt', async () => {
+  const { targets, controls } = await parseItems('```csv\nprompt,value\nHi,6\n```\n', 'x');
   expect([targets.length, controls.length]).toEqual([1, 0]);
-  expect(parsePrompts('```\nHi\nBye\n```\n', 'x')).toEqual(['Hi', 'Bye']);
-  expect(parsePrompts('```json\n["Hi"]\n```', 'x')).toEqual(['Hi']);
+  expect(await parsePrompts('```\nHi\nBye\n```\n', 'x')).toEqual(['Hi', 'Bye']);
+  expect(await parsePrompts('```json\n["Hi"]\n```', 'x')).toEqual(['Hi']);
 });
 
 test('a reward that Python or R wrote as missing is no reward', async () => {

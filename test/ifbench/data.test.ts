@@ -107,7 +107,7 @@ describe('files', () => {
     ['CR', plain.replaceAll('\n', '\r')],
     ['no last newline', plain.trim()],
     ['UTF-16 LE', Buffer.from(`\ufeff${plain}`, 'utf16le')],
-    ['UTF-16 BE without a BOM', Buffer.from(plain, 'utf16le').swap16()],
+    ['UTF-16 BE', Buffer.from(`\ufeff${plain}`, 'utf16le').swap16()],
     ['JSON', pretty],
     ['JSON in UTF-16', Buffer.from(`\ufeff${pretty}`, 'utf16le')],
     ['Parquet', parquet('a', 'b')],
@@ -160,7 +160,7 @@ describe('files', () => {
         /^Line 5 of .* text in prompt or messages/,
         /^Line 6 of .* message of the assistant/,
         /^Line 7 of .* ground_truth is not a Python literal/,
-        /^Line 8 of .* expected object/,
+        /^Line 8 of .* not a JSON object/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
     const { problems } = await loadContent('{}\n'.repeat(1005) + plain);
@@ -168,9 +168,9 @@ describe('files', () => {
   });
 
   test('a CRLF or a character may straddle two reads', async () => {
-    const crlf = await loadContent(`${' '.repeat(2 ** 18 - 1)}\r\nbad\r\n${plain}`);
+    const crlf = await loadContent(`${' '.repeat(2 ** 20 - 1)}\r\nbad\r\n${plain}`);
     expect(crlf.problems).toEqual([expect.stringMatching(/^Line 2 /)]);
-    const split = await loadContent(' '.repeat(2 ** 18 - Buffer.from(plain).indexOf('🍵') - 2) + plain);
+    const split = await loadContent(' '.repeat(2 ** 20 - Buffer.from(plain).indexOf('🍵') - 2) + plain);
     expect(split.rows).toEqual([row('a'), row('b')]);
   });
 
@@ -217,10 +217,11 @@ describe('files', () => {
   test.each([
     ['nothing', '', /no readable row. It is empty/],
     ['other rows', jsonl({ question: 'Why?' }), /no readable row. Line 1 .*"question"; expected/],
-    ['an archive', gzipSync(plain), /not Parquet, nor UTF-8/],
+    ['an archive', gzipSync(plain), /not UTF-8 text/],
+    ['UTF-16 without a BOM', Buffer.from(plain, 'utf16le').swap16(), /nor UTF-16 with a byte order mark/],
     ['cut JSON', pretty.slice(0, -9), /not valid JSON/],
     ['other columns', Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'q', data: ['a'] }] })), /columns "q"/],
-    ['an endless line', 'x'.repeat(17e6), /line of over 16,000,000 characters/],
+    ['an endless line', 'x'.repeat(17e6), /Line 1 .* over the limit of 16 MB/],
   ])('refuses %s', async (_, content, message) => {
     const error = await loadContent(content).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(UserError);
@@ -297,6 +298,12 @@ describe('the Hub', () => {
     ['train', 'acme/rows', { 'data/train/0.jsonl': yes, 'data/test/0.jsonl': no }, undefined],
     ['train', 'acme/rows', { 'rows.json': `[${yes}]` }, undefined],
     ['test', 'acme/rows', { 'a/test.jsonl': no, 'b/c/part-0.jsonl': yes, 'b/test.jsonl': no }, { configs }],
+    [
+      'train',
+      'acme/rows',
+      { 'a (1)/2.jsonl': yes, 'a (1)/x.jsonl': no },
+      { configs: [{ data_files: 'a (1)/[0-9].*' }] },
+    ],
     ['train', 'acme/rows', { 'train.jsonl': yes, 'data/../../train.jsonl': no }, undefined],
   ])('finds the files of layout %#', async (mode, data, files, card) => {
     const hub = await fakeDatasetHub(data ?? 'allenai/IFBench_test', files, { card });

@@ -46,7 +46,7 @@ test.each([
   'sep=\t\nKIND\tQUESTION\tAnswer\nTargets\tSay "hi", please\t6\nCONTROL\t"Two\nlines"\t\n',
   '{"prompt": "Say \\"hi\\", please", "value": 6}\n\n{"Prompt": "Two\\nlines", "check": "Unchanged", "value": null}\n',
   '[{"prompt": "Say \\"hi\\", please", "value": "6"},\n {"prompt": "Two\\nlines"}]',
-])('imports %j', (text) => expect(parseItems(text, 'f')).toEqual(ITEMS));
+])('imports %j', (text) => expect(parseItems(text, 'f')).resolves.toEqual(ITEMS));
 
 test.each([
   ['', /expected a header row/],
@@ -60,7 +60,7 @@ test.each([
   ['group,prompt\ntarget,a\n', /Line 2 of f checks for no change/],
   ['{"prompt": "a"}\n{"prompt": \n', /Line 2 of f is not valid JSON/],
   [`prompt\n${'a\n'.repeat(1001)}`, /more than 1,000 controls/],
-])('refuses bad items %#', (text, message) => expect(() => parseItems(text, 'f')).toThrow(message));
+])('refuses bad items %#', (text, message) => expect(parseItems(text, 'f')).rejects.toThrow(message));
 
 test('text stays text in a spreadsheet', () => {
   expect(csvLine([-1, '=SUM(A1)', ' +x', 'a,"b"', ' cube'])).toBe(`-1,'=SUM(A1),' +x,"a,""b"""," cube"\r\n`);

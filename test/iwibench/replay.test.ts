@@ -17,9 +17,9 @@ async function hashOf({ script, arrays }) {
   return (await inSandbox(llama, script, { folder })).sandbox.patch.sha256;
 }
 
-const recorded = ({ trajectory }, change = (entry) => entry) =>
+const recorded = async ({ trajectory }, change = (entry) => entry) =>
   scriptOfTrajectory(
-    parseTrajectory(trajectory.map((entry) => JSON.stringify(change(entry))).join('\n'), 'it'),
+    await parseTrajectory(trajectory.map((entry) => JSON.stringify(change(entry))).join('\n'), 'it'),
     llama.model,
   );
 const withoutHandles = ({ handles: _, ...entry }) => entry;
@@ -82,7 +82,7 @@ test('any writes, as a script from their trajectory or from their patch, give th
     fc.asyncProperty(fc.array(write, { maxLength: 5 }), async (writes) => {
       const session = open();
       for (const request of writes) await session.call('write_weights', request);
-      const scripts = [recorded(session), await scriptOfPatch(session.patch, llama.model)];
+      const scripts = [await recorded(session), await scriptOfPatch(session.patch, llama.model)];
       for (const printed of scripts) expect(await hashOf(printed), printed.script).toBe(session.patch.sha256);
     }),
     { seed: 6, numRuns: 120 },
@@ -122,16 +122,16 @@ test('a handle becomes a capture: by its recorded name, or by being the only arr
     await inspected({ layers: [0, 2], kinds: ['mlp', 'residual'] }),
     await inspected({ layers: [2], kinds: ['residual', 'statistics'], compare_base: true }),
   ];
-  expect(await hashOf(recorded(several))).toBe(several.patch.sha256);
-  expect(await hashOf(recorded(one, withoutHandles))).toBe(one.patch.sha256);
-  expect(recorded(one, withoutHandles).script).toMatch(
+  expect(await hashOf(await recorded(several))).toBe(several.patch.sha256);
+  expect(await hashOf(await recorded(one, withoutHandles))).toBe(one.patch.sha256);
+  expect((await recorded(one, withoutHandles)).script).toMatch(
     /^# run_target.*\n# read_weights was refused[^]*Only one array[^]*h1 = residual\("a cube of the", layer=2, position=\[1, 2\]\)/,
   );
 });
 
 test('where several arrays fit, the script offers them and stops, and does not guess', async () => {
   const session = await inspected({ layers: [0, 2] });
-  const printed = recorded(session, withoutHandles);
+  const printed = await recorded(session, withoutHandles);
   expect(printed.script).toContain('Put one of h1, h2 in place of unknown_array');
   await expect(hashOf(printed)).rejects.toThrow('"unknown_array" is not defined');
   expect(await hashOf({ ...printed, script: printed.script.replace('unknown_array[', 'h2[') })).toBe(

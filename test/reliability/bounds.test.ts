@@ -163,7 +163,7 @@ describe('an archive', () => {
     const [bytes, folder] = [stating({ 'a.npy': array }, UNPACKED, 1000), scratch()];
     expect(() => parseNpz(bytes, 'a.npz', 1e5)).toThrow(/a\.npz/);
     const { problems } = await unzip(scratchFile('a.zip', bytes), scratch(), {});
-    expect(problems).toEqual([expect.stringMatching(/larger than the zip says/)]);
+    expect(problems).toEqual([expect.stringMatching(/too many bytes.*expected 1000/)]);
     await unpack(bytes, folder).catch(() => undefined);
     expect(readdirSync(folder).filter((name) => readFileSync(join(folder, name)).length > 1000)).toEqual([]);
   });

@@ -6,7 +6,7 @@ import { ByteWriter, ParquetWriter, schemaFromColumnData } from 'hyparquet-write
 import { readPrompts } from '../../main/workbench/commands/prompt-file';
 import { jsonLines } from '../../main/common/journal';
 import { parseJson } from '../../main/common/parse';
-import { recordsIn } from '../../main/common/records';
+import { readRecords, recordsIn } from '../../main/harness/records/read';
 import { threadCount } from '../../main/compute/runtime';
 import { parseLesson } from '../../main/lessons/lesson';
 import { Source } from '../../main/script/diagnostic';
@@ -14,8 +14,7 @@ import { parseScript } from '../../main/script/parse';
 import { Labels } from '../../main/review/labels/labels';
 import { parseRows } from '../../main/benches/iwibench/report/rows';
 import { readTable } from '../../main/review/rollouts/index-file';
-import { readObjects } from '../../main/review/rollouts/json-file';
-import { entriesIn } from '../../main/benches/ifbench/data/read';
+import { readObjects } from '../../main/review/rollouts/objects';
 import { parseItems } from '../../main/benches/iwibench/import-items';
 import { parseTrajectory } from '../../main/episode/trajectory-script';
 import { readBank } from '../../main/benches/workspacebench/banks/bank';
@@ -52,10 +51,10 @@ function swollenParquet() {
   return Buffer.from(writer.getBuffer());
 }
 
-const dataset = (path) => entriesIn({ path, name: 'x' }, {}).next();
+const dataset = (path) => recordsIn(path).next();
 const bank = (path) => readBank(path, familyNamed('multihop'));
 const merge = async (path) => new Labels(await Workspace.open(scratch())).merge(path);
-const records = (text) => recordsIn(Buffer.from(text), 'x', 100_000);
+const records = (content) => readRecords({ name: 'x', content }, { maxRows: 100_000 });
 const [json, rows, lesson] = [parseJson, parseRows, parseLesson].map((parse) => (text) => parse(text, 'x'));
 const script = (text) => parseScript(new Source(text));
 const HEADER = 'family,parameter_seed,reward';

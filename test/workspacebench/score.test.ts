@@ -3,7 +3,7 @@ import { jsonLines } from '../../main/common/journal';
 import { Tokenizer } from '../../main/model/tokenizer';
 import { FAMILIES, familyNamed } from '../../main/benches/workspacebench/families';
 import { planOf, scaleLayers } from '../../main/benches/workspacebench/plan';
-import { parseReadouts } from '../../main/benches/workspacebench/readouts/read';
+import { readReadouts } from '../../main/benches/workspacebench/readouts/read';
 import { estimate } from '../../main/benches/workspacebench/score/metric';
 import { measureNull } from '../../main/benches/workspacebench/score/score';
 import { fixture, scratchFile } from '../support/files';
@@ -40,7 +40,9 @@ test('a bad row is skipped and counted by its cause', async () => {
     skipped_rows: { malformed: 4, mixed_kind: 1, unknown_id: 1, layer_not_selected: 1, duplicate: 1 },
   });
   expect([scored.map(({ pass }) => pass), complete]).toEqual([[true, false, false], false]);
-  expect(() => parseReadouts('[\n{"id": 1}\n]', 'r.json')).toThrow(/has no readout; expected JSON Lines/);
+  await expect(readReadouts(scratchFile('r.json', '[\n{"id": 1}\n]'))).rejects.toThrow(
+    /has no readout; expected JSON Lines/,
+  );
 });
 
 test('missing cells are fatal; when allowed, an item with a gap passes on a hit and is otherwise undecided', async () => {

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
-import { readBytes } from '../../common/files';
 import { parseLoosely } from '../../common/loose';
-import { type PlacedRecord, recordsIn } from '../../common/records';
+import { type PlacedRecord, readDataset } from '../../harness/records/read';
 import { clip, formatCount, plural } from '../../common/text';
 import { checkInstruction } from './check';
 import type { Checked } from './row';
@@ -60,7 +59,7 @@ function total(results: Result[]): string[] {
 }
 
 export async function run(file: string, options: { json?: boolean }): Promise<void> {
-  const records = await recordsIn(await readBytes(file, 'file of replies', MOST_BYTES), file, MOST_ROWS);
+  const records = await readDataset(file, MOST_BYTES, MOST_ROWS);
   const rows: { id: string; result: Result }[] = [];
   for (const record of records) {
     terminal.onProgress({ label: 'Checking', done: rows.length, total: records.length });

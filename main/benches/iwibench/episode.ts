@@ -118,3 +118,6 @@ export const shortName = ({ model_id, revision }: ModelIdentity): string =>
 /** Fills `{name}` holes in a wording. */
 export const fill = (wording: string, values: Record<string, string | number>): string =>
   wording.replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]));
+
+/** The keys in an episode or its parameters whose values are seeds, which in the original have 64 bits. */
+export const SEED_KEYS = /seed$|^(parameter|probe|test)$/i;

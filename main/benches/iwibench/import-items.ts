@@ -1,11 +1,12 @@
 // Targets and controls from a spreadsheet or from JSON Lines.
 import { z } from 'zod';
-import { columnKey, columnOf, csvRows, refuseTotals, type Row, withColumn } from '../../common/csv';
+import { columnKey, columnOf, refuseTotals, type Row, withColumn } from '../../common/csv';
 import { UserError } from '../../common/errors';
-import { linesIn, unfenced } from '../../common/lines';
+import { unfenced } from '../../common/lines';
 import { parseLoosely, spellingKey } from '../../common/loose';
-import { isRecord, parseData, tryData } from '../../common/parse';
+import { isRecord, tryData } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
+import { type PlacedRecord, readRecords } from '../../harness/records/read';
 import {
   MAX_OWN_ITEMS,
   OWN_TASK_FORMAT,
@@ -19,6 +20,7 @@ import {
 } from './own-task';
 import { CHECKS } from './rules/checks';
 
+const MAX_ROWS = 100_000;
 const GROUPS = ['targets', 'controls'] as const;
 
 /** In data sets of edits, `target_new` is what is wanted, and an `answer` beside it is what held before. */
@@ -46,15 +48,9 @@ const isFilled = (value: unknown): boolean => String(value ?? '').trim() !== '';
 const choiceIn = <T extends string>(options: readonly T[], text: unknown): T | undefined =>
   options.find((option) => [option, option.replace(/s$/, '')].includes(spellingKey(String(text))));
 
-function jsonRows(text: string, name: string): Row[] {
-  const entries: [string, unknown][] = /^\s*\[/.test(text)
-    ? (parseData(text, name) as unknown[]).map((entry, i) => [`Item ${i + 1} of ${name}`, entry])
-    : Array.from(linesIn(text, name), ({ line, place }) => [place, parseData(line, place)]);
-  return entries.map(([place, entry]) => {
-    if (!isRecord(entry))
-      throw new UserError(`${place} is not an object; expected {"prompt": …, "check": …, "value": …}.`);
-    return { place, fields: Object.entries(entry) };
-  });
+function rowOf({ place, value, fields }: PlacedRecord): Row {
+  if (isRecord(value)) return { place, fields: fields ?? Object.entries(value) };
+  throw new UserError(`${place} is not an object; expected {"prompt": …, "check": …, "value": …}.`);
 }
 
 /** The columns that we have no name for, each with its cells that aren't blank. */
@@ -115,14 +111,15 @@ function itemOf(row: Row): { group: OwnGroup; item: OwnItem } {
 }
 
 /** A file with any bad row is refused whole. A row with no check means `contains` its value, or else `unchanged`. */
-export function parseItems(saved: string, name: string): Record<OwnGroup, OwnItem[]> {
-  const text = unfenced(saved);
-  const isJson = /^\s*[[{]/.test(text) || /\.(jsonl?|ndjson)$/i.test(name);
-  const expected = 'prompt, and perhaps group, check and value';
-  const rows = isJson
-    ? jsonRows(text, name)
-    : csvRows(text, name, { isHeader: withColumn(COLUMNS.prompt.flat()), expected });
-  if (!isJson) refuseTotals(rows);
+export async function parseItems(content: string, name: string): Promise<Record<OwnGroup, OwnItem[]>> {
+  const layout = {
+    isHeader: withColumn(COLUMNS.prompt.flat()),
+    expected: 'prompt, and perhaps group, check and value',
+  };
+  const table = /\.(jsonl?|ndjson)$/i.test(name) ? undefined : layout;
+  const records = await readRecords({ name, content }, { table, maxRows: MAX_ROWS });
+  const rows = records.map(rowOf);
+  if (records[0]?.fields) refuseTotals(rows);
   refuseStrangeColumns(rows);
   if (rows.length === 0) throw new UserError(`${name} has no items; expected a row for each target and control.`);
   const groups: Record<OwnGroup, OwnItem[]> = { targets: [], controls: [] };
@@ -145,7 +142,7 @@ function isTaskFile(saved: string, name: string): boolean {
 }
 
 /** A task file, or a file of items, which takes the defaults for the rest. */
-export const parseTaskOrItems = (text: string, name: string): OwnTask =>
+export const parseTaskOrItems = async (text: string, name: string): Promise<OwnTask> =>
   isTaskFile(text, name) || /^\s*\{\s*\n/.test(text)
     ? parseOwnTask(text, name)
-    : ownTaskSchema.parse({ format: OWN_TASK_FORMAT, ...parseItems(text, name) });
+    : ownTaskSchema.parse({ format: OWN_TASK_FORMAT, ...(await parseItems(text, name)) });

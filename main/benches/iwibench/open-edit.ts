@@ -94,7 +94,7 @@ export async function openPatch(host: Host, path: string): Promise<OpenedEdit> {
 }
 
 export async function openTrajectory(host: Host, text: string, path: string): Promise<OpenedScript> {
-  const printed = scriptOfTrajectory(parseTrajectory(text, path), (await host.loaded()).model);
+  const printed = scriptOfTrajectory(await parseTrajectory(text, path), (await host.loaded()).model);
   return { kind: 'rollout', ...(await keep(host, printed)) };
 }
 

@@ -1,17 +1,16 @@
 // A workspace's labels: a file for each reviewer, which only grows. Every file in the folder counts, so copying merges.
 import { existsSync } from 'node:fs';
-import { open, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { appendLines, makeFolder } from '../../common/durable';
 import { UserError } from '../../common/errors';
-import { explainFileError, realPlace } from '../../common/files';
+import { encodingOf, explainFileError, realPlace, startOf } from '../../common/files';
 import { randomHex, sha256 } from '../../common/hash';
 import { jsonLines } from '../../common/journal';
 import { groupBy } from '../../common/lists';
 import { parseWith } from '../../common/parse';
 import type { Workspace } from '../../harness/workspace/workspace';
-import { encodingOf, readAt } from '../rollouts/json-file';
 import type { Library } from '../rollouts/library';
 import { foldersUnder } from '../rollouts/walk';
 import { attach } from './attach';
@@ -47,12 +46,8 @@ function stemOf(reviewer: string): string {
 }
 
 /** An editor may have saved it as UTF-16, where our lines couldn't be read. */
-async function takesOurLines(path: string): Promise<boolean> {
-  if (!existsSync(path)) return true;
-  const file = await open(path);
-  const head = await readAt(file, 0, 2).finally(() => file.close());
-  return head.length < 2 || encodingOf(head) === 'utf-8';
-}
+const takesOurLines = async (path: string): Promise<boolean> =>
+  !existsSync(path) || encodingOf(await startOf(path)) === 'utf-8';
 
 const keyOf = ({ rollout, reviewer }: Label): string => `${rollout}\n${reviewer}`;
 

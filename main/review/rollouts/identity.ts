@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { UserError } from '../../common/errors';
 import { known } from '../../common/fields';
+import { readAt, withFile } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
 import { groupBy } from '../../common/lists';
 import { pacer } from '../../common/work';
@@ -17,7 +18,6 @@ import {
   shortened,
   together,
 } from './fingerprint';
-import { readAt, withFile } from './json-file';
 import { type Entry, filesOf } from './rollout';
 
 /** Changing any of these changes fingerprints, which labels store. */

@@ -1,13 +1,13 @@
 // A rollouts index: its rows, the folders that they point to, and what they add to those folders' entries.
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { csvRows, firstFilled, isTotalLabel } from '../../common/csv';
-import { type Json, known, recordOf, rewardOf, textOf } from '../../common/fields';
-import { decodeText, isInside, readBytes } from '../../common/files';
+import { firstFilled, isTotalLabel } from '../../common/csv';
+import { type Json, known, recordsOf, rewardOf, textOf } from '../../common/fields';
+import { isInside } from '../../common/files';
 import { groupBy } from '../../common/lists';
-import { recordsIn } from '../../common/records';
 import { plural, quote } from '../../common/text';
 import { pacer } from '../../common/work';
+import { readRecords } from '../../harness/records/read';
 import { markOf } from './fingerprint';
 import { NO_FACTS } from './group';
 import {
@@ -19,7 +19,7 @@ import {
   type IndexField,
   isIndexHeader,
 } from './index-columns';
-import { decodeStart, readObjects } from './json-file';
+import { summarise } from './objects';
 import type { Entry } from './rollout';
 import type { Facts } from './traces';
 import type { Walk } from './walk';
@@ -54,17 +54,16 @@ const storable = (row: unknown): unknown =>
   );
 
 export async function readTable(path: string, problems: string[], columns?: Columns): Promise<Json[]> {
-  const bytes = await readBytes(path, 'index', MAX_BYTES);
-  let rows: unknown[];
-  if (bytes.toString('latin1', 0, 4) === 'PAR1')
-    rows = (await recordsIn(bytes, path, MAX_ROWS)).map(({ value }) => storable(value));
-  else if (/\.(jsonl|ndjson)$/i.test(path) || /^[{[]/.test(decodeStart(bytes.subarray(0, 4096))))
-    rows = await readObjects(path, problems);
-  else
-    rows = csvRows(decodeText(bytes, path), path, { isHeader: (names) => isIndexHeader(names, columns), problems }).map(
-      ({ fields }) => Object.fromEntries(fields),
-    );
-  return rows.map(recordOf).filter((row) => row !== undefined);
+  const damage: string[] = [];
+  const layout = { isHeader: (names: readonly string[]) => isIndexHeader(names, columns), problems };
+  const records = await readRecords(path, {
+    maxBytes: MAX_BYTES,
+    maxRows: MAX_ROWS,
+    table: /\.(jsonl|ndjson)$/i.test(path) ? undefined : layout,
+    onDamage: ({ message }) => damage.push(`${message} It was left out; copy the file again.`),
+  });
+  problems.push(...summarise(damage));
+  return recordsOf(records.map(({ value, fields }) => (fields ? value : storable(value ?? null))));
 }
 
 /** A pointer starts at the index's folder or the one above. Of another machine's path, only the end can hold. */

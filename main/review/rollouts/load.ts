@@ -4,10 +4,11 @@ import { basename } from 'node:path';
 import type { Completions } from '../../benches/iwibench/episode';
 import { UserError } from '../../common/errors';
 import { at, type Json, known, numberOf, parseRecord, recordOf, recordsOf, textOf } from '../../common/fields';
-import { isRecord } from '../../common/parse';
+import { decodeLoosely, readAt, withFile } from '../../common/files';
+import { isRecord, tryData } from '../../common/parse';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
-import { objectsIn, readLine, readObjects } from './json-file';
 import { isTranscriptLine, messagesIn, traceMessages, transcriptMessages } from './messages';
+import { readObjects } from './objects';
 import { isCall } from './recognise';
 import type { Call, Entry, Line, Message, Rollout } from './rollout';
 import { tracesOfLine } from './traces';
@@ -88,11 +89,14 @@ function briefingIn(text: string | undefined = ''): Json | undefined {
 const idsOf = (value: unknown): number[] | undefined =>
   [[value].flat()].find((ids): ids is number[] => ids.every(Number.isInteger));
 
-async function readTrace(line: Line, { trace_sha256 }: Entry): Promise<Json> {
-  const text = await readLine(line);
-  const found = tracesOfLine(text, objectsIn({ text }) ?? []).find(({ sha256 }) => sha256 === (trace_sha256 ?? sha256));
+async function readTrace({ path, offset, length }: Line, { trace_sha256 }: Entry): Promise<Json> {
+  const text = await withFile(path, async (file) =>
+    decodeLoosely(await readAt(file, offset, length), await readAt(file, 0, 3)).trim(),
+  );
+  const traces = tracesOfLine(text, recordsOf([tryData(text)].flat()));
+  const found = traces.find(({ sha256 }) => sha256 === (trace_sha256 ?? sha256));
   if (found) return found.trace;
-  throw new UserError(`${line.path} has changed, and the trace is no longer where it was. Import it again.`);
+  throw new UserError(`${path} has changed, and the trace is no longer where it was. Import it again.`);
 }
 
 export async function loadRollout(entry: Entry): Promise<Rollout> {

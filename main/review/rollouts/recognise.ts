@@ -4,17 +4,18 @@ import { basename } from 'node:path';
 import { possibleHeaders } from '../../common/csv';
 import { UserError } from '../../common/errors';
 import { at, type Json, known, recordsOf, rewardOf, textOf } from '../../common/fields';
-import { readText } from '../../common/files';
+import { decodeStart, readText, startOf } from '../../common/files';
 import { jsonDigest, sha256 } from '../../common/hash';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
+import { isParquet } from '../../harness/records/parquet';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
 import { isLabelHeader, LABEL_FORMAT } from '../labels/label';
 import { callMark, type Marks, MAX_MARKED_CALLS, shortened } from './fingerprint';
 import { hashFile } from './identity';
 import { type Columns, isIndexHeader, looksLikeIndex } from './index-columns';
-import { damageOf, decodeStart, eachPiece, objectsIn, readAt, summarise, withFile } from './json-file';
 import { isTranscriptLine, messagesIn } from './messages';
+import { eachPiece, objectsIn, summarise } from './objects';
 import type { Line, Parts } from './rollout';
 import {
   editorFacts,
@@ -142,14 +143,13 @@ async function recogniseJson(path: string, { problems, columns, signal }: Lookin
   let verdict = undefined as Recognition | null | undefined;
   let [unknown, whole] = [0, Infinity];
   await eachPiece(path, { signal }, (piece) => {
-    const { text, line, number } = piece;
+    const [text, line] = [piece.text.trim(), { path, offset: piece.offset, length: piece.length }];
     if (verdict && text.length > CHECKED_LINE && text.startsWith('{') && text.endsWith('}')) {
       note(sha256(text));
       return true;
     }
-    const values = objectsIn(piece);
+    const values = objectsIn(piece, damage);
     if (!values) whole = Math.min(whole, calls.length);
-    if (!values) damage.push(damageOf(piece));
     const inLine = verdict ? [] : tracesOfLine(text, values ?? []);
     if (inLine.length === 0) for (const value of values ?? [text.replace(/\s+/g, ' ')]) note(jsonDigest(value));
     for (const { trace, ok, sha256: lineHash } of inLine) {
@@ -160,7 +160,7 @@ async function recogniseJson(path: string, { problems, columns, signal }: Lookin
     for (const value of verdict || inLine.length > 0 ? [] : (values ?? [])) {
       if (traces.length > 0 || (Array.isArray(value.traces) && 'ok' in value)) {
         const error = textOf(recordsOf(value.errors)[0]?.message);
-        damage.push(`Line ${number} of ${path} holds no trace${error ? ` (${quote(error)})` : ''}. It was left out.`);
+        damage.push(`${piece.place} holds no trace${error ? ` (${quote(error)})` : ''}. It was left out.`);
       } else if (verdict === undefined) verdict = classify(value, columns);
       if (verdict === undefined) unknown++;
     }
@@ -197,8 +197,6 @@ async function recogniseTensors(path: string, start: Buffer, { problems, signal 
 
 export const isZip = (start: Buffer): boolean => ['504b0304', '504b0506'].includes(start.toString('hex', 0, 4));
 
-export const startOf = (path: string): Promise<Buffer> => withFile(path, (file) => readAt(file, 0, 4096));
-
 export function isLabelTable(start: Buffer): boolean {
   const text = decodeStart(start);
   return !/^[{[]/.test(text) && possibleHeaders(text).some(({ names }) => isLabelHeader(names));
@@ -211,7 +209,7 @@ export const holdsLabels = (start: Buffer): boolean =>
 export async function recognise(path: string, looking: Looking): Promise<Found[]> {
   const start = await startOf(path);
   const plain = (kind: Kind): Found[] => [{ kind, path, facts: {}, sha256: '' }];
-  if (start.toString('latin1', 0, 4) === 'PAR1') return plain('table');
+  if (isParquet(start)) return plain('table');
   if (isZip(start)) return /\.zip$/i.test(path) ? plain('zip') : [];
   if (start[8] === 0x7b && start.readUInt32LE(4) === 0) return recogniseTensors(path, start, looking);
   if (path.endsWith('.patch.py')) {
@@ -220,7 +218,8 @@ export async function recognise(path: string, looking: Looking): Promise<Found[]
   }
   const text = decodeStart(start);
   const isNamed = /\.(jsonl?|ndjson|safetensors|parquet)$/i.test(path);
-  if (/^(\{|\[\s*\{)/.test(text) || (isNamed && /\n\{"/.test(text))) return recogniseJson(path, looking);
+  // UTF-16 without a BOM has a NUL beside each letter. The reader of JSON says so.
+  if (/^(\0?\{|\[\s*\{)/.test(text) || (isNamed && /\n\{"/.test(text))) return recogniseJson(path, looking);
   // In other files, a header below the first line could be one that they quote.
   const headers = possibleHeaders(text)
     .slice(0, /\.[ct]sv$/i.test(path) ? undefined : 1)

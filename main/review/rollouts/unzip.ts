@@ -1,12 +1,9 @@
 // Unpacks a zip once, into a folder named by its content. Only plain files come out, and only inside that folder.
-import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, stat, statfs, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { PassThrough } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
-import { crc32, createInflateRaw } from 'node:zlib';
+import { crc32 } from 'node:zlib';
 import yauzl from 'yauzl';
-import pLimit from 'p-limit';
 import { codeOf, isAbort, messageOf, UserError } from '../../common/errors';
 import { windowsAllows } from '../../common/file-names';
 import { explainFileError } from '../../common/files';
@@ -20,7 +17,6 @@ const MAX_ZIP_ENTRIES = 200_000;
 const MAX_ZIP_BYTES = 64e9;
 /** Dot files are never scanned. */
 const PROBLEMS = '.problems.json';
-const [STORED, DEFLATED] = [0, 8];
 const ABANDONED_MS = 24 * 3600e3;
 
 interface Member {
@@ -37,7 +33,7 @@ function refusal({ name, entry }: Member): string | undefined {
   if (process.platform === 'win32' && !name.split('/').every((part) => part === '.' || windowsAllows(part)))
     return 'Windows has no such name';
   if (entry.isEncrypted()) return 'it is encrypted';
-  return [STORED, DEFLATED].includes(entry.compressionMethod) ? undefined : 'it is not compressed with Deflate';
+  return entry.canDecodeFileData() ? undefined : 'it is not compressed with Deflate';
 }
 
 async function membersOf(zip: yauzl.ZipFile, path: string, signal?: AbortSignal): Promise<Member[]> {
@@ -57,48 +53,36 @@ async function membersOf(zip: yauzl.ZipFile, path: string, signal?: AbortSignal)
   return members;
 }
 
-interface Archive {
-  zip: yauzl.ZipFile;
-  path: string;
-}
-
-/** With streams of our own: yauzl's end the process if one is destroyed while it waits for its turn to read. */
-async function extract({ zip, path }: Archive, { entry }: Member, to: string, signal?: AbortSignal): Promise<void> {
-  const { fileDataStart: start } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
-  await mkdir(dirname(to), { recursive: true });
-  if (entry.compressedSize === 0) return writeFile(to, '', { flag: 'wx' });
-  let [sum, size] = [0, 0];
-  await pipeline(
-    createReadStream(path, { start, end: start + entry.compressedSize - 1 }),
-    entry.compressionMethod === STORED ? new PassThrough() : createInflateRaw(),
-    async function* (chunks: AsyncIterable<Buffer>) {
-      for await (const chunk of chunks) {
-        if ((size += chunk.length) > entry.uncompressedSize) throw new Error('it is larger than the zip says');
-        sum = crc32(chunk, sum);
-        yield chunk;
-      }
-    },
-    createWriteStream(to, { flags: 'wx' }),
-    { signal },
-  );
+/** yauzl stops an entry that is larger than the zip says, but it leaves the checksum to us. */
+async function* contentOf(zip: yauzl.ZipFile, entry: yauzl.Entry, signal?: AbortSignal): AsyncGenerator<Buffer> {
+  let sum = 0;
+  for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+    signal?.throwIfAborted();
+    sum = crc32(chunk, sum);
+    yield chunk;
+  }
   if (sum !== entry.crc32) throw new Error('its checksum is wrong');
 }
 
-async function extractAll(archive: Archive, members: Member[], folder: string, { signal, onProgress }: Work) {
+/** One entry at a time: a stream of yauzl's ends the process if it is destroyed while it waits for another's read. */
+async function extractAll(zip: yauzl.ZipFile, members: Member[], folder: string, { signal, onProgress }: Work) {
   const total = members.reduce((sum, { entry }) => sum + entry.uncompressedSize, 0);
   const { bavail, bsize } = await statfs(folder);
   if (total > Math.min(MAX_ZIP_BYTES, bavail * bsize))
     throw new UserError(
       `The zip unpacks to ${formatBytes(total)}; the limit is ${formatBytes(MAX_ZIP_BYTES)}, and ${formatBytes(bavail * bsize)} is free. Unpack it elsewhere and open the folder.`,
     );
-  const slots = pLimit(8);
+  const problems: string[] = [];
   let done = 0;
-  const one = async (member: Member): Promise<string[]> => {
+  for (const member of members) {
     signal?.throwIfAborted();
     let reason = refusal(member);
     const to = join(folder, member.name);
     try {
-      if (!reason) await extract(archive, member, to, signal);
+      if (!reason) {
+        await mkdir(dirname(to), { recursive: true });
+        await writeFile(to, contentOf(zip, member.entry, signal), { flag: 'wx' });
+      }
     } catch (error) {
       if (signal?.aborted || ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '')) throw error;
       const isTaken = ['EEXIST', 'ENOTDIR', 'EISDIR'].includes(codeOf(error) ?? '');
@@ -106,14 +90,9 @@ async function extractAll(archive: Archive, members: Member[], folder: string, {
       reason = isTaken ? 'another entry has its name' : reasonOf(error);
     }
     onProgress?.({ label: 'Unpacking', done: (done += member.entry.uncompressedSize), total, unit: 'bytes' });
-    return reason ? [`${quote(member.name, 200)} in the zip was left out: ${reason}.`] : [];
-  };
-  // Every write must have ended before a failure removes the folder.
-  const outcomes = await Promise.allSettled(members.map((member) => slots(() => one(member))));
-  return outcomes.flatMap((outcome) => {
-    if (outcome.status === 'rejected') throw outcome.reason;
-    return outcome.value;
-  });
+    if (reason) problems.push(`${quote(member.name, 200)} in the zip was left out: ${reason}.`);
+  }
+  return problems;
 }
 
 /** What a process that was killed left half unpacked. */
@@ -137,7 +116,7 @@ export async function unzip(path: string, into: string, work: Work): Promise<{ f
     if (Array.isArray(stored) && stored.length === 0) return { folder, problems: [] };
     await mkdir(temporary, { recursive: true });
     await sweep(into);
-    const problems = await extractAll({ zip, path }, members, temporary, work);
+    const problems = await extractAll(zip, members, temporary, work);
     await writeFile(join(temporary, PROBLEMS), JSON.stringify(problems));
     // An earlier copy that had problems gives way: this may be the same zip, fetched again whole.
     if (Array.isArray(stored)) await rm(folder, { recursive: true, force: true });

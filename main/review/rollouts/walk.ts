@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { messageOf } from '../../common/errors';
 import { at } from '../../common/fields';
 import { explainFileError, isInside } from '../../common/files';
-import { readObjects } from './json-file';
+import { readObjects } from './objects';
 
 export interface Walk {
   /** No link is followed out of it. */

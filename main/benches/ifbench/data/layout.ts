@@ -1,8 +1,9 @@
 // Which files of a Hub data set hold a split of a config: as its card says, or else by their names.
 import { posix } from 'node:path';
+import { Minimatch } from 'minimatch';
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
-import { didYouMean, escapeRegExp, quote } from '../../../common/text';
+import { didYouMean, quote } from '../../../common/text';
 import type { DatasetListing } from '../../../model/hub/dataset';
 
 export const DEFAULT_CONFIG = 'ifbench_constraints';
@@ -25,9 +26,8 @@ const cardSchema = z.object({
   ),
 });
 
-const WILDCARDS: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' };
-const globToRegExp = (glob: string): RegExp =>
-  new RegExp(`^${glob.replace(/\*\*\/?|[*?]|[^*?]+/g, (piece) => WILDCARDS[piece] ?? escapeRegExp(piece))}$`);
+/** As on the Hub, only `*`, `**`, `?` and `[…]` have a meaning. */
+const GLOB_OPTIONS = { nobrace: true, noext: true, nonegate: true, nocomment: true };
 
 /** The file's own name counts before its folders. As on the Hub, a file that names no split is `train`. */
 const splitOf = (file: string): string =>
@@ -43,9 +43,9 @@ function partsOf({ files, card }: DatasetListing): Part[] {
   const declared = (cardSchema.safeParse(card).data?.configs ?? []).flatMap(({ config_name, data_dir, data_files }) =>
     [data_files ?? '**'].flat().flatMap((entry) => {
       const named = typeof entry === 'string' ? { path: entry, split: data_files ? 'train' : undefined } : entry;
-      const globs = [named.path].flat().map((path) => globToRegExp(posix.join(data_dir, path)));
+      const globs = [named.path].flat().map((path) => new Minimatch(posix.join(data_dir, path), GLOB_OPTIONS));
       return data
-        .filter((file) => globs.some((glob) => glob.test(file)))
+        .filter((file) => globs.some((glob) => glob.match(file)))
         .map((file) => ({ config: config_name, split: named.split ?? splitOf(file), file }));
     }),
   );

@@ -7,15 +7,17 @@ import { explainFileError, ifMissing } from '../../../common/files';
 import { PACKAGE_ROOT } from '../../../common/package';
 import { didYouMean, plural, quote } from '../../../common/text';
 import { pacer, type Work } from '../../../common/work';
+import { recordsIn } from '../../../harness/records/read';
 import { DatasetUnavailable, fetchListedFiles } from '../../../model/hub/dataset';
 import type { HubSettings } from '../../../model/hub/settings';
 import type { IFBENCH_MODES } from '../presets';
 import type { IfRow } from '../row';
 import { chooseFiles } from './layout';
-import { type DataFile, entriesIn } from './read';
-import { toRow } from './to-row';
+import { COLUMNS, toRow } from './to-row';
 
 type Mode = (typeof IFBENCH_MODES)[number];
+
+type DataFile = { path: string; name: string };
 
 export interface RowChoice {
   mode: Mode;
@@ -42,6 +44,7 @@ const DATASETS: Record<Mode, { id: string; splits: string[] }> = {
 };
 
 const MAX_PROBLEMS = 1000;
+const MAX_LINE_BYTES = 16e6;
 const DATA_ENDING = /\.(parquet|jsonl|ndjson|json)$/i;
 const HUB_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
 
@@ -114,13 +117,15 @@ async function locate(
 /** A damaged file among several is reported like a damaged row. */
 async function* rowsIn(files: DataFile[], report: (problem: string) => void, work: Work): AsyncGenerator<IfRow> {
   const breathe = pacer(work.signal);
+  const onDamage = ({ message }: UserError): void => report(message);
+  const reading = { ...work, columns: COLUMNS, maxLineBytes: MAX_LINE_BYTES, onDamage };
   let position = 0;
   for (const file of files) {
     try {
-      for await (const { place, read } of entriesIn(file, work)) {
+      for await (const { place, value } of recordsIn(file, reading)) {
         await breathe();
         try {
-          yield toRow(read(), place, position);
+          if (value !== undefined) yield toRow(value, place, position);
         } catch (error) {
           if (!(error instanceof UserError)) throw error;
           report(error.message);

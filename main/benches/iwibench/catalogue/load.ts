@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { UserError } from '../../../common/errors';
-import { readBytes } from '../../../common/files';
-import { recordsIn } from '../../../common/records';
+import { readDataset } from '../../../harness/records/read';
 import { quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import type { HubSettings } from '../../../model/hub/settings';
@@ -61,7 +60,7 @@ export async function loadTasks(
     const [side, other] = PARTITIONS.filter((name) =>
       new RegExp(`(?<![a-z])${name}(?![a-z])`, 'i').test(basename(path)),
     );
-    for (const { value, place } of await recordsIn(await readBytes(path, 'task file', MAX_BYTES), path, MAX_ROWS))
+    for (const { value, place } of await readDataset(path, MAX_BYTES, MAX_ROWS))
       rows.push(parseRow(value, place, other ? undefined : side));
   }
   if (partition && rows.some((row) => !row.partition))

@@ -3,10 +3,11 @@ import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { jsonDigest } from '../../../common/hash';
 import { parseLoosely } from '../../../common/loose';
-import { parseKeepingSeeds, parseWith } from '../../../common/parse';
+import { parseData, parseWith } from '../../../common/parse';
 import { quote } from '../../../common/text';
 import type { ModelIdentity } from '../../../model/checkpoint';
 import { familyOf } from '../families';
+import { SEED_KEYS } from '../episode';
 import { buildTask, type TaskKey } from '../task';
 import { CATALOGUE_VERSION, type Partition, PARTITIONS, TASKS_A_FAMILY } from './partition';
 
@@ -35,7 +36,11 @@ export type TaskRow = Omit<z.output<typeof rowSchema>, 'parameters_json'> & { pa
 export function parseRow(value: unknown, place: string, partition?: Partition): TaskRow {
   const { parameters_json, ...row } = parseLoosely(rowSchema, value, place);
   const what = `${place}: parameters_json`;
-  const parameters = parseWith(z.record(z.string(), z.unknown()), parseKeepingSeeds(parameters_json, what), what);
+  const parameters = parseWith(
+    z.record(z.string(), z.unknown()),
+    parseData(parameters_json, what, { seedKeys: SEED_KEYS }),
+    what,
+  );
   return { ...row, partition: row.partition ?? partition ?? null, parameters };
 }
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { UserError } from '../../../common/errors';
 import { readText } from '../../../common/files';
 import { spellingKey } from '../../../common/loose';
-import { isRecord, parseKeepingSeeds, tryData } from '../../../common/parse';
+import { isRecord, tryData } from '../../../common/parse';
 import { didYouMean, quote } from '../../../common/text';
 import { PINNED_MODELS } from '../../../model/models';
 import type { OpenModel } from '../../../model/open';
@@ -99,8 +99,8 @@ export async function namedTask(options: TaskOptions & CommonOptions): Promise<N
   const text = await readText(task, 'task', MAX_TASK_BYTES);
   const json = tryData(text);
   if (isRecord(json) && Object.keys(json).some((key) => spellingKey(key) === 'parametersjson'))
-    return ofRow(parseRow(parseKeepingSeeds(text, task), task), options);
-  const own = parseTaskOrItems(text, task);
+    return ofRow(parseRow(json, task), options);
+  const own = await parseTaskOrItems(text, task);
   ownDraft(own);
   return forAnyModel({ own });
 }

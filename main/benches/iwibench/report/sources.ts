@@ -4,11 +4,12 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
-import { explainFileError, ifMissing, readText } from '../../../common/files';
+import { decodeStart, decodeText, explainFileError, ifMissing, readBytes } from '../../../common/files';
 import { groupBy } from '../../../common/lists';
-import { isRecord, parseData, parseKeepingSeeds, parseWith, tryData } from '../../../common/parse';
+import { isRecord, parseWith } from '../../../common/parse';
 import { formatCount, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
+import { recordsIn } from '../../../harness/records/read';
 import { episodeFields } from '../results/recorded-run';
 import { type EpisodeRow, parseRows, rowSchema } from './rows';
 
@@ -109,41 +110,34 @@ const efficiencySchema = z.object({
 /** What is known of an editor's side of an episode, by trace id. */
 type Usage = Map<string, { editor?: string; editor_model?: string; editor_tokens: number | null }>;
 
-function readTraces(text: string, name: string, usage: Usage): void {
-  text.split('\n').forEach((line, i) => {
-    const place = `Line ${i + 1} of ${name}`;
-    for (const { id, agent, calls, editor_label } of line.trim()
-      ? parseWith(traceSchema, parseData(line, place), place).traces
-      : []) {
-      // `prompt_tokens` leaves out the cached ones.
-      const counts = calls.map(
-        ({ usage: used }) => used && used.prompt_tokens + (used.cached_input_tokens ?? 0) + used.completion_tokens,
-      );
-      const known = counts.length > 0 && counts.every((count) => typeof count === 'number');
-      usage.set(id, {
-        editor: editor_label,
-        editor_model: agent?.config?.model,
-        editor_tokens: known ? counts.reduce((sum, count) => sum + count, 0) : null,
-      });
-    }
-  });
+function readTraces(line: unknown, place: string, usage: Usage): void {
+  for (const { id, agent, calls, editor_label } of parseWith(traceSchema, line, place).traces) {
+    // `prompt_tokens` leaves out the cached ones.
+    const counts = calls.map(
+      ({ usage: used }) => used && used.prompt_tokens + (used.cached_input_tokens ?? 0) + used.completion_tokens,
+    );
+    const known = counts.length > 0 && counts.every((count) => typeof count === 'number');
+    usage.set(id, {
+      editor: editor_label,
+      editor_model: agent?.config?.model,
+      editor_tokens: known ? counts.reduce((sum, count) => sum + count, 0) : null,
+    });
+  }
 }
 
 async function readFileOf(path: string, usage: Usage, problems: string[]): Promise<EpisodeRow[]> {
-  const text = await readText(path, 'results', MAX_FILE_BYTES);
-  if (!/^\s*[{[]/.test(text)) return parseRows(text, path, problems);
-  const first = tryData(text.trimStart().split('\n', 1)[0]!);
-  if (isRecord(first) && 'traces' in first) {
-    readTraces(text, path, usage);
-    return [];
+  const content = await readBytes(path, 'results', MAX_FILE_BYTES);
+  if (!/^[{[]/.test(decodeStart(content))) return parseRows(decodeText(content, path), path, problems);
+  const rows: EpisodeRow[] = [];
+  for await (const { value, place } of recordsIn({ name: path, content }, { maxBytes: MAX_FILE_BYTES })) {
+    if (isRecord(value) && 'traces' in value) readTraces(value, place, usage);
+    else if (isRecord(value) && 'editors' in value)
+      for (const { episodes } of parseWith(efficiencySchema, value, path).editors)
+        for (const { trace_id, total_tokens } of episodes ?? [])
+          usage.set(trace_id, { ...usage.get(trace_id), editor_tokens: total_tokens ?? null });
+    else rows.push(...[rowOfRecord(value, path) ?? []].flat());
   }
-  const json = parseKeepingSeeds(text, path);
-  if (!isRecord(json) || !('editors' in json)) return [rowOfRecord(json, path) ?? []].flat();
-  for (const { trace_id, total_tokens } of parseWith(efficiencySchema, json, path).editors.flatMap(
-    ({ episodes }) => episodes ?? [],
-  ))
-    usage.set(trace_id, { ...usage.get(trace_id), editor_tokens: total_tokens ?? null });
-  return [];
+  return rows;
 }
 
 /** Each run's result, or its calibration if it has none, any traces, and an experiment's CSVs. */

@@ -3,8 +3,8 @@ import { stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { readText } from '../../../common/files';
-import { parseKeepingSeeds, parseWith } from '../../../common/parse';
-import type { Episode } from '../episode';
+import { parseData, parseWith } from '../../../common/parse';
+import { type Episode, SEED_KEYS } from '../episode';
 import { judgementsSchema } from '../judge/claims';
 
 export const MAX_RESULTS_BYTES = 64e6;
@@ -60,7 +60,7 @@ export type RecordedRun = Omit<z.output<typeof schema>, 'episode'> &
 export async function readRecordedRun(path: string): Promise<RecordedRun> {
   const file = resolve((await stat(path).catch(() => undefined))?.isDirectory() ? join(path, 'results.json') : path);
   const text = await readText(file, 'result', MAX_RESULTS_BYTES);
-  const json = parseKeepingSeeds(text, file);
+  const json = parseData(text, file, { seedKeys: SEED_KEYS });
   const run = parseWith(schema, json, `${file}, read as a results.json`);
   const episode = { ...run.episode, seed: (json as RecordedRun).episode.seed } as unknown as Episode;
   return { ...run, episode, seed: run.episode.seed, file, folder: dirname(file), text };

@@ -1,11 +1,10 @@
 // The lists that a judge chooses from: frozen in a file, given by the item, or drawn from the bank once and for all.
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
-import { readBytes } from '../../../common/files';
 import { groupBy } from '../../../common/lists';
 import { parseLoosely } from '../../../common/loose';
 import { Random } from '../../../common/random';
-import { recordsIn } from '../../../common/records';
+import { readDataset } from '../../../harness/records/read';
 import { type Bank, MAX_BANK_BYTES, MAX_ITEMS } from './bank';
 import { type Choice, type Hidden, hiddenOf } from './hidden';
 
@@ -15,7 +14,7 @@ const rowSchema = z.object({
 });
 
 async function readFrozen(path: string): Promise<Map<string, Choice[]>> {
-  const records = await recordsIn(await readBytes(path, 'options file', MAX_BANK_BYTES), path, MAX_ITEMS);
+  const records = await readDataset(path, MAX_BANK_BYTES, MAX_ITEMS);
   return new Map(
     records.map(({ value, place }) => {
       const { id, lists } = parseLoosely(rowSchema, value, place);

@@ -3,11 +3,10 @@ import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { readText } from '../../../common/files';
-import { linesIn } from '../../../common/lines';
-import { parseJson, parseWith, tryJson } from '../../../common/parse';
+import { parseJson, parseWith } from '../../../common/parse';
 import { quote } from '../../../common/text';
 import { filesUnder } from '../banks/bank-folder';
-import { type Kind, MAX_READOUT_BYTES, type Row } from './read';
+import { type Kind, MAX_READOUT_BYTES, readoutRecords, type Row } from './read';
 
 export interface Converted {
   rows: Row[];
@@ -27,8 +26,8 @@ export async function fromGenDir(folder: string, kind: Kind, layers?: readonly n
   for (const path of await filesUnder(folder)) {
     const [id, layer] = [basename(dirname(path)), Number(/^L(\d{1,4})\.jsonl$/i.exec(basename(path))?.[1])];
     if (Number.isNaN(layer) || (layers && !layers.includes(layer))) continue;
-    for (const { line } of linesIn(await readText(path, 'file', MAX_READOUT_BYTES), path)) {
-      const { data } = generatedSchema.safeParse(tryJson(line));
+    for await (const { value } of readoutRecords(path)) {
+      const { data } = generatedSchema.safeParse(value);
       if (!data) {
         converted.malformed++;
         continue;

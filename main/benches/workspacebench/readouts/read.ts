@@ -1,11 +1,10 @@
 // A readouts file: one row a cell. A bad row is skipped and counted.
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
-import { readText } from '../../../common/files';
+import { NotText } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
-import { linesIn } from '../../../common/lines';
 import { tidy } from '../../../common/loose';
-import { tryData } from '../../../common/parse';
+import { type PlacedRecord, recordsIn } from '../../../harness/records/read';
 import { bare } from '../forms';
 
 export const MAX_READOUT_BYTES = 400e6;
@@ -59,7 +58,17 @@ export type Filter = (row: Row) => Skip | 'ignore' | undefined;
 export const isEmpty = ({ texts: all }: Cell, kind: Kind): boolean =>
   kind === 'tokens' ? all.length === 0 : all.every((text) => bare(text) === '');
 
-export function parseReadouts(text: string, name: string, filter: Filter = () => undefined): Readouts {
+/** A damaged line gives a record with no value. A file in another encoding is refused, since any line may be wrong. */
+export const readoutRecords = (path: string): AsyncGenerator<PlacedRecord> =>
+  recordsIn(path, {
+    maxBytes: MAX_READOUT_BYTES,
+    allowsPipe: true,
+    onDamage(error) {
+      if (error instanceof NotText) throw error;
+    },
+  });
+
+export async function readReadouts(path: string, filter: Filter = () => undefined): Promise<Readouts> {
   const skipped = {
     malformed: 0,
     mixed_kind: 0,
@@ -71,8 +80,8 @@ export function parseReadouts(text: string, name: string, filter: Filter = () =>
   const [cells, seen, layers] = [new Map<string, Cell[]>(), new Set<string>(), new Set<number>()];
   let kind: Kind | undefined;
   let digest = '';
-  for (const { line } of linesIn(text, name)) {
-    const row = /"layer"/i.test(line) ? rowOf(tryData(line)) : undefined;
+  for await (const { value } of readoutRecords(path)) {
+    const row = rowOf(value);
     if (!row) {
       skipped.malformed++;
       continue;
@@ -92,12 +101,9 @@ export function parseReadouts(text: string, name: string, filter: Filter = () =>
   }
   if (!kind) {
     throw new UserError(
-      `${name} has no readout; expected JSON Lines, each with "id", a whole "layer" and "pos", and one of "tokens" and "samples". \`lens convert\` reads other layouts.`,
+      `${path} has no readout; expected JSON Lines, each with "id", a whole "layer" and "pos", and one of "tokens" and "samples". \`lens convert\` reads other layouts.`,
     );
   }
   for (const list of cells.values()) list.sort((a, b) => a.layer - b.layer || a.pos - b.pos);
   return { kind, cells, layers: [...layers].toSorted((a, b) => a - b), skipped, sha256: digest };
 }
-
-export const readReadouts = async (path: string, filter?: Filter): Promise<Readouts> =>
-  parseReadouts(await readText(path, 'readouts file', MAX_READOUT_BYTES), path, filter);

@@ -3,9 +3,8 @@ import { stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../../common/errors';
-import { parseValue } from '../../../common/fields';
 import { explainFileError, readText } from '../../../common/files';
-import { isRecord, parseJson, parseWith } from '../../../common/parse';
+import { isRecord, parseData, parseWith } from '../../../common/parse';
 import { MAX_BANK_BYTES } from '../banks/bank';
 import { filesUnder } from '../banks/bank-folder';
 import { type Floor, floorSchema } from '../floors/floor';
@@ -109,7 +108,7 @@ export async function gather(paths: readonly string[], floorPaths: readonly stri
     try {
       const content = await readText(path, 'file', MAX_BANK_BYTES);
       // Python writes NaN for a mean of nothing.
-      const json = parseValue(content) ?? parseJson(content, path);
+      const json = parseData(content, path);
       if (!extra.has(path) && !/^floor-/i.test(basename(path))) {
         gathered.results.push({ ...parseWith(resultsSchema, json, path), path });
         continue;
