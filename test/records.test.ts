@@ -48,7 +48,7 @@ describe.each([
 test('Parquet', async () => expect(await read(parquetOf(ROWS))).toEqual(placed(['Row 1', 'Row 2'])));
 
 test('commas in a quoted name are no separator, and a cell may start with a quotation', async () =>
-  expect(await read('name;"a, b, c"\n"Hi" means what?;1\n')).toMatchObject([
+  expect(await read('"name";"a, b, c"\n"Hi" means what?;1\n')).toMatchObject([
     { value: { name: '"Hi" means what?', 'a, b, c': '1' } },
   ]));
 

@@ -7,6 +7,6 @@ export const tooManyRows = (name: string, limit: number): UserError =>
 
 /** Text copied from a chat keeps its Markdown fence. Its lines keep their numbers. */
 export function unfenced(text: string): string {
-  const [opening, body] = [/^```\w*(?=\r?\n)/.exec(text), text.trimEnd()];
-  return opening && body.endsWith('\n```') ? body.slice(opening[0].length, -3) : text;
+  const [opening, body] = [/^```\w*(?=[\r\n])/.exec(text), text.trimEnd()];
+  return opening && /^[\r\n]```$/.test(body.slice(-4)) ? body.slice(opening[0].length, -3) : text;
 }

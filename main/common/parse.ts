@@ -56,8 +56,9 @@ function asJson(text: string): string {
  * number, because JavaScript writes a large float without a point too. Labels store hashes of what this gives.
  */
 function withExactSeeds(text: string, seedKeys: RegExp): unknown {
-  // The library is several times slower, and most texts have no long number.
-  if (!/"\s*:\s*\d{16}/.test(text)) return JSON.parse(text);
+  // The library is slower, by far on a string that never ends, so it gets only valid JSON with a long number.
+  const rounded: unknown = JSON.parse(text);
+  if (!/"\s*:\s*\d{16}/.test(text)) return rounded;
   return JSONParse(text, (key, value: unknown) => {
     if (typeof value !== 'bigint' && !Number.isSafeInteger(value)) return value;
     return Number(value) >= 1e15 && seedKeys.test(key) ? String(value) : Number(value);

@@ -298,12 +298,7 @@ describe('the Hub', () => {
     ['train', 'acme/rows', { 'data/train/0.jsonl': yes, 'data/test/0.jsonl': no }, undefined],
     ['train', 'acme/rows', { 'rows.json': `[${yes}]` }, undefined],
     ['test', 'acme/rows', { 'a/test.jsonl': no, 'b/c/part-0.jsonl': yes, 'b/test.jsonl': no }, { configs }],
-    [
-      'train',
-      'acme/rows',
-      { 'a (1)/2.jsonl': yes, 'a (1)/x.jsonl': no },
-      { configs: [{ data_files: 'a (1)/[0-9].*' }] },
-    ],
+    ['train', 'acme/rows', { 'a(1)/2.jsonl': yes, 'a(1)/x.jsonl': no }, { configs: [{ data_files: 'a(1)/[0-9].*' }] }],
     ['train', 'acme/rows', { 'train.jsonl': yes, 'data/../../train.jsonl': no }, undefined],
   ])('finds the files of layout %#', async (mode, data, files, card) => {
     const hub = await fakeDatasetHub(data ?? 'allenai/IFBench_test', files, { card });

@@ -86,7 +86,7 @@ describe('storage', () => {
     const ssr = scratchFile(
       'writer.ts',
       `import { Labels } from ${source('review/labels/labels')};
-      import { Workspace } from ${source('workspace/workspace')};
+      import { Workspace } from ${source('harness/workspace/workspace')};
       const labels = new Labels(await Workspace.open(process.argv[2]));
       for (let i = 0; ; i++)
         console.log((await labels.add({ ...${JSON.stringify(PLAIN)}, rollout: process.pid + '-' + i, note: 'x'.repeat(9000) })).id);`,
