@@ -86,16 +86,16 @@ print(json.dumps([repr(value), ascii(value), value]))`;
     expect(parsePythonLiteral(ascii, 'It')).toEqual(value);
   });
 
-  test.each([
-    ["[len('a')]", 'at character 2'],
-    ['[1 + 1]', 'expected a comma or ]'],
-    ["['open]", 'the string to be closed'],
-    ["{'a' 1}", 'a colon'],
-    [String.raw`'\x4'`, String.raw`without \x`],
-    [String.raw`'\U00110000'`, String.raw`without \U00110000`],
-    ['[] []', 'expected the end'],
-    ['['.repeat(60), '50 levels'],
-  ])('refuse %s', (literal, message) => expect(() => parsePythonLiteral(literal, 'It')).toThrow(message));
+  test.each(["[len('a')]", '[1 + 1]', "['open]", "{'a' 1}", '[] []', '['.repeat(60)])('refuse %s', (literal) =>
+    expect(() => parsePythonLiteral(literal, 'It')).toThrow(`It is not a Python literal: found "${literal}"`),
+  );
+
+  test.each([String.raw`'\x4'`, String.raw`'\U00110000'`])('refuse the escape in %s', (literal) =>
+    expect(() => parsePythonLiteral(literal, 'It')).toThrow(`found ${JSON.stringify(literal.slice(1, 3))}`),
+  );
+
+  test('refuse endless nesting', () =>
+    expect(() => parsePythonLiteral('('.repeat(300) + ')'.repeat(300), 'It')).toThrow('not a Python literal'));
 });
 
 describe('files', () => {

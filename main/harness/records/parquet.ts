@@ -2,7 +2,6 @@
 import { messageOf, UserError } from '../../common/errors';
 import { tooManyRows } from '../../common/lines';
 import { spellingKey } from '../../common/loose';
-import { isRecord } from '../../common/parse';
 import { clip, formatBytes, oneLine, quote } from '../../common/text';
 import type { Work } from '../../common/work';
 import type { Source } from './source';
@@ -18,13 +17,12 @@ export interface ParquetReading extends Work {
 
 export const isParquet = (start: Buffer): boolean => start.toString('latin1', 0, 4) === 'PAR1';
 
-/** pandas fills a gap in a column of numbers with NaN. As in JSON, that and the infinities are null. */
-function withoutNan(value: unknown): unknown {
-  if (typeof value === 'number') return Number.isFinite(value) ? value : null;
-  if (Array.isArray(value)) return value.map(withoutNan);
-  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutNan(item)]));
-}
+const exactly = (whole: bigint): number | string =>
+  Number.isSafeInteger(Number(whole)) ? Number(whole) : String(whole);
+
+/** A row as JSON would hold it: NaN is null, and a date is text, as is an integer that a double would round. */
+const asJson = (row: unknown): unknown =>
+  JSON.parse(JSON.stringify(row, (_, value: unknown) => (typeof value === 'bigint' ? exactly(value) : value)));
 
 export async function* parquetRecords({ name, size, read }: Source, reading: ParquetReading) {
   const { maxRows, columns: wanted, onProgress } = reading;
@@ -56,7 +54,7 @@ export async function* parquetRecords({ name, size, read }: Source, reading: Par
       onProgress?.({ label: `Reading ${name}`, done, total, unit: 'items' });
       const range = { rowStart: done, rowEnd: done + Number(group.num_rows) };
       for (const row of await parquetReadObjects({ file, metadata, columns, compressors, ...range }))
-        yield { place: `Row ${++done} of ${name}`, value: withoutNan(row) };
+        yield { place: `Row ${++done} of ${name}`, value: asJson(row) };
     }
   } catch (error) {
     if (error instanceof UserError) throw error;

@@ -45,14 +45,6 @@ export interface Index extends IndexInfo {
   rows: IndexRow[];
 }
 
-/** Parquet's 64-bit integers and dates have no JSON. */
-const storable = (row: unknown): unknown =>
-  JSON.parse(
-    JSON.stringify(row, (_, value: unknown) =>
-      typeof value === 'bigint' ? (Number.isSafeInteger(Number(value)) ? Number(value) : String(value)) : value,
-    ),
-  );
-
 export async function readTable(path: string, problems: string[], columns?: Columns): Promise<Json[]> {
   const damage: string[] = [];
   const layout = { isHeader: (names: readonly string[]) => isIndexHeader(names, columns), problems };
@@ -63,7 +55,7 @@ export async function readTable(path: string, problems: string[], columns?: Colu
     onDamage: ({ message }) => damage.push(`${message} It was left out; copy the file again.`),
   });
   problems.push(...summarise(damage));
-  return recordsOf(records.map(({ value, fields }) => (fields ? value : storable(value ?? null))));
+  return recordsOf(records.map(({ value }) => value));
 }
 
 /** A pointer starts at the index's folder or the one above. Of another machine's path, only the end can hold. */

@@ -1,6 +1,7 @@
 // From a record of any of IFBench's three formats to an IfRow. The record's shape says which it is.
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
+import { known } from '../../../common/fields';
 import { parseLoosely } from '../../../common/loose';
 import { tryData } from '../../../common/parse';
 import { plural, quote } from '../../../common/text';
@@ -11,7 +12,7 @@ const ids = z.array(z.string().min(1)).min(1, 'expected at least one id');
 const kwargs = z.array(z.record(z.string(), z.unknown()).nullable()).nullish();
 const truthSchema = z.object({ instruction_id: ids, kwargs });
 const recordSchema = z.object({
-  key: z.union([z.string(), z.number(), z.bigint()]).nullish(),
+  key: z.union([z.string(), z.number()]).nullish(),
   prompt: z.string().nullish(),
   messages: z.array(z.object({ role: z.enum(['system', 'user', 'assistant']), content: z.string() })).nullish(),
   instruction_id_list: ids.nullish(),
@@ -22,25 +23,13 @@ const recordSchema = z.object({
 /** The only columns that are read. */
 export const COLUMNS = Object.keys(recordSchema.shape);
 
-function withoutBigInts(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map((item) => (typeof item === 'bigint' ? Number(item) : item));
-  return typeof value === 'bigint' ? Number(value) : value;
-}
-
 function pair(names: string[], all: z.output<typeof kwargs>, place: string): Instruction[] {
   if (all && all.length !== names.length) {
     throw new UserError(
       `${place} has ${plural(names.length, 'id')} and ${plural(all.length, 'set')} of kwargs; expected one set for each id.`,
     );
   }
-  return names.map((id, i) => ({
-    id,
-    kwargs: Object.fromEntries(
-      Object.entries(all?.[i] ?? {})
-        .filter(([, value]) => value !== null && value !== undefined)
-        .map(([name, value]) => [name, withoutBigInts(value)]),
-    ),
-  }));
+  return names.map((id, i) => ({ id, kwargs: known(all?.[i] ?? {}) }));
 }
 
 function fromGroundTruth(truth: unknown, place: string): Instruction[] {

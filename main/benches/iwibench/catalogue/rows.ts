@@ -15,7 +15,7 @@ import { CATALOGUE_VERSION, type Partition, PARTITIONS, TASKS_A_FAMILY } from '.
 const ORIGINAL_VERSION = 'baseline-qualified-v1';
 
 const WHOLE = 'expected a whole number, 0 or more';
-const whole = z.union([z.int().nonnegative(), z.bigint().nonnegative(), z.string().regex(/^\d+$/, WHOLE)], WHOLE);
+const whole = z.union([z.int().nonnegative(), z.string().regex(/^\d+$/, WHOLE)], WHOLE);
 
 const rowSchema = z.object({
   id: z.string().min(1),
