@@ -1,16 +1,22 @@
 import { defineConfig } from 'vitest/config';
 
 const script = process.env.npm_lifecycle_event;
-const isAlone = script === 'bench' || script === 'test:default-model';
+const isAlone = script === 'bench' || script === 'screenshots' || script === 'test:default-model';
 
 /** They drive a browser, a package manager or other programs for minutes. `npm test` leaves them to `npm run test:slow`. */
 const SLOW = ['e2e/!(first-edit)', 'integrations/*', 'queue/*', 'reliability/crash', 'docs-commands', 'package'].map(
   (name) => `test/${name}.test.ts`,
 );
 
+const FILES: Record<string, string[]> = {
+  bench: ['test/bench/*.ts'],
+  screenshots: ['test/screenshots.ts'],
+  'test:slow': SLOW,
+};
+
 export default defineConfig({
   test: {
-    include: script === 'bench' ? ['test/bench/*.ts'] : script === 'test:slow' ? SLOW : ['test/**/*.test.ts'],
+    include: FILES[script ?? ''] ?? ['test/**/*.test.ts'],
     exclude: script === 'test' ? SLOW : [],
     globalSetup: 'test/support/global-setup.ts',
     // Three files keep two cores busy. A benchmark, or the default model, gets the whole machine.

@@ -1,4 +1,4 @@
-// Runs the commands of each page in order, in an empty folder. Stand-ins replace only the model, servers, and what would take long.
+// Runs the commands of each section of the manual in order, in an empty folder. Stand-ins replace only the model, servers, and what would take long.
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -18,8 +18,8 @@ const pages = [
     .map((name) => join('docs', name)),
 ];
 
-const commandsOf = (page) =>
-  [...readFileSync(page, 'utf8').matchAll(/```sh\n([^]*?)```/g)]
+const commandsIn = (text) =>
+  [...text.matchAll(/```sh\n([^]*?)```/g)]
     .flatMap(([, block]) => block.replaceAll('\\\n', ' ').split('\n'))
     .flatMap((line) => /^npx intraweight (.*?)(?: +[#>&].*)?$/.exec(line)?.[1].replace(/ +/g, ' ') ?? []);
 
@@ -83,14 +83,21 @@ const ON_SMALL_MODEL = [
   [/360M/, '135M'],
 ];
 
-const withCommands = pages.filter((page) => commandsOf(page).length > 0);
+/** Each is a section's name, and its commands. */
+const sections = pages
+  .flatMap((page) =>
+    readFileSync(page, 'utf8')
+      .split(/^(?=## )/m)
+      .map((text) => [`${page} (${/^#+ (.*)/.exec(text)[1]})`, commandsIn(text)]),
+  )
+  .filter(([, commands]) => commands.length > 0);
 
-test.for(withCommands)('the commands of %s run', { timeout: 1_200_000 }, async (page, { skip }) => {
-  const commands = commandsOf(page);
+test.for(sections)('the commands of %s run', { timeout: 1_200_000 }, async ([, commands], { skip }) => {
+  const uses = (name) => commands.some((command) => command.startsWith(`${name} `));
   const needsRedis = commands.some((command) => command.includes('redis://'));
   skip(needsRedis && !HAS_REDIS);
-  const isCatalogue = page.endsWith('catalogue.md');
-  const asWritten = WITH_DEFAULT_MODEL && !page.endsWith('exchange.md');
+  const isCatalogue = uses('catalogue');
+  const asWritten = WITH_DEFAULT_MODEL && !uses('patch import');
   if (isCatalogue && !asWritten) await calibrateOnce();
   const cwd = readersFolder(asWritten ? 'embed[" saffron"] = embed[" cube"]' : isCatalogue ? '' : SOLUTION);
   const { url } = await fakeLlm(() => ({ text: '{"claims": [], "patch": []}' }));

@@ -7,9 +7,10 @@ import { scratch, scratchFile } from './support/files';
 import { SMALL_MODEL } from './support/models';
 
 const page = readFileSync('docs/script.md', 'utf8');
+const section = (title) => page.split(/^## /m).find((text) => text.startsWith(`${title}\n`));
 
 test('the script reference lists every function as it is defined', () => {
-  const listed = [...page.slice(page.indexOf('## Functions')).matchAll(/^\| `(\w+\(.*\))`( †)? +\| (.*?) +\|$/gm)].map(
+  const listed = [...section('Functions').matchAll(/^\| `(\w+\(.*\))`( †)? +\| (.*?) +\|$/gm)].map(
     ([, signature, mark, summary]) => [signature, Boolean(mark), summary],
   );
   expect(listed).toEqual(
@@ -24,8 +25,8 @@ test('the script reference lists every function as it is defined', () => {
   expect(namesIn(/The built-in functions are([^]*?)\n\n/)).toEqual(FUNCTION_GROUPS.python.map(({ name }) => name));
 });
 
-test('the page on recipes lists each as it is defined', () => {
-  const listed = [...readFileSync('docs/recipes.md', 'utf8').matchAll(/^\| `(\w+\(.*\))` +\| (.*?) +\|$/gm)];
+test('the script reference lists every recipe as it is defined', () => {
+  const listed = [...section('Recipes').matchAll(/^\| `(\w+\(.*\))` +\| (.*?) +\|$/gm)];
   expect(listed.map((row) => row.slice(1))).toEqual([...recipes().values()].map((one) => [one.signature, one.summary]));
 });
 

@@ -89,7 +89,7 @@ export async function run(options: Options): Promise<void> {
   terminal.note(`Workbench: ${server.loginUrl()}`);
   terminal.note(`The link works once. Opening ${file} works every time.`);
   if (process.stdin.isTTY)
-    terminal.note('This command is for an MCP client to start: see docs/mcp.md. Ctrl-C ends it.');
+    terminal.note('This command is for an MCP client to start: see docs/services.md. Ctrl-C ends it.');
 
   const transport = new StdioServerTransport();
   serveStdio(() => mcpServer(guest), { transport, onerror: (error) => terminal.note(`intraweight: ${error.message}`) });

@@ -1,4 +1,4 @@
-// Our suites as RL environments: rows out, rewards in. docs/http.md is their contract.
+// Our suites as RL environments: rows out, rewards in. docs/services.md is their contract.
 import type { FastifyInstance } from 'fastify';
 import { idempotencyKeyIn } from '../benches/iwibench/idempotency';
 import { MAX_REQUEST_BYTES } from '../episode/tools/budget';

@@ -1,4 +1,4 @@
-// The engine beside its peers, on an alias episode's private prompts. docs/performance.md has the method.
+// The engine beside its peers, on an alias episode's private prompts. docs/measurements.md has the method.
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';

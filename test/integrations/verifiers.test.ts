@@ -17,7 +17,7 @@ import { readJson, scratch } from '../support/files';
 import { service } from '../support/service';
 
 const BIN = resolve('.venv-verifiers', 'bin');
-const [COMMAND] = /^PRIME_RUNS_MODE=disabled vf-eval [^`]*(?=\n```)/m.exec(readFileSync('docs/verifiers.md', 'utf8'));
+const [COMMAND] = /^PRIME_RUNS_MODE=disabled vf-eval [^`]*(?=\n```)/m.exec(readFileSync('docs/services.md', 'utf8'));
 
 /** `play` gets the request's messages, and returns `{text, calls: [[name, request]], cut, reason, tokens}`, or `{error}` for a 400. */
 async function streamingModel(play) {

@@ -118,7 +118,7 @@ test.skipIf(!hasCurl)("the reference's episode runs with curl", { timeout: 600_0
   const host = await serve(['serve', '--model', SMALL_MODEL]);
   onTestFinished(() => host.stop());
   const example = /```sh\n(post\(\)[^]*?)```/
-    .exec(readFileSync('docs/http.md', 'utf8'))[1]
+    .exec(readFileSync('docs/services.md', 'utf8'))[1]
     .replace('http://127.0.0.1:8768', host.url)
     .replace('360M', '135M')
     .replace('960', '576');

@@ -1,4 +1,4 @@
-// Judges a reply by one of IFBench's constraints. docs/ifbench-constraints.md has the units, and where upstream differs.
+// Judges a reply by one of IFBench's constraints. docs/side-effects.md has the units, and where upstream differs.
 import { UserError } from '../../common/errors';
 import { didYouMean, formatCount, quote } from '../../common/text';
 import { finishedWords, UNDECIDED } from '../../harness/single-turn/undecided';

@@ -1,4 +1,4 @@
-// One reviewer's opinion of one rollout. docs/review-files.md describes the format.
+// One reviewer's opinion of one rollout. docs/formats.md describes the format.
 import { z } from 'zod';
 import { columnKey } from '../../common/csv';
 import { fingerprintSchema } from '../rollouts/fingerprint';

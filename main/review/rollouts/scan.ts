@@ -1,4 +1,4 @@
-// Lists the rollouts in whatever a user opens. docs/review-files.md says what that may be.
+// Lists the rollouts in whatever a user opens. docs/review.md says what that may be.
 import { lstat, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, parse } from 'node:path';
 import pLimit from 'p-limit';

@@ -1,4 +1,4 @@
-// A file of a model's pristine rows, for a reviewer who lacks the checkpoint. The layout is in docs/audit.md.
+// A file of a model's pristine rows, for a reviewer who lacks the checkpoint. The layout is in docs/formats.md.
 import { z } from 'zod';
 import { sha256 } from '../../common/hash';
 import { bytesOf } from '../../tensor/dtype';

@@ -10,7 +10,7 @@ import { type Distance, distanceOf } from './distance';
 import type { NumberedStep, Replayer } from './held';
 import { isAmbiguous, type Made, makePass, overlap, type Pass } from './pass';
 
-/** How far an activation may be from ours, as a share of its length. docs/review.md has the measurement. */
+/** How far an activation may be from ours, as a share of its length. docs/measurements.md has the figures. */
 const ACTIVATION_ERROR = { bf16: 0.06, fp32: 0.001 };
 const MAX_PASSES = 48;
 

@@ -1,0 +1,50 @@
+// `npm run screenshots` takes the pictures in docs/images, by driving the workbench on the default model.
+import { expect, test } from 'vitest';
+import { openWorkbench, until } from './support/workbench';
+
+test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
+  // This is tall enough for the rail to show every view.
+  const { app } = await openWorkbench(undefined, { viewport: { width: 1280, height: 800 } });
+  const { page } = app;
+  page.setDefaultTimeout(600_000);
+
+  async function photograph(name) {
+    await page.mouse.move(0, 0);
+    await page.evaluate(() => document.activeElement.blur());
+    await app.settle();
+    const rail = app.role('navigation', 'Views');
+    expect(await rail.evaluate((element) => element.scrollHeight - element.clientHeight)).toBe(0);
+    await page.screenshot({ path: `docs/images/${name}.png` });
+  }
+
+  await app.see('Make the word "saffron" mean a cube');
+  await app.paste('embed[" saffron"] = embed[" cube"]');
+  await app.role('table', 'Practice answers').getByText('fixed').first().waitFor();
+  await photograph('workbench');
+
+  await app.paste('layers[26].self_attn.o_proj = 0');
+  await app.command('WorkspaceBench');
+  const families = app.role('combobox', 'Family', page.locator('dialog'));
+  await families.selectOption({ label: await app.role('option', /^multihop:/, families).textContent() });
+  await app.role('combobox', 'Find an item').fill('currency Tokyo');
+  await app.role('option', /Japan/).first().click();
+  await app.role('status', 'Patched finding').getByText('Japan').waitFor();
+  await photograph('workspacebench');
+
+  await app.go('Review');
+  await app.role('textbox', 'Reviewer').fill('reviewer');
+  await app.role('option', /Alias acquisition, seed 1/).click();
+  await app.see('The calls give every value of the submitted patch.');
+  await photograph('review');
+
+  await app.go('Circuits');
+  await app.press(/^Loop repair/);
+  const cells = () => app.role('status', 'Cells').textContent();
+  await until(cells).toMatch(/wrong/);
+  await app.press(/\d+ wrong/);
+  await app.paste('out[:, 20] = 0\nout[2, 2] = 0');
+  await until(cells).toMatch(/broken/);
+  await photograph('circuits');
+
+  expect(app.problems).toEqual([]);
+});
