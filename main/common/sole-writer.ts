@@ -4,7 +4,7 @@ import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { UserError } from './errors';
 import { explainFileError, ifMissing, writeAtomic } from './files';
-import { appendToJournal, jsonLines } from './journal';
+import { appendAllToJournal, jsonLines } from './journal';
 
 export class TakenOver extends UserError {
   constructor(path: string) {
@@ -26,10 +26,14 @@ export class SoleJournal {
     return sizeOf(this.path) === this.size;
   }
 
-  async add(entry: unknown): Promise<void> {
+  add(entry: unknown): Promise<void> {
+    return this.addAll([entry]);
+  }
+
+  async addAll(entries: readonly unknown[]): Promise<void> {
     if (!this.isCurrent) throw new TakenOver(this.path);
-    await appendToJournal(this.path, entry);
-    this.size = (this.size ?? 0) + Buffer.byteLength(jsonLines([entry]));
+    await appendAllToJournal(this.path, entries);
+    this.size = (this.size ?? 0) + Buffer.byteLength(jsonLines(entries));
   }
 }
 

@@ -51,15 +51,15 @@ test('replies that fail are counted and paid for, leave no score, and the episod
 });
 
 test.each([
-  ['reasoning_limit', { cut: true }, 3, /Start again with more tokens a reply/],
-  ['prompt_cut', { text: 'Hello.', usage: { input: 1026, output: 2 } }, 3, /read only 1,026 tokens.*OLLAMA_CONTEXT/],
+  ['reasoning_limit', { cut: true }, 5, /Start again with more tokens a reply/],
+  ['prompt_cut', { text: 'Hello.', usage: { input: 1026, output: 2 } }, 5, /read only 1,026 tokens.*OLLAMA_CONTEXT/],
   ['quota', { status: 429, body: { error: { code: 'insufficient_quota' } } }, 1, /Add credit/],
 ])('%s says what to try, and stops the run', async (kind, move, failed, advice) => {
   const server = await fakeLlm(() => move);
-  const { failures, counts, episodes } = await experiment(server, {}, scratch(), 5);
+  const { failures, counts, episodes } = await experiment(server, {}, scratch(), 7);
   expect([failures, counts.waiting, episodes[0].error]).toEqual([
     { [kind]: failed },
-    5 - failed,
+    7 - failed,
     expect.stringMatching(advice),
   ]);
 });
@@ -102,8 +102,8 @@ test("a solver's blocked attempt is unfinished and paid for, while one that uses
   );
   const folder = scratch();
   const solve = async () => {
-    const choice = { editor: 'm', editorUrl: url, effort: 'low', maxOutputTokens: 32_000, ...PRICES };
-    const solving = { remote: chooseRemote(choice, {}, { env: {} }), folder, concurrency: 1 };
+    const choice = { solver: 'm', solverUrl: url, effort: 'low', maxOutputTokens: 32_000, ...PRICES };
+    const solving = { remote: chooseRemote('solver', choice, {}, { env: {} }), folder, concurrency: 1 };
     return circuitReport((await solveAll([{ viewed, condition: 'A', attempt: 1 }], solving)).records);
   };
   expect(await solve()).toMatchObject({

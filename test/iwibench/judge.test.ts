@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text as bodyOf } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { LlmClient } from '../../main/harness/llm/client';
+import { Remote } from '../../main/harness/llm/remote';
 import { endpointOf } from '../../main/harness/llm/endpoint';
 import { buildPatch } from '../../main/patch/patch-file';
 import { readRecordedRun } from '../../main/benches/iwibench/results/recorded-run';
@@ -53,13 +53,14 @@ async function provider(decide = agreeing, fail = (_response, _requests) => fals
 }
 
 async function judgeOn({ url }, api = 'chat', folder = scratch()) {
-  const client = new LlmClient(endpointOf({ model: 'judge', url, api, key: KEY }), { backoffMs: 1 });
+  const sampling = { model: 'judge', effort: null, temperature: api === 'chat' ? 0 : null };
+  const remote = new Remote(endpointOf({ model: 'judge', url, api, key: KEY }), sampling, null, { backoffMs: 1 });
   const workspace = await Workspace.open(folder);
   return async (family, text, find = () => true) => {
     const { episode } = buildTask({ family, seed: 0 }, model.identity);
     const item = episode.targets.find(find);
     const sides = { base: {}, edited: { [item.id]: text } };
-    return judgeItem(item, 'targets', '', text, await new SemanticJudge(client, workspace).judge(episode, sides))
+    return judgeItem(item, 'targets', '', text, await new SemanticJudge(remote, workspace).judge(episode, sides))
       .edited;
   };
 }

@@ -3,7 +3,6 @@ import { describe, expect, test } from 'vitest';
 import { chatCompletions } from '../../main/harness/llm/chat-completions';
 import { isCutWithoutAsking } from '../../main/harness/llm/cut-prompt';
 import { endpointOf } from '../../main/harness/llm/endpoint';
-import { FailureStreak, ProviderError } from '../../main/harness/llm/failure';
 import { refusalOf } from '../../main/harness/llm/refusal';
 import { Remote } from '../../main/harness/llm/remote';
 import { asServed } from '../../main/harness/llm/served';
@@ -307,13 +306,4 @@ test.each([
     cache_write_tokens: 60,
     output_tokens: 5,
   });
-});
-
-test('a run stops at once without quota, and at a streak of failures unless they are single replies of a model that works', () => {
-  const stopsAt = (kind, hasWorked) => {
-    const streak = new FailureStreak(3, hasWorked);
-    return [1, 2, 3, 4].find(() => streak.failed(new ProviderError('No.', kind)));
-  };
-  expect([stopsAt('quota', true), stopsAt('unavailable', true)]).toEqual([1, 3]);
-  expect([stopsAt('content_filter', false), stopsAt('content_filter', true)]).toEqual([3, undefined]);
 });

@@ -2,14 +2,15 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { readBank } from '../../main/benches/workspacebench/banks/bank';
 import { familyNamed } from '../../main/benches/workspacebench/families';
-import { JudgeCaller } from '../../main/benches/workspacebench/judge/caller';
 import { lineUp } from '../../main/benches/workspacebench/score/cases';
 import { chooseScorer } from '../../main/benches/workspacebench/score/choose';
 import { refuseMissing, scoreFamily } from '../../main/benches/workspacebench/score/results';
 import { jsonLines } from '../../main/common/journal';
 import { PACKAGE_ROOT } from '../../main/common/package';
-import { CellCache } from '../../main/harness/cell-cache';
-import { LlmClient } from '../../main/harness/llm/client';
+import { JudgeCaller } from '../../main/harness/llm/judge';
+import { Remote } from '../../main/harness/llm/remote';
+import { CELLS } from '../../main/harness/resumable/cells';
+import { Store } from '../../main/harness/resumable/store';
 import { scratch, scratchFile } from './files';
 
 /** WorkspaceBench's own banks, readouts and expected results, which this repository doesn't hold. */
@@ -24,8 +25,12 @@ export const linesOf = (path) =>
     .map((line) => JSON.parse(line));
 
 export async function callerAt(url, folder = scratch()) {
-  const client = new LlmClient({ model: 'judge', url, api: 'chat', key: undefined }, { attempts: 1 });
-  return new JudgeCaller({ client, concurrency: 1, prices: null }, await CellCache.open(join(folder, 'cells.jsonl')));
+  const [endpoint, sampling] = [
+    { model: 'judge', url, api: 'chat' },
+    { model: 'judge', temperature: 0 },
+  ];
+  const remote = new Remote(endpoint, sampling, null, { attempts: 1 });
+  return new JudgeCaller({ remote, concurrency: 1 }, await Store.open(join(folder, 'cells.jsonl'), CELLS));
 }
 
 /** `bank` and `readouts` are paths, or what the files would hold. */

@@ -112,7 +112,7 @@ test('produce resumes after a torn row, refuses another lens, and marks what a t
   truncateSync(path, Buffer.byteLength(whole) - 20);
   expect(await cliJson(args)).toMatchObject([{ n_reused: n_cells / 2 }]);
   expect(readFileSync(path, 'utf8')).toBe(whole);
-  await expectRefusal([...args, '--lens', 'prose'], /made with another lens/);
+  await expectRefusal([...args, '--lens', 'prose'], /was run with lens .*"logit".*, and this has .*"prose".*--fresh/);
   const [results] = await cliJson(['lens', 'judge', '--readouts', out]);
   expect(results.rows.map(({ left_out }) => left_out)).toEqual([undefined, 'out_of_reach']);
   writeFileSync(bank, JSON.stringify(items.slice(1)));

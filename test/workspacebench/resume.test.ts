@@ -69,3 +69,26 @@ test.each([
   state.blocked = '';
   expect([await run(), await run()]).toEqual([answered, 3]);
 });
+
+test("each family's results count only its own calls to the judge", async () => {
+  const { url } = await fakeLlm(() => ({ text: '{"named": false, "quote": ""}' }));
+  const [banks, folder, out] = [scratch(), scratch(), scratch()];
+  const families = ['multihop', 'multilingual'];
+  for (const family of families) {
+    scratchFile(`${family}.json`, JSON.stringify(items), banks);
+    scratchFile(`${family}.jsonl`, jsonLines(readLines(readouts)), folder);
+  }
+  const result = vi.spyOn(terminal, 'result').mockReturnValue(undefined);
+  onTestFinished(() => result.mockRestore());
+  await judge({
+    workspace: out,
+    out,
+    banks,
+    readouts: folder,
+    concurrency: 1,
+    judge: 'm',
+    judgeUrl: url,
+    scorer: 'judge',
+  });
+  expect(families.map((family) => readJson(out, family, 'results.json').counts.n_calls)).toEqual([3, 3]);
+});

@@ -5,7 +5,8 @@ import type { Editor } from './editor';
 import { llmEditor } from './llm/loop';
 import { BUILTIN, type LlmSettings, LOOP_LIMITS } from './settings';
 
-export interface EditorChoice extends RemoteChoice {
+export interface EditorChoice extends RemoteChoice<'editor'> {
+  editor: string;
   maxTurns?: number;
   maxCalls?: number;
   manifest?: LlmSettings['manifest'];
@@ -17,7 +18,7 @@ export function chooseEditor(
   { sends = true, env = process.env } = {},
 ): Editor {
   if (choice.editor.trim() === BUILTIN) return builtinEditor;
-  const remote = chooseRemote(choice, settings, { sends, env, otherNames: [BUILTIN] });
+  const remote = chooseRemote('editor', choice, settings, { sends, env, otherNames: [BUILTIN] });
   const { model, effort, temperature, max_output_tokens } = remote.sampling;
   const llm: LlmSettings = {
     kind: 'llm',
@@ -29,7 +30,7 @@ export function chooseEditor(
     max_output_tokens: max_output_tokens!,
     max_turns: choice.maxTurns ?? LOOP_LIMITS.turns,
     max_calls: choice.maxCalls ?? LOOP_LIMITS.calls,
-    manifest: choice.manifest ?? savedFor(choice, settings).editor_manifest ?? 'full',
+    manifest: choice.manifest ?? savedFor(model, settings).editor_manifest ?? 'full',
   };
   return llmEditor(llm, remote);
 }

@@ -1,12 +1,9 @@
 // The flags of a remote model, for each command that has one.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../../common/errors';
-import type { RemoteChoice } from '../llm/choose';
 import { APIS } from '../llm/endpoint';
 import type { Prices } from '../llm/usage';
 import { wholeNumber } from './options';
-
-export type RemoteFlags = Omit<RemoteChoice, 'editor' | 'editorUrl' | 'editorApi'>;
 
 export const amount =
   (what: string, most: number) =>

@@ -2,17 +2,20 @@
 import { UserError } from '../../common/errors';
 import { didYouMean, quote } from '../../common/text';
 import { hubSettingsWith, type Settings } from '../workspace/settings';
-import { type Endpoint, endpointOf, OPENAI, OUTPUT_TOKENS } from './endpoint';
+import { type Api, type Endpoint, endpointOf, OPENAI, OUTPUT_TOKENS } from './endpoint';
 import { Remote } from './remote';
 import type { Prices } from './usage';
 
-const KEY_VARIABLE = 'INTRAWEIGHT_EDITOR_KEY';
+const KEY_VARIABLES = { editor: 'INTRAWEIGHT_EDITOR_KEY', judge: 'INTRAWEIGHT_JUDGE_KEY' };
 
-/** A command's flags. */
-export interface RemoteChoice {
-  editor: string;
-  editorUrl?: string;
-  editorApi?: Endpoint['api'];
+/** A model's role names its flags. Those of a solver are `--solver`, `--solver-url` and `--solver-api`. */
+export type ServerFlags<Role extends string> = Partial<Record<`${Role}Url`, string>> &
+  Partial<Record<`${Role}Api`, Api>>;
+
+export type RemoteChoice<Role extends string> = Partial<Record<Role, string>> & ServerFlags<Role> & RemoteFlags;
+
+/** The flags that are named alike for every role. */
+export interface RemoteFlags {
   /** The name of the variable that holds the key. */
   keyEnv?: string;
   effort?: string;
@@ -27,7 +30,7 @@ export interface RemoteChoice {
   outputPrice?: number;
 }
 
-function pricesOf(choice: RemoteChoice, saved: Settings): Prices | null {
+function pricesOf(choice: RemoteFlags, saved: Settings): Prices | null {
   const input = choice.inputPrice ?? saved.editor_input_price ?? null;
   const cached = choice.cachedPrice ?? saved.editor_cached_price ?? null;
   const output = choice.outputPrice ?? saved.editor_output_price ?? null;
@@ -47,24 +50,40 @@ function keyIn(variable: string, env: NodeJS.ProcessEnv): string {
   throw new UserError(`The variable ${name} is not set; expected the name of one that holds the key, and not the key.`);
 }
 
-/** The workspace's settings fill in what `choice` leaves out, but only for the model that they name. */
-export const savedFor = (choice: RemoteChoice, settings: Settings): Settings =>
-  choice.editor.trim() === settings.editor_model ? settings : {};
+/** What was chosen, filled in from the settings that are saved for editors or for judges, and from the environment. */
+export function endpointFrom(
+  kind: keyof typeof KEY_VARIABLES,
+  { model, url: given, api, keyEnv }: { model: string; url?: string; api?: Api; keyEnv?: string },
+  saved: Settings,
+  env = process.env,
+): Endpoint {
+  const url = given ?? saved[`${kind}_url`];
+  // A saved key is for the saved server.
+  const savedKey = (url ?? '') === (saved[`${kind}_url`] ?? '') ? saved[`${kind}_key`] : undefined;
+  const key = keyEnv === undefined ? savedKey || env[KEY_VARIABLES[kind]] : keyIn(keyEnv, env);
+  return endpointOf({ model, url, api: api ?? (saved[`${kind}_api`] || undefined), key }, env);
+}
 
-/** `role` is what messages and flags call the model, and `otherNames` are what else its flag accepts. */
-export function chooseRemote(
-  choice: RemoteChoice,
+/** The editor's saved settings fill in what the flags leave out, but only for the model that they name. */
+export const savedFor = (model: string, settings: Settings): Settings =>
+  model === settings.editor_model ? settings : {};
+
+/** `otherNames` are what else the role's own flag accepts. */
+export function chooseRemote<Role extends string>(
+  role: Role,
+  choice: NoInfer<RemoteChoice<Role>>,
   settings: Settings,
-  { sends = true, env = process.env, role = 'editor', otherNames = [] as string[] } = {},
+  { sends = true, env = process.env, otherNames = [] as string[] } = {},
 ): Remote {
-  const [model, saved] = [choice.editor.trim(), savedFor(choice, settings)];
+  const named: Partial<Record<Role, string>> = choice;
+  const urls: Partial<Record<`${Role}Url`, string>> = choice;
+  const apis: Partial<Record<`${Role}Api`, Api>> = choice;
+  const model = named[role]?.trim() ?? '';
   if (model === '')
     throw new UserError(`The ${role} has no name; expected ${[...otherNames, "a model's name"].join(' or ')}.`);
-  const url = choice.editorUrl ?? saved.editor_url;
-  // A saved key is for the saved server.
-  const savedKey = (url ?? '') === (saved.editor_url ?? '') ? saved.editor_key : undefined;
-  const key = choice.keyEnv === undefined ? savedKey || env[KEY_VARIABLE] : keyIn(choice.keyEnv, env);
-  const endpoint = endpointOf({ model, url, api: choice.editorApi ?? (saved.editor_api || undefined), key }, env);
+  const saved = savedFor(model, settings);
+  const chosen = { model, url: urls[`${role}Url`], api: apis[`${role}Api`], keyEnv: choice.keyEnv };
+  const endpoint = endpointFrom('editor', chosen, saved, env);
   if (sends && endpoint.url === OPENAI && !endpoint.key) {
     throw new UserError(
       `The ${role} ${quote(model)} has neither a server nor a key for OpenAI's.${didYouMean(model, otherNames)} Name a server with --${role}-url or in Settings, or set OPENAI_API_KEY.`,

@@ -1,4 +1,4 @@
-// The ways in which a provider can fail, and when a run should stop asking it.
+// The ways in which a provider can fail.
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 
@@ -22,7 +22,7 @@ export type FailureKind = keyof typeof FAILURES;
 export const failureKind = z.enum(Object.keys(FAILURES) as FailureKind[]);
 
 /** No other request would fare better. */
-const LASTING: FailureKind[] = ['quota', 'access'];
+export const LASTING: FailureKind[] = ['quota', 'access'];
 
 /** These are one reply's. Another try, or another prompt, may go well. */
 export const OF_ONE_REPLY: FailureKind[] = [
@@ -73,30 +73,6 @@ export const kindOf = (error: unknown): FailureKind | undefined =>
 
 export const errorOf = ({ kind, found }: Failure, advice = ADVICE[kind]): ProviderError =>
   new ProviderError(`${found}. ${advice}`, kind);
-
-/** Tells a run when more requests are of no use. */
-export class FailureStreak {
-  private count = 0;
-
-  /** A resumed run `hasWorked` if it has replies from before. */
-  constructor(
-    private readonly limit: number,
-    public hasWorked = false,
-  ) {}
-
-  succeeded(): void {
-    [this.count, this.hasWorked] = [0, true];
-  }
-
-  /** The error that ends the run, if this failure does. A model that answers some prompts is asked them all. */
-  failed(error: ProviderError): ProviderError | undefined {
-    if (LASTING.includes(error.kind)) return error;
-    if (this.hasWorked && OF_ONE_REPLY.includes(error.kind)) return undefined;
-    return ++this.count < this.limit
-      ? undefined
-      : new ProviderError(`${this.limit} requests in a row failed. The last: ${error.message}`, error.kind);
-  }
-}
 
 /** As in `{ content_filter: 2 }`. */
 export function countFailures(kinds: Iterable<FailureKind>): Partial<Record<FailureKind, number>> {

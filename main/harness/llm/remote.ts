@@ -43,6 +43,8 @@ export interface AskOptions {
   check?(reply: Reply): Failure | undefined;
   /** `change` says how the next try differs, as in "without seed". */
   onRetry?(retry: { error: string; wait_seconds: number; change?: string }): void | Promise<void>;
+  /** Gains an entry for each request that was paid for. */
+  paid?: (Usage | null)[];
   /** Hears of each reply that was paid for and is not returned. */
   onDiscard?(usage: Usage | null, reason: FailureKind | 'prompt_check', served: Served): void | Promise<void>;
 }
@@ -103,7 +105,7 @@ export class Remote {
 
   private async exchange(
     request: Request,
-    { signal, spend, advice = {}, onRetry, onDiscard }: AskOptions,
+    { signal, spend, advice = {}, onRetry, onDiscard, paid }: AskOptions,
     faultIn: (reply: Reply, cap: number | undefined) => Promise<Failure | undefined>,
   ): Promise<Answer> {
     const { attempts = ATTEMPTS, backoffMs = 1000 } = this.transport;
@@ -117,6 +119,7 @@ export class Remote {
       const send = () => this.send(fit, body, (request.turns?.length ?? 0) + 1, signal);
       const inputTokens = spend?.inputTokens ?? Buffer.byteLength(JSON.stringify(body));
       const tried = await (spend ? spend.limit.within(inputTokens, cap ?? 0, send) : send());
+      if (tried.usage !== undefined) paid?.push(tried.usage);
 
       if ('reply' in tried) this.learn(first, fit, tried.reply);
       served.reasoned = this.hasReasoned;

@@ -1,5 +1,4 @@
 // One POST to a model's server.
-import { EnvHttpProxyAgent, fetch } from 'undici';
 import { codeOf, isAbort, messageOf } from '../../common/errors';
 import { tryJson } from '../../common/parse';
 import type { Endpoint } from './endpoint';
@@ -40,6 +39,8 @@ export async function post(
   { proxy, timeoutMs = TIMEOUT_MS }: TransportOptions,
   signal?: AbortSignal,
 ): Promise<Received> {
+  // It is slow to load, and most commands ask no server.
+  const { EnvHttpProxyAgent, fetch } = await import('undici');
   const dispatcher = new EnvHttpProxyAgent({
     ...proxy,
     // A proxy can't reach a server on this machine.

@@ -4,11 +4,9 @@ import { parseWith } from '../../common/parse';
 import { plural, quote } from '../../common/text';
 import { interruptible, PatchFile, ScriptFile, withModel, work } from '../commands/context';
 import type { CommonOptions } from '../commands/options';
-import { type RemoteFlags, requirePrices } from '../commands/remote-options';
+import { requirePrices } from '../commands/remote-options';
 import { terminal } from '../commands/terminal';
-import { chooseRemote } from '../llm/choose';
-import type { Endpoint } from '../llm/endpoint';
-import { SpendLimit } from '../llm/spend';
+import { chooseRemote, type RemoteChoice } from '../llm/choose';
 import { totalsOf, type Totals, type Usage } from '../llm/usage';
 import { readSettings } from '../workspace/settings';
 import { Workspace } from '../workspace/workspace';
@@ -19,7 +17,7 @@ import { type RunReport, runSuite } from './run';
 import { saveRows } from './save';
 import type { SuiteDefinition } from './suite';
 
-interface Options extends CommonOptions, RemoteFlags {
+interface Options extends CommonOptions, RemoteChoice<'remote'> {
   patch?: string;
   script?: string;
   quick?: boolean;
@@ -27,9 +25,6 @@ interface Options extends CommonOptions, RemoteFlags {
   maxNewTokens?: number;
   out?: string;
   fresh?: boolean;
-  remote?: string;
-  remoteUrl?: string;
-  remoteApi?: Endpoint['api'];
   concurrency: number;
   maxSpend?: number;
 }
@@ -89,13 +84,10 @@ export async function run<Request extends SuiteRequest>(
   }
 
   if (options.remote !== undefined) {
-    const choice = { ...options, editor: options.remote, editorUrl: options.remoteUrl, editorApi: options.remoteApi };
-    const remote = chooseRemote(choice, await readSettings(workspace), { role: 'remote' });
+    const remote = chooseRemote('remote', options, await readSettings(workspace));
     requirePrices(options.maxSpend, remote.prices);
-    const spend = options.maxSpend === undefined ? undefined : new SpendLimit(options.maxSpend, remote.prices!);
     const usage: (Usage | null)[] = [];
-    const base = remoteResponder(remote, { concurrency: options.concurrency, spend, usage });
-    return play({ base }, () => totalsOf(usage, remote.prices));
+    return play({ base: remoteResponder(remote, options, usage) }, () => totalsOf(usage, remote.prices));
   }
   await withModel({ ...options, hubModel: file?.hubModel }, async (model, target) => {
     const patch = file?.on(model) ?? (await script?.runInSandbox(model, target))?.patch;

@@ -4,31 +4,29 @@ import { runtimeInfo } from '../../compute/runtime';
 import type { Inference } from '../../infer/inference';
 import type { OpenModel } from '../../model/open';
 import type { PatchBytes } from '../../patch/patch-file';
-import { type FailureKind, FailureStreak, ProviderError } from '../llm/failure';
 import type { Remote } from '../llm/remote';
 import { asServed, type Served, type Terms } from '../llm/served';
 import type { SpendLimit } from '../llm/spend';
 import type { Usage } from '../llm/usage';
+import type { JobLimits } from '../resumable/job';
 import type { Decoding } from './decoding';
 import type { Prompt, Reply } from './suite';
 
-/** An endpoint that fails so many prompts in a row is not asked for more. */
-const MAX_FAILURES = 5;
-
 export interface Listener {
   signal?: AbortSignal;
-  /** The run has replies from an earlier sitting. */
-  isResumed?: boolean;
+  spend?: SpendLimit;
   /** A prompt has got this share of the way to the token limit. */
   onShare(index: number, share: number): void;
-  /** Only an endpoint gives `served` and `kind`. */
+  /** Only an endpoint gives `served`. */
   onReply(index: number, reply: Reply, served?: Served): void;
-  onFailure(index: number, reason: string, kind?: FailureKind): void;
+  /** A prompt can't be answered. A provider's failure is thrown instead. */
+  onFailure(index: number, reason: string): void;
 }
 
 export interface Responder {
   /** All that decides a reply, besides its prompt and the decoding. */
   identity: { model_id: string; revision?: string; url?: string; patch_sha256?: string } & Record<string, unknown>;
+  limits?: JobLimits;
   answer(prompts: readonly Prompt[], decoding: Decoding, listener: Listener): Promise<void>;
 }
 
@@ -93,51 +91,29 @@ export function localResponder(model: OpenModel, inference: Inference, patch: Pa
   };
 }
 
-/** `usage` gains an entry for each request that was paid for. */
+/** `paid` gains an entry for each request that was paid for. */
 export function remoteResponder(
   remote: Remote,
-  { concurrency, spend, usage }: { concurrency: number; spend?: SpendLimit; usage: (Usage | null)[] },
+  { concurrency, maxSpend }: JobLimits,
+  paid: (Usage | null)[],
 ): Responder {
-  const { endpoint, sampling } = remote;
-  const failures = new FailureStreak(MAX_FAILURES);
-
-  async function ask(prompt: Prompt, decoding: Decoding, signal: AbortSignal | undefined): Promise<[Reply, Served]> {
-    const { max_new_tokens: max_output_tokens, temperature, top_p } = decoding;
-    const seed = temperature === 0 ? undefined : parseInt(seedOf(prompt, decoding).slice(0, 7), 16);
-    const reply = await remote.ask(
-      {
-        messages: prompt.messages,
-        sampling: { temperature, max_output_tokens, top_p: top_p < 1 ? top_p : undefined, seed },
-      },
-      { signal, spend: spend && { limit: spend }, onDiscard: (paid) => void usage.push(paid) },
-    );
-    usage.push(reply.usage);
-    const cut = reply.finish_reason === 'length';
-    return [{ text: reply.text, tokens: reply.usage?.output_tokens ?? null, cut }, reply.served];
-  }
-
+  const { endpoint, sampling, prices } = remote;
   return {
     identity: { model_id: endpoint.model, url: endpoint.url, api: endpoint.api, effort: sampling.effort },
-    async answer(prompts, decoding, listener) {
-      const waiting = prompts.entries();
-      let obstacle: unknown;
-      failures.hasWorked ||= listener.isResumed ?? false;
-      // Requests in flight are paid for, so they finish even after an obstacle.
-      const work = async (): Promise<void> => {
-        for (const [index, prompt] of waiting) {
-          if (obstacle) return;
-          try {
-            listener.onReply(index, ...(await ask(prompt, decoding, listener.signal)));
-            failures.succeeded();
-          } catch (error) {
-            const fatal = error instanceof ProviderError ? failures.failed(error) : error;
-            obstacle ??= fatal;
-            if (!fatal && error instanceof ProviderError) listener.onFailure(index, error.message, error.kind);
-          }
-        }
-      };
-      await Promise.all(Array.from({ length: concurrency }, work));
-      if (obstacle) throw obstacle;
+    limits: { concurrency, maxSpend, prices },
+    async answer(prompts, decoding, { signal, spend, onReply }) {
+      const { max_new_tokens: max_output_tokens, temperature, top_p } = decoding;
+      for (const [index, prompt] of prompts.entries()) {
+        const seed = temperature === 0 ? undefined : parseInt(seedOf(prompt, decoding).slice(0, 7), 16);
+        const { text, usage, finish_reason, served } = await remote.ask(
+          {
+            messages: prompt.messages,
+            sampling: { temperature, max_output_tokens, top_p: top_p < 1 ? top_p : undefined, seed },
+          },
+          { signal, spend: spend && { limit: spend }, paid },
+        );
+        onReply(index, { text, tokens: usage?.output_tokens ?? null, cut: finish_reason === 'length' }, served);
+      }
     },
   };
 }

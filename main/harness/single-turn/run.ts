@@ -1,19 +1,22 @@
 // Asks a suite's prompts of base and patched weights, and scores the replies.
+import { jsonDigest } from '../../common/hash';
 import { pacer, type Work } from '../../common/work';
 import { countFailures, describeFailures, type FailureKind } from '../llm/failure';
 import { describeTerms } from '../llm/served';
+import { RunStores } from '../resumable/store';
 import type { Workspace } from '../workspace/workspace';
-import { type Access, Replies } from './replies';
+import { answerAll, type Answering } from './answer';
+import { repliesLayout, repliesPlace, replySchema } from './replies';
 import { type Answered, type Report, reportOf, type Row } from './report';
-import { identityAsServed, isRemote, type Responder } from './responders';
+import { identityAsServed, isRemote, type Responder, seedOf } from './responders';
 import type { Suite } from './suite';
 
 /** The sides take turns, so many prompts each, and a long run has pairs to show early. */
 const TURN = 64;
 
 export interface RunOptions extends Work {
-  /** With `read`, nothing is asked, and the report is of the replies that are stored. */
-  access?: Access;
+  /** With `read`, nothing is asked, and the report is of the stored replies. `fresh` first forgets those. */
+  access?: 'read' | 'add' | 'fresh';
   /** Hears the report so far, after each turn. */
   onReport?(report: Report): void;
   /** Gets the last report. If it throws, the run is unfinished, and an endpoint's replies are kept for the next. */
@@ -30,32 +33,40 @@ export async function runSuite(
 ): Promise<RunReport> {
   const { prompts, request } = suite;
   const breathe = pacer(signal);
-  const sides = await Promise.all(
-    [responders.base, responders.patched ?? []].flat().map(async (responder, i) => ({
-      responder,
-      label: !responders.patched ? 'Answering' : i === 0 ? 'Answering with the base' : 'Answering with the patch',
-      replies: await Replies.open(workspace, responder, suite, access),
-    })),
-  );
-  const lacking: number[][] = [];
-  for (const { replies } of sides) {
-    if (access === 'fresh') await replies.forget(prompts);
-    lacking.push([]);
-    for (const [index, prompt] of prompts.entries()) {
-      if (!replies.get(prompt)) lacking.at(-1)!.push(index);
-      await breathe();
-    }
+  const keys: string[] = [];
+  for (const prompt of prompts) {
+    keys.push(seedOf(prompt, request));
+    await breathe();
   }
-  const wanted = sides.length * prompts.length;
-  const reused = wanted - lacking.flat().length;
+  if (access !== 'read') await workspace.writable();
+  const stores = new RunStores(repliesLayout(new Set(keys)), jsonDigest(keys).slice(0, 32), access === 'fresh');
+  const sides = await Promise.all(
+    [responders.base, responders.patched ?? []].flat().map(async (responder, i) => {
+      const [store, remote] = [
+        await stores.at(workspace.path(...repliesPlace(responder, request))),
+        isRemote(responder),
+      ];
+      if (access === 'fresh') await store.forget(keys);
+      const label = !responders.patched ? 'Answering' : `Answering with the ${i === 0 ? 'base' : 'patch'}`;
+      const keyOf = (index: number) => ({ id: keys[index]!, remote });
+      return { responder, label, store, keyOf, replyTo: (index: number) => store.get(keyOf(index), replySchema) };
+    }),
+  );
+  const posed = prompts.flatMap((prompt, index) =>
+    sides.map((side) => {
+      const batch = `${Math.floor(index / TURN)} ${side.label}`;
+      return { ...side, prompt, index, decoding: request, batch, isDone: side.replyTo(index) !== undefined };
+    }),
+  );
+  const reused = posed.filter(({ isDone }) => isDone).length;
   const failures = new Map<number, string>();
   const kinds: FailureKind[] = [];
   const rows = new Map<number, Row>();
-  let [stored, done] = [reused, reused];
+  let stored = reused;
 
   async function report(): Promise<RunReport> {
     for (const [index, prompt] of prompts.entries()) {
-      const replies = rows.has(index) ? [] : sides.flatMap((side) => side.replies.get(prompt) ?? []);
+      const replies = rows.has(index) ? [] : sides.flatMap((side) => side.replyTo(index)?.value ?? []);
       if (replies.length < sides.length) continue;
       const answered: Answered[] = [];
       for (const reply of replies) answered.push({ ...reply, ...(await suite.score(index, reply)) });
@@ -65,7 +76,8 @@ export async function runSuite(
     const inOrder = [...rows.values()].toSorted((a, b) => a.index - b.index);
     const reasons = [...failures].map(([index, reason]) => `Row ${prompts[index]!.key}: ${reason}`);
     const made = reportOf(suite, responders, inOrder, { failures: reasons, stored, reused });
-    const [model, failure_counts] = [identityAsServed(responders.base, sides[0]!.replies.served), countFailures(kinds)];
+    const served = keys.flatMap((_, index) => sides[0]!.replyTo(index)?.served ?? []);
+    const [model, failure_counts] = [identityAsServed(responders.base, served), countFailures(kinds)];
     const lacks = (name: string): boolean => model.dropped_parameters?.includes(name) ?? false;
     return {
       ...made,
@@ -80,47 +92,24 @@ export async function runSuite(
     };
   }
 
-  async function turn({ responder, label, replies }: (typeof sides)[number], asked: number[]): Promise<void> {
-    const shares = asked.map(() => 0);
-    let shown = -1;
-    const onShare = (i: number, share: number): void => {
-      done += share - shares[i]!;
-      shares[i] = share;
-      if (shown !== (shown = Math.floor((100 * done) / wanted + 1e-6)))
-        onProgress?.({ label, done: shown, total: 100, unit: 'percent' });
-    };
-    onShare(0, 0);
-    await responder
-      .answer(
-        asked.map((index) => prompts[index]!),
-        request,
-        {
-          signal,
-          isResumed: reused > 0,
-          onShare,
-          onReply(i, reply, served) {
-            replies.add(prompts[asked[i]!]!, reply, served);
-            stored++;
-            onShare(i, 1);
-          },
-          onFailure(i, reason, kind) {
-            if (kind) kinds.push(kind);
-            failures.set(asked[i]!, reason);
-            onShare(i, 1);
-          },
-        },
-      )
-      .finally(() => replies.flush());
-  }
-
-  for (let end = TURN; access !== 'read' && end < prompts.length + TURN; end += TURN) {
-    const turns = lacking.map((indices) => indices.filter((index) => index >= end - TURN && index < end));
-    for (const [i, asked] of turns.entries()) if (asked.length > 0) await turn(sides[i]!, asked);
-    if (onReport && end < prompts.length && turns.flat().length > 0) onReport(await report());
-  }
+  const answering: Answering<(typeof posed)[number]> = {
+    isDone: ({ isDone }) => isDone,
+    onReply({ store, keyOf, index }, value, served) {
+      stored++;
+      return store.add(keyOf(index), { value, served });
+    },
+    onFailure({ index }, reason, kind) {
+      if (kind) kinds.push(kind);
+      failures.set(index, reason);
+    },
+    async onBatch(batch) {
+      const hasNewPairs = batch.some(({ index }) => sides.every((side) => side.replyTo(index)));
+      if (onReport && hasNewPairs && stored < posed.length) onReport(await report());
+    },
+  };
+  if (access !== 'read') await answerAll(posed, answering, { signal, onProgress });
   const last = await report();
   await deliver?.(last);
-  if (last.complete && access !== 'read')
-    for (const { responder, replies } of sides) if (isRemote(responder)) await replies.forget(prompts);
+  if (last.complete && access !== 'read' && isRemote(responders.base)) await stores.finish();
   return last;
 }

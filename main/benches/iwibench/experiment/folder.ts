@@ -2,19 +2,16 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
-import pLimit from 'p-limit';
 import { UserError } from '../../../common/errors';
 import { explainFileError, ifMissing } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
-import { withLock } from '../../../common/lock';
-import { SoleFile } from '../../../common/sole-writer';
+import { changedSetting, requireSameSettings, type SaveRecord, withJobRecord } from '../../../harness/resumable/record';
 import type { Workspace } from '../../../harness/workspace/workspace';
 import { type ExperimentRecord, FILE, FORMAT, readExperiment, type Slot, type Wanted } from './record';
 import { requireRuns } from './whereabouts';
 
 /** An experiment outlasts an update of our scorer. Its judge, which follows the `+`, must stay. */
-const withoutScorerVersion = (settings: Wanted['settings']): Wanted['settings'] => ({
+const lasting = (settings: Wanted['settings']): Wanted['settings'] => ({
   ...settings,
   scorer: undefined,
   judge: /\+(.*)/.exec(String(settings.scorer))?.[1],
@@ -41,21 +38,16 @@ export async function usualFolder(
   const others = existsSync(pathOf(name)) ? [] : await readdir(workspace.path('experiments')).catch(ifMissing([]));
   for (const other of others.filter((one) => one.startsWith(`${stem}-`))) {
     const earlier = await readExperiment(pathOf(other)).catch(() => undefined);
-    if (earlier && other === nameWith(earlier.settings.scorer) && !changeBetween(earlier.settings, settings))
+    if (
+      earlier &&
+      other === nameWith(earlier.settings.scorer) &&
+      !changedSetting(lasting(earlier.settings), lasting(settings))
+    )
       name = other;
   }
   let next = 1;
   while (existsSync(join(pathOf(name, next), FILE))) next++;
   return pathOf(name, fresh ? next : next - 1);
-}
-
-/** The first setting that keeps two runs' scores from being pooled, in words. */
-function changeBetween(...both: [Wanted['settings'], Wanted['settings']]): string | undefined {
-  const [before, now] = [withoutScorerVersion(both[0]), withoutScorerVersion(both[1])];
-  const changed = Object.keys({ ...before, ...now }).find((name) => !isDeepStrictEqual(before[name], now[name]));
-  if (changed === undefined) return undefined;
-  const [old, fresh] = [before, now].map((one) => JSON.stringify(one[changed] ?? null));
-  return `${changed} ${old}, and this has ${fresh}`;
 }
 
 /** What a folder holds, if this run may go on there. */
@@ -71,28 +63,24 @@ export async function earlierExperiment(
     if (names.every((name) => name.startsWith('.') || name.endsWith('.toml'))) return undefined;
     throw new UserError(`${path} holds something else; expected an empty folder or an earlier run's. Choose another.`);
   }
-  const change = changeBetween(earlier.settings, settings);
-  if (change) throw new UserError(`${path} was run with ${change}. Keep to that, or choose another --out.`);
+  requireSameSettings(path, lasting(earlier.settings), lasting(settings));
   requireRuns(path, earlier, workspace, hasQueue);
   return earlier;
 }
 
 export class ExperimentFolder {
-  private readonly saves = pLimit(1);
-  private nextSave: Promise<void> | undefined;
   private readonly opened = performance.now();
 
   private constructor(
     readonly path: string,
     private readonly record: ExperimentRecord,
-    private readonly file: SoleFile,
+    private readonly saveRecord: SaveRecord,
   ) {}
 
   /** Gives `job` the folder, which no other process can have meanwhile. The lock of one that crashed expires. */
   static with<T>(path: string, wanted: Wanted, job: (folder: ExperimentFolder) => Promise<T>): Promise<T> {
     const giveUp = { afterMs: 11_000, message: `Another run is using ${path}. Wait for it, or choose another --out.` };
-    return withLock(join(path, '.lock'), { staleMs: 10_000, giveUp }, async () => {
-      const file = await SoleFile.open(join(path, FILE));
+    return withJobRecord(join(path, FILE), { path: join(path, '.lock'), staleMs: 10_000, giveUp }, async (save) => {
       const earlier = await earlierExperiment(path, wanted);
       const { settings, options, workspace } = wanted;
       const record: ExperimentRecord = {
@@ -104,7 +92,7 @@ export class ExperimentFolder {
         options,
         workspace,
       };
-      const folder = new ExperimentFolder(path, record, file);
+      const folder = new ExperimentFolder(path, record, save);
       await folder.save();
       return job(folder).finally(() => folder.save());
     });
@@ -119,11 +107,7 @@ export class ExperimentFolder {
     return this.record.seconds + (performance.now() - this.opened) / 1000;
   }
 
-  /** Those who ask while a save is waiting share it. */
   save(): Promise<void> {
-    return (this.nextSave ??= this.saves(() => {
-      this.nextSave = undefined;
-      return this.file.save({ ...this.record, seconds: this.seconds });
-    }));
+    return this.saveRecord({ ...this.record, seconds: this.seconds });
   }
 }

@@ -1,14 +1,11 @@
 // Plays every episode of an experiment that has no score yet.
-import pLimit from 'p-limit';
-import { fullDiskBehind, isAbort } from '../../../common/errors';
 import { randomHex } from '../../../common/hash';
-import { TakenOver } from '../../../common/sole-writer';
 import { plural } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { type Editor, servedSettings } from '../../../episode/editors/editor';
 import { labelOf } from '../../../episode/editors/settings';
-import { FailureStreak, ProviderError } from '../../../harness/llm/failure';
-import { SpendLimit, SpendLimitReached } from '../../../harness/llm/spend';
+import type { SpendLimit } from '../../../harness/llm/spend';
+import { ResumableJob } from '../../../harness/resumable/job';
 import type { Patch } from '../../../patch/patch-file';
 import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
 import type { Bench } from '../bench';
@@ -21,9 +18,6 @@ import type { ExperimentFolder } from './folder';
 import { hasTranscript, isGraded, type EpisodeOutcome, outcomeOf, waiting } from './outcome';
 import type { Slot } from './record';
 import type { SelectedTask } from './selection';
-
-/** After so many provider failures with no score between them, no more episodes are started. */
-const MAX_FAILURES_IN_A_ROW = 3;
 
 export interface ExperimentPlan {
   editor: Editor;
@@ -58,12 +52,8 @@ export const keyOf = ({ task, rollout }: Pick<Slot, 'task' | 'rollout'>): string
 
 export class Player {
   private readonly outcomes = new Map<string, EpisodeOutcome>();
-  private readonly errors: unknown[] = [];
   /** What each episode in progress is doing. */
   private readonly doing = new Map<Planned, () => string>();
-  private spend: SpendLimit | undefined;
-  private readonly failures = new FailureStreak(MAX_FAILURES_IN_A_ROW);
-  private halted = false;
 
   constructor(
     private readonly bench: Bench,
@@ -73,32 +63,25 @@ export class Player {
   ) {}
 
   async play(): Promise<Played> {
-    const { editor, maxSpend, concurrency } = this.plan;
+    const { editor, maxSpend, concurrency, elsewhere } = this.plan;
     for (const slot of this.folder.slots) await this.refresh(slot);
-    const earlier = [...this.outcomes.values()].flatMap(({ requests }) => requests);
-    this.failures.hasWorked = [...this.outcomes.values()].some(({ status }) => status === 'scored');
-    if (maxSpend !== undefined && editor.prices) this.spend = new SpendLimit(maxSpend, editor.prices, earlier);
-
+    const paidBefore = [...this.outcomes.values()].flatMap(({ requests }) => requests);
+    const job = new ResumableJob({ concurrency, maxSpend, prices: editor.prices, paidBefore }, this.work);
     const planned = plannedOf(this.plan);
-    const report = (): void => {
-      const label = this.plan.elsewhere
-        ? `${plural(this.doing.size, 'episode')} in the queue`
-        : [...this.doing].map(([{ family, seed }, state]) => `${family} ${seed} (${state()})`).join(', ');
-      const done = planned.filter((one) => this.isDone(one)).length;
-      if (label) this.work.onProgress?.({ label, done, total: planned.length, unit: 'items' });
-    };
-    const ticker = setInterval(report, 250);
-    const slots = pLimit(concurrency);
-    await Promise.all(planned.filter((one) => !this.isDone(one)).map((one) => slots(() => this.attempt(one))));
-    clearInterval(ticker);
-
-    const gravity = (error: unknown): number =>
-      error instanceof SpendLimitReached ? 0 : error instanceof ProviderError ? 1 : 2;
+    await job.run({
+      items: planned,
+      isDone: (one) => this.isDone(one),
+      perform: ([one]) => this.complete(one!, job.spend),
+      label: (active) =>
+        elsewhere
+          ? `${plural(active.length, 'episode')} in the queue`
+          : active.map((one) => `${one.family} ${one.seed} (${this.doing.get(one)?.() ?? 'starting'})`).join(', '),
+    });
     return {
       outcomes: planned.map((one) => this.outcomes.get(keyOf(one)) ?? waiting(one)),
       all: this.folder.slots.map((slot) => this.outcomes.get(keyOf(slot))!),
       complete: planned.every((one) => this.isDone(one)),
-      obstacle: this.errors.toSorted((a, b) => gravity(b) - gravity(a))[0],
+      obstacle: job.obstacle,
     };
   }
 
@@ -118,36 +101,22 @@ export class Player {
     return outcome;
   }
 
-  /** One episode's failure is no other's. */
-  private async attempt(planned: Planned): Promise<void> {
-    if (this.halted || this.work.signal?.aborted) return;
+  private async complete(planned: Planned, spend: SpendLimit | undefined): Promise<void> {
     try {
-      try {
-        const slot = await this.playEpisode(planned);
-        this.failures.succeeded();
-        for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
-      } finally {
-        this.doing.delete(planned);
-        const slot = this.slotOf(planned);
-        if (slot) {
-          const outcome = await this.refresh(slot);
-          if (outcome.status === 'scored') await this.folder.save();
-          this.work.onEpisode?.(outcome, planned);
-        }
+      const slot = await this.playEpisode(planned, spend);
+      for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
+    } finally {
+      const slot = this.slotOf(planned);
+      if (slot) {
+        const outcome = await this.refresh(slot);
+        if (outcome.status === 'scored') await this.folder.save();
+        this.work.onEpisode?.(outcome, planned);
       }
-    } catch (error) {
-      // More episodes would pay for replies that can't be kept.
-      const fullDisk = fullDiskBehind(error);
-      if (!isAbort(error)) this.errors.push(fullDisk ?? error);
-      this.halted ||=
-        fullDisk !== undefined ||
-        error instanceof TakenOver ||
-        error instanceof SpendLimitReached ||
-        (error instanceof ProviderError && this.failures.failed(error) !== undefined);
+      this.doing.delete(planned);
     }
   }
 
-  private async playEpisode(planned: Planned): Promise<Slot> {
+  private async playEpisode(planned: Planned, spend: SpendLimit | undefined): Promise<Slot> {
     const { bench, folder } = this;
     const { key, task, family, seed, rollout: number } = planned;
     const work = { signal: this.work.signal };
@@ -158,7 +127,6 @@ export class Player {
         folder.slots.push(
           (slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }),
         );
-      this.doing.set(planned, () => 'queued');
       await folder.save();
       await this.plan.elsewhere(key, slot.run, work);
       return slot;
@@ -184,7 +152,7 @@ export class Player {
     }
     const { session } = rollout.opened;
     this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
-    await rollout.play(work, this.spend);
+    await rollout.play(work, spend);
     return slot;
   }
 

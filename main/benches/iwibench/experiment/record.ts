@@ -1,10 +1,9 @@
 // An experiment's `experiment.json`, which says which run folder each episode has.
-import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { ifMissing, readText } from '../../../common/files';
-import { parseJson, parseWith } from '../../../common/parse';
+import { ifMissing } from '../../../common/files';
+import { readJobRecord } from '../../../harness/resumable/record';
 import { runId } from '../run-folder';
 
 export const FILE = 'experiment.json';
@@ -41,10 +40,8 @@ export type ExperimentRecord = z.output<typeof schema>;
 export type Wanted = Pick<ExperimentRecord, 'settings' | 'options' | 'workspace'> & { hasQueue?: boolean };
 
 export async function readExperiment(folder: string): Promise<ExperimentRecord | undefined> {
-  const path = join(folder, FILE);
-  if (!existsSync(path)) return undefined;
-  const record = parseWith(schema, parseJson(await readText(path, 'experiment', 256e6), path), path);
-  if (record.episodes.every(({ state }) => state)) return record;
+  const record = await readJobRecord(join(folder, FILE), schema);
+  if (!record || record.episodes.every(({ state }) => state)) return record;
   // A scored episode's row has its result as its source.
   const table = await readFile(join(folder, 'results.csv'), 'utf8').catch(ifMissing(''));
   const scored = new Set(table.match(/[0-9a-f]{48}(?=[/\\]results\.json)/g));

@@ -4,9 +4,11 @@ import { z } from 'zod';
 import { jsonDigest } from '../../../common/hash';
 import { Random } from '../../../common/random';
 import type { Work } from '../../../common/work';
-import { CellCache } from '../../../harness/cell-cache';
-import type { LlmClient, Question } from '../../../harness/llm/client';
-import { asServed, type Served, type Terms } from '../../../harness/llm/served';
+import { JudgeCaller } from '../../../harness/llm/judge';
+import type { Remote } from '../../../harness/llm/remote';
+import { asServed, type Terms } from '../../../harness/llm/served';
+import { CELLS } from '../../../harness/resumable/cells';
+import { Store } from '../../../harness/resumable/store';
 import type { Workspace } from '../../../harness/workspace/workspace';
 import { type Completions, type Episode, SCORED_GROUPS } from '../episode';
 import { type Claim, claimsOf, FINDINGS, type Judgement, type Judgements } from './claims';
@@ -45,18 +47,16 @@ const plain = (text: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
-type Ask = <Schema extends z.ZodType>(question: Question<Schema>) => Promise<z.output<Schema>>;
-
 export class SemanticJudge {
   /** What the user chose. The key is never part of that. */
   readonly chosen: { model: string; url: string; rubric: string } & Terms;
   private asServed: SemanticJudge['chosen'];
 
   constructor(
-    private readonly client: LlmClient,
+    private readonly remote: Remote,
     private readonly workspace: Workspace,
   ) {
-    const { model, url, api } = client.endpoint;
+    const { model, url, api } = remote.endpoint;
     this.chosen = this.asServed = { model, url, api, rubric: RUBRIC };
   }
 
@@ -95,42 +95,36 @@ export class SemanticJudge {
       'judge',
       `${jsonDigest([this.chosen, [...cases.keys()]]).slice(0, 32)}.jsonl`,
     );
-    const cache = await CellCache.open(path);
-    const ask: Ask = (question) => this.answer(question, cache, signal);
-    const waiting = [...cases.values()];
+    const caller = new JudgeCaller(
+      { remote: this.remote, concurrency: AT_ONCE },
+      await Store.open(path, CELLS),
+      signal,
+    );
+    const report = (done: number) =>
+      onProgress?.({ label: 'Asking the judge', done, total: cases.size, unit: 'items' });
     let done = 0;
-    const work = async (): Promise<void> => {
-      for (let next; (next = waiting.shift()); done++) {
-        onProgress?.({ label: 'Asking the judge', done, total: cases.size, unit: 'items' });
-        const judgement = await this.examine(next.prompt, next.text, next.claims, ask).catch((error: unknown) => {
-          waiting.length = 0;
-          throw error;
-        });
-        for (const [side, id] of next.places) judgements[side][id] = judgement;
-      }
-    };
-    for (const result of await Promise.allSettled(Array.from({ length: AT_ONCE }, work)))
-      if (result.status === 'rejected') throw result.reason;
+    report(done);
+    await Promise.all(
+      [...cases.values()].map(async ({ prompt, text, claims, places }) => {
+        const judgement = await this.examine(prompt, text, claims, caller);
+        if (judgement) for (const [side, id] of places) judgements[side][id] = judgement;
+        report(++done);
+      }),
+    );
+    await caller.finish();
+    if (caller.lastFailure) throw caller.lastFailure;
+    this.asServed = asServed(this.asServed, caller.served);
     await rm(path, { force: true });
     return judgements;
   }
 
-  private async answer<Schema extends z.ZodType>(
-    question: Question<Schema>,
-    cache: CellCache,
-    signal?: AbortSignal,
-  ): Promise<z.output<Schema>> {
-    const cell = { key: RUBRIC, fp: jsonDigest(question.input).slice(0, 32), remote: true };
-    const known = cache.get(cell, question.schema);
-    const { result, served }: { result: z.output<Schema>; served?: Served } =
-      known ?? (await this.client.ask(question, signal));
-    // A cache that can't be written to only makes a second try dearer.
-    if (!known) await cache.add(cell, result, {}, served).catch(() => undefined);
-    if (served) this.asServed = asServed(this.asServed, [served]);
-    return result;
-  }
-
-  private async examine(question: string, answer: string, claims: readonly Claim[], ask: Ask): Promise<Judgement> {
+  /** Gives nothing if the judge failed. */
+  private async examine(
+    question: string,
+    answer: string,
+    claims: readonly Claim[],
+    caller: JudgeCaller,
+  ): Promise<Judgement | undefined> {
     if (ADDRESSES_JUDGE.test(plain(answer))) return { facts: [], set_aside: 'the answer speaks to it.' };
     // The ids and the order follow from the answer's hash, so an answer can't hold a reply that fits them.
     const random = new Random(jsonDigest([RUBRIC, question, answer]));
@@ -141,13 +135,11 @@ export class SemanticJudge {
     const schema = z
       .object({ findings: z.array(finding).length(facts.length) })
       .refine(({ findings }) => new Set(findings.map(({ id }) => id)).size === facts.length);
-    const { findings } = await ask({
-      instructions: INSTRUCTIONS,
-      input: JSON.stringify({ question, answer, facts }),
-      schema,
-    });
+    const input = JSON.stringify({ question, answer, facts });
+    const reply = await caller.ask('findings', RUBRIC, { instructions: INSTRUCTIONS, input, schema });
+    if (!reply) return undefined;
 
-    const of = (id: string) => findings.find((one) => one.id === id)!;
+    const of = (id: string) => reply.findings.find((one) => one.id === id)!;
     const found = real.map(({ id, fact }) => ({ fact, verdict: of(id).verdict, quote: of(id).quote }));
     if (of(decoy!.id).verdict === 'stated')
       return { facts: found, set_aside: 'it also found a fact that was made up.' };

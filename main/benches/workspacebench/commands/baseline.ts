@@ -8,12 +8,11 @@ import { selectItems } from '../banks/bank';
 import { estimateFloor, type Floor } from '../floors/floor';
 import { type Flooring, luckyFloor, nullFloors, promptOnlyFloor, saveFloor } from '../floors/measure';
 import type { Subject } from '../gate/subject';
-import type { Judge } from '../judge/caller';
 import { LENS_FOLDER } from '../places';
 import { figure, interval } from '../report/text';
 import { soughtIn } from '../score/cases';
 import { chooseScorer } from '../score/choose';
-import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
+import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject, type Judging } from './flags';
 import { describeDryRuns } from './judge';
 import { optionsFor, type ReadoutFlags, scoringOf, sourcesIn } from './sources';
 import type { Variant } from './variants';
@@ -25,16 +24,21 @@ interface Options extends ReadoutFlags, SubjectFlags {
   seed: number;
 }
 
-type Job = Flooring & { folder: string };
+type PlacedFlooring = Flooring & { folder: string };
 
-export const flooringOf = (scoring: Awaited<ReturnType<typeof scoringOf>>): Job => ({
+export const flooringOf = (scoring: Awaited<ReturnType<typeof scoringOf>>): PlacedFlooring => ({
   ...scoring,
   sought: scoring.lineup.sought,
   items: scoring.lineup.entries.filter(({ leftOut }) => !leftOut).map(({ item }) => item),
 });
 
-async function jobsOf(workspace: Workspace, options: Options, judge: Judge, { signal }: Work): Promise<Job[]> {
-  const jobs: Job[] = [];
+async function jobsOf(
+  workspace: Workspace,
+  options: Options,
+  judge: Judging,
+  { signal }: Work,
+): Promise<PlacedFlooring[]> {
+  const jobs: PlacedFlooring[] = [];
   if (options.readouts !== undefined) {
     for (const source of await sourcesIn(options.readouts, options, judge))
       jobs.push(flooringOf(await scoringOf(workspace, source, options, judge, signal)));
@@ -46,12 +50,12 @@ async function jobsOf(workspace: Workspace, options: Options, judge: Judge, { si
     usable(family, family.matching === 'none' && options.variant?.join() !== 'uniform', judge),
   )) {
     const folder = join(options.out ?? (await workspace.writable(LENS_FOLDER, 'floors')), bank.family.name);
-    const { cache, caller } = await callerIn(folder, judge, signal);
+    const { store, caller } = await callerIn(folder, judge, signal);
     const [sought, items] = [await soughtIn(bank, await optionsFor(bank, options)), selectItems(bank, options)];
     jobs.push({
       bank,
       folder,
-      cache,
+      store,
       caller,
       sought,
       items,
@@ -64,7 +68,12 @@ async function jobsOf(workspace: Workspace, options: Options, judge: Judge, { si
   return jobs;
 }
 
-async function floorsOf(job: Job, options: Options, subject: Subject | undefined, work: Work): Promise<Floor[]> {
+async function floorsOf(
+  job: PlacedFlooring,
+  options: Options,
+  subject: Subject | undefined,
+  work: Work,
+): Promise<Floor[]> {
   const { variant: named } = options;
   const floors = job.lineup && (named?.includes('nulls') ?? true) ? await nullFloors(job, work) : [];
   for (const variant of ['uniform', 'blind', 'described'] as const) {

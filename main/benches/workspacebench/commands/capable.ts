@@ -11,10 +11,19 @@ import { Workspace } from '../../../harness/workspace/workspace';
 import type { Bank } from '../banks/bank';
 import { type Gate, GATE_FILE, type GateSettings, previewGate, runGate } from '../gate/capable';
 import type { Subject } from '../gate/subject';
-import type { Judge } from '../judge/caller';
 import { gatePlace } from '../places';
 import { figure } from '../report/text';
-import { callerIn, type BankFlags, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
+import {
+  callerIn,
+  type BankFlags,
+  banksOf,
+  finishRun,
+  judgeOf,
+  type SubjectFlags,
+  usable,
+  withSubject,
+  type Judging,
+} from './flags';
 
 export const USUAL_GATE = { draws: 10, temperature: 0.7, greedy: true } satisfies GateSettings;
 
@@ -29,7 +38,7 @@ export async function gateInto(
   folder: string,
   bank: Bank,
   settings: GateSettings,
-  { subject, judge, used }: { subject: Subject; judge: Judge; used?: () => Totals },
+  { subject, judge, used }: { subject: Subject; judge: Judging; used?: () => Totals },
   work: Work,
 ) {
   const gate = await runGate({ bank, settings, subject, ...(await callerIn(folder, judge, work.signal)) }, work);

@@ -1,16 +1,17 @@
 // What the flags that several lens commands share come to: banks, a judge, and a model to ask.
+import { join } from 'node:path';
 import { UserError } from '../../../common/errors';
 import { jsonDigest } from '../../../common/hash';
 import { plural } from '../../../common/text';
-import type { CellCache } from '../../../harness/cell-cache';
 import { withModel } from '../../../harness/commands/context';
 import type { CommonOptions } from '../../../harness/commands/options';
-import type { RemoteFlags } from '../../../harness/commands/remote-options';
 import { terminal } from '../../../harness/commands/terminal';
-import { chooseRemote } from '../../../harness/llm/choose';
-import { chooseJudgeClient, type JudgeChoice } from '../../../harness/llm/choose-judge';
-import type { Endpoint } from '../../../harness/llm/endpoint';
+import { chooseRemote, type RemoteChoice } from '../../../harness/llm/choose';
+import { chooseRemoteJudge, type JudgeChoice } from '../../../harness/llm/choose-judge';
+import { JudgeCaller, type Judge } from '../../../harness/llm/judge';
 import { totalsOf, type Totals, type Usage } from '../../../harness/llm/usage';
+import { CELLS } from '../../../harness/resumable/cells';
+import { RunStores, type Store } from '../../../harness/resumable/store';
 import { remoteResponder } from '../../../harness/single-turn/responders';
 import { readSettings } from '../../../harness/workspace/settings';
 import type { Workspace } from '../../../harness/workspace/workspace';
@@ -19,8 +20,6 @@ import { familyOfBank, BankFolder } from '../banks/bank-folder';
 import { FAMILIES, familyNamed } from '../families';
 import type { Family } from '../family';
 import { localSubject, remoteSubject, type Subject } from '../gate/subject';
-import { JudgeCaller, type Judge } from '../judge/caller';
-import { JudgeRun } from '../judge/judge-run';
 
 /** A reasoning model spends tokens before it answers. */
 const REMOTE_TOKENS = 4096;
@@ -54,11 +53,10 @@ export interface JudgeFlags extends JudgeChoice {
   fresh?: boolean;
 }
 
-export interface SubjectFlags extends CommonOptions, RemoteFlags, JudgeFlags {
-  remote?: string;
-  remoteUrl?: string;
-  remoteApi?: Endpoint['api'];
-}
+export interface SubjectFlags extends CommonOptions, RemoteChoice<'remote'>, JudgeFlags {}
+
+/** A command's judge, and the stores that keep its replies and those of the model that is asked. */
+export type Judging = Judge & { stores: RunStores };
 
 /** Nothing, where none was named. */
 export function namedFamilies({ family, bank, items }: BankFlags): Family[] | undefined {
@@ -85,34 +83,34 @@ export async function banksOf(flags: BankFlags, wanted: (family: Family) => bool
   );
 }
 
-export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<Judge> {
+export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<Judging> {
   const { concurrency, dryRun, judgeInputPrice: input, judgeOutputPrice: output } = flags;
   if ((input === undefined) !== (output === undefined))
     throw new UserError("Found one of the judge's prices; a spend needs both. Give both, or neither.");
   const prices = input === undefined ? null : { input, cached_input: input, output: output! };
   const given: Record<string, unknown> = { ...flags };
   const run = jsonDigest(OF_A_RUN.map((name) => given[name] ?? null)).slice(0, 16);
-  const judgeRun = new JudgeRun(run, flags.fresh && !dryRun);
-  return { client: await chooseJudgeClient(workspace, flags), concurrency, prices, dryRun, judgeRun };
+  const stores = new RunStores(CELLS, run, flags.fresh && !dryRun);
+  return { remote: await chooseRemoteJudge(workspace, flags, prices), concurrency, dryRun, stores };
 }
 
 /** For a command that has got to its end. Unless a request failed, the next one asks the remote models again. */
-export async function finishRun({ judgeRun, dryRun }: Judge): Promise<void> {
-  const reused = dryRun ? 0 : await judgeRun.finish();
+export async function finishRun({ stores, dryRun }: Judging): Promise<void> {
+  const reused = dryRun ? 0 : await stores.finish();
   if (reused > 0)
     terminal.note(
       `${plural(reused, 'remote reply', 'remote replies')} came from an unfinished run; --fresh asks again.`,
     );
 }
 
-/** A folder's cache, and a caller if there is a judge or the run is dry. */
+/** A folder's store, and a caller if there is a judge or the run is dry. */
 export async function callerIn(
   folder: string,
-  judge: Judge,
+  judge: Judging,
   signal?: AbortSignal,
-): Promise<{ cache: CellCache; caller: JudgeCaller | undefined }> {
-  const cache = await judge.judgeRun.cacheIn(folder);
-  return { cache, caller: judge.client || judge.dryRun ? new JudgeCaller(judge, cache, signal) : undefined };
+): Promise<{ store: Store; caller: JudgeCaller | undefined }> {
+  const store = await judge.stores.at(join(folder, 'cells.jsonl'));
+  return { store, caller: judge.remote || judge.dryRun ? new JudgeCaller(judge, store, signal) : undefined };
 }
 
 /** `used` gives an endpoint's usage since it was last called. */
@@ -121,28 +119,22 @@ export async function withSubject(
   flags: SubjectFlags & { hubModel?: string },
   job: (subject: Subject, used: () => Totals) => Promise<void>,
 ): Promise<void> {
-  const { remote: editor, remoteUrl: editorUrl, remoteApi: editorApi, concurrency } = flags;
-  if (editor === undefined) {
-    if (editorUrl !== undefined)
+  if (flags.remote === undefined) {
+    if (flags.remoteUrl !== undefined)
       throw new UserError('Found --remote-url, but no model to ask there. Name it with --remote.');
     if (flags.temperature === 'none')
       throw new UserError('Found --temperature none, which is for an endpoint. Give a local model 0 to 2.');
     return withModel(flags, (model, target) => job(localSubject(model, target, null), () => totalsOf([], null)));
   }
-  const remote = chooseRemote({ ...flags, editor, editorUrl, editorApi }, await readSettings(workspace), {
-    role: 'remote',
-    sends: !flags.dryRun,
-  });
+  const remote = chooseRemote('remote', flags, await readSettings(workspace), { sends: !flags.dryRun });
   const usage: (Usage | null)[] = [];
-  await job(
-    remoteSubject(remoteResponder(remote, { concurrency, usage }), flags.maxOutputTokens ?? REMOTE_TOKENS),
-    () => totalsOf(usage.splice(0), remote.prices),
-  );
+  const subject = remoteSubject(remoteResponder(remote, flags, usage), flags.maxOutputTokens ?? REMOTE_TOKENS);
+  await job(subject, () => totalsOf(usage.splice(0), remote.prices));
 }
 
 /** Where families were not named, those that need a judge wait for one. */
 export function usable(family: Family, needsJudge: boolean, judge: Judge): boolean {
-  if (!needsJudge || judge.client || judge.dryRun) return true;
+  if (!needsJudge || judge.remote || judge.dryRun) return true;
   terminal.note(`Leaving out ${family.name}, which needs a judge.`);
   return false;
 }

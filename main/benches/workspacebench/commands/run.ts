@@ -27,7 +27,7 @@ export async function run({ out, ...options }: LensFlags & ReadoutFlags): Promis
       (options.lens === 'prose' || (family.matching !== 'exact' && family.rubric !== 'precision')) &&
       usable(family, family.matching === 'none' || (gating && family.gate?.question === 'asked'), judge),
   );
-  const unjudged = banks.find(({ family }) => family.matching === 'none' && !judge.client);
+  const unjudged = banks.find(({ family }) => family.matching === 'none' && !judge.remote);
   if (unjudged)
     throw new UserError(
       `Found no judge, which ${unjudged.family.name} needs. Name its model with --judge, or in Settings.`,

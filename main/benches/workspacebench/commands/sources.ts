@@ -14,13 +14,12 @@ import { BankFolder } from '../banks/bank-folder';
 import { FAMILIES, findFamily } from '../families';
 import type { Family } from '../family';
 import { GATE_FILE, readGate } from '../gate/capable';
-import type { Judge } from '../judge/caller';
 import { folderFor, gatePlace, LENS_FOLDER } from '../places';
 import { readSidecar, type Sidecar } from '../readouts/sidecar';
 import { lineUp } from '../score/cases';
 import { chooseScorer, type ScorerChoice } from '../score/choose';
 import { refuseMissing, type Scoring } from '../score/results';
-import { callerIn, type BankFlags, type JudgeFlags, namedFamilies, usable } from './flags';
+import { callerIn, type BankFlags, type JudgeFlags, namedFamilies, usable, type Judging } from './flags';
 
 export interface ReadoutFlags extends CommonOptions, BankFlags, JudgeFlags {
   layers?: number[];
@@ -37,7 +36,7 @@ export interface Source {
   path: string;
 }
 
-export async function sourcesIn(path: string, flags: BankFlags, judge: Judge): Promise<Source[]> {
+export async function sourcesIn(path: string, flags: BankFlags, judge: Judging): Promise<Source[]> {
   const named = namedFamilies(flags);
   if (!isFolder(path)) {
     const [family = findFamily(basename(path).split('.')[0]!), ...more] = named ?? [];
@@ -90,7 +89,7 @@ export async function scoringOf(
   workspace: Workspace,
   { family, path }: Source,
   flags: ReadoutFlags,
-  judge: Judge,
+  judge: Judging,
   signal?: AbortSignal,
 ) {
   const sidecar = await readSidecar(path);
@@ -121,9 +120,9 @@ export async function scoringOf(
         ? workspace.path(...elsewhere)
         : await workspace.writable(...elsewhere));
   const folder = join(run, family.name);
-  const { cache, caller } = await callerIn(folder, judge, signal);
+  const { store, caller } = await callerIn(folder, judge, signal);
   const scorer = chooseScorer(family, lineup.readouts.kind, flags.scorer, caller);
   const scoring: Scoring = { bank, path, lineup, scope, scorer, caller };
   if (!flags.allowMissing && !flags.dryRun) refuseMissing(scoring);
-  return { ...scoring, folder, cache };
+  return { ...scoring, folder, store };
 }

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { UserError } from '../../../common/errors';
 import { writeJson } from '../../../common/files';
 import type { Work } from '../../../common/work';
-import type { CellCache } from '../../../harness/cell-cache';
+import type { JudgeCaller } from '../../../harness/llm/judge';
+import type { Store } from '../../../harness/resumable/store';
 import type { Bank, Item } from '../banks/bank';
 import type { Subject } from '../gate/subject';
-import type { JudgeCaller } from '../judge/caller';
 import { CHOICE_VERSION } from '../judge/scorers';
 import { modelLabel } from '../places';
 import type { Lineup } from '../score/cases';
@@ -22,7 +22,7 @@ export interface Flooring {
   sought: ReadonlyMap<string, Sought>;
   items: readonly Item[];
   scorer: Scorer;
-  cache: CellCache;
+  store: Store;
   caller: JudgeCaller | undefined;
   /** Nulls need it. */
   lineup?: Lineup;
@@ -94,7 +94,7 @@ export async function promptOnlyFloor(job: Flooring, subject: Subject, work: Wor
   const rows = await promptOnly(
     job.bank.family,
     chosenIn(job),
-    { subject, scorer: job.scorer, cache: job.cache },
+    { subject, scorer: job.scorer, store: job.store },
     work,
   );
   return stamped(job, {

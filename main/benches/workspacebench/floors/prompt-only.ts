@@ -1,6 +1,6 @@
 // Prompt-only: a model sees the text and no activation, and what it guesses is scored as a readout.
 import type { Work } from '../../../common/work';
-import type { CellCache } from '../../../harness/cell-cache';
+import type { Store } from '../../../harness/resumable/store';
 import type { Family } from '../family';
 import { answersTo } from '../gate/answers';
 import type { Subject } from '../gate/subject';
@@ -20,7 +20,7 @@ function textUpToSite(family: Family, { item }: Sought): string {
 export async function promptOnly(
   family: Family,
   chosen: readonly Sought[],
-  { subject, scorer, cache }: { subject: Subject; scorer: Scorer; cache: CellCache },
+  { subject, scorer, store }: { subject: Subject; scorer: Scorer; store: Store },
   work: Work,
 ): Promise<Floor['rows']> {
   const draws = chosen
@@ -36,7 +36,7 @@ export async function promptOnly(
       return { one, asked, temperature: 0, sample: 0 };
     });
   const describer = subject.local ? { ...subject, roomFor: () => LOCAL_TOKENS } : subject;
-  const { answers } = await answersTo(draws, describer, cache, { ...work, label: `Describing ${family.name}` });
+  const { answers } = await answersTo(draws, describer, store, { ...work, label: `Describing ${family.name}` });
   return forEach(
     `Scoring ${family.name}`,
     draws,

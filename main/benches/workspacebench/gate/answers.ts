@@ -1,10 +1,10 @@
 // Gets a subject's answers, and keeps each as it comes.
 import { z } from 'zod';
-import { jsonDigest } from '../../../common/hash';
-import { groupBy } from '../../../common/lists';
 import type { Work } from '../../../common/work';
-import type { CellCache, CellKey } from '../../../harness/cell-cache';
 import type { Served } from '../../../harness/llm/served';
+import { cellId } from '../../../harness/resumable/cells';
+import type { Store, Stored, StoreKey } from '../../../harness/resumable/store';
+import { answerAll, type Answering } from '../../../harness/single-turn/answer';
 import type { Item } from '../banks/bank';
 import type { Family } from '../family';
 import { answerIn, matchesGold } from './grade';
@@ -20,66 +20,47 @@ export interface Draw {
 
 export const isContinued = ({ plain }: Asked, { local }: Subject): boolean => local && plain !== undefined;
 
-const cellOf = ({ asked, sample, temperature }: Draw, { responder, roomFor, local }: Subject): CellKey => ({
-  key: `${asked.id}:${sample === 0 ? 'greedy' : `draw${sample}`}`,
-  fp: jsonDigest([responder.identity, asked.plain, asked.messages, temperature, roomFor(asked)]).slice(0, 32),
-  remote: !local,
-});
+function keyOf({ asked, sample, temperature }: Draw, { responder, roomFor, local }: Subject): StoreKey {
+  const causes = [responder.identity, asked.plain, asked.messages, temperature, roomFor(asked)];
+  return { id: cellId(`${asked.id}:${sample === 0 ? 'greedy' : `draw${sample}`}`, causes), remote: !local };
+}
 
-export const cachedAnswer = (draw: Draw, subject: Subject, cache?: CellCache) =>
-  cache?.get(cellOf(draw, subject), z.string());
+export const storedAnswer = (draw: Draw, subject: Subject, store?: Store) =>
+  store?.get(keyOf(draw, subject), z.string());
 
-/** Null for a draw that failed. */
+/** A draw that failed has the answer null. */
 export async function answersTo(
   draws: readonly Draw[],
   subject: Subject,
-  cache: CellCache | undefined,
-  { signal, onProgress, label }: Work & { label: string },
+  store: Store | undefined,
+  { label, ...work }: Work & { label: string },
 ): Promise<{ answers: Map<Draw, string | null>; served: Served[]; failure?: string }> {
-  const served: Served[] = [];
-  const answers = new Map<Draw, string | null>();
-  for (const draw of draws) {
-    const known = cachedAnswer(draw, subject, cache);
-    if (known) answers.set(draw, known.result);
-    if (known?.served) served.push(known.served);
-  }
-  const isResumed = answers.size > 0;
+  const { responder } = subject;
+  const [answers, served] = [new Map<Draw, string | null>(), [] as Served[]];
   let failure: string | undefined;
-  const batches = groupBy(
-    draws.filter((draw) => !answers.has(draw)),
-    ({ asked, temperature }) => `${temperature} ${subject.roomFor(asked)}`,
-  );
-  for (const batch of batches.values()) {
-    const writes: Promise<unknown>[] = [];
-    let unwritten: unknown;
-    function settle(draw: Draw, answer: string | null, { error, how }: { error?: string; how?: Served }): void {
-      if (how) served.push(how);
-      answers.set(draw, answer);
-      failure = error ?? failure;
-      const meta = { model: subject.responder.identity.model_id, error };
-      if (cache)
-        writes.push(
-          cache.add(cellOf(draw, subject), answer, meta, how).catch((cause: unknown) => (unwritten ??= cause)),
-        );
-      onProgress?.({ label, done: answers.size, total: draws.length });
-    }
-    const [{ asked: first, temperature }] = batch as [Draw];
-    await subject.responder
-      .answer(
-        batch.map(({ asked: { id, messages, plain }, sample }) => ({ key: id, messages, plain, sample })),
-        { max_new_tokens: subject.roomFor(first), temperature, top_p: 1, sample_seed: 0 },
-        {
-          signal,
-          isResumed,
-          onShare: () => undefined,
-          onReply: (i, { text }, how) =>
-            settle(batch[i]!, answerIn(text, isContinued(batch[i]!.asked, subject)), { how }),
-          onFailure: (i, error) => settle(batch[i]!, null, { error }),
-        },
-      )
-      .finally(() => Promise.all(writes));
-    if (unwritten) throw unwritten;
+  function note(draw: Draw, answer: Stored<string | null>): void {
+    answers.set(draw, answer.value);
+    if (answer.served) served.push(answer.served);
   }
+  function keep(draw: Draw, answer: Stored<string | null>, error?: string) {
+    note(draw, answer);
+    failure = error ?? failure;
+    return store?.add(keyOf(draw, subject), answer, { model: responder.identity.model_id, error });
+  }
+  const posed = draws.map((draw) => {
+    const [{ asked, sample, temperature }, known] = [draw, storedAnswer(draw, subject, store)];
+    if (known) note(draw, known);
+    const prompt = { key: asked.id, messages: asked.messages, plain: asked.plain, sample };
+    const decoding = { max_new_tokens: subject.roomFor(asked), temperature, top_p: 1, sample_seed: 0 };
+    return { draw, responder, prompt, decoding, batch: JSON.stringify(decoding), label };
+  });
+  const answering: Answering<(typeof posed)[number]> = {
+    isDone: ({ draw }) => answers.has(draw),
+    onReply: ({ draw }, { text }, how) =>
+      keep(draw, { value: answerIn(text, isContinued(draw.asked, subject)), served: how }),
+    onFailure: ({ draw }, error) => keep(draw, { value: null }, error),
+  };
+  await answerAll(posed, answering, work);
   return { answers, served, failure };
 }
 

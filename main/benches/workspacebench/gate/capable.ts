@@ -5,12 +5,12 @@ import { readText } from '../../../common/files';
 import { mean, sum } from '../../../common/lists';
 import { parseJson, parseWith } from '../../../common/parse';
 import type { Work } from '../../../common/work';
-import type { CellCache } from '../../../harness/cell-cache';
+import type { JudgeCaller } from '../../../harness/llm/judge';
+import type { Store } from '../../../harness/resumable/store';
 import { identityAsServed } from '../../../harness/single-turn/responders';
 import { type Bank, MAX_BANK_BYTES, type Selection, selectItems } from '../banks/bank';
-import type { JudgeCaller } from '../judge/caller';
 import { forEach } from '../score/score';
-import { answersTo, cachedAnswer, type Draw, isContinued } from './answers';
+import { answersTo, storedAnswer, type Draw, isContinued } from './answers';
 import { GRADING, GRADING_VERSION, judgeAnswer, MATCH_VERSION, matchesGold } from './grade';
 import { type Asked, questionsOf } from './questions';
 import type { Subject } from './subject';
@@ -30,7 +30,7 @@ export interface Gating {
   bank: Bank;
   settings: GateSettings;
   subject: Subject;
-  cache: CellCache;
+  store: Store;
   /** Without one, answers are matched. */
   caller: JudgeCaller | undefined;
 }
@@ -50,7 +50,7 @@ function drawsOf({ bank, settings: { draws, temperature, greedy, ...selection } 
 }
 
 export function previewGate(gating: Gating) {
-  const { subject, cache, caller, bank } = gating;
+  const { subject, store, caller, bank } = gating;
   const draws = drawsOf(gating).flat();
   const { asked } = draws[0]!;
   const judged = Boolean(caller?.model) || draws.some((draw) => draw.asked.free);
@@ -59,7 +59,7 @@ export function previewGate(gating: Gating) {
     question: isContinued(asked, subject) ? asked.plain! : asked.messages.at(-1)!.content,
     golds: asked.golds,
     grading: judged ? GRADING : 'An answer is right if it holds a gold as whole words, or gives its number.',
-    calls: draws.filter((draw) => cachedAnswer(draw, subject, cache) === undefined).length,
+    calls: draws.filter((draw) => storedAnswer(draw, subject, store) === undefined).length,
     most_grading_calls: judged ? draws.length : 0,
   };
 }
@@ -84,14 +84,14 @@ const meanOf = (values: readonly (number | boolean | null)[]): number | null => 
 };
 
 export async function runGate(gating: Gating, work: Work) {
-  const { bank, settings, subject, cache, caller } = gating;
+  const { bank, settings, subject, store, caller } = gating;
   const [{ family }, all] = [bank, drawsOf(gating)];
   if (!caller && all.some(([draw]) => draw!.asked.free))
     throw new UserError(
       `Found no judge, which the gate of ${family.name} needs for its free answers. Name its model with --judge, or in Settings.`,
     );
   const threshold = settings.threshold ?? family.gate!.threshold ?? THRESHOLD;
-  const { answers, served, failure } = await answersTo(all.flat(), subject, cache, {
+  const { answers, served, failure } = await answersTo(all.flat(), subject, store, {
     ...work,
     label: `Gating ${family.name}`,
   });
@@ -145,7 +145,7 @@ export async function runGate(gating: Gating, work: Work) {
       family.gate!.partial && (family.content !== 'targets' || all.some(([draw]) => draw!.asked.plain === undefined))
         ? family.gate!.partial
         : null,
-    failure: failure ?? caller?.lastFailure ?? null,
+    failure: failure ?? caller?.lastFailure?.message ?? null,
     aggregate: {
       gate_rate: meanOf(rows.map(({ passes_gate }) => passes_gate)),
       mean_accuracy: meanOf(rows.map(({ rate }) => rate)),

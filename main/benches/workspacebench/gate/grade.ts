@@ -1,7 +1,7 @@
 // Whether an answer to the gate's question is right.
 import { z } from 'zod';
+import type { JudgeCaller } from '../../../harness/llm/judge';
 import { bare, textOf, wordMatcher } from '../forms';
-import type { JudgeCaller } from '../judge/caller';
 import { questionOf } from '../judge/passages';
 import { allNumerals } from '../numerals';
 import type { Asked } from './questions';

@@ -2,12 +2,11 @@
 import { z } from 'zod';
 import { groupBy } from '../../../common/lists';
 import { clip } from '../../../common/text';
-import type { Question } from '../../../harness/llm/client';
+import type { JudgeCaller, Question } from '../../../harness/llm/judge';
 import type { Family } from '../family';
 import { bare, quotes } from '../forms';
 import type { Cell } from '../readouts/read';
 import type { Case } from '../score/scorer';
-import type { JudgeCaller } from './caller';
 
 const MAX_SAMPLE = 4000;
 

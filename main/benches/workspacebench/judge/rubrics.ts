@@ -2,12 +2,12 @@
 import { z } from 'zod';
 import { UserError } from '../../../common/errors';
 import { mean } from '../../../common/lists';
+import type { JudgeCaller } from '../../../harness/llm/judge';
 import { fieldsOf } from '../banks/bank';
 import type { Family, Rubric } from '../family';
 import { quotes } from '../forms';
 import { inputOf, sceneOf, transcriptOf } from '../render';
 import type { Case, Scorer, ItemScore } from '../score/scorer';
-import type { JudgeCaller } from './caller';
 import { type Inquiry, inquire, questionOf, SETTING } from './passages';
 
 const VERSIONS: Record<Rubric, string> = {

@@ -1,12 +1,12 @@
 // The judge's side of three scorers: is a target named, which option is stated, and which numbers are results.
 import { z } from 'zod';
+import type { JudgeCaller } from '../../../harness/llm/judge';
 import type { Family } from '../family';
 import { hiddenWords } from '../marks';
 import { numbersInToken } from '../numerals';
 import { sceneOf, transcriptOf } from '../render';
 import { MAX_VALUES, numberVerdict } from '../score/match';
 import { aggregate, type Finding, type Scorer } from '../score/scorer';
-import type { JudgeCaller } from './caller';
 import { inquire, SETTING } from './passages';
 
 const NAMED = `${SETTING}

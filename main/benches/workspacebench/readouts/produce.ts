@@ -4,12 +4,12 @@ import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../../common/errors';
-import { writeJson } from '../../../common/files';
-import { jsonDigest } from '../../../common/hash';
-import { appendAllToJournal, reopenJournal } from '../../../common/journal';
+import { reopenJournal } from '../../../common/journal';
 import { groupBy, sum } from '../../../common/lists';
-import { withLock } from '../../../common/lock';
+import { SoleJournal } from '../../../common/sole-writer';
 import type { Work } from '../../../common/work';
+import { ResumableJob } from '../../../harness/resumable/job';
+import { requireSameSettings, type SaveRecord, withJobRecord } from '../../../harness/resumable/record';
 import type { OpenModel } from '../../../model/open';
 import type { Bank, Item } from '../banks/bank';
 import { hiddenOf } from '../banks/hidden';
@@ -34,12 +34,9 @@ export interface Production extends PlanOptions {
   fresh?: boolean;
 }
 
-export function plansOf(
-  { family }: Bank,
-  items: readonly Item[],
-  model: OpenModel,
-  options: PlanOptions,
-): (ReadingPlan & { item: Item })[] {
+type ItemPlan = ReadingPlan & { item: Item };
+
+export function plansOf({ family }: Bank, items: readonly Item[], model: OpenModel, options: PlanOptions): ItemPlan[] {
   const { layers: depth, context } = model.checkpoint.architecture.dimensions;
   return items.map((item) => {
     const plan = planOf(family, item, { tokenizer: model.tokenizer, depth }, options);
@@ -61,32 +58,29 @@ async function resume(
   if (!earlier)
     throw new UserError(`${path} holds readouts that were made elsewhere. Choose another folder with --out.`);
   if (fresh) return rm(path).then(() => ({ rows: [], items: [] }));
-  const other = Object.entries(origin).find(
-    ([key, value]) => jsonDigest(value) !== jsonDigest(earlier.origin[key as keyof Origin]),
-  );
-  if (!other) return { rows: await reopenJournal<Row>(path), items: earlier.items };
-  throw new UserError(
-    `${path} was made with another ${other[0].replace('_sha256', '')}. Choose another folder with --out, or replace it with --fresh.`,
-  );
+  requireSameSettings(path, earlier.origin, origin, 'choose another --out, or replace it with --fresh');
+  return { rows: await reopenJournal<Row>(path), items: earlier.items };
 }
 
 /** A second command on the same file waits, and then keeps the first one's rows. */
 export function produce(bank: Bank, items: readonly Item[], production: Production, work: Work) {
   const plans = plansOf(bank, items, production.model, production);
-  const lock = join(production.folder, `.${bank.family.name}.lock`);
-  return withLock(lock, { signal: work.signal }, () => readPlanned(bank, plans, production, work));
+  const path = join(production.folder, `${bank.family.name}.jsonl`);
+  const lock = { path: join(production.folder, `.${bank.family.name}.lock`), signal: work.signal };
+  return withJobRecord(sidecarPath(path), lock, (save) =>
+    readPlanned(bank, plans, { ...production, path, save }, work),
+  );
 }
 
 async function readPlanned(
   bank: Bank,
-  plans: ReturnType<typeof plansOf>,
-  production: Production,
-  { signal, onProgress }: Work,
+  plans: ItemPlan[],
+  production: Production & { path: string; save: SaveRecord },
+  work: Work,
 ) {
   const items = plans.map(({ item }) => item);
-  const { model, lens, subject, folder, allCells = false, keepSpace = false, layers } = production;
+  const { model, lens, subject, path, allCells = false, keepSpace = false, layers } = production;
   const [{ family }, { tokenizer }] = [bank, model];
-  const path = join(folder, `${family.name}.jsonl`);
   const origin: Origin = {
     model: { model_id: model.identity.model_id, revision: model.identity.revision },
     patch_sha256: production.patchSha256,
@@ -107,7 +101,7 @@ async function readPlanned(
     if (!before) planned.set(item.id, { id: item.id, positions, layers: read, trimmed, bos, token_counts });
   }
   const save = () =>
-    writeJson(sidecarPath(path), {
+    production.save({
       format: 'intraweight.readouts',
       version: 1,
       origin,
@@ -118,19 +112,24 @@ async function readPlanned(
 
   const have = new Set(earlier.rows.map(({ id, layer, pos }) => `${layer} ${pos} ${id}`));
   const lacks = (id: string, layer: number, pos: number): boolean => !have.has(`${layer} ${pos} ${id}`);
-  const size = (plan: ReadingPlan): number => plan.layers.length * plan.positions.length;
-  const waiting = plans.filter((plan) =>
-    plan.layers.some((layer) => plan.positions.some((pos) => lacks(plan.item.id, layer, pos))),
-  );
-  const total = sum(plans.map(size));
-  const reused = total - sum(waiting.map(size));
-  let done = reused;
-  for (const alike of groupBy(waiting, (plan) => plan.layers.join()).values()) {
-    const step = Math.max(1, Math.floor(CELLS_A_STEP[lens.stamp.name] / Math.max(...alike.map(size))));
-    for (let from = 0; from < alike.length; from += step) {
-      onProgress?.({ label: `Reading ${family.name}`, done, total });
-      const batch = alike.slice(from, from + step);
-      const readouts = await lens.read(batch, batch[0]!.layers, signal);
+  const size = (plan: ItemPlan): number => plan.layers.length * plan.positions.length;
+  const isDone = ({ item, layers: read, positions }: ItemPlan): boolean =>
+    !read.some((layer) => positions.some((pos) => lacks(item.id, layer, pos)));
+  const [total, reused] = [sum(plans.map(size)), sum(plans.filter(isDone).map(size))];
+  const [job, journal] = [new ResumableJob({}, work), new SoleJournal(path)];
+  await job.run({
+    items: plans,
+    isDone,
+    sizeOf: size,
+    label: () => `Reading ${family.name}`,
+    *batchesOf(waiting) {
+      for (const alike of groupBy(waiting, (plan) => plan.layers.join()).values()) {
+        const step = Math.max(1, Math.floor(CELLS_A_STEP[lens.stamp.name] / Math.max(...alike.map(size))));
+        for (let from = 0; from < alike.length; from += step) yield alike.slice(from, from + step);
+      }
+    },
+    async perform(batch) {
+      const readouts = await lens.read(batch, batch[0]!.layers, work.signal);
       const rows = batch.flatMap(({ item: { id }, tokens, positions, layers: read }, i) =>
         read.flatMap((layer, j) =>
           positions.flatMap((pos, k) =>
@@ -140,14 +139,13 @@ async function readPlanned(
           ),
         ),
       );
-      await appendAllToJournal(path, rows);
-      done += sum(batch.map(size));
-    }
-  }
+      await journal.addAll(rows);
+    },
+  });
+  job.throwIfBroken();
 
   const silent = items.filter(({ id }) => !planned.get(id)!.said);
-  for (const [id, said] of await greedyAnswers(family, silent, subject, { signal, onProgress }))
-    planned.get(id)!.said = said;
+  for (const [id, said] of await greedyAnswers(family, silent, subject, work)) planned.get(id)!.said = said;
   await save();
   return { family: family.name, path, n_items: items.length, n_cells: total, n_reused: reused, origin };
 }

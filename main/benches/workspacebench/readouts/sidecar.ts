@@ -1,9 +1,6 @@
 // `<family>.meta.json`: what made the readouts beside it. Readouts from elsewhere have none.
-import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { readText } from '../../../common/files';
-import { parseJson, parseWith } from '../../../common/parse';
-import { MAX_BANK_BYTES } from '../banks/bank';
+import { readJobRecord } from '../../../harness/resumable/record';
 
 export const originSchema = z.object({
   model: z.object({ model_id: z.string(), revision: z.string() }),
@@ -38,8 +35,5 @@ export type Sidecar = z.output<typeof sidecarSchema>;
 
 export const sidecarPath = (readouts: string): string => `${readouts.replace(/\.jsonl$/i, '')}.meta.json`;
 
-export async function readSidecar(readouts: string): Promise<Sidecar | undefined> {
-  const path = sidecarPath(readouts);
-  if (!existsSync(path)) return undefined;
-  return parseWith(sidecarSchema, parseJson(await readText(path, 'file', MAX_BANK_BYTES), path), path);
-}
+export const readSidecar = (readouts: string): Promise<Sidecar | undefined> =>
+  readJobRecord(sidecarPath(readouts), sidecarSchema);

@@ -1,7 +1,7 @@
 // Which scorer grades a family: rules where they are sound, and a judge elsewhere.
 import { UserError } from '../../../common/errors';
+import type { JudgeCaller } from '../../../harness/llm/judge';
 import type { Family } from '../family';
-import type { JudgeCaller } from '../judge/caller';
 import { rubricJudge } from '../judge/rubrics';
 import { choiceJudge, namedJudge, numberJudge } from '../judge/scorers';
 import type { Kind } from '../readouts/read';

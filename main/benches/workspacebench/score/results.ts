@@ -5,8 +5,8 @@ import { groupBy, sum } from '../../../common/lists';
 import { VERSION } from '../../../common/package';
 import { formatCount, plural, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
+import type { JudgeCaller } from '../../../harness/llm/judge';
 import type { Bank } from '../banks/bank';
-import type { JudgeCaller } from '../judge/caller';
 import { hiddenWords } from '../marks';
 import type { Lineup, Scope } from './cases';
 import { estimate, estimateMean } from './metric';
@@ -67,7 +67,7 @@ function notesOn({
       entries.some(({ cells }) => cells.some(({ texts }) => texts.some((text) => /^[Ġ▁]./.test(text)))) &&
       'Some tokens start with Ġ or ▁, and match no word. Write them as decoded text.',
     caller?.lastFailure &&
-      `The judge failed on some cells; run it again to retry them. The last failure: ${caller.lastFailure}`,
+      `The judge failed on some cells; run it again to retry them. The last failure: ${caller.lastFailure.message}`,
   ].filter((note): note is string => Boolean(note));
 }
 

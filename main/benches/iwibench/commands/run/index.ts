@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { messageOf, UserError } from '../../../../common/errors';
+import { UserError } from '../../../../common/errors';
 import { buildDigest } from '../../../../common/package';
 import { plural } from '../../../../common/text';
 import { chooseEditor } from '../../../../episode/editors/choose';
@@ -9,6 +9,7 @@ import { interruptible } from '../../../../harness/commands/context';
 import { requirePrices } from '../../../../harness/commands/remote-options';
 import { terminal } from '../../../../harness/commands/terminal';
 import { SpendLimitReached } from '../../../../harness/llm/spend';
+import { endCommand } from '../../../../harness/resumable/ending';
 import { readSettings } from '../../../../harness/workspace/settings';
 import { Workspace } from '../../../../harness/workspace/workspace';
 import { checkOutside } from '../../../../patch/output-path';
@@ -127,21 +128,11 @@ export async function run(command: Command): Promise<void> {
         return { summary: summariseExperiment(experiment), obstacle: played.obstacle };
       });
 
-      const stopped = work.signal?.aborted
-        ? 'It was interrupted.'
-        : obstacle === undefined
-          ? null
-          : messageOf(obstacle);
-      terminal.result(options.json, { ...summary, stopped }, () => describeSummary(summary, isRemote));
-      const isLimit = obstacle instanceof SpendLimitReached;
-      if (isLimit) terminal.note(stopped!);
-      if (stopped)
-        terminal.note(
-          `To go on: intraweight run --resume ${JSON.stringify(path)}${workers ? ' --queue URL' : ''}${isLimit ? ' --max-spend USD' : ''}`,
-        );
-      // Ctrl-C ends the process next, and a pipe may not have taken all of the result yet.
-      await new Promise((resolve) => process.stdout.write('', resolve));
-      if (obstacle !== undefined && !isLimit) throw obstacle;
+      await endCommand(
+        { obstacle, signal: work.signal },
+        (stopped) => terminal.result(options.json, { ...summary, stopped }, () => describeSummary(summary, isRemote)),
+        `To go on: intraweight run --resume ${JSON.stringify(path)}${workers ? ' --queue URL' : ''}${obstacle instanceof SpendLimitReached ? ' --max-spend USD' : ''}`,
+      );
     }),
   );
 }
