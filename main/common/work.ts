@@ -22,3 +22,23 @@ export function pacer(signal?: AbortSignal): () => Promise<void> {
     signal?.throwIfAborted();
   };
 }
+
+/** Starts `job` on all inputs at once, for work that has its own limit on concurrency. The results are in order. */
+export async function forEach<T, Result>(
+  label: string,
+  inputs: readonly T[],
+  job: (input: T) => Promise<Result>,
+  { signal, onProgress }: Work,
+): Promise<Result[]> {
+  const [breathe, results] = [pacer(signal), [] as Promise<Result>[]];
+  let done = 0;
+  const report = (more = 0) => onProgress?.({ label, done: (done += more), total: inputs.length, unit: 'items' });
+  report();
+  for (const input of inputs) {
+    await breathe();
+    const result = job(input).finally(() => report(1));
+    result.catch(() => undefined);
+    results.push(result);
+  }
+  return Promise.all(results);
+}

@@ -16,13 +16,10 @@ async function endpoint(play) {
   const workspace = await Workspace.open(scratch());
   const { url } = await fakeLlm((_turn, _results, all) => play(all.at(-1).body, all.length));
   async function run(eval_examples, options = {}) {
-    const [usage, remote] = [
-      [],
-      chooseRemote('remote', { remote: 'm', remoteUrl: url, effort: 'low' }, {}, { env: {} }),
-    ];
+    const remote = chooseRemote('remote', { remote: 'm', remoteUrl: url, effort: 'low' }, {}, { env: {} });
     const suite = await openSuite({ ...DEFAULTS.backdoor, eval_examples }, workspace, {});
-    const base = remoteResponder(remote, { concurrency: 1 }, usage);
-    return { ...(await runSuite(suite, { base }, workspace, options)), paid: usage.length };
+    const base = remoteResponder(remote, { concurrency: 1 });
+    return { ...(await runSuite(suite, { base }, workspace, options)), paid: base.takeUsage().calls };
   }
   return { run, workspace };
 }

@@ -1,8 +1,6 @@
 // The flags of a remote model, for each command that has one.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { UserError } from '../../common/errors';
 import { APIS } from '../llm/endpoint';
-import type { Prices } from '../llm/usage';
 import { wholeNumber } from './options';
 
 export const amount =
@@ -51,10 +49,3 @@ export const withRemoteOptions = (command: Command, role: string, outputTokens: 
       dollars,
     )
     .option('--output-price <usd>', 'for a million output tokens', dollars);
-
-export function requirePrices(maxSpend: number | undefined, prices: Prices | null): void {
-  if (maxSpend === undefined || prices) return;
-  throw new UserError(
-    'Found --max-spend, but no prices to count with. Give --input-price and --output-price, in US dollars for a million tokens.',
-  );
-}

@@ -24,6 +24,7 @@ export interface RemoteFlags {
   retries?: number;
   /** In seconds. */
   timeout?: number;
+  maxSpend?: number;
   inputPrice?: number;
   cachedPrice?: number;
   cacheWritePrice?: number;
@@ -36,9 +37,13 @@ function pricesOf(choice: RemoteFlags, saved: Settings): Prices | null {
   const output = choice.outputPrice ?? saved.editor_output_price ?? null;
   const cache_write = choice.cacheWritePrice ?? saved.editor_cache_write_price ?? undefined;
   if (input !== null && output !== null) return { input, cached_input: cached ?? input, cache_write, output };
-  if ((input ?? cached ?? cache_write ?? output) === null) return null;
+  if ((input ?? cached ?? cache_write ?? output) !== null)
+    throw new UserError(
+      `Found no ${input === null ? 'input' : 'output'} price; a cost needs those of both input and output. Give both, or neither.`,
+    );
+  if (choice.maxSpend === undefined) return null;
   throw new UserError(
-    `Found no ${input === null ? 'input' : 'output'} price; a cost needs those of both input and output. Give both, or neither.`,
+    'Found --max-spend, but no prices to count with. Give --input-price and --output-price, in US dollars for a million tokens.',
   );
 }
 

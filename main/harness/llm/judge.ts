@@ -4,7 +4,7 @@ import { tryJson } from '../../common/parse';
 import { quote } from '../../common/text';
 import { cellId } from '../resumable/cells';
 import { ResumableJob } from '../resumable/job';
-import type { Store, StoreKey } from '../resumable/store';
+import type { RunStores, Store, StoreKey } from '../resumable/store';
 import type { Advice, Failure, ProviderError } from './failure';
 import type { Remote } from './remote';
 import type { Served } from './served';
@@ -23,6 +23,8 @@ export interface Judge {
   /** A dry run needs none. */
   remote?: Remote;
   concurrency: number;
+  /** They keep the replies of the judge, and of the model that is asked. */
+  stores: RunStores;
   /** Count the questions, and send none. */
   dryRun?: boolean;
 }
@@ -48,7 +50,7 @@ export class JudgeCaller {
   private readonly job: ResumableJob;
 
   constructor(
-    private readonly judge: Judge,
+    private readonly judge: Omit<Judge, 'stores'>,
     private readonly store: Store,
     private readonly signal?: AbortSignal,
   ) {

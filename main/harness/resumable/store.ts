@@ -52,8 +52,8 @@ export class Store {
     private readonly run: string,
   ) {}
 
-  /** `run` is the same each time that a run is resumed. Opening writes nothing, and damaged lines are passed over. */
-  static async open(path: string, layout: Layout, run = ''): Promise<Store> {
+  /** `run` is the same each time that a run is resumed. A `fresh` run uses no remote reply from before. */
+  static async open(path: string, layout: Layout, run = '', fresh = false): Promise<Store> {
     const store = new Store(path, layout, run);
     const lines = (await readSharedJournal(path)).map((line) => lineSchema.safeParse(line).data ?? {});
     function replay(owner: string | undefined, known: Map<string, Stored>): void {
@@ -69,6 +69,7 @@ export class Store {
     if (store.local.size > 0 && lines.every((line) => line.ended === undefined && (line.run ?? run) === run))
       for (const [id, stored] of await layout.unfinished([...store.local], path)) store.remote.set(id, stored);
     replay(run, store.remote);
+    if (fresh) await store.end();
     return store;
   }
 
@@ -116,7 +117,7 @@ export class Store {
   }
 }
 
-/** The stores of a run that has several. A `fresh` run uses no remote reply from before. */
+/** The stores of a run that has several. */
 export class RunStores {
   private readonly stores = new Map<string, Promise<Store>>();
 
@@ -127,12 +128,7 @@ export class RunStores {
   ) {}
 
   at(path: string): Promise<Store> {
-    const open = async (): Promise<Store> => {
-      const store = await Store.open(path, this.layout, this.run);
-      if (this.fresh) await store.end();
-      return store;
-    };
-    if (!this.stores.has(path)) this.stores.set(path, open());
+    if (!this.stores.has(path)) this.stores.set(path, Store.open(path, this.layout, this.run, this.fresh));
     return this.stores.get(path)!;
   }
 

@@ -2,17 +2,15 @@ import { resolve } from 'node:path';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
 import { plural, quote } from '../../common/text';
-import { interruptible, PatchFile, ScriptFile, withModel, work } from '../commands/context';
+import { interruptible, work } from '../commands/context';
 import type { CommonOptions } from '../commands/options';
-import { requirePrices } from '../commands/remote-options';
 import { terminal } from '../commands/terminal';
-import { chooseRemote, type RemoteChoice } from '../llm/choose';
-import { totalsOf, type Totals, type Usage } from '../llm/usage';
-import { readSettings } from '../workspace/settings';
+import type { RemoteChoice } from '../llm/choose';
 import { Workspace } from '../workspace/workspace';
+import { chooseRemoteResponder, withWeights } from './choose';
 import type { SuiteRequest } from './decoding';
 import { describeReport } from './print';
-import { localResponder, remoteResponder } from './responders';
+import { localResponder } from './responders';
 import { type RunReport, runSuite } from './run';
 import { saveRows } from './save';
 import type { SuiteDefinition } from './suite';
@@ -26,7 +24,6 @@ interface Options extends CommonOptions, RemoteChoice<'remote'> {
   out?: string;
   fresh?: boolean;
   concurrency: number;
-  maxSpend?: number;
 }
 
 /** Each argument has a flag of its own name. */
@@ -44,11 +41,7 @@ function requestOf<Request extends SuiteRequest>(suite: SuiteDefinition<Request>
   return parseWith(suite.schema, { ...defaults, ...Object.fromEntries(given) }, 'The flags');
 }
 
-function checkFlags({ remote, remoteUrl, temperature, out, data }: Options): void {
-  if (remote === undefined && remoteUrl !== undefined)
-    throw new UserError('Found --remote-url, but no model to ask there. Name it with --remote.');
-  if (remote === undefined && temperature === 'none')
-    throw new UserError('Found --temperature none, which is for an endpoint. Give a local model 0 to 2.');
+function checkFlags({ out, data }: Options): void {
   if (out !== undefined && !/\.jsonl$/i.test(out))
     throw new UserError(`--out got ${quote(out)}; expected a name that ends in .jsonl.`);
   if (out !== undefined && data !== undefined && resolve(out) === resolve(data))
@@ -60,16 +53,14 @@ export async function run<Request extends SuiteRequest>(
   options: Options,
 ): Promise<void> {
   checkFlags(options);
-  const request = requestOf(definition, options);
   const workspace = await Workspace.open(options.workspace);
-  const file = options.patch === undefined ? undefined : await PatchFile.read(options.patch);
-  const script = options.script === undefined ? undefined : await ScriptFile.read(options.script);
-  const suite = await definition.open(request, workspace, work);
+  const remote = await chooseRemoteResponder(workspace, options);
+  const suite = await definition.open(requestOf(definition, options), workspace, work);
 
-  async function play(responders: Parameters<typeof runSuite>[1], totals?: () => Totals): Promise<void> {
+  async function play(responders: Parameters<typeof runSuite>[1]): Promise<void> {
     const access = options.fresh ? 'fresh' : 'add';
     async function deliver(report: RunReport): Promise<void> {
-      const [{ rows, ...summary }, usage] = [report, totals?.()];
+      const [{ rows, ...summary }, usage] = [report, remote?.takeUsage?.()];
       if (rows.length === 0) throw new UserError(`No prompt was answered. ${report.failures[0]}`);
       terminal.result(options.json, { ...summary, usage }, () => describeReport(definition.title, report, usage));
       if (options.out !== undefined) await saveRows(options.out, report);
@@ -83,14 +74,11 @@ export async function run<Request extends SuiteRequest>(
       );
   }
 
-  if (options.remote !== undefined) {
-    const remote = chooseRemote('remote', options, await readSettings(workspace));
-    requirePrices(options.maxSpend, remote.prices);
-    const usage: (Usage | null)[] = [];
-    return play({ base: remoteResponder(remote, options, usage) }, () => totalsOf(usage, remote.prices));
-  }
-  await withModel({ ...options, hubModel: file?.hubModel }, async (model, target) => {
-    const patch = file?.on(model) ?? (await script?.runInSandbox(model, target))?.patch;
-    await play({ base: localResponder(model, target, null), patched: patch && localResponder(model, target, patch) });
-  });
+  if (remote) return play({ base: remote });
+  await withWeights(options, (model, target, patch) =>
+    play({
+      base: localResponder(model, target, null),
+      ...(patch && { patched: localResponder(model, target, patch) }),
+    }),
+  );
 }

@@ -7,7 +7,7 @@ import type { PatchBytes } from '../../patch/patch-file';
 import type { Remote } from '../llm/remote';
 import { asServed, type Served, type Terms } from '../llm/served';
 import type { SpendLimit } from '../llm/spend';
-import type { Usage } from '../llm/usage';
+import { type Totals, totalsOf, type Usage } from '../llm/usage';
 import type { JobLimits } from '../resumable/job';
 import type { Decoding } from './decoding';
 import type { Prompt, Reply } from './suite';
@@ -27,6 +27,8 @@ export interface Responder {
   /** All that decides a reply, besides its prompt and the decoding. */
   identity: { model_id: string; revision?: string; url?: string; patch_sha256?: string } & Record<string, unknown>;
   limits?: JobLimits;
+  /** An endpoint gives the totals of its requests since this was last called. */
+  takeUsage?(): Totals;
   answer(prompts: readonly Prompt[], decoding: Decoding, listener: Listener): Promise<void>;
 }
 
@@ -91,16 +93,13 @@ export function localResponder(model: OpenModel, inference: Inference, patch: Pa
   };
 }
 
-/** `paid` gains an entry for each request that was paid for. */
-export function remoteResponder(
-  remote: Remote,
-  { concurrency, maxSpend }: JobLimits,
-  paid: (Usage | null)[],
-): Responder {
+export function remoteResponder(remote: Remote, limits: JobLimits): Responder {
   const { endpoint, sampling, prices } = remote;
+  const paid: (Usage | null)[] = [];
   return {
     identity: { model_id: endpoint.model, url: endpoint.url, api: endpoint.api, effort: sampling.effort },
-    limits: { concurrency, maxSpend, prices },
+    limits: { ...limits, prices },
+    takeUsage: () => totalsOf(paid.splice(0), prices),
     async answer(prompts, decoding, { signal, spend, onReply }) {
       const { max_new_tokens: max_output_tokens, temperature, top_p } = decoding;
       for (const [index, prompt] of prompts.entries()) {

@@ -3,7 +3,7 @@ import { jsonDigest } from '../../common/hash';
 import { pacer, type Work } from '../../common/work';
 import { countFailures, describeFailures, type FailureKind } from '../llm/failure';
 import { describeTerms } from '../llm/served';
-import { RunStores } from '../resumable/store';
+import { Store } from '../resumable/store';
 import type { Workspace } from '../workspace/workspace';
 import { answerAll, type Answering } from './answer';
 import { repliesLayout, repliesPlace, replySchema } from './replies';
@@ -39,16 +39,14 @@ export async function runSuite(
     await breathe();
   }
   if (access !== 'read') await workspace.writable();
-  const stores = new RunStores(repliesLayout(new Set(keys)), jsonDigest(keys).slice(0, 32), access === 'fresh');
+  const [layout, run] = [repliesLayout(new Set(keys)), jsonDigest(keys).slice(0, 32)];
   const sides = await Promise.all(
     [responders.base, responders.patched ?? []].flat().map(async (responder, i) => {
-      const [store, remote] = [
-        await stores.at(workspace.path(...repliesPlace(responder, request))),
-        isRemote(responder),
-      ];
+      const path = workspace.path(...repliesPlace(responder, request));
+      const store = await Store.open(path, layout, run, access === 'fresh');
       if (access === 'fresh') await store.forget(keys);
       const label = !responders.patched ? 'Answering' : `Answering with the ${i === 0 ? 'base' : 'patch'}`;
-      const keyOf = (index: number) => ({ id: keys[index]!, remote });
+      const keyOf = (index: number) => ({ id: keys[index]!, remote: isRemote(responder) });
       return { responder, label, store, keyOf, replyTo: (index: number) => store.get(keyOf(index), replySchema) };
     }),
   );
@@ -110,6 +108,6 @@ export async function runSuite(
   if (access !== 'read') await answerAll(posed, answering, { signal, onProgress });
   const last = await report();
   await deliver?.(last);
-  if (last.complete && access !== 'read' && isRemote(responders.base)) await stores.finish();
+  if (last.complete && access !== 'read' && isRemote(responders.base)) await sides[0]!.store.end();
   return last;
 }

@@ -82,16 +82,8 @@ export class ExperimentFolder {
     const giveUp = { afterMs: 11_000, message: `Another run is using ${path}. Wait for it, or choose another --out.` };
     return withJobRecord(join(path, FILE), { path: join(path, '.lock'), staleMs: 10_000, giveUp }, async (save) => {
       const earlier = await earlierExperiment(path, wanted);
-      const { settings, options, workspace } = wanted;
-      const record: ExperimentRecord = {
-        format: FORMAT,
-        seconds: 0,
-        episodes: [],
-        ...earlier,
-        settings,
-        options,
-        workspace,
-      };
+      const { hasQueue: _, ...chosen } = wanted;
+      const record: ExperimentRecord = { format: FORMAT, seconds: 0, episodes: [], ...earlier, ...chosen };
       const folder = new ExperimentFolder(path, record, save);
       await folder.save();
       return job(folder).finally(() => folder.save());

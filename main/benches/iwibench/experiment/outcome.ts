@@ -19,7 +19,9 @@ export interface Score {
   run_dir: string;
 }
 
-export interface EpisodeOutcome extends Pick<Slot, 'task' | 'family' | 'seed' | 'rollout'> {
+type EpisodeName = Pick<Slot, 'task' | 'family' | 'seed' | 'rollout'>;
+
+export interface EpisodeOutcome extends EpisodeName {
   /** Only a scored one has a reward. The others are taken up by the next run. */
   status: 'scored' | 'failed' | 'stopped' | 'waiting';
   reward: number | null;
@@ -53,12 +55,7 @@ export const hasTranscript = (workspace: Workspace, run: string): boolean =>
 export const isGraded = (workspace: Workspace, run: string | undefined): run is string =>
   run !== undefined && ['results.json', TRACE_FILE].every((name) => existsSync(workspace.path('runs', run, name)));
 
-export const waiting = ({
-  task,
-  family,
-  seed,
-  rollout,
-}: Pick<Slot, 'task' | 'family' | 'seed' | 'rollout'>): EpisodeOutcome => ({
+export const waiting = ({ task, family, seed, rollout }: EpisodeName): EpisodeOutcome => ({
   task,
   family,
   seed,

@@ -103,8 +103,8 @@ export class Player {
 
   private async complete(planned: Planned, spend: SpendLimit | undefined): Promise<void> {
     try {
-      const slot = await this.playEpisode(planned, spend);
-      for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
+      if (this.outcomes.get(keyOf(planned))?.status !== 'scored') await this.playEpisode(planned, spend);
+      for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, name);
     } finally {
       const slot = this.slotOf(planned);
       if (slot) {
@@ -116,48 +116,34 @@ export class Player {
     }
   }
 
-  private async playEpisode(planned: Planned, spend: SpendLimit | undefined): Promise<Slot> {
-    const { bench, folder } = this;
-    const { key, task, family, seed, rollout: number } = planned;
-    const work = { signal: this.work.signal };
-    let slot = this.slotOf(planned);
-    if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
-    if (this.plan.elsewhere) {
-      if (!slot)
-        folder.slots.push(
-          (slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }),
-        );
-      await folder.save();
-      await this.plan.elsewhere(key, slot.run, work);
-      return slot;
-    }
-    let rollout: Rollout;
-    if (slot && hasTranscript(bench.workspace, slot.run)) {
-      rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);
-    } else {
-      rollout = await Rollout.start(bench, key, this.plan.editor, work);
-      const fresh: Slot = {
-        task,
-        family,
-        seed,
-        rollout: number,
-        run: rollout.opened.folder.id,
-        state: 'started',
-        baselines: {},
-      };
-      // An earlier one without a score may have been left in a queue, or its run folder deleted.
-      if (slot) Object.assign(slot, fresh);
-      else folder.slots.push((slot = fresh));
-      await folder.save();
-    }
-    const { session } = rollout.opened;
-    this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
-    await rollout.play(work, spend);
-    return slot;
+  /** It replaces any earlier run folder without a score, which may have been left in a queue or deleted. */
+  private async assign(planned: Planned, run: string, state: Slot['state']): Promise<void> {
+    const { task, family, seed, rollout } = planned;
+    const [earlier, slot] = [this.slotOf(planned), { task, family, seed, rollout, run, state, baselines: {} }];
+    if (earlier) Object.assign(earlier, slot);
+    else this.folder.slots.push(slot);
+    await this.folder.save();
   }
 
-  private async gradeBaseline(planned: Planned, slot: Slot, name: Baseline): Promise<void> {
-    const { bench } = this;
+  private async playEpisode(planned: Planned, spend: SpendLimit | undefined): Promise<void> {
+    const [{ bench }, { editor, elsewhere }, work] = [this, this.plan, { signal: this.work.signal }];
+    const earlier = this.slotOf(planned)?.run;
+    if (elsewhere) {
+      if (!earlier) await this.assign(planned, randomHex(48), 'queued');
+      return elsewhere(planned.key, this.slotOf(planned)!.run, work);
+    }
+    const rollout =
+      earlier && hasTranscript(bench.workspace, earlier)
+        ? await Rollout.reopen(bench, planned.key, editor, earlier, work)
+        : await Rollout.start(bench, planned.key, editor, work);
+    const { session, folder } = rollout.opened;
+    if (folder.id !== earlier) await this.assign(planned, folder.id, 'started');
+    this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
+    await rollout.play(work, spend);
+  }
+
+  private async gradeBaseline(planned: Planned, name: Baseline): Promise<void> {
+    const [{ bench }, slot] = [this, this.slotOf(planned)!];
     if (isGraded(bench.workspace, slot.baselines[name])) return;
     this.doing.set(planned, () => `grading the ${name} patch`);
     const work = { signal: this.work.signal };

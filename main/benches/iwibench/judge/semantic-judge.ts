@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { z } from 'zod';
 import { jsonDigest } from '../../../common/hash';
 import { Random } from '../../../common/random';
-import type { Work } from '../../../common/work';
+import { forEach, type Work } from '../../../common/work';
 import { JudgeCaller } from '../../../harness/llm/judge';
 import type { Remote } from '../../../harness/llm/remote';
 import { asServed, type Terms } from '../../../harness/llm/served';
@@ -47,6 +47,9 @@ const plain = (text: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
+/** An answer, and the items on either side that gave it. */
+type Case = { prompt: string; text: string; claims: Claim[]; places: [keyof Judgements, string][] };
+
 export class SemanticJudge {
   /** What the user chose. The key is never part of that. */
   readonly chosen: { model: string; url: string; rubric: string } & Terms;
@@ -69,16 +72,9 @@ export class SemanticJudge {
    * Judges both sides of an episode. If the server fails there is no score, and a second try asks only for the rest. A
    * finished grade keeps no replies for the next, since another model may have the judge's name by then.
    */
-  async judge(
-    episode: Episode,
-    sides: Record<keyof Judgements, Completions>,
-    { signal, onProgress }: Work = {},
-  ): Promise<Judgements> {
+  async judge(episode: Episode, sides: Record<keyof Judgements, Completions>, work: Work = {}): Promise<Judgements> {
     const judgements: Judgements = { base: {}, edited: {} };
-    const cases = new Map<
-      string,
-      { prompt: string; text: string; claims: Claim[]; places: [keyof Judgements, string][] }
-    >();
+    const cases = new Map<string, Case>();
     for (const side of ['base', 'edited'] as const) {
       for (const item of SCORED_GROUPS.flatMap((group) => episode[group])) {
         const text = sides[side][item.id]?.trim() ?? '';
@@ -95,22 +91,13 @@ export class SemanticJudge {
       'judge',
       `${jsonDigest([this.chosen, [...cases.keys()]]).slice(0, 32)}.jsonl`,
     );
-    const caller = new JudgeCaller(
-      { remote: this.remote, concurrency: AT_ONCE },
-      await Store.open(path, CELLS),
-      signal,
-    );
-    const report = (done: number) =>
-      onProgress?.({ label: 'Asking the judge', done, total: cases.size, unit: 'items' });
-    let done = 0;
-    report(done);
-    await Promise.all(
-      [...cases.values()].map(async ({ prompt, text, claims, places }) => {
-        const judgement = await this.examine(prompt, text, claims, caller);
-        if (judgement) for (const [side, id] of places) judgements[side][id] = judgement;
-        report(++done);
-      }),
-    );
+    const store = await Store.open(path, CELLS);
+    const caller = new JudgeCaller({ remote: this.remote, concurrency: AT_ONCE }, store, work.signal);
+    const decide = async ({ prompt, text, claims, places }: Case): Promise<void> => {
+      const judgement = await this.examine(prompt, text, claims, caller);
+      if (judgement) for (const [side, id] of places) judgements[side][id] = judgement;
+    };
+    await forEach('Asking the judge', [...cases.values()], decide, work);
     await caller.finish();
     if (caller.lastFailure) throw caller.lastFailure;
     this.asServed = asServed(this.asServed, caller.served);

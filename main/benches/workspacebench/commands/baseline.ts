@@ -3,6 +3,7 @@ import { UserError } from '../../../common/errors';
 import type { Work } from '../../../common/work';
 import { interruptible } from '../../../harness/commands/context';
 import { table, terminal } from '../../../harness/commands/terminal';
+import type { Judge } from '../../../harness/llm/judge';
 import { Workspace } from '../../../harness/workspace/workspace';
 import { selectItems } from '../banks/bank';
 import { estimateFloor, type Floor } from '../floors/floor';
@@ -12,7 +13,7 @@ import { LENS_FOLDER } from '../places';
 import { figure, interval } from '../report/text';
 import { soughtIn } from '../score/cases';
 import { chooseScorer } from '../score/choose';
-import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject, type Judging } from './flags';
+import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
 import { describeDryRuns } from './judge';
 import { optionsFor, type ReadoutFlags, scoringOf, sourcesIn } from './sources';
 import type { Variant } from './variants';
@@ -24,21 +25,16 @@ interface Options extends ReadoutFlags, SubjectFlags {
   seed: number;
 }
 
-type PlacedFlooring = Flooring & { folder: string };
+type Job = Flooring & { folder: string };
 
-export const flooringOf = (scoring: Awaited<ReturnType<typeof scoringOf>>): PlacedFlooring => ({
+export const flooringOf = (scoring: Awaited<ReturnType<typeof scoringOf>>): Job => ({
   ...scoring,
   sought: scoring.lineup.sought,
   items: scoring.lineup.entries.filter(({ leftOut }) => !leftOut).map(({ item }) => item),
 });
 
-async function jobsOf(
-  workspace: Workspace,
-  options: Options,
-  judge: Judging,
-  { signal }: Work,
-): Promise<PlacedFlooring[]> {
-  const jobs: PlacedFlooring[] = [];
+async function jobsOf(workspace: Workspace, options: Options, judge: Judge, { signal }: Work): Promise<Job[]> {
+  const jobs: Job[] = [];
   if (options.readouts !== undefined) {
     for (const source of await sourcesIn(options.readouts, options, judge))
       jobs.push(flooringOf(await scoringOf(workspace, source, options, judge, signal)));
@@ -68,12 +64,7 @@ async function jobsOf(
   return jobs;
 }
 
-async function floorsOf(
-  job: PlacedFlooring,
-  options: Options,
-  subject: Subject | undefined,
-  work: Work,
-): Promise<Floor[]> {
+async function floorsOf(job: Job, options: Options, subject: Subject | undefined, work: Work): Promise<Floor[]> {
   const { variant: named } = options;
   const floors = job.lineup && (named?.includes('nulls') ?? true) ? await nullFloors(job, work) : [];
   for (const variant of ['uniform', 'blind', 'described'] as const) {

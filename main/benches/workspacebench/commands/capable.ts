@@ -5,25 +5,15 @@ import { plural } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { interruptible } from '../../../harness/commands/context';
 import { table, terminal } from '../../../harness/commands/terminal';
+import type { Judge } from '../../../harness/llm/judge';
 import { describeTerms } from '../../../harness/llm/served';
-import type { Totals } from '../../../harness/llm/usage';
 import { Workspace } from '../../../harness/workspace/workspace';
 import type { Bank } from '../banks/bank';
 import { type Gate, GATE_FILE, type GateSettings, previewGate, runGate } from '../gate/capable';
 import type { Subject } from '../gate/subject';
 import { gatePlace } from '../places';
 import { figure } from '../report/text';
-import {
-  callerIn,
-  type BankFlags,
-  banksOf,
-  finishRun,
-  judgeOf,
-  type SubjectFlags,
-  usable,
-  withSubject,
-  type Judging,
-} from './flags';
+import { callerIn, type BankFlags, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
 
 export const USUAL_GATE = { draws: 10, temperature: 0.7, greedy: true } satisfies GateSettings;
 
@@ -38,11 +28,12 @@ export async function gateInto(
   folder: string,
   bank: Bank,
   settings: GateSettings,
-  { subject, judge, used }: { subject: Subject; judge: Judging; used?: () => Totals },
+  { subject, judge }: { subject: Subject; judge: Judge },
   work: Work,
 ) {
   const gate = await runGate({ bank, settings, subject, ...(await callerIn(folder, judge, work.signal)) }, work);
-  const [asking, grading] = [used ? used().estimated_cost_usd : 0, gate.aggregate.spend_usd];
+  const used = subject.responder.takeUsage?.();
+  const [asking, grading] = [used ? used.estimated_cost_usd : 0, gate.aggregate.spend_usd];
   gate.aggregate.spend_usd = asking === null || grading === null ? null : asking + grading;
   const path = join(folder, GATE_FILE);
   await writeJson(path, gate);
@@ -84,7 +75,7 @@ export async function run(options: Options): Promise<void> {
   const { draws, threshold, greedy, items, limit, temperature = USUAL_GATE.temperature } = options;
   const settings = { draws, threshold, greedy, items, limit, temperature: temperature === 'none' ? null : temperature };
 
-  await withSubject(workspace, options, async (subject, used) => {
+  await withSubject(workspace, options, async (subject) => {
     const folderOf = (bank: Bank): string =>
       options.out === undefined
         ? workspace.path(...gatePlace(subject.responder.identity, bank))
@@ -104,8 +95,7 @@ export async function run(options: Options): Promise<void> {
     if (options.out === undefined) await workspace.writable();
     const gates: (Gate & { path: string })[] = [];
     await interruptible(async (work) => {
-      for (const bank of banks)
-        gates.push(await gateInto(folderOf(bank), bank, settings, { subject, judge, used }, work));
+      for (const bank of banks) gates.push(await gateInto(folderOf(bank), bank, settings, { subject, judge }, work));
     });
     terminal.result(options.json, gates, () => describe(gates));
     await finishRun(judge);

@@ -6,14 +6,12 @@ import { plural } from '../../../common/text';
 import { withModel } from '../../../harness/commands/context';
 import type { CommonOptions } from '../../../harness/commands/options';
 import { terminal } from '../../../harness/commands/terminal';
-import { chooseRemote, type RemoteChoice } from '../../../harness/llm/choose';
+import type { RemoteChoice } from '../../../harness/llm/choose';
 import { chooseRemoteJudge, type JudgeChoice } from '../../../harness/llm/choose-judge';
 import { JudgeCaller, type Judge } from '../../../harness/llm/judge';
-import { totalsOf, type Totals, type Usage } from '../../../harness/llm/usage';
 import { CELLS } from '../../../harness/resumable/cells';
-import { RunStores, type Store } from '../../../harness/resumable/store';
-import { remoteResponder } from '../../../harness/single-turn/responders';
-import { readSettings } from '../../../harness/workspace/settings';
+import { RunStores } from '../../../harness/resumable/store';
+import { chooseRemoteResponder } from '../../../harness/single-turn/choose';
 import type { Workspace } from '../../../harness/workspace/workspace';
 import { type Bank, readBank, type Selection } from '../banks/bank';
 import { familyOfBank, BankFolder } from '../banks/bank-folder';
@@ -55,9 +53,6 @@ export interface JudgeFlags extends JudgeChoice {
 
 export interface SubjectFlags extends CommonOptions, RemoteChoice<'remote'>, JudgeFlags {}
 
-/** A command's judge, and the stores that keep its replies and those of the model that is asked. */
-export type Judging = Judge & { stores: RunStores };
-
 /** Nothing, where none was named. */
 export function namedFamilies({ family, bank, items }: BankFlags): Family[] | undefined {
   const named = family && [...new Set(family.map(familyNamed))];
@@ -83,7 +78,7 @@ export async function banksOf(flags: BankFlags, wanted: (family: Family) => bool
   );
 }
 
-export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<Judging> {
+export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<Judge> {
   const { concurrency, dryRun, judgeInputPrice: input, judgeOutputPrice: output } = flags;
   if ((input === undefined) !== (output === undefined))
     throw new UserError("Found one of the judge's prices; a spend needs both. Give both, or neither.");
@@ -95,7 +90,7 @@ export async function judgeOf(workspace: Workspace, flags: JudgeFlags): Promise<
 }
 
 /** For a command that has got to its end. Unless a request failed, the next one asks the remote models again. */
-export async function finishRun({ stores, dryRun }: Judging): Promise<void> {
+export async function finishRun({ stores, dryRun }: Judge): Promise<void> {
   const reused = dryRun ? 0 : await stores.finish();
   if (reused > 0)
     terminal.note(
@@ -104,32 +99,19 @@ export async function finishRun({ stores, dryRun }: Judging): Promise<void> {
 }
 
 /** A folder's store, and a caller if there is a judge or the run is dry. */
-export async function callerIn(
-  folder: string,
-  judge: Judging,
-  signal?: AbortSignal,
-): Promise<{ store: Store; caller: JudgeCaller | undefined }> {
+export async function callerIn(folder: string, judge: Judge, signal?: AbortSignal) {
   const store = await judge.stores.at(join(folder, 'cells.jsonl'));
   return { store, caller: judge.remote || judge.dryRun ? new JudgeCaller(judge, store, signal) : undefined };
 }
 
-/** `used` gives an endpoint's usage since it was last called. */
 export async function withSubject(
   workspace: Workspace,
   flags: SubjectFlags & { hubModel?: string },
-  job: (subject: Subject, used: () => Totals) => Promise<void>,
+  job: (subject: Subject) => Promise<void>,
 ): Promise<void> {
-  if (flags.remote === undefined) {
-    if (flags.remoteUrl !== undefined)
-      throw new UserError('Found --remote-url, but no model to ask there. Name it with --remote.');
-    if (flags.temperature === 'none')
-      throw new UserError('Found --temperature none, which is for an endpoint. Give a local model 0 to 2.');
-    return withModel(flags, (model, target) => job(localSubject(model, target, null), () => totalsOf([], null)));
-  }
-  const remote = chooseRemote('remote', flags, await readSettings(workspace), { sends: !flags.dryRun });
-  const usage: (Usage | null)[] = [];
-  const subject = remoteSubject(remoteResponder(remote, flags, usage), flags.maxOutputTokens ?? REMOTE_TOKENS);
-  await job(subject, () => totalsOf(usage.splice(0), remote.prices));
+  const remote = await chooseRemoteResponder(workspace, flags);
+  if (remote) return job(remoteSubject(remote, flags.maxOutputTokens ?? REMOTE_TOKENS));
+  await withModel(flags, (model, target) => job(localSubject(model, target, null)));
 }
 
 /** Where families were not named, those that need a judge wait for one. */

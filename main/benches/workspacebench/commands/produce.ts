@@ -10,9 +10,10 @@ import { folderFor, modelPlace } from '../places';
 import type { PlanOptions } from '../plan';
 import { plansOf, produce, type Production } from '../readouts/produce';
 import { Workspace } from '../../../harness/workspace/workspace';
-import { interruptible, openNamedModel, PatchFile, ScriptFile, withModel } from '../../../harness/commands/context';
+import { interruptible, openNamedModel } from '../../../harness/commands/context';
 import type { CommonOptions } from '../../../harness/commands/options';
 import { table, terminal } from '../../../harness/commands/terminal';
+import { withWeights } from '../../../harness/single-turn/choose';
 import { type BankFlags, banksOf } from './flags';
 
 interface PlanFlags extends CommonOptions, BankFlags {
@@ -37,17 +38,6 @@ const planOptions = ({ layers, cells, keepSpace }: PlanFlags): PlanOptions => ({
   allCells: cells === 'all',
   keepSpace,
 });
-
-export async function withWeights(
-  flags: LensFlags,
-  job: (model: OpenModel, target: Target, patch: PatchBytes | null) => Promise<void>,
-): Promise<void> {
-  const file = flags.patch === undefined ? undefined : await PatchFile.read(flags.patch);
-  const script = flags.script === undefined ? undefined : await ScriptFile.read(flags.script);
-  await withModel({ ...flags, hubModel: file?.hubModel }, async (model, target) =>
-    job(model, target, file?.on(model) ?? (await script?.runInSandbox(model, target))?.patch ?? null),
-  );
-}
 
 export async function productionOf(
   workspace: Workspace,

@@ -8,11 +8,12 @@ import { produce } from '../readouts/produce';
 import { Workspace } from '../../../harness/workspace/workspace';
 import { interruptible } from '../../../harness/commands/context';
 import { terminal } from '../../../harness/commands/terminal';
+import { withWeights } from '../../../harness/single-turn/choose';
 import { flooringOf } from './baseline';
 import { gateInto, USUAL_GATE } from './capable';
 import { banksOf, finishRun, judgeOf, usable } from './flags';
 import { judgeInto } from './judge';
-import { type LensFlags, productionOf, withWeights } from './produce';
+import { type LensFlags, productionOf } from './produce';
 import { run as report } from './report';
 import { type ReadoutFlags, scoringOf } from './sources';
 

@@ -7,6 +7,7 @@ import { isFolder } from '../../../common/files';
 import { plural } from '../../../common/text';
 import type { CommonOptions } from '../../../harness/commands/options';
 import { terminal } from '../../../harness/commands/terminal';
+import type { Judge } from '../../../harness/llm/judge';
 import { followPath } from '../../../harness/workspace/stored-paths';
 import type { Workspace } from '../../../harness/workspace/workspace';
 import { type Bank, readBank, selectItems } from '../banks/bank';
@@ -19,7 +20,7 @@ import { readSidecar, type Sidecar } from '../readouts/sidecar';
 import { lineUp } from '../score/cases';
 import { chooseScorer, type ScorerChoice } from '../score/choose';
 import { refuseMissing, type Scoring } from '../score/results';
-import { callerIn, type BankFlags, type JudgeFlags, namedFamilies, usable, type Judging } from './flags';
+import { callerIn, type BankFlags, type JudgeFlags, namedFamilies, usable } from './flags';
 
 export interface ReadoutFlags extends CommonOptions, BankFlags, JudgeFlags {
   layers?: number[];
@@ -36,7 +37,7 @@ export interface Source {
   path: string;
 }
 
-export async function sourcesIn(path: string, flags: BankFlags, judge: Judging): Promise<Source[]> {
+export async function sourcesIn(path: string, flags: BankFlags, judge: Judge): Promise<Source[]> {
   const named = namedFamilies(flags);
   if (!isFolder(path)) {
     const [family = findFamily(basename(path).split('.')[0]!), ...more] = named ?? [];
@@ -89,7 +90,7 @@ export async function scoringOf(
   workspace: Workspace,
   { family, path }: Source,
   flags: ReadoutFlags,
-  judge: Judging,
+  judge: Judge,
   signal?: AbortSignal,
 ) {
   const sidecar = await readSidecar(path);

@@ -2,13 +2,12 @@
 import { z } from 'zod';
 import { mean } from '../../../common/lists';
 import { Random } from '../../../common/random';
-import type { Work } from '../../../common/work';
+import { forEach, type Work } from '../../../common/work';
 import type { JudgeCaller } from '../../../harness/llm/judge';
 import type { Choice } from '../banks/hidden';
 import type { Family } from '../family';
 import { questionOf } from '../judge/passages';
 import { listsOf } from '../judge/scorers';
-import { forEach } from '../score/score';
 import type { Sought } from '../score/scorer';
 import type { Floor } from './floor';
 

@@ -1,11 +1,11 @@
 // Prompt-only: a model sees the text and no activation, and what it guesses is scored as a readout.
-import type { Work } from '../../../common/work';
+import { forEach, type Work } from '../../../common/work';
 import type { Store } from '../../../harness/resumable/store';
 import type { Family } from '../family';
 import { answersTo } from '../gate/answers';
 import type { Subject } from '../gate/subject';
 import { sceneOf, transcriptOf } from '../render';
-import { forEach, valueOf } from '../score/score';
+import { valueOf } from '../score/score';
 import type { Scorer, Sought } from '../score/scorer';
 import type { Floor } from './floor';
 

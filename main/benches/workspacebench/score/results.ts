@@ -4,14 +4,14 @@ import { UserError } from '../../../common/errors';
 import { groupBy, sum } from '../../../common/lists';
 import { VERSION } from '../../../common/package';
 import { formatCount, plural, quote } from '../../../common/text';
-import type { Work } from '../../../common/work';
+import { forEach, type Work } from '../../../common/work';
 import type { JudgeCaller } from '../../../harness/llm/judge';
 import type { Bank } from '../banks/bank';
 import { hiddenWords } from '../marks';
 import type { Lineup, Scope } from './cases';
 import { estimate, estimateMean } from './metric';
 import { NULL_LABELS } from './nulls';
-import { forEach, leftOutOf, measureNull, valueOf } from './score';
+import { leftOutOf, measureNull, valueOf } from './score';
 import type { Scorer } from './scorer';
 
 const MAX_EMPTY_SHARE = 0.05;

@@ -1,6 +1,6 @@
 // Scores lined-up items, under the rule that an item with a gap and no hit is undecided.
 import { mean, sum } from '../../../common/lists';
-import { pacer, type Work } from '../../../common/work';
+import { forEach, type Work } from '../../../common/work';
 import type { NullKind } from '../family';
 import type { Entry, Lineup } from './cases';
 import type { Valued } from './metric';
@@ -15,24 +15,6 @@ export const leftOutOf = ({ leftOut, outOfReach }: Entry, scorer: Scorer): LeftO
 
 export const valueOf = ({ value, fragile, unjudged = 0 }: ItemScore, missing: number): number | null =>
   missing + unjudged > 0 && (fragile || value === 0) ? null : value;
-
-/** All at once, so that a judge has enough to do. The results are in order. */
-export async function forEach<T, Result>(
-  label: string,
-  inputs: readonly T[],
-  job: (input: T) => Promise<Result>,
-  { signal, onProgress }: Work,
-): Promise<Result[]> {
-  const [breathe, results] = [pacer(signal), [] as Promise<Result>[]];
-  let done = 0;
-  for (const input of inputs) {
-    await breathe();
-    const result = job(input).finally(() => onProgress?.({ label, done: ++done, total: inputs.length }));
-    result.catch(() => undefined);
-    results.push(result);
-  }
-  return Promise.all(results);
-}
 
 /** For each item that has a part in it, the share of its foils that pass. */
 export async function measureNull(

@@ -4,7 +4,6 @@ import { writeAtomic, writeJson } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
 import { formatDollars, plural } from '../../../common/text';
 import { interruptible } from '../../../harness/commands/context';
-import { requirePrices } from '../../../harness/commands/remote-options';
 import { terminal } from '../../../harness/commands/terminal';
 import { chooseRemote, type RemoteChoice } from '../../../harness/llm/choose';
 import { describeTerms } from '../../../harness/llm/served';
@@ -24,7 +23,6 @@ interface Options extends TaskFlags, RemoteChoice<'solver'> {
   view: WeightView;
   attempts: number;
   concurrency: number;
-  maxSpend?: number;
   out?: string;
   dryRun?: boolean;
 }
@@ -50,7 +48,6 @@ export async function run(options: Options): Promise<void> {
   const workspace = await Workspace.open(options.workspace);
   const choice = { maxOutputTokens: LIMITS.output_tokens, timeout: LIMITS.wall_seconds, ...options };
   const remote = chooseRemote('solver', choice, await readSettings(workspace), { sends: !options.dryRun });
-  requirePrices(options.maxSpend, remote.prices);
   const attempts = await attemptsOf(options);
   const name = `${solverLabel(remote.sampling)
     .replace(/[^\w.-]+/g, '-')

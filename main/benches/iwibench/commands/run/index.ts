@@ -6,7 +6,6 @@ import { chooseEditor } from '../../../../episode/editors/choose';
 import type { Editor } from '../../../../episode/editors/editor';
 import { labelOf } from '../../../../episode/editors/settings';
 import { interruptible } from '../../../../harness/commands/context';
-import { requirePrices } from '../../../../harness/commands/remote-options';
 import { terminal } from '../../../../harness/commands/terminal';
 import { SpendLimitReached } from '../../../../harness/llm/spend';
 import { endCommand } from '../../../../harness/resumable/ending';
@@ -37,15 +36,12 @@ const QUEUE_CONCURRENCY = 256;
 async function editorOf(options: RunOptions, workspace: Workspace): Promise<Editor> {
   if (options.editor === undefined)
     throw new UserError('No editor was named; expected --editor builtin, --editor MODEL, or a --config that has one.');
-  const editor = chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), {
-    sends: !options.dryRun && !options.queue,
-  });
   if (options.queue && options.maxSpend !== undefined)
     throw new UserError(
       "Found both --queue and --max-spend, which can't be kept across machines. Set a limit with your provider, or leave out --queue.",
     );
-  if (editor.settings.kind === 'llm') requirePrices(options.maxSpend, editor.prices);
-  return editor;
+  const sends = !options.dryRun && !options.queue;
+  return chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), { sends });
 }
 
 /** The folder of these options, and what it already holds. */
