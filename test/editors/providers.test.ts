@@ -101,8 +101,8 @@ test("a solver's blocked attempt is unfinished and paid for, while one that uses
     'reasoning_effort' in requests.at(-1).body ? refusing('Unknown: reasoning_effort') : move,
   );
   const folder = scratch();
-  const solve = async () => {
-    const choice = { solver: 'm', solverUrl: url, effort: 'low', maxOutputTokens: 32_000, ...PRICES };
+  const solve = async (effort = 'low') => {
+    const choice = { solver: 'm', solverUrl: url, effort, maxOutputTokens: 32_000, ...PRICES };
     const solving = { remote: chooseRemote('solver', choice, {}, { env: {} }), folder, concurrency: 1 };
     return circuitReport((await solveAll([{ viewed, condition: 'A', attempt: 1 }], solving)).records);
   };
@@ -117,4 +117,5 @@ test("a solver's blocked attempt is unfinished and paid for, while one that uses
     dropped_parameters: ['reasoning_effort'],
     output_tokens: 32_150,
   });
+  await expect(solve('high')).rejects.toThrow(/was run with effort "low", and this has "high"/);
 });
