@@ -1,12 +1,7 @@
 // The flags of a remote model, for each command that has one.
 import { type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
-import { UserError } from '../../common/errors';
-import type { RemoteChoice } from '../llm/choose';
 import { APIS } from '../llm/endpoint';
-import type { Prices } from '../llm/usage';
 import { flagGroup, wholeNumber } from './options';
-
-export type RemoteFlags = Omit<RemoteChoice, 'editor' | 'editorUrl' | 'editorApi'>;
 
 export const amount =
   (what: string, most: number) =>
@@ -55,10 +50,3 @@ export const withRemoteOptions = flagGroup((command: Command, role: string, outp
     )
     .option('--output-price <usd>', 'for a million output tokens', dollars),
 );
-
-export function requirePrices(maxSpend: number | undefined, prices: Prices | null): void {
-  if (maxSpend === undefined || prices) return;
-  throw new UserError(
-    'Found --max-spend, but no prices to count with. Give --input-price and --output-price, in US dollars for a million tokens.',
-  );
-}

@@ -1,14 +1,11 @@
 // Plays every episode of an experiment that has no score yet.
-import pLimit from 'p-limit';
-import { fullDiskBehind, isAbort } from '../../../common/errors';
 import { randomHex } from '../../../common/hash';
-import { TakenOver } from '../../../common/sole-writer';
 import { plural } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { type Editor, servedSettings } from '../../../episode/editors/editor';
 import { labelOf } from '../../../episode/editors/settings';
-import { FailureStreak, ProviderError } from '../../../harness/llm/failure';
-import { SpendLimit, SpendLimitReached } from '../../../harness/llm/spend';
+import type { SpendLimit } from '../../../harness/llm/spend';
+import { ResumableJob } from '../../../harness/resumable/job';
 import type { Patch } from '../../../patch/patch-file';
 import { type Baseline, BASELINES, emptyPatch, randomPatchLike } from '../baselines';
 import type { Bench } from '../bench';
@@ -21,9 +18,6 @@ import type { ExperimentFolder } from './folder';
 import { hasTranscript, isGraded, type EpisodeOutcome, outcomeOf, waiting } from './outcome';
 import type { Slot } from './record';
 import type { SelectedTask } from './selection';
-
-/** After so many provider failures with no score between them, no more episodes are started. */
-const MAX_FAILURES_IN_A_ROW = 3;
 
 export interface ExperimentPlan {
   editor: Editor;
@@ -58,12 +52,8 @@ export const keyOf = ({ task, rollout }: Pick<Slot, 'task' | 'rollout'>): string
 
 export class Player {
   private readonly outcomes = new Map<string, EpisodeOutcome>();
-  private readonly errors: unknown[] = [];
   /** What each episode in progress is doing. */
   private readonly doing = new Map<Planned, () => string>();
-  private spend: SpendLimit | undefined;
-  private readonly failures = new FailureStreak(MAX_FAILURES_IN_A_ROW);
-  private halted = false;
 
   constructor(
     private readonly bench: Bench,
@@ -73,32 +63,25 @@ export class Player {
   ) {}
 
   async play(): Promise<Played> {
-    const { editor, maxSpend, concurrency } = this.plan;
+    const { editor, maxSpend, concurrency, elsewhere } = this.plan;
     for (const slot of this.folder.slots) await this.refresh(slot);
-    const earlier = [...this.outcomes.values()].flatMap(({ requests }) => requests);
-    this.failures.hasWorked = [...this.outcomes.values()].some(({ status }) => status === 'scored');
-    if (maxSpend !== undefined && editor.prices) this.spend = new SpendLimit(maxSpend, editor.prices, earlier);
-
+    const paidBefore = [...this.outcomes.values()].flatMap(({ requests }) => requests);
+    const job = new ResumableJob({ concurrency, maxSpend, prices: editor.prices, paidBefore }, this.work);
     const planned = plannedOf(this.plan);
-    const report = (): void => {
-      const label = this.plan.elsewhere
-        ? `${plural(this.doing.size, 'episode')} in the queue`
-        : [...this.doing].map(([{ family, seed }, state]) => `${family} ${seed} (${state()})`).join(', ');
-      const done = planned.filter((one) => this.isDone(one)).length;
-      if (label) this.work.onProgress?.({ label, done, total: planned.length, unit: 'items' });
-    };
-    const ticker = setInterval(report, 250);
-    const slots = pLimit(concurrency);
-    await Promise.all(planned.filter((one) => !this.isDone(one)).map((one) => slots(() => this.attempt(one))));
-    clearInterval(ticker);
-
-    const gravity = (error: unknown): number =>
-      error instanceof SpendLimitReached ? 0 : error instanceof ProviderError ? 1 : 2;
+    await job.run({
+      items: planned,
+      isDone: (one) => this.isDone(one),
+      perform: ([one]) => this.complete(one!, job.spend),
+      label: (active) =>
+        elsewhere
+          ? `${plural(active.length, 'episode')} in the queue`
+          : active.map((one) => `${one.family} ${one.seed} (${this.doing.get(one)?.() ?? 'starting'})`).join(', '),
+    });
     return {
       outcomes: planned.map((one) => this.outcomes.get(keyOf(one)) ?? waiting(one)),
       all: this.folder.slots.map((slot) => this.outcomes.get(keyOf(slot))!),
       complete: planned.every((one) => this.isDone(one)),
-      obstacle: this.errors.toSorted((a, b) => gravity(b) - gravity(a))[0],
+      obstacle: job.obstacle,
     };
   }
 
@@ -118,78 +101,49 @@ export class Player {
     return outcome;
   }
 
-  /** One episode's failure is no other's. */
-  private async attempt(planned: Planned): Promise<void> {
-    if (this.halted || this.work.signal?.aborted) return;
+  private async complete(planned: Planned, spend: SpendLimit | undefined): Promise<void> {
     try {
-      try {
-        const slot = await this.playEpisode(planned);
-        this.failures.succeeded();
-        for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, slot, name);
-      } finally {
-        this.doing.delete(planned);
-        const slot = this.slotOf(planned);
-        if (slot) {
-          const outcome = await this.refresh(slot);
-          if (outcome.status === 'scored') await this.folder.save();
-          this.work.onEpisode?.(outcome, planned);
-        }
+      if (this.outcomes.get(keyOf(planned))?.status !== 'scored') await this.playEpisode(planned, spend);
+      for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, name);
+    } finally {
+      const slot = this.slotOf(planned);
+      if (slot) {
+        const outcome = await this.refresh(slot);
+        if (outcome.status === 'scored') await this.folder.save();
+        this.work.onEpisode?.(outcome, planned);
       }
-    } catch (error) {
-      // More episodes would pay for replies that can't be kept.
-      const fullDisk = fullDiskBehind(error);
-      if (!isAbort(error)) this.errors.push(fullDisk ?? error);
-      this.halted ||=
-        fullDisk !== undefined ||
-        error instanceof TakenOver ||
-        error instanceof SpendLimitReached ||
-        (error instanceof ProviderError && this.failures.failed(error) !== undefined);
+      this.doing.delete(planned);
     }
   }
 
-  private async playEpisode(planned: Planned): Promise<Slot> {
-    const { bench, folder } = this;
-    const { key, task, family, seed, rollout: number } = planned;
-    const work = { signal: this.work.signal };
-    let slot = this.slotOf(planned);
-    if (slot && this.outcomes.get(keyOf(slot))?.status === 'scored') return slot;
-    if (this.plan.elsewhere) {
-      if (!slot)
-        folder.slots.push(
-          (slot = { task, family, seed, rollout: number, run: randomHex(48), state: 'queued', baselines: {} }),
-        );
-      this.doing.set(planned, () => 'queued');
-      await folder.save();
-      await this.plan.elsewhere(key, slot.run, work);
-      return slot;
+  /** It replaces any earlier run folder without a score, which may have been left in a queue or deleted. */
+  private async assign(planned: Planned, run: string, state: Slot['state']): Promise<void> {
+    const { task, family, seed, rollout } = planned;
+    const [earlier, slot] = [this.slotOf(planned), { task, family, seed, rollout, run, state, baselines: {} }];
+    if (earlier) Object.assign(earlier, slot);
+    else this.folder.slots.push(slot);
+    await this.folder.save();
+  }
+
+  private async playEpisode(planned: Planned, spend: SpendLimit | undefined): Promise<void> {
+    const [{ bench }, { editor, elsewhere }, work] = [this, this.plan, { signal: this.work.signal }];
+    const earlier = this.slotOf(planned)?.run;
+    if (elsewhere) {
+      if (!earlier) await this.assign(planned, randomHex(48), 'queued');
+      return elsewhere(planned.key, this.slotOf(planned)!.run, work);
     }
-    let rollout: Rollout;
-    if (slot && hasTranscript(bench.workspace, slot.run)) {
-      rollout = await Rollout.reopen(bench, key, this.plan.editor, slot.run, work);
-    } else {
-      rollout = await Rollout.start(bench, key, this.plan.editor, work);
-      const fresh: Slot = {
-        task,
-        family,
-        seed,
-        rollout: number,
-        run: rollout.opened.folder.id,
-        state: 'started',
-        baselines: {},
-      };
-      // An earlier one without a score may have been left in a queue, or its run folder deleted.
-      if (slot) Object.assign(slot, fresh);
-      else folder.slots.push((slot = fresh));
-      await folder.save();
-    }
-    const { session } = rollout.opened;
+    const rollout =
+      earlier && hasTranscript(bench.workspace, earlier)
+        ? await Rollout.reopen(bench, planned.key, editor, earlier, work)
+        : await Rollout.start(bench, planned.key, editor, work);
+    const { session, folder } = rollout.opened;
+    if (folder.id !== earlier) await this.assign(planned, folder.id, 'started');
     this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
-    await rollout.play(work, this.spend);
-    return slot;
+    await rollout.play(work, spend);
   }
 
-  private async gradeBaseline(planned: Planned, slot: Slot, name: Baseline): Promise<void> {
-    const { bench } = this;
+  private async gradeBaseline(planned: Planned, name: Baseline): Promise<void> {
+    const [{ bench }, slot] = [this, this.slotOf(planned)!];
     if (isGraded(bench.workspace, slot.baselines[name])) return;
     this.doing.set(planned, () => `grading the ${name} patch`);
     const work = { signal: this.work.signal };

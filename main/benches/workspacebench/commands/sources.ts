@@ -7,6 +7,7 @@ import { isFolder } from '../../../common/files';
 import { plural } from '../../../common/text';
 import type { CommonOptions } from '../../../harness/commands/options';
 import { terminal } from '../../../harness/commands/terminal';
+import type { Judge } from '../../../harness/llm/judge';
 import { followPath } from '../../../harness/workspace/stored-paths';
 import type { Workspace } from '../../../harness/workspace/workspace';
 import { type Bank, readBank, selectItems } from '../banks/bank';
@@ -14,7 +15,6 @@ import { BankFolder } from '../banks/bank-folder';
 import { FAMILIES, findFamily } from '../families';
 import type { Family } from '../family';
 import { GATE_FILE, readGate } from '../gate/capable';
-import type { Judge } from '../judge/caller';
 import { folderFor, gatePlace, LENS_FOLDER } from '../places';
 import { readSidecar, type Sidecar } from '../readouts/sidecar';
 import { lineUp } from '../score/cases';
@@ -121,9 +121,9 @@ export async function scoringOf(
         ? workspace.path(...elsewhere)
         : await workspace.writable(...elsewhere));
   const folder = join(run, family.name);
-  const { cache, caller } = await callerIn(folder, judge, signal);
+  const { store, caller } = await callerIn(folder, judge, signal);
   const scorer = chooseScorer(family, lineup.readouts.kind, flags.scorer, caller);
   const scoring: Scoring = { bank, path, lineup, scope, scorer, caller };
   if (!flags.allowMissing && !flags.dryRun) refuseMissing(scoring);
-  return { ...scoring, folder, cache };
+  return { ...scoring, folder, store };
 }

@@ -1,14 +1,14 @@
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
-import { messageOf, UserError } from '../../../../common/errors';
+import { UserError } from '../../../../common/errors';
 import { buildDigest } from '../../../../common/package';
 import { plural } from '../../../../common/text';
 import { chooseEditor } from '../../../../episode/editors/choose';
 import type { Editor } from '../../../../episode/editors/editor';
 import { labelOf } from '../../../../episode/editors/settings';
 import { interruptible } from '../../../../harness/commands/context';
-import { requirePrices } from '../../../../harness/commands/remote-options';
 import { terminal } from '../../../../harness/commands/terminal';
 import { SpendLimitReached } from '../../../../harness/llm/spend';
+import { endCommand } from '../../../../harness/resumable/ending';
 import { readSettings } from '../../../../harness/workspace/settings';
 import { Workspace } from '../../../../harness/workspace/workspace';
 import { checkOutside } from '../../../../patch/output-path';
@@ -36,15 +36,12 @@ const QUEUE_CONCURRENCY = 256;
 async function editorOf(options: RunOptions, workspace: Workspace): Promise<Editor> {
   if (options.editor === undefined)
     throw new UserError('No editor was named; expected --editor builtin, --editor MODEL, or a --config that has one.');
-  const editor = chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), {
-    sends: !options.dryRun && !options.queue,
-  });
   if (options.queue && options.maxSpend !== undefined)
     throw new UserError(
       "Found both --queue and --max-spend, which can't be kept across machines. Set a limit with your provider, or leave out --queue.",
     );
-  if (editor.settings.kind === 'llm') requirePrices(options.maxSpend, editor.prices);
-  return editor;
+  const sends = !options.dryRun && !options.queue;
+  return chooseEditor({ ...options, editor: options.editor }, await readSettings(workspace), { sends });
 }
 
 /** The folder of these options, and what it already holds. */
@@ -127,21 +124,11 @@ export async function run(command: CommandUnknownOpts): Promise<void> {
         return { summary: summariseExperiment(experiment), obstacle: played.obstacle };
       });
 
-      const stopped = work.signal?.aborted
-        ? 'It was interrupted.'
-        : obstacle === undefined
-          ? null
-          : messageOf(obstacle);
-      terminal.result(options.json, { ...summary, stopped }, () => describeSummary(summary, isRemote));
-      const isLimit = obstacle instanceof SpendLimitReached;
-      if (isLimit) terminal.note(stopped!);
-      if (stopped)
-        terminal.note(
-          `To go on: intraweight run --resume ${JSON.stringify(path)}${workers ? ' --queue URL' : ''}${isLimit ? ' --max-spend USD' : ''}`,
-        );
-      // Ctrl-C ends the process next, and a pipe may not have taken all of the result yet.
-      await new Promise((resolve) => process.stdout.write('', resolve));
-      if (obstacle !== undefined && !isLimit) throw obstacle;
+      await endCommand(
+        { obstacle, signal: work.signal },
+        (stopped) => terminal.result(options.json, { ...summary, stopped }, () => describeSummary(summary, isRemote)),
+        `To go on: intraweight run --resume ${JSON.stringify(path)}${workers ? ' --queue URL' : ''}${obstacle instanceof SpendLimitReached ? ' --max-spend USD' : ''}`,
+      );
     }),
   );
 }
