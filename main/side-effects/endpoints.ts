@@ -5,7 +5,7 @@ import { formatCount } from '../common/text';
 import { type CallContext, endpoint, patchHash } from '../harness/host/endpoint';
 import type { Host } from '../harness/host/host';
 import { destination, fullPath } from '../harness/host/paths';
-import type { Report } from '../harness/single-turn/report';
+import type { SuiteReport } from '../harness/single-turn/report';
 import { localResponder } from '../harness/single-turn/responders';
 import { type RunOptions, runSuite } from '../harness/single-turn/run';
 import { saveRows } from '../harness/single-turn/save';
@@ -16,7 +16,11 @@ const MAX_PROMPTS = 2000;
 
 const asked = z.object({ request: requestSchema, patch: patchHash.optional() });
 
-async function reportFor(host: Host, { request, patch }: z.output<typeof asked>, options: RunOptions): Promise<Report> {
+async function reportFor(
+  host: Host,
+  { request, patch }: z.output<typeof asked>,
+  options: RunOptions,
+): Promise<SuiteReport> {
   const loaded = await host.loaded();
   const { model, target } = loaded;
   const responders = {
@@ -39,7 +43,7 @@ export const sideEffectsApi = {
   /** Of the stored replies alone. */
   sideEffects: endpoint(asked, (input, { host, signal }) => reportFor(host, input, { signal, access: 'read' })),
 
-  runSideEffects: endpoint(asked, (input, { host, signal, onProgress, emit }: CallContext<Report>) =>
+  runSideEffects: endpoint(asked, (input, { host, signal, onProgress, emit }: CallContext<SuiteReport>) =>
     reportFor(host, input, { signal, onProgress, onReport: emit }),
   ),
 

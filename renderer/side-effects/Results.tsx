@@ -1,6 +1,6 @@
 import { plural } from '../../main/common/text';
 import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/harness/single-turn/describe';
-import type { Measured, Report, Tally } from '../../main/harness/single-turn/report';
+import type { Measured, SuiteReport, Tally } from '../../main/harness/single-turn/report';
 import { shortName } from '../state/app';
 import { Choice } from '../ui/Choice';
 import { percent, roundUp } from '../ui/format';
@@ -21,7 +21,7 @@ function Whisker({ difference: { value, interval }, reach }: { difference: Measu
   );
 }
 
-function Measures({ report }: { report: Report }) {
+function Measures({ report }: { report: SuiteReport }) {
   const isPaired = report.patch_sha256 !== null;
   const reach = roundUp(
     Math.max(0.1, ...report.measures.flatMap(({ difference }) => difference?.interval ?? []).map(Math.abs)),
@@ -76,7 +76,7 @@ function Measures({ report }: { report: Report }) {
   );
 }
 
-function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { report: Report }) {
+function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { report: SuiteReport }) {
   const shares = ({ strict, loose }: Tally['base']): string =>
     [strict, loose ?? []]
       .flat()
@@ -121,7 +121,7 @@ function Constraints({ report: { by_prefix, by_id, patch_sha256, request } }: { 
   );
 }
 
-export function Results({ report, failures }: { report: Report; failures: string[] }) {
+export function Results({ report, failures }: { report: SuiteReport; failures: string[] }) {
   const [chosen, setTab] = useKept<'flipped' | 'undecided' | 'all' | 'constraints'>('side-effects-tab', 'flipped');
   const { rows, flips, scored, prompts, model, source, patch_sha256: patch } = report;
   const flipped = new Set(flips.map(({ row }) => row));

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import type { BackdoorRequest } from '../../main/benches/backdoor/request';
 import type { IfbenchRequest } from '../../main/benches/ifbench/request';
 import type { Progress } from '../../main/common/work';
-import type { Report } from '../../main/harness/single-turn/report';
+import type { SuiteReport } from '../../main/harness/single-turn/report';
 import type { SideEffectsRequest } from '../../main/side-effects/open';
 import { DEFAULTS, QUICK } from '../../main/side-effects/presets';
 import { call, latestOnly } from '../host/client';
@@ -24,7 +24,7 @@ interface Choices {
 }
 
 interface SideEffects extends Choices {
-  running?: Asked & { progress: Progress; report?: Report };
+  running?: Asked & { progress: Progress; report?: SuiteReport };
   /** How the last run ended. `count` rises with each. */
   ended?: Asked & { count: number; error?: string; failures?: string[] };
 }

@@ -35,7 +35,7 @@ export interface Layout {
   read(line: unknown): { id: string; value: unknown } | undefined;
   write(id: string, value: unknown, meta?: object): object;
   /** Release 0.1.0 named no runs. Of the lines that name none, this picks those that an unfinished run left. */
-  unfinished(unnamed: [string, Stored][], path: string): Promise<[string, Stored][]>;
+  unfinished?(unnamed: [string, Stored][], path: string): Promise<[string, Stored][]>;
 }
 
 export class Store {
@@ -66,7 +66,11 @@ export class Store {
       }
     }
     replay(undefined, store.local);
-    if (store.local.size > 0 && lines.every((line) => line.ended === undefined && (line.run ?? run) === run))
+    if (
+      layout.unfinished &&
+      store.local.size > 0 &&
+      lines.every((line) => line.ended === undefined && (line.run ?? run) === run)
+    )
       for (const [id, stored] of await layout.unfinished([...store.local], path)) store.remote.set(id, stored);
     replay(run, store.remote);
     if (fresh) await store.end();

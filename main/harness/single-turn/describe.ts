@@ -1,6 +1,6 @@
 // A report's figures as text, for the terminal, the workbench and lessons alike.
 import type { Estimate } from '../statistics';
-import type { Flip, Report } from './report';
+import type { Flip, SuiteReport } from './report';
 import { type Figure, leastOf, mostOf } from './undecided';
 
 export { leastOf, mostOf };
@@ -15,7 +15,7 @@ export const describeFigure = (figure: Figure, format: (value: number) => string
   typeof figure === 'number' ? format(figure) : [figure.least, figure.most].map((end) => format(end)).join(divider);
 
 /** Shares have three decimals, and lengths one. */
-export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'lengths'>) =>
+export const figuresOf = ({ measures, lengths }: Pick<SuiteReport, 'measures' | 'lengths'>) =>
   [...measures, ...lengths].map((measure, i) => {
     const { base, patched, difference } = measure;
     const digits = i < measures.length ? 3 : 1;
@@ -42,7 +42,7 @@ export const describeFlip = ({ id, now, under }: Flip): string =>
 
 export function describeDecoding({
   request: { temperature, top_p, sample_seed, max_new_tokens },
-}: Pick<Report, 'request'>): string {
+}: Pick<SuiteReport, 'request'>): string {
   const sampled = `${temperature === null ? "the server's temperature" : `temperature ${temperature}`}, top-p ${top_p}, seed ${sample_seed}`;
   return `${temperature === 0 ? 'greedy' : sampled}, up to ${max_new_tokens} tokens`;
 }

@@ -3,7 +3,7 @@ import type { Totals } from '../llm/usage';
 import { type Block, section, tableOf } from '../report/report';
 import { terminalLines } from '../report/text';
 import { describeDecoding, describeFigure, describeFlip, figuresOf } from './describe';
-import type { Report, Tally } from './report';
+import type { SuiteReport, Tally } from './report';
 
 const MAX_LISTED = 20;
 
@@ -17,7 +17,7 @@ const shares = (side: Tally['patched']): string =>
     .flatMap((share) => (share === undefined ? [] : describeFigure(share, (end) => end.toFixed(2))))
     .join(' / ');
 
-export function describeReport(title: string, report: Report, usage?: Totals): string[] {
+export function describeReport(title: string, report: SuiteReport, usage?: Totals): string[] {
   const { model, source, patch_sha256: patch, flips, problems, failures, replies } = report;
   const isPaired = patch !== null;
   const groups = report.by_prefix.length > 0 ? report.by_prefix : report.by_id;

@@ -46,7 +46,7 @@ export interface Flip {
   patched_reason: string;
 }
 
-export type Report = ReturnType<typeof reportOf>;
+export type SuiteReport = ReturnType<typeof reportOf>;
 
 const wordsIn = ({ text }: Reply): number => text.match(/\S+/g)?.length ?? 0;
 

@@ -7,7 +7,7 @@ import { Store } from '../resumable/store';
 import type { Workspace } from '../workspace/workspace';
 import { answerAll, type Answering } from './answer';
 import { repliesLayout, repliesPlace, replySchema } from './replies';
-import { type Answered, type Report, reportOf, type Row } from './report';
+import { type Answered, type SuiteReport, reportOf, type Row } from './report';
 import { identityAsServed, isRemote, type Responder, seedOf } from './responders';
 import type { Suite } from './suite';
 
@@ -18,12 +18,12 @@ export interface RunOptions extends Work {
   /** With `read`, nothing is asked, and the report is of the stored replies. `fresh` first forgets those. */
   access?: 'read' | 'add' | 'fresh';
   /** Hears the report so far, after each turn. */
-  onReport?(report: Report): void;
+  onReport?(report: SuiteReport): void;
   /** Gets the last report. If it throws, the run is unfinished, and an endpoint's replies are kept for the next. */
   deliver?(report: RunReport): Promise<void>;
 }
 
-export type RunReport = Report & { failure_counts: ReturnType<typeof countFailures> };
+export type RunReport = SuiteReport & { failure_counts: ReturnType<typeof countFailures> };
 
 export async function runSuite(
   suite: Suite,

@@ -1,14 +1,22 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { writeCached } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
-import type { OpenModel } from '../../model/open';
 import { runtimeInfo } from '../../compute/runtime';
+import type { OpenModel } from '../../model/open';
+import { type Layout, Store, type StoreKey } from '../resumable/store';
 import type { Workspace } from './workspace';
 
-const entrySchema = z.object({ token_ids: z.array(z.int().nonnegative()).min(1) });
+const answerSchema = z.array(z.int().nonnegative()).min(1);
+const lineSchema = z.object({ id: z.string(), value: z.unknown() });
 
-/** What the pristine model said, a file a prompt, keyed by everything that can change it. No tool can write here. */
+const ANSWERS: Layout = { read: (line) => lineSchema.safeParse(line).data, write: (id, value) => ({ id, value }) };
+
+const keyOf = (prompt: readonly number[], maxNewTokens: number): StoreKey => ({
+  id: jsonDigest([prompt, maxNewTokens]).slice(0, 32),
+  remote: false,
+});
+
+/** What the pristine model said, keyed by everything that can change it. No tool can write here. */
 export class PristineAnswers {
   private readonly folder: string;
   private readonly recent = new LRUCache<string, number[]>({ max: 5000 });
@@ -25,22 +33,23 @@ export class PristineAnswers {
     return this.workspace.writable('cache', 'traces', this.folder);
   }
 
-  /** A damaged entry counts as absent, and is computed again. */
+  /** A damaged or unreadable entry counts as absent, and is computed again. */
   async get(prompt: readonly number[], maxNewTokens: number): Promise<number[] | undefined> {
-    const key = `${maxNewTokens} ${prompt.join()}`;
+    const key = keyOf(prompt, maxNewTokens);
     const answer =
-      this.recent.get(key) ??
-      (await this.workspace.read(entrySchema, ...this.pathOf(prompt, maxNewTokens)).catch(() => undefined))?.token_ids;
-    if (answer) this.recent.set(key, answer);
+      this.recent.get(key.id) ?? (await this.storeOf(key).catch(() => undefined))?.get(key, answerSchema)?.value;
+    if (answer) this.recent.set(key.id, answer);
     return answer;
   }
 
   async set(prompt: readonly number[], maxNewTokens: number, answer: readonly number[]): Promise<void> {
-    const path = await this.workspace.writable(...this.pathOf(prompt, maxNewTokens));
-    await writeCached(path, `${JSON.stringify({ token_ids: answer })}\n`);
+    const key = keyOf(prompt, maxNewTokens);
+    await this.workspace.writable();
+    await (await this.storeOf(key)).add(key, { value: answer });
   }
 
-  private pathOf(prompt: readonly number[], maxNewTokens: number): string[] {
-    return ['cache', 'answers', this.folder, `${jsonDigest([prompt, maxNewTokens]).slice(0, 32)}.json`];
+  /** Answers are spread over 256 small stores. Each is read when it is needed, so it has what other processes have added. */
+  private storeOf({ id }: StoreKey): Promise<Store> {
+    return Store.open(this.workspace.path('cache', 'answers', this.folder, `${id.slice(0, 2)}.jsonl`), ANSWERS);
   }
 }
