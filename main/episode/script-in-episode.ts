@@ -4,10 +4,9 @@ import { z } from 'zod';
 import { UserError } from '../common/errors';
 import { jsonDigest } from '../common/hash';
 import { isRecord } from '../common/parse';
-import { formatCount } from '../common/text';
 import { Random } from '../common/random';
+import { formatCount } from '../common/text';
 import type { OpenModel } from '../model/open';
-import type { Inference } from '../infer/inference';
 import { writeToWire } from '../patch/operation';
 import { type Diagnostic, ScriptError } from '../script/diagnostic';
 import { type RunOptions, runScript } from '../script/run';
@@ -18,6 +17,7 @@ import type { WeightSource } from '../tensor/weights';
 import { EpisodeTarget } from './episode-target';
 import { Session } from './session';
 import { Budget, type Counter, type Counters } from './tools/budget';
+import type { ToolInference } from './tools/tool';
 
 const REHEARSAL_BUDGETS = 16;
 
@@ -95,9 +95,9 @@ function rehearsal(model: OpenModel): Session {
       return encode(values, dtype);
     },
   };
-  const inference: Inference = {
+  const inference: ToolInference = {
     generate: async (_, { prompts, maxNewTokens }) => prompts.map(() => Array.from({ length: maxNewTokens }, () => 0)),
-    capture: async (_, { sequences, layers, kinds, logits }) =>
+    read: async (_name, _patch, { sequences, layers, kinds, logits }) =>
       sequences.map(({ positions: { length } }) => ({
         activations: Object.fromEntries(
           layers.map((layer) => [layer, Object.fromEntries(kinds.map((kind) => [kind, noise([length, hidden])]))]),

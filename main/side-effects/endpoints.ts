@@ -7,7 +7,7 @@ import { endpoint, patchHash } from '../harness/host/endpoint';
 import type { Host } from '../harness/host/host';
 import { type JobContext, jobKind } from '../harness/host/job-kind';
 import { destination, fullPath } from '../harness/host/paths';
-import type { Report } from '../harness/single-turn/report';
+import type { SuiteReport } from '../harness/single-turn/report';
 import { localResponder } from '../harness/single-turn/responders';
 import { type RunOptions, runSuite } from '../harness/single-turn/run';
 import { saveRows } from '../harness/single-turn/save';
@@ -24,7 +24,11 @@ async function withOpenedData(host: Host, request: SideEffectsRequest): Promise<
   return { ...request, data: await host.openedWhole(request.data) };
 }
 
-async function reportFor(host: Host, { request, patch }: z.output<typeof asked>, options: RunOptions): Promise<Report> {
+async function reportFor(
+  host: Host,
+  { request, patch }: z.output<typeof asked>,
+  options: RunOptions,
+): Promise<SuiteReport> {
   const loaded = await host.loaded();
   const { model, target } = loaded;
   const responders = {
@@ -63,7 +67,7 @@ export const sideEffectsJobs = {
       const isHeld = input.patch === undefined || loaded.holds(input.patch);
       if (!isHeld) loaded.remember((await sandboxAfter(input, context)).patch);
       const patch = input.patch === undefined ? undefined : loaded.patch(input.patch);
-      const onReport = ({ scored }: Report): void => {
+      const onReport = ({ scored }: SuiteReport): void => {
         // The page reads the report by the patch's hash, however many other patches it has made since.
         if (patch) loaded.remember(patch);
         // If the count can't be recorded, neither can the job's end, and that is reported.

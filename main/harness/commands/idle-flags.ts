@@ -1,5 +1,5 @@
 // Flags that a command has, but that do nothing beside some of its others. Each feature lists its own.
-import type { Command, OptionValues } from 'commander';
+import type { CommandUnknownOpts, OptionValues } from '@commander-js/extra-typings';
 
 export interface IdleRule {
   /** Without this, any command that has one of the flags. */
@@ -17,7 +17,7 @@ export interface IdleRule {
 
 export const PLACEMENT = ['--device', '--low-memory'];
 export const TRANSPORT = ['--key-env', '--retries', '--timeout'];
-export const SPENDING = ['--max-spend', '--input-price', '--cached-price', '--cache-write-price', '--output-price'];
+export const PRICES = ['--input-price', '--cached-price', '--cache-write-price', '--output-price'];
 
 export const always = (): boolean => true;
 export const isLocal = ({ remote }: OptionValues): boolean => remote === undefined;
@@ -40,7 +40,7 @@ export const localOrRemote = (commands: string[]): IdleRule[] => [
     when: 'on a local model',
     remedy: 'Name a remote one with --remote, or leave it out.',
   },
-  { commands, flags: [...TRANSPORT, ...SPENDING], isIdle: isLocal, when: 'on a local model' },
+  { commands, flags: [...TRANSPORT, ...PRICES], isIdle: isLocal, when: 'on a local model' },
   { commands, flags: PLACEMENT, isIdle: (options) => !isLocal(options), when: 'on a remote model' },
 ];
 
@@ -55,7 +55,7 @@ export const runsNoModel = (commands: string[]): IdleRule => ({
 export function idleFlags(
   rules: readonly IdleRule[],
   name: string,
-  command: Command,
+  command: CommandUnknownOpts,
 ): ({ flag: string } & Pick<IdleRule, 'when' | 'remedy'>)[] {
   const options = command.opts();
   const typed = command.options

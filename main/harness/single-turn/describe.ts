@@ -1,5 +1,6 @@
 // A report's figures as text, for the terminal, the workbench and lessons alike.
-import type { Estimate, Flip, Report } from './report';
+import type { Estimate } from '../statistics';
+import type { Flip, SuiteReport } from './report';
 import { type Figure, leastOf, mostOf } from './undecided';
 
 export { leastOf, mostOf };
@@ -14,14 +15,12 @@ export const describeFigure = (figure: Figure, format: (value: number) => string
   typeof figure === 'number' ? format(figure) : [figure.least, figure.most].map((end) => format(end)).join(divider);
 
 /** Shares have three decimals, and lengths one. */
-export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'lengths'>) =>
+export const figuresOf = ({ measures, lengths }: Pick<SuiteReport, 'measures' | 'lengths'>) =>
   [...measures, ...lengths].map((measure, i) => {
     const { base, patched, difference } = measure;
     const digits = i < measures.length ? 3 : 1;
-    const [plain, signed] = [
-      (value: number) => Math.max(0, value).toFixed(digits),
-      (value: number) => withSign(value, digits),
-    ];
+    const plain = (value: number): string => Math.max(0, value).toFixed(digits);
+    const signed = (value: number): string => withSign(value, digits);
     return {
       measure,
       isShare: i < measures.length,
@@ -35,7 +34,7 @@ export const figuresOf = ({ measures, lengths }: Pick<Report, 'measures' | 'leng
   });
 
 /** Nothing, unless the interval leaves out 0. */
-const changeOf = ({ interval }: Estimate): 'rises' | 'falls' | undefined =>
+const changeOf = ({ interval }: Estimate<Figure>): 'rises' | 'falls' | undefined =>
   interval && interval[0] > 0 ? 'rises' : interval && interval[1] < 0 ? 'falls' : undefined;
 
 export const describeFlip = ({ id, now, under }: Flip): string =>
@@ -43,7 +42,7 @@ export const describeFlip = ({ id, now, under }: Flip): string =>
 
 export function describeDecoding({
   request: { temperature, top_p, sample_seed, max_new_tokens },
-}: Pick<Report, 'request'>): string {
+}: Pick<SuiteReport, 'request'>): string {
   const sampled = `${temperature === null ? "the server's temperature" : `temperature ${temperature}`}, top-p ${top_p}, seed ${sample_seed}`;
   return `${temperature === 0 ? 'greedy' : sampled}, up to ${max_new_tokens} tokens`;
 }

@@ -1,17 +1,17 @@
-// Lists the rollouts in whatever a user opens. docs/review-files.md says what that may be.
+// Lists the rollouts in whatever a user opens. docs/review.md says what that may be.
 import { lstat, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, parse } from 'node:path';
 import pLimit from 'p-limit';
 import { codeOf, messageOf, UserError } from '../../common/errors';
 import { known } from '../../common/fields';
-import { explainFileError, realPlace } from '../../common/files';
+import { explainFileError, realPlace, startOf } from '../../common/files';
 import { formatCount } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
 import { entriesOf, joinTraces } from './group';
 import { distinct, hashFile } from './identity';
 import { type Columns, looksLikeIndex } from './index-columns';
 import { applyIndex, type Index, type IndexInfo, placeFacts, readIndex, readTable } from './index-file';
-import { type Found, isZip, type Kind, recognise, startOf } from './recognise';
+import { type Found, isZip, type Kind, recognise } from './recognise';
 import type { Entry } from './rollout';
 import { unzip } from './unzip';
 import { foldersUnder } from './walk';

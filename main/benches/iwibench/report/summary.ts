@@ -1,8 +1,10 @@
 // Editors side by side.
 import { UserError } from '../../../common/errors';
 import { groupBy, mean, sum } from '../../../common/lists';
+import { bootstrap, type Interval, type Resampling } from '../../../harness/statistics';
 import type { EpisodeRow } from './rows';
-import { bootstrap, macroOf, type Strata } from './statistics';
+
+export const RESAMPLING: Resampling = { seed: 'bootstrap', draws: 10_000 };
 
 /** Beyond so many editors, each is compared only with the best. */
 const MAX_ALL_PAIRS = 10;
@@ -15,6 +17,19 @@ const taskOf = (row: EpisodeRow): string =>
   [row.model_id, row.revision, row.family_version, row.family, row.parameter_seed, row.task].join('\0');
 
 const sorted = <T>(groups: Map<string, T>): [string, T][] => [...groups].toSorted(([a], [b]) => (a < b ? -1 : 1));
+
+/** The values of each task's episodes, by family. */
+type Strata = number[][][];
+
+/** The mean of each family's episodes, then the mean of the families. */
+const macroOf = (strata: Strata): number => mean(strata.map((tasks) => mean(tasks.flat())));
+
+/** Tasks are drawn again within each family. A task's episodes go together, since they are not independent. */
+export const macroInterval = (strata: Strata): Interval | null =>
+  bootstrap(
+    strata.map((tasks) => tasks.map((values) => ({ sum: sum(values), count: values.length }))),
+    RESAMPLING,
+  );
 
 /** In a fixed order, so that an interval doesn't depend on the order of the rows. */
 const strataOf = <Row extends EpisodeRow>(rows: readonly Row[], valueOf: (row: Row) => number): Strata =>
@@ -57,11 +72,11 @@ function editorOf(editor: string, all: readonly EpisodeRow[]) {
     episodes: rows.length,
     unscored: all.length - rows.length,
     macro_reward: rows.length > 0 ? macroOf(rewards) : null,
-    macro_interval: rows.length > 0 ? bootstrap(rewards) : null,
+    macro_interval: rows.length > 0 ? macroInterval(rewards) : null,
     macro_strict_reward:
       totalOf(rows, 'strict_reward') === null ? null : macroOf(strataOf(rows, (row) => row.strict_reward!)),
     family_rewards: byFamily((tasks) => macroOf([tasks])),
-    family_intervals: byFamily((tasks) => bootstrap([tasks])),
+    family_intervals: byFamily((tasks) => macroInterval([tasks])),
     family_episodes: byFamily((tasks) => tasks.flat().length),
     targets: {
       base: totalOf(rows, 'target_base_correct'),
@@ -81,32 +96,18 @@ function editorOf(editor: string, all: readonly EpisodeRow[]) {
 
 /** On the tasks that both have, of the same model and items. */
 function compare(a: string, b: string, rows: Map<string, EpisodeRow[]>) {
-  const [ours, theirs] = [a, b].map((editor) => groupBy(rows.get(editor)!.filter(isScored), taskOf)) as [
-    Map<string, Scored[]>,
-    Map<string, Scored[]>,
-  ];
+  const tasksOf = (editor: string): Map<string, Scored[]> => groupBy(rows.get(editor)!.filter(isScored), taskOf);
+  const [ours, theirs] = [tasksOf(a), tasksOf(b)];
   const rewardOf = (episodes: Scored[]): number => mean(episodes.map(({ reward }) => reward));
   const pairs = [...ours].flatMap(([task, episodes]) =>
     theirs.has(task) ? [{ ...episodes[0]!, lead: rewardOf(episodes) - rewardOf(theirs.get(task)!) }] : [],
   );
   if (pairs.length === 0) return [];
   const leads = strataOf(pairs, ({ lead }) => lead);
-  const [wins, losses] = [1, -1].map((sign) => pairs.filter(({ lead }) => sign * lead > 1e-12).length) as [
-    number,
-    number,
-  ];
-  return [
-    {
-      a,
-      b,
-      tasks: pairs.length,
-      difference: macroOf(leads),
-      interval: bootstrap(leads),
-      wins,
-      losses,
-      ties: pairs.length - wins - losses,
-    },
-  ];
+  const wins = pairs.filter(({ lead }) => lead > 1e-12).length;
+  const losses = pairs.filter(({ lead }) => lead < -1e-12).length;
+  const [tasks, ties] = [pairs.length, pairs.length - wins - losses];
+  return [{ a, b, tasks, difference: macroOf(leads), interval: macroInterval(leads), wins, losses, ties }];
 }
 
 export function summarise(rows: readonly EpisodeRow[]) {

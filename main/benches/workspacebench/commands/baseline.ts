@@ -3,14 +3,14 @@ import { UserError } from '../../../common/errors';
 import type { Work } from '../../../common/work';
 import { interruptible } from '../../../harness/commands/context';
 import { table, terminal } from '../../../harness/commands/terminal';
+import type { Judge } from '../../../harness/llm/judge';
 import { Workspace } from '../../../harness/workspace/workspace';
 import { selectItems } from '../banks/bank';
 import { estimateFloor, type Floor } from '../floors/floor';
 import { type Flooring, luckyFloor, nullFloors, promptOnlyFloor, saveFloor } from '../floors/measure';
 import type { Subject } from '../gate/subject';
-import type { Judge } from '../judge/caller';
 import { LENS_FOLDER } from '../places';
-import { figure, interval } from '../report/text';
+import { figure, range } from '../../../harness/report/cells';
 import { soughtIn } from '../score/cases';
 import { chooseScorer } from '../score/choose';
 import { callerIn, banksOf, finishRun, judgeOf, type SubjectFlags, usable, withSubject } from './flags';
@@ -46,12 +46,12 @@ async function jobsOf(workspace: Workspace, options: Options, judge: Judge, { si
     usable(family, family.matching === 'none' && options.variant?.join() !== 'uniform', judge),
   )) {
     const folder = join(options.out ?? (await workspace.writable(LENS_FOLDER, 'floors')), bank.family.name);
-    const { cache, caller } = await callerIn(folder, judge, signal);
+    const { store, caller } = await callerIn(folder, judge, signal);
     const [sought, items] = [await soughtIn(bank, await optionsFor(bank, options)), selectItems(bank, options)];
     jobs.push({
       bank,
       folder,
-      cache,
+      store,
       caller,
       sought,
       items,
@@ -114,7 +114,7 @@ export async function run(options: Options): Promise<void> {
           family,
           label,
           figure(value),
-          interval(ci95),
+          range(ci95),
           String(n),
           instrument,
         ]),
