@@ -8,7 +8,7 @@ import { importLora } from '../../main/patch/exchange/import-lora';
 import { buildPatch } from '../../main/patch/patch-file';
 import { cliJson, expectRefusal } from '../support/cli';
 import { exported, NAMES, SPARSE } from '../support/exports';
-import { copyOfTiny, fixture, scratch, scratchFile } from '../support/files';
+import { copyOfTiny, fixture, readJson, scratch, scratchFile } from '../support/files';
 
 test.each(NAMES)('an export of tiny %s imports as the same patch', async (name) => {
   const whole = await exported(name, `${SPARSE}final_norm *= 1.5`, 'checkpoint');

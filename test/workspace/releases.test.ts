@@ -399,6 +399,7 @@ describe.each(cases)('what %s stored, %s', (version, how) => {
       'side-effects/',
       '-B2.json',
       'review/sources/',
+      'review/reviewer.json',
     ];
     const rebuilt = /circuits\/.*\/(report\.json|results\.csv)$|\.meta\.json$/;
     const after = hashesIn(root);
