@@ -4,9 +4,16 @@ const script = process.env.npm_lifecycle_event;
 const isAlone = script === 'bench' || script === 'screenshots' || script === 'test:default-model';
 
 /** They drive a browser, a package manager or other programs for minutes. `npm test` leaves them to `npm run test:slow`. */
-const SLOW = ['e2e/!(first-edit)', 'integrations/*', 'queue/*', 'reliability/crash', 'docs-commands', 'package'].map(
-  (name) => `test/${name}.test.ts`,
-);
+const SLOW = [
+  'e2e/!(first-edit)',
+  'engine/devices',
+  'integrations/*',
+  'queue/*',
+  'server/service',
+  'reliability/crash',
+  'docs-commands',
+  'package',
+].map((name) => `test/${name}.test.ts`);
 
 const FILES: Record<string, string[]> = {
   bench: ['test/bench/*.ts'],

@@ -1,5 +1,5 @@
 import { Check, CircleHelp, X } from 'lucide-react';
-import type { Verdict } from '../state/review-queue';
+import type { LabelVerdict } from '../state/review-queue';
 
 export const VERDICTS = [
   { verdict: 'accept', done: 'Accepted', icon: Check, look: 'good' },
@@ -7,7 +7,7 @@ export const VERDICTS = [
   { verdict: 'unsure', done: 'Unsure', icon: CircleHelp, look: 'caution' },
 ] as const;
 
-export function VerdictBadge({ verdict }: { verdict: Verdict | null | undefined }) {
+export function VerdictBadge({ verdict }: { verdict: LabelVerdict | null | undefined }) {
   const found = VERDICTS.find((one) => one.verdict === verdict);
   return found && <span className={`badge ${found.look}`}>{found.done}</span>;
 }

@@ -4,7 +4,7 @@ import type { Result } from '../host/client';
 
 export type Listed = Result<'reviewList'>['rollouts'][number];
 export type Label = Result<'labels'>['labels'][number];
-export type Verdict = NonNullable<Label['verdict']>;
+export type LabelVerdict = NonNullable<Label['verdict']>;
 
 export const REWARDS = {
   unscored: ['No score', (reward) => reward === null],
@@ -23,7 +23,7 @@ export interface Filters {
   family?: string;
   reward?: keyof typeof REWARDS;
   finding?: FindingKind | 'any' | 'none';
-  label?: Verdict | 'unlabelled' | 'disputed';
+  label?: LabelVerdict | 'unlabelled' | 'disputed';
   sort: (typeof SORTS)[number];
   descending: boolean;
 }

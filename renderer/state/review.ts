@@ -8,7 +8,7 @@ import { notify, show, useApp } from './app';
 import { currentDraft, newDraft, withTask } from './draft';
 import { startJob } from './jobs';
 import { clearFilters, useReviewList, whenImported, whileBusy } from './review-list';
-import { type Label, titleOf, type Verdict } from './review-queue';
+import { type Label, titleOf, type LabelVerdict } from './review-queue';
 import { give, keyOf, recoverOpinions, saveOpinions, useUnsaved } from './review-unsaved';
 import { showScore } from './tasks';
 
@@ -89,7 +89,7 @@ export function move(by: 1 | -1): void {
 }
 
 /** Gives the verdict, and goes on to the next rollout that has none. */
-export function judge(verdict: Verdict): void {
+export function judge(verdict: LabelVerdict): void {
   changeOpinion({ verdict });
   const { queue } = useReviewList.getState();
   const at = queue.findIndex(({ id }) => id === getState().id);

@@ -89,8 +89,9 @@ describe.skipIf(!CHROMIUM)('with no language model', () => {
     await app.go('Runs');
     await app.audit('attempt-in-runs');
     await app.press(/^Coupled repair 1.*condition C.*Solved/);
-    await until(verdicts).toMatch(/ExactYesYesNo/);
-    expect(await app.script()).toBe(mended);
+    await until(app.script).toBe(mended);
+    await app.role('button', 'Go on in the sandbox').waitFor();
+    expect(await verdicts()).toMatch(/ExactYesYesNo/);
     await app.command('New draft');
     await app.go('Circuits');
     await app.press(/^Coupled repair.*Solved/);

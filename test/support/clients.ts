@@ -196,7 +196,10 @@ export async function checkFiles(folder) {
   const left = { temporary: [], unfinished: [] };
   for (const { path } of entriesUnder(folder).filter(({ isFile }) => isFile)) {
     try {
-      if (path.endsWith('.tmp')) left.temporary.push(path);
+      // A zip is unpacked in a hidden folder, which gets its name once the list of problems is in it.
+      const [unpacked] = /^.*[/\\]examples[/\\][0-9a-f]{20}/.exec(path) ?? [];
+      if (/\.tmp$|\.unpacking[/\\]/.test(path)) left.temporary.push(path);
+      else if (unpacked) expect(JSON.parse(readFileSync(join(unpacked, '.problems.json'), 'utf8'))).toEqual([]);
       else if (path.endsWith('.json')) JSON.parse(readFileSync(path, 'utf8'));
       else if (path.endsWith('.npy')) parseNpy(readFileSync(path), path);
       else if (path.endsWith('.safetensors')) await readSafetensorsHeader(path);
