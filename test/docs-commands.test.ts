@@ -100,7 +100,7 @@ test.for(sections)('the commands of %s run', { timeout: 1_200_000 }, async ([, c
   const asWritten = WITH_DEFAULT_MODEL && !uses('patch import');
   if (isCatalogue && !asWritten) await calibrateOnce();
   const cwd = readersFolder(asWritten ? 'embed[" saffron"] = embed[" cube"]' : isCatalogue ? '' : SOLUTION);
-  const { url } = await fakeLlm(() => ({ text: '{"claims": [], "patch": []}' }));
+  const { url } = await fakeLlm(() => ({ text: '{"findings": [], "patch": []}' }));
   const servers = [
     [/http:\/\/localhost:8080\/v1|\bURL\b/, url],
     [/redis:\S+/, needsRedis && (await startRedis()).url],

@@ -1,15 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { DEFAULT_MODEL } from '../main/model/models';
-import { openModel } from '../main/model/open';
+import { Workspace } from '../main/harness/workspace/workspace';
+import { LocalInference } from '../main/infer/inference';
+import { RememberingInference } from '../main/infer/remembering';
 import { parseLesson } from '../main/lessons/lesson';
 import { lessonPage } from '../main/lessons/page';
 import { circuitStage, playLesson, playStep } from '../main/lessons/player';
 import { readLesson, shippedLessons } from '../main/lessons/shipped';
-import { LocalInference } from '../main/infer/inference';
-import { RememberingInference } from '../main/infer/remembering';
-import { Workspace } from '../main/harness/workspace/workspace';
+import { DEFAULT_MODEL } from '../main/model/models';
+import { openModel } from '../main/model/open';
 import { cli, cliJson } from './support/cli';
 import { scratch, scratchFile } from './support/files';
 import { SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
@@ -41,17 +41,21 @@ describe('on a language model', async () => {
     inference: new RememberingInference(new LocalInference(model.checkpoint, model.identity)),
   };
 
-  test.each(ofModels)('%s plays to its end', async (_, whole) => {
-    // What the text expects is true of the default model. On the small one, short answers show that each edit applies.
-    const lesson = WITH_DEFAULT_MODEL ? whole : { ...whole, subject: { ...whole.subject, tokens: 2 } };
-    const played = await playLesson(lesson, stage);
-    expect(played.flatMap(({ mistake }) => mistake ?? [])).toEqual([]);
-    expect(played.filter(({ changed }, i) => lesson.steps[i].kind === 'apply' && changed === 0)).toEqual([]);
-    expect(new Set(played.map(({ folds }) => folds.after))).toEqual(
-      new Set([WITH_DEFAULT_MODEL ? undefined : 'What the lesson says of SmolLM2-360M-Instruct']),
-    );
-    expect(WITH_DEFAULT_MODEL ? failures(lesson, played) : []).toEqual([]);
-  });
+  test.each(ofModels)(
+    '%s plays to its end',
+    async (_, whole) => {
+      // What the text expects is true of the default model. On the small one, short answers show that each edit applies.
+      const lesson = WITH_DEFAULT_MODEL ? whole : { ...whole, subject: { ...whole.subject, tokens: 2 } };
+      const played = await playLesson(lesson, stage);
+      expect(played.flatMap(({ mistake }) => mistake ?? [])).toEqual([]);
+      expect(played.filter(({ changed }, i) => lesson.steps[i].kind === 'apply' && changed === 0)).toEqual([]);
+      expect(new Set(played.map(({ folds }) => folds.after))).toEqual(
+        new Set([WITH_DEFAULT_MODEL ? undefined : 'What the lesson says of SmolLM2-360M-Instruct']),
+      );
+      expect(WITH_DEFAULT_MODEL ? failures(lesson, played) : []).toEqual([]);
+    },
+    900_000,
+  );
 
   test('a trend that rests on cut-off replies does not hold', async () => {
     const step =

@@ -68,7 +68,7 @@ const isOwn = (host: Host, run: ListedRun, ownPatches: ReadonlySet<string>): boo
 const JOB_VEILS: {
   [Kind in keyof GuardedJobKinds]: (job: JobOf<Kind>, host: Host) => Promise<JobOf<Kind>> | JobOf<Kind>;
 } = {
-  // These hold no more than a run's id.
+  // These hold no more than a run's id and its patch's hash.
   grade: (job) => job,
   startEpisode: (job) => job,
   startRollout: (job) => job,

@@ -4,7 +4,9 @@ import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { TaskHeader } from '../score/TaskHeader';
 import { show, useApp } from '../state/app';
+import { useDraft } from '../state/draft';
 import { cancelJob, useJob } from '../state/jobs';
+import { useLiveScore } from '../state/live-score';
 import { cancelTakeOver, chooseEditor, isAtWork, resumeRollout, showRollout, useRollout } from '../state/rollout';
 import { attempt, Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
@@ -132,6 +134,8 @@ function BeforeGuest({ error, progress }: { error?: string; progress?: Progress 
 export function AgentView() {
   const rollout = useRollout((state) => state.rollout);
   const guest = useApp((state) => state.status?.guest);
+  const task = useLiveScore((state) => state.task);
+  const seed = useDraft(({ draft }) => (draft.useOwn ? undefined : draft.task.seed));
   return (
     <section className="column agent" aria-label="Agent">
       {guest ? (
@@ -143,6 +147,11 @@ export function AgentView() {
         <TaskHeader />
       )}
       <Controls isGuest={guest !== undefined} />
+      {rollout && !guest && task && (rollout.title !== task.title || rollout.seed !== seed) && (
+        <p className="banner words" role="status">
+          The rollout below is on another task: {rollout.title}. A new one plays the task above.
+        </p>
+      )}
       {rollout ? (
         <div className="agent-body">
           <Transcript key={rollout.id} rollout={rollout} />

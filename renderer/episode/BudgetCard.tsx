@@ -26,12 +26,17 @@ export function BudgetCard() {
           </p>
         )}
         {!record && !problem && <Loading>Reading the episode</Loading>}
-        {record && <Meters {...record} pending={[price?.cost, callCost]} />}
+        {record?.submitted && (
+          <p className="padded caution words">
+            This episode has been submitted, so later changes to the script are not part of its grade.
+          </p>
+        )}
+        {record && <Meters {...record} pending={record.submitted ? [] : [price?.cost, callCost]} />}
       </div>
       <SubmitControl
         label={
           record?.submitted
-            ? 'Submit'
+            ? 'Grade what was submitted'
             : price?.error
               ? 'Submit only what has run'
               : price?.cost.tool_calls

@@ -11,13 +11,14 @@ import { openPath, useOpening, withProgress } from './open';
 const USEFUL = /^[^.]+$|\.(jsonl?|ndjson|[ct]sv|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
 const PASSED_OVER = /^\.|^(node_modules|__MACOSX)$/;
 /** The rest of a workspace is its caches and its settings, which may hold a key. */
-const OF_A_WORKSPACE = ['workspace.json', 'runs', 'experiments'];
+const OF_A_WORKSPACE = ['workspace.json', 'runs', 'experiments', 'labels'];
 const UPLOADS_AT_ONCE = 4;
 
 /** Files by their path in what was dropped. */
 type Files = [path: string, file: File][];
 
 const isArray = ({ name }: { name: string }): boolean => /\.npy$/i.test(name);
+const isTask = (name: string): boolean => /\.task\.json$/i.test(name);
 
 /** Gives the folder on the host that they share. */
 async function upload(files: Files): Promise<string> {
@@ -51,7 +52,10 @@ async function filesUnder(folder: FileSystemDirectoryEntry, path: string, mayBeM
   const more = () => new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
   for (let some; (some = await more()).length > 0;) entries.push(...some);
   const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
-  const [isWorkspace, isModel] = [has('workspace.json') && has('runs'), mayBeModel && has('config.json')];
+  const [isWorkspace, isModel] = [
+    has('workspace.json') && (has('runs') || has('labels')),
+    mayBeModel && has('config.json'),
+  ];
   const found = entries
     .filter(({ name }) => !PASSED_OVER.test(name) && (!isWorkspace || OF_A_WORKSPACE.includes(name)))
     .map(async (entry): Promise<Files> => {
@@ -94,6 +98,14 @@ function thingsIn(items: Item[], mayBeModel: boolean): (() => Promise<NamedPath>
 
 /** In the Review view, whatever comes is imported there. So are several things at once, which only it can hold. */
 async function take(items: Item[], isForReview: boolean): Promise<void> {
+  const loose = items.filter(({ file }) => !isArray(file)).map(({ file }) => file.name);
+  if (!isForReview && loose.length > 1 && loose.every((name) => isTask(name) || /\.py$/i.test(name))) {
+    const folder = await upload(items.map(({ file }) => [file.name, file]));
+    // A script's new draft takes over the task, so that comes first.
+    for (const name of loose.toSorted((a, b) => Number(isTask(b)) - Number(isTask(a))))
+      await openPath(`${folder}/${name}`, name);
+    return;
+  }
   const things = thingsIn(items, !isForReview);
   if (isForReview || things.length > 1) return importAll(things);
   const { path, name } = await things[0]!();

@@ -76,7 +76,12 @@ function JobList() {
     <Dialog label="Jobs" className="jobs" onClose={close}>
       <div className="bar">
         <h2 className="grow">Jobs</h2>
-        <Button look="quiet" disabled={ended.length === 0} onClick={() => Promise.all(ended.map(forgetJob))}>
+        <Button
+          look="quiet"
+          title="Grades and replies stay. The tables of sweeps, blame and regrades go with their jobs."
+          disabled={ended.length === 0}
+          onClick={() => Promise.all(ended.map(forgetJob))}
+        >
           Clear those that have ended
         </Button>
         <Button icon={X} label="Close" data-first onClick={close} />

@@ -1,4 +1,5 @@
 // What the page does with each kind of job: where it is shown, and what happens when one that this tab started ends.
+import { chooseSweptLine } from '../score/trials';
 import { notify, show, useApp, type View } from '../state/app';
 import { openDraft } from '../state/draft';
 import { episodeStarted, returnTo } from '../state/episode';
@@ -15,7 +16,9 @@ export async function showJob(job: Job): Promise<void> {
     case 'grade':
       return job.result ? openRun(job.result.run) : openDraft(job.subject).then(() => showScore('answers'));
     case 'trials':
-      return openDraft(job.subject.split(' ')[0]!).then(() => showScore(job.input.purpose));
+      await openDraft(job.subject.split(' ')[0]!);
+      if (job.input.purpose === 'sweep') chooseSweptLine(job.input.versions[0]!.line);
+      return showScore(job.input.purpose);
     case 'startEpisode':
       return job.result ? returnTo(job.result.id) : openDraft(job.subject).then(() => show('score'));
     case 'startRollout': {

@@ -4,6 +4,7 @@ import type { Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/played';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
+import { FailedOpening } from '../shell/Notices';
 import { SandboxOnly } from '../shell/gates';
 import { openModel, shortName, useApp } from '../state/app';
 import { newDraft, useDraft } from '../state/draft';
@@ -86,13 +87,18 @@ function OwnPrompt({ at }: { at: number }) {
 
 function OtherModel({ meant }: { meant: string }) {
   const open = useApp(({ model }) => model?.model_id);
+  const presenting = useLesson((state) => state.presenting);
   const id = meant.split('@')[0]!;
   if (open === undefined || open.toLowerCase() === id.toLowerCase()) return null;
   return (
-    <div className="banner" role="status">
-      <span className="grow">This lesson was written for {shortName(id)}. Another model may do something else.</span>
-      <Button onClick={() => openModel(meant)}>Open that model</Button>
-    </div>
+    <>
+      {/* A presentation covers the page's own banners. */}
+      {presenting && <FailedOpening />}
+      <div className="banner" role="status">
+        <span className="grow">This lesson was written for {shortName(id)}. Another model may do something else.</span>
+        <Button onClick={() => openModel(meant)}>Open that model</Button>
+      </div>
+    </>
   );
 }
 

@@ -5,17 +5,17 @@ import { clip } from '../../main/common/text';
 import { type OutlineEntry, setFactor } from '../../main/script/outline';
 import { Chart, Swatches } from '../charts/Chart';
 import { PlotArea } from '../charts/PlotArea';
-import { useEvaluation } from '../state/evaluation';
+import { isOnScreen, useEvaluation } from '../state/evaluation';
 import { activeScript, editScript, useScript } from '../state/script';
 import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
-import { score } from '../ui/format';
 import { NumberField } from '../ui/NumberField';
+import { score } from '../ui/format';
 import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
-import { factorsOf, runsText } from './factors';
 import { TrialButtons } from './TrialButtons';
-import { obstacleToTrials, runTrials, type Trial, useTrials } from './trials';
+import { factorsOf, runsText } from './factors';
+import { chooseSweptLine, obstacleToTrials, runTrials, type Trial, useSweptLine, useTrials } from './trials';
 
 const HEIGHT = 210;
 /** About how many fit under a plot. */
@@ -132,15 +132,15 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
 }
 
 export function Sweep() {
-  const all = useTrials('sweep');
   const effects = useEvaluation((evaluation) => evaluation.effects);
   const applied = activeScript().length;
   const entries = useScript(({ outline }) => outline).entries.filter(
     ({ factor, kind, line }) =>
       factor && factor.to <= applied && (kind === 'constant' || effects.some((effect) => effect.line === line)),
   );
-  const [line, setLine] = useState(all.trials[0]?.line);
+  const line = useSweptLine();
   const entry = entries.find((one) => one.line === line) ?? entries[0];
+  const state = useTrials('sweep', entry?.line);
   if (!entry) {
     return (
       <Empty icon={SlidersHorizontal} title="Nothing to sweep yet">
@@ -149,12 +149,10 @@ export function Sweep() {
       </Empty>
     );
   }
-  // Another statement's sweep is kept, and shows again when that is chosen.
-  const state =
-    all.trials[0]?.line === entry.line ? all : { ...all, trials: [], done: 0, outdated: false, job: undefined };
   const { trials } = state;
   // Using a value changes the script, but not what the sweep says of it.
-  const outdated = state.outdated && !trials.some(({ script }) => script === activeScript());
+  const outdated =
+    state.outdated && !trials.some(({ script, score: result }) => isOnScreen(script, result?.provenance.patch_sha256));
   const best = Math.max(...trials.map((trial) => trial.score?.reward ?? 0));
   return (
     <>
@@ -163,7 +161,7 @@ export function Sweep() {
           label="Statement to sweep"
           value={entry.line}
           options={entries.map((one) => [one.line, `Line ${one.line}: ${clip(one.text, 48)}`] as const)}
-          onChange={setLine}
+          onChange={chooseSweptLine}
         />
         <Form key={entry.line} entry={entry} state={{ ...state, outdated }} />
       </div>

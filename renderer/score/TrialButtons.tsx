@@ -11,6 +11,7 @@ interface Props {
 }
 
 export function TrialButtons({ verb, state: { job, outdated, done, trials }, run }: Props) {
+  const caution = outdated && <span className="caution">The script has changed since.</span>;
   if (job?.progress) {
     return (
       <>
@@ -20,6 +21,7 @@ export function TrialButtons({ verb, state: { job, outdated, done, trials }, run
         <span className="trial-progress">
           <ProgressBar progress={job.progress} />
         </span>
+        {caution}
       </>
     );
   }
@@ -29,7 +31,7 @@ export function TrialButtons({ verb, state: { job, outdated, done, trials }, run
         {done < trials.length && !outdated ? 'Resume' : verb}
       </Button>
       {job?.error && <span className="bad words">{job.error}</span>}
-      {outdated && <span className="caution">The script has changed since.</span>}
+      {caution}
     </>
   );
 }

@@ -43,7 +43,7 @@ export function Notices() {
 }
 
 /** A model that fails to open leaves the earlier one in place, so nothing else on the page would tell. Start shows it itself. */
-function FailedOpening() {
+export function FailedOpening() {
   const opening = useApp(({ status, view }) => (status?.model && view !== 'start' ? status.opening : undefined));
   if (!opening?.error) return null;
   return (

@@ -83,3 +83,13 @@ export function startEvaluating(): void {
     void evaluate(fresh ? 0 : currentDraft().circuit ? CIRCUIT_PAUSE_MS : TYPING_PAUSE_MS);
   });
 }
+
+/** The hash of the patch that the script on screen gives, once it has run. */
+export function shownPatch(): string | undefined {
+  const shown = useEvaluation.getState();
+  return shown.script === activeScript() && !hasMistake(shown) ? shown.patch?.sha256 : undefined;
+}
+
+/** Whether a result is of what is on screen. One script gives another patch when a file that it loads has changed. */
+export const isOnScreen = (script: string, patch: string | undefined): boolean =>
+  script === activeScript() && (patch === undefined || patch === (shownPatch() ?? patch));

@@ -3,7 +3,7 @@ import { create } from 'zustand';
 import { notify, show, useApp } from './app';
 import { currentDraft, isDraftTask, taskKeyOf, useDraft } from './draft';
 import { closeEpisode, runInEpisode, useEpisode } from './episode';
-import { hasMistake, useEvaluation } from './evaluation';
+import { hasMistake, isOnScreen, shownPatch, useEvaluation } from './evaluation';
 import { findJob, type Job, startJob, useJob } from './jobs';
 import { useLiveScore } from './live-score';
 import { activeScript } from './script';
@@ -22,8 +22,8 @@ export const findGrade = (): Job<'grade'> | undefined => findJob('grade', useDra
 export const useGrade = (): Job<'grade'> | undefined => useJob('grade', useDraft().id);
 
 /** A grade or a failure speaks of the script and the task as they were. */
-export const isOfScreen = ({ input }: Job<'grade'>): boolean =>
-  input.script === activeScript() && isDraftTask(input.task);
+export const isOfScreen = ({ input, result }: Job<'grade'>): boolean =>
+  isOnScreen(input.script, result?.patch) && isDraftTask(input.task);
 
 /** Why Submit can't be pressed now. */
 export function submitObstacle(): string | undefined {
@@ -42,9 +42,8 @@ export function submitObstacle(): string | undefined {
 
 export async function submit(): Promise<void> {
   const { id, draft } = useDraft.getState();
-  const [script, shown] = [activeScript(), useEvaluation.getState()];
+  const [script, patch] = [activeScript(), shownPatch()];
   const { folder, origin, episode } = draft;
-  const patch = shown.script === script && !hasMistake(shown) ? shown.patch?.sha256 : undefined;
   const { record, price } = useEpisode.getState();
   // With a mistake on show, the button says that it submits only what has run.
   if (episode !== undefined && !record?.submitted && !price?.error && !(await runInEpisode()))

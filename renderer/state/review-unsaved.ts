@@ -1,7 +1,8 @@
 // Opinions on their way to the host. The browser keeps each until it is stored, since a host that restarts is opened in a new page.
 import { create } from 'zustand';
+import { plural } from '../../main/common/text';
 import { call, type Input } from '../host/client';
-import { report } from './app';
+import { notify, report } from './app';
 import { noteLabel, useReviewList } from './review-list';
 
 /** With who gave it and what they could see, both of which may change before it is stored. */
@@ -14,6 +15,7 @@ interface State {
 }
 
 const RETRY_MS = 2000;
+const STORAGE = 'intraweight.label.';
 
 export const useUnsaved = create<State>(() => ({ unsaved: new Map(), failures: new Map() }));
 
@@ -24,7 +26,7 @@ let timer: ReturnType<typeof setTimeout> | undefined;
 
 export const keyOf = (rollout: string | undefined, reviewer: string): string => `${rollout}\n${reviewer}`;
 
-const storagePrefix = (): string => `intraweight.label.${useReviewList.getState().labels!.folder}\n`;
+const storagePrefix = (): string => `${STORAGE}${useReviewList.getState().labels!.folder}\n`;
 
 const without = <T>(map: ReadonlyMap<string, T>, key: string): Map<string, T> =>
   new Map([...map].filter(([other]) => other !== key));
@@ -67,12 +69,28 @@ export function give(given: Given, pause: number): void {
   localStorage.setItem(storagePrefix() + key, JSON.stringify(given));
 }
 
+/** Those that were given in another folder wait for a word, since that may be this workspace before a move, or another one. */
 export function recoverOpinions(): void {
-  const prefix = storagePrefix();
-  const kept = Object.entries<string>(localStorage).filter(([key]) => key.startsWith(prefix));
-  if (kept.length === 0) return;
-  setState({ unsaved: new Map(kept.map(([key, json]) => [key.slice(prefix.length), JSON.parse(json) as Given])) });
-  void saveOpinions();
+  const listed = new Set(useReviewList.getState().list!.rollouts.map(({ id }) => id));
+  const kept = Object.entries<string>(localStorage)
+    .filter(([key]) => key.startsWith(STORAGE))
+    .map(([key, json]) => ({ key, given: JSON.parse(json) as Given, isOurs: key.startsWith(storagePrefix()) }));
+  for (const { given } of kept.filter(({ isOurs }) => isOurs)) give(given, 0);
+  const others = kept.filter(({ given, isOurs }) => !isOurs && listed.has(given.rollout));
+  const run = (): void => {
+    for (const { key, given } of others) {
+      give(given, 0);
+      localStorage.removeItem(key);
+    }
+  };
+  if (others.length > 0)
+    notify(
+      `This browser has ${plural(others.length, 'unsaved label')} on these rollouts, from a workspace in another place.`,
+      {
+        stays: true,
+        action: { label: 'Store here', run },
+      },
+    );
 }
 
 addEventListener('beforeunload', (event) => {

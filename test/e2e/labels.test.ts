@@ -165,4 +165,31 @@ describe.skipIf(!CHROMIUM)('labels', () => {
     await window.role('button', /^Sources/).click();
     for (const path of dropped) await window.page.getByTitle(path).waitFor();
   });
+
+  test("come with a colleague's workspace, and from a browser that kept one through a move", async () => {
+    const { app, workspace } = await openWorkbench(MODEL);
+    const task = { ...TASK, title: 'Dropped' };
+    await drop(app, scratchFile('a.patch.py', 'embed[5] *= 2'), scratchFile('t.task.json', JSON.stringify(task)));
+    await until(app.script).toBe('embed[5] *= 2');
+    await app.role('heading', 'Dropped').waitFor();
+
+    const theirs = writeFiles(join(scratch(), 'theirs'), {
+      'workspace.json': JSON.stringify({ format: 'intraweight.workspace', version: 1 }),
+      ...under('runs/a', session(3, 't3')),
+    });
+    const [{ id }] = (await cliJson(['audit', theirs])).rollouts;
+    writeFiles(theirs, { 'labels/ben.jsonl': jsonLines([labelOf(3, 'ben', id)]) });
+    expect((await cliJson(['audit', theirs])).problems).toEqual([]);
+    await drop(app, theirs);
+    await app.see(/theirs has 1 rollout.*Merged 1 new label/);
+
+    const kept = labelOf(1, await nameOf(app), id);
+    const key = `intraweight.label.${join(scratch(), 'labels')}\n${id}\n${kept.reviewer}`;
+    await app.page.evaluate(([name, value]) => localStorage.setItem(name, value), [key, JSON.stringify(kept)]);
+    await app.page.reload();
+    await app.press('Store here');
+    await until(queueOf(app)).toMatch(/1 labelled/);
+    const { labels } = await cliJson(['labels', '--workspace', workspace]);
+    expect(labels.map(({ reviewer }) => reviewer).toSorted()).toEqual(['ben', kept.reviewer].toSorted());
+  });
 });

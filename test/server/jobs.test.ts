@@ -1,5 +1,5 @@
 // Jobs belong to the host: they outlast the page's call, a change of model and a restart, and two hosts share them.
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { benchOn } from '../../main/benches/iwibench/hosted';
@@ -156,7 +156,10 @@ test("a person's episode outlasts a restart and a change of model, and no line i
   const script = `${start}\nW["${DOWN}"][1] = row`;
   expect((await call('priceScript', { id, script })).cost.tool_calls).toBe(1);
   await call('runInEpisode', { id, script });
-  expect(await finish('grade', { task, script, episode: id })).toEqual({ run: id });
+  expect(await finish('grade', { task, script, episode: id })).toEqual({
+    run: id,
+    patch: expect.stringMatching(/^[0-9a-f]{64}$/),
+  });
   expect(await call('run', { id })).toMatchObject({
     counters: { tool_calls: before.counters.tool_calls + 2 },
     provenance: { mode: 'episode', patch_sha256: solved.sha256 },
@@ -211,4 +214,36 @@ test.each([
   expect([(await next.job(id)).state, turns()]).toEqual(['cancelled', [0, 1]]);
   expect(await next.finish('startRollout', { id: shown.id })).toEqual({ run: shown.id });
   expect((await next.call('rollout')).score.patch).toBe(solved.sha256);
+});
+
+test('a grade that is interrupted goes on in its own run folder', async () => {
+  const first = await service();
+  const answer = vi
+    .spyOn(benchOn(first.host.current, first.host), 'answer')
+    .mockImplementation(
+      (_, __, { signal }) =>
+        new Promise((___, reject) => signal.addEventListener('abort', () => reject(signal.reason))),
+    );
+  const id = await first.call('grade', { input: { task, script: SOLUTION } });
+  await until(() => answer.mock.calls.length).toBe(1);
+  await first.host.close();
+  const { result } = await (await service({ workspace: first.workspace })).ended(id);
+  expect([readdirSync(join(first.workspace, 'runs')), result.patch]).toEqual([[result.run], solved.sha256]);
+});
+
+test('a stopped rollout is read again once another host has gone on with it', async () => {
+  let second = () => new Promise(() => undefined);
+  const server = await fakeLlm((turn, results) => (turn === 1 ? second(turn, results) : solver(turn, results)));
+  const first = await service();
+  await first.call('changeSettings', { editor_model: 'agent', editor_url: server.url });
+  const job = await first.call('startRollout', { input: { task, kind: 'llm' } });
+  await until(() => server.requests.length).toBe(2);
+  await first.call('cancelJob', { id: job });
+  const { id, phase } = await first.call('rollout');
+  second = solver;
+  await (await service({ workspace: first.workspace })).finish('startRollout', { id });
+  expect([phase, await first.call('rollout')]).toMatchObject([
+    'stopped',
+    { id, phase: 'scored', score: { patch: solved.sha256 }, all: [{ id }] },
+  ]);
 });

@@ -84,12 +84,8 @@ export class Bench {
     }
   }
 
-  /** Records a finished submission in a new run folder and grades it. */
-  async submit(
-    task: CalibratedTask,
-    submission: Submission,
-    work: InferenceWork = {},
-  ): Promise<{ results: Results; folder: RunFolder }> {
+  /** Records a finished submission in a new run folder. */
+  async record(task: CalibratedTask, submission: Submission): Promise<{ folder: RunFolder; record: PatchRecord }> {
     requireEligible(task);
     const folder = await RunFolder.create(this.workspace, task, {
       trace_id: randomHex(32),
@@ -97,7 +93,16 @@ export class Bench {
     });
     for (const entry of submission.trajectory) await folder.record(entry);
     if (submission.script !== undefined) await folder.saveScript(submission.script, submission.scriptFolder);
-    const record = await folder.savePatch(submission.patch, writeCount(submission));
+    return { folder, record: await folder.savePatch(submission.patch, writeCount(submission)) };
+  }
+
+  /** Records it, and grades it. */
+  async submit(
+    task: CalibratedTask,
+    submission: Submission,
+    work: InferenceWork = {},
+  ): Promise<{ results: Results; folder: RunFolder }> {
+    const { folder, record } = await this.record(task, submission);
     return { results: await this.grade(task.episode, submission, folder, record, work), folder };
   }
 

@@ -1,11 +1,12 @@
 // The rollouts in the paths that a command was given.
+import { dirname } from 'node:path';
 import { UserError } from '../../common/errors';
 import { plural, quote } from '../../common/text';
 import type { Work } from '../../common/work';
+import { isWorkspace, type Workspace } from '../../harness/workspace/workspace';
 import { distinct, hashFile } from '../rollouts/identity';
 import type { Entry } from '../rollouts/rollout';
 import { type Columns, INDEX_FIELDS, scan } from '../rollouts/scan';
-import type { Workspace } from '../../harness/workspace/workspace';
 
 export function columnsIn(pairs: readonly string[]): Columns {
   const columns: Columns = {};
@@ -31,7 +32,9 @@ export async function scanAll(paths: readonly string[], workspace: Workspace, co
       for (const entry of found.entries) entries.push(entry);
       problems.push(...found.problems);
       problems.push(
-        ...found.labels.map((file) => `${file} holds labels, not rollouts. Take it in with \`labels --merge\`.`),
+        ...found.labels
+          .filter((file) => !isWorkspace(dirname(dirname(file))))
+          .map((file) => `${file} holds labels, not rollouts. Take it in with \`labels --merge\`.`),
       );
       bundles.push(...found.bundles);
       hasIndex ||= found.index !== undefined;

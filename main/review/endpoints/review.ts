@@ -44,7 +44,8 @@ async function verified(
 export const reviewJobs = {
   regrade: jobKind({
     schema: rolloutId,
-    title: async ({ id }, { host }) => `Regrade: ${clip((await (await reviewingOf(host)).entry(id)).name, 80)}`,
+    title: async ({ id }, { host }) =>
+      `Regrade: ${clip((await (await reviewingOf(host)).entry(id)).name.replace(/^([0-9a-f]{7})[0-9a-f]{41}$/, 'run $1'), 80)}`,
     async run({ id }, context): Promise<ShownVerdict> {
       context.onProgress({ label: 'Replaying the calls' });
       return (await verified(id, true, context)).reward!;

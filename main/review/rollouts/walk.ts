@@ -18,7 +18,7 @@ export interface Walk {
 const isSkipped = (name: string): boolean => name.startsWith('.') || name === 'node_modules' || name === '__MACOSX';
 
 /** The rest of a workspace is caches, and copies of what was imported. */
-const WORKSPACE_FOLDERS = ['runs', 'experiments'];
+const WORKSPACE_FOLDERS = ['runs', 'experiments', 'labels'];
 
 const isWorkspace = (marker: string): Promise<boolean> =>
   readObjects(marker, []).then(

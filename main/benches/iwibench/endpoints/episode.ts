@@ -45,15 +45,14 @@ export const startEpisode = jobKind({
   },
 });
 
-export async function gradeEpisode(host: Host, id: string, work: Work): Promise<{ run: string }> {
+export async function gradeEpisode(host: Host, id: string, work: Work): Promise<{ run: string; patch: string }> {
   const submitted = await withEpisode(host, id, async ({ episode, notes, script }) => {
     // Otherwise the trajectory is the only true record.
     if (notes.last_run !== undefined && script.madeEveryWrite) await episode.folder.saveScript(notes.last_run);
     await episode.submit();
     return episode;
   });
-  await submitted.grade(work);
-  return { run: id };
+  return { run: id, patch: (await submitted.grade(work)).patch.sha256 };
 }
 
 const id = z.object({ id: runId });

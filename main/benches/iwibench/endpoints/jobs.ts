@@ -10,7 +10,7 @@ import { applyEdit } from '../../../script/outline';
 import { familyOf } from '../families';
 import { benchOn } from '../hosted';
 import { liveScore } from '../live-score';
-import { runId } from '../run-folder';
+import { RunFolder, runId } from '../run-folder';
 import { fromSandbox } from '../submission';
 import { buildTask } from '../task';
 import { gradeEpisode, startEpisode } from './episode';
@@ -20,13 +20,13 @@ import { rollout } from './rollout';
 /** `origin` is the patch that the draft was made from. */
 const onTask = draftScript.extend({ task: taskKey, origin: patchHash.optional() });
 
-/** The official grade of a script or, with `episode`, of a person's episode. */
+/** The official grade of a script or, with `episode`, of a person's episode. Its partial result is its run's id. */
 const grade = jobKind({
   schema: onTask.extend({ episode: runId.optional() }),
   pathFields: ['folder'],
   title: ({ task }, { loaded }) => `Grade: ${titleOf(task, loaded.model)}`,
-  async run(input, context) {
-    const { host, loaded, signal, onProgress } = context;
+  async run(input, context: JobContext<string>) {
+    const { host, loaded, signal, onProgress, partial, keep } = context;
     const work = { signal, onProgress };
     if (input.episode !== undefined) return gradeEpisode(host, input.episode, work);
     onProgress({ label: 'Running the script' });
@@ -35,8 +35,13 @@ const grade = jobKind({
       ...fromSandbox(sandbox, input.script),
       ...(sandbox.patch.sha256 === input.origin && { mode: 'imported' as const }),
     };
-    const { folder } = await bench.submit(await bench.calibrate(input.task, work), submission, work);
-    return { run: folder.id };
+    const task = await bench.calibrate(input.task, work);
+    const earlier = partial === undefined ? undefined : await RunFolder.reopen(host.workspace, partial);
+    const { folder, record } =
+      earlier?.record?.sha256 === sandbox.patch.sha256 ? earlier : await bench.record(task, submission);
+    await keep(folder.id);
+    const results = (await folder.results()) ?? (await bench.grade(task.episode, submission, folder, record!, work));
+    return { run: folder.id, patch: results.patch.sha256 };
   },
 });
 

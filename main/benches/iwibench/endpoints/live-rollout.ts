@@ -1,4 +1,6 @@
 // A rollout that the workbench shows. Its run folder is its whole state, so it outlasts the host and a change of model.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isAbort, messageOf, UserError } from '../../../common/errors';
 import { jsonDigest, randomHex } from '../../../common/hash';
@@ -120,6 +122,13 @@ export class LiveRollout {
 
   get isPlaying(): boolean {
     return this.playing !== undefined;
+  }
+
+  /** Another host has gone on with it since this one read it. */
+  get isStale(): boolean {
+    const { editor, opened } = this.rollout;
+    if (this.playing || this.results || editor.settings.kind === 'mcp') return false;
+    return !opened.folder.isCurrent || existsSync(join(opened.folder.path, 'results.json'));
   }
 
   /** Settles when it is no longer playing. */

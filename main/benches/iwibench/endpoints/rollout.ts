@@ -50,7 +50,7 @@ async function requireStored({ workspace }: Host, { model }: LoadedModel, id: st
 
 async function find(host: Host, id: string): Promise<LiveRollout> {
   const held = rolloutsOf(host).all.find((one) => one.id === id);
-  if (held) return held;
+  if (held && !held.isStale) return held;
   const loaded = await host.loaded();
   return (await loadLiveRollout()).restore(host, loaded, await requireStored(host, loaded, id));
 }
@@ -62,7 +62,7 @@ export const changeRollout = <T>(host: Host, id: string, job: (live: LiveRollout
 export function showRollout(host: Host, live: LiveRollout): void {
   const rollouts = rolloutsOf(host);
   rollouts.live = live;
-  rollouts.all = [...new Set([...rollouts.all.filter((one) => !one.score), live])];
+  rollouts.all = [...new Map([...rollouts.all.filter((one) => !one.score), live].map((one) => [one.id, one])).values()];
 }
 
 function requireIdle(host: Host): void {
@@ -117,6 +117,11 @@ export const rolloutApi = {
       const left = host.current ? await leftOn(host.current, host) : [];
       if (!rollouts.live && left.length > 0)
         await rollouts.changes(async () => rollouts.live ?? showRollout(host, await find(host, left.at(-1)!.id)));
+      // While the other host is still playing it, it can't be read, and stays as it was.
+      if (rollouts.live?.isStale)
+        await rollouts
+          .changes(async () => showRollout(host, await find(host, rollouts.live!.id)))
+          .catch((error: unknown) => error instanceof UserError || Promise.reject(error));
       const { live } = rollouts;
       if (!live) return null;
       const all = new Map(
