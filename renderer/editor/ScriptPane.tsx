@@ -80,10 +80,12 @@ function EpisodeStatus() {
   return (
     <>
       <span className="muted clipped" role="status" aria-label="Cost of the script">
-        {price &&
-          (price.cost.tool_calls > 0
-            ? `Running it ${price.overruns ? 'would' : 'will'} cost ${costText(price.cost)}`
-            : !price.error && 'Nothing new to run')}
+        {record?.submitted
+          ? 'Submitted, so nothing more can run'
+          : price &&
+            (price.cost.tool_calls > 0
+              ? `Running it ${price.overruns ? 'would' : 'will'} cost ${costText(price.cost)}`
+              : !price.error && 'Nothing new to run')}
       </span>
       {busy && <Spinner />}
       <CommandButton command="run" icon={Play}>

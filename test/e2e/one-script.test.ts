@@ -256,6 +256,13 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.press('Open its model');
     await app.see(/other@c0ffee0 could not be opened/);
     expect(await app.page.getByText('This draft was written for').count()).toBe(1);
+
+    await app.go('Lessons');
+    await app.press(/Suppress a word/);
+    await app.press('Present');
+    const lesson = app.role('region', 'Lesson');
+    await app.role('button', 'Open that model', lesson).click();
+    await lesson.getByText(/SmolLM2-360M-Instruct.* could not be opened/).waitFor();
   });
 
   test.each(['first', 'second'])(

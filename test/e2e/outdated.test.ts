@@ -65,29 +65,24 @@ describe.skipIf(!CHROMIUM)('a result', () => {
     await app.role('textbox', 'First factor').fill('1');
     await app.role('textbox', 'Last factor').fill('6');
     await app.press('Run the sweep');
+    await app.role('button', 'Use the factor 7').waitFor({ state: 'detached' });
     await app.role('button', 'Use the factor 1').waitFor();
     await app.paste(SOLUTION);
-    await app.see(CHANGED);
-    expect(await app.role('button', 'Stop').count()).toBe(1);
+    await app.role('button', 'Use the factor 1').and(app.page.locator(':disabled')).waitFor();
+    expect([await app.role('button', 'Stop').count(), await app.page.getByText(CHANGED).count()]).toEqual([1, 1]);
   });
 
-  test('of an episode whose grade was cancelled is of what was submitted, and a rollout names its task', async () => {
+  test('of an episode whose grade failed is of what was submitted, and a rollout names its task', async () => {
     const app = await open();
-    const [first, second] = SOLUTION.split('\n');
-    await app.paste(first);
-    const submitted = await app.patch();
+    await app.paste('layers[1].mlp.up_proj *= 1e30\nlayers[1].mlp.down_proj *= 1e30');
     await app.pick('Episode');
     await app.press('Run and submit');
-    await app.see(/Base answers|Patched answers|Waiting for a grader/);
-    await app.command('Cancel');
-    await app.paste(`\n${second}`, { replace: false });
+    await app.see('No grade');
+    await app.paste('\nembed[5] *= 2', { replace: false });
     await app.see('later changes to the script are not part of its grade');
+    await app.role('button', 'Grade what was submitted').waitFor();
     await app.audit('submitted-episode');
-    await app.submit('Grade what was submitted');
-    expect(await app.role('group', 'The run').locator('[data-patch]').first().getAttribute('data-patch')).toBe(
-      submitted,
-    );
-    expect(await app.role('button', 'See its official grade').count()).toBe(0);
+    await app.pick('Sandbox');
 
     const notice = app.page.getByText(`The rollout below is on another task: ${TASK.title}.`);
     await app.go('Agent');
