@@ -100,7 +100,12 @@ test.for(sections)('the commands of %s run', { timeout: 1_200_000 }, async ([, c
   const asWritten = WITH_DEFAULT_MODEL && !uses('patch import');
   if (isCatalogue && !asWritten) await calibrateOnce();
   const cwd = readersFolder(asWritten ? 'embed[" saffron"] = embed[" cube"]' : isCatalogue ? '' : SOLUTION);
-  const { url } = await fakeLlm(() => ({ text: '{"findings": [], "patch": []}' }));
+  // One reply serves a circuit's solver, and a judge that finds none of the facts.
+  const { url } = await fakeLlm((_turn, _results, requests) => {
+    const ids = String(requests.at(-1).body.messages?.at(-1).content).match(/(?<="id":")\d{5}[a-h]/g) ?? [];
+    const findings = ids.map((id) => ({ id, verdict: 'absent', quote: '' }));
+    return { text: JSON.stringify({ findings, patch: [] }) };
+  });
   const servers = [
     [/http:\/\/localhost:8080\/v1|\bURL\b/, url],
     [/redis:\S+/, needsRedis && (await startRedis()).url],
