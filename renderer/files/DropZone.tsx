@@ -9,7 +9,7 @@ export function DropZone() {
   const [over, setOver] = useState(false);
   useEffect(() => {
     const controller = new AbortController();
-    const on = (type: 'dragover' | 'dragleave' | 'drop', listener: (event: DragEvent) => void): void =>
+    const on = (type: 'dragenter' | 'dragover' | 'dragleave' | 'drop', listener: (event: DragEvent) => void): void =>
       window.addEventListener(
         type,
         (event) => {
@@ -20,6 +20,8 @@ export function DropZone() {
         },
         { signal: controller.signal, capture: true },
       );
+    // When the element under the pointer changes, the browser asks the new one by `dragenter` alone whether it takes the drop.
+    on('dragenter', () => setOver(true));
     on('dragover', () => setOver(true));
     on('dragleave', ({ relatedTarget }) => relatedTarget || setOver(false));
     on('drop', ({ dataTransfer }) => {

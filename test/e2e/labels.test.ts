@@ -12,11 +12,12 @@ import { openWorkbench, until, Workbench } from '../support/workbench';
 
 const MODEL = fixture('tiny', 'qwen2');
 
+/** They are let go just as the pointer reaches another element, which also happens when the page changes under it. */
 async function drop({ page }, ...files) {
   const browser = await page.context().newCDPSession(page);
   const data = { items: [], files, dragOperationsMask: 1 };
   for (const type of ['dragEnter', 'dragOver', 'drop'])
-    await browser.send('Input.dispatchDragEvent', { type, x: 500, y: 300, data });
+    await browser.send('Input.dispatchDragEvent', { type, x: type === 'drop' ? 500 : 20, y: 300, data });
 }
 
 async function keys(app, ...pressed) {
