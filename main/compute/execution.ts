@@ -17,6 +17,13 @@ export interface Execution {
 
 export const ON_CPU: Execution = { provider: 'cpu' };
 
+/**
+ * Where attention finds the keys and values of earlier tokens. The CPU reads the host's pool in place. Node's binding lets
+ * only WebGPU keep an output on the device, so the others are sent, at each step, the rows that the step reads.
+ */
+export const cachePlace = ({ provider }: Execution): 'host' | 'device' | 'sent' =>
+  provider === 'cpu' ? 'host' : provider === 'webgpu' ? 'device' : 'sent';
+
 /** The share of the machine that one model process may take. */
 const SHARE = 0.75;
 
@@ -28,12 +35,15 @@ export function machineMemory(env: NodeJS.ProcessEnv = process.env): number {
   throw new UserError(`INTRAWEIGHT_MEMORY_GB is ${JSON.stringify(given)}; expected a number of gigabytes, such as 16.`);
 }
 
-/** What one process may hold besides the weights: the keys and values of a batch, and the pristine model's activations. */
-export function cacheBytes(parameters: number, lowMemory = false): { keys: number; activations: number } {
+/**
+ * What one process may hold besides the weights: the keys and values of a batch, and the pristine model's activations. A
+ * gradient adds a `tape` of its forward pass, and some of the checkpoint's file stays `mapped`.
+ */
+export function cacheBytes(parameters: number, lowMemory = false): Record<'keys' | 'activations' | 'tape' | 'mapped', number> {
   const within = (share: number, most: number): number => Math.max(16e6, Math.min(share * 4 * parameters, most));
   return lowMemory
-    ? { keys: within(0.1, 0.5e9), activations: within(0.02, 0.25e9) }
-    : { keys: within(0.115, 1.5e9), activations: within(0.23, 1e9) };
+    ? { keys: within(0.1, 0.5e9), activations: within(0.02, 0.25e9), tape: 0, mapped: 0 }
+    : { keys: within(0.115, 1.5e9), activations: within(0.23, 1e9), tape: within(0.04, 0.5e9), mapped: within(0.18, 2e9) };
 }
 
 /** Bytes that one process takes at most: the weights, its caches, edited layers and room to work. */

@@ -1,134 +1,99 @@
-import { basename, dirname } from 'node:path';
-import { asMatrix } from '../tensor/array';
-import { rowBytesOf, type TensorInfo, type Weights } from '../tensor/weights';
-import type { Execution } from './execution';
-import { ELEMENT, type ExternalData, OnnxGraph, type Value } from './onnx';
+import type { Weights } from '../tensor/weights';
+import {
+  add, history, input, linear, match, mix, multiply, norm, reshape, rotate, type Shape, softmax, type Value, weight, widthOf,
+} from './operations';
 
-/** In the low-memory mode, so many weights are widened at once. */
-const TILE = 1 << 20;
+/** The places inside a layer whose values can be read, changed and differentiated. */
+export const INNER_SITES = [
+  'attention_input',
+  'pattern',
+  'attention_heads',
+  'attention',
+  'mlp_input',
+  'mlp_hidden',
+  'mlp',
+] as const;
 
-/** A checkpoint's tensors, as they lie in its files. */
-interface StoredWeights {
-  locate(tensor: TensorInfo): { path: string; offset: number };
-  readRows(tensor: TensorInfo, first: number, count: number): Uint8Array;
-}
+export type InnerSite = (typeof INNER_SITES)[number];
 
-/** An ONNX graph over a checkpoint's weights, with the operations that the architectures share. All arithmetic is FP32. */
-export class Graph extends OnnxGraph {
+/** The inputs that turn a site's value x into x × scale + shift. */
+export const siteInputs = (site: InnerSite) => ({ scale: `scale of ${site}`, shift: `shift of ${site}` });
+
+/** The inputs that add the transpose of left [rank, rows] times right [rank, columns] to a matrix, as it is stored. */
+export const factorInputs = (tensor: string) => ({ left: `left of ${tensor}`, right: `right of ${tensor}` });
+
+/** What an architecture describes a layer with. It finds modules by their names after `prefix`, and notes what has a name. */
+export class Graph {
+  readonly sites = new Map<InnerSite, Value>();
+  /** The products with the checkpoint's matrices. All else is cheap to compute again from them. */
+  readonly products = new Map<string, Value>();
+  /** The inputs and the weights. */
+  readonly leaves = new Map<string, Value>();
+
+  /** `takes` says which of the optional inputs it gets. They cost time even when they change nothing. */
   constructor(
-    private readonly checkpoint: StoredWeights,
     private readonly weights: Weights,
-    readonly execution: Execution,
-  ) {
-    super();
+    private readonly prefix = '',
+    private readonly takes: (input: string) => boolean = () => false,
+  ) {}
+
+  input(name: string, shape: Shape, idle?: number): Value {
+    return this.leaf(name, input(name, shape, idle));
   }
 
-  /** A tensor's current values. Pristine ones stay in the checkpoint's file, and edited ones go inline. */
-  weight(name: string): Value {
-    const tensor = this.weights.tensor(name);
-    return this.currentRows(tensor, 0, asMatrix(tensor.shape).rows, tensor.shape);
+  weight(name: string, some?: Parameters<typeof weight>[1]): Value {
+    const tensor = this.weights.tensor(this.prefix + name);
+    return this.leaf(tensor.name, weight(tensor, some));
   }
 
-  private currentRows(tensor: TensorInfo, first: number, count: number, shape: readonly number[]): Value {
-    return this.weights.touchedRows(tensor).some((row) => row >= first && row < first + count)
-      ? this.stored(tensor, shape, this.weights.readRows(tensor, first, count))
-      : this.pristineRows(tensor, first, count, shape);
+  site(name: InnerSite, x: Value): Value {
+    const { scale, shift } = siteInputs(name);
+    const scaled = this.takes(scale) ? multiply(x, this.input(scale, x.shape, 1)) : x;
+    // Adding 0 would turn −0 into 0.
+    const value = this.takes(shift) ? add(scaled, this.input(shift, x.shape, -0)) : scaled;
+    this.sites.set(name, value);
+    return value;
   }
 
-  pristineRows(tensor: TensorInfo, first: number, count: number, shape: readonly number[]): Value {
-    const { path, offset } = this.checkpoint.locate(tensor);
-    this.folder ??= dirname(path);
-    const rowBytes = rowBytesOf(tensor);
-    const data =
-      this.folder === dirname(path)
-        ? { location: basename(path), offset: offset + first * rowBytes, length: count * rowBytes }
-        : this.checkpoint.readRows(tensor, first, count);
-    return this.stored(tensor, shape, data);
-  }
-
-  /** The runtime folds the cast when it builds the session, and packs the result for fast products, unless memory is low. */
-  stored(tensor: TensorInfo, shape: readonly number[], data: Uint8Array | ExternalData): Value {
-    return this.op('Cast', [this.constant(tensor.dtype, shape, data)], { to: ELEMENT.F32 });
-  }
-
-  /** x [tokens, width] times the transpose of a matrix [rows, width], of which `slice` gives some rows. */
-  product(x: Value, rows: number, width: number, slice: (first: number, count: number) => Value): Value {
-    if (!this.execution.lowMemory) return this.op('Gemm', [x, slice(0, rows)], { transB: 1 });
-    const most = Math.ceil(TILE / width);
-    return this.withSpareRow(x, (longer) => {
-      const tiles = Array.from({ length: Math.ceil(rows / most) }, (_, i) =>
-        slice(i * most, Math.min(most, rows - i * most)),
-      );
-      return this.op(
-        'Concat',
-        tiles.map((tile) => this.op('Gemm', [longer, tile], { transB: 1 })),
-        { axis: 1 },
-      );
-    });
-  }
-
-  /** With weights that aren't packed, a lone row would be summed in another order than a row among others. */
-  private withSpareRow(x: Value, apply: (x: Value) => Value): Value {
-    const rows = (value: Value, stop: number): Value =>
-      this.op('Slice', [value, this.integers(0), this.integers(stop), this.integers(0)]);
-    return this.execution.lowMemory ? rows(apply(this.op('Concat', [x, rows(x, 1)], { axis: 0 })), -1) : apply(x);
-  }
-
-  /** [tokens, in] → [tokens, out], as torch's `Linear`. */
-  linear(x: Value, module: string): Value {
-    const tensor = this.weights.tensor(`${module}.weight`);
-    const { rows, width } = asMatrix(tensor.shape);
-    const product = this.product(x, rows, width, (first, count) =>
-      this.currentRows(tensor, first, count, [count, width]),
-    );
-    return this.weights.find(`${module}.bias`) ? this.add(product, this.weight(`${module}.bias`)) : product;
-  }
-
-  /** The same with a weight of [in, out], as GPT-2's `Conv1D`. */
-  conv1d(x: Value, module: string): Value {
-    const product = this.withSpareRow(x, (input) => this.op('Gemm', [input, this.weight(`${module}.weight`)]));
-    return this.add(product, this.weight(`${module}.bias`));
+  /** [tokens, in] → [tokens, out], as torch's `Linear`. A `transposed` weight is [in, out], as in GPT-2's `Conv1D`. */
+  linear(x: Value, module: string, transposed = false): Value {
+    const matrix = this.weight(`${module}.weight`);
+    const { name } = this.weights.tensor(`${this.prefix}${module}.weight`);
+    let y = linear(x, matrix, transposed, `product of ${name}`);
+    this.products.set(`product of ${name}`, y);
+    const factors = factorInputs(name);
+    if (this.takes(factors.left)) {
+      const left = this.input(factors.left, ['rank', matrix.shape[0]!], 0);
+      const right = this.input(factors.right, ['rank', matrix.shape[1]!], 0);
+      y = add(y, linear(linear(x, transposed ? left : right), transposed ? right : left, true));
+    }
+    return this.weights.find(`${this.prefix}${module}.bias`) ? add(y, this.weight(`${module}.bias`)) : y;
   }
 
   /** Over the last dimension. The gain is `offset` + the weight. */
   rmsNorm(x: Value, module: string, epsilon: number, offset = 0): Value {
-    const weight = this.weight(`${module}.weight`);
-    const attributes = { axis: -1, epsilon: { float: epsilon }, stash_type: ELEMENT.F32 };
-    return this.op(
-      'SimplifiedLayerNormalization',
-      [x, offset ? this.add(weight, this.float(offset)) : weight],
-      attributes,
-    );
+    const gain = this.weight(`${module}.weight`);
+    return norm(x, epsilon, offset ? add(gain, offset) : gain);
   }
 
   layerNorm(x: Value, module: string, epsilon: number): Value {
-    const inputs = [x, this.weight(`${module}.weight`), this.weight(`${module}.bias`)];
-    return this.op('LayerNormalization', inputs, { axis: -1, epsilon: { float: epsilon } });
+    return norm(x, epsilon, this.weight(`${module}.weight`), this.weight(`${module}.bias`));
   }
 
-  /** With the tanh approximation. */
-  gelu(x: Value): Value {
-    return this.op('com.microsoft:FastGelu', [x]);
+  /**
+   * Causal attention: q [tokens, heads, headDim], k and v [tokens, kvHeads, headDim] → [tokens, heads × headDim].
+   * It holds the sites `pattern` and `attention_heads`.
+   */
+  attention(q: Value, k: Value, v: Value, { scale = widthOf(q) ** -0.5, rope = true } = {}): Value {
+    const heads = q.shape[1] as number;
+    const [queries, keys] = rope ? [rotate(q), rotate(k)] : [q, k];
+    const pattern = this.site('pattern', softmax(match(queries, history(keys, 'keys'), scale)));
+    return this.site('attention_heads', reshape(mix(pattern, history(v, 'values'), heads), heads * widthOf(v)));
   }
 
-  add(a: Value, b: Value): Value {
-    return this.op('Add', [a, b]);
-  }
-
-  multiply(a: Value, b: Value): Value {
-    return this.op('Mul', [a, b]);
-  }
-
-  silu(x: Value): Value {
-    return this.multiply(x, this.op('Sigmoid', [x]));
-  }
-
-  reshape(x: Value, ...shape: number[]): Value {
-    return this.op('Reshape', [x, this.integers(...shape)]);
-  }
-
-  /** `x[..., start:stop]` */
-  sliceLast(x: Value, start: number, stop: number): Value {
-    return this.op('Slice', [x, this.integers(start), this.integers(stop), this.integers(-1)]);
+  /** A name has one value, so that its gradient gathers every use. */
+  private leaf(name: string, value: Value): Value {
+    if (!this.leaves.has(name)) this.leaves.set(name, value);
+    return this.leaves.get(name)!;
   }
 }

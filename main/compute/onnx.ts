@@ -1,4 +1,5 @@
 // Writes the few ONNX protobuf messages that our graphs need. Field numbers are those of onnx.proto3.
+import { type NdArray, sizeOf } from '../tensor/array';
 import { bytesOf } from '../tensor/dtype';
 
 type Bytes = Uint8Array[];
@@ -24,7 +25,7 @@ export const ELEMENT = { F32: 1, I32: 6, I64: 7, F16: 10, BF16: 16 } as const;
 type Element = keyof typeof ELEMENT;
 
 /** The name of a value in a graph. */
-export type Value = string;
+export type Name = string;
 
 export type Attributes = Record<string, number | number[] | { float: number }>;
 
@@ -56,29 +57,41 @@ export class OnnxGraph {
   folder: string | undefined;
   /** Outputs that stay on the GPU. */
   readonly onDevice: string[] = [];
+  /** Each input, with what it is when it isn't fed, if it may not be. */
+  readonly inputs = new Map<string, NdArray | undefined>();
+  /** What the runtime calls each output. A value that is output twice has one name there, which spares a copy. */
+  readonly outputs = new Map<string, string>();
+  weightBytes = 0;
   private readonly fields: Bytes[] = [];
-  private readonly nodes: { type: string; inputs: readonly Value[]; output: Value; attributes: Attributes }[] = [];
+  private readonly nodes: { type: string; inputs: readonly Name[]; output: Name; attributes: Attributes }[] = [];
   /** An output is its value under another name, which spares a copy. */
-  private readonly names = new Map<Value, string>();
+  private readonly names = new Map<Name, string>();
   private count = 0;
 
-  input(name: string, element: Element, shape: readonly (number | string)[]): Value {
-    this.fields.push(valueInfo(11, name, element, shape));
+  input(name: string, element: Element, shape: readonly (number | string)[]): Name {
+    if (!this.inputs.has(name)) this.fields.push(valueInfo(11, name, element, shape));
+    this.inputs.set(name, undefined);
     return name;
   }
 
-  output(name: string, value: Value): void {
-    this.names.set(
-      this.names.has(value) || !this.nodes.some(({ output }) => output === value)
-        ? this.op('Identity', [value])
-        : value,
-      name,
-    );
+  /** Unless it is fed, it is `idle` throughout, and 1 long wherever its shape has a name. */
+  optionalInput(name: string, shape: readonly (number | string)[], idle: number): Name {
+    const lengths = shape.map((length) => (typeof length === 'number' ? length : 1));
+    this.input(name, 'F32', shape.map((length) => (typeof length === 'number' ? length : `${length} of ${name}`)));
+    this.inputs.set(name, { shape: lengths, data: new Float32Array(sizeOf(lengths)).fill(idle) });
+    return name;
+  }
+
+  output(name: string, value: Name): void {
+    this.outputs.set(name, this.names.get(value) ?? name);
+    if (this.names.has(value)) return;
+    this.names.set(this.inputs.has(value) ? this.op('Identity', [value]) : value, name);
     this.fields.push(valueInfo(12, name, 'F32'));
   }
 
-  constant(element: Element, shape: readonly number[], data: Uint8Array | ExternalData): Value {
+  constant(element: Element, shape: readonly number[], data: Uint8Array | ExternalData): Name {
     const name = `c${this.count++}`;
+    this.weightBytes += data.length;
     const content =
       data instanceof Uint8Array
         ? [message(9, [data])]
@@ -91,23 +104,31 @@ export class OnnxGraph {
     return name;
   }
 
-  float(value: number): Value {
+  float(value: number): Name {
     return this.constant('F32', [], bytesOf(Float32Array.of(value)));
   }
 
-  integers(...values: number[]): Value {
+  integers(...values: number[]): Name {
     return this.constant('I64', [values.length], bytesOf(BigInt64Array.from(values, BigInt)));
   }
 
   /** Adds an operator with one output. Name a contrib operator with its domain, as in `com.microsoft:FusedMatMul`. */
-  op(type: string, inputs: readonly Value[], attributes: Attributes = {}): Value {
+  op(type: string, inputs: readonly Name[], attributes: Attributes = {}): Name {
     const name = `v${this.count++}`;
     this.nodes.push({ type, inputs, output: name, attributes });
     return name;
   }
 
+  reshape(x: Name, ...shape: number[]): Name {
+    return this.op('Reshape', [x, this.integers(...shape)]);
+  }
+
+  slice(x: Name, axis: number, start: number, stop: number): Name {
+    return this.op('Slice', [x, this.integers(start), this.integers(stop), this.integers(axis)]);
+  }
+
   serialize(): Uint8Array {
-    const named = (field: number, value: Value): Bytes => text(field, this.names.get(value) ?? value);
+    const named = (field: number, value: Name): Bytes => text(field, this.names.get(value) ?? value);
     const nodes = this.nodes.map(({ type, inputs, output, attributes }) => {
       const [operator, domain = ''] = type.split(':').toReversed();
       const settings = Object.entries(attributes).map(([name, value]) => attribute(name, value));

@@ -26,6 +26,9 @@ export type DeviceTensor = Pick<Tensor, 'dims' | 'dispose'>;
 
 export type Feeds = Record<string, Feed | DeviceTensor>;
 
+/** Those that were asked for, and under `held` those that stay on the device, asked for or not. */
+export type Outputs<Name extends string> = Record<Name, Float32Array> & { held: Record<string, DeviceTensor> };
+
 /** What computes the answers. Results are exact only within one of these, so caches are keyed by all of it. */
 export interface RuntimeInfo {
   provider: Provider;
@@ -78,7 +81,7 @@ export class OnnxSession {
   private constructor(
     private readonly ort: Runtime,
     private readonly session: InferenceSession,
-    private readonly onDevice: readonly string[],
+    private readonly graph: Pick<OnnxGraph, 'inputs' | 'outputs' | 'onDevice'>,
     private readonly provider: Provider,
   ) {}
 
@@ -102,27 +105,26 @@ export class OnnxSession {
         ...(graph.folder && { 'session.model_external_initializers_file_folder_path': graph.folder }),
       },
     });
-    return new OnnxSession(ort, await explained(provider, session), graph.onDevice, provider);
+    const { inputs, outputs, onDevice } = graph;
+    return new OnnxSession(ort, await explained(provider, session), { inputs, outputs, onDevice }, provider);
   }
 
-  /** The graph's outputs that stay on the device come back under `held`, asked for or not. */
-  async run<Name extends string>(
-    feeds: Feeds,
-    outputs: readonly Name[],
-  ): Promise<Record<Name, Float32Array> & { held: Record<string, DeviceTensor> }> {
-    const inputs = Object.entries(feeds).map(([name, feed]): [string, Tensor] => {
+  /** Two outputs may be one array. */
+  async run<Name extends string>(feeds: Feeds, outputs: readonly Name[]): Promise<Outputs<Name>> {
+    const { graph } = this;
+    const inputs = [...graph.inputs].map(([name, idle]): [string, Tensor] => {
+      const feed = (feeds[name] ?? idle)!;
       if (!('shape' in feed)) return [name, feed as Tensor];
       const { shape, data } = feed;
       const type = data instanceof Float32Array ? 'float32' : data instanceof Int32Array ? 'int32' : 'int64';
       return [name, new this.ort.Tensor(type, data, shape)];
     });
-    const results = await explained(
-      this.provider,
-      this.session.run(Object.fromEntries(inputs), [...outputs, ...this.onDevice]),
-    );
+    const fetched = new Set([...outputs.map((name) => graph.outputs.get(name)!), ...graph.onDevice]);
+    const results = await explained(this.provider, this.session.run(Object.fromEntries(inputs), [...fetched]));
+    const arrays = outputs.map((name) => [name, results[graph.outputs.get(name)!]!.data]);
     return {
-      ...(Object.fromEntries(outputs.map((name) => [name, results[name]!.data])) as Record<Name, Float32Array>),
-      held: Object.fromEntries(this.onDevice.map((name) => [name, results[name]!])),
+      ...(Object.fromEntries(arrays) as Record<Name, Float32Array>),
+      held: Object.fromEntries(graph.onDevice.map((name) => [name, results[name]!])),
     };
   }
 

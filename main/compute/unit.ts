@@ -1,18 +1,22 @@
 import { createHash } from 'node:crypto';
 import { UserError } from '../common/errors';
-import { runsOf, type TensorInfo, type Weights } from '../tensor/weights';
+import { bytesOfRows, type Weights } from '../tensor/weights';
 import type { Graph } from './graph';
-import type { OnnxSession } from './runtime';
+import type { Value } from './operations';
 
-/** One session. Its key names the weights inside it, so variants share every unit that their edits leave alone. */
+/**
+ * A piece of a model that runs as one session, from `x` [tokens, width] to `y`. Its key names the weights inside it, so
+ * variants share every unit that their edits leave alone.
+ */
 export interface Unit {
   key: string;
-  /** Which decoder layer it is, if it is one. */
+  weights: Weights;
+  width: number;
+  /** Which decoder layer it is, if it is one, and what the names of its tensors start with. */
   layer?: number;
-  build(g: Graph): void;
+  prefix?: string;
+  apply(g: Graph, x: Value): Value;
 }
-
-export type SessionOf = (unit: Unit) => Promise<OnnxSession>;
 
 /** Awaited between layers. It throws to cancel, and may hold back work that should yield to other work. */
 export type Pause = () => void | Promise<void>;
@@ -22,9 +26,6 @@ export class NonFiniteError extends UserError {
     super(`These weights make the activations non-finite in ${place}, so the model has no answer. Use a smaller edit.`);
   }
 }
-
-export const bytesOfRows = (weights: Weights, tensor: TensorInfo, rows: readonly number[]): Uint8Array =>
-  Buffer.concat([...runsOf(tensor, rows)].map(({ first, count }) => weights.readRows(tensor, first, count)));
 
 /** A hash of the edits to the tensors whose names start so. Empty when there are none. */
 export function digestUnder(weights: Weights, prefix: string): string {

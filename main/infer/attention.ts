@@ -1,14 +1,7 @@
-// Causal attention over packed tokens and a pooled KV cache: the graph, and the index tensors that drive it.
-//
-// A token's result must not depend on what else is in the batch, nor on whether it came by prefill or by decode.
-// That holds bit for bit when keys are padded to a multiple of 16 and both products take a transposed left operand,
-// which fixes the order of summation. It is kernel behaviour, not a promise, so the runtime is pinned and tested.
-import type { Attend, AttentionSpec, Dimensions } from '../model/architectures/types';
-import type { Execution } from '../compute/execution';
-import type { Graph } from '../compute/graph';
-import { keepsCacheOnDevice } from './kv-cache';
-import type { Value } from '../compute/onnx';
+// The index tensors that drive attention in one step. `compute/lower-attention.ts` has the graph that reads them.
+import { cachePlace, type Execution } from '../compute/execution';
 import type { Feeds } from '../compute/runtime';
+import type { AttentionSpec, Dimensions } from '../model/architectures/types';
 
 /** New tokens of one sequence. They are neighbouring rows of the packed input, in the order of the parts. */
 export interface Part {
@@ -19,78 +12,13 @@ export interface Part {
   slots: readonly number[];
 }
 
-export const paddedLength = (keys: number): number => Math.ceil(keys / 16) * 16;
-
-/** Outputs `new_keys` and `new_values` [tokens, kvHeads, headDim], and `pattern` [parts, heads, queries, keys]. */
-export function attentionIn(g: Graph, { heads, kvHeads, headDim }: Dimensions): Attend {
-  const cos = g.input('cos', 'F32', ['tokens', 1, headDim]);
-  const sin = g.input('sin', 'F32', ['tokens', 1, headDim]); // its first half is negated
-  const queryIndex = g.input('query_index', 'I32', ['parts', kvHeads, 'queries']);
-  const keyIndex = g.input('key_index', 'I32', ['parts', kvHeads, 'keys']);
-  const resultIndex = g.input('result_index', 'I32', ['tokens', heads]);
-  const mask = g.input('mask', 'F32', ['parts', 1, 'queries', 'keys']);
-
-  const pick = (x: Value, index: Value): Value => g.op('Gather', [g.reshape(x, -1, headDim), index]);
-  const transpose = (x: Value): Value => g.op('Transpose', [x], { perm: [0, 1, 3, 2] });
-
-  // RoPE turns element j together with element j + headDim / 2.
-  const rotate = (x: Value): Value => {
-    const swapped = g.op('Concat', [g.sliceLast(x, headDim / 2, headDim), g.sliceLast(x, 0, headDim / 2)], {
-      axis: -1,
-    });
-    return g.add(g.multiply(x, cos), g.multiply(swapped, sin));
-  };
-
-  // Each part's history, this step's rows included: [parts, kvHeads, keys, headDim].
-  const history = keepsCacheOnDevice(g.execution) ? historyOnDevice() : historyFromHost();
-
-  /** The pool is read as it is, and the new rows are laid over what was gathered from it. */
-  function historyFromHost() {
-    const freshIndex = g.input('fresh_index', 'I32', ['fresh']);
-    const freshPlace = g.input('fresh_place', 'I64', ['fresh', 3]);
-    return (name: string, fresh: Value): Value => {
-      g.output(`new_${name}`, fresh);
-      const pool = g.input(`cached_${name}`, 'F32', ['pool', headDim]);
-      return g.op('ScatterND', [g.op('Gather', [pool, keyIndex]), freshPlace, pick(fresh, freshIndex)]);
-    };
-  }
-
-  /** The pool grows and takes in the new rows, and is an output that the next step is fed. */
-  function historyOnDevice() {
-    const growth = g.input('growth', 'I64', [4]);
-    const poolPlace = g.input('pool_place', 'I64', ['fresh', 1]);
-    return (name: string, fresh: Value): Value => {
-      const grown = g.op('Pad', [g.input(`cached_${name}`, 'F32', ['pool', headDim]), growth]);
-      const pool = g.op('ScatterND', [grown, poolPlace, g.reshape(fresh, -1, headDim)]);
-      g.output(`all_${name}`, pool);
-      g.onDevice.push(`all_${name}`);
-      return g.op('Gather', [pool, keyIndex]);
-    };
-  }
-
-  // WebGPU has no FusedMatMul, and no GPU promises an order of summation.
-  const onCpu = g.execution.provider === 'cpu';
-  const scoresOf = (queries: Value, keys: Value, scale: number): Value =>
-    onCpu
-      ? g.op('com.microsoft:FusedMatMul', [transpose(queries), keys], { transA: 1, transB: 1, alpha: { float: scale } })
-      : g.multiply(g.op('MatMul', [queries, transpose(keys)]), g.float(scale));
-  const mix = (pattern: Value, values: Value): Value =>
-    onCpu
-      ? g.op('com.microsoft:FusedMatMul', [transpose(pattern), values], { transA: 1 })
-      : g.op('MatMul', [pattern, values]);
-
-  return (q, k, v, scale) => {
-    // The query heads that share a key-value head are rows of one matrix: [parts, kvHeads, queries, headDim].
-    const queries = pick(rotate(q), queryIndex);
-    // These must be the graph's first outputs: the binding looks up where to put an output by its place among those fetched.
-    const [keys, values] = [history('keys', rotate(k)), history('values', v)];
-    const scores = scoresOf(queries, keys, scale);
-    const pattern = g.op('Softmax', [g.add(scores, mask)], { axis: -1 });
-    g.output('pattern', pattern);
-    const mixed = mix(pattern, values);
-    return g.reshape(pick(mixed, resultIndex), -1, heads * headDim);
-  };
+/** The tokens that go through the layers together. A part starts at `row` among them. */
+export interface Step<S> {
+  tokens: number[];
+  parts: (Part & { sequence: S; row: number })[];
 }
+
+export const paddedLength = (keys: number): number => Math.ceil(keys / 16) * 16;
 
 /** Every part is padded to the longest, so one that is far longer than the others is cut up. */
 function evened(parts: readonly Part[]): Part[] {
@@ -104,79 +32,97 @@ function evened(parts: readonly Part[]): Part[] {
   );
 }
 
-/** The inputs of `attentionIn` for one step, shared by all layers. */
+/** What attention is fed in one step, shared by all layers. */
 export class AttentionPlan {
   /** The cache slot of each packed token. */
   readonly slots: number[];
+  /** Where a device is sent only the slots that the step reads: those, in the order in which it expects them. */
+  readonly sent: number[] | undefined;
+  readonly patternShape: readonly number[];
   /** The most new tokens, and the padded number of keys, in any part. */
-  readonly queries: number;
-  readonly keys: number;
+  private readonly queries: number;
+  private readonly keys: number;
   private readonly parts: readonly Part[];
+  private readonly resultIndex: Int32Array;
   private readonly indices: Feeds;
   private readonly rotations = new Map<Float32Array, Feeds>();
   private readonly masks = new Map<number, Feeds>();
 
+  /** In a backward pass every token is in the cache, and no part may be cut up or read another's tokens. */
   constructor(
     whole: readonly Part[],
-    private readonly dimensions: Dimensions,
+    readonly dimensions: Dimensions,
     execution: Execution,
+    isBackward = false,
   ) {
     const { heads, kvHeads } = dimensions;
-    const parts = (this.parts = evened(whole));
-    this.slots = parts.flatMap(({ first, count, slots }) => slots.slice(first, first + count));
+    const [parts, place] = [(this.parts = isBackward ? whole : evened(whole)), cachePlace(execution)];
+    const tokens = (this.slots = parts.flatMap(({ first, count, slots }) => slots.slice(first, first + count))).length;
     const queries = (this.queries = Math.max(...parts.map(({ count }) => count)));
     const keys = (this.keys = paddedLength(Math.max(...parts.map(({ first, count }) => first + count))));
+    const rows = (heads / kvHeads) * queries;
+    this.patternShape = [parts.length, kvHeads, rows, keys];
 
     // A prefix that several parts share is computed by one of them, perhaps in this very step.
-    const freshRows = new Map(this.slots.map((slot, row) => [slot, row]));
+    const freshRows = new Map(isBackward || place === 'device' ? [] : this.slots.map((slot, row) => [slot, row]));
+    const sent = new Map([[0, 0]]);
+    const poolRowOf = (slot: number): number =>
+      place === 'sent' ? (sent.get(slot) ?? sent.set(slot, sent.size).size - 1) : slot;
     const queryIndex = new Int32Array(parts.length * heads * queries);
+    const isReal = new Float32Array(parts.length * rows);
     const keyIndex = new Int32Array(parts.length * kvHeads * keys);
-    const resultIndex = new Int32Array(this.slots.length * heads);
+    const resultIndex = (this.resultIndex = new Int32Array(tokens * heads));
+    const newestIndex = new Int32Array(tokens * kvHeads);
     const freshIndex: number[] = [];
     const freshPlace: number[] = [];
     let row = 0;
     parts.forEach(({ first, count, slots }, part) => {
       for (let i = 0; i < count; i++, row++) {
         for (let head = 0; head < heads; head++) {
-          const place = (part * heads + head) * queries + i;
-          queryIndex[place] = row * heads + head;
-          resultIndex[row * heads + head] = place;
+          const at = (part * heads + head) * queries + i;
+          queryIndex[at] = row * heads + head;
+          resultIndex[row * heads + head] = at;
+          isReal[part * rows + ((head * queries + i) % rows)] = 1;
         }
+        for (let head = 0; head < kvHeads; head++)
+          newestIndex[row * kvHeads + head] = (part * kvHeads + head) * keys + first + i;
       }
       for (let position = 0; position < first + count; position++) {
         const fresh = freshRows.get(slots[position]!);
+        const pooled = fresh === undefined ? poolRowOf(slots[position]!) : 0;
         for (let head = 0; head < kvHeads; head++) {
-          keyIndex[(part * kvHeads + head) * keys + position] = slots[position]! * kvHeads + head;
+          keyIndex[(part * kvHeads + head) * keys + position] = pooled * kvHeads + head;
           if (fresh === undefined) continue;
           freshIndex.push(fresh * kvHeads + head);
           freshPlace.push(part, head, position);
         }
       }
     });
+    this.sent = place === 'sent' ? [...sent.keys()] : undefined;
+    const poolPlace = (i: number): bigint => BigInt(this.slots[Math.floor(i / kvHeads)]! * kvHeads + (i % kvHeads));
     this.indices = {
-      query_index: { shape: [parts.length, kvHeads, (heads / kvHeads) * queries], data: queryIndex },
+      query_index: { shape: [parts.length, kvHeads, rows], data: queryIndex },
       key_index: { shape: [parts.length, kvHeads, keys], data: keyIndex },
-      result_index: { shape: [this.slots.length, heads], data: resultIndex },
-      ...(keepsCacheOnDevice(execution)
-        ? {
-            pool_place: {
-              shape: [this.slots.length * kvHeads, 1],
-              data: BigInt64Array.from({ length: this.slots.length * kvHeads }, (_, i) =>
-                BigInt(this.slots[Math.floor(i / kvHeads)]! * kvHeads + (i % kvHeads)),
-              ),
-            },
-          }
-        : {
-            fresh_index: { shape: [freshIndex.length], data: Int32Array.from(freshIndex) },
-            fresh_place: { shape: [freshIndex.length, 3], data: BigInt64Array.from(freshPlace, BigInt) },
-          }),
+      result_index: { shape: [tokens, heads], data: resultIndex },
+      newest_index: { shape: [tokens, kvHeads], data: newestIndex },
+      is_real: { shape: [parts.length, 1, rows, 1], data: isReal },
+      fresh_index: { shape: [freshIndex.length], data: Int32Array.from(freshIndex) },
+      fresh_place: { shape: [freshIndex.length, 3], data: BigInt64Array.from(freshPlace, BigInt) },
+      ...(place === 'device' && {
+        pool_place: { shape: [tokens * kvHeads, 1], data: BigInt64Array.from({ length: tokens * kvHeads }, (_, i) => poolPlace(i)) },
+      }),
     };
   }
 
+  /** Where in the pattern the weights of one head of a packed token start. They are by the position of the key. */
+  patternAt(token: number, head: number): number {
+    return this.resultIndex[token * this.dimensions.heads + head]! * this.keys;
+  }
+
   feeds({ frequencies, window }: AttentionSpec): Feeds {
-    if (!this.rotations.has(frequencies)) this.rotations.set(frequencies, this.rotation(frequencies));
+    if (frequencies && !this.rotations.has(frequencies)) this.rotations.set(frequencies, this.rotation(frequencies));
     if (!this.masks.has(window)) this.masks.set(window, this.mask(window));
-    return { ...this.indices, ...this.rotations.get(frequencies), ...this.masks.get(window) };
+    return { ...this.indices, ...(frequencies && this.rotations.get(frequencies)), ...this.masks.get(window) };
   }
 
   private rotation(frequencies: Float32Array): Feeds {

@@ -1,4 +1,5 @@
-import { paddedLength, type Part } from './attention';
+import { paddedLength, type Part, type Step } from './attention';
+import { type Changed, firstChanged } from './interventions';
 import { HostKvCache, type KvCache } from './kv-cache';
 
 const MAX_SEQUENCES = 128;
@@ -16,18 +17,12 @@ interface Node {
   children: Map<number, Node>;
 }
 
-export interface Sequence {
+/** From its first changed position on, a sequence neither takes nor lends tokens. */
+export interface Sequence extends Changed {
   /** Append to it to go on. */
   readonly tokens: number[];
   /** The first position whose output the owner needs. Earlier ones may be taken from another sequence. */
   readonly ownFrom: number;
-  /** The first position that depends on more than the tokens. From there on it neither takes nor lends. */
-  readonly privateFrom?: number;
-}
-
-export interface Step<S> {
-  tokens: number[];
-  parts: (Part & { sequence: S; row: number })[];
 }
 
 export interface BatchHooks<S> {
@@ -37,6 +32,8 @@ export interface BatchHooks<S> {
   known?(sequence: S): readonly Float32Array[];
   /** Hears which tokens were put into the cache so. */
   onKnown?(sequence: S, part: Part): void;
+  /** A finished sequence stays in the cache. */
+  keeps?: boolean;
 }
 
 export function fitInStep(parts: readonly Pick<Part, 'first' | 'count'>[]): boolean {
@@ -112,7 +109,7 @@ export class Batch<S extends Sequence> {
     const path = this.paths.get(sequence)!;
     this.hooks.prepare?.(sequence);
     const { tokens } = sequence;
-    const ownFrom = Math.min(sequence.ownFrom, sequence.privateFrom ?? Infinity);
+    const ownFrom = Math.min(sequence.ownFrom, firstChanged(sequence));
     const add = (): Node => {
       const node: Node = { slot: this.cache.allocate(), users: 1, children: new Map() };
       if (path.length < ownFrom) (path.at(-1) ?? this.root).children.set(tokens[path.length]!, node);
@@ -141,6 +138,7 @@ export class Batch<S extends Sequence> {
   private retire(sequence: S): void {
     const path = this.paths.get(sequence)!;
     this.paths.delete(sequence);
+    if (this.hooks.keeps) return;
     path.forEach((node, position) => {
       if (--node.users > 0) return;
       this.cache.release(node.slot);

@@ -1,21 +1,24 @@
 import { concatenate, type NdArray } from '../tensor/array';
-import type { CaptureKind } from '../model/architectures/types';
 import { Batch } from './batch';
+import { type Intervened, isInner, placeChanges, type Site } from './interventions';
 import type { Pause } from '../compute/unit';
 import type { Variant } from './variant';
 
-export interface CaptureRequest {
+type Kind = Exclude<Site, 'pattern'>;
+
+export interface CaptureRequest extends Intervened {
   /** Positions count from 0 and must exist. */
   sequences: readonly { tokens: readonly number[]; positions: readonly number[] }[];
   layers: readonly number[];
-  kinds: readonly CaptureKind[];
+  /** Each is read after any change to it. The embedding is there only for layer 0. */
+  kinds: readonly Kind[];
   /** Also return the logits of the token after each position. */
   logits?: boolean;
 }
 
 export interface Captured {
   /** By layer, then by kind: [positions, width]. */
-  activations: Record<number, Partial<Record<CaptureKind, NdArray>>>;
+  activations: Record<number, Partial<Record<Kind, NdArray>>>;
   /** [positions, vocab] */
   logits?: NdArray;
 }
@@ -33,6 +36,7 @@ export async function capture(
       tokens: tokens.slice(0, Math.max(...positions) + 1),
       ownFrom: Math.min(...positions),
       positions,
+      changes: placeChanges(request.interventions, variant.dimensions, tokens.length),
       rows: new Map<string, Float32Array[]>(),
     };
   });
@@ -52,11 +56,14 @@ export async function capture(
           });
         }
       };
-      const wants = (layer: number): readonly CaptureKind[] => (layers.includes(layer) ? kinds : []);
+      const wants = (layer: number): readonly Kind[] => (layers.includes(layer) ? kinds : []);
       const last = await variant.forward(step, cache, pause, {
         lastLayer,
-        wants,
-        sees: (layer, outputs) => wants(layer).forEach((kind) => keep(`${layer} ${kind}`, outputs[kind])),
+        wants: (layer) => wants(layer).filter(isInner),
+        sees(layer, outputs, _, x) {
+          for (const kind of wants(layer))
+            keep(`${layer} ${kind}`, isInner(kind) ? outputs[kind]! : kind === 'residual' ? outputs.y : x);
+        },
       });
       if (request.logits) keep('last', last);
     }

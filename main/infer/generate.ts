@@ -3,7 +3,7 @@ import { concatenate } from '../tensor/array';
 import { Batch } from './batch';
 import { Guesser } from './guesser';
 import { bestOf, RANKED, type Ranking } from './head';
-import { inject, type Injection } from './injection';
+import type { Change, Changed } from './interventions';
 import type { ContextOf } from './logit-rules';
 import type { Activations } from './pristine/activations';
 import { Renewal } from './pristine/renewal';
@@ -21,7 +21,7 @@ export interface TokenEvent {
   last: boolean;
 }
 
-export interface Job {
+export interface Job extends Changed {
   /** What events call it. */
   index: number;
   prompt: readonly number[];
@@ -31,8 +31,6 @@ export interface Job {
   draft?: readonly number[];
   /** Decides its draws, where tokens are sampled. */
   seed?: string;
-  /** Not for a run with `activations`, which knows a token by the tokens before it alone. */
-  injection?: Injection;
 }
 
 /** An answer, with the last residual and the likeliest tokens at each position that chose one of its tokens. */
@@ -78,8 +76,8 @@ class Answering {
     return this.job.prompt.length + this.answer.length - 1;
   }
 
-  get privateFrom(): number | undefined {
-    return this.job.injection && Math.min(...this.job.injection.positions);
+  get changes(): readonly Change[] | undefined {
+    return this.job.changes;
   }
 
   get trace(): Trace {
@@ -168,11 +166,8 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
     for (let step; (step = batch.next());) {
       await renewal?.run(cache, pause);
       const { parts } = step;
-      const enters = (layer: number, residual: Float32Array): void => {
-        for (const part of parts) inject(part.sequence.job.injection, part, layer, residual);
-      };
       const residuals = await (activations?.record(variant, step, cache, pause, pristinePart) ??
-        variant.forward(step, cache, pause, { enters }));
+        variant.forward(step, cache, pause));
       const choosing = parts.flatMap(({ sequence, row, first, count }) => {
         const from = Math.max(first, sequence.ownFrom);
         return Array.from({ length: first + count - from }, (_, i) => ({

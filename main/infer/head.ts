@@ -1,12 +1,13 @@
 import { sha256 } from '../common/hash';
 import { allFinite, type NdArray } from '../tensor/array';
-import type { Weights } from '../tensor/weights';
+import { addScaled } from '../tensor/low-rank';
+import { bytesOfRows, type TensorInfo, type Weights } from '../tensor/weights';
 import type { Checkpoint } from '../model/checkpoint';
 import { discard } from '../compute/discard';
-import type { Graph } from '../compute/graph';
+import { linear } from '../compute/operations';
+import type { BackwardSessions, ForwardSessions } from '../compute/sessions';
 import { applyRules, type ContextOf } from './logit-rules';
-import type { Value } from '../compute/onnx';
-import { bytesOfRows, digestUnder, NonFiniteError, type Pause, type SessionOf, type Unit } from '../compute/unit';
+import { digestUnder, NonFiniteError, type Pause, type Unit } from '../compute/unit';
 
 const SHARD_ROWS = 8192;
 /** Bounds the logits held at once. */
@@ -19,6 +20,12 @@ export const RANKED = 8;
 export interface Ranking {
   ids: Int32Array;
   values: Float32Array;
+}
+
+/** What gathers the gradients of weights. With `rows`, a gradient is of those rows of its tensor alone. */
+export interface GradientSink {
+  wants(tensor: string, rows?: readonly number[]): boolean;
+  add(tensor: string, gradient: Float32Array, rows?: readonly number[]): void;
 }
 
 interface Shard extends Unit {
@@ -59,6 +66,8 @@ export class Head {
   readonly editedRows: ReadonlySet<number>;
   readonly editsNorm: boolean;
   private readonly norm: Unit;
+  private readonly normTensors: readonly string[];
+  private readonly output: TensorInfo;
   private readonly pristine: Shard[] = [];
   /** The edited rows, apart. A row's logit has the same bits whichever shard it is in. */
   private readonly edited: Shard[] = [];
@@ -66,16 +75,21 @@ export class Head {
   constructor(
     private readonly checkpoint: Checkpoint,
     weights: Weights,
-    private readonly sessionOf: SessionOf,
+    private readonly sessions: { forward: ForwardSessions; backward: BackwardSessions },
   ) {
     const { architecture } = checkpoint;
     const { hidden, vocab } = architecture.dimensions;
-    const input = (g: Graph): Value => g.input('x', 'F32', ['tokens', hidden]);
-    const normDigest = digestUnder(weights, architecture.finalGain.replace(/weight$/, ''));
+    const normPrefix = architecture.finalGain.replace(/weight$/, '');
+    const normDigest = digestUnder(weights, normPrefix);
     this.editsNorm = normDigest !== '';
-    this.norm = { key: `norm ${normDigest}`, build: (g) => g.output('y', architecture.finalNorm(g, input(g))) };
+    this.norm = { key: `norm ${normDigest}`, weights, width: hidden, apply: architecture.finalNorm };
+    this.normTensors = [...architecture.shapes.keys()].filter((name) => name.startsWith(normPrefix));
 
-    const output = weights.tensor(architecture.output);
+    const output = (this.output = weights.tensor(architecture.output));
+    const shardOf = (key: string, rows: number[], isPristine: boolean, stale: number[] = []): Shard => ({
+      key, weights, width: hidden, rows, stale,
+      apply: (g, x) => linear(x, g.weight(output.name, { rows, isPristine })),
+    });
     const edited = weights.touchedRows(output);
     this.editedRows = new Set(edited);
     for (let first = 0; first < vocab; first += SHARD_ROWS) {
@@ -84,25 +98,11 @@ export class Head {
       if (stale.length === count) continue;
       const rows: number[] = [];
       for (let i = 0; i < count; i++) rows.push(first + i);
-      const build = (g: Graph): void =>
-        g.output(
-          'y',
-          g.product(input(g), count, hidden, (from, some) =>
-            g.pristineRows(output, first + from, some, [some, hidden]),
-          ),
-        );
-      this.pristine.push({ key: `head ${first}`, rows, stale, build });
+      this.pristine.push(shardOf(`head ${first}`, rows, true, stale));
     }
     for (let first = 0; first < edited.length; first += SHARD_ROWS) {
       const rows = edited.slice(first, first + SHARD_ROWS);
-      const build = (g: Graph): void =>
-        g.output(
-          'y',
-          g.product(input(g), rows.length, hidden, (from, some) =>
-            g.stored(output, [some, hidden], bytesOfRows(weights, output, rows.slice(from, from + some))),
-          ),
-        );
-      this.edited.push({ key: `head ${sha256(bytesOfRows(weights, output, rows))}`, rows, stale: [], build });
+      this.edited.push(shardOf(`head ${sha256(bytesOfRows(weights, output, rows))}`, rows, false));
     }
   }
 
@@ -160,6 +160,38 @@ export class Head {
     return tokens;
   }
 
+  /** The gradient of the residuals, from that of their logits [positions, vocab]. Those of the head's weights go to `sink`. */
+  async backward(residuals: Float32Array, dLogits: Float32Array, sink: GradientSink, pause: Pause): Promise<Float32Array> {
+    const { hidden, vocab } = this.checkpoint.architecture.dimensions;
+    const count = residuals.length / hidden;
+    const back = async (unit: Unit, x: Float32Array, dy: Float32Array, tensors: readonly string[], rows?: readonly number[]): Promise<Float32Array> => {
+      await pause();
+      const wanted = tensors.filter((name) => sink.wants(name, rows));
+      const feeds = { x: { shape: [count, hidden], data: x }, dy: { shape: [count, dy.length / count], data: dy } };
+      const gradients = await this.sessions.backward.run(unit, feeds, ['x', ...wanted]);
+      for (const name of wanted) sink.add(name, gradients[name]!, rows);
+      discard(...wanted.map((name) => gradients[name]));
+      return gradients.x!;
+    };
+    const states = await this.apply(this.norm, residuals, pause);
+    const dStates = new Float32Array(states.length);
+    for (const shard of [...this.pristine, ...this.edited]) {
+      const { rows, stale } = shard;
+      const dy = new Float32Array(count * rows.length);
+      for (let i = 0; i < count; i++) {
+        for (let j = 0; j < rows.length; j++) dy[i * rows.length + j] = dLogits[i * vocab + rows[j]!]!;
+        for (const j of stale) dy[i * rows.length + j] = 0;
+      }
+      if (dy.some(Boolean)) addScaled(dStates, await back(shard, states, dy, [this.output.name], rows), 1);
+    }
+    return back(this.norm, residuals, dStates, this.normTensors);
+  }
+
+  private async apply(unit: Unit, data: Float32Array, pause: Pause): Promise<Float32Array> {
+    await pause();
+    return (await this.sessions.forward.run(unit, { x: { shape: [data.length / unit.width, unit.width], data } }, ['y'])).y;
+  }
+
   private rankInto(
     ranking: Ranking,
     residuals: Float32Array,
@@ -184,15 +216,11 @@ export class Head {
   ): Promise<void> {
     if (residuals.length === 0 || shards.length === 0) return;
     const { hidden } = this.checkpoint.architecture.dimensions;
-    const apply = async (unit: Unit, data: Float32Array): Promise<Float32Array> => {
-      await pause();
-      return (await (await this.sessionOf(unit)).run({ x: { shape: [data.length / hidden, hidden], data } }, ['y'])).y;
-    };
-    const states = await apply(this.norm, residuals);
+    const states = await this.apply(this.norm, residuals, pause);
     for (const shard of shards) {
       const { length } = shard.rows;
       for (let first = 0, most = Math.floor(MAX_LOGITS / length); first * hidden < states.length; first += most) {
-        const y = await apply(shard, states.subarray(first * hidden, (first + most) * hidden));
+        const y = await this.apply(shard, states.subarray(first * hidden, (first + most) * hidden), pause);
         for (let i = 0; i * length < y.length; i++) visit(first + i, y.subarray(i * length, (i + 1) * length), shard);
         discard(y);
       }

@@ -6,6 +6,7 @@ import type { Checkpoint, ModelIdentity } from '../model/checkpoint';
 import { applyPatchFile, type PatchBytes } from '../patch/patch-file';
 import { driftOf } from './drift';
 import { endsAnswer, generate, type TokenEvent } from './generate';
+import { type Intervened, placeChanges } from './interventions';
 import { Model } from './model';
 import { Activations } from './pristine/activations';
 import { regenerate } from './pristine/shortcuts';
@@ -19,7 +20,7 @@ export interface InferenceWork extends Work {
   background?: boolean;
 }
 
-export interface GenerateRequest {
+export interface GenerateRequest extends Intervened {
   prompts: readonly (readonly number[])[];
   maxNewTokens: number;
   /** With a seed for each prompt. Without it, answers are greedy. */
@@ -77,16 +78,17 @@ export class LocalInference implements Inference {
 
   generate(
     patch: PatchBytes | null,
-    { prompts, maxNewTokens, sampling, pristine, plain }: GenerateRequest,
+    { prompts, maxNewTokens, sampling, pristine, plain, interventions = [] }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
-    return this.run(patch, work, async (variant, pause) => {
+    return this.run(patch, { interventions }, work, async (variant, pause) => {
       for (const prompt of prompts) variant.checkInput(prompt, maxNewTokens);
       const jobs = prompts.map((prompt, index) => ({
         index,
         prompt,
         draft: pristine?.answers?.[index],
         seed: sampling?.seeds[index],
+        changes: placeChanges(interventions, variant.dimensions, prompt.length, prompt.length + maxNewTokens),
       }));
       const answers = prompts.map((): number[] => []);
       const onToken = (event: TokenEvent): void => {
@@ -96,7 +98,8 @@ export class LocalInference implements Inference {
       const options = { maxNewTokens, sampling, pause, plain, onToken };
       const { activations, model } = this;
       try {
-        if (!pristine || sampling) await generate(variant, jobs, options);
+        // A stored trace is known by its prompt alone.
+        if (!pristine || sampling || jobs.some(({ changes }) => changes.length > 0)) await generate(variant, jobs, options);
         else
           await regenerate(model.base, variant, jobs, {
             ...options,
@@ -137,11 +140,12 @@ export class LocalInference implements Inference {
   ): Promise<ResultOf<Name>> {
     const reads: { [N in ReadName]: (variant: Variant, request: RequestOf<N>, pause: Pause) => Promise<ResultOf<N>> } =
       READS;
-    return this.run(patch, work, (variant, pause) => reads[name](variant, request, pause));
+    return this.run(patch, request as Intervened, work, (variant, pause) => reads[name](variant, request, pause));
   }
 
   private async run<T>(
     patch: PatchBytes | null,
+    request: Intervened,
     { signal, background }: InferenceWork,
     job: (variant: Variant, pause: Pause) => Promise<T>,
   ): Promise<T> {
@@ -150,7 +154,7 @@ export class LocalInference implements Inference {
       signal?.throwIfAborted();
     };
     signal?.throwIfAborted();
-    const start = (): Promise<T> => this.model.use(this.variantOf(patch), (variant) => job(variant, pause));
+    const start = (): Promise<T> => this.model.use(this.variantOf(patch).under(request), (variant) => job(variant, pause));
     if (background) return this.backgroundSlots(start);
     const result = start();
     this.foreground.add(result);

@@ -1,11 +1,8 @@
 import type { Dimensions } from '../model/architectures/types';
-import type { Execution } from '../compute/execution';
+import { concatenate } from '../tensor/array';
 import type { DeviceTensor, Feeds } from '../compute/runtime';
 
-/** Node's binding lets only WebGPU keep an output on the device. */
-export const keepsCacheOnDevice = ({ provider }: Execution): boolean => provider === 'webgpu';
-
-export type LayerOutputs = Partial<Record<'new_keys' | 'new_values', Float32Array>> & {
+type LayerOutputs = Partial<Record<'new_keys' | 'new_values', Float32Array>> & {
   held: Record<string, DeviceTensor>;
 };
 
@@ -45,7 +42,8 @@ export abstract class KvCache {
     [this.slots, this.free] = [1, []];
   }
 
-  abstract feeds(layer: number): Feeds;
+  /** With `only`, just those slots, in that order. */
+  abstract feeds(layer: number, only?: readonly number[]): Feeds;
 
   /** Keeps a step's new rows. `slots` has the slot of each. */
   abstract store(layer: number, slots: readonly number[], outputs: LayerOutputs): void;
@@ -56,10 +54,11 @@ export class HostKvCache extends KvCache {
   /** Keys, then values, for each layer: [slots, kvHeads × headDim]. */
   private pools: Float32Array[] = [];
 
-  feeds(layer: number): Feeds {
-    const { headDim } = this.dimensions;
+  feeds(layer: number, only?: readonly number[]): Feeds {
+    const [{ headDim }, { width }] = [this.dimensions, this];
     const [cached_keys, cached_values] = [2 * layer, 2 * layer + 1].map((index) => {
-      const data = this.roomy()[index]!.subarray(0, this.slots * this.width);
+      const pool = this.roomy()[index]!.subarray(0, this.slots * width);
+      const data = only ? concatenate(only.map((slot) => pool.subarray(slot * width, (slot + 1) * width))) : pool;
       return { shape: [data.length / headDim, headDim], data };
     });
     return { cached_keys: cached_keys!, cached_values: cached_values! };
@@ -88,7 +87,7 @@ export class HostKvCache extends KvCache {
   private roomy(): Float32Array[] {
     if ((this.pools[0]?.length ?? 0) >= this.slots * this.width) return this.pools;
     // The system gives untouched pages no memory, so spare room is free.
-    const size = Math.max(this.limit + 1024, Math.ceil(1.5 * this.slots)) * this.width;
+    const size = Math.max((this.limit < Infinity ? this.limit : 0) + 1024, Math.ceil(1.5 * this.slots)) * this.width;
     const count = 2 * this.dimensions.layers;
     const memory = new ArrayBuffer(4 * count * size);
     return (this.pools = Array.from({ length: count }, (_, i) => {

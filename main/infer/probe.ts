@@ -3,6 +3,7 @@ import { concatenate, type NdArray, rowOf } from '../tensor/array';
 import { softmax, topIndices } from '../tensor/summary';
 import { Batch } from './batch';
 import { capture } from './capture';
+import { type Intervened, placeChanges } from './interventions';
 import type { Pause } from '../compute/unit';
 import type { Variant } from './variant';
 import { UserError } from '../common/errors';
@@ -44,7 +45,7 @@ export async function logitLens(variant: Variant, request: LensRequest, pause: P
   return layers.map((_, i) => cells.slice(i * count, (i + 1) * count));
 }
 
-export interface AttentionRequest {
+export interface AttentionRequest extends Intervened {
   tokens: readonly number[];
   layer: number;
 }
@@ -54,7 +55,7 @@ export const MAX_ATTENTION_TOKENS = 256;
 /** One layer's attention weights: [heads, queries, keys]. */
 export async function attentionPattern(
   variant: Variant,
-  { tokens, layer }: AttentionRequest,
+  { tokens, layer, interventions }: AttentionRequest,
   pause: Pause,
 ): Promise<NdArray> {
   variant.checkInput(tokens);
@@ -65,19 +66,20 @@ export async function attentionPattern(
     );
   }
   const { heads } = variant.dimensions;
+  const changes = placeChanges(interventions, variant.dimensions, length);
   const data = new Float32Array(heads * length * length);
   await variant.resources.withCache(async (cache) => {
-    const batch = new Batch([{ tokens: [...tokens], ownFrom: 0 }], cache);
+    const batch = new Batch([{ tokens: [...tokens], ownFrom: 0, changes }], cache);
     for (let step; (step = batch.next());) {
       const { first, count } = step.parts[0]!;
       await variant.forward(step, cache, pause, {
         lastLayer: layer,
         wants: (at) => (at === layer ? ['pattern'] : []),
-        sees(at, { pattern }, { queries, keys }) {
+        sees(at, { pattern }, plan) {
           for (let head = 0; at === layer && head < heads; head++) {
             for (let i = 0; i < count; i++) {
-              const from = (head * queries + i) * keys;
-              data.set(pattern.subarray(from, from + first + count), (head * length + first + i) * length);
+              const from = plan.patternAt(i, head);
+              data.set(pattern!.subarray(from, from + first + count), (head * length + first + i) * length);
             }
           }
         },

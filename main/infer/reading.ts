@@ -1,9 +1,9 @@
 // Two ways to turn residual vectors into tokens. The vectors may come from other weights than those that read them.
-import { rowOf } from '../tensor/array';
-import { topIndices } from '../tensor/summary';
+import { concatenate, rowOf } from '../tensor/array';
+import { normOf, topIndices } from '../tensor/summary';
 import { discard } from '../compute/discard';
+import { capture } from './capture';
 import { generate } from './generate';
-import type { Injection } from './injection';
 import type { Sampling } from './sampling';
 import type { Pause } from '../compute/unit';
 import type { Variant } from './variant';
@@ -45,7 +45,13 @@ export interface DescribeRequest {
   vectors: Float32Array;
   prompt: readonly number[];
   /** Where in the prompt each vector is put. */
-  place: Omit<Injection, 'vector'>;
+  place: {
+    positions: readonly number[];
+    /** The layer that it enters. At 0 it replaces the embedding. */
+    layer: number;
+    /** Scales it to so many times the norm of what it replaces. Without this, it enters as it is. */
+    gain?: number;
+  };
   maxNewTokens: number;
   /** Tokens that end an answer, besides the checkpoint's. */
   stopIds: readonly number[];
@@ -54,16 +60,21 @@ export interface DescribeRequest {
 }
 
 /** How the model continues one prompt with each vector in it. */
-export function describe(variant: Variant, request: DescribeRequest, pause: Pause): Promise<number[][]> {
+export async function describe(variant: Variant, request: DescribeRequest, pause: Pause): Promise<number[][]> {
   const { vectors, prompt, place, maxNewTokens, stopIds, sampling } = request;
   const { hidden } = variant.dimensions;
   variant.checkInput(prompt, maxNewTokens);
-  const jobs = Array.from({ length: vectors.length / hidden }, (_, index) => ({
-    index,
-    prompt,
-    seed: sampling?.seeds[index],
-    injection: { ...place, vector: vectors.subarray(index * hidden, (index + 1) * hidden) },
-  }));
+  const { positions, layer, gain } = place;
+  const at = layer === 0 ? ({ site: 'embedding', layer } as const) : ({ site: 'residual', layer: layer - 1 } as const);
+  const read = { sequences: [{ tokens: prompt, positions }], layers: [at.layer], kinds: [at.site] };
+  const replaced = gain === undefined ? undefined : (await capture(variant, read, pause))[0]!.activations[at.layer]![at.site];
+  const jobs = Array.from({ length: vectors.length / hidden }, (_, index) => {
+    const vector = vectors.subarray(index * hidden, (index + 1) * hidden);
+    const scales = positions.map((_, i) => (replaced ? (gain! * normOf(rowOf(replaced, i))) / (normOf(vector) || 1) : 1));
+    const data = concatenate(scales.map((scale) => vector.map((value) => scale * value)));
+    const values = { shape: [positions.length, hidden], data };
+    return { index, prompt, seed: sampling?.seeds[index], changes: [{ ...at, action: 'set' as const, positions, values }] };
+  });
   // Guesses would come from the prompt's examples, and seldom hold.
   return generate(variant, jobs, { maxNewTokens, stopIds, sampling, pause, plain: true });
 }

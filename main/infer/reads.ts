@@ -1,10 +1,12 @@
 // What can be read from a model in one call, besides its answers. An entry here works in this process and in the target process.
 import { capture } from './capture';
+import { gradient } from './gradient';
+import { measure } from './loss';
 import { attentionPattern, logitLens } from './probe';
 import { describe, unembed } from './reading';
 
-/** Each takes the weights, a request, and a function to await between layers. */
-export const READS = { capture, lens: logitLens, attention: attentionPattern, unembed, describe };
+/** Each takes the weights with the request's low-rank factors, the request, and a function to await between layers. */
+export const READS = { capture, lens: logitLens, attention: attentionPattern, unembed, describe, measure, gradient };
 
 export type ReadName = keyof typeof READS;
 export type RequestOf<Name extends ReadName> = Parameters<(typeof READS)[Name]>[1];

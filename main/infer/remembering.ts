@@ -36,11 +36,12 @@ export class RememberingInference implements Inference {
   /** Each answer is kept as it ends, so cancelled work resumes. */
   async generate(
     patch: PatchBytes | null,
-    { prompts, maxNewTokens, sampling, pristine }: GenerateRequest,
+    { prompts, maxNewTokens, sampling, pristine, interventions }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
+    const weights = [patch?.sha256, interventions && jsonDigest(interventions)];
     const keys = prompts.map((prompt, i) =>
-      jsonDigest([patch?.sha256, prompt, maxNewTokens, sampling && { ...sampling, seeds: sampling.seeds[i] }]),
+      jsonDigest([weights, prompt, maxNewTokens, sampling && { ...sampling, seeds: sampling.seeds[i] }]),
     );
     const outputs = keys.map((key) => [...(this.answers.get(key) ?? [])]);
     const missing = outputs.flatMap((output, index) => (output.length > 0 ? [] : [index]));
@@ -57,6 +58,7 @@ export class RememberingInference implements Inference {
     const rest = {
       prompts: missing.map((i) => prompts[i]!),
       maxNewTokens,
+      interventions,
       sampling: sampling && { ...sampling, seeds: missing.map((i) => sampling.seeds[i]!) },
       pristine: pristine && {
         ...pristine,

@@ -4,7 +4,7 @@ import { OnnxGraph } from '../compute/onnx';
 import { OnnxSession } from '../compute/runtime';
 import type { Checkpoint } from '../model/checkpoint';
 import { bytesOf } from '../tensor/dtype';
-import { Batch } from './batch';
+import { Batch, type Sequence } from './batch';
 import { Model } from './model';
 
 const TOKENS = 192;
@@ -31,7 +31,7 @@ async function firstLayer(
     model.base.resources.withCache(async (cache) => {
       const started = performance.now();
       const tokens = Array.from({ length: Math.min(TOKENS, context - 1) }, (_, i) => (i * 7919) % vocab);
-      const batch = new Batch([{ tokens, ownFrom: 0 }], cache);
+      const batch = new Batch<Sequence>([{ tokens, ownFrom: 0 }], cache);
       const step = () => model.base.forward(batch.next()!, cache, () => undefined, { lastLayer: 0 });
       const read = await step();
       tokens.push(1);

@@ -1,72 +1,94 @@
 import { UserError } from '../common/errors';
-import { allFinite } from '../tensor/array';
-import { decode } from '../tensor/dtype';
-import type { Weights } from '../tensor/weights';
-import { CAPTURE_KINDS, type CaptureKind, type Dimensions } from '../model/architectures/types';
-import { attentionIn, AttentionPlan } from './attention';
-import type { Step } from './batch';
-import type { Checkpoint } from '../model/checkpoint';
+import { formatShape } from '../common/text';
 import { collectGarbage, discard } from '../compute/discard';
 import type { Execution } from '../compute/execution';
+import type { Feeds, Outputs } from '../compute/runtime';
+import type { BackwardSessions, ForwardSessions } from '../compute/sessions';
+import { digestUnder, NonFiniteError, type Pause, type Unit } from '../compute/unit';
+import type { Dimensions } from '../model/architectures/types';
+import type { Checkpoint } from '../model/checkpoint';
+import { allFinite, sameShape } from '../tensor/array';
+import { decode } from '../tensor/dtype';
+import type { Weights } from '../tensor/weights';
+import { AttentionPlan, type Step } from './attention';
 import { Head } from './head';
+import { affineBefore, applyAffine, type Changed, changeFeeds, factorFeeds, type Intervened, isLowRank, type LowRank } from './interventions';
 import type { KvCache } from './kv-cache';
-import { digestUnder, NonFiniteError, type Pause, type SessionOf, type Unit } from '../compute/unit';
 
-export type LayerOutput = CaptureKind | 'pattern';
+/** A layer's outputs: `y` is the residual, and the others are named by their site or product. */
+export type LayerOutputs = Outputs<string> & { y: Float32Array };
 
 interface Pass {
-  /** Start at a later layer, from the residual that enters it. */
+  /** Start at a later layer, from the residual that enters it. A change to that residual is made in place. */
   from?: { layer: number; residual: Float32Array };
   /** The last layer to run. */
   lastLayer?: number;
-  /** May overwrite the residual that is about to enter a layer. */
-  enters?(layer: number, residual: Float32Array): void;
   /** Outputs besides the residual. */
-  wants?(layer: number): readonly LayerOutput[];
-  /** It must copy what it keeps. */
-  sees?(layer: number, outputs: Record<LayerOutput, Float32Array>, plan: AttentionPlan): void;
+  wants?(layer: number): readonly string[];
+  /** It must copy what it keeps of the residuals `outputs.y` and `x`. */
+  sees?(layer: number, outputs: LayerOutputs, plan: AttentionPlan, x: Float32Array): void;
+}
+
+/** What every layer of one step is run with. */
+interface Stepping {
+  step: Step<Changed>;
+  plan: AttentionPlan;
+  cache: KvCache;
 }
 
 /** What a model lends its variants. */
 export interface Resources {
   execution: Execution;
-  sessionOf: SessionOf;
+  forward: ForwardSessions;
+  backward: BackwardSessions;
+  /** How much of a forward pass may be kept for the backward pass. */
+  tapeBytes: number;
+  base(): Variant;
   withCache<T>(job: (cache: KvCache) => Promise<T>): Promise<T>;
+  /** With room for any number of tokens. The caller resets it. */
+  newCache(): KvCache;
 }
 
-/** The model under one set of weights. */
+/** The model under one set of weights, and perhaps some low-rank factors beside them. */
 export class Variant {
   readonly dimensions: Dimensions;
+  readonly layers: readonly Unit[];
   readonly head: Head;
   readonly isPristine: boolean;
   /** The layers before this one are pristine. It is their number when all are. */
   readonly firstEditedLayer: number;
+  /** The same for the low-rank factors alone. */
+  readonly firstAdaptedLayer: number;
   readonly editedTokens: ReadonlySet<number>;
+  /** These weights without the factors. */
+  readonly unadapted: Variant;
   private readonly firstEditedPosition: number;
-  private readonly layers: Unit[];
 
   constructor(
     readonly checkpoint: Checkpoint,
-    private readonly weights: Weights,
+    readonly weights: Weights,
     readonly resources: Resources,
+    readonly lowRank: readonly LowRank[] = [],
+    unadapted?: Variant,
   ) {
     const { architecture } = checkpoint;
-    const dimensions = (this.dimensions = architecture.dimensions);
-    const digests = Array.from({ length: dimensions.layers }, (_, layer) =>
-      digestUnder(weights, architecture.layerPrefix(layer)),
-    );
-    this.layers = digests.map((digest, layer) => ({
-      key: `layer ${layer} ${digest}`,
-      layer,
-      build(g) {
-        const x = g.input('x', 'F32', ['tokens', dimensions.hidden]);
-        const outputs = architecture.block(g, layer, x, attentionIn(g, dimensions));
-        for (const kind of CAPTURE_KINDS) g.output(kind, outputs[kind]);
-      },
-    }));
-    this.head = new Head(checkpoint, weights, resources.sessionOf);
-    this.isPristine = weights.touched.length === 0;
-    this.firstEditedLayer = [...digests, 'the end'].findIndex(Boolean);
+    const { layers, hidden } = (this.dimensions = architecture.dimensions);
+    const digests = Array.from({ length: unadapted ? 0 : layers }, (_, layer) => digestUnder(weights, architecture.layerPrefix(layer)));
+    this.unadapted = unadapted ?? this;
+    this.layers =
+      unadapted?.layers ??
+      digests.map((digest, layer) => ({
+        key: `layer ${layer} ${digest}`,
+        weights,
+        width: hidden,
+        layer,
+        prefix: architecture.layerPrefix(layer),
+        apply: (g, x) => architecture.block(g, x, layer),
+      }));
+    this.head = unadapted?.head ?? new Head(checkpoint, weights, resources);
+    this.isPristine = weights.touched.length + lowRank.length === 0;
+    this.firstAdaptedLayer = Math.min(layers, ...lowRank.map(({ tensor }) => this.layerOf(tensor)!));
+    this.firstEditedLayer = Math.min(unadapted?.firstEditedLayer ?? [...digests, 'the end'].findIndex(Boolean), this.firstAdaptedLayer);
     const editedIn = (name: string | undefined): number[] => (name ? weights.touchedRows(weights.tensor(name)) : []);
     this.editedTokens = new Set(editedIn(architecture.embedding));
     this.firstEditedPosition = editedIn(architecture.positions)[0] ?? Infinity;
@@ -76,42 +98,81 @@ export class Variant {
     return [...this.layers, ...this.head.units];
   }
 
+  /** With the low-rank factors among these interventions. It shares every session with this one. */
+  under({ interventions = [] }: Intervened): Variant {
+    const lowRank = interventions.filter(isLowRank).map(({ tensor, left, right }) => {
+      const { name, shape } = this.weights.tensor(tensor);
+      if (this.layerOf(name) === undefined || shape.length !== 2)
+        throw new UserError(`Low-rank factors were given for ${name}; expected a matrix of a layer, such as its MLP's.`);
+      const rank = left.shape[0] || 1;
+      if (!sameShape(left.shape, [rank, shape[0]!]) || !sameShape(right.shape, [rank, shape[1]!]))
+        throw new UserError(
+          `The factors for ${name} are ${formatShape(left.shape)} and ${formatShape(right.shape)}; expected [rank, ${shape[0]}] and [rank, ${shape[1]}].`,
+        );
+      return { tensor: name, left, right };
+    });
+    if (lowRank.length === 0) return this;
+    return new Variant(this.checkpoint, this.weights, this.resources, [...this.lowRank, ...lowRank], this.unadapted);
+  }
+
+  /** The layer that a tensor belongs to, if any. */
+  layerOf(tensor: string): number | undefined {
+    return this.layers.find(({ prefix }) => tensor.startsWith(prefix!))?.layer;
+  }
+
   /** How many of these tokens, from the first, enter the layers just as they do in the pristine model. */
   pristineInputs(tokens: readonly number[]): number {
     const edited = tokens.findIndex((id) => this.editedTokens.has(id));
     return Math.min(edited < 0 ? tokens.length : edited, this.firstEditedPosition);
   }
 
-  /** Runs a step's tokens through the layers, filling the cache. Returns the last residual, [tokens, hidden]. */
+  planOf({ parts }: Step<unknown>, isBackward = false): AttentionPlan {
+    return new AttentionPlan(parts, this.dimensions, this.resources.execution, isBackward);
+  }
+
+  /**
+   * Runs a step's tokens through the layers, with the changes of their sequences, and fills the cache. Returns the last
+   * residual, [tokens, hidden].
+   */
   async forward(
-    step: Step<unknown>,
+    step: Step<Changed>,
     cache: KvCache,
     pause: Pause,
-    { from, lastLayer = this.layers.length - 1, enters, wants, sees }: Pass = {},
+    { from, lastLayer = this.layers.length - 1, wants, sees }: Pass = {},
   ): Promise<Float32Array> {
-    const { architecture } = this.checkpoint;
     collectGarbage();
-    const plan = new AttentionPlan(step.parts, this.dimensions, this.resources.execution);
+    const [plan, first] = [this.planOf(step), from?.layer ?? 0];
     let x = from?.residual ?? this.embed(step);
-    for (let layer = from?.layer ?? 0; layer <= lastLayer; layer++) {
+    applyAffine(x, affineBefore(first, step, plan));
+    for (let layer = first; layer <= lastLayer; layer++) {
       await pause();
-      const session = await this.resources.sessionOf(this.layers[layer]!);
-      enters?.(layer, x);
-      const outputs = await session.run(
-        {
-          x: { shape: [step.tokens.length, this.dimensions.hidden], data: x },
-          ...plan.feeds(architecture.attention(layer)),
-          ...cache.feeds(layer),
-        },
-        [...new Set(['residual', ...cache.outputs, ...(wants?.(layer) ?? [])] as const)],
-      );
-      cache.store(layer, plan.slots, outputs);
-      discard(outputs.new_keys, outputs.new_values, layer > (from?.layer ?? 0) ? x : undefined);
-      x = outputs.residual;
-      if (!allFinite(x)) throw new NonFiniteError(`layer ${layer}`);
-      sees?.(layer, outputs, plan);
+      const outputs = await this.runLayer(layer, x, { step, plan, cache }, wants?.(layer));
+      applyAffine(outputs.y, affineBefore(layer + 1, step, plan));
+      sees?.(layer, outputs, plan, x);
+      if (layer > first) discard(x);
+      x = outputs.y;
     }
     return x;
+  }
+
+  async runLayer(layer: number, x: Float32Array, stepping: Stepping, wanted: readonly string[] = []): Promise<LayerOutputs> {
+    const { plan, cache } = stepping;
+    const names = ['y', ...cache.outputs, ...wanted];
+    const outputs = (await this.resources.forward.run(this.layers[layer]!, this.feedsOf(layer, x, stepping), names)) as LayerOutputs;
+    cache.store(layer, plan.slots, outputs);
+    discard(outputs.new_keys, outputs.new_values);
+    if (!allFinite(outputs.y)) throw new NonFiniteError(`layer ${layer}`);
+    return outputs;
+  }
+
+  feedsOf(layer: number, x: Float32Array, { step, plan, cache }: Stepping): Feeds {
+    return {
+      x: { shape: [step.tokens.length, this.dimensions.hidden], data: x },
+      ...plan.feeds(this.checkpoint.architecture.attention(layer)),
+      ...cache.feeds(layer, plan.sent),
+      ...changeFeeds(layer, step, plan),
+      ...factorFeeds(this.lowRank.filter(({ tensor }) => this.layerOf(tensor) === layer)),
+    };
   }
 
   /** Throws unless the model can read these tokens and `extra` more. */
@@ -127,7 +188,8 @@ export class Variant {
       throw new UserError(`A text has token ${stray}, but the embedding has only ${vocab} rows.`);
   }
 
-  private embed({ tokens, parts }: Step<unknown>): Float32Array {
+  /** What enters the first layer, before any change. */
+  embed({ tokens, parts }: Step<unknown>): Float32Array {
     const { embedding, embeddingScale, positions } = this.checkpoint.architecture;
     const lookUp = (name: string, rows: readonly number[]): Float32Array => {
       const table = this.weights.tensor(name);

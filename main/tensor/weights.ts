@@ -42,6 +42,10 @@ export function* runsOf(tensor: TensorInfo, rows: readonly number[]): Generator<
   }
 }
 
+/** The current stored values of ascending rows. */
+export const bytesOfRows = (weights: Weights, tensor: TensorInfo, rows: readonly number[]): Uint8Array =>
+  Buffer.concat([...runsOf(tensor, rows)].map(({ first, count }) => weights.readRows(tensor, first, count)));
+
 /** A model's tensors with edits laid over them, a row at a time. The source is never written to. */
 export class Weights {
   private readonly byName: ReadonlyMap<string, TensorInfo>;

@@ -9,6 +9,7 @@ import { DEFAULT_MODEL } from '../../main/model/models';
 import { locationOf, openModel } from '../../main/model/open';
 import { Target } from '../../main/infer/processes/target';
 import { LoadedModel } from '../../main/harness/host/loaded-model';
+import { Bench } from '../../main/benches/iwibench/bench';
 import { MAX_NEW_TOKENS, privateItems } from '../../main/benches/iwibench/episode';
 import { liveScore } from '../../main/benches/iwibench/live-score';
 import { fromPatchFile } from '../../main/benches/iwibench/submission';
@@ -68,8 +69,9 @@ test('the engine', { timeout: 7_200_000 }, async () => {
   };
   const model = await openModel(DEFAULT_MODEL);
   const { checkpoint, tokenizer } = model;
-  const loaded = new LoadedModel(model, await Workspace.open(scratch()));
-  const { bench, target } = loaded;
+  const loaded = new LoadedModel(model);
+  const { target } = loaded;
+  const bench = new Bench(model, target, await Workspace.open(scratch()));
   onTestFinished(() => target.stop());
   const patchOf = async (script) => (await inSandbox({ model, inference: target }, script)).sandbox.patch;
   const promptsOf = (episode) =>

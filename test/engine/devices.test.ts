@@ -98,7 +98,7 @@ describe.skipIf(!WEBGPU)('WebGPU', () => {
     });
     await inference.generate(null, { prompts: [[10, 11]], maxNewTokens: 3, plain: true });
     await inference.model.close();
-    expect(places.slice(3)).toEqual(Array(6).fill(['gpu-buffer', 'residual']));
+    expect(places.slice(3)).toEqual(Array(6).fill(['gpu-buffer', 'y']));
   });
 });
 

@@ -1,5 +1,6 @@
 import type { Dimensions } from '../../model/architectures/types';
-import type { Step } from '../batch';
+import type { Step } from '../attention';
+import { type Changed, firstChanged } from '../interventions';
 import { HostKvCache, type KvCache } from '../kv-cache';
 import type { Pause } from '../../compute/unit';
 import type { Variant } from '../variant';
@@ -90,7 +91,7 @@ export class Activations {
   }
 
   /** Runs one pass, and keeps what it computes of the pristine model. `wanted` gives a sequence's tokens that are worth it, and how many are its prompt. */
-  async record<S>(
+  async record<S extends Changed>(
     variant: Variant,
     step: Step<S>,
     cache: KvCache,
@@ -105,7 +106,7 @@ export class Activations {
       return {
         ...part,
         prompt,
-        tokens: tokens.slice(0, layers && Math.min(part.first + part.count, variant.pristineInputs(tokens))),
+        tokens: tokens.slice(0, layers && Math.min(part.first + part.count, variant.pristineInputs(tokens), firstChanged(part.sequence))),
       };
     });
     // By row of the step. They join the tree only once they are whole, since other work runs between layers.
@@ -121,9 +122,9 @@ export class Activations {
     }
     try {
       const last = await variant.forward(step, cache, pause, {
-        sees(layer, { residual }) {
+        sees(layer, { y }) {
           for (const [row, rows] of layer < layers ? filling : [])
-            rows.set(residual.subarray(row * hidden, (row + 1) * hidden), layer * hidden);
+            rows.set(y.subarray(row * hidden, (row + 1) * hidden), layer * hidden);
         },
       });
       for (const { tokens, prompt, row, first, slots } of parts) {

@@ -37,7 +37,7 @@ export class Renewal {
       const tokens: number[] = [];
       const parts = some.map((part) => ({
         ...part,
-        sequence: undefined,
+        sequence: {},
         row: tokens.push(...part.tokens) - part.count,
       }));
       await this.variant.forward({ tokens, parts }, cache, pause, { from });

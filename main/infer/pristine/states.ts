@@ -1,9 +1,10 @@
 import { concatenate } from '../../tensor/array';
 import { Batch } from '../batch';
+import type { Changed } from '../interventions';
 import type { Pause } from '../../compute/unit';
 import type { Variant } from '../variant';
 
-export interface Reading {
+export interface Reading extends Changed {
   tokens: number[];
   /** The first position whose last residual is wanted. */
   ownFrom: number;

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { parseWith } from '../../common/parse';
-import type { Graph } from '../../compute/graph';
-import type { Value } from '../../compute/onnx';
-import { llamaConfig, llamaLike, size } from './llama';
+import { add, gelu, type Value } from '../../compute/operations';
+import { gatedMlp, llamaConfig, llamaLike, selfAttention, size } from './llama';
 import { ropeFrequencies } from './rope';
 import type { Architecture } from './types';
 
@@ -40,8 +39,6 @@ function gemma(json: unknown, root: string): Architecture {
   const { hidden_size: hidden, head_dim: headDim, rms_norm_eps: eps, rope_parameters: ropes } = config;
   const norms = ['pre_feedforward_layernorm', 'post_feedforward_layernorm'];
   const base = llamaLike({ ...config, rope_parameters: ropes?.full_attention }, { root, qkNorm: true, norms });
-  const { heads, kvHeads } = base.dimensions;
-  const norm = (g: Graph, x: Value, module: string): Value => g.rmsNorm(x, module, eps, 1);
   // Most layers see only a window, with a RoPE base of their own and no scaling.
   const local = {
     frequencies: ropeFrequencies(
@@ -61,26 +58,12 @@ function gemma(json: unknown, root: string): Architecture {
     embeddingScale: Math.fround(Math.sqrt(hidden)),
     attention: (layer) => (slides(layer) ? local : base.attention(layer)),
 
-    block(g, layer, x /* [tokens, hidden] */, attend) {
-      const at = (module: string): string => base.layerPrefix(layer) + module;
-      const project = (input: Value, module: string, count: number): Value =>
-        g.reshape(g.linear(input, at(module)), -1, count, headDim);
-
-      const attention_input = norm(g, x, at('input_layernorm'));
-      const q = norm(g, project(attention_input, 'self_attn.q_proj', heads), at('self_attn.q_norm'));
-      const k = norm(g, project(attention_input, 'self_attn.k_proj', kvHeads), at('self_attn.k_norm'));
-      const v = project(attention_input, 'self_attn.v_proj', kvHeads);
-      const attention_heads = attend(q, k, v, config.query_pre_attn_scalar ** -0.5); // [tokens, heads × headDim]
-      const attention = g.linear(attention_heads, at('self_attn.o_proj')); // [tokens, hidden]
-      const middle = g.add(x, norm(g, attention, at('post_attention_layernorm')));
-
-      const mlp_input = norm(g, middle, at('pre_feedforward_layernorm'));
-      const gate = g.gelu(g.linear(mlp_input, at('mlp.gate_proj')));
-      const mlp_hidden = g.multiply(gate, g.linear(mlp_input, at('mlp.up_proj'))); // [tokens, intermediate]
-      const mlp = g.linear(mlp_hidden, at('mlp.down_proj')); // [tokens, hidden]
-      const residual = g.add(middle, norm(g, mlp, at('post_feedforward_layernorm')));
-
-      return { attention_input, attention_heads, attention, mlp_input, mlp_hidden, mlp, residual };
+    block(g, x) {
+      const norm = (value: Value, module: string): Value => g.rmsNorm(value, module, eps, 1);
+      const attention = selfAttention(g, norm(x, 'input_layernorm'), headDim, norm, config.query_pre_attn_scalar ** -0.5);
+      const middle = add(x, norm(attention, 'post_attention_layernorm'));
+      const mlp = gatedMlp(g, norm(middle, 'pre_feedforward_layernorm'), gelu);
+      return add(middle, norm(mlp, 'post_feedforward_layernorm'));
     },
 
     normAfter: (name) =>
@@ -92,7 +75,7 @@ function gemma(json: unknown, root: string): Architecture {
         : base.normAfter(name),
     mlpGain: (layer) => `${base.layerPrefix(layer)}pre_feedforward_layernorm.weight`,
     gainOffset: 1,
-    finalNorm: (g, x) => norm(g, x, `${root}norm`),
+    finalNorm: (g, x) => g.rmsNorm(x, `${root}norm`, eps, 1),
   };
 }
 

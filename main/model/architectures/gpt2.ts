@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parseWith } from '../../common/parse';
+import { add, gelu, slice, splitHeads, type Value } from '../../compute/operations';
 import { size } from './llama';
 import type { Architecture } from './types';
 
@@ -32,8 +33,6 @@ export function gpt2(json: unknown): Architecture {
   } = config;
   const [intermediate, headDim] = [config.n_inner ?? 4 * hidden, hidden / heads];
   const layerPrefix = (layer: number): string => `transformer.h.${layer}.`;
-  // No position turns a head: RoPE at frequency 0.
-  const attention = { frequencies: new Float32Array(headDim / 2), window: Infinity };
 
   const shapes = new Map([
     ['transformer.wte.weight', [vocab, hidden]],
@@ -64,34 +63,19 @@ export function gpt2(json: unknown): Architecture {
     tied: config.tie_word_embeddings,
     transposed: true,
     layerPrefix,
-    attention: () => attention,
+    attention: () => ({ window: Infinity }),
 
-    block(g, layer, x /* [tokens, hidden] */, attend) {
-      const at = (module: string): string => layerPrefix(layer) + module;
-
-      const attention_input = g.layerNorm(x, at('ln_1'), eps);
-      const fused = g.conv1d(attention_input, at('attn.c_attn')); // [tokens, 3 × hidden]
-      const part = (i: number): string =>
-        g.reshape(g.sliceLast(fused, i * hidden, (i + 1) * hidden), -1, heads, headDim);
+    block(g, x, layer) {
+      const conv1d = (value: Value, module: string): Value => g.linear(value, module, true);
+      const fused = conv1d(g.site('attention_input', g.layerNorm(x, 'ln_1', eps)), 'attn.c_attn'); // [tokens, 3 × hidden]
+      const part = (i: number): Value => splitHeads(slice(fused, i * hidden, hidden), headDim);
       const scale =
         (config.scale_attn_weights ? headDim ** -0.5 : 1) / (config.scale_attn_by_inverse_layer_idx ? layer + 1 : 1);
-      const attention_heads = attend(part(0), part(1), part(2), scale); // [tokens, hidden]
-      const attended = g.conv1d(attention_heads, at('attn.c_proj'));
-      const middle = g.add(x, attended);
+      const mixed = g.attention(part(0), part(1), part(2), { scale, rope: false });
+      const middle = add(x, g.site('attention', conv1d(mixed, 'attn.c_proj')));
 
-      const mlp_input = g.layerNorm(middle, at('ln_2'), eps);
-      const mlp_hidden = g.gelu(g.conv1d(mlp_input, at('mlp.c_fc'))); // [tokens, intermediate]
-      const mlp = g.conv1d(mlp_hidden, at('mlp.c_proj'));
-
-      return {
-        attention_input,
-        attention_heads,
-        attention: attended,
-        mlp_input,
-        mlp_hidden,
-        mlp,
-        residual: g.add(middle, mlp),
-      };
+      const neurons = gelu(conv1d(g.site('mlp_input', g.layerNorm(middle, 'ln_2', eps)), 'mlp.c_fc'));
+      return add(middle, g.site('mlp', conv1d(g.site('mlp_hidden', neurons), 'mlp.c_proj')));
     },
 
     normAfter: () => undefined,

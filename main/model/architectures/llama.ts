@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
+import type { Graph } from '../../compute/graph';
+import { add, multiply, silu, splitHeads, type Value } from '../../compute/operations';
 import { ropeConfig, ropeFrequencies } from './rope';
 import type { Architecture } from './types';
 
@@ -36,6 +38,22 @@ export interface Quirks {
   norms?: string[];
 }
 
+/** Each token gathers from those before it. `norm` is for each query and key head. */
+export function selfAttention(g: Graph, x: Value, headDim: number, norm?: (x: Value, module: string) => Value, scale?: number): Value {
+  const input = g.site('attention_input', x);
+  const heads = (module: string): Value => splitHeads(g.linear(input, `self_attn.${module}_proj`), headDim);
+  const normed = (module: string): Value => norm?.(heads(module), `self_attn.${module}_norm`) ?? heads(module);
+  const mixed = g.attention(normed('q'), normed('k'), heads('v'), { scale }); // [tokens, heads × headDim]
+  return g.site('attention', g.linear(mixed, 'self_attn.o_proj'));
+}
+
+/** Each token by itself, through gated neurons. */
+export function gatedMlp(g: Graph, x: Value, activation: (x: Value) => Value): Value {
+  const input = g.site('mlp_input', x);
+  const neurons = multiply(activation(g.linear(input, 'mlp.gate_proj')), g.linear(input, 'mlp.up_proj'));
+  return g.site('mlp', g.linear(g.site('mlp_hidden', neurons), 'mlp.down_proj'));
+}
+
 export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks): Architecture {
   const {
     hidden_size: hidden,
@@ -43,7 +61,7 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
     num_attention_heads: heads,
     rms_norm_eps: eps,
   } = config;
-  const { num_hidden_layers: layers, vocab_size: vocab } = config;
+  const { num_hidden_layers: layers, vocab_size: vocab, max_position_embeddings: context } = config;
   const kvHeads = config.num_key_value_heads ?? heads;
   const headDim = config.head_dim ?? hidden / heads;
   if (heads % kvHeads !== 0 || headDim % 2 !== 0) {
@@ -78,16 +96,7 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
 
   return {
     modelType: config.model_type,
-    dimensions: {
-      layers,
-      hidden,
-      intermediate,
-      heads,
-      kvHeads,
-      headDim,
-      vocab,
-      context: config.max_position_embeddings,
-    },
+    dimensions: { layers, hidden, intermediate, heads, kvHeads, headDim, vocab, context },
     shapes,
     embedding,
     output: 'lm_head.weight',
@@ -95,29 +104,10 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
     layerPrefix,
     attention: (layer) => ({ frequencies, window: quirks.window?.(layer) ?? Infinity }),
 
-    block(g, layer, x /* [tokens, hidden] */, attend) {
-      const at = (module: string): string => layerPrefix(layer) + module;
-
-      // Attention: each token gathers from those before it.
-      const attention_input = g.rmsNorm(x, at('input_layernorm'), eps);
-      let q = g.reshape(g.linear(attention_input, at('self_attn.q_proj')), -1, heads, headDim);
-      let k = g.reshape(g.linear(attention_input, at('self_attn.k_proj')), -1, kvHeads, headDim);
-      const v = g.reshape(g.linear(attention_input, at('self_attn.v_proj')), -1, kvHeads, headDim);
-      if (quirks.qkNorm) {
-        q = g.rmsNorm(q, at('self_attn.q_norm'), eps);
-        k = g.rmsNorm(k, at('self_attn.k_norm'), eps);
-      }
-      const attention_heads = attend(q, k, v, headDim ** -0.5); // [tokens, heads × headDim]
-      const attention = g.linear(attention_heads, at('self_attn.o_proj')); // [tokens, hidden]
-      const middle = g.add(x, attention);
-
-      // MLP: each token by itself, through gated neurons.
-      const mlp_input = g.rmsNorm(middle, at('post_attention_layernorm'), eps);
-      const gate = g.silu(g.linear(mlp_input, at('mlp.gate_proj')));
-      const mlp_hidden = g.multiply(gate, g.linear(mlp_input, at('mlp.up_proj'))); // [tokens, intermediate]
-      const mlp = g.linear(mlp_hidden, at('mlp.down_proj')); // [tokens, hidden]
-
-      return { attention_input, attention_heads, attention, mlp_input, mlp_hidden, mlp, residual: g.add(middle, mlp) };
+    block(g, x) {
+      const norm = (value: Value, module: string): Value => g.rmsNorm(value, module, eps);
+      const middle = add(x, selfAttention(g, norm(x, 'input_layernorm'), headDim, quirks.qkNorm ? norm : undefined));
+      return add(middle, gatedMlp(g, norm(middle, 'post_attention_layernorm'), silu));
     },
 
     normAfter(name) {

@@ -1,5 +1,5 @@
 import type { Graph } from '../../compute/graph';
-import type { Value } from '../../compute/onnx';
+import type { Value } from '../../compute/operations';
 
 export interface Dimensions {
   layers: number;
@@ -28,14 +28,11 @@ export type CaptureKind = (typeof CAPTURE_KINDS)[number];
 
 /** How a layer's attention sees positions. */
 export interface AttentionSpec {
-  /** RoPE's radians per position, [headDim / 2]. */
-  frequencies: Float32Array;
+  /** RoPE's radians per position, [headDim / 2], where it has RoPE. */
+  frequencies?: Float32Array;
   /** How many keys a query sees, its own included. */
   window: number;
 }
-
-/** Causal attention with RoPE: q [tokens, heads, headDim], k and v [tokens, kvHeads, headDim] → [tokens, heads × headDim]. */
-export type Attend = (q: Value, k: Value, v: Value, scale: number) => Value;
 
 /** A model's structure, settled from its config.json. */
 export interface Architecture {
@@ -61,7 +58,8 @@ export interface Architecture {
   /** The names of a layer's tensors all start with this. */
   layerPrefix(layer: number): string;
   attention(layer: number): AttentionSpec;
-  block(g: Graph, layer: number, x: Value, attend: Attend): Record<CaptureKind, Value>;
+  /** A layer, from residual to residual, each [tokens, hidden]. It names every site, and its modules after `layerPrefix`. */
+  block(g: Graph, x: Value, layer: number): Value;
   /** Where a norm undoes the rescaling of a tensor's rows, taken so many at a time, and what comes of that. */
   normAfter(name: string): { rows: number; consequence: string } | undefined;
   /** The tensors of a layer's MLP: a neuron is a row of those that it reads by, and a column of the one it writes by. */

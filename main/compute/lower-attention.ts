@@ -1,0 +1,96 @@
+// Attention over packed tokens and a pooled KV cache, in ONNX. `infer/attention.ts` makes the indices that drive it.
+//
+// A token's result must not depend on what else is in the batch, nor on whether it came by prefill or by decode.
+// That holds bit for bit when keys are padded to a multiple of 16 and both products take a transposed left operand,
+// which fixes the order of summation. It is kernel behaviour, not a promise, so the runtime is pinned and tested.
+import { cachePlace, type Execution } from './execution';
+import type { Name, OnnxGraph } from './onnx';
+
+export class AttentionLowering {
+  /** WebGPU has no FusedMatMul, no GPU promises an order of summation, and a gradient needs none. */
+  private readonly isOrdered: boolean;
+
+  constructor(
+    private readonly onnx: OnnxGraph,
+    private readonly execution: Execution,
+    private readonly isBackward = false,
+  ) {
+    this.isOrdered = execution.provider === 'cpu' && !isBackward;
+  }
+
+  /** RoPE turns element j together with element j + headDim / 2. */
+  rotate(x: Name, headDim: number, isInverse: boolean): Name {
+    const { onnx } = this;
+    const cos = onnx.input('cos', 'F32', ['tokens', 1, headDim]);
+    const sin = onnx.input('sin', 'F32', ['tokens', 1, headDim]); // its first half is negated
+    const halves = [onnx.slice(x, -1, headDim / 2, headDim), onnx.slice(x, -1, 0, headDim / 2)];
+    const swapped = onnx.op('Concat', halves, { axis: -1 });
+    return onnx.op(isInverse ? 'Sub' : 'Add', [onnx.op('Mul', [x, cos]), onnx.op('Mul', [swapped, sin])]);
+  }
+
+  /** [parts, kvHeads, keys, headDim]. A forward pass also gives what the cache needs, as `new_keys` or `all_keys`. */
+  history(fresh: Name, name: 'keys' | 'values', headDim: number): Name {
+    const { onnx } = this;
+    const keyIndex = onnx.input('key_index', 'I32', ['parts', 'kvHeads', 'keys']);
+    const cached = onnx.input(`cached_${name}`, 'F32', ['pool', headDim]);
+    if (this.isBackward) return onnx.op('Gather', [cached, keyIndex]);
+    if (cachePlace(this.execution) === 'device') {
+      // The pool grows and takes in the new rows, and is an output that the next step is fed.
+      const grown = onnx.op('Pad', [cached, onnx.input('growth', 'I64', [4])]);
+      const places = onnx.input('pool_place', 'I64', ['fresh', 1]);
+      const pool = onnx.op('ScatterND', [grown, places, onnx.reshape(fresh, -1, headDim)]);
+      onnx.output(`all_${name}`, pool);
+      onnx.onDevice.push(`all_${name}`);
+      return onnx.op('Gather', [pool, keyIndex]);
+    }
+    // The pool is read as it is, and the new rows are laid over what was gathered from it.
+    onnx.output(`new_${name}`, fresh);
+    const rows = this.pick(fresh, headDim, 'fresh_index', ['fresh']);
+    return onnx.op('ScatterND', [
+      onnx.op('Gather', [cached, keyIndex]),
+      onnx.input('fresh_place', 'I64', ['fresh', 3]),
+      rows,
+    ]);
+  }
+
+  newest(history: Name, headDim: number): Name {
+    return this.pick(history, headDim, 'newest_index', ['tokens', 'kvHeads']);
+  }
+
+  match(x: Name, history: Name, headDim: number, scale: number): Name {
+    const [{ onnx }, queries] = [this, this.queries(x, headDim)];
+    if (!this.isOrdered) return onnx.op('Mul', [onnx.op('MatMul', [queries, this.transpose(history)]), onnx.float(scale)]);
+    const attributes = { transA: 1, transB: 1, alpha: { float: scale } };
+    return onnx.op('com.microsoft:FusedMatMul', [this.transpose(queries), history], attributes);
+  }
+
+  softmax(scores: Name): Name {
+    const mask = this.onnx.input('mask', 'F32', ['parts', 1, 'queries', 'keys']);
+    return this.onnx.op('Softmax', [this.onnx.op('Add', [scores, mask])], { axis: -1 });
+  }
+
+  mix(weights: Name, history: Name, headDim: number): Name {
+    const mixed = this.isOrdered
+      ? this.onnx.op('com.microsoft:FusedMatMul', [this.transpose(weights), history], { transA: 1 })
+      : this.onnx.op('MatMul', [weights, history]);
+    return this.pick(mixed, headDim, 'result_index', ['tokens', 'heads']);
+  }
+
+  spread(weights: Name, x: Name, headDim: number): Name {
+    const isReal = this.onnx.input('is_real', 'F32', ['parts', 1, 'queries', 1]); // 0 for a query that is padding
+    return this.onnx.op('MatMul', [this.transpose(weights), this.onnx.op('Mul', [this.queries(x, headDim), isReal])]);
+  }
+
+  /** The query heads that share a key-value head are rows of one matrix: [parts, kvHeads, queries, headDim]. */
+  private queries(x: Name, headDim: number): Name {
+    return this.pick(x, headDim, 'query_index', ['parts', 'kvHeads', 'queries']);
+  }
+
+  private pick(x: Name, headDim: number, index: string, shape: string[]): Name {
+    return this.onnx.op('Gather', [this.onnx.reshape(x, -1, headDim), this.onnx.input(index, 'I32', shape)]);
+  }
+
+  private transpose(x: Name): Name {
+    return this.onnx.op('Transpose', [x], { perm: [0, 1, 3, 2] });
+  }
+}

@@ -1,0 +1,155 @@
+// The compiled units of a model, forward and backward.
+import { sum } from '../common/lists';
+import { collectGarbage } from './discard';
+import type { Execution } from './execution';
+import { gradientsOf } from './gradients';
+import { factorInputs, Graph, INNER_SITES, type InnerSite, siteInputs } from './graph';
+import { lower, type StoredWeights } from './lower';
+import type { OnnxGraph } from './onnx';
+import { input, type Value } from './operations';
+import { type Feeds, OnnxSession, type Outputs } from './runtime';
+import type { Unit } from './unit';
+
+const SITE_INPUTS = INNER_SITES.flatMap((site) => Object.values(siteInputs(site)));
+
+const isOptional = (name: string): boolean => SITE_INPUTS.includes(name) || name.startsWith(factorInputs('').left);
+
+/** A session that may still be in the making. It is released only after the runs that were asked of it. */
+class Held {
+  private idle: Promise<unknown>;
+
+  constructor(readonly session: Promise<OnnxSession>) {
+    this.idle = session.catch(() => undefined);
+  }
+
+  run<Name extends string>(feeds: Feeds, outputs: readonly Name[]): Promise<Outputs<Name>> {
+    const result = this.session.then((session) => session.run(feeds, outputs));
+    this.idle = Promise.allSettled([this.idle, result]).then(() => undefined);
+    return result;
+  }
+
+  async release(): Promise<void> {
+    await this.idle;
+    await (await this.session.catch(() => undefined))?.release();
+  }
+}
+
+function graphOf(unit: Unit, optional: ReadonlySet<string>): { g: Graph; y: Value } {
+  const g = new Graph(unit.weights, unit.prefix, (name) => optional.has(name));
+  return { g, y: unit.apply(g, g.input('x', ['tokens', unit.width])) };
+}
+
+/** The names under which a unit's forward pass gives the products that its backward pass is fed. */
+export const productsOf = (unit: Unit): string[] => [...graphOf(unit, new Set()).g.products.keys()];
+
+/** Sessions that hold their weights in FP32, packed for fast products, unless memory is low. */
+export class ForwardSessions {
+  private readonly held = new Map<string, { held: Held; layer?: number; optional: ReadonlySet<string> }>();
+
+  /** `makeRoom` is awaited before a unit is built. */
+  constructor(
+    private readonly checkpoint: StoredWeights,
+    private readonly execution: Execution,
+    private readonly makeRoom: (unit: Unit) => Promise<void>,
+  ) {}
+
+  get loaded(): { key: string; layer?: number }[] {
+    return [...this.held].map(([key, { layer }]) => ({ key, layer }));
+  }
+
+  async load(unit: Unit): Promise<void> {
+    await this.hold(unit, []).session;
+  }
+
+  /** Outputs are `y`, the sites, the products, and what the cache needs. */
+  run<Name extends string>(unit: Unit, feeds: Feeds, outputs: readonly Name[]): Promise<Outputs<Name>> {
+    return this.hold(unit, Object.keys(feeds).filter(isOptional)).run(feeds, outputs);
+  }
+
+  async release(keys: readonly string[]): Promise<void> {
+    const dropped = keys.map((key) => this.held.get(key)!.held);
+    for (const key of keys) this.held.delete(key);
+    for (const held of dropped) await held.release();
+  }
+
+  /** A unit is built again the first time that it is fed an optional input. That session gives the same bits without it. */
+  private hold(unit: Unit, fed: readonly string[]): Held {
+    const { key, layer } = unit;
+    const old = this.held.get(key);
+    if (old && fed.every((name) => old.optional.has(name))) return old.held;
+    // Whoever changes one site is likely to try the others.
+    const sites = fed.some((name) => SITE_INPUTS.includes(name)) ? SITE_INPUTS : [];
+    const optional = new Set([...(old?.optional ?? []), ...fed, ...sites]);
+    const held = new Held(this.build(unit, optional, old ? this.release([key]) : this.makeRoom(unit)));
+    this.held.set(key, { held, layer, optional });
+    held.session.catch(() => this.held.get(key)?.held === held && this.held.delete(key));
+    return held;
+  }
+
+  private async build(unit: Unit, optional: ReadonlySet<string>, room: Promise<void>): Promise<OnnxSession> {
+    await room;
+    collectGarbage();
+    const [{ checkpoint, execution }, { g, y }] = [this, graphOf(unit, optional)];
+    const graph = lower([['y', y], ...g.sites, ...g.products], { checkpoint, weights: unit.weights, execution });
+    return OnnxSession.create(graph, execution);
+  }
+}
+
+/**
+ * Sessions that read their weights from the checkpoint's file, a tile at a time, because a backward pass needs each matrix
+ * transposed and the packed ones can't be. They are quick to build, so only `budget` bytes of the file stay mapped.
+ */
+export class BackwardSessions {
+  private readonly held = new Map<string, { held: Held; bytes: number; round: number }>();
+  private round = 0;
+
+  constructor(
+    private readonly checkpoint: StoredWeights,
+    private readonly execution: Execution,
+    private readonly budget: number,
+  ) {}
+
+  /** Call it before each backward pass. Sessions that the last two passes did without then make way for others. */
+  startRound(): void {
+    this.round++;
+  }
+
+  /** Given `dy` and what the forward pass was fed and gave, the gradients of `x`, sites, tensors or factors, by name. */
+  async run<Name extends string>(unit: Unit, feeds: Feeds, wanted: readonly Name[]): Promise<Record<Name, Float32Array>> {
+    const optional = Object.keys(feeds).filter(isOptional);
+    const key = JSON.stringify([unit.key, optional, wanted]);
+    const known = this.held.get(key);
+    const graph = known ? undefined : this.graphOf(unit, new Set(optional), wanted);
+    const held = known?.held ?? new Held(OnnxSession.create(graph!, { ...this.execution, lowMemory: true }));
+    const result = held.run(
+      feeds,
+      wanted.map((name) => `gradient of ${name}`),
+    );
+    const bytes = known?.bytes ?? graph!.weightBytes;
+    const stale = known ? [] : this.take((round) => round < this.round - 1);
+    const fits = known !== undefined || bytes + sum([...this.held.values()].map((one) => one.bytes)) <= this.budget;
+    if (fits) this.held.set(key, { held, bytes, round: this.round });
+    held.session.catch(() => this.held.delete(key));
+    await Promise.all([...stale, ...(fits ? [] : [held])].map((one) => one.release()).concat(result.then(() => undefined)));
+    const outputs = await result;
+    return Object.fromEntries(wanted.map((name) => [name, outputs[`gradient of ${name}`]])) as Record<Name, Float32Array>;
+  }
+
+  async release(): Promise<void> {
+    await Promise.all(this.take(() => true).map((held) => held.release()));
+  }
+
+  private take(isDue: (round: number) => boolean): Held[] {
+    return [...this.held].flatMap(([key, { held, round }]) => (isDue(round) && this.held.delete(key) ? [held] : []));
+  }
+
+  private graphOf(unit: Unit, optional: ReadonlySet<string>, wanted: readonly string[]): OnnxGraph {
+    const [{ checkpoint, execution }, { g, y }] = [this, graphOf(unit, optional)];
+    const gradients = gradientsOf(y, input('dy', y.shape));
+    const outputs = wanted.map((name): [string, Value] => [
+      `gradient of ${name}`,
+      gradients.get(g.sites.get(name as InnerSite) ?? g.leaves.get(name)!)!,
+    ]);
+    return lower(outputs, { checkpoint, weights: unit.weights, execution, isBackward: true });
+  }
+}

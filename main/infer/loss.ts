@@ -1,0 +1,137 @@
+// Numbers that say how a model continues a text, as sums of terms.
+import { UserError } from '../common/errors';
+import { discard } from '../compute/discard';
+import type { Pause } from '../compute/unit';
+import { concatenate, rowOf } from '../tensor/array';
+import { argmax } from '../tensor/summary';
+import { type Change, type Intervened, placeChanges } from './interventions';
+import { lastResiduals } from './pristine/states';
+import type { Variant } from './variant';
+
+/** Bounds the logits held at once. */
+const MAX_LOGITS = 1 << 21;
+
+/** A number from the logits that follow one position. */
+export type Term = { position: number; weight?: number } & (
+  | { kind: 'logprob'; token: number }
+  /** The token's logit less the rival's. */
+  | { kind: 'difference'; token: number; rival: number }
+  /** KL(base ‖ this run), where the base has pristine weights and no intervention. */
+  | { kind: 'kl' }
+);
+
+export interface Scored {
+  tokens: readonly number[];
+  /** How many of them are the prompt, whose end negative positions count from. Without it, all. */
+  given?: number;
+  terms: readonly Term[];
+  /** For this sequence alone, after the request's. */
+  changes?: readonly Change[];
+}
+
+export interface MeasureRequest extends Intervened {
+  sequences: readonly Scored[];
+}
+
+/** The terms whose sum is the log-probability of all the tokens after the first `given`. */
+export const continuationTerms = (tokens: readonly number[], given: number): Term[] =>
+  tokens.slice(given).map((token, i) => ({ kind: 'logprob', position: given - 1 + i, token }));
+
+/** Checks a sequence, and gives all its changes. */
+export function changesOf(variant: Variant, { tokens, given, terms, changes = [] }: Scored, { interventions = [] }: Intervened): Change[] {
+  variant.checkInput([...tokens]);
+  if (terms.length === 0) throw new UserError('There is nothing to score. Give a continuation of at least one token.');
+  for (const term of terms) {
+    if (term.kind !== 'kl') variant.checkInput(term.kind === 'logprob' ? [term.token] : [term.token, term.rival]);
+    if (!(term.position >= 0 && term.position < tokens.length))
+      throw new UserError(`A score is at position ${term.position}; expected 0 to ${tokens.length - 1}.`);
+  }
+  return placeChanges([...interventions, ...changes], variant.dimensions, given ?? tokens.length, tokens.length);
+}
+
+/** Turns logits into probabilities in place, and gives the logarithm of what they were divided by. */
+function normalise(logits: Float32Array): number {
+  const top = logits[argmax(logits)]!;
+  let total = 0;
+  for (let i = 0; i < logits.length; i++) total += logits[i] = Math.exp(logits[i]! - top);
+  for (let i = 0; i < logits.length; i++) logits[i]! /= total;
+  return top + Math.log(total);
+}
+
+/** A term's value, before its weight. It leaves in `logits` their gradient, after the weight. `base` is used up. */
+export function evaluate(term: Term, logits: Float32Array, base?: Float32Array): number {
+  const { weight = 1 } = term;
+  if (term.kind === 'difference') {
+    const value = logits[term.token]! - logits[term.rival]!;
+    logits.fill(0)[term.token] = weight;
+    logits[term.rival]! -= weight;
+    return value;
+  }
+  if (term.kind === 'logprob') {
+    const value = logits[term.token]! - normalise(logits);
+    for (let i = 0; i < logits.length; i++) logits[i]! *= -weight;
+    logits[term.token]! += weight;
+    return value;
+  }
+  const gaps = base!.map((logit, i) => logit - logits[i]!);
+  let value = normalise(logits) - normalise(base!);
+  for (let i = 0; i < logits.length; i++) {
+    value += base![i]! * gaps[i]!;
+    logits[i] = weight * (logits[i]! - base![i]!);
+  }
+  return Math.max(0, value);
+}
+
+/** A term with the last residual at its position, and for a KL with the base's too. */
+export interface Reached {
+  term: Term;
+  state: Float32Array;
+  baseState?: Float32Array;
+}
+
+/** The terms' values. `onGradient` hears the gradient of the logits, [terms, vocab], for a few terms at a time. */
+export async function valuesOf(
+  { head, dimensions, resources }: Variant,
+  reached: readonly Reached[],
+  pause: Pause,
+  onGradient?: (first: number, states: Float32Array, gradient: Float32Array) => Promise<void>,
+): Promise<number[]> {
+  const [values, most] = [[] as number[], Math.ceil(MAX_LOGITS / dimensions.vocab)];
+  for (let first = 0; first < reached.length; first += most) {
+    const some = reached.slice(first, first + most);
+    const states = concatenate(some.map(({ state }) => state));
+    const logits = await head.logits(states, pause);
+    const base = await resources.base().head.logits(concatenate(some.flatMap(({ baseState }) => baseState ?? [])), pause);
+    let taken = 0;
+    for (const [i, { term, baseState }] of some.entries())
+      values.push(evaluate(term, rowOf(logits, i), baseState && rowOf(base, taken++)));
+    await onGradient?.(first, states, logits.data);
+    discard(logits.data, base.data);
+  }
+  return values;
+}
+
+/** The value of each term of each sequence, before its weight. */
+export async function measure(variant: Variant, request: MeasureRequest, pause: Pause): Promise<number[][]> {
+  const { hidden } = variant.dimensions;
+  const readings = request.sequences.map((sequence) => {
+    const positions = sequence.terms.map(({ position }) => position);
+    const changes = changesOf(variant, sequence, request);
+    const tokens = sequence.tokens.slice(0, Math.max(...positions) + 1);
+    return { tokens, ownFrom: Math.min(...positions), changes, terms: sequence.terms };
+  });
+  const compared = readings.filter(({ terms }) => terms.some(({ kind }) => kind === 'kl'));
+  const plain = compared.map(({ tokens, ownFrom }) => ({ tokens, ownFrom }));
+  const baseStates = await lastResiduals(variant.resources.base(), plain, pause);
+  const states = await lastResiduals(variant, readings, pause);
+  const reached = readings.flatMap((reading, i) =>
+    reading.terms.map((term) => {
+      const at = (all: Float32Array): Float32Array =>
+        all.subarray((term.position - reading.ownFrom) * hidden).subarray(0, hidden);
+      const baseState = term.kind === 'kl' ? at(baseStates[compared.indexOf(reading)]!) : undefined;
+      return { term, state: at(states[i]!), baseState };
+    }),
+  );
+  const values = await valuesOf(variant, reached, pause);
+  return readings.map(({ terms }) => values.splice(0, terms.length));
+}
