@@ -9,6 +9,10 @@ export const randomHex = (digits: number): string => randomBytes(digits / 2).toS
 export const jsonDigest = (value: unknown): string =>
   sha256(
     JSON.stringify(value, (_, item: unknown) =>
-      item instanceof Float32Array ? sha256(new Uint8Array(item.buffer, item.byteOffset, item.byteLength)) : isRecord(item) ? Object.fromEntries(Object.entries(item).toSorted(([a], [b]) => (a < b ? -1 : 1))) : item,
+      item instanceof Float32Array
+        ? sha256(new Uint8Array(item.buffer, item.byteOffset, item.byteLength))
+        : isRecord(item)
+          ? Object.fromEntries(Object.entries(item).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+          : item,
     ),
   );

@@ -1,7 +1,24 @@
 // The backward pass of any graph, as more values of that graph.
 import {
-  add, linear, match, mix, multiply, newest, type Operation, outer, pad, reshape, rotate, rsqrt, sigmoid, spread, subtract,
-  sumAcross, sumDown, type Value, widthOf,
+  add,
+  linear,
+  match,
+  mix,
+  multiply,
+  newest,
+  type Operation,
+  outer,
+  pad,
+  reshape,
+  rotate,
+  rsqrt,
+  sigmoid,
+  spread,
+  subtract,
+  sumAcross,
+  sumDown,
+  type Value,
+  widthOf,
 } from './operations';
 
 /** From the gradient `dy` of a value `y`, the gradient of each of its inputs. */

@@ -1,6 +1,20 @@
 import type { Weights } from '../tensor/weights';
 import {
-  add, history, input, linear, match, mix, multiply, norm, reshape, rotate, type Shape, softmax, type Value, weight, widthOf,
+  add,
+  history,
+  input,
+  linear,
+  match,
+  mix,
+  multiply,
+  norm,
+  reshape,
+  rotate,
+  type Shape,
+  softmax,
+  type Value,
+  weight,
+  widthOf,
 } from './operations';
 
 /** The places inside a layer whose values can be read, changed and differentiated. */

@@ -59,7 +59,8 @@ export class AttentionLowering {
 
   match(x: Name, history: Name, headDim: number, scale: number): Name {
     const [{ onnx }, queries] = [this, this.queries(x, headDim)];
-    if (!this.isOrdered) return onnx.op('Mul', [onnx.op('MatMul', [queries, this.transpose(history)]), onnx.float(scale)]);
+    if (!this.isOrdered)
+      return onnx.op('Mul', [onnx.op('MatMul', [queries, this.transpose(history)]), onnx.float(scale)]);
     const attributes = { transA: 1, transB: 1, alpha: { float: scale } };
     return onnx.op('com.microsoft:FusedMatMul', [this.transpose(queries), history], attributes);
   }

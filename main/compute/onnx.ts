@@ -77,7 +77,11 @@ export class OnnxGraph {
   /** Unless it is fed, it is `idle` throughout, and 1 long wherever its shape has a name. */
   optionalInput(name: string, shape: readonly (number | string)[], idle: number): Name {
     const lengths = shape.map((length) => (typeof length === 'number' ? length : 1));
-    this.input(name, 'F32', shape.map((length) => (typeof length === 'number' ? length : `${length} of ${name}`)));
+    this.input(
+      name,
+      'F32',
+      shape.map((length) => (typeof length === 'number' ? length : `${length} of ${name}`)),
+    );
     this.inputs.set(name, { shape: lengths, data: new Float32Array(sizeOf(lengths)).fill(idle) });
     return name;
   }

@@ -78,6 +78,12 @@ const explained = <T>(provider: Provider, result: Promise<T>): Promise<T> =>
 
 /** One compiled graph. `run` blocks the event loop while it computes. */
 export class OnnxSession {
+  /**
+   * Where outputs stay on the device, the binding keeps each output that was ever fetched, and a later run that doesn't
+   * fetch it again fails on its old shape.
+   */
+  private readonly bound = new Set<string>();
+
   private constructor(
     private readonly ort: Runtime,
     private readonly session: InferenceSession,
@@ -119,7 +125,8 @@ export class OnnxSession {
       const type = data instanceof Float32Array ? 'float32' : data instanceof Int32Array ? 'int32' : 'int64';
       return [name, new this.ort.Tensor(type, data, shape)];
     });
-    const fetched = new Set([...outputs.map((name) => graph.outputs.get(name)!), ...graph.onDevice]);
+    const fetched = graph.onDevice.length > 0 ? this.bound : new Set<string>();
+    for (const name of [...outputs, ...graph.onDevice]) fetched.add(graph.outputs.get(name)!);
     const results = await explained(this.provider, this.session.run(Object.fromEntries(inputs), [...fetched]));
     const arrays = outputs.map((name) => [name, results[graph.outputs.get(name)!]!.data]);
     return {

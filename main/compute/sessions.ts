@@ -115,7 +115,11 @@ export class BackwardSessions {
   }
 
   /** Given `dy` and what the forward pass was fed and gave, the gradients of `x`, sites, tensors or factors, by name. */
-  async run<Name extends string>(unit: Unit, feeds: Feeds, wanted: readonly Name[]): Promise<Record<Name, Float32Array>> {
+  async run<Name extends string>(
+    unit: Unit,
+    feeds: Feeds,
+    wanted: readonly Name[],
+  ): Promise<Record<Name, Float32Array>> {
     const optional = Object.keys(feeds).filter(isOptional);
     const key = JSON.stringify([unit.key, optional, wanted]);
     const known = this.held.get(key);
@@ -130,9 +134,14 @@ export class BackwardSessions {
     const fits = known !== undefined || bytes + sum([...this.held.values()].map((one) => one.bytes)) <= this.budget;
     if (fits) this.held.set(key, { held, bytes, round: this.round });
     held.session.catch(() => this.held.delete(key));
-    await Promise.all([...stale, ...(fits ? [] : [held])].map((one) => one.release()).concat(result.then(() => undefined)));
+    await Promise.all(
+      [...stale, ...(fits ? [] : [held])].map((one) => one.release()).concat(result.then(() => undefined)),
+    );
     const outputs = await result;
-    return Object.fromEntries(wanted.map((name) => [name, outputs[`gradient of ${name}`]])) as Record<Name, Float32Array>;
+    return Object.fromEntries(wanted.map((name) => [name, outputs[`gradient of ${name}`]])) as Record<
+      Name,
+      Float32Array
+    >;
   }
 
   async release(): Promise<void> {

@@ -109,7 +109,10 @@ export class AttentionPlan {
       fresh_index: { shape: [freshIndex.length], data: Int32Array.from(freshIndex) },
       fresh_place: { shape: [freshIndex.length, 3], data: BigInt64Array.from(freshPlace, BigInt) },
       ...(place === 'device' && {
-        pool_place: { shape: [tokens * kvHeads, 1], data: BigInt64Array.from({ length: tokens * kvHeads }, (_, i) => poolPlace(i)) },
+        pool_place: {
+          shape: [tokens * kvHeads, 1],
+          data: BigInt64Array.from({ length: tokens * kvHeads }, (_, i) => poolPlace(i)),
+        },
       }),
     };
   }

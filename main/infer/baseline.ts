@@ -31,7 +31,12 @@ export class Baseline {
     readonly texts: readonly (readonly number[])[],
     readonly cache: KvCache,
   ) {
-    const sequences = texts.map((tokens, text) => ({ tokens: [...tokens], ownFrom: tokens.length - 1, changes: [], text }));
+    const sequences = texts.map((tokens, text) => ({
+      tokens: [...tokens],
+      ownFrom: tokens.length - 1,
+      changes: [],
+      text,
+    }));
     const batch = new Batch(sequences, cache, { keeps: true });
     for (let step; (step = batch.next());) {
       const [plan, entering] = [variant.planOf(step), [variant.embed(step)]];
@@ -42,7 +47,11 @@ export class Baseline {
   }
 
   /** The residual that enters a layer, or after the last one leaves it, at some tokens: [tokens, hidden]. */
-  async entering(layer: number, tokens: readonly { text: number; position: number }[], pause: Pause): Promise<Float32Array> {
+  async entering(
+    layer: number,
+    tokens: readonly { text: number; position: number }[],
+    pause: Pause,
+  ): Promise<Float32Array> {
     const { hidden } = this.variant.dimensions;
     await this.reach(layer, pause);
     return concatenate(
@@ -66,7 +75,10 @@ export class Baseline {
     const spans = branches.map(({ from, to }) => ({ first: from, count: to - from }));
     for (let start = 0, stop; start < branches.length; start = stop) {
       for (stop = start + 1; stop < branches.length && fitInStep(spans.slice(start, stop + 1));) stop++;
-      const [step, own]: [Step<B>, { text: number; position: number; slot: number }[]] = [{ tokens: [], parts: [] }, []];
+      const [step, own]: [Step<B>, { text: number; position: number; slot: number }[]] = [
+        { tokens: [], parts: [] },
+        [],
+      ];
       for (const sequence of branches.slice(start, stop)) {
         const { text, from, to } = sequence;
         const slots = this.slots[text]!.slice(0, from);
@@ -111,7 +123,8 @@ class Baselines {
   async use<T>(variant: Variant, texts: Baseline['texts'], job: (baseline: Baseline) => Promise<T>): Promise<T> {
     const [{ spare }, key] = [this, jsonDigest(texts)];
     const at = spare.findIndex((one) => one.key === key && one.baseline.variant === variant);
-    const baseline = at < 0 ? new Baseline(variant, texts, this.resources.newCache()) : spare.splice(at, 1)[0]!.baseline;
+    const baseline =
+      at < 0 ? new Baseline(variant, texts, this.resources.newCache()) : spare.splice(at, 1)[0]!.baseline;
     clearTimeout(this.timer);
     try {
       return await job(baseline);

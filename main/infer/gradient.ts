@@ -10,7 +10,16 @@ import { allFinite, type NdArray, sizeOf, zeros } from '../tensor/array';
 import { addScaled } from '../tensor/low-rank';
 import type { AttentionPlan, Step } from './attention';
 import { type Baseline, baselinesOf, type Branch } from './baseline';
-import { affineBefore, applyAffine, checkPlace, entryOf, firstChanged, isInner, type Place, widthAt } from './interventions';
+import {
+  affineBefore,
+  applyAffine,
+  checkPlace,
+  entryOf,
+  firstChanged,
+  isInner,
+  type Place,
+  widthAt,
+} from './interventions';
 import { changesOf, type MeasureRequest, type Scored, valuesOf } from './loss';
 import { Sums } from './sums';
 import type { Variant } from './variant';
@@ -88,7 +97,12 @@ class Differentiation {
     const plan = variant.planOf(step, true);
     for (let layer = layers; ; layer--) {
       // `dy` is now the gradient of what enters `layer`.
-      this.keep(({ site, layer: at }) => !isInner(site) && entryOf({ site, layer: at }) === layer, step, plan, () => dy);
+      this.keep(
+        ({ site, layer: at }) => !isInner(site) && entryOf({ site, layer: at }) === layer,
+        step,
+        plan,
+        () => dy,
+      );
       applyAffine(dy, { scale: affineBefore(layer, step, plan)?.scale });
       if (layer === 0) sums.addEmbedding(step, dy);
       if (layer === lowest) return;
@@ -96,7 +110,8 @@ class Differentiation {
       await pause();
       const at = layer - 1;
       const inner = this.places.filter((place) => place.layer === at && isInner(place.site)).map(({ site }) => site);
-      const goesOn = at > lowest || sums.wantsEmbedding || this.places.some((one) => !isInner(one.site) && entryOf(one) === at);
+      const goesOn =
+        at > lowest || sums.wantsEmbedding || this.places.some((one) => !isInner(one.site) && entryOf(one) === at);
       const wanted = [...new Set([...(goesOn ? ['x'] : []), ...inner, ...sums.namesIn(at)])];
       const { x, products: kept } = tape.get(at)!;
       const names = productNames(at);
@@ -104,7 +119,12 @@ class Differentiation {
       const feeds: Feeds = { ...variant.feedsOf(at, x, { step, plan, cache }), dy: shaped(dy) };
       for (const name of names) feeds[name] = shaped(products[name]!);
       const gradients = await variant.resources.backward.run(variant.layers[at]!, feeds, wanted);
-      this.keep((place) => place.layer === at && isInner(place.site), step, plan, (site) => gradients[site]!);
+      this.keep(
+        (place) => place.layer === at && isInner(place.site),
+        step,
+        plan,
+        (site) => gradients[site]!,
+      );
       for (const name of sums.namesIn(at)) sums.add(name, gradients[name]!);
       if (!goesOn) return;
       const dx = gradients.x!.slice(0, step.tokens.length * hidden);
@@ -120,7 +140,13 @@ class Differentiation {
     const reached = parts.flatMap(({ sequence, row, first }) =>
       sequence.terms.map((term, i) => {
         const start = (row + term.position - first) * hidden;
-        return { sequence, term, start, state: last.subarray(start, start + hidden), baseState: sequence.baseStates.get(i) };
+        return {
+          sequence,
+          term,
+          start,
+          state: last.subarray(start, start + hidden),
+          baseState: sequence.baseStates.get(i),
+        };
       }),
     );
     const dy = new Float32Array(last.length);
@@ -134,7 +160,12 @@ class Differentiation {
   }
 
   /** Copies the wanted positions of some sites out of a step's gradients. */
-  private keep(isHere: (place: Place) => boolean, { parts }: Step<Run>, plan: AttentionPlan, gradientAt: (site: string) => Float32Array): void {
+  private keep(
+    isHere: (place: Place) => boolean,
+    { parts }: Step<Run>,
+    plan: AttentionPlan,
+    gradientAt: (site: string) => Float32Array,
+  ): void {
     for (const [i, { site }] of [...this.places.entries()].filter(([, place]) => isHere(place))) {
       const all = gradientAt(site);
       for (const { sequence, row, first } of parts) {
@@ -144,7 +175,10 @@ class Differentiation {
           const token = row + position - first;
           if (site !== 'pattern') data.set(all.subarray(token * width, (token + 1) * width), j * width);
           for (let head = 0; site === 'pattern' && head < shape[0]!; head++)
-            data.set(all.subarray(plan.patternAt(token, head)).subarray(0, position + 1), (head * positions.length + j) * width);
+            data.set(
+              all.subarray(plan.patternAt(token, head)).subarray(0, position + 1),
+              (head * positions.length + j) * width,
+            );
         }
       }
     }
@@ -173,7 +207,9 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
   const runs = request.sequences.map((sequence) => {
     const { tokens, terms, positions: named = [...tokens.keys()] } = sequence;
     if (tokens.length > MAX_GRADIENT_TOKENS)
-      throw new UserError(`A text has ${tokens.length} tokens, and a gradient takes at most ${MAX_GRADIENT_TOKENS}. Shorten it.`);
+      throw new UserError(
+        `A text has ${tokens.length} tokens, and a gradient takes at most ${MAX_GRADIENT_TOKENS}. Shorten it.`,
+      );
     const stray = named.find((position) => !(position >= 0 && position < tokens.length));
     if (stray !== undefined)
       throw new UserError(`A gradient is wanted at position ${stray}; expected 0 to ${tokens.length - 1}.`);
@@ -182,9 +218,14 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
     // A weight or a factor acts on every token.
     const isWhole = variant.lowRank.length > 0 || sums.layers.some((layer) => layer < dimensions.layers);
     const shapeAt = ({ site }: Place): number[] =>
-      site === 'pattern' ? [dimensions.heads, positions.length, tokens.length] : [positions.length, widthAt(site, dimensions)];
+      site === 'pattern'
+        ? [dimensions.heads, positions.length, tokens.length]
+        : [positions.length, widthAt(site, dimensions)];
     return {
-      tokens, terms, changes, positions,
+      tokens,
+      terms,
+      changes,
+      positions,
       from: isWhole ? 0 : Math.min(firstChanged({ changes }), ...read),
       to: Math.max(...read) + 1,
       sites: sites.map((place) => zeros(shapeAt(place))),
@@ -200,12 +241,15 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
     for (const { text, terms, baseStates } of branches) {
       for (const [i, { kind, position }] of terms.entries()) {
         if (kind !== 'kl') continue;
-        const read = (base: Baseline): Promise<Float32Array> => base.entering(dimensions.layers, [{ text, position }], pause);
+        const read = (base: Baseline): Promise<Float32Array> =>
+          base.entering(dimensions.layers, [{ text, position }], pause);
         baseStates.set(i, await baselinesOf(resources).use(resources.base(), texts, read));
       }
     }
     await baselinesOf(resources).use(variant.unadapted, texts, (baseline) =>
-      baseline.branch(branches, layer, pause, (step, residual) => differentiation.run(step, baseline, { layer, residual })),
+      baseline.branch(branches, layer, pause, (step, residual) =>
+        differentiation.run(step, baseline, { layer, residual }),
+      ),
     );
   }
 
@@ -219,7 +263,12 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
     });
     return { left: left!, right: right! };
   });
-  const result = { values: runs.map(({ values }) => values), sites: runs.map((run) => run.sites), weights: sums.weights, factors };
+  const result = {
+    values: runs.map(({ values }) => values),
+    sites: runs.map((run) => run.sites),
+    weights: sums.weights,
+    factors,
+  };
   const arrays = [...result.sites.flat(), ...result.weights, ...factors.flatMap(({ left, right }) => [left, right])];
   if (!arrays.every(({ data }) => allFinite(data))) throw new NonFiniteError('the gradient');
   return result;

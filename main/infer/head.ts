@@ -87,7 +87,11 @@ export class Head {
 
     const output = (this.output = weights.tensor(architecture.output));
     const shardOf = (key: string, rows: number[], isPristine: boolean, stale: number[] = []): Shard => ({
-      key, weights, width: hidden, rows, stale,
+      key,
+      weights,
+      width: hidden,
+      rows,
+      stale,
       apply: (g, x) => linear(x, g.weight(output.name, { rows, isPristine })),
     });
     const edited = weights.touchedRows(output);
@@ -161,10 +165,21 @@ export class Head {
   }
 
   /** The gradient of the residuals, from that of their logits [positions, vocab]. Those of the head's weights go to `sink`. */
-  async backward(residuals: Float32Array, dLogits: Float32Array, sink: GradientSink, pause: Pause): Promise<Float32Array> {
+  async backward(
+    residuals: Float32Array,
+    dLogits: Float32Array,
+    sink: GradientSink,
+    pause: Pause,
+  ): Promise<Float32Array> {
     const { hidden, vocab } = this.checkpoint.architecture.dimensions;
     const count = residuals.length / hidden;
-    const back = async (unit: Unit, x: Float32Array, dy: Float32Array, tensors: readonly string[], rows?: readonly number[]): Promise<Float32Array> => {
+    const back = async (
+      unit: Unit,
+      x: Float32Array,
+      dy: Float32Array,
+      tensors: readonly string[],
+      rows?: readonly number[],
+    ): Promise<Float32Array> => {
       await pause();
       const wanted = tensors.filter((name) => sink.wants(name, rows));
       const feeds = { x: { shape: [count, hidden], data: x }, dy: { shape: [count, dy.length / count], data: dy } };
@@ -189,7 +204,9 @@ export class Head {
 
   private async apply(unit: Unit, data: Float32Array, pause: Pause): Promise<Float32Array> {
     await pause();
-    return (await this.sessions.forward.run(unit, { x: { shape: [data.length / unit.width, unit.width], data } }, ['y'])).y;
+    return (
+      await this.sessions.forward.run(unit, { x: { shape: [data.length / unit.width, unit.width], data } }, ['y'])
+    ).y;
   }
 
   private rankInto(

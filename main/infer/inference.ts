@@ -99,7 +99,8 @@ export class LocalInference implements Inference {
       const { activations, model } = this;
       try {
         // A stored trace is known by its prompt alone.
-        if (!pristine || sampling || jobs.some(({ changes }) => changes.length > 0)) await generate(variant, jobs, options);
+        if (!pristine || sampling || jobs.some(({ changes }) => changes.length > 0))
+          await generate(variant, jobs, options);
         else
           await regenerate(model.base, variant, jobs, {
             ...options,
@@ -154,7 +155,8 @@ export class LocalInference implements Inference {
       signal?.throwIfAborted();
     };
     signal?.throwIfAborted();
-    const start = (): Promise<T> => this.model.use(this.variantOf(patch).under(request), (variant) => job(variant, pause));
+    const start = (): Promise<T> =>
+      this.model.use(this.variantOf(patch).under(request), (variant) => job(variant, pause));
     if (background) return this.backgroundSlots(start);
     const result = start();
     this.foreground.add(result);

@@ -108,7 +108,8 @@ export function placeChanges(
         : [count, head === undefined ? widthAt(site, dimensions) : dimensions.headDim];
     const extra = full.length - values.shape.length;
     if (extra < 0 || values.shape.some((length, axis) => length !== 1 && length !== full[extra + axis])) {
-      const axes = site !== 'pattern' ? 'positions and width' : `${head === undefined ? 'heads, ' : ''}positions and keys`;
+      const axes =
+        site !== 'pattern' ? 'positions and width' : `${head === undefined ? 'heads, ' : ''}positions and keys`;
       throw new UserError(
         `A change to ${site} has values of shape ${formatShape(values.shape)}; expected ${formatShape(full)}, by ${axes}, or a number or an array that repeats to that.`,
       );

@@ -38,7 +38,11 @@ export const continuationTerms = (tokens: readonly number[], given: number): Ter
   tokens.slice(given).map((token, i) => ({ kind: 'logprob', position: given - 1 + i, token }));
 
 /** Checks a sequence, and gives all its changes. */
-export function changesOf(variant: Variant, { tokens, given, terms, changes = [] }: Scored, { interventions = [] }: Intervened): Change[] {
+export function changesOf(
+  variant: Variant,
+  { tokens, given, terms, changes = [] }: Scored,
+  { interventions = [] }: Intervened,
+): Change[] {
   variant.checkInput([...tokens]);
   if (terms.length === 0) throw new UserError('There is nothing to score. Give a continuation of at least one token.');
   for (const term of terms) {
@@ -101,7 +105,9 @@ export async function valuesOf(
     const some = reached.slice(first, first + most);
     const states = concatenate(some.map(({ state }) => state));
     const logits = await head.logits(states, pause);
-    const base = await resources.base().head.logits(concatenate(some.flatMap(({ baseState }) => baseState ?? [])), pause);
+    const base = await resources
+      .base()
+      .head.logits(concatenate(some.flatMap(({ baseState }) => baseState ?? [])), pause);
     let taken = 0;
     for (const [i, { term, baseState }] of some.entries())
       values.push(evaluate(term, rowOf(logits, i), baseState && rowOf(base, taken++)));

@@ -78,7 +78,8 @@ export class Model {
   }
 
   private async withCache<T>(job: (cache: KvCache) => Promise<T>): Promise<T> {
-    const cache = this.spareCache ?? this.newCache(cacheBytes(this.checkpoint.parameters, this.execution.lowMemory).keys);
+    const cache =
+      this.spareCache ?? this.newCache(cacheBytes(this.checkpoint.parameters, this.execution.lowMemory).keys);
     this.spareCache = undefined;
     try {
       return await job(cache);

@@ -67,13 +67,21 @@ export async function describe(variant: Variant, request: DescribeRequest, pause
   const { positions, layer, gain } = place;
   const at = layer === 0 ? ({ site: 'embedding', layer } as const) : ({ site: 'residual', layer: layer - 1 } as const);
   const read = { sequences: [{ tokens: prompt, positions }], layers: [at.layer], kinds: [at.site] };
-  const replaced = gain === undefined ? undefined : (await capture(variant, read, pause))[0]!.activations[at.layer]![at.site];
+  const replaced =
+    gain === undefined ? undefined : (await capture(variant, read, pause))[0]!.activations[at.layer]![at.site];
   const jobs = Array.from({ length: vectors.length / hidden }, (_, index) => {
     const vector = vectors.subarray(index * hidden, (index + 1) * hidden);
-    const scales = positions.map((_, i) => (replaced ? (gain! * normOf(rowOf(replaced, i))) / (normOf(vector) || 1) : 1));
+    const scales = positions.map((_, i) =>
+      replaced ? (gain! * normOf(rowOf(replaced, i))) / (normOf(vector) || 1) : 1,
+    );
     const data = concatenate(scales.map((scale) => vector.map((value) => scale * value)));
     const values = { shape: [positions.length, hidden], data };
-    return { index, prompt, seed: sampling?.seeds[index], changes: [{ ...at, action: 'set' as const, positions, values }] };
+    return {
+      index,
+      prompt,
+      seed: sampling?.seeds[index],
+      changes: [{ ...at, action: 'set' as const, positions, values }],
+    };
   });
   // Guesses would come from the prompt's examples, and seldom hold.
   return generate(variant, jobs, { maxNewTokens, stopIds, sampling, pause, plain: true });

@@ -39,7 +39,7 @@ export class RememberingInference implements Inference {
     { prompts, maxNewTokens, sampling, pristine, interventions }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
-    const weights = [patch?.sha256, interventions && jsonDigest(interventions)];
+    const weights = [patch?.sha256, jsonDigest(interventions ?? [])];
     const keys = prompts.map((prompt, i) =>
       jsonDigest([weights, prompt, maxNewTokens, sampling && { ...sampling, seeds: sampling.seeds[i] }]),
     );

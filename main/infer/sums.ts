@@ -26,7 +26,8 @@ export class Sums implements GradientSink {
       return { name, layer, start, stop, array: zeros([stop - start, ...shape.slice(1)]) };
     });
     for (const tensor of adapted)
-      for (const name of Object.values(factorInputs(tensor))) this.factors.set(name, { layer: variant.layerOf(tensor)! });
+      for (const name of Object.values(factorInputs(tensor)))
+        this.factors.set(name, { layer: variant.layerOf(tensor)! });
   }
 
   /** For each that is wanted, the first layer that depends on it. */
@@ -48,12 +49,16 @@ export class Sums implements GradientSink {
 
   /** What is wanted of a layer, or with the number of layers of the head. */
   namesIn(layer: number): string[] {
-    const tensors = this.tensors.filter((one) => one.layer === layer && !this.isTable(one.name)).map(({ name }) => name);
+    const tensors = this.tensors
+      .filter((one) => one.layer === layer && !this.isTable(one.name))
+      .map(({ name }) => name);
     return [...new Set(tensors), ...[...this.factors].flatMap(([name, one]) => (one.layer === layer ? [name] : []))];
   }
 
   wants(name: string, rows?: readonly number[]): boolean {
-    return this.tensors.some((one) => one.name === name && (rows?.some((row) => row >= one.start && row < one.stop) ?? true));
+    return this.tensors.some(
+      (one) => one.name === name && (rows?.some((row) => row >= one.start && row < one.stop) ?? true),
+    );
   }
 
   /** Adds the gradient of a whole tensor or factor, or of these rows of a tensor. */

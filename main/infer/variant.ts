@@ -12,7 +12,16 @@ import { decode } from '../tensor/dtype';
 import type { Weights } from '../tensor/weights';
 import { AttentionPlan, type Step } from './attention';
 import { Head } from './head';
-import { affineBefore, applyAffine, type Changed, changeFeeds, factorFeeds, type Intervened, isLowRank, type LowRank } from './interventions';
+import {
+  affineBefore,
+  applyAffine,
+  type Changed,
+  changeFeeds,
+  factorFeeds,
+  type Intervened,
+  isLowRank,
+  type LowRank,
+} from './interventions';
 import type { KvCache } from './kv-cache';
 
 /** A layer's outputs: `y` is the residual, and the others are named by their site or product. */
@@ -73,7 +82,9 @@ export class Variant {
   ) {
     const { architecture } = checkpoint;
     const { layers, hidden } = (this.dimensions = architecture.dimensions);
-    const digests = Array.from({ length: unadapted ? 0 : layers }, (_, layer) => digestUnder(weights, architecture.layerPrefix(layer)));
+    const digests = Array.from({ length: unadapted ? 0 : layers }, (_, layer) =>
+      digestUnder(weights, architecture.layerPrefix(layer)),
+    );
     this.unadapted = unadapted ?? this;
     this.layers =
       unadapted?.layers ??
@@ -88,7 +99,10 @@ export class Variant {
     this.head = unadapted?.head ?? new Head(checkpoint, weights, resources);
     this.isPristine = weights.touched.length + lowRank.length === 0;
     this.firstAdaptedLayer = Math.min(layers, ...lowRank.map(({ tensor }) => this.layerOf(tensor)!));
-    this.firstEditedLayer = Math.min(unadapted?.firstEditedLayer ?? [...digests, 'the end'].findIndex(Boolean), this.firstAdaptedLayer);
+    this.firstEditedLayer = Math.min(
+      unadapted?.firstEditedLayer ?? [...digests, 'the end'].findIndex(Boolean),
+      this.firstAdaptedLayer,
+    );
     const editedIn = (name: string | undefined): number[] => (name ? weights.touchedRows(weights.tensor(name)) : []);
     this.editedTokens = new Set(editedIn(architecture.embedding));
     this.firstEditedPosition = editedIn(architecture.positions)[0] ?? Infinity;
@@ -103,7 +117,9 @@ export class Variant {
     const lowRank = interventions.filter(isLowRank).map(({ tensor, left, right }) => {
       const { name, shape } = this.weights.tensor(tensor);
       if (this.layerOf(name) === undefined || shape.length !== 2)
-        throw new UserError(`Low-rank factors were given for ${name}; expected a matrix of a layer, such as its MLP's.`);
+        throw new UserError(
+          `Low-rank factors were given for ${name}; expected a matrix of a layer, such as its MLP's.`,
+        );
       const rank = left.shape[0] || 1;
       if (!sameShape(left.shape, [rank, shape[0]!]) || !sameShape(right.shape, [rank, shape[1]!]))
         throw new UserError(
@@ -155,10 +171,19 @@ export class Variant {
     return x;
   }
 
-  async runLayer(layer: number, x: Float32Array, stepping: Stepping, wanted: readonly string[] = []): Promise<LayerOutputs> {
+  async runLayer(
+    layer: number,
+    x: Float32Array,
+    stepping: Stepping,
+    wanted: readonly string[] = [],
+  ): Promise<LayerOutputs> {
     const { plan, cache } = stepping;
     const names = ['y', ...cache.outputs, ...wanted];
-    const outputs = (await this.resources.forward.run(this.layers[layer]!, this.feedsOf(layer, x, stepping), names)) as LayerOutputs;
+    const outputs = (await this.resources.forward.run(
+      this.layers[layer]!,
+      this.feedsOf(layer, x, stepping),
+      names,
+    )) as LayerOutputs;
     cache.store(layer, plan.slots, outputs);
     discard(outputs.new_keys, outputs.new_values);
     if (!allFinite(outputs.y)) throw new NonFiniteError(`layer ${layer}`);

@@ -92,9 +92,13 @@ export class Interpreter implements Evaluator {
       case 'expression': {
         const { value } = statement;
         const prints = value.type === 'call' && value.callee.type === 'name' && value.callee.name === 'print';
-        await (prints
+        const result = await (prints
           ? this.context.copies.whilePrinting(() => this.evaluate(value, scope))
           : this.evaluate(value, scope));
+        if (is(result, 'intervention'))
+          throw new UserError(
+            'An intervention does nothing by itself. Pass it on, as in logits(text, interventions=…).',
+          );
         if (value.type === 'comparison') this.context.warn('This only compares. To write, use a single =.');
         return;
       }

@@ -1,6 +1,7 @@
 import { UserError } from '../common/errors';
 import { formatBytes, formatCount } from '../common/text';
 import { pacer } from '../common/work';
+import type { Intervention } from '../infer/interventions';
 import { sizeOf } from '../tensor/array';
 import type { Data, Dtype } from './layout';
 import { is, type Value } from './values';
@@ -32,6 +33,10 @@ const NOUNS = {
   writes: 'writes',
   modelTokens: 'tokens through the model',
 };
+
+/** The parts of one value share their array. */
+const bytesOfIntervention = (one: Intervention): number =>
+  'values' in one ? one.values.data.byteLength : one.left.data.byteLength + one.right.data.byteLength;
 
 /** Stops a runaway script, and lets a long one be cancelled. */
 export class Meter {
@@ -104,12 +109,13 @@ export class Meter {
       for (const value of values) {
         this.spend('arithmetic', COST.item);
         bytes += 16 + (typeof value === 'string' ? value.length : 0);
-        if (!is(value, 'array', 'text', 'list', 'tuple', 'dict')) continue;
+        if (!is(value, 'array', 'text', 'list', 'tuple', 'dict', 'intervention')) continue;
         const memory = is(value, 'array') ? value.store.data.buffer : value;
         if (seen.has(memory)) continue;
         seen.add(memory);
         if (is(value, 'array')) bytes += value.store.data.buffer.byteLength + 200;
         else if (is(value, 'text')) bytes += value.text.length + 8 * (value.head?.tokens.length ?? 0);
+        else if (is(value, 'intervention')) bytes += bytesOfIntervention(value.parts[0]!);
         else pending.push(is(value, 'dict') ? [...value.entries.values()].flat() : value.items);
       }
     }

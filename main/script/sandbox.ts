@@ -2,6 +2,7 @@ import { UserError } from '../common/errors';
 import { quote } from '../common/text';
 import type { Captured } from '../infer/capture';
 import type { Inference } from '../infer/inference';
+import type { ReadName, RequestOf, ResultOf } from '../infer/reads';
 import type { CaptureKind } from '../model/architectures/types';
 import type { OpenModel } from '../model/open';
 import { applyWrite, type Write } from '../patch/operation';
@@ -16,7 +17,7 @@ import type { Location } from './diagnostic';
 import type { Effects } from './effects';
 import type { Dense } from './layout';
 import { readLoaded } from './loads';
-import type { Probe, ScriptTarget } from './target';
+import type { Interventions, Probe, ScriptTarget } from './target';
 
 export interface SandboxOptions {
   /** The script's folder: the only place that `load` reads from. */
@@ -62,21 +63,32 @@ export class Sandbox implements ScriptTarget {
     this.built = undefined;
   }
 
-  async capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
-    return (await this.run(probes, [layer], [kind])).map(({ activations }) => activations[layer]![kind]!);
+  async capture(
+    probes: readonly Probe[],
+    layer: number,
+    kind: CaptureKind,
+    interventions?: Interventions,
+  ): Promise<NdArray[]> {
+    return (await this.run(probes, [layer], [kind], interventions)).map(
+      ({ activations }) => activations[layer]![kind]!,
+    );
   }
 
-  async logits(probes: readonly Probe[]): Promise<NdArray[]> {
-    return (await this.run(probes, [], [])).map(({ logits }) => logits!);
+  async logits(probes: readonly Probe[], interventions?: Interventions): Promise<NdArray[]> {
+    return (await this.run(probes, [], [], interventions)).map(({ logits }) => logits!);
   }
 
-  async probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]> {
-    return (await this.logits(probes)).map((logits) => probabilitiesAt(logits, ids));
+  async probabilities(
+    probes: readonly Probe[],
+    ids: readonly number[],
+    interventions?: Interventions,
+  ): Promise<NdArray[]> {
+    return (await this.logits(probes, interventions)).map((logits) => probabilitiesAt(logits, ids));
   }
 
-  async generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]> {
+  async generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]> {
     const { tokenizer } = this.model;
-    const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens };
+    const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens, interventions };
     return (await this.inference.generate(this.patch, request, { signal: this.options.signal })).map((ids) =>
       tokenizer.decode(ids),
     );
@@ -96,13 +108,17 @@ export class Sandbox implements ScriptTarget {
     return promoted.map(({ id }) => id);
   }
 
-  private run(probes: readonly Probe[], layers: number[], kinds: CaptureKind[]): Promise<Captured[]> {
+  ask<Name extends ReadName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>> {
+    return this.inference.read(name, this.patch, request, { signal: this.options.signal });
+  }
+
+  private run(
+    probes: readonly Probe[],
+    layers: number[],
+    kinds: CaptureKind[],
+    interventions?: Interventions,
+  ): Promise<Captured[]> {
     const sequences = probes.map(({ tokens, positions }) => ({ tokens, positions }));
-    return this.inference.read(
-      'capture',
-      this.patch,
-      { sequences, layers, kinds, logits: kinds.length === 0 },
-      { signal: this.options.signal },
-    );
+    return this.ask('capture', { sequences, layers, kinds, logits: kinds.length === 0, interventions });
   }
 }

@@ -1,3 +1,5 @@
+import type { Intervention } from '../infer/interventions';
+import type { ReadName, RequestOf, ResultOf } from '../infer/reads';
 import type { CaptureKind } from '../model/architectures/types';
 import type { OpenModel } from '../model/open';
 import type { NdArray } from '../tensor/array';
@@ -16,6 +18,9 @@ export interface Probe {
   positions: number[];
 }
 
+/** Only a script in the sandbox can make one. */
+export type Interventions = readonly Intervention[];
+
 /** What a script can do to a model. The sandbox does it directly; an episode does it through the four tools. */
 export interface ScriptTarget {
   readonly mode: Mode;
@@ -24,13 +29,20 @@ export interface ScriptTarget {
   /** `statement` is the place in the script that asked for it. */
   write(write: Write, statement: Location): Promise<void>;
   /** For each probe, [positions, width]. */
-  capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]>;
+  capture(
+    probes: readonly Probe[],
+    layer: number,
+    kind: CaptureKind,
+    interventions?: Interventions,
+  ): Promise<NdArray[]>;
   /** For each probe, [positions, ids]. */
-  probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]>;
+  probabilities(probes: readonly Probe[], ids: readonly number[], interventions?: Interventions): Promise<NdArray[]>;
   /** Greedy answers to chat prompts. */
-  generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]>;
+  generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]>;
   /** For each probe, [positions, vocab]. The tools can't serve this. */
-  logits?(probes: readonly Probe[]): Promise<NdArray[]>;
+  logits?(probes: readonly Probe[], interventions?: Interventions): Promise<NdArray[]>;
+  /** Any other way to read the model, whose result must not be changed. The tools can't serve this. */
+  ask?<Name extends ReadName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>>;
   /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
   promoted?(vector: Float32Array, count: number): Promise<number[]>;
   /** An array from a file beside the script. The tools can't serve this. */

@@ -1,5 +1,6 @@
 import { UserError } from '../common/errors';
 import { clip, formatNumber, formatShape, quote } from '../common/text';
+import type { Intervention } from '../infer/interventions';
 import type { TensorInfo } from '../tensor/weights';
 import type { Expression } from '../patch/expression';
 import { contiguous, type Data, type Dense, type Dtype, shapeOf, type View } from './layout';
@@ -81,6 +82,13 @@ export interface FunctionValue {
   call(args: Value[], keywords: Map<string, Value>): Promise<Value>;
 }
 
+export interface InterventionValue {
+  kind: 'intervention';
+  parts: readonly Intervention[];
+  /** Its low-rank factors were given as two vectors. */
+  areVectors?: boolean;
+}
+
 /** Python's `bool`, `int` and `float`. */
 export type Scalar = boolean | bigint | number;
 
@@ -101,6 +109,7 @@ export type Value =
   | TensorValue
   | Deferred
   | SliceValue
+  | InterventionValue
   | FunctionValue;
 
 type Tagged = Exclude<Value, null | Scalar | string>;
@@ -167,6 +176,7 @@ export function describe(value: Value): string {
   if (is(value, 'list', 'tuple')) return `a ${value.kind} of ${value.items.length}`;
   if (is(value, 'module')) return value.prefix ? `the module ${value.prefix.slice(0, -1)}` : 'W';
   if (is(value, 'package')) return value.name;
+  if (is(value, 'intervention')) return 'an intervention';
   return is(value, 'function') ? `the function ${value.name}` : is(value, 'ellipsis') ? '...' : `a ${value.kind}`;
 }
 

@@ -21,13 +21,23 @@ for (const name of ['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3-text', 'gemm
   const tokens = readJson(fixture('tiny', `${name}.expected.json`)).ids;
   const common = { name, subject, tokens, folder: fixture('tiny', name), edits: [], interventions: [] };
   const interventions = everyIntervention(checkpoint, tokens.length);
-  const edits = [[output, 25, 40, -2], [finalGain, 0, 9, 0.5], [neurons(2).writes, 3, 8, 2]];
+  const edits = [
+    [output, 25, 40, -2],
+    [finalGain, 0, 9, 0.5],
+    [neurons(2).writes, 3, 8, 2],
+  ];
   // qwen2's answers pass through a repetition penalty.
   const steering = interventions.filter(({ values }) => !values || values.shape.at(-1) !== tokens.length);
   cases.push(
     { ...common, title: 'a log-probability', terms: continuationTerms(tokens, 4) },
     { ...common, title: 'every loss, intervention and edit', terms: everyTerm(tokens), interventions, edits },
-    { ...common, title: 'steering', terms: everyTerm(tokens), interventions: steering, new_tokens: name === 'qwen2' ? 0 : 8 },
+    {
+      ...common,
+      title: 'steering',
+      terms: everyTerm(tokens),
+      interventions: steering,
+      new_tokens: name === 'qwen2' ? 0 : 8,
+    },
   );
 }
 
@@ -35,12 +45,18 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
   const expected = [];
   beforeAll(() => {
     const folder = scratch();
-    const job = JSON.stringify(cases, (key, value) => (key === 'subject' ? undefined : key === 'data' ? [...value] : value));
-    execFileSync(PYTHON, [fixture('..', 'oracle', 'gradients.py'), scratchFile('job.json', job), folder], { stdio: 'pipe' });
+    const job = JSON.stringify(cases, (key, value) =>
+      key === 'subject' ? undefined : key === 'data' ? [...value] : value,
+    );
+    execFileSync(PYTHON, [fixture('..', 'oracle', 'gradients.py'), scratchFile('job.json', job), folder], {
+      stdio: 'pipe',
+    });
     for (const i of cases.keys()) {
       const bytes = readFileSync(join(folder, `${i}.safetensors`));
       const found = [...parseSafetensors(bytes, 'torch').tensors];
-      expected[i] = Object.fromEntries(found.map(([key, { offset, length }]) => [key, decode(bytes.subarray(offset, offset + length), 'F32')]));
+      expected[i] = Object.fromEntries(
+        found.map(([key, { offset, length }]) => [key, decode(bytes.subarray(offset, offset + length), 'F32')]),
+      );
     }
   });
 
@@ -52,7 +68,13 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
     const ours = {};
 
     const layers = [...Array(model.checkpoint.architecture.dimensions.layers).keys()];
-    const read = { sequences: [{ tokens, positions: [...tokens.keys()] }], layers, kinds: CAPTURE_KINDS, logits: true, interventions };
+    const read = {
+      sequences: [{ tokens, positions: [...tokens.keys()] }],
+      layers,
+      kinds: CAPTURE_KINDS,
+      logits: true,
+      interventions,
+    };
     const [{ activations, logits }] = await inference.read('capture', patch, read);
     ours.logits = logits.data;
     for (const layer of layers) {
@@ -66,7 +88,9 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
     ours.values = values[0];
     request.sites.forEach(({ site, layer }, i) => (ours[`gradient of ${layer}.${site}`] = sites[0][i].data));
     request.weights.forEach(({ tensor }, i) => (ours[tensor] = weights[i].data));
-    factors.forEach(({ left, right }, i) => Object.assign(ours, { [`left ${i}`]: left.data, [`right ${i}`]: right.data }));
+    factors.forEach(({ left, right }, i) =>
+      Object.assign(ours, { [`left ${i}`]: left.data, [`right ${i}`]: right.data }),
+    );
     expect(factors).toHaveLength(interventions.filter(isLowRank).length);
 
     const gaps = Object.entries(ours).map(([key, data]) => [key, relativeGap(data, theirs[key])]);

@@ -11,6 +11,7 @@ import { CAPTURE_KINDS } from '../../main/model/architectures/types';
 import { locationOf } from '../../main/model/open';
 import { cliJson, expectRefusal } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
+import { everyIntervention, everyTerm, everythingOf, relativeGap } from '../support/interventions';
 import { inSandbox, largestGap, tiny } from '../support/models';
 
 const llama = await tiny();
@@ -67,11 +68,23 @@ async function expectLikeTransformers(name, placement) {
   expect(largestGap(theirs.logits.data, ours.logits.data)).toBeLessThan(2e-4);
   for (const kind of CAPTURE_KINDS)
     expect(largestGap(theirs.activations[2][kind].data, ours.activations[2][kind].data)).toBeLessThan(2e-4);
+
+  const { checkpoint } = subject.model;
+  const interventions = everyIntervention(checkpoint, ids.length);
+  const sequences = [ids, ids.with(2, 99)].map((tokens) => ({ tokens, terms: everyTerm(tokens) }));
+  const late = { sequences: [{ ...sequences[0], positions: [4] }], sites: [{ site: 'attention_input', layer: 1 }] };
+  for (const wanted of [{ sequences, interventions, ...everythingOf(checkpoint) }, late]) {
+    const [found, expected] = [
+      await target.read('gradient', patch, wanted),
+      await subject.inference.read('gradient', patch, wanted),
+    ].map(({ sites, weights, factors }) => [...sites.flat(), ...weights, ...factors.flatMap(Object.values)]);
+    expect(Math.max(...expected.map(({ data }, i) => relativeGap(found[i].data, data)))).toBeLessThan(2e-4);
+  }
 }
 
 describe.skipIf(!WEBGPU)('WebGPU', () => {
   test.each(['llama-f16', 'qwen2', 'gemma3', 'gpt2'])(
-    "tiny %s gives transformers' tokens and the CPU's numbers",
+    "tiny %s gives transformers' tokens and the CPU's numbers and gradients",
     (name) => expectLikeTransformers(name, { device: 'webgpu' }),
   );
 
@@ -167,8 +180,9 @@ test.skipIf(cudaObstacle())("installing CUDA runs the runtime's own installer, a
 });
 
 describe('memory', () => {
-  test.each(['llama-f16', 'gemma3', 'gpt2'])("the low-memory mode gives transformers' tokens on tiny %s", (name) =>
-    expectLikeTransformers(name, { lowMemory: true }),
+  test.each(['llama-f16', 'gemma3', 'gpt2'])(
+    "the low-memory mode gives transformers' tokens and the usual gradients on tiny %s",
+    (name) => expectLikeTransformers(name, { lowMemory: true }),
   );
 
   test('a model runs whole if it fits, in the low-memory mode if that does, and is otherwise refused with the figures', () => {

@@ -15,7 +15,9 @@ export const everyPlace = ({ layers }) =>
   SITES.flatMap((site) => Array.from({ length: site === 'embedding' ? 1 : layers }, (_, layer) => ({ site, layer })));
 
 export const matricesOf = ({ architecture }, layer) =>
-  [...architecture.shapes].filter(([name, shape]) => name.startsWith(architecture.layerPrefix(layer)) && shape.length === 2);
+  [...architecture.shapes].filter(
+    ([name, shape]) => name.startsWith(architecture.layerPrefix(layer)) && shape.length === 2,
+  );
 
 /** For a text of at least 12 tokens. */
 export function everyIntervention(checkpoint, length) {
@@ -30,7 +32,14 @@ export function everyIntervention(checkpoint, length) {
   });
   const ofHeads = [
     { site: 'attention_heads', layer: 1, head: 2, action: 'set', values: number(0) },
-    { site: 'attention_heads', layer: 2, head: 1, action: 'add', positions: [7], values: noise([dimensions.headDim], 1) },
+    {
+      site: 'attention_heads',
+      layer: 2,
+      head: 1,
+      action: 'add',
+      positions: [7],
+      values: noise([dimensions.headDim], 1),
+    },
     { site: 'pattern', layer: 0, head: 3, action: 'scale', values: number(0.5) },
     { site: 'pattern', layer: 1, head: 0, action: 'set', positions: [10], values: noise([length], 2, { size: 0.1 }) },
     { site: 'pattern', layer: 2, action: 'add', values: noise([dimensions.heads, length, length], 3, { size: 0.02 }) },

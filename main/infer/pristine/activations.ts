@@ -106,7 +106,10 @@ export class Activations {
       return {
         ...part,
         prompt,
-        tokens: tokens.slice(0, layers && Math.min(part.first + part.count, variant.pristineInputs(tokens), firstChanged(part.sequence))),
+        tokens: tokens.slice(
+          0,
+          layers && Math.min(part.first + part.count, variant.pristineInputs(tokens), firstChanged(part.sequence)),
+        ),
       };
     });
     // By row of the step. They join the tree only once they are whole, since other work runs between layers.

@@ -60,7 +60,13 @@ function gemma(json: unknown, root: string): Architecture {
 
     block(g, x) {
       const norm = (value: Value, module: string): Value => g.rmsNorm(value, module, eps, 1);
-      const attention = selfAttention(g, norm(x, 'input_layernorm'), headDim, norm, config.query_pre_attn_scalar ** -0.5);
+      const attention = selfAttention(
+        g,
+        norm(x, 'input_layernorm'),
+        headDim,
+        norm,
+        config.query_pre_attn_scalar ** -0.5,
+      );
       const middle = add(x, norm(attention, 'post_attention_layernorm'));
       const mlp = gatedMlp(g, norm(middle, 'pre_feedforward_layernorm'), gelu);
       return add(middle, norm(mlp, 'post_feedforward_layernorm'));

@@ -39,7 +39,13 @@ export interface Quirks {
 }
 
 /** Each token gathers from those before it. `norm` is for each query and key head. */
-export function selfAttention(g: Graph, x: Value, headDim: number, norm?: (x: Value, module: string) => Value, scale?: number): Value {
+export function selfAttention(
+  g: Graph,
+  x: Value,
+  headDim: number,
+  norm?: (x: Value, module: string) => Value,
+  scale?: number,
+): Value {
   const input = g.site('attention_input', x);
   const heads = (module: string): Value => splitHeads(g.linear(input, `self_attn.${module}_proj`), headDim);
   const normed = (module: string): Value => norm?.(heads(module), `self_attn.${module}_norm`) ?? heads(module);

@@ -31,6 +31,7 @@ export interface Builtin extends FunctionInfo {
 type Options = Partial<Pick<Builtin, 'sandboxOnly' | 'isMethod' | 'bare'>>;
 
 export const METHOD: Options = { isMethod: true };
+export const SANDBOX_ONLY: Options = { sandboxOnly: true };
 
 const CONSTANTS: Record<string, Value> = { None: null, True: true, False: false };
 

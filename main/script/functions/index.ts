@@ -3,6 +3,8 @@ import { type FunctionValue, is, isArrayLike, isScalar, isString, type Value } f
 import { LINALG_FUNCTIONS } from './algebra';
 import { type Builtin, callable } from './define';
 import { DIRECTION_FUNCTIONS } from './directions';
+import { GRADIENT_FUNCTIONS } from './gradients';
+import { INTERVENTION_FUNCTIONS } from './interventions';
 import { DICT_METHODS, LIST_METHODS, STRING_METHODS } from './methods';
 import { MODEL_FUNCTIONS } from './model';
 import { NUMPY_FUNCTIONS } from './packages';
@@ -14,6 +16,7 @@ export { sandboxOnlyMessage } from './define';
 /** In the groups that the reference shows. */
 export const FUNCTION_GROUPS = {
   model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS],
+  interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS],
   arrays: DIRECTION_FUNCTIONS,
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
   python: PYTHON_FUNCTIONS,

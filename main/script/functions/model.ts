@@ -10,10 +10,28 @@ import { steps } from '../layout';
 import type { Probe } from '../target';
 import { tokensOf } from '../text';
 import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
-import { type Builtin, define } from './define';
+import { type Builtin, define, SANDBOX_ONLY } from './define';
+import { indicesIn, interventionsIn } from './interventions';
 import { isMany, oneOrMany, textsOf, tokenIds } from './texts';
 
-const SANDBOX_ONLY = { sandboxOnly: true };
+/** The same number of positions in each text, counted from 0. None is all of them. */
+export async function positionsIn(
+  position: Value,
+  texts: readonly { text: string; length: number }[],
+  context: Context,
+): Promise<number[][]> {
+  const wanted =
+    position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
+  if (wanted?.length === 0) throw mismatch('position', position, 'at least one position');
+  const all = texts.map(
+    ({ text, length }) =>
+      wanted?.map((at) => wrapIndex(at, length, `A position in ${quote(text, 30)}`)) ?? steps(length, 1),
+  );
+  if (all.every(({ length }) => length === all[0]!.length)) return all;
+  throw new UserError(
+    "The texts have different lengths, so all their positions can't be stacked. Capture one text at a time.",
+  );
+}
 
 /** Runs `read` on the probes that `text` and `position` name. A list for either one adds an axis to the result. */
 async function probe(
@@ -22,26 +40,15 @@ async function probe(
   position: Value,
   read: (probes: Probe[]) => Promise<NdArray[]>,
 ): Promise<NdArray> {
-  const wanted =
-    position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
-  if (wanted?.length === 0) throw mismatch('position', position, 'at least one position');
-  const probes = (await textsOf(text, 'text', context)).map((given) => {
-    const [one, tokens] = [asString(given, 'text'), tokensOf(given, context.target.model.tokenizer)];
+  const texts = (await textsOf(text, 'text', context)).map((given) => {
+    const tokens = tokensOf(given, context.target.model.tokenizer);
     if (tokens.length === 0) throw new UserError('The text is empty; the model needs at least one token.');
     context.meter.spend('modelTokens', tokens.length + 32);
-    return {
-      text: one,
-      tokens,
-      positions:
-        wanted?.map((at) => wrapIndex(at, tokens.length, `A position in ${quote(one, 30)}`)) ?? steps(tokens.length, 1),
-    };
+    return { text: asString(given, 'text'), tokens, length: tokens.length };
   });
-  const count = probes[0]!.positions.length;
-  if (probes.some(({ positions }) => positions.length !== count)) {
-    throw new UserError(
-      "The texts have different lengths, so all their positions can't be stacked. Capture one text at a time.",
-    );
-  }
+  const positions = await positionsIn(position, texts, context);
+  const probes = texts.map((one, i) => ({ text: one.text, tokens: one.tokens, positions: positions[i]! }));
+  const count = positions[0]!.length;
   const results = await read(probes);
   const shape = [
     ...(isMany(text) ? [probes.length] : []),
@@ -54,12 +61,16 @@ async function probe(
 
 const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
   define(
-    `${kind}(text, layer=-1, position=-1)`,
+    `${kind}(text, layer=-1, position=-1, interventions=None)`,
     summary,
-    async (context, text, layer, position) => {
+    async (context, text, layer, position, interventions) => {
       const { target } = context;
       const at = wrapIndex(asInteger(layer, 'layer'), target.model.checkpoint.architecture.dimensions.layers, 'layer');
-      return arrayValue(await probe(context, text, position, (probes) => target.capture(probes, at, kind)));
+      return arrayValue(
+        await probe(context, text, position, (probes) =>
+          target.capture(probes, at, kind, interventionsIn(interventions)),
+        ),
+      );
     },
     options,
   );
@@ -98,28 +109,56 @@ export const MODEL_FUNCTIONS: Builtin[] = [
   capture('mlp_input', 'The normed residual that the MLP reads.'),
   capture('mlp_hidden', "The MLP's neurons, before down_proj.", SANDBOX_ONLY),
   define(
-    'logits(text, position=-1)',
-    'The logits of the next token. A string indexes them.',
-    async (context, text, position) =>
-      arrayValue(await probe(context, text, position, (probes) => context.target.logits!(probes))),
+    'attention_pattern(text, layer=-1, head=None, interventions=None)',
+    'How much each token attends to each token, by head, query and key.',
+    async (context, text, layer, head, interventions) => {
+      const { target, meter } = context;
+      const { layers, heads } = target.model.checkpoint.architecture.dimensions;
+      if (isMany(text)) throw mismatch('text', text, 'one string');
+      const tokens = tokensOf((await textsOf(text, 'text', context))[0]!, target.model.tokenizer);
+      const [at, area] = [wrapIndex(asInteger(layer, 'layer'), layers, 'layer'), tokens.length ** 2];
+      const wanted = head === null ? steps(heads) : await indicesIn(head, heads, 'head', context);
+      meter.spend('modelTokens', tokens.length + 32);
+      const { data } = await target.ask!('attention', {
+        tokens,
+        layer: at,
+        interventions: interventionsIn(interventions),
+      });
+      meter.reserve(4 * wanted.length * area);
+      return arrayValue({
+        shape: [...(head === null || isMany(head) ? [wanted.length] : []), tokens.length, tokens.length],
+        data: concatenate(wanted.map((one) => data.subarray(one * area, (one + 1) * area))),
+      });
+    },
     SANDBOX_ONLY,
   ),
   define(
-    'probabilities(text, tokens, position=-1)',
+    'logits(text, position=-1, interventions=None)',
+    'The logits of the next token. A string indexes them.',
+    async (context, text, position, interventions) =>
+      arrayValue(
+        await probe(context, text, position, (probes) =>
+          context.target.logits!(probes, interventionsIn(interventions)),
+        ),
+      ),
+    SANDBOX_ONLY,
+  ),
+  define(
+    'probabilities(text, tokens, position=-1, interventions=None)',
     'The probability of each of these tokens coming next.',
-    async (context, text, tokens, position) => {
+    async (context, text, tokens, position, interventions) => {
       const ids = await tokenIds(tokens, context);
       if (ids.length === 0) throw mismatch('tokens', tokens, 'at least one token');
       const { shape, data } = await probe(context, text, position, (probes) =>
-        context.target.probabilities(probes, ids),
+        context.target.probabilities(probes, ids, interventionsIn(interventions)),
       );
       return arrayValue({ shape: isMany(tokens) ? shape : shape.slice(0, -1), data });
     },
   ),
   define(
-    'generate(prompt, max_new_tokens=32)',
+    'generate(prompt, max_new_tokens=32, interventions=None)',
     'The greedy answer to a chat prompt, or to each of a list.',
-    async (context, prompt, limit) => {
+    async (context, prompt, limit, interventions) => {
       const [given, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
       const prompts = given.map((one) => {
         if (typeof one === 'string' || !one.isChat || !context.target.model.tokenizer.chatTemplate)
@@ -132,7 +171,7 @@ export const MODEL_FUNCTIONS: Builtin[] = [
       if (most < 1 || most > 256) throw mismatch('max_new_tokens', limit, '1 to 256');
       for (const one of prompts)
         context.meter.spend('modelTokens', context.target.model.tokenizer.encodeChat(one).length + 8 * most);
-      const answers = await context.target.generate(prompts, most);
+      const answers = await context.target.generate(prompts, most, interventionsIn(interventions));
       return isMany(prompt) ? list(answers) : answers[0]!;
     },
   ),
