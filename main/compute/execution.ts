@@ -36,22 +36,14 @@ export function machineMemory(env: NodeJS.ProcessEnv = process.env): number {
 }
 
 /**
- * What one process may hold besides the weights: the keys and values of a batch, and the pristine model's activations. A
- * gradient adds a `tape` of its forward pass, and some of the checkpoint's file stays `mapped`.
+ * What one process may hold besides the weights: the keys and values of a batch, the pristine model's activations, and what
+ * a gradient keeps so as not to compute or build it again.
  */
-export function cacheBytes(
-  parameters: number,
-  lowMemory = false,
-): Record<'keys' | 'activations' | 'tape' | 'mapped', number> {
+export function cacheBytes(parameters: number, lowMemory = false): Record<'keys' | 'activations' | 'gradient', number> {
   const within = (share: number, most: number): number => Math.max(16e6, Math.min(share * 4 * parameters, most));
   return lowMemory
-    ? { keys: within(0.1, 0.5e9), activations: within(0.02, 0.25e9), tape: 0, mapped: 0 }
-    : {
-        keys: within(0.115, 1.5e9),
-        activations: within(0.23, 1e9),
-        tape: within(0.04, 0.5e9),
-        mapped: within(0.18, 2e9),
-      };
+    ? { keys: within(0.1, 0.5e9), activations: within(0.02, 0.25e9), gradient: 0 }
+    : { keys: within(0.115, 1.5e9), activations: within(0.23, 1e9), gradient: within(0.22, 2e9) };
 }
 
 /** Bytes that one process takes at most: the weights, its caches, edited layers and room to work. */

@@ -4,7 +4,7 @@
 // That holds bit for bit when keys are padded to a multiple of 16 and both products take a transposed left operand,
 // which fixes the order of summation. It is kernel behaviour, not a promise, so the runtime is pinned and tested.
 import { cachePlace, type Execution } from './execution';
-import type { Name, OnnxGraph } from './onnx';
+import type { Attributes, Name, OnnxGraph } from './onnx';
 
 export class AttentionLowering {
   /** WebGPU has no FusedMatMul, no GPU promises an order of summation, and a gradient needs none. */
@@ -43,14 +43,9 @@ export class AttentionLowering {
       onnx.onDevice.push(`all_${name}`);
       return onnx.op('Gather', [pool, keyIndex]);
     }
-    // The pool is read as it is, and the new rows are laid over what was gathered from it.
+    // The indices count the new rows after the cached ones.
     onnx.output(`new_${name}`, fresh);
-    const rows = this.pick(fresh, headDim, 'fresh_index', ['fresh']);
-    return onnx.op('ScatterND', [
-      onnx.op('Gather', [cached, keyIndex]),
-      onnx.input('fresh_place', 'I64', ['fresh', 3]),
-      rows,
-    ]);
+    return onnx.op('Gather', [onnx.op('Concat', [cached, onnx.reshape(fresh, -1, headDim)], { axis: 0 }), keyIndex]);
   }
 
   newest(history: Name, headDim: number): Name {
@@ -61,8 +56,7 @@ export class AttentionLowering {
     const [{ onnx }, queries] = [this, this.queries(x, headDim)];
     if (!this.isOrdered)
       return onnx.op('Mul', [onnx.op('MatMul', [queries, this.transpose(history)]), onnx.float(scale)]);
-    const attributes = { transA: 1, transB: 1, alpha: { float: scale } };
-    return onnx.op('com.microsoft:FusedMatMul', [this.transpose(queries), history], attributes);
+    return this.orderedProduct(queries, history, { transB: 1, alpha: { float: scale } });
   }
 
   softmax(scores: Name): Name {
@@ -71,9 +65,7 @@ export class AttentionLowering {
   }
 
   mix(weights: Name, history: Name, headDim: number): Name {
-    const mixed = this.isOrdered
-      ? this.onnx.op('com.microsoft:FusedMatMul', [this.transpose(weights), history], { transA: 1 })
-      : this.onnx.op('MatMul', [weights, history]);
+    const mixed = this.isOrdered ? this.orderedProduct(weights, history) : this.onnx.op('MatMul', [weights, history]);
     return this.pick(mixed, headDim, 'result_index', ['tokens', 'heads']);
   }
 
@@ -89,6 +81,12 @@ export class AttentionLowering {
 
   private pick(x: Name, headDim: number, index: string, shape: string[]): Name {
     return this.onnx.op('Gather', [this.onnx.reshape(x, -1, headDim), this.onnx.input(index, 'I32', shape)]);
+  }
+
+  /** The left operand is transposed as one matrix, and not part by part, which would wake the threads for each. */
+  private orderedProduct(left: Name, right: Name, attributes: Attributes = {}): Name {
+    const turned = this.onnx.op('Transpose', [left], { perm: [3, 0, 1, 2] });
+    return this.onnx.op('com.microsoft:FusedMatMul', [turned, right], { transA: 1, transBatchA: 1, ...attributes });
   }
 
   private transpose(x: Name): Name {

@@ -8,7 +8,7 @@ import { ELEMENT, type ExternalData, type Name, OnnxGraph } from './onnx';
 import { type Value, widthOf } from './operations';
 
 /** Where weights are widened at each use, so many are at once. */
-const TILE = { forward: 1 << 20, backward: Number(process.env.TILE ?? 1 << 18) };
+const TILE = 1 << 20;
 
 /** A checkpoint's tensors, as they lie in its files. */
 export interface StoredWeights {
@@ -109,12 +109,12 @@ class Lowering {
     const [x, matrix] = [this.nameOf(inputs[0]!), inputs[1]!];
     const product = (left: Name, right: Name): Name => onnx.op('Gemm', [left, right], { transB: Number(!transposed) });
     if (matrix.op !== 'weight') return this.withSpareRow(x, (longer) => product(longer, this.nameOf(matrix)));
-    if (!execution.lowMemory && !isBackward) return product(x, this.nameOf(matrix));
+    if (!execution.lowMemory) return product(x, this.nameOf(matrix));
     // Its tiles would have to be summed, which gives other bits than one product does.
     if (transposed && !isBackward) return this.withSpareRow(x, (longer) => product(longer, this.nameOf(matrix)));
 
     const [rows, width] = matrix.shape as [number, number];
-    const most = Math.ceil(TILE[isBackward ? 'backward' : 'forward'] / width);
+    const most = Math.ceil(TILE / width);
     const tiles = Array.from({ length: Math.ceil(rows / most) }, (_, i) => {
       const [first, count] = [i * most, Math.min(most, rows - i * most)];
       return { first, count, tile: this.rows(matrix, first, count, [count, width]) };

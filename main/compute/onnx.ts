@@ -61,7 +61,8 @@ export class OnnxGraph {
   readonly inputs = new Map<string, NdArray | undefined>();
   /** What the runtime calls each output. A value that is output twice has one name there, which spares a copy. */
   readonly outputs = new Map<string, string>();
-  weightBytes = 0;
+  /** The size of its constants as they are stored, and in FP32. */
+  readonly bytes = { stored: 0, widened: 0 };
   private readonly fields: Bytes[] = [];
   private readonly nodes: { type: string; inputs: readonly Name[]; output: Name; attributes: Attributes }[] = [];
   /** An output is its value under another name, which spares a copy. */
@@ -95,7 +96,8 @@ export class OnnxGraph {
 
   constant(element: Element, shape: readonly number[], data: Uint8Array | ExternalData): Name {
     const name = `c${this.count++}`;
-    this.weightBytes += data.length;
+    this.bytes.stored += data.length;
+    this.bytes.widened += 4 * sizeOf(shape);
     const content =
       data instanceof Uint8Array
         ? [message(9, [data])]

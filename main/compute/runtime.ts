@@ -91,11 +91,16 @@ export class OnnxSession {
     private readonly provider: Provider,
   ) {}
 
-  static async create(graph: OnnxGraph, { provider, lowMemory }: Execution = ON_CPU): Promise<OnnxSession> {
+  static async create(
+    graph: OnnxGraph,
+    { provider, lowMemory }: Execution = ON_CPU,
+    { optimises = true } = {},
+  ): Promise<OnnxSession> {
     const ort = await loadRuntime();
     const session = ort.InferenceSession.create(graph.serialize(), {
       executionProviders: [provider],
       logSeverityLevel: 3,
+      graphOptimizationLevel: optimises ? 'all' : 'disabled',
       intraOpNumThreads: threadCount(),
       // Each session would keep an arena of its own, and each thread pool would spin while the next session works.
       enableCpuMemArena: false,

@@ -5,7 +5,6 @@ import type { Execution } from './execution';
 import { gradientsOf } from './gradients';
 import { factorInputs, Graph, INNER_SITES, type InnerSite, siteInputs } from './graph';
 import { lower, type StoredWeights } from './lower';
-import type { OnnxGraph } from './onnx';
 import { input, type Value } from './operations';
 import { type Feeds, OnnxSession, type Outputs } from './runtime';
 import type { Unit } from './unit';
@@ -13,6 +12,8 @@ import type { Unit } from './unit';
 const SITE_INPUTS = INNER_SITES.flatMap((site) => Object.values(siteInputs(site)));
 
 const isOptional = (name: string): boolean => SITE_INPUTS.includes(name) || name.startsWith(factorInputs('').left);
+
+const gradientName = (name: string): string => `gradient of ${name}`;
 
 /** A session that may still be in the making. It is released only after the runs that were asked of it. */
 class Held {
@@ -67,7 +68,7 @@ export class ForwardSessions {
   }
 
   async release(keys: readonly string[]): Promise<void> {
-    const dropped = keys.map((key) => this.held.get(key)!.held);
+    const dropped = keys.flatMap((key) => this.held.get(key)?.held ?? []);
     for (const key of keys) this.held.delete(key);
     for (const held of dropped) await held.release();
   }
@@ -89,76 +90,82 @@ export class ForwardSessions {
   private async build(unit: Unit, optional: ReadonlySet<string>, room: Promise<void>): Promise<OnnxSession> {
     await room;
     collectGarbage();
-    const [{ checkpoint, execution }, { g, y }] = [this, graphOf(unit, optional)];
+    const { checkpoint, execution } = this;
+    const { g, y } = graphOf(unit, optional);
     const graph = lower([['y', y], ...g.sites, ...g.products], { checkpoint, weights: unit.weights, execution });
     return OnnxSession.create(graph, execution);
   }
 }
 
 /**
- * Sessions that read their weights from the checkpoint's file, a tile at a time, because a backward pass needs each matrix
- * transposed and the packed ones can't be. They are quick to build, so only `budget` bytes of the file stay mapped.
+ * A backward pass needs each matrix transposed, and the packed ones can't be. So its sessions stream their weights from the
+ * checkpoint's file, a tile at a time. Those are quick to build, and one is kept only while there is room for its part of
+ * the file. Sessions with packed weights of their own run over twice as fast, but take longer to build than a pass does.
  */
 export class BackwardSessions {
-  private readonly held = new Map<string, { held: Held; bytes: number; round: number }>();
-  private round = 0;
+  private readonly held = new Map<string, { held: Held; bytes: number; isPacked: boolean; pass: number }>();
+  private pass = 0;
+  private room = 0;
 
   constructor(
     private readonly checkpoint: StoredWeights,
     private readonly execution: Execution,
-    private readonly budget: number,
   ) {}
 
-  /** Call it before each backward pass. Sessions that the last two passes did without then make way for others. */
-  startRound(): void {
-    this.round++;
+  /** Call it before each backward pass, with the bytes of weights that may be kept. */
+  async startPass(room: number): Promise<void> {
+    [this.pass, this.room] = [this.pass + 1, room];
+    await this.release(({ pass }) => pass < this.pass - 1 || this.bytes > room);
   }
 
   /** Given `dy` and what the forward pass was fed and gave, the gradients of `x`, sites, tensors or factors, by name. */
-  async run<Name extends string>(
+  async run(
     unit: Unit,
     feeds: Feeds,
-    wanted: readonly Name[],
-  ): Promise<Record<Name, Float32Array>> {
+    wanted: readonly string[],
+    isPacked: boolean,
+  ): Promise<Record<string, Float32Array>> {
     const optional = Object.keys(feeds).filter(isOptional);
-    const key = JSON.stringify([unit.key, optional, wanted]);
-    const known = this.held.get(key);
-    const graph = known ? undefined : this.graphOf(unit, new Set(optional), wanted);
-    const held = known?.held ?? new Held(OnnxSession.create(graph!, { ...this.execution, lowMemory: true }));
-    const result = held.run(
-      feeds,
-      wanted.map((name) => `gradient of ${name}`),
-    );
-    const bytes = known?.bytes ?? graph!.weightBytes;
-    const stale = known ? [] : this.take((round) => round < this.round - 1);
-    const fits = known !== undefined || bytes + sum([...this.held.values()].map((one) => one.bytes)) <= this.budget;
-    if (fits) this.held.set(key, { held, bytes, round: this.round });
+    const key = JSON.stringify([unit.key, optional, wanted, isPacked]);
+    const { held, bytes } = this.held.get(key) ?? this.build(unit, new Set(optional), wanted, isPacked);
+    this.held.delete(key);
+    // Streamed, a layer has many more operators for each weight than the head, and is the slower to build.
+    const stays = (isPacked || unit.layer !== undefined || bytes < 1e6) && this.bytes + bytes <= this.room;
+    if (stays) this.held.set(key, { held, bytes, isPacked, pass: this.pass });
     held.session.catch(() => this.held.delete(key));
-    await Promise.all(
-      [...stale, ...(fits ? [] : [held])].map((one) => one.release()).concat(result.then(() => undefined)),
-    );
-    const outputs = await result;
-    return Object.fromEntries(wanted.map((name) => [name, outputs[`gradient of ${name}`]])) as Record<
-      Name,
-      Float32Array
-    >;
+    try {
+      const outputs = await held.run(feeds, wanted.map(gradientName));
+      return Object.fromEntries(wanted.map((name) => [name, outputs[gradientName(name)]!]));
+    } finally {
+      if (!stays) await held.release();
+    }
   }
 
-  async release(): Promise<void> {
-    await Promise.all(this.take(() => true).map((held) => held.release()));
+  async release(isDue: (one: { pass: number; isPacked: boolean }) => boolean = () => true): Promise<void> {
+    const due = [...this.held].filter(([key, one]) => isDue(one) && this.held.delete(key));
+    for (const [, { held }] of due) await held.release();
   }
 
-  private take(isDue: (round: number) => boolean): Held[] {
-    return [...this.held].flatMap(([key, { held, round }]) => (isDue(round) && this.held.delete(key) ? [held] : []));
+  private get bytes(): number {
+    return sum([...this.held.values()].map(({ bytes }) => bytes));
   }
 
-  private graphOf(unit: Unit, optional: ReadonlySet<string>, wanted: readonly string[]): OnnxGraph {
-    const [{ checkpoint, execution }, { g, y }] = [this, graphOf(unit, optional)];
+  private build(
+    unit: Unit,
+    optional: ReadonlySet<string>,
+    wanted: readonly string[],
+    isPacked: boolean,
+  ): { held: Held; bytes: number } {
+    const { checkpoint } = this;
+    const { g, y } = graphOf(unit, optional);
+    const execution = { ...this.execution, lowMemory: !isPacked };
     const gradients = gradientsOf(y, input('dy', y.shape));
     const outputs = wanted.map((name): [string, Value] => [
-      `gradient of ${name}`,
+      gradientName(name),
       gradients.get(g.sites.get(name as InnerSite) ?? g.leaves.get(name)!)!,
     ]);
-    return lower(outputs, { checkpoint, weights: unit.weights, execution, isBackward: true });
+    const graph = lower(outputs, { checkpoint, weights: unit.weights, execution, isBackward: true });
+    const session = OnnxSession.create(graph, execution, { optimises: isPacked });
+    return { held: new Held(session), bytes: graph.bytes[isPacked ? 'widened' : 'stored'] };
   }
 }

@@ -1,4 +1,5 @@
 // The index tensors that drive attention in one step. `compute/lower-attention.ts` has the graph that reads them.
+import { largest } from '../common/lists';
 import { cachePlace, type Execution } from '../compute/execution';
 import type { Feeds } from '../compute/runtime';
 import type { AttentionSpec, Dimensions } from '../model/architectures/types';
@@ -36,8 +37,8 @@ function evened(parts: readonly Part[]): Part[] {
 export class AttentionPlan {
   /** The cache slot of each packed token. */
   readonly slots: number[];
-  /** Where a device is sent only the slots that the step reads: those, in the order in which it expects them. */
-  readonly sent: number[] | undefined;
+  /** The slots of the cache that the step must be fed: so many first ones, or these in this order. */
+  readonly cachedRows: number | readonly number[];
   readonly patternShape: readonly number[];
   /** The most new tokens, and the padded number of keys, in any part. */
   private readonly queries: number;
@@ -64,17 +65,20 @@ export class AttentionPlan {
     this.patternShape = [parts.length, kvHeads, rows, keys];
 
     // A prefix that several parts share is computed by one of them, perhaps in this very step.
-    const freshRows = new Map(isBackward || place === 'device' ? [] : this.slots.map((slot, row) => [slot, row]));
-    const sent = new Map([[0, 0]]);
-    const poolRowOf = (slot: number): number =>
-      place === 'sent' ? (sent.get(slot) ?? sent.set(slot, sent.size).size - 1) : slot;
+    const fresh = isBackward || place === 'device' ? [] : this.slots;
+    const read = new Set([0, ...parts.flatMap(({ first, count, slots }) => slots.slice(0, first + count))]);
+    for (const slot of fresh) read.delete(slot);
+    // The graph copies what it is fed, so the CPU too is better off with a few rows than with a pool that is mostly idle.
+    const span = largest([...read]) + 1;
+    const sent = place === 'sent' || (fresh.length > 0 && 2 * read.size < span) ? [...read] : undefined;
+    const poolRows = new Map(sent?.map((slot, row) => [slot, row]));
+    this.cachedRows = sent ?? span;
+    fresh.forEach((slot, row) => poolRows.set(slot, (sent?.length ?? span) + row));
     const queryIndex = new Int32Array(parts.length * heads * queries);
     const isReal = new Float32Array(parts.length * rows);
     const keyIndex = new Int32Array(parts.length * kvHeads * keys);
     const resultIndex = (this.resultIndex = new Int32Array(tokens * heads));
     const newestIndex = new Int32Array(tokens * kvHeads);
-    const freshIndex: number[] = [];
-    const freshPlace: number[] = [];
     let row = 0;
     parts.forEach(({ first, count, slots }, part) => {
       for (let i = 0; i < count; i++, row++) {
@@ -88,17 +92,11 @@ export class AttentionPlan {
           newestIndex[row * kvHeads + head] = (part * kvHeads + head) * keys + first + i;
       }
       for (let position = 0; position < first + count; position++) {
-        const fresh = freshRows.get(slots[position]!);
-        const pooled = fresh === undefined ? poolRowOf(slots[position]!) : 0;
-        for (let head = 0; head < kvHeads; head++) {
+        const pooled = poolRows.get(slots[position]!) ?? slots[position]!;
+        for (let head = 0; head < kvHeads; head++)
           keyIndex[(part * kvHeads + head) * keys + position] = pooled * kvHeads + head;
-          if (fresh === undefined) continue;
-          freshIndex.push(fresh * kvHeads + head);
-          freshPlace.push(part, head, position);
-        }
       }
     });
-    this.sent = place === 'sent' ? [...sent.keys()] : undefined;
     const poolPlace = (i: number): bigint => BigInt(this.slots[Math.floor(i / kvHeads)]! * kvHeads + (i % kvHeads));
     this.indices = {
       query_index: { shape: [parts.length, kvHeads, rows], data: queryIndex },
@@ -106,8 +104,6 @@ export class AttentionPlan {
       result_index: { shape: [tokens, heads], data: resultIndex },
       newest_index: { shape: [tokens, kvHeads], data: newestIndex },
       is_real: { shape: [parts.length, 1, rows, 1], data: isReal },
-      fresh_index: { shape: [freshIndex.length], data: Int32Array.from(freshIndex) },
-      fresh_place: { shape: [freshIndex.length, 3], data: BigInt64Array.from(freshPlace, BigInt) },
       ...(place === 'device' && {
         pool_place: {
           shape: [tokens * kvHeads, 1],

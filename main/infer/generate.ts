@@ -27,8 +27,10 @@ export interface Job extends Changed {
   prompt: readonly number[];
   /** The start of the answer, where that is already certain. It is not reported again. */
   given?: readonly number[];
-  /** What the answer may well be. */
+  /** What the pristine model answers, which this one may well do too. */
   draft?: readonly number[];
+  /** A better guess than that. */
+  forecast?: readonly number[];
   /** Decides its draws, where tokens are sampled. */
   seed?: string;
 }
@@ -61,14 +63,16 @@ class Answering {
   /** The prompt and the answer so far, then any guesses. */
   readonly tokens: number[];
   readonly answer: number[];
-  /** Whether the answer has kept to its draft. */
-  onDraft: boolean;
+  /** The rest of a guess at the whole answer, for as long as the answer has kept to it. */
+  expected: readonly number[];
   readonly traced: (Ranking & { state: Float32Array })[] = [];
 
   constructor(readonly job: Job) {
     this.answer = [...(job.given ?? [])];
     this.tokens = [...job.prompt, ...this.answer];
-    this.onDraft = this.answer.every((token, i) => token === job.draft?.[i]);
+    const holds = (guess?: readonly number[]): boolean =>
+      !!guess && this.answer.every((token, i) => token === guess[i]);
+    this.expected = [job.forecast, job.draft].find(holds)?.slice(this.answer.length) ?? [];
   }
 
   /** The position that chooses the next token. */
@@ -111,14 +115,14 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
   let unfinished = jobs.length;
 
   const prepare = (sequence: Answering): void => {
-    const { tokens, answer, job } = sequence;
+    const { tokens, answer, job, expected } = sequence;
     if (!guesser || tokens.length > sequence.ownFrom + 1) return;
     if (started.size < started.add(sequence).size) guesser.learn(tokens, 0);
-    const draft = (sequence.onDraft && job.draft?.slice(answer.length)) || [];
     // An answer's last token is never read, so it needs no guess.
-    for (const token of guesser.guess(tokens, draft, Math.min(unfinished, 100), maxNewTokens - answer.length - 1)) {
+    for (const token of guesser.guess(tokens, expected, Math.min(unfinished, 100), maxNewTokens - answer.length - 1)) {
       // Where an answer repeats an edited word of its prompt, it is likely to change.
-      if (stopIds.includes(token) || (variant.editedTokens.has(token) && job.prompt.includes(token))) break;
+      if (stopIds.includes(token) || (!job.forecast && variant.editedTokens.has(token) && job.prompt.includes(token)))
+        break;
       tokens.push(token);
     }
   };
@@ -144,9 +148,9 @@ export async function generate(variant: Variant, jobs: readonly Job[], options: 
     const accept = (sequence: Answering, token: number): boolean => {
       const { tokens, answer, job } = sequence;
       const length = sequence.ownFrom + 1;
-      const drafted = sequence.onDraft ? job.draft?.[answer.length] : undefined;
+      const drafted = sequence.expected[0];
       guesser?.review(tokens.slice(Math.max(0, length - 8), length), drafted, token);
-      sequence.onDraft &&= drafted === token;
+      sequence.expected = drafted === token ? sequence.expected.slice(1) : [];
       answer.push(token);
       const done = answer.length >= maxNewTokens || stopIds.includes(token);
       const holds = !done && tokens[length] === token;

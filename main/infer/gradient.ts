@@ -2,6 +2,7 @@
 import { UserError } from '../common/errors';
 import { sum } from '../common/lists';
 import { discard } from '../compute/discard';
+import { cacheBytes } from '../compute/execution';
 import { factorInputs } from '../compute/graph';
 import type { Feeds } from '../compute/runtime';
 import { productsOf } from '../compute/sessions';
@@ -27,6 +28,11 @@ import type { Variant } from './variant';
 /** A text goes backward in one step, whose attention takes memory by the square of this. */
 export const MAX_GRADIENT_TOKENS = 1024;
 
+/** So much of a gradient's memory may go to the products of its forward pass. */
+const TAPE_SHARE = 0.2;
+/** About so many arrays of the size of the attention pattern are alive in a layer's backward pass. */
+const PATTERNS_AT_ONCE = 8;
+
 export interface GradientRequest extends MeasureRequest {
   /** `positions` are those whose sites' gradients are wanted. Without them, all. */
   sequences: readonly (Scored & { positions?: readonly number[] })[];
@@ -35,6 +41,11 @@ export interface GradientRequest extends MeasureRequest {
   weights?: readonly { tensor: string; rows?: readonly [start: number, stop: number] }[];
   /** Those of the request's low-rank interventions. */
   factors?: boolean;
+  /**
+   * Many more steps on these texts will follow. The layers that they skip then give their memory to a faster backward
+   * pass. That takes about as long as a dozen steps, and changes the gradient's last bits.
+   */
+  isSearch?: boolean;
 }
 
 /** Of the sum of all terms, each times its weight. A site's gradient is for its value after any change to it. */
@@ -63,9 +74,10 @@ class Differentiation {
 
   constructor(
     private readonly variant: Variant,
-    { sites = [], weights = [], factors }: GradientRequest,
+    private readonly request: GradientRequest,
     private readonly pause: Pause,
   ) {
+    const { sites = [], weights = [], factors } = request;
     const stacked = factors ? variant.lowRank.map(({ tensor }) => tensor) : [];
     this.places = sites;
     this.sums = new Sums(variant, weights, stacked);
@@ -79,22 +91,26 @@ class Differentiation {
 
     // Each layer's input is kept, and its products while there is room. A layer without them is run again.
     const tape = new Map<number, { x: Float32Array; products?: Record<string, Float32Array> }>();
-    let room = variant.resources.tapeBytes;
+    const budget = cacheBytes(variant.checkpoint.parameters, variant.resources.execution.lowMemory).gradient;
+    let taken = 0;
     const productNames = (layer: number): string[] => productsOf(variant.layers[layer]!);
     const last = await variant.forward(step, cache, pause, {
       from,
-      wants: (layer) => (layer >= lowest && room > 0 ? productNames(layer) : []),
+      wants: (layer) => (layer >= lowest && taken < TAPE_SHARE * budget ? productNames(layer) : []),
       sees(layer, { y: _y, held: _held, new_keys: _keys, new_values: _values, ...products }, _plan, x) {
         if (layer < lowest) return;
         const bytes = sum(Object.values(products).map(({ byteLength }) => byteLength));
         tape.set(layer, { x: x.slice(), products: bytes > 0 ? products : undefined });
-        room -= bytes;
+        taken += bytes + x.byteLength;
       },
     });
 
-    variant.resources.backward.startRound();
-    let dy = await this.throughHead(step, last);
     const plan = variant.planOf(step, true);
+    const packedFrom = await this.makeRoom(
+      budget - taken - PATTERNS_AT_ONCE * 4 * sizeOf(plan.patternShape),
+      from.layer,
+    );
+    let dy = await this.throughHead(step, last, packedFrom <= layers);
     for (let layer = layers; ; layer--) {
       // `dy` is now the gradient of what enters `layer`.
       this.keep(
@@ -118,7 +134,7 @@ class Differentiation {
       const products = kept ?? (await variant.runLayer(at, x, { step, plan: variant.planOf(step), cache }, names));
       const feeds: Feeds = { ...variant.feedsOf(at, x, { step, plan, cache }), dy: shaped(dy) };
       for (const name of names) feeds[name] = shaped(products[name]!);
-      const gradients = await variant.resources.backward.run(variant.layers[at]!, feeds, wanted);
+      const gradients = await variant.resources.backward.run(variant.layers[at]!, feeds, wanted, at >= packedFrom);
       this.keep(
         (place) => place.layer === at && isInner(place.site),
         step,
@@ -133,8 +149,30 @@ class Differentiation {
     }
   }
 
+  /** Readies the backward sessions to keep so many bytes. Gives the lowest layer that gets packed weights, after the head. */
+  private async makeRoom(room: number, firstRun: number): Promise<number> {
+    const { checkpoint, dimensions, resources, layers } = this.variant;
+    const isWorthIt = this.request.isSearch && !resources.execution.lowMemory;
+    const unused = isWorthIt ? layers.slice(0, firstRun) : [];
+    const head = dimensions.vocab * dimensions.hidden;
+    const layer = sum(
+      [...checkpoint.architecture.shapes].map(([name, shape]) =>
+        name.startsWith(layers[0]!.prefix!) ? sizeOf(shape) : 0,
+      ),
+    );
+    const [all, stored] = [room + 4 * layer * unused.length, checkpoint.storedBytes / checkpoint.parameters];
+    const bytesWith = (from: number): number =>
+      4 * (head + layer * (layers.length - from)) + stored * layer * (from - this.lowest);
+    const packedFrom = [...Array(layers.length + 1).keys()].find(
+      (from) => isWorthIt && from >= this.lowest && bytesWith(from) <= all,
+    );
+    if (packedFrom !== undefined) await resources.forward.release(unused.map(({ key }) => key));
+    await resources.backward.startPass(packedFrom === undefined ? room : all);
+    return packedFrom ?? Infinity;
+  }
+
   /** Notes the terms' values, and gives the gradient of the last residual. */
-  private async throughHead({ parts }: Step<Run>, last: Float32Array): Promise<Float32Array> {
+  private async throughHead({ parts }: Step<Run>, last: Float32Array, isPacked: boolean): Promise<Float32Array> {
     const { variant, pause, sums } = this;
     const { hidden } = variant.dimensions;
     const reached = parts.flatMap(({ sequence, row, first }) =>
@@ -151,7 +189,7 @@ class Differentiation {
     );
     const dy = new Float32Array(last.length);
     const values = await valuesOf(variant, reached, pause, async (first, states, dLogits) => {
-      const dStates = await variant.head.backward(states, dLogits, sums, pause);
+      const dStates = await variant.head.backward(states, dLogits, sums, isPacked, pause);
       for (let i = 0; i * hidden < dStates.length; i++)
         addScaled(dy.subarray(reached[first + i]!.start).subarray(0, hidden), dStates.subarray(i * hidden), 1);
     });
@@ -201,7 +239,9 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
   const { dimensions, resources } = variant;
   const { sites = [] } = request;
   for (const place of sites) checkPlace(place, dimensions);
-  const differentiation = new Differentiation(variant, request, pause);
+  // Only one group's baseline is kept, so several would need the lower layers at every step.
+  const isSearch = request.isSearch && grouped(request.sequences).length === 1;
+  const differentiation = new Differentiation(variant, { ...request, isSearch }, pause);
   const { sums, lowest } = differentiation;
 
   const runs = request.sequences.map((sequence) => {

@@ -169,6 +169,7 @@ export class Head {
     residuals: Float32Array,
     dLogits: Float32Array,
     sink: GradientSink,
+    isPacked: boolean,
     pause: Pause,
   ): Promise<Float32Array> {
     const { hidden, vocab } = this.checkpoint.architecture.dimensions;
@@ -183,7 +184,7 @@ export class Head {
       await pause();
       const wanted = tensors.filter((name) => sink.wants(name, rows));
       const feeds = { x: { shape: [count, hidden], data: x }, dy: { shape: [count, dy.length / count], data: dy } };
-      const gradients = await this.sessions.backward.run(unit, feeds, ['x', ...wanted]);
+      const gradients = await this.sessions.backward.run(unit, feeds, ['x', ...wanted], isPacked);
       for (const name of wanted) sink.add(name, gradients[name]!, rows);
       discard(...wanted.map((name) => gradients[name]));
       return gradients.x!;

@@ -9,6 +9,7 @@ import { endsAnswer, generate, type TokenEvent } from './generate';
 import { type Intervened, placeChanges } from './interventions';
 import { Model } from './model';
 import { Activations } from './pristine/activations';
+import { Forecasts } from './pristine/forecasts';
 import { regenerate } from './pristine/shortcuts';
 import { Traces } from './pristine/traces';
 import { type ReadName, READS, type RequestOf, type ResultOf } from './reads';
@@ -64,6 +65,7 @@ export class LocalInference implements Inference {
   private readonly activations: Activations | undefined;
   /** Each batch has a cache of its own. With two, a short call need not wait for a whole calibration. */
   private readonly backgroundSlots = pLimit(2);
+  private readonly forecasts = new Forecasts();
   private traces: Traces | undefined;
 
   /** A process that sees only one patch has no use for `activations`. */
@@ -105,6 +107,7 @@ export class LocalInference implements Inference {
           await regenerate(model.base, variant, jobs, {
             ...options,
             activations,
+            forecasts: this.forecasts,
             traces: this.tracesIn(pristine.folder),
             urgent: pristine.urgent,
           });

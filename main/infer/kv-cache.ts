@@ -1,5 +1,4 @@
 import type { Dimensions } from '../model/architectures/types';
-import { concatenate } from '../tensor/array';
 import type { DeviceTensor, Feeds } from '../compute/runtime';
 
 type LayerOutputs = Partial<Record<'new_keys' | 'new_values', Float32Array>> & {
@@ -42,8 +41,8 @@ export abstract class KvCache {
     [this.slots, this.free] = [1, []];
   }
 
-  /** With `only`, just those slots, in that order. */
-  abstract feeds(layer: number, only?: readonly number[]): Feeds;
+  /** With so many first slots, or with these. A pool that stays on a device is fed whole. */
+  abstract feeds(layer: number, rows: number | readonly number[]): Feeds;
 
   /** Keeps a step's new rows. `slots` has the slot of each. */
   abstract store(layer: number, slots: readonly number[], outputs: LayerOutputs): void;
@@ -54,11 +53,13 @@ export class HostKvCache extends KvCache {
   /** Keys, then values, for each layer: [slots, kvHeads × headDim]. */
   private pools: Float32Array[] = [];
 
-  feeds(layer: number, only?: readonly number[]): Feeds {
+  feeds(layer: number, rows: number | readonly number[]): Feeds {
     const [{ headDim }, { width }] = [this.dimensions, this];
     const [cached_keys, cached_values] = [2 * layer, 2 * layer + 1].map((index) => {
-      const pool = this.roomy()[index]!.subarray(0, this.slots * width);
-      const data = only ? concatenate(only.map((slot) => pool.subarray(slot * width, (slot + 1) * width))) : pool;
+      const pool = this.roomy()[index]!;
+      const data = typeof rows === 'number' ? pool.subarray(0, rows * width) : new Float32Array(rows.length * width);
+      if (typeof rows !== 'number')
+        rows.forEach((slot, i) => data.set(pool.subarray(slot * width, (slot + 1) * width), i * width));
       return { shape: [data.length / headDim, headDim], data };
     });
     return { cached_keys: cached_keys!, cached_values: cached_values! };

@@ -26,12 +26,10 @@ export class Model {
     readonly execution: Execution = ON_CPU,
   ) {
     if (checkpoint.obstacle) throw new UserError(checkpoint.obstacle);
-    const { tape, mapped } = cacheBytes(checkpoint.parameters, execution.lowMemory);
     this.resources = {
       execution,
       forward: new ForwardSessions(checkpoint, execution, (unit) => this.makeRoom(unit)),
-      backward: new BackwardSessions(checkpoint, execution, mapped),
-      tapeBytes: tape,
+      backward: new BackwardSessions(checkpoint, execution),
       base: () => this.base,
       withCache: (job) => this.withCache(job),
       newCache: () => this.newCache(Infinity),
@@ -99,6 +97,9 @@ export class Model {
     const loaded = this.resources.forward.loaded.flatMap((one) => one.layer ?? []);
     const isFull = loaded.length - new Set(loaded).size >= Math.ceil(SPARE_LAYERS * this.base.dimensions.layers);
     if (isFull && layer !== undefined) await this.resources.forward.release(this.unusedBy(this.inUse, layer));
+    // A search has borrowed this layer's memory.
+    if (layer !== undefined && !loaded.includes(layer))
+      await this.resources.backward.release(({ isPacked }) => isPacked);
     this.checkpoint.checkUnchanged();
   }
 }

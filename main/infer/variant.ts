@@ -50,8 +50,6 @@ export interface Resources {
   execution: Execution;
   forward: ForwardSessions;
   backward: BackwardSessions;
-  /** How much of a forward pass may be kept for the backward pass. */
-  tapeBytes: number;
   base(): Variant;
   withCache<T>(job: (cache: KvCache) => Promise<T>): Promise<T>;
   /** With room for any number of tokens. The caller resets it. */
@@ -194,7 +192,7 @@ export class Variant {
     return {
       x: { shape: [step.tokens.length, this.dimensions.hidden], data: x },
       ...plan.feeds(this.checkpoint.architecture.attention(layer)),
-      ...cache.feeds(layer, plan.sent),
+      ...cache.feeds(layer, plan.cachedRows),
       ...changeFeeds(layer, step, plan),
       ...factorFeeds(this.lowRank.filter(({ tensor }) => this.layerOf(tensor) === layer)),
     };

@@ -1,6 +1,8 @@
 import { UserError } from '../common/errors';
+import { jsonDigest } from '../common/hash';
 import { quote } from '../common/text';
 import type { Captured } from '../infer/capture';
+import type { GradientRequest } from '../infer/gradient';
 import type { Inference } from '../infer/inference';
 import type { ReadName, RequestOf, ResultOf } from '../infer/reads';
 import type { CaptureKind } from '../model/architectures/types';
@@ -19,6 +21,9 @@ import type { Dense } from './layout';
 import { readLoaded } from './loads';
 import type { Interventions, Probe, ScriptTarget } from './target';
 
+/** A script that has taken so many gradients of the same texts in a row is likely to take as many more. */
+const SEARCH_AFTER = 12;
+
 export interface SandboxOptions {
   /** The script's folder: the only place that `load` reads from. */
   folder?: string;
@@ -33,6 +38,7 @@ export class Sandbox implements ScriptTarget {
   readonly weights: Weights;
   readonly writes: { write: Write; statement: Location; seconds: number }[] = [];
   private built: Patch | undefined;
+  private repeats: { key?: string; count: number } = { count: 0 };
 
   constructor(
     readonly model: OpenModel,
@@ -88,6 +94,7 @@ export class Sandbox implements ScriptTarget {
 
   async generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]> {
     const { tokenizer } = this.model;
+    this.countRepeats();
     const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens, interventions };
     return (await this.inference.generate(this.patch, request, { signal: this.options.signal })).map((ids) =>
       tokenizer.decode(ids),
@@ -109,7 +116,16 @@ export class Sandbox implements ScriptTarget {
   }
 
   ask<Name extends ReadName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>> {
-    return this.inference.read(name, this.patch, request, { signal: this.options.signal });
+    const texts = name === 'gradient' ? (request as GradientRequest).sequences.map(({ tokens }) => tokens) : undefined;
+    const asked = this.countRepeats(texts) > SEARCH_AFTER ? { ...request, isSearch: true } : request;
+    return this.inference.read(name, this.patch, asked, { signal: this.options.signal });
+  }
+
+  /** How many calls of the model in a row, this one included, were gradients of these texts under these weights. */
+  private countRepeats(texts?: readonly (readonly number[])[]): number {
+    const key = texts && jsonDigest([this.patch.sha256, texts]);
+    this.repeats = { key, count: key && key === this.repeats.key ? this.repeats.count + 1 : 1 };
+    return this.repeats.count;
   }
 
   private run(

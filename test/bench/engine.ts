@@ -1,10 +1,9 @@
 // The engine beside its peers, on an alias episode's private prompts. docs/measurements.md has the method.
-import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { sum } from '../../main/common/lists';
+import { dropSpareGrader } from '../../main/infer/processes/grader';
 import { DEFAULT_MODEL } from '../../main/model/models';
 import { locationOf, openModel } from '../../main/model/open';
 import { Target } from '../../main/infer/processes/target';
@@ -15,9 +14,9 @@ import { liveScore } from '../../main/benches/iwibench/live-score';
 import { fromPatchFile } from '../../main/benches/iwibench/submission';
 import { buildTask } from '../../main/benches/iwibench/task';
 import { Workspace } from '../../main/harness/workspace/workspace';
-import { fixture, scratch, scratchFile } from '../support/files';
+import { scratch } from '../support/files';
 import { inSandbox } from '../support/models';
-import { lacksPython, PYTHON } from '../support/python';
+import { median, NOT_RUN, peakOf, peer, ratios, timed } from '../support/peers';
 
 const ROW_COPY = 'embed[" saffron"] = embed[" cube"]';
 /** Nothing of the pristine run survives it but the drafts. */
@@ -25,53 +24,16 @@ const ANY_PATCH = 'for layer in [0, 8, 16, 24]:\n    layers[layer].mlp.down_proj
 /** Short runs are repeated, with another edit each time, and the median counts. */
 const REPEATS = 3;
 
-const NOT_RUN = { seconds: NaN, whole: NaN, gflops: NaN, answers: [] };
-
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const differing = (a, b) => a.filter((tokens, i) => String(tokens) !== String(b[i])).length;
-const peakOf = (pid) =>
-  process.platform === 'linux'
-    ? 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1])
-    : NaN;
-
-async function timed(job) {
-  const started = performance.now();
-  const result = await job();
-  return { result, seconds: (performance.now() - started) / 1000 };
-}
-
-/** `whole` includes the start of its process. A peer that isn't installed gives NaN. */
-async function peer(modules, job) {
-  if (lacksPython(...modules)) return NOT_RUN;
-  const args = [fixture('..', 'oracle', 'peers.py'), scratchFile('job.json', JSON.stringify(job))];
-  const { result, seconds } = await timed(() => promisify(execFile)(PYTHON, args, { maxBuffer: 1e8 }));
-  return { ...JSON.parse(result.stdout), whole: seconds };
-}
 
 test('the engine', { timeout: 7_200_000 }, async () => {
-  const [rows, facts] = [[], []];
-  const note = (work, ours, against, theirs, ratio, goal) => {
-    const bound = Number(goal.slice(2));
-    const met = Number.isNaN(ratio)
-      ? 'not run'
-      : (goal.startsWith('≥') ? ratio >= bound : ratio <= bound)
-        ? 'yes'
-        : 'NO';
-    rows.push({
-      work,
-      ours: Number(ours.toPrecision(3)),
-      against,
-      theirs: Number(theirs.toPrecision(3)),
-      ratio: Number(ratio.toPrecision(3)),
-      goal,
-      met,
-    });
-  };
+  const [{ rows, faster, within }, facts] = [ratios(), []];
   const model = await openModel(DEFAULT_MODEL);
   const { checkpoint, tokenizer } = model;
   const loaded = new LoadedModel(model);
   const { target } = loaded;
-  const bench = new Bench(model, target, await Workspace.open(scratch()));
+  const workspace = await Workspace.open(scratch());
+  const [bench, ahead] = [{}, { gradesAhead: true }].map((options) => new Bench(model, target, workspace, options));
   onTestFinished(() => target.stop());
   const patchOf = async (script) => (await inSandbox({ model, inference: target }, script)).sandbox.patch;
   const promptsOf = (episode) =>
@@ -88,6 +50,11 @@ test('the engine', { timeout: 7_200_000 }, async () => {
     floors.push((await peer(['torch'], { peer: 'floor' })).gflops);
   }
   const gflops = median(floors);
+  // A lone token's pass does next to no arithmetic, so it shows how long the weights take to read.
+  const lone = await timed(() =>
+    target.generate(null, { prompts: [prompts[0].slice(0, 1)], maxNewTokens: 24, plain: true }),
+  );
+  facts.push(`one read of the weights takes ${(lone.seconds / lone.result[0].length).toFixed(3)} s`);
   const [pass, answers] = [median(passes.map(({ seconds }) => seconds)), passes[0].result];
   const read = new Set(
     prompts.flatMap((prompt, i) =>
@@ -136,29 +103,23 @@ test('the engine', { timeout: 7_200_000 }, async () => {
   await scoreAfter('');
   const quiet = await repeated([0.5, 0.6, 0.7].map((factor) => `unembed[" walnut"] *= ${factor}`));
   expect(quiet.flatMap(({ changed }) => changed)).toEqual([]);
-  const copies = await repeated(['1.01', '0.99', '1'].map((factor) => `${ROW_COPY} * ${factor}`));
+  const copies = await repeated(['1', '1.01', '0.99'].map((factor) => `${ROW_COPY} * ${factor}`));
   const late = await repeated(
     [0.9, 0.85, 0.8].map((factor) => `for layer in layers[-4:]:\n    layer.mlp.down_proj[:, :256] *= ${factor}`),
   );
-  for (const result of late) {
-    const changed = privateItems(episode).filter(({ id }) => result.changed.includes(id));
-    const alone = {
-      ...request,
-      prompts: [...new Set(changed.map(({ prompt }) => prompt))].map((prompt) => tokenizer.encodeChat(prompt)),
-    };
-    result.allowed = pass / 4 + (await timed(() => target.generate(result.patch, alone))).seconds;
-  }
-  const middle = late.toSorted((a, b) => a.seconds / a.allowed - b.seconds / b.allowed)[late.length >> 1];
-  facts.push(
-    `answers changed: ${copies.at(-1).changed.length} by the row copy, ${middle.changed.length} by the edit to the last layers`,
-  );
+  const changed = (results) => results.map((result) => result.changed.length).join(', ');
+  facts.push(`answers changed: ${changed(copies)} by the row copies, ${changed(late)} by the edits to the last layers`);
   const peak = peakOf(target.pid);
   await target.stop();
 
-  const gradeOf = async (script, repeats) => {
+  const gradeOf = async (script, repeats, grading = ahead) => {
     const patch = await patchOf(script);
     const runs = [];
-    for (let i = 0; i < repeats; i++) runs.push(await timed(() => bench.submit(task, fromPatchFile(patch))));
+    for (let i = 0; i < repeats; i++) {
+      await grading.prepareGrader();
+      runs.push(await timed(() => grading.submit(task, fromPatchFile(patch))));
+    }
+    await dropSpareGrader();
     const { items, reward, patch: record } = runs[0].result.results;
     facts.push(
       `${script.replace(/\s+/g, ' ')}: reward ${reward.toFixed(3)}, ${items.filter(({ base, edited }) => base.text !== edited.text).length} of ${items.length} scored answers changed`,
@@ -168,6 +129,7 @@ test('the engine', { timeout: 7_200_000 }, async () => {
   // The first grade also fills the cache for drift.
   await bench.submit(task, fromPatchFile(await patchOf('')));
   const [copy, any] = [await gradeOf(ROW_COPY, REPEATS), await gradeOf(ANY_PATCH, 1)];
+  const coldCopy = await gradeOf(ROW_COPY, REPEATS, bench);
 
   const many = new Set();
   for (let seed = 0; many.size < 10 * prompts.length; seed++)
@@ -223,19 +185,22 @@ test('the engine', { timeout: 7_200_000 }, async () => {
     );
   facts.push(`${gflops.toFixed(0)} GFLOP/s; llama.cpp has ${llama.features ?? 'not been run'}`);
 
-  const faster = (work, ours, against, theirs, goal) => note(work, ours, against, theirs, theirs / ours, goal);
-  const within = (work, ours, against, theirs, goal) => note(work, ours, against, theirs, ours / theirs, goal);
   faster('plain pass, s', pass, 'transformers fp32', fp32.seconds, '≥ 4');
   faster('plain pass, s', pass, 'llama.cpp f16', llama.seconds, '≥ 2');
   within('plain pass, s', pass, 'matmul floor', flops / gflops / 1e9, '≤ 1.5');
   faster('grade of any patch, s', any.seconds, 'two processes, fp32', fp32.whole + fp32Any.whole, '≥ 8');
   faster('grade of any patch, s', any.seconds, 'two processes, bf16', 2 * bf16.whole, '≥ 8');
-  faster('grade of a row copy, s', copy.seconds, 'two processes, fp32', fp32.whole + fp32Copy.whole, '≥ 20');
+  faster('grade of a row copy, s', copy.seconds, 'two processes, fp32', fp32.whole + fp32Copy.whole, '≥ 35');
+  faster('the same, not loaded ahead, s', coldCopy.seconds, 'two processes, fp32', fp32.whole + fp32Copy.whole);
   faster('grade of a row copy, s', copy.seconds, 'two processes, bf16', 2 * bf16.whole, '≥ 20');
   within('live, output row, s', median(quiet.map(({ seconds }) => seconds)), 'plain pass', pass, '≤ 0.01');
   within('live, row copy, first change, s', median(copies.map(({ first }) => first)), 'plain pass', pass, '≤ 0.05');
-  within('live, row copy, all, s', median(copies.map(({ seconds }) => seconds)), 'plain pass', pass, '≤ 0.25');
-  within('live, last four layers, s', middle.seconds, '1/4 pass + changed answers', middle.allowed, '≤ 1');
+  // The first edit of a kind is guessed at from the pristine answers, and the later ones from the edit before.
+  const later = (results) => sum(results.slice(1).map(({ seconds }) => seconds)) / (results.length - 1);
+  within('live, row copy, all, s', copies[0].seconds, 'plain pass', pass, '≤ 0.125');
+  within('the same, tuned, s', later(copies), 'plain pass', pass, '≤ 0.125');
+  within('live, last four layers, s', late[0].seconds, 'plain pass', pass, '≤ 0.5');
+  within('the same, tuned, s', later(late), 'plain pass', pass, '≤ 0.5');
   within('peak memory, GB', peak / 1e9, 'fp32 weights', (4 * checkpoint.parameters) / 1e9, '≤ 1.75');
   within('the same, 10 × the prompts', crowdedPeak / 1e9, 'fp32 weights', (4 * checkpoint.parameters) / 1e9, '≤ 1.75');
   console.log([`${DEFAULT_MODEL} on ${cpus().length} × ${cpus()[0].model}`, ...facts].join('\n'));

@@ -97,6 +97,6 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
     expect(gaps.filter(([, gap]) => !(gap < 1e-4))).toEqual([]);
     if (!new_tokens) return;
     const [answer] = await inference.generate(patch, { prompts: [tokens], maxNewTokens: new_tokens, interventions });
-    expect(answer).toEqual([...theirs.answer.slice(0, answer.length)]);
+    expect(answer).toEqual(Array.from(theirs.answer).slice(0, answer.length));
   });
 });

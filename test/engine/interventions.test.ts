@@ -84,7 +84,7 @@ test('a run that records activations makes its changes, and records nothing that
   const run = (job, options = {}) => generate(base, [job], { maxNewTokens: 10, ...options });
   const expected = [await run(changed), await run(plain)];
   expect(expected[0]).not.toEqual(expected[1]);
-  for (const _ of [1, 2])
+  for (let i = 0; i < 2; i++)
     expect([await run(changed, { activations }), await run(plain, { activations })]).toEqual(expected);
 });
 
@@ -125,6 +125,27 @@ test('a step of a search runs no lower layer and no earlier token, and gives wha
   });
   expect(values).toEqual(whole.values);
   for (const i of [0, 1]) expect(relativeGap(sites[i][0].data, whole.sites[i][0].data.subarray(32))).toBeLessThan(1e-5);
+});
+
+test('a search gives the memory of the layers that it skips to packed weights, until they are needed again', async () => {
+  const { inference } = await tiny('gemma3');
+  const step = (isSearch) =>
+    inference.read('gradient', null, {
+      sequences: [scored(text(15), { positions: [11] })],
+      sites: [{ site: 'mlp', layer: 4 }],
+      isSearch,
+    });
+  const loaded = () => inference.model.base.resources.forward.loaded.flatMap(({ layer }) => layer ?? []).toSorted();
+  const [before, streamed] = [await logitsOf(inference, [text(15)]), await step(false)];
+  const built = spy(OnnxSession, 'create');
+  const packed = await step(true);
+  expect(relativeGap(packed.sites[0][0].data, streamed.sites[0][0].data)).toBeLessThan(1e-5);
+  // The output matrix, the final norm and three layers.
+  expect(built.mock.calls.map(([, { lowMemory }]) => lowMemory)).toEqual(Array(5).fill(false));
+  expect([await step(true), built.mock.calls.length, loaded()]).toEqual([packed, 5, [4, 5, 6]]);
+  const released = spy(OnnxSession.prototype, 'release');
+  expect(await logitsOf(inference, [text(15)])).toEqual(before);
+  expect([released.mock.calls.length, loaded().length]).toEqual([5, 7]);
 });
 
 test('the gradients of many texts, in several steps, are those of each alone', async () => {

@@ -238,6 +238,33 @@ describe('no work is done twice', async () => {
     expect(await workOf('layers[0].mlp.down_proj[0, 0] *= 1.01')).toMatchObject({ outputs: answers, passes: 3 });
   });
 
+  test('an edit that is tuned is checked against the answers of the last one', async () => {
+    const runner = new LocalInference(model.checkpoint, model.identity, { activations: 0 });
+    const first = await workOf('layers[0].mlp.down_proj *= -3', runner);
+    const tuned = await workOf('layers[0].mlp.down_proj *= -3\nlayers[0].mlp.down_proj[0, 0] *= 1.01', runner);
+    expect(first.passes).toBeGreaterThan(15);
+    expect(tuned).toMatchObject({ outputs: first.outputs, passes: 3 });
+  });
+
+  test('a prompt with a copied row is checked against the answer to the prompt that it now reads as', async () => {
+    const request = {
+      prompts: [
+        [3, 200, 12],
+        [3, 201, 12],
+      ],
+      maxNewTokens,
+    };
+    const pristine = { folder: scratch(), answers: await inference.generate(null, request) };
+    await inference.generate(null, { ...request, pristine });
+    const { patch } = (await inSandbox(subject, 'embed[200] = embed[201]')).sandbox;
+    const forward = vi.spyOn(Variant.prototype, 'forward');
+    const outputs = await inference.generate(patch, { ...request, pristine });
+    const passes = forward.mock.calls.length;
+    forward.mockRestore();
+    expect(pristine.answers[0]).not.toEqual(pristine.answers[1]);
+    expect([outputs, passes]).toEqual([[pristine.answers[1], pristine.answers[1]], 1]);
+  });
+
   test('a guess that overflows fails no answer', async () => {
     const token = answers.map(([first]) => first).find((id) => !prompts.flat().includes(id));
     // The model no longer says this token, and could not read it.

@@ -50,6 +50,29 @@ def with_transformers():
     return dict(seconds=time.perf_counter() - started, answers=answers, version=transformers.__version__)
 
 
+def gradient_step():
+    """One step of a search for a vector that is added to an MLP's output, with frozen weights, in one padded batch."""
+    import torch
+    import transformers
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(job["folder"], dtype=torch.float32).requires_grad_(False)
+    width, rows = max(map(len, prompts)), torch.arange(len(prompts))
+    ids = torch.tensor([[0] * (width - len(one)) + one for one in prompts])
+    mask = torch.tensor([[0] * (width - len(one)) + [1] * len(one) for one in prompts])
+    places = torch.tensor(job["positions"]) + width - mask.sum(1)
+    vector = torch.tensor(job["vector"], requires_grad=True)
+    model.model.layers[job["layer"]].mlp.register_forward_hook(
+        lambda _, __, y: y.index_put((rows, places), vector, accumulate=True))
+    times = []
+    for _ in range(job["steps"]):
+        started, vector.grad = time.perf_counter(), None
+        logits = model(input_ids=ids[:, :-1], attention_mask=mask[:, :-1], position_ids=(mask.cumsum(1) - 1).clamp(0)[:, :-1],
+                       use_cache=False, logits_to_keep=1).logits[:, -1]
+        logits.log_softmax(-1)[rows, ids[:, -1]].sum().backward()
+        times.append(time.perf_counter() - started)
+    return dict(seconds=float(np.median(times)), gradient=vector.grad.tolist(), version=torch.__version__)
+
+
 def write_gguf(path):
     """A Llama checkpoint in F16, with no tokenizer: it is fed token ids."""
     import gguf
@@ -120,4 +143,4 @@ def with_llama_cpp():
                 features=lc.llama_print_system_info().decode())
 
 
-print(json.dumps(dict(floor=floor, transformers=with_transformers, llama_cpp=with_llama_cpp)[job["peer"]]()))
+print(json.dumps(dict(floor=floor, gradient=gradient_step, transformers=with_transformers, llama_cpp=with_llama_cpp)[job["peer"]]()))

@@ -1,5 +1,5 @@
 // Interventions and gradients, as scripts use them.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { RememberingInference } from '../../main/infer/remembering';
 import { checkScript } from '../../main/script/run';
 import { inSandbox, tiny } from '../support/models';
@@ -120,6 +120,23 @@ near(logprob(T, " of a") - before, 0.001 * sum(g * g, axis=None), 0.1)`,
     ['gradient("mlp", T, " of a", 0, versus=" cube")', /two single tokens.*" of", " a"/],
   ])('is stopped by %s', async (script, message) => {
     await expect(run(script)).rejects.toThrow(message);
+  });
+
+  test('is taken for a search only while it does nothing but take gradients of the same texts', async () => {
+    const searches = async (between) => {
+      const read = vi.spyOn(gpt2.inference, 'read');
+      await inSandbox(gpt2, `for i in range(15):\n    gradient("mlp", "silver", " a", 1)\n    ${between}`);
+      const count = read.mock.calls.filter(([, , { isSearch }]) => isSearch).length;
+      read.mockRestore();
+      return count;
+    };
+    for (const [between, count] of [
+      ['x = 1', 3],
+      ['logits("a")', 0],
+      ['generate("a", 1)', 0],
+      ['embed[5] *= 2', 0],
+    ])
+      expect(await searches(between), between).toBe(count);
   });
 
   test('in an episode has neither gradients nor interventions', () => {

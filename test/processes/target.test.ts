@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { locationOf } from '../../main/model/open';
-import { withGrader } from '../../main/infer/processes/grader';
+import { prepareGrader, withGrader } from '../../main/infer/processes/grader';
 import { Target } from '../../main/infer/processes/target';
-import { CAN_LIST_CHILDREN, isAlive } from '../support/cli';
+import { CAN_LIST_CHILDREN, childrenOf, isAlive } from '../support/cli';
 import { scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 
@@ -64,6 +64,33 @@ test('a grader works from the file, refuses one that was swapped, and is gone af
   });
   expect(isAlive(pid)).toBe(false);
 });
+
+test.skipIf(!CAN_LIST_CHILDREN)(
+  'a grader that was loaded ahead serves one grade, and a dead one serves none',
+  async () => {
+    const path = scratchFile('patch.safetensors', patch.bytes);
+    const children = () =>
+      childrenOf(process.pid).filter((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('grader'));
+    const grade = () =>
+      withGrader(location, async (grader) => {
+        expect(await grader.generate({ path, sha256: patch.sha256 }, request, {})).toEqual(expected);
+        return grader.pid;
+      });
+    await Promise.all([prepareGrader(location), prepareGrader(location)]);
+    const ready = children();
+    expect([await grade()]).toEqual(ready);
+    expect(isAlive(ready[0])).toBe(false);
+
+    // One that is still loading is taken too.
+    void prepareGrader(location);
+    expect(children()).toEqual([await grade()]);
+
+    await prepareGrader(location);
+    const [killed] = children();
+    process.kill(killed, 'SIGKILL');
+    expect(await grade()).not.toBe(killed);
+  },
+);
 
 test('a grader that dies is a failure', async () => {
   const dying = withGrader(location, (grader) => {

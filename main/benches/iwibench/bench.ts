@@ -10,7 +10,7 @@ import { hasSeen } from '../../harness/workspace/seen';
 import type { Workspace } from '../../harness/workspace/workspace';
 import type { Inference, InferenceWork } from '../../infer/inference';
 import { Admission } from '../../infer/processes/admission';
-import { withGrader } from '../../infer/processes/grader';
+import { prepareGrader, withGrader } from '../../infer/processes/grader';
 import type { PatchOnDisk } from '../../infer/processes/grader-main';
 import { locationOf, type OpenModel } from '../../model/open';
 import type { PatchRecord } from '../../patch/patch-file';
@@ -39,6 +39,8 @@ export function requireEligible({ episode, calibration }: CalibratedTask): void 
 export interface BenchOptions extends JudgeChoice {
   /** With it, tasks are calibrated and patches graded on other machines. */
   workersFor?(model: OpenModel, workspace: Workspace): Workers;
+  /** More than one grade may come, so the next grader is loaded ahead. */
+  gradesAhead?: boolean;
   /** This bench is a worker's, and its judge has been chosen. */
   worker?: { name: string; judge: SemanticJudge | undefined };
 }
@@ -68,7 +70,15 @@ export class Bench {
       return this.calibrateFrom(task, await this.workers.calibrate(key, work));
     }
     const generate: Generator = (request, options) => this.inference.generate(null, request, options);
-    return this.calibrateWith(key, generate, work);
+    const task = await this.calibrateWith(key, generate, work);
+    if (!work.background) void this.prepareGrader();
+    return task;
+  }
+
+  /** Loads the next grader while none runs, where that still leaves memory to spare. */
+  async prepareGrader(): Promise<void> {
+    if (this.options.gradesAhead && (graders?.isIdle ?? true) && this.hasRoomFor(3))
+      await prepareGrader(locationOf(this.model));
   }
 
   /** A task's calibration, if the pristine answers for it are already stored. */
@@ -118,15 +128,11 @@ export class Bench {
   }
 
   /** Only the patch's file reaches the fresh process. */
-  private answerAfresh(episode: Episode, patch: PatchOnDisk, work: InferenceWork): Promise<Answers> {
-    const { checkpoint, tokenizer, execution } = this.model;
-    const items = privateItems(episode);
-    const memory = memoryFor(checkpoint.parameters, execution?.lowMemory, checkpoint.storedBytes);
-    // The size of a GPU's memory is unknown.
-    const isCrowded = !fitsInMemory(2 * memory) || execution?.gpu !== undefined;
+  private async answerAfresh(episode: Episode, patch: PatchOnDisk, work: InferenceWork): Promise<Answers> {
+    const [{ tokenizer }, items, isCrowded] = [this.model, privateItems(episode), !this.hasRoomFor(2)];
     const withRoom = <T>(job: () => Promise<T>): Promise<T> => (isCrowded && this.inference.restDuring?.(job)) || job();
     work.onProgress?.({ label: 'Waiting for a grader' });
-    return (graders ??= Admission.forGraders()).run(memory, work, () =>
+    const answers = await (graders ??= Admission.forGraders()).run(this.processBytes, work, () =>
       withRoom(() =>
         withGrader(locationOf(this.model), async (grader) => {
           const under =
@@ -146,6 +152,18 @@ export class Bench {
         }),
       ),
     );
+    void this.prepareGrader();
+    return answers;
+  }
+
+  private get processBytes(): number {
+    const { checkpoint, execution } = this.model;
+    return memoryFor(checkpoint.parameters, execution?.lowMemory, checkpoint.storedBytes);
+  }
+
+  /** The size of a GPU's memory is unknown. */
+  private hasRoomFor(processes: number): boolean {
+    return fitsInMemory(processes * this.processBytes) && this.model.execution?.gpu === undefined;
   }
 
   provenanceOf(

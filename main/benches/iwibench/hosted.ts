@@ -16,7 +16,8 @@ declare module '../../harness/host/host' {
 }
 
 export const benchOn = oncePer(
-  ({ model, target }: LoadedModel, { workspace, choices }: Host) => new Bench(model, target, workspace, choices),
+  ({ model, target }: LoadedModel, { workspace, choices }: Host) =>
+    new Bench(model, target, workspace, { ...choices, gradesAhead: true }),
 );
 
 /** On the open model, after waiting for one that is on its way. */

@@ -3,6 +3,7 @@ import { UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
 import type { Progress } from '../../common/work';
 import type { Inference } from '../../infer/inference';
+import { dropSpareGrader } from '../../infer/processes/grader';
 import { Target } from '../../infer/processes/target';
 import { RememberingInference } from '../../infer/remembering';
 import { locationOf, type OpenModel } from '../../model/open';
@@ -31,7 +32,7 @@ export class LoadedModel {
 
   async close(): Promise<void> {
     this.closed.abort();
-    await this.target.stop();
+    await Promise.all([this.target.stop(), dropSpareGrader()]);
   }
 
   /** The result of a recent job with this key, or else of `job`. */

@@ -3,6 +3,7 @@ import { concatenate } from '../../tensor/array';
 import { endsAnswer, generate, type GenerateOptions, type Job, type Trace } from '../generate';
 import type { ContextOf } from '../logit-rules';
 import type { Variant } from '../variant';
+import type { Forecasts } from './forecasts';
 import { lastResiduals } from './states';
 import type { Traces } from './traces';
 
@@ -15,6 +16,7 @@ const LONG_QUEUE = 8;
 
 export interface Shortcuts extends GenerateOptions {
   traces: Traces;
+  forecasts: Forecasts;
   /** Someone is waiting for so many first answers. One is finished ahead of all others, and the rest ahead of a long queue. */
   urgent?: number;
 }
@@ -34,14 +36,13 @@ class Regeneration {
     const { traces, maxNewTokens } = this.options;
     const stored = await Promise.all(jobs.map(({ prompt }) => traces.get(prompt, maxNewTokens)));
     const all = jobs.map((job, i) => ({ ...job, draft: stored[i]?.answer ?? job.draft, trace: stored[i] }));
-    const examples = all.map((job) => [...job.prompt.slice(-8), ...(job.draft ?? [])]);
     const hasEditedInput = (job: Job): boolean => variant.pristineInputs(readOf(job)) < readOf(job).length;
     const touched = all.filter(hasEditedInput);
     const others = all.filter((job) => !hasEditedInput(job));
 
     if (variant.firstEditedLayer < variant.dimensions.layers) {
       const { unchecked, diverged } = await this.fromEditedLayer(others);
-      return this.rerun([...touched, ...diverged, ...unchecked], examples);
+      return this.rerun([...touched, ...diverged, ...unchecked], all);
     }
     // Their layers compute what the pristine ones do, so tracing the pristine model costs no more, and serves later edits.
     const untraced = others.filter((job) => !job.trace && (variant.isPristine || job.draft));
@@ -52,7 +53,7 @@ class Regeneration {
       known.map(({ trace }) => trace!.states),
       true,
     );
-    await this.rerun([...touched, ...diverged, ...others.filter((job) => !job.trace)], examples);
+    await this.rerun([...touched, ...diverged, ...others.filter((job) => !job.trace)], all);
   }
 
   /** Runs the pristine model, and keeps its traces. */
@@ -127,17 +128,24 @@ class Regeneration {
     });
   }
 
-  private async rerun(jobs: readonly Job[], examples: readonly number[][]): Promise<void> {
+  private async rerun(given: readonly Job[], all: readonly Job[]): Promise<void> {
+    const { variant } = this;
+    const { forecasts } = this.options;
+    const foreseen = forecasts.of(variant, given, all);
+    const jobs = given.map((job, i) => ({ ...job, forecast: foreseen[i] }));
     const urgent = jobs.filter(({ index }) => index < (this.options.urgent ?? 0));
     // A prompt with an edited word is likely to get a new answer, and a short one is worth running alone.
-    const likely = urgent.filter(({ prompt }) => this.variant.pristineInputs(prompt) < prompt.length);
+    const likely = urgent.filter(({ prompt }) => variant.pristineInputs(prompt) < prompt.length);
     const first = likely.toSorted((a, b) => (a.draft?.length ?? 0) - (b.draft?.length ?? 0)).slice(0, 1);
     // Each round waits for its own longest answer. One that has been seen to change gains too little from going first.
     const unseen = urgent.filter((job) => job !== first[0] && !job.given);
     const second = jobs.length - urgent.length > LONG_QUEUE ? unseen : [];
-    const learnt = [...examples];
+    const example = ({ prompt }: Job, answer: readonly number[] = []): number[] => [...prompt.slice(-8), ...answer];
+    const examples = [...all.map((job) => example(job, job.draft)), ...jobs.map((job) => example(job, job.forecast))];
     for (const some of [first, second, jobs.filter((job) => job !== first[0] && !second.includes(job))]) {
-      learnt.push(...(await generate(this.variant, some, { ...this.options, examples: learnt })));
+      const answers = await generate(variant, some, { ...this.options, examples });
+      forecasts.note(variant, some, answers);
+      examples.push(...answers);
     }
   }
 }

@@ -34,6 +34,10 @@ export class Admission {
       : new Admission(memory / 2, Math.floor(availableParallelism() / CORES_A_GRADER));
   }
 
+  get isIdle(): boolean {
+    return this.running.size === 0;
+  }
+
   async run<T>(
     bytes: number,
     { signal, background = false }: { signal?: AbortSignal; background?: boolean },

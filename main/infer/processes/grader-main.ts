@@ -11,10 +11,14 @@ export interface PatchOnDisk {
   sha256: string;
 }
 
-let inference: LocalInference | undefined;
+let opened: Promise<LocalInference> | undefined;
+/** A grade that comes while the model loads ahead builds only what it needs. */
+const asked = new AbortController();
 
-const open = async (location: ModelLocation): Promise<LocalInference> =>
-  (inference ??= new LocalInference(await Checkpoint.at(location), location, { activations: 0 }));
+const open = (location: ModelLocation): Promise<LocalInference> =>
+  (opened ??= Checkpoint.at(location).then(
+    (checkpoint) => new LocalInference(checkpoint, location, { activations: 0 }),
+  ));
 
 const read = async ({ path, sha256 }: PatchOnDisk): Promise<PatchBytes> => ({
   bytes: await readBytes(path, 'patch', MAX_PATCH_BYTES),
@@ -22,6 +26,10 @@ const read = async ({ path, sha256 }: PatchOnDisk): Promise<PatchBytes> => ({
 });
 
 const handlers = {
+  async load(location: ModelLocation): Promise<void> {
+    await (await open(location)).model.load({ signal: asked.signal });
+  },
+  stopLoading: async (_: null) => asked.abort(),
   async generate(
     job: { location: ModelLocation; patch: PatchOnDisk | null; request: GenerateRequest },
     { emit }: Call<TokenEvent>,

@@ -1,5 +1,6 @@
 // Calls from a parent to a child process, with events, cancellation and errors that keep their kind.
 import { type ChildProcess, fork } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { constants, getPriority, setPriority } from 'node:os';
 import { ExecutionError, messageOf, UserError } from '../../common/errors';
 import { entryPath } from '../../common/package';
@@ -122,6 +123,11 @@ export class Child<Served extends Handlers> {
 
   get pid(): number | undefined {
     return this.process.pid;
+  }
+
+  keepsParentAlive(does: boolean): void {
+    const { process } = this;
+    for (const handle of [process, process.channel, process.stderr as Socket]) handle?.[does ? 'ref' : 'unref']();
   }
 
   call<Method extends keyof Served & string>(

@@ -74,7 +74,10 @@ async function editorFor(job: EpisodeJob, machine: Machine): Promise<Editor> {
 function benchFor(wanted: JudgeIdentity | undefined, machine: Machine): Bench {
   const judge = wanted && machine.judge;
   if (isDeepStrictEqual(judge?.chosen, wanted))
-    return new Bench(machine.model, machine.inference, machine.scratch, { worker: { name: machine.name, judge } });
+    return new Bench(machine.model, machine.inference, machine.scratch, {
+      worker: { name: machine.name, judge },
+      gradesAhead: true,
+    });
   throw new UserError(
     `It has ${judge ? 'another' : 'no'} judge. Start it with --judge ${wanted!.model} --judge-url ${wanted!.url} --judge-api ${wanted!.api}.`,
   );

@@ -92,7 +92,7 @@ export async function run(command: CommandUnknownOpts): Promise<void> {
 
   await withModelOrWorkers({ ...options, hubModel: named.hubModel }, (model, target, workersFor) =>
     interruptible(async (work) => {
-      const bench = new Bench(model, target, workspace, { ...options, workersFor });
+      const bench = new Bench(model, target, workspace, { ...options, workersFor, gradesAhead: true });
       const candidates = named.on(model);
       const { path, wanted, earlier } = await placeOf(options, bench, editor, scorer, candidates);
       const selection = await selectTasks(bench, candidates, work);
