@@ -4,16 +4,6 @@ import { messageOf, UserError } from './errors';
 import { tooManyRows, unfenced } from './lines';
 import { clip, formatCount, oneLine, quote } from './text';
 
-/** A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe. */
-function cell(value: string | number): string {
-  if (typeof value === 'number') return String(value);
-  const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
-  return /[",;\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
-
-/** One line of CSV, with its line ending. */
-export const csvLine = (values: readonly (string | number)[]): string => `${values.map(cell).join(',')}\r\n`;
-
 export interface Row {
   /** Where it is, for messages. */
   place: string;

@@ -12,6 +12,19 @@ export const clip = (text: string, length: number): string =>
 /** Outside text as it appears in a message. */
 export const quote = (text: string, length = 80): string => oneLine(JSON.stringify(clip(text, length)));
 
+/** A token's text with its white space and control characters made visible. */
+export const showToken = (piece: string): string =>
+  piece === ''
+    ? '∅'
+    : piece
+        .replace(/^ +| +$/g, (spaces) => '␣'.repeat(spaces.length))
+        .replaceAll('\n', '↵')
+        .replaceAll('\t', '⇥')
+        .replace(
+          /[\p{Cc}\p{Cf}\p{Cs}\ufffe\uffff]/gu,
+          (character) => `\\u${character.codePointAt(0)!.toString(16).padStart(4, '0')}`,
+        );
+
 /** With commas. `toLocaleString` takes 30 ms the first time, which the page's start can't spare. */
 export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
 

@@ -1,10 +1,10 @@
 import { type ReactNode, useId, useRef } from 'react';
 import { useApp } from '../state/app';
-import { Button } from '../ui/Button';
 import { patchName } from '../ui/tags';
 import './charts.css';
 import type { Ramp } from './colours';
-import { saveChart } from './save';
+import { ExportButtons } from './ExportButtons';
+import { chartSvg } from './save';
 
 interface Props {
   title: string;
@@ -13,39 +13,29 @@ interface Props {
   source?: string;
   /** Takes the title's place on the page. */
   heading?: ReactNode;
+  /** With it, the figure saves as CSV too. */
+  csv?: () => string;
   className?: string;
   children: ReactNode;
 }
 
 /** A figure that saves as PNG or SVG. The pictures in it carry `data-chart`. */
-export function Chart({ title, patch, source, heading, className = '', children }: Props) {
+export function Chart({ title, patch, source, heading, csv, className = '', children }: Props) {
   const figure = useRef<HTMLElement>(null);
-  const save = (format: 'png' | 'svg'): Promise<void> => {
+  const svg = (): string => {
     const { model_id, revision } = useApp.getState().model!;
     const origin = [
       `${model_id}@${revision.replace('sha256:', '').slice(0, 7)}`,
       patch && `patch: ${patchName(patch)}`,
       source,
     ];
-    return saveChart(figure.current!, title, origin.filter(Boolean).join(' · '), format);
+    return chartSvg(figure.current!, title, origin.filter(Boolean).join(' · '));
   };
   return (
     <figure className={`chart ${className}`} ref={figure} aria-label={title}>
       <div className="chart-head">
         {heading ?? <h3>{title}</h3>}
-        <span className="chart-saves">
-          {(['png', 'svg'] as const).map((format) => (
-            <Button
-              key={format}
-              look="quiet"
-              aria-label={`Save ${title} as ${format.toUpperCase()}`}
-              title={`Save as ${format.toUpperCase()}`}
-              onClick={() => save(format)}
-            >
-              {format.toUpperCase()}
-            </Button>
-          ))}
-        </span>
+        <ExportButtons title={title} svg={svg} csv={csv} />
       </div>
       {children}
     </figure>

@@ -1,11 +1,9 @@
 // A chart as a file that stands alone: with its title, legend and source, and no need of the page's styles.
-import { download } from '../files/download';
 import { themeColour } from './colours';
 
 const SVG = 'http://www.w3.org/2000/svg';
 const MARGIN = 16;
 const INHERITED = ['fill', 'stroke', 'color', 'font-size', 'font-weight', 'text-anchor'];
-const PNG_SCALE = 2;
 
 function element(name: string, attributes: Record<string, string | number>, text?: string): SVGElement {
   const node = document.createElementNS(SVG, name) as SVGElement;
@@ -31,7 +29,7 @@ function copyOf(part: Element): SVGElement {
 }
 
 /** Lays out the figure's pictures as they are on the page. */
-function compose(figure: HTMLElement, title: string, source: string): { svg: string; width: number; height: number } {
+export function chartSvg(figure: HTMLElement, title: string, source: string): string {
   const parts = [...figure.querySelectorAll('[data-chart]')].map((part) => ({
     part,
     box: part.getBoundingClientRect(),
@@ -71,25 +69,5 @@ function compose(figure: HTMLElement, title: string, source: string): { svg: str
     for (const [key, value] of Object.entries(place)) copy.setAttribute(key, String(value));
     root.append(copy);
   }
-  return { svg: new XMLSerializer().serializeToString(root), width, height };
-}
-
-export async function saveChart(
-  figure: HTMLElement,
-  title: string,
-  source: string,
-  format: 'png' | 'svg',
-): Promise<void> {
-  const { svg, width, height } = compose(figure, title, source);
-  const name = `${title
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]+/gu, '-')
-    .replace(/^-|-$/g, '')}.${format}`;
-  const blob = new Blob([svg], { type: 'image/svg+xml' });
-  if (format === 'svg') return download(name, blob);
-  const image = Object.assign(new Image(), { src: URL.createObjectURL(blob) });
-  await image.decode().finally(() => URL.revokeObjectURL(image.src));
-  const canvas = new OffscreenCanvas(PNG_SCALE * width, PNG_SCALE * height);
-  canvas.getContext('2d')!.drawImage(image, 0, 0, canvas.width, canvas.height);
-  download(name, await canvas.convertToBlob({ type: 'image/png' }));
+  return new XMLSerializer().serializeToString(root);
 }

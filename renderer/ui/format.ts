@@ -1,17 +1,6 @@
 import { formatCount, formatNumber } from '../../main/common/text';
 
-/** A token's text with its white space and control characters made visible. */
-export const showToken = (piece: string): string =>
-  piece === ''
-    ? '∅'
-    : piece
-        .replace(/^ +| +$/g, (spaces) => '␣'.repeat(spaces.length))
-        .replaceAll('\n', '↵')
-        .replaceAll('\t', '⇥')
-        .replace(
-          /[\p{Cc}\p{Cf}\p{Cs}\ufffe\uffff]/gu,
-          (character) => `\\u${character.codePointAt(0)!.toString(16).padStart(4, '0')}`,
-        );
+export { showToken } from '../../main/common/text';
 
 export const percent = (share: number): string =>
   share > 0 && share < 0.001 ? '<0.1%' : `${(100 * share).toFixed(share < 0.1 && share > 0 ? 1 : 0)}%`;

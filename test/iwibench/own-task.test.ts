@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { csvLine } from '../../main/common/csv';
+import { csvLine } from '../../main/common/csv-line';
 import { parseItems } from '../../main/benches/iwibench/import-items';
 import { judge } from '../../main/benches/iwibench/rules';
 import { cliJson, expectRefusal } from '../support/cli';

@@ -1,5 +1,5 @@
 // WSPBench's way of reporting: no overall score, nothing unlike pooled, and intervals over clusters of tasks.
-import { csvLine } from '../../common/csv';
+import { csvLine } from '../../common/csv-line';
 import { groupBy, mean, sum } from '../../common/lists';
 import { countFailures } from '../../harness/llm/failure';
 import { totalsOf } from '../../harness/llm/usage';

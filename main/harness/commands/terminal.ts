@@ -1,3 +1,4 @@
+import { WriteStream } from 'node:tty';
 import { largest } from '../../common/lists';
 import { formatBytes, oneLine } from '../../common/text';
 import type { Progress } from '../../common/work';
@@ -10,6 +11,34 @@ function describeProgress({ label, done, total, unit }: Progress, bar: boolean):
   const format = unit === 'bytes' ? formatBytes : String;
   const amount = unit === 'percent' ? `${done}%` : `${format(done)} of ${format(total)}`;
   return `${bar ? `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '·')}] ` : ''}${label}: ${amount}`;
+}
+
+/** A piece of a line, with the red, green and blue behind it where the terminal has colours. */
+export interface Span {
+  text: string;
+  behind?: readonly number[];
+  isDark?: boolean;
+}
+
+export type Line = string | Span[];
+
+/** In bits. A pipe has colours only if `FORCE_COLOR` asks for them. */
+const colourDepth = (): number =>
+  process.stdout.isTTY || process.env.FORCE_COLOR ? WriteStream.prototype.getColorDepth() : 1;
+
+/** The nearest level of a 256-colour terminal's cube: 0, 95, 135, 175, 215 or 255. */
+const levelOf = (channel: number): number => (channel < 48 ? 0 : Math.max(1, Math.round((channel - 55) / 40)));
+
+/** A line that is safe to print. Sixteen colours are too few for a scale, so such a terminal gets none. */
+export function painted(line: Line, depth = colourDepth()): string {
+  if (typeof line === 'string') return oneLine(line);
+  const spans = line.map(({ text, behind, isDark }) => {
+    if (!behind || depth < 8) return oneLine(text);
+    const colour =
+      depth > 8 ? `2;${behind.join(';')}` : `5;${16 + behind.reduce((code, one) => 6 * code + levelOf(one), 0)}`;
+    return `\x1b[48;${colour};38;5;${isDark ? 231 : 16}m${oneLine(text)}\x1b[0m`;
+  });
+  return spans.join('').trimEnd();
 }
 
 /** Standard error: progress and notes, so that standard output holds only the result. */
@@ -38,9 +67,10 @@ class Terminal {
   }
 
   /** One JSON value, or lines for people. Text from models and files can't drive the terminal. */
-  result(json: boolean | undefined, value: unknown, lines: () => string[]): void {
+  result(json: boolean | undefined, value: unknown, lines: () => Line[]): void {
     this.clear();
-    process.stdout.write(`${json ? JSON.stringify(value, null, 2) : lines().map(oneLine).join('\n')}\n`);
+    const depth = colourDepth();
+    process.stdout.write(`${json ? JSON.stringify(value, null, 2) : lines().map((line) => painted(line, depth)).join('\n')}\n`);
   }
 }
 

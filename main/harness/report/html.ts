@@ -2,6 +2,7 @@
 import { VERSION } from '../../common/package';
 import { Markup, markup } from './markup';
 import { type Cell, textOf } from './cells';
+import { heatmapSvg } from './heatmap';
 import { type Block, type Mark, type Report, scaleOf, type Table } from './report';
 
 const STYLE = `
@@ -13,6 +14,7 @@ h1 { margin: 0; font-size: 22px } h2 { margin: 32px 0 2px; font-size: 16px } p {
 th, td { padding: 5px 12px; border-bottom: 1px solid var(--line); text-align: left } tr > :first-child { padding-left: 0 } .number { text-align: right } td.number { white-space: nowrap } th.number { max-width: 13em }
 th { font-weight: 500 } thead th { color: var(--muted); font-size: 12px; vertical-align: bottom } td small { display: block; font-size: 11px } svg { max-width: 100%; font-size: 11px; fill: var(--muted) } line { stroke: var(--line) }
 .scale { position: relative; width: 300px; min-width: 160px } .scale svg { position: absolute; top: 0; left: 12px; width: calc(100% - 24px); height: 100%; overflow: visible } td.scale svg { fill: var(--mark) }
+.figure { margin-top: 14px } .figure svg { max-width: none; margin-left: -12px }
 .reference > * { padding-block: 2px; color: var(--muted); font-size: 12px; font-weight: 400; --mark: var(--muted) } .reference > :first-child { padding-left: 16px } tr:has(+ .reference) > * { border-bottom: 0 }
 @media (max-width: 700px) { .wide table { width: max-content } .wide :is(th, td) { max-width: 18em } }
 `;
@@ -57,10 +59,13 @@ function tableMarkup({ head, rows, marks }: Table): Markup {
   return markup`<div class="wide"><table>${headings ? markup`<thead><tr>${headings}${chart?.heading ?? ''}</tr></thead>` : ''}<tbody>${body}</tbody></table></div>`;
 }
 
+const figureMarkup = (svg: string): Markup => markup`<div class="wide figure">${new Markup(svg)}</div>\n`;
+
 function blockMarkup(block: Block): Markup | false {
   if (typeof block !== 'object') return block !== false && markup`<p>${block}</p>\n`;
   if (block.kind === 'caution') return markup`<p class="caution">${block.text}</p>\n`;
   if (block.kind === 'drawing') return block.markup;
+  if (block.kind === 'heatmap') return figureMarkup(heatmapSvg(block.heatmap, 'auto'));
   if (block.kind === 'table') return tableMarkup(block);
   return markup`<section><h2>${block.title}</h2>\n${block.blocks.map(blockMarkup)}</section>\n`;
 }

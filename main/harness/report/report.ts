@@ -2,6 +2,7 @@
 import { largest } from '../../common/lists';
 import type { Estimate } from '../statistics';
 import type { Cell } from './cells';
+import type { Heatmap } from './heatmap';
 import type { Markup } from './markup';
 
 export interface Report {
@@ -10,13 +11,15 @@ export interface Report {
 }
 
 /** A string is a paragraph. `false` is nothing, so that a block can follow a condition and `&&`. */
-export type Block = string | false | Section | Caution | Table | Drawing;
+export type Block = string | false | Section | Caution | Table | Drawing | HeatmapBlock;
 
 type Section = { kind: 'section'; title: string; blocks: Block[] };
 type Caution = { kind: 'caution'; text: string };
 
 /** Only a page shows a drawing, which is any markup. The other forms leave out a section that holds nothing else. */
 type Drawing = { kind: 'drawing'; markup: Markup };
+
+type HeatmapBlock = { kind: 'heatmap'; heatmap: Heatmap };
 
 export interface Table {
   kind: 'table';
@@ -35,6 +38,7 @@ type Columns<Item> = Record<string, false | ((item: Item) => Cell)>;
 export const section = (title: string, ...blocks: Block[]): Section => ({ kind: 'section', title, blocks });
 export const caution = (text: string): Caution => ({ kind: 'caution', text });
 export const drawing = (markup: Markup): Drawing => ({ kind: 'drawing', markup });
+export const heatmapBlock = (heatmap: Heatmap): HeatmapBlock => ({ kind: 'heatmap', heatmap });
 
 export function tableOf<Item>(items: readonly Item[], columns: Columns<Item>): Table {
   const shown = Object.entries(columns).flatMap(([name, cellOf]) => (cellOf ? { name, cellOf } : []));

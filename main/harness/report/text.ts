@@ -1,7 +1,8 @@
 // A report as text: lines for a terminal, or Markdown.
 import { oneLine } from '../../common/text';
-import { table } from '../commands/terminal';
+import { type Line, table } from '../commands/terminal';
 import { textOf } from './cells';
+import { heatmapLines, heatmapTable } from './heatmap-text';
 import { type Block, type Mark, type Report, scaleOf, type Table } from './report';
 
 const STRIP_WIDTH = 25;
@@ -30,17 +31,20 @@ function stripsOf(marks: readonly Mark[]): string[] {
   return [start + String(most).padStart(STRIP_WIDTH - start.length), ...strips];
 }
 
-function linesOf(block: Exclude<Block, false>): string[] {
+const indented = (line: Line): Line => (typeof line === 'string' ? line && `  ${line}` : [{ text: '  ' }, ...line]);
+
+function linesOf(block: Exclude<Block, false>): Line[] {
   if (typeof block === 'string') return [block];
   if (block.kind === 'caution') return [`Caution: ${block.text}`];
-  if (block.kind === 'section') return [block.title, ...spaced(block.blocks).map((line) => line && `  ${line}`)];
+  if (block.kind === 'section') return [block.title, ...spaced(block.blocks).map(indented)];
+  if (block.kind === 'heatmap') return heatmapLines(block.heatmap);
   if (block.kind === 'drawing') return [];
   const strips = block.marks && stripsOf(block.marks);
   return table(cellsOf(block).map((cells, i) => [...cells.map(oneLine), strips?.[i] ?? '']));
 }
 
 /** Sentences follow each other directly, and an empty line sets off a table or a section. */
-function spaced(blocks: readonly Block[]): string[] {
+function spaced(blocks: readonly Block[]): Line[] {
   const isSentence = (block: Block): boolean => typeof block !== 'object' || block.kind === 'caution';
   return blocks
     .filter(isShown)
@@ -50,7 +54,7 @@ function spaced(blocks: readonly Block[]): string[] {
 }
 
 /** For `terminal.result`, which makes each line safe to print. */
-export const terminalLines = ({ title, blocks }: Report): string[] => spaced([title, ...blocks]);
+export const terminalLines = ({ title, blocks }: Report): Line[] => spaced([title, ...blocks]);
 
 const escaped = (text: string): string =>
   oneLine(text.trim()).replace(/[\\`*[\]<>|&~#]|(?<![a-z\d])_|_(?![a-z\d])|(?<=^\d*)[-+.)](?![\w.])/gi, '\\$&');
@@ -60,6 +64,7 @@ function markdownOf(block: Block, depth: number): string[] {
   if (typeof block === 'string') return [escaped(block)];
   if (block.kind === 'caution') return [`> ${escaped(block.text)}`];
   if (block.kind === 'drawing') return [];
+  if (block.kind === 'heatmap') return heatmapTable(block.heatmap).flatMap((one) => markdownOf(one, depth));
   if (block.kind === 'section')
     return [
       `${'#'.repeat(depth)} ${escaped(block.title)}`,

@@ -1,4 +1,5 @@
 import { clip, formatDollars, plural } from '../../common/text';
+import type { Line } from '../commands/terminal';
 import type { Totals } from '../llm/usage';
 import { type Block, section, tableOf } from '../report/report';
 import { terminalLines } from '../report/text';
@@ -17,7 +18,7 @@ const shares = (side: Tally['patched']): string =>
     .flatMap((share) => (share === undefined ? [] : describeFigure(share, (end) => end.toFixed(2))))
     .join(' / ');
 
-export function describeReport(title: string, report: SuiteReport, usage?: Totals): string[] {
+export function describeReport(title: string, report: SuiteReport, usage?: Totals): Line[] {
   const { model, source, patch_sha256: patch, flips, problems, failures, replies } = report;
   const isPaired = patch !== null;
   const groups = report.by_prefix.length > 0 ? report.by_prefix : report.by_id;

@@ -1,5 +1,5 @@
 // Labels, with what is known of their rollouts, as a file for other tools.
-import { csvLine } from '../../common/csv';
+import { csvLine } from '../../common/csv-line';
 import { opinionCells } from './csv';
 import { type Labelled, labelledIn, type Review } from './labelled';
 import { labelsPage } from './page';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { circuitsOf } from '../../benches/wspbench/open-circuits';
-import { csvLine } from '../../common/csv';
+import { csvLine } from '../../common/csv-line';
 import { UserError } from '../../common/errors';
 import { formatCount, formatShape } from '../../common/text';
 import { pacer } from '../../common/work';

@@ -11,7 +11,7 @@ import { summarise } from '../report/summary';
 import { htmlPage } from '../../../harness/report/html';
 import { terminalLines } from '../../../harness/report/text';
 import { Workspace } from '../../../harness/workspace/workspace';
-import { terminal } from '../../../harness/commands/terminal';
+import { type Line, terminal } from '../../../harness/commands/terminal';
 
 interface Options {
   out?: string;
@@ -43,6 +43,6 @@ export async function run(given: string[], { out, workspace, json }: Options): P
   for (const { path, content } of files) await writeAtomic(path, content());
 
   const written = files.map(({ path }) => path);
-  const lines = (): string[] => [...terminalLines(editorsReport(summary, rows)), ...written];
+  const lines = (): Line[] => [...terminalLines(editorsReport(summary, rows)), ...written];
   terminal.result(json, { ...summary, problems, files: written }, lines);
 }

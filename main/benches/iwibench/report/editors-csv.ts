@@ -1,4 +1,4 @@
-import { csvLine } from '../../../common/csv';
+import { csvLine } from '../../../common/csv-line';
 import type { Interval } from '../../../harness/statistics';
 import type { Summary } from './summary';
 

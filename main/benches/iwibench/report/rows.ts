@@ -1,6 +1,7 @@
 // One graded episode as a row, with the columns of IWIBench's result CSV.
 import { z } from 'zod';
-import { columnKey, csvLine, csvRows, firstFilled, isTotalLabel, withColumn } from '../../../common/csv';
+import { columnKey, csvRows, firstFilled, isTotalLabel, withColumn } from '../../../common/csv';
+import { csvLine } from '../../../common/csv-line';
 import { UserError } from '../../../common/errors';
 import { parseWith } from '../../../common/parse';
 import { quote } from '../../../common/text';

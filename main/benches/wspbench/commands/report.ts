@@ -7,7 +7,7 @@ import { formatCount, formatDollars, formatDuration, plural } from '../../../com
 import { circuitReport, type CircuitReport, type ClusterMean } from '../report';
 import { type AttemptRecord, attemptSchema } from '../access/record';
 import { Workspace } from '../../../harness/workspace/workspace';
-import { terminal } from '../../../harness/commands/terminal';
+import { type Line, terminal } from '../../../harness/commands/terminal';
 import { figure, range } from '../../../harness/report/cells';
 import { tableOf } from '../../../harness/report/report';
 import { terminalLines } from '../../../harness/report/text';
@@ -17,7 +17,7 @@ const MAX_RECORD_BYTES = 200e6;
 const withInterval = (one: ClusterMean | null): string | null =>
   one && `${figure(one.mean)} (${one.zero_width ? `${range(one.bound)}*` : range(one.interval)})`;
 
-export function describeReport({ groups, tasks, differences, failures, ...total }: CircuitReport): string[] {
+export function describeReport({ groups, tasks, differences, failures, ...total }: CircuitReport): Line[] {
   const cost = (dollars: number | null): string => (dollars === null ? 'unknown' : formatDollars(dollars));
   // The solver and the view are named in the heading or in each row. The rest, where they tell a family's rows apart.
   const isOfRun = (part: string): boolean => part === 'solver' || part === 'weight_view';

@@ -1,5 +1,6 @@
 // A run in words.
 import { formatCount, formatDollars, formatDuration, plural } from '../../../../common/text';
+import type { Line } from '../../../../harness/commands/terminal';
 import { describeFailures } from '../../../../harness/llm/failure';
 import { describeTerms } from '../../../../harness/llm/served';
 import type { Totals } from '../../../../harness/llm/usage';
@@ -53,7 +54,7 @@ function describeTokens(totals: Totals): string {
   return `${formatCount(input_tokens)} in${cache}, ${formatCount(output_tokens)} out${parts({ reasoning: reasoning_tokens })}, in ${plural(calls, 'request')}`;
 }
 
-export function describeSummary(summary: ExperimentSummary, isRemote: boolean): string[] {
+export function describeSummary(summary: ExperimentSummary, isRemote: boolean): Line[] {
   const { baselines, counts, usage, provenance, episodes, rescored } = summary;
   const families = Object.keys(summary.family_rewards);
   // The last row, which has no family, is the macro.
