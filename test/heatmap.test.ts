@@ -39,7 +39,11 @@ test('a small heatmap reads as numbers in a pipe, in Markdown and in CSV, and an
 });
 
 test('the scale is centred on 0, in a picture and in a terminal with colours', () => {
-  expect([-2, 0, 2].map((value) => heatColour(value, 2))).toEqual(['rgb(18,63,130)', 'rgb(247,247,244)', 'rgb(131,56,10)']);
+  expect([-2, 0, 2].map((value) => heatColour(value, 2))).toEqual([
+    'rgb(18,63,130)',
+    'rgb(247,247,244)',
+    'rgb(131,56,10)',
+  ]);
   const cells = [...heatmapSvg(SMALL, 'dark').matchAll(/fill="([^"]*)"><title>/g)].map((match) => match[1]);
   expect(cells).toEqual([2, -0.001, -1, 0.5, 0].map((value) => heatColour(value, 2, true)));
   const row = heatmapLines(SMALL)[3];
@@ -48,7 +52,12 @@ test('the scale is centred on 0, in a picture and in a terminal with colours', (
 });
 
 test('48 rows by 60 columns keep every cell, and a larger heatmap keeps its peaks in bounded room', () => {
-  const lines = plain(heatmapLines(sized(48, 60, (i, j) => (i === 47 && j === 59 ? -9 : j % 2)), 132));
+  const lines = plain(
+    heatmapLines(
+      sized(48, 60, (i, j) => (i === 47 && j === 59 ? -9 : j % 2)),
+      132,
+    ),
+  );
   expect(lines[3 + 47]).toBe(`   47 ${' · 1'.repeat(29)} ·-9`);
   const huge = sized(300, 2000, (i, j) => (i === 123 && j === 1234 ? -7 : 0.1));
   const shown = plain(heatmapLines(huge, 80));
@@ -60,8 +69,17 @@ test('48 rows by 60 columns keep every cell, and a larger heatmap keeps its peak
 
 test('labels and titles stay text', () => {
   const text = '<b>\x1b[2J\0';
-  const heatmap = { title: text, rows: { name: text, labels: [text] }, columns: { name: text, labels: [text] }, values: [[1]] };
+  const heatmap = {
+    title: text,
+    rows: { name: text, labels: [text] },
+    columns: { name: text, labels: [text] },
+    values: [[1]],
+  };
   const report = { title: 'Trace', blocks: [heatmapBlock(heatmap)] };
   for (const form of [htmlPage(report), markdown(report)]) expect(form).not.toMatch(/<b>|[^\P{Cc}\n]/u);
-  expect(terminalLines(report).map((line) => painted(line, 24)).join()).not.toContain('\x1b[2J');
+  expect(
+    terminalLines(report)
+      .map((line) => painted(line, 24))
+      .join(),
+  ).not.toContain('\x1b[2J');
 });

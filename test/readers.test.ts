@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { parsePrompts } from '../main/workbench/commands/prompt-file';
 import { parseLoosely } from '../main/common/loose';
 import { parseData, parseJson } from '../main/common/parse';
-import { readRecords } from '../main/harness/records/read';
+import { readRecords } from '../main/common/records/read';
 import { hubSettings } from '../main/model/hub/settings';
 import { Labels } from '../main/review/labels/labels';
 import { gather } from '../main/benches/iwibench/report/sources';

@@ -4,7 +4,7 @@ import { readLabels } from '../main/review/labels/read';
 import { readReadouts } from '../main/benches/workspacebench/readouts/read';
 import { withColumn } from '../main/common/csv';
 import { parseData } from '../main/common/parse';
-import { readRecords, recordsIn } from '../main/harness/records/read';
+import { readRecords, recordsIn } from '../main/common/records/read';
 import { scan } from '../main/review/rollouts/scan';
 import { readPrompts } from '../main/workbench/commands/prompt-file';
 import { scratch, scratchFile } from './support/files';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf, UserError } from '../common/errors';
 import { parseWith } from '../common/parse';
 import { clip, formatShape, oneLine } from '../common/text';
-import { readRecords } from '../harness/records/read';
+import { readRecords } from '../common/records/read';
 import type { OpenModel } from '../model/open';
 import { withoutNulls } from '../patch/expression';
 import { parseWrite, type Write } from '../patch/operation';

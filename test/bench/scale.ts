@@ -8,7 +8,7 @@ import { parseRows } from '../../main/benches/iwibench/report/rows';
 import { summarise } from '../../main/benches/iwibench/report/summary';
 import { OWN_BANKS } from '../../main/benches/workspacebench/banks/bank-folder';
 import { jsonLines } from '../../main/common/journal';
-import { readRecords } from '../../main/harness/records/read';
+import { readRecords } from '../../main/common/records/read';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { parseLesson } from '../../main/lessons/lesson';
 import { auditRollout } from '../../main/review/audit/audit';

@@ -6,7 +6,7 @@ import { ByteWriter, ParquetWriter, schemaFromColumnData } from 'hyparquet-write
 import { readPrompts } from '../../main/workbench/commands/prompt-file';
 import { jsonLines } from '../../main/common/journal';
 import { parseJson } from '../../main/common/parse';
-import { readRecords, recordsIn } from '../../main/harness/records/read';
+import { readRecords, recordsIn } from '../../main/common/records/read';
 import { threadCount } from '../../main/compute/runtime';
 import { parseLesson } from '../../main/lessons/lesson';
 import { Source } from '../../main/script/diagnostic';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { parseLoosely } from '../../common/loose';
-import { type PlacedRecord, readDataset } from '../../harness/records/read';
+import { type PlacedRecord, readDataset } from '../../common/records/read';
 import { clip, formatCount, plural } from '../../common/text';
 import { checkInstruction } from './check';
 import type { Checked } from './row';

@@ -6,7 +6,7 @@ import { unfenced } from '../../common/lines';
 import { parseLoosely, spellingKey } from '../../common/loose';
 import { isRecord, tryData } from '../../common/parse';
 import { formatCount, quote } from '../../common/text';
-import { type PlacedRecord, readRecords } from '../../harness/records/read';
+import { type PlacedRecord, readRecords } from '../../common/records/read';
 import {
   MAX_OWN_ITEMS,
   OWN_TASK_FORMAT,

@@ -70,7 +70,15 @@ class Terminal {
   result(json: boolean | undefined, value: unknown, lines: () => Line[]): void {
     this.clear();
     const depth = colourDepth();
-    process.stdout.write(`${json ? JSON.stringify(value, null, 2) : lines().map((line) => painted(line, depth)).join('\n')}\n`);
+    process.stdout.write(
+      `${
+        json
+          ? JSON.stringify(value, null, 2)
+          : lines()
+              .map((line) => painted(line, depth))
+              .join('\n')
+      }\n`,
+    );
   }
 }
 

@@ -71,7 +71,9 @@ export function heatmapLines(heatmap: Heatmap, room = process.stdout.columns || 
   const key = labels.map((label, j) => `${j} ${label}`);
   const named = hasNumbers && !note ? [] : largestCells(heatmap);
   return [
-    ...[captionOf(heatmap.title), columns.name && `${' '.repeat(margin + 2)}${captionOf(columns.name)}`].filter(Boolean),
+    ...[captionOf(heatmap.title), columns.name && `${' '.repeat(margin + 2)}${captionOf(columns.name)}`].filter(
+      Boolean,
+    ),
     `${padded(rows.name && labelOf(rows.name), margin)} ${head}`,
     ...values.map((row, i) => [{ text: `${padded(labelOf(rows.labels[i]!), margin)} ` }, ...row.map(cell)]),
     ...(needsKey ? wrapped('Columns:', key, room) : []),

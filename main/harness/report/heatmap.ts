@@ -3,7 +3,19 @@ import { fillAt, inkAt, rampOf } from '../../common/colours';
 import { csvLine } from '../../common/csv-line';
 import { largest } from '../../common/lists';
 import { type Markup, markup } from './markup';
-import { briefNumber, captionOf, type Colour, labelOf, MARGIN, MUTED, paint, RULE, svgOf, type Theme, widthOf } from './svg';
+import {
+  briefNumber,
+  captionOf,
+  type Colour,
+  labelOf,
+  MARGIN,
+  MUTED,
+  paint,
+  RULE,
+  svgOf,
+  type Theme,
+  widthOf,
+} from './svg';
 
 export interface Heatmap {
   title: string;
@@ -93,7 +105,8 @@ function legend(x: number, y: number, values: Heatmap['values'], theme: Theme): 
     return markup`<rect y="${(i * height) / steps}" width="${width}" height="${height / steps}" ${paint(theme, colour)}/>`;
   });
   const ticks = [...new Set([high, 0, low])].map(
-    (tick) => markup`<text x="${width + 5}" y="${(height * (high - tick)) / (high - low) + 4}">${briefNumber(tick)}</text>`,
+    (tick) =>
+      markup`<text x="${width + 5}" y="${(height * (high - tick)) / (high - low) + 4}">${briefNumber(tick)}</text>`,
   );
   return markup`<g transform="translate(${x} ${y})"><g shape-rendering="crispEdges">${bands}</g><rect width="${width}" height="${height}" fill="none" ${paint(theme, RULE, 'stroke')}/>${ticks}</g>`;
 }

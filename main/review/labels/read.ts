@@ -2,7 +2,7 @@
 import { messageOf, UserError } from '../../common/errors';
 import { startOf } from '../../common/files';
 import { parseLoosely } from '../../common/loose';
-import { recordsIn } from '../../harness/records/read';
+import { recordsIn } from '../../common/records/read';
 import { summarise } from '../rollouts/objects';
 import { isLabelTable } from '../rollouts/recognise';
 import { labelInRow } from './csv';

@@ -7,7 +7,7 @@ import { isInside } from '../../common/files';
 import { groupBy } from '../../common/lists';
 import { plural, quote } from '../../common/text';
 import { pacer } from '../../common/work';
-import { readRecords } from '../../harness/records/read';
+import { readRecords } from '../../common/records/read';
 import { markOf } from './fingerprint';
 import { NO_FACTS } from './group';
 import {

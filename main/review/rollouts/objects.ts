@@ -4,8 +4,8 @@ import { type Json, recordsOf } from '../../common/fields';
 import { NotText } from '../../common/files';
 import { tooManyRows } from '../../common/lines';
 import { plural } from '../../common/text';
-import { jsonPieces, parsePiece, type Piece, type PieceReading } from '../../harness/records/pieces';
-import { openSource } from '../../harness/records/source';
+import { jsonPieces, parsePiece, type Piece, type PieceReading } from '../../common/records/pieces';
+import { openSource } from '../../common/records/source';
 
 const MAX_HELD_BYTES = 400e6;
 const MAX_OBJECTS = 100_000;

@@ -8,7 +8,7 @@ import { decodeStart, readText, startOf } from '../../common/files';
 import { jsonDigest, sha256 } from '../../common/hash';
 import { isRecord } from '../../common/parse';
 import { quote } from '../../common/text';
-import { isParquet } from '../../harness/records/parquet';
+import { isParquet } from '../../common/records/parquet';
 import { readSafetensorsHeader } from '../../tensor/safetensors';
 import { isLabelHeader, LABEL_FORMAT } from '../labels/label';
 import { callMark, type Marks, MAX_MARKED_CALLS, shortened } from './fingerprint';

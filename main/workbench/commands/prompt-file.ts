@@ -4,9 +4,9 @@ import { readText } from '../../common/files';
 import { tooManyRows, unfenced } from '../../common/lines';
 import { isRecord, tryData } from '../../common/parse';
 import { clip, formatCount } from '../../common/text';
-import { linesOf } from '../../harness/records/pieces';
-import { type PlacedRecord, readRecords } from '../../harness/records/read';
-import { openSource } from '../../harness/records/source';
+import { linesOf } from '../../common/records/pieces';
+import { type PlacedRecord, readRecords } from '../../common/records/read';
+import { openSource } from '../../common/records/source';
 
 const MAX_BYTES = 64e6;
 const MAX_PROMPTS = 100_000;

@@ -7,7 +7,7 @@ import { explainFileError, ifMissing } from '../../../common/files';
 import { PACKAGE_ROOT } from '../../../common/package';
 import { didYouMean, plural, quote } from '../../../common/text';
 import { pacer, type Work } from '../../../common/work';
-import { recordsIn } from '../../../harness/records/read';
+import { recordsIn } from '../../../common/records/read';
 import { DatasetUnavailable, fetchListedFiles } from '../../../model/hub/dataset';
 import type { HubSettings } from '../../../model/hub/settings';
 import type { IFBENCH_MODES } from '../presets';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { UserError } from '../../../common/errors';
-import { readDataset } from '../../../harness/records/read';
+import { readDataset } from '../../../common/records/read';
 import { quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import type { HubSettings } from '../../../model/hub/settings';

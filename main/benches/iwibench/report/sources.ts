@@ -9,7 +9,7 @@ import { groupBy } from '../../../common/lists';
 import { isRecord, parseWith } from '../../../common/parse';
 import { formatCount, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
-import { recordsIn } from '../../../harness/records/read';
+import { recordsIn } from '../../../common/records/read';
 import { episodeFields } from '../results/recorded-run';
 import { type EpisodeRow, parseRows, rowSchema } from './rows';
 

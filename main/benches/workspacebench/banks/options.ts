@@ -4,7 +4,7 @@ import { UserError } from '../../../common/errors';
 import { groupBy } from '../../../common/lists';
 import { parseLoosely } from '../../../common/loose';
 import { Random } from '../../../common/random';
-import { readDataset } from '../../../harness/records/read';
+import { readDataset } from '../../../common/records/read';
 import { type Bank, MAX_BANK_BYTES, MAX_ITEMS } from './bank';
 import { type Choice, type Hidden, hiddenOf } from './hidden';
 

@@ -4,7 +4,7 @@ import { UserError } from '../../../common/errors';
 import { NotText } from '../../../common/files';
 import { jsonDigest } from '../../../common/hash';
 import { tidy } from '../../../common/loose';
-import { type PlacedRecord, recordsIn } from '../../../harness/records/read';
+import { type PlacedRecord, recordsIn } from '../../../common/records/read';
 import { bare } from '../forms';
 
 export const MAX_READOUT_BYTES = 400e6;

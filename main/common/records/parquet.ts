@@ -1,9 +1,9 @@
 // The rows of a Parquet file, a row group at a time.
-import { messageOf, UserError } from '../../common/errors';
-import { tooManyRows } from '../../common/lines';
-import { spellingKey } from '../../common/loose';
-import { clip, formatBytes, oneLine, quote } from '../../common/text';
-import type { Work } from '../../common/work';
+import { messageOf, UserError } from '../errors';
+import { tooManyRows } from '../lines';
+import { spellingKey } from '../loose';
+import { clip, formatBytes, oneLine, quote } from '../text';
+import type { Work } from '../work';
 import type { Source } from './source';
 
 const MAX_UNPACKED_BYTES = 2e9;

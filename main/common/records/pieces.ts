@@ -1,10 +1,10 @@
 // Cuts a text into pieces that can be parsed one at a time: its lines, or the whole if it is one JSON value.
-import { UserError } from '../../common/errors';
-import { decodeLoosely, decodeStart, encodingOf, START_BYTES, tryDecode } from '../../common/files';
-import { unfenced } from '../../common/lines';
-import { parseData, tryData } from '../../common/parse';
-import { formatBytes, quote } from '../../common/text';
-import type { Work } from '../../common/work';
+import { UserError } from '../errors';
+import { decodeLoosely, decodeStart, encodingOf, START_BYTES, tryDecode } from '../files';
+import { unfenced } from '../lines';
+import { parseData, tryData } from '../parse';
+import { formatBytes, quote } from '../text';
+import type { Work } from '../work';
 import type { Source } from './source';
 
 const MAX_LINE_BYTES = 128e6;

@@ -1,8 +1,8 @@
 // The one reader of records. The content says whether it is Parquet, a table, a JSON list or JSON Lines.
-import { csvRows, type Layout, type Row } from '../../common/csv';
-import { UserError } from '../../common/errors';
-import { decodeStart, decodeText, NotText, START_BYTES } from '../../common/files';
-import { tooManyRows } from '../../common/lines';
+import { csvRows, type Layout, type Row } from '../csv';
+import { UserError } from '../errors';
+import { decodeStart, decodeText, NotText, START_BYTES } from '../files';
+import { tooManyRows } from '../lines';
 import { isParquet, type ParquetReading, parquetRecords } from './parquet';
 import { jsonPieces, openingOf, parsePiece, type PieceReading } from './pieces';
 import { type Input, openSource, type Source, type SourceLimits } from './source';

@@ -1,8 +1,8 @@
 // The bytes that records are read from: those of a file, a part at a time, or some that are already in memory.
 import { stat } from 'node:fs/promises';
-import { UserError } from '../../common/errors';
-import { explainFileError, openFile, readAt, readBytes } from '../../common/files';
-import { formatBytes } from '../../common/text';
+import { UserError } from '../errors';
+import { explainFileError, openFile, readAt, readBytes } from '../files';
+import { formatBytes } from '../text';
 
 /** A path, or a file or some content with the name that messages give it. */
 export type Input = string | { name: string; path: string } | { name: string; content: string | Buffer };
