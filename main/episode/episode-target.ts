@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../common/errors';
 import { formatCount } from '../common/text';
+import { biasName, neuronTensors, partOf } from '../model/architectures/parts';
 import type { CaptureKind } from '../model/architectures/types';
 import type { OpenModel } from '../model/open';
 import { type Write, writeToWire } from '../patch/operation';
@@ -160,33 +161,38 @@ export class EpisodeTarget implements ScriptTarget {
   private async mlpInput(probes: readonly Probe[], layer: number): Promise<NdArray[]> {
     const { architecture, tensors } = this.model.checkpoint;
     const { gainOffset = 0, dimensions } = architecture;
-    const norm = tensors.find(({ name }) => name === architecture.mlpGain?.(layer));
-    if (!norm)
-      throw new UserError(
-        "mlp_input is sandbox-only on this model: its MLP has biases, so an episode can't silence it.",
-      );
-    const weights = await this.read(norm, undefined);
-    const calls = 2 + callsFor(planInspections(probes), dimensions.hidden);
+    const norm = partOf(architecture, layer, 'mlp.norm').tensor;
+    const { reads, writes } = neuronTensors(architecture, layer);
+    // It is silent once its norm's gain and every bias are 0.
+    const names = [norm, ...[norm, ...reads, writes].map(biasName)];
+    const saved = new Map<string, NdArray>();
+    for (const tensor of tensors.filter(({ name }) => names.includes(name)))
+      saved.set(tensor.name, { shape: tensor.shape, data: await this.read(tensor, undefined) });
+    const calls = 2 * saved.size + callsFor(planInspections(probes), dimensions.hidden);
     if (calls > this.session.budget.left('tool_calls'))
       throw new UserError(`This capture takes ${calls} tool calls, which is more than are left. Capture fewer texts.`);
-    await this.send({ tensor: norm.name, operation: 'fill', value: 0 - gainOffset });
+
+    const [weights, bias] = [saved.get(norm)!.data, saved.get(biasName(norm))?.data];
+    const normed = (residual: Float32Array): Float32Array => {
+      // A norm with a bias is a LayerNorm, which takes away the mean.
+      const mean = bias ? residual.reduce((sum, value) => sum + value) / residual.length : 0;
+      const row = residual.map((value) => value - mean);
+      const scale = Math.sqrt(row.length) / (normOf(row) || 1);
+      return row.map((value, j) => value * scale * (weights[j]! + gainOffset) + (bias?.[j] ?? 0));
+    };
+    const silenced: string[] = [];
     try {
+      for (const tensor of saved.keys()) {
+        await this.send({ tensor, operation: 'fill', value: tensor === norm ? 0 - gainOffset : 0 });
+        silenced.push(tensor);
+      }
       return (await this.capture(probes, layer, 'residual')).map(({ shape, data }) => ({
         shape,
-        data: concatenate(
-          Array.from({ length: shape[0]! }, (_, i) => {
-            const row = rowOf({ shape, data }, i);
-            const scale = Math.sqrt(row.length) / (normOf(row) || 1);
-            return row.map((value, j) => value * scale * (weights[j]! + gainOffset));
-          }),
-        ),
+        data: concatenate(Array.from({ length: shape[0]! }, (_, i) => normed(rowOf({ shape, data }, i)))),
       }));
     } finally {
-      await this.send({
-        tensor: norm.name,
-        operation: 'replace',
-        value: { values: { shape: norm.shape, data: weights } },
-      });
+      for (const tensor of silenced)
+        await this.send({ tensor, operation: 'replace', value: { values: saved.get(tensor)! } });
     }
   }
 

@@ -4,7 +4,7 @@ import { type NdArray, sameShape, sizeOf } from '../tensor/array';
 import { type TensorInfo, Weights } from '../tensor/weights';
 import { added, type Expression, scaled } from '../patch/expression';
 import { resolveSelection, type Selection } from '../patch/selection';
-import { asFloats, converted, exact, floats, gather, matmul, widest, zipArrays } from './array-math';
+import { asFloats, converted, exact, floats, gather, matmul, transpose, widest, zipArrays } from './array-math';
 import { ChangedCopies } from './copies';
 import type { Location } from './diagnostic';
 import { type Index, type IndexPlan, planIndex } from './indexing';
@@ -101,7 +101,10 @@ export class Context {
     const { meter } = this;
     if (isScalar(value)) return { dtype: dtypeOf(value), shape: [], data: Float64Array.of(Number(value)) };
     if (is(value, 'tensor')) return this.read(value.tensor, value.view);
-    if (is(value, 'expression')) return floats({ shape: value.shape, data: await this.compute(value.expression) });
+    if (is(value, 'expression')) {
+      const [{ shape, isTransposed }, data] = [value, await this.compute(value.expression)];
+      return isTransposed ? transpose(floats({ shape: shape.toReversed(), data }), meter) : floats({ shape, data });
+    }
     if (is(value, 'product')) {
       const [product, factor] = [await matmul(value.left, value.right, meter), await this.dense(value.factor)];
       return zipArrays(product, factor, value.dtype, (x, y) => x * y, meter);

@@ -6,19 +6,28 @@ import { asFloats, floats, matmulShape, transpose, widest } from './array-math';
 import type { Arithmetic } from './ast';
 import type { Context } from './context';
 import type { Dense } from './layout';
-import { sliceAt } from './pieces';
+import { isTransposedView, sliceAt } from './pieces';
 import { type Deferred, dtypeOf, is, isArrayLike, isScalar, type Scalar, type Value } from './values';
 
-/** Weights, or a sum of them, as a write can name them. */
-export const expressionOf = (value: Value): Expression | undefined =>
-  is(value, 'tensor') ? sliceAt(value.tensor, value.view) : is(value, 'expression') ? value.expression : undefined;
+const isStoredTransposed = (value: Value): boolean =>
+  is(value, 'tensor') ? isTransposedView(value.view) : is(value, 'expression') && value.isTransposed;
+
+/** Weights, or a sum of them, as a write can name them. A write can't transpose, so they must lie the way that is asked. */
+export function expressionOf(value: Value, isTransposed: boolean): Expression | undefined {
+  if (is(value, 'tensor')) return sliceAt(value.tensor, value.view, isTransposed);
+  return is(value, 'expression') && value.isTransposed === isTransposed ? value.expression : undefined;
+}
 
 /** Leaves room for the one node that `-=` adds. */
-function deferExpression(shape: readonly number[], expression: Expression): Deferred | undefined {
+function deferExpression(
+  shape: readonly number[],
+  expression: Expression,
+  isTransposed: boolean,
+): Deferred | undefined {
   const nodes = (node: Expression): number => childrenOf(node).reduce<number>((sum, child) => sum + nodes(child), 1);
   const depth = (node: Expression): number => Math.max(0, ...childrenOf(node).map((child) => 1 + depth(child)));
   const fits = nodes(expression) < EXPRESSION_LIMITS.nodes && depth(expression) < EXPRESSION_LIMITS.depth;
-  return fits ? { kind: 'expression', shape, expression } : undefined;
+  return fits ? { kind: 'expression', shape, expression, isTransposed } : undefined;
 }
 
 /** The product of two matrices, if it is thin enough for one low-rank write. */
@@ -33,9 +42,10 @@ export function deferProduct(left: Dense, right: Dense): Deferred | undefined {
 export function deferScale(value: Value, factor: Scalar): Deferred | undefined {
   if (is(value, 'product'))
     return { ...value, factor: value.factor * Number(factor), dtype: widest(value.dtype, dtypeOf(factor)) };
-  const left = expressionOf(value);
+  const isTransposed = isStoredTransposed(value);
+  const left = expressionOf(value, isTransposed);
   return left && isArrayLike(value)
-    ? deferExpression(value.shape, { op: 'scale', left, factor: Number(factor) })
+    ? deferExpression(value.shape, { op: 'scale', left, factor: Number(factor) }, isTransposed)
     : undefined;
 }
 
@@ -55,12 +65,20 @@ async function deferSum(left: Value, right: Value, sign: 1 | -1, context: Contex
       floats({ shape: [rank, left.shape[1]!], data: rows }),
     );
   }
-  const [a, b] = [expressionOf(left), expressionOf(right)];
+  const isTransposed = isStoredTransposed(left) || isStoredTransposed(right);
+  const [a, b] = [expressionOf(left, isTransposed), expressionOf(right, isTransposed)];
   if ((!a && !b) || (!a && !is(left, 'array')) || (!b && !is(right, 'array'))) return undefined;
-  const { shape } = left;
-  const literal = async (value: Value) => ({ values: { shape, data: (await context.array(value)).data.slice() } });
+  const literal = async (value: Value) => {
+    const array = await context.array(value);
+    const { shape, data } = isTransposed ? asFloats(transpose(floats(array), meter), meter) : array;
+    return { values: { shape, data: data.slice() } };
+  };
   const op = sign > 0 ? 'add' : 'subtract';
-  return deferExpression(shape, { op, left: a ?? (await literal(left)), right: b ?? (await literal(right)) });
+  return deferExpression(
+    left.shape,
+    { op, left: a ?? (await literal(left)), right: b ?? (await literal(right)) },
+    isTransposed,
+  );
 }
 
 export async function defer(

@@ -10,7 +10,7 @@ import { viewedAs } from './functions/shapes';
 import { resolveSlice } from './indexing';
 import { isView, permuted, scatter, steps } from './layout';
 import { COST } from './meter';
-import { HEAD_PARTS, headPart, moduleMember, moduleMembers, viewOf } from './model-names';
+import { modelMembers, viewOf } from './model-names';
 import { repr } from './show';
 import { readTensor, writeTensor } from './tensor-access';
 import { madeFrom } from './text';
@@ -41,19 +41,14 @@ export async function getAttribute(object: Value, name: string, context: Context
     for (const tensor of context.catalogue.source.tensors) setEntry(dict, tensor.name, viewOf(tensor));
     return methodOf(dict, name, context)!;
   }
-  const members = methodNames(object);
-  if (is(object, 'module')) {
-    members.push(...moduleMembers(object.prefix, context));
-    if (members.includes(name)) return moduleMember(object.prefix, name, context);
+  const ofModel = modelMembers(object, context);
+  if (ofModel?.has(name)) return ofModel.get(name)!();
+  if (ofModel && is(object, 'tensor') && name === 'bias') {
+    throw new UserError(
+      `${object.written ?? object.tensor.name} has no bias of its own. To find out in a script, use hasattr(weights, "bias").`,
+    );
   }
-  if (is(object, 'head')) {
-    members.push(...HEAD_PARTS);
-    if (members.includes(name)) return headPart(object.prefix, object.head, name, context);
-  }
-  if (is(object, 'tensor') && !object.isSlice) {
-    if (name === 'weight') return object;
-    if (name === 'bias') return viewOf(context.catalogue.tensor(object.tensor.name.replace(/weight$/, 'bias')));
-  }
+  const members = [...(ofModel?.keys() ?? []), ...methodNames(object)];
   if (isArrayLike(object)) {
     members.unshift('T', 'shape', 'size', 'ndim', 'dtype');
     if (name === 'T') return viewedAs(object, permuted, context);
@@ -131,7 +126,7 @@ export async function setItem(object: Value, index: Value, value: Value, context
     throw new UserError(`Found a write to ${describe(object)}; expected a tensor, an array, a list or a dict.`);
   if (object.isOfModel) {
     throw new UserError(
-      'A layer or a head is no tensor, so this would change no weight. Write to its tensors, as in layers[0].heads[1].o_proj = 0.',
+      'A layer or a head is no tensor, so this would change no weight. Write to its tensors, as in layers[0].heads[1].out = 0.',
     );
   }
   itemsToChange(object)[placeIn(object, object.items.length, index)] = await context.settle(value);

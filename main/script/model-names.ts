@@ -1,9 +1,11 @@
-// The names by which a script reaches the model's tensors.
-import { regionShape, wholeRegion } from '../tensor/array';
+// The names by which a script reaches the model's tensors: the checkpoint's own, and those that hold on every architecture.
+import { biasName, HEAD_PARTS, headPartOf, type Part, partNames, partOf } from '../model/architectures/parts';
+import { type Region, regionShape, wholeRegion } from '../tensor/array';
 import type { TensorInfo } from '../tensor/weights';
 import type { Context } from './context';
-import { viewOfRegion } from './layout';
-import type { TensorValue, Value } from './values';
+import { permuted, shapeOf, steps, viewOfRegion } from './layout';
+import { boxAround } from './pieces';
+import { is, type TensorValue, type Value } from './values';
 
 export const viewOf = (tensor: TensorInfo, region = wholeRegion(tensor.shape)): TensorValue => ({
   kind: 'tensor',
@@ -12,44 +14,85 @@ export const viewOf = (tensor: TensorInfo, region = wholeRegion(tensor.shape)): 
   shape: regionShape(region),
 });
 
+/** As [out, in]. */
+function viewOfPart({ tensor, region, isTransposed }: Part, { catalogue }: Context): TensorValue {
+  const stored = viewOf(catalogue.tensor(tensor), region);
+  const view = isTransposed ? permuted(stored.view) : stored.view;
+  return { ...stored, view, shape: shapeOf(view) };
+}
+
 const partsList = (items: Value[]): Value => ({ kind: 'list', items, isOfModel: true });
 
-export const HEAD_PARTS = ['q_proj', 'k_proj', 'v_proj', 'o_proj'];
+/** What may follow a dot, and how to get each. */
+type Members = Map<string, () => Value>;
 
-/** A head owns rows of q, k and v, and columns of o. Heads in one group share their k and v. */
-export function headPart(prefix: string, head: number, name: string, { catalogue, target }: Context): TensorValue {
-  const { dimensions, transposed } = target.model.checkpoint.architecture;
-  const { heads, kvHeads, headDim } = dimensions;
-  if (transposed) {
-    // GPT-2 has q, k and v side by side in the columns of one matrix.
-    const fused = catalogue.tensor(`${prefix}attn.${name === 'o_proj' ? 'c_proj' : 'c_attn'}.weight`);
-    const first = ((HEAD_PARTS.indexOf(name) % 3) * heads + head) * headDim;
-    return viewOf(fused, wholeRegion(fused.shape).with(name === 'o_proj' ? 0 : 1, [first, first + headDim]));
+function headMembers(layer: number, head: number, context: Context): Members {
+  const { architecture } = context.target.model.checkpoint;
+  const members: Members = new Map();
+  for (const name of HEAD_PARTS) {
+    const part = headPartOf(architecture, layer, head, name);
+    members.set(name, () => viewOfPart(part, context));
+    // `q_proj` and its likes are the same weights as the checkpoint stores them.
+    members.set(`${name[0]}_proj`, () => viewOf(context.catalogue.tensor(part.tensor), part.region));
   }
-  const tensor = catalogue.tensor(`${prefix}self_attn.${name}.weight`);
-  const index = name === 'k_proj' || name === 'v_proj' ? Math.floor(head / (heads / kvHeads)) : head;
-  return viewOf(
-    tensor,
-    wholeRegion(tensor.shape).with(name === 'o_proj' ? 1 : 0, [index * headDim, (index + 1) * headDim]),
-  );
+  return members;
 }
 
-export function moduleMembers(prefix: string, { catalogue }: Context): string[] {
+function storedMembers(prefix: string, { catalogue }: Context): string[] {
   const names = catalogue.source.tensors.flatMap(({ aliases }) => aliases).filter((name) => name.startsWith(prefix));
-  const members = new Set(names.map((name) => name.slice(prefix.length).split('.')[0]!));
-  return members.has('self_attn') || members.has('attn') ? [...members, 'heads'] : [...members];
+  return [...new Set(names.map((name) => name.slice(prefix.length).split('.')[0]!))];
 }
 
-export function moduleMember(prefix: string, name: string, context: Context): Value {
-  const tensor = context.catalogue.find(`${prefix}${name}.weight`);
+function storedMember(path: string, context: Context): Value {
+  const tensor = context.catalogue.find(`${path}.weight`);
   if (tensor) return viewOf(tensor);
-  if (name === 'heads') {
-    const { heads } = context.target.model.checkpoint.architecture.dimensions;
-    return partsList(Array.from({ length: heads }, (_, head) => ({ kind: 'head', prefix, head })));
+  const members = storedMembers(`${path}.`, context);
+  if (members[0] !== '0') return { kind: 'module', prefix: `${path}.` };
+  return partsList(members.map((index) => ({ kind: 'module', prefix: `${path}.${index}.` })));
+}
+
+function moduleMembers(prefix: string, context: Context): Members {
+  const { architecture } = context.target.model.checkpoint;
+  const { layers, heads } = architecture.dimensions;
+  const members: Members = new Map();
+  const layer = steps(layers).find((one) => prefix.startsWith(architecture.layerPrefix(one)));
+  if (layer !== undefined) {
+    const within = prefix.slice(architecture.layerPrefix(layer).length);
+    for (const part of partNames(architecture).filter((name) => name.startsWith(within))) {
+      const [name, deeper] = part.slice(within.length).split('.') as [string, string?];
+      members.set(name, () =>
+        deeper
+          ? { kind: 'module', prefix: `${prefix}${name}.` }
+          : viewOfPart(partOf(architecture, layer, part), context),
+      );
+    }
+    if (within === '' && heads > 0)
+      members.set('heads', () => partsList(steps(heads).map((head) => ({ kind: 'head', layer, head }))));
   }
-  const members = moduleMembers(`${prefix}${name}.`, context);
-  if (members[0] !== '0') return { kind: 'module', prefix: `${prefix}${name}.` };
-  return partsList(members.map((index) => ({ kind: 'module', prefix: `${prefix}${name}.${index}.` })));
+  for (const name of storedMembers(prefix, context)) members.set(name, () => storedMember(prefix + name, context));
+  return members;
+}
+
+/** Some of a matrix's outputs have their share of its bias. Some of its inputs, such as a head's `out`, have none. */
+function tensorMembers(object: TensorValue, { catalogue, target }: Context): Members {
+  const { transposed, embedding, positions } = target.model.checkpoint.architecture;
+  const { tensor, view } = object;
+  const members: Members = new Map([['weight', () => object]]);
+  if (positions && tensor.name === embedding) members.set('positions', () => viewOf(catalogue.tensor(positions)));
+  const bias = catalogue.find(biasName(tensor.name));
+  if (!bias) return members;
+  const region = boxAround(tensor, view).selection as Region;
+  const cut = regionShape(region).findIndex((length, axis) => length < tensor.shape[axis]!);
+  if (cut < 0) members.set('bias', () => viewOf(bias));
+  else if (cut === (transposed ? 1 : 0)) members.set('bias', () => viewOf(bias, [region[cut]!]));
+  return members;
+}
+
+/** Undefined for a value that is no part of the model. */
+export function modelMembers(object: Value, context: Context): Members | undefined {
+  if (is(object, 'module')) return moduleMembers(object.prefix, context);
+  if (is(object, 'head')) return headMembers(object.layer, object.head, context);
+  return is(object, 'tensor') && !object.isSlice ? tensorMembers(object, context) : undefined;
 }
 
 /** The names that every script starts with. */

@@ -54,13 +54,18 @@ export function placeOf(tensor: TensorInfo, selection: Selection): Place {
   return whole ? { tensor: tensor.name } : { tensor: tensor.name, selection };
 }
 
-/** The places as one slice that a write can name, if they are a rectangle with its axes in the tensor's order. */
-export function sliceAt(tensor: TensorInfo, layout: Layout): Place | undefined {
+/** The places as one slice that a write can name, if they are a rectangle with its axes in the tensor's order, or else in the other. */
+export function sliceAt(tensor: TensorInfo, places: Layout, isTransposed = false): Place | undefined {
+  const layout = isTransposed ? { ...places, axes: places.axes.toReversed() } : places;
   const inOrder = layout.axes.every(
     (axis, i) => isWithin(axis) && (i === 0 || axis.along > (layout.axes[i - 1] as Axis).along!),
   );
   return inOrder && countPieces(layout) === 1 ? placeOf(tensor, piecesOf(tensor, layout)[0]!.selection) : undefined;
 }
+
+/** Whether the places are rows and columns of a matrix, with the two exchanged. */
+export const isTransposedView = ({ axes }: Layout): boolean =>
+  axes.length === 2 && axes.every((axis, i) => isWithin(axis) && axis.along === 1 - i);
 
 /** The smallest rectangle that holds all the places. */
 export function boxAround({ shape }: TensorInfo, layout: Layout): { selection: Selection; size: number } {

@@ -4,14 +4,14 @@ import type { TensorInfo } from '../tensor/weights';
 import { added, type Expression, scaled } from '../patch/expression';
 import { expressionsOf, type Operation } from '../patch/operation';
 import { resolveSelection, type Selection } from '../patch/selection';
-import { asFloats, broadcastTo, floats, gather } from './array-math';
+import { asFloats, broadcastTo, floats, gather, transpose } from './array-math';
 import type { Arithmetic } from './ast';
 import { type Context, VALUES_A_READ } from './context';
 import { expressionOf } from './deferred';
 import type { IndexPlan } from './indexing';
 import { isView, scatter } from './layout';
 import { arithmetic, checkDivisor } from './operators';
-import { boxAround, countPieces, insideBox, type Piece, piecesOf, placeOf, sliceAt } from './pieces';
+import { boxAround, countPieces, insideBox, isTransposedView, type Piece, piecesOf, placeOf, sliceAt } from './pieces';
 import { arrayValue, is, isArrayLike, isScalar, type TensorValue, type Value } from './values';
 
 /** So many rectangles get a write each. More may be written as one, which takes a read first. */
@@ -50,17 +50,25 @@ function scalarOperation(operator: Arithmetic | '=', value: Value): Operation | 
 }
 
 /** The operation that carries a value of the slice's own shape without computing it here, if there is one. */
-function deferredOperation(operator: Arithmetic | '=', value: Value, { meter }: Context): Operation | undefined {
+function deferredOperation(
+  operator: Arithmetic | '=',
+  value: Value,
+  isTransposed: boolean,
+  { meter }: Context,
+): Operation | undefined {
   if (is(value, 'product')) {
     if (operator !== '+' && operator !== '-') return undefined;
+    const [left, right] = isTransposed
+      ? [transpose(value.right, meter), transpose(value.left, meter)]
+      : [value.left, value.right];
     return {
       operation: 'low_rank_add',
-      left: { values: asFloats(value.left, meter) },
-      right: { values: asFloats(value.right, meter) },
+      left: { values: asFloats(left, meter) },
+      right: { values: asFloats(right, meter) },
       factor: operator === '+' ? value.factor : -value.factor,
     };
   }
-  const expression = expressionOf(value);
+  const expression = expressionOf(value, isTransposed);
   if (!expression) return undefined;
   if (operator === '+') return { operation: 'add', value: expression };
   if (operator === '-') return { operation: 'add', value: { op: 'scale', left: expression, factor: -1 } };
@@ -87,8 +95,9 @@ export async function writeTensor(
     else if (operator !== '=' && !adds) result = await arithmetic(operator, await current(), value, context);
     return broadcastTo(floats(await context.array(result)), plan.shape, meter).data as Float32Array;
   };
-  const isWhole = isArrayLike(value) && sameShape(value.shape, plan.shape) && sliceAt(tensor, plan);
-  const direct = isWhole ? deferredOperation(operator, value, context) : scalarOperation(operator, value);
+  const isTransposed = isTransposedView(plan);
+  const isWhole = isArrayLike(value) && sameShape(value.shape, plan.shape) && sliceAt(tensor, plan, isTransposed);
+  const direct = isWhole ? deferredOperation(operator, value, isTransposed, context) : scalarOperation(operator, value);
   const count = countPieces(plan);
   const box = count > SEPARATE_WRITES[context.target.mode] && boxAround(tensor, plan);
 

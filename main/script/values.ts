@@ -36,7 +36,8 @@ export interface TensorValue {
  * no read. It lives only inside one expression: anything that keeps a value computes it first.
  */
 export type Deferred =
-  | { kind: 'expression'; shape: readonly number[]; expression: Expression }
+  /** If it `isTransposed`, its values are the transpose of what `expression` gives. */
+  | { kind: 'expression'; shape: readonly number[]; expression: Expression; isTransposed: boolean }
   | { kind: 'product'; shape: readonly number[]; left: Dense; right: Dense; factor: number; dtype: Dtype };
 
 /** A string that knows how the model reads it. See `text.ts`. */
@@ -85,8 +86,8 @@ export interface FunctionValue {
 export interface InterventionValue {
   kind: 'intervention';
   parts: readonly Intervention[];
-  /** Its low-rank factors were given as two vectors. */
-  areVectors?: boolean;
+  /** The matrix that its low-rank factors were given for, and whether they were two vectors. */
+  factorsOf?: { matrix: TensorValue; areVectors: boolean };
 }
 
 /** Python's `bool`, `int` and `float`. */
@@ -98,7 +99,7 @@ export type Value =
   | string
   /** The tensors whose names start with `prefix`. `W` is the empty prefix. */
   | { kind: 'module'; prefix: string }
-  | { kind: 'head'; prefix: string; head: number }
+  | { kind: 'head'; layer: number; head: number }
   /** What `import` gives. */
   | { kind: 'package'; name: string }
   | { kind: 'ellipsis' }

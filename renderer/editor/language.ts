@@ -12,8 +12,20 @@ const NAMES = {
   embed: 'The input embedding. A string indexes its token.',
   unembed: 'The output matrix. A string indexes its token.',
   final_norm: 'The gain of the last norm.',
-  layers: 'The decoder layers, as in layers[0].mlp.down_proj.',
+  layers: 'The decoder layers, as in layers[0].mlp.out.',
   W: 'Any tensor, by its name in transformers.',
+};
+
+/** By the last word of a name that holds on every architecture. */
+const PARTS: Record<string, string> = {
+  norm: 'The norm that this half of the layer reads the residual through.',
+  query: 'Makes the queries from the normed residual.',
+  key: 'Makes the keys from the normed residual.',
+  value: 'Makes the values from the normed residual.',
+  gate: "Each row makes a neuron's gate from the normed residual.",
+  input: 'Each row is what a neuron reads from the normed residual.',
+  out: 'Each column is something that can be written to the residual.',
+  out_norm: 'The norm between this half of the layer and the residual.',
 };
 
 const MAX_TOKENS = 60;
@@ -21,30 +33,42 @@ const MAX_TOKENS = 60;
 const describe = ({ shape, dtype, aliases, writable }: TensorEntry): string =>
   [`${formatShape(shape)} ${dtype}`, aliases.length > 1 && 'tied', !writable && 'frozen'].filter(Boolean).join(', ');
 
-/** `layers[i]` may hold any expression, so its members are taken from the first layer. */
+/** `layers[i]` may hold any expression, so its members are taken from the first layer. All heads are alike. */
 const canonical = (path: string, { layers }: ModelInfo): string =>
-  path.replace(
-    /^layers\[([^\]]*)\]/,
-    (_, index: string) => `layers[${/^-?\d+$/.test(index) ? (Number(index) + layers) % layers : 0}]`,
-  );
+  path
+    .replace(
+      /^layers\[([^\]]*)\]/,
+      (_, index: string) => `layers[${/^-?\d+$/.test(index) ? (Number(index) + layers) % layers : 0}]`,
+    )
+    .replace(/\.heads\[[^\]]*\]/, '.heads[0]');
+
+/** The names that hold on every architecture, in the layer that a canonical path starts with. */
+function partsBeside(path: string, model: ModelInfo): { code: string; detail: string; documentation?: string }[] {
+  const [layer] = /^layers\[\d+\]\./.exec(path) ?? [];
+  return (layer ? model.parts : []).flatMap(({ name, shape, stored, isTransposed }) => {
+    const detail = `${formatShape(shape)} from ${stored}${isTransposed ? ', transposed' : ''}`;
+    const part = { code: layer + name, detail, documentation: PARTS[name.split('.')[1]!] };
+    const hasBias = name !== 'heads[0].out' && model.tensors.some(({ code }) => code === `${layer}${stored}.bias`);
+    const bias = { code: `${part.code}.bias`, detail: `${formatShape(shape.slice(0, 1))} from ${stored}.bias` };
+    return hasBias ? [part, bias] : [part];
+  });
+}
 
 type Suggestion = Omit<monaco.languages.CompletionItem, 'range'>;
 
+/** The names that hold on every architecture come first. */
 function members(path: string, model: ModelInfo): Suggestion[] {
-  const prefix = `${canonical(path, model).replace(/\.heads\[[^\]]*\]$/, '.self_attn')}.`;
-  const found = new Map<string, TensorEntry | undefined>(
-    /^layers\[\d+\]\.$/.test(prefix) ? [['heads', undefined]] : [],
-  );
-  for (const tensor of model.tensors.filter(({ code }) => code.startsWith(prefix))) {
-    const [name, ...deeper] = tensor.code.slice(prefix.length).split('.');
-    if (!found.get(name!)) found.set(name!, deeper.length > 0 ? undefined : tensor);
+  const prefix = `${canonical(path, model)}.`;
+  const stored = model.tensors.map((tensor) => ({ code: tensor.code, detail: describe(tensor) }));
+  const found = new Map<string, Suggestion>();
+  for (const { code, ...about } of [...partsBeside(prefix, model), ...stored]) {
+    const [label = '', ...deeper] = code.startsWith(prefix) ? code.slice(prefix.length).split(/[.[]/) : [];
+    if (label === '' || (found.has(label) && deeper.length > 0)) continue;
+    const sortText = found.get(label)?.sortText ?? String(found.size).padStart(3, '0');
+    const kind = deeper.length > 0 ? { kind: Kind.Module } : { kind: Kind.Field, ...about };
+    found.set(label, { label, insertText: label, sortText, ...kind });
   }
-  return [...found].map(([label, tensor]) => ({
-    label,
-    insertText: label,
-    kind: tensor ? Kind.Field : Kind.Module,
-    detail: tensor && describe(tensor),
-  }));
+  return [...found.values()];
 }
 
 function names(script: string, model: ModelInfo): Suggestion[] {
@@ -129,7 +153,7 @@ const literally = (text: string): monaco.IMarkdownString => ({ value: text.repla
 function provideHover(text: monaco.editor.ITextModel, position: monaco.Position): monaco.languages.Hover | undefined {
   const [model, { vocabulary }] = [editedModel(), useApp.getState()];
   const line = text.getLineContent(position.lineNumber);
-  const parts = line.matchAll(/"(?:[^"\\]|\\.)*"|'[^'\\]*'|#.*|layers\[[^\]]*\](?:\.\w+)+|\w+/g);
+  const parts = line.matchAll(/"(?:[^"\\]|\\.)*"|'[^'\\]*'|#.*|layers\[[^\]]*\](?:\.heads\[[^\]]*\]|\.\w+)+|\w+/g);
   const match = [...parts].find(
     ({ 0: part, index }) => index < position.column && position.column <= index + part.length,
   );
@@ -146,10 +170,13 @@ function provideHover(text: monaco.editor.ITextModel, position: monaco.Position)
   const tensor = model.tensors.find(
     (one) => one.code === code || one.aliases.includes(string ?? '') || (code === 'unembed' && one.aliases.length > 1),
   );
+  const named = partsBeside(code, model).find((one) => one.code === code);
   const builtin = model.functions.find(({ name }) => name === part);
   const id = string ? (vocabulary?.indexOf(string) ?? -1) : -1;
   const lines = [
     tensor && `${tensor.aliases.join(' = ')}: ${describe(tensor)}`,
+    named?.detail,
+    named?.documentation,
     Object.hasOwn(NAMES, part) && NAMES[part as keyof typeof NAMES],
     builtin && builtin.summary + (builtin.sandboxOnly ? ' Sandbox only.' : ''),
     id >= 0 && `Token ${id}`,

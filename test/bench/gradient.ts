@@ -1,6 +1,7 @@
 // A gradient's time beside PyTorch's, and its memory beside a forward pass's. docs/measurements.md has the method.
 import { cpus } from 'node:os';
 import { expect, test } from 'vitest';
+import { partOf } from '../../main/model/architectures/parts';
 import { continuationTerms } from '../../main/infer/loss';
 import { Target } from '../../main/infer/processes/target';
 import { DEFAULT_MODEL } from '../../main/model/models';
@@ -78,7 +79,7 @@ test('gradients', { timeout: 3_600_000 }, async () => {
   expect(gap).not.toBeGreaterThan(1e-3);
 
   const long = Array.from({ length: 512 }, (_, i) => 100 + ((i * 7919) % 20_000));
-  const lowest = { weights: [{ tensor: checkpoint.architecture.neurons(0).writes }] };
+  const lowest = { weights: [{ tensor: partOf(checkpoint.architecture, 0, 'mlp.out').tensor }] };
   for (const [work, request, lowMemory] of [
     ['a search', stepWith(vectors[0], true)],
     ['a step that keeps the lower layers', stepWith(vectors[0])],

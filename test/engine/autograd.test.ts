@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { partOf } from '../../main/model/architectures/parts';
 import { isLowRank } from '../../main/infer/interventions';
 import { continuationTerms } from '../../main/infer/loss';
 import { CAPTURE_KINDS } from '../../main/model/architectures/types';
@@ -17,14 +18,14 @@ const cases = [];
 for (const name of ['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3-text', 'gemma3', 'gpt2']) {
   const subject = await tiny(name);
   const { checkpoint } = subject.model;
-  const { output, finalGain, neurons } = checkpoint.architecture;
+  const { output, finalGain } = checkpoint.architecture;
   const tokens = readJson(fixture('tiny', `${name}.expected.json`)).ids;
   const common = { name, subject, tokens, folder: fixture('tiny', name), edits: [], interventions: [] };
   const interventions = everyIntervention(checkpoint, tokens.length);
   const edits = [
     [output, 25, 40, -2],
     [finalGain, 0, 9, 0.5],
-    [neurons(2).writes, 3, 8, 2],
+    [partOf(checkpoint.architecture, 2, 'mlp.out').tensor, 3, 8, 2],
   ];
   // qwen2's answers pass through a repetition penalty.
   const steering = interventions.filter(({ values }) => !values || values.shape.at(-1) !== tokens.length);

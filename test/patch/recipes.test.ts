@@ -125,21 +125,23 @@ describe('in an episode', () => {
     return { session, lines };
   };
 
-  test.each(['llama', 'qwen2', 'gemma3'])("mlp_input on tiny %s is the sandbox's, and leaves no edit", async (name) => {
-    const script = 'for x in reshape(mlp_input(["a cube", "the cube of a", "a"], layer=1), -1): print(x)';
-    const on = await tiny(name);
-    const { session, lines } = await play(on, script);
-    expect(largestGap(lines, await printed(script, on))).toBeLessThan(2e-3);
-    expect(session.patch.changes).toEqual([]);
-  });
+  test.each(['llama', 'llama-f16', 'qwen2', 'gemma3', 'gpt2'])(
+    "mlp_input on tiny %s is the sandbox's, and leaves no edit",
+    async (name) => {
+      const script = 'for x in reshape(mlp_input(["a cube", "the cube of a", "a"], layer=1), -1): print(x)';
+      const on = await tiny(name);
+      const { session, lines } = await play(on, script);
+      expect(largestGap(lines, await printed(script, on))).toBeLessThan(2e-3);
+      expect(session.patch.changes).toEqual([]);
+    },
+  );
 
-  test('mlp_input leaves no edit when the inspections have run out, and GPT-2 refuses it', async () => {
+  test('mlp_input leaves no edit when the inspections have run out', async () => {
     const session = new Session(llama.model, llama.inference);
     await expect(runScript('for i in range(5): mlp_input("a")', new EpisodeTarget(session))).rejects.toThrow(
       /inspect_calls/,
     );
     expect(session.patch.changes).toEqual([]);
-    await expect(play(await tiny('gpt2'), 'mlp_input("a")')).rejects.toThrow(/sandbox-only on this model/);
   });
 
   test('texts that continue one another share a sequence', async () => {

@@ -213,7 +213,7 @@ test.each([
   ['embed[9] = 0\nv = embed[:, 3]\nv[0] = 1\nn = norm(v)', 3, 1, /`embed\[:, 3\]\[0\] = 1`/],
   ['def halve(x):\n    x *= 0.5\nhalve(embed[5])', 2, 5, /never reaches the weights/],
   ['rows = [embed[5]]\nrows[0] *= 2', 2, 1, /`embed\[5\] \*= 2`/],
-  ['layers[0].heads[1] = 0', 1, 1, /heads\[1\].o_proj = 0/],
+  ['layers[0].heads[1] = 0', 1, 1, /heads\[1\].out = 0/],
   ['layers[0] = layers[1]', 1, 1, /would change no weight/],
   ['embed[7] = mean([embed[5], embed[6]])', 1, 12, /needs its axis/],
   ['import numpy as np\nembed[7] = sum(embed[5:7]) / 2', 2, 12, /sum\(x, axis=0\) for its rows/],

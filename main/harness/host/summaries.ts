@@ -1,11 +1,29 @@
 // What the page is told of a model and of a patch.
-import { CAPTURE_KINDS } from '../../model/architectures/types';
+import { HEAD_PARTS, headPartOf, neuronTensors, type Part, partNames, partOf } from '../../model/architectures/parts';
+import { type Architecture, CAPTURE_KINDS } from '../../model/architectures/types';
 import type { OpenModel } from '../../model/open';
 import { hasTokenRows } from '../../patch/describe';
 import { type Patch, patchSize } from '../../patch/patch-file';
 import { FUNCTIONS } from '../../script/functions';
 import { Printer } from '../../script/print';
 import { recipes } from '../../script/recipes/library';
+import { regionShape } from '../../tensor/array';
+
+/** The names that hold on every architecture, as they follow `layers[i].`, each with its shape and the tensor that holds it. */
+function partsOf(architecture: Architecture) {
+  const entry = (name: string, { tensor, region, isTransposed }: Part) => ({
+    name,
+    shape: isTransposed ? regionShape(region).toReversed() : regionShape(region),
+    stored: tensor.slice(architecture.layerPrefix(0).length).replace(/\.weight$/, ''),
+    isTransposed,
+  });
+  return [
+    ...partNames(architecture).map((name) => entry(name, partOf(architecture, 0, name))),
+    ...(architecture.dimensions.heads > 0 ? HEAD_PARTS : []).map((name) =>
+      entry(`heads[0].${name}`, headPartOf(architecture, 0, 0, name)),
+    ),
+  ];
+}
 
 /** All that the page needs to name a model's parts. */
 export function infoOf(model: OpenModel) {
@@ -18,7 +36,8 @@ export function infoOf(model: OpenModel) {
     hasChat: model.tokenizer.chatTemplate !== undefined,
     captureKinds: CAPTURE_KINDS,
     transposed: architecture.transposed ?? false,
-    neurons: layers.map((layer) => architecture.neurons(layer)),
+    neurons: layers.map((layer) => neuronTensors(architecture, layer)),
+    parts: partsOf(architecture),
     tensors: tensors.map((tensor) => ({
       ...tensor,
       code: printer.name(tensor),

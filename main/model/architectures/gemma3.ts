@@ -79,7 +79,12 @@ function gemma(json: unknown, root: string): Architecture {
             consequence: "The norm after it cancels that. Change that norm's weight, whose gain is 1 + w.",
           }
         : base.normAfter(name),
-    mlpGain: (layer) => `${base.layerPrefix(layer)}pre_feedforward_layernorm.weight`,
+    parts: {
+      ...base.parts,
+      'attention.out_norm': 'post_attention_layernorm',
+      'mlp.norm': 'pre_feedforward_layernorm',
+      'mlp.out_norm': 'post_feedforward_layernorm',
+    },
     gainOffset: 1,
     finalNorm: (g, x) => g.rmsNorm(x, `${root}norm`, eps, 1),
   };

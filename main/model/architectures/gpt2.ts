@@ -79,10 +79,16 @@ export function gpt2(json: unknown): Architecture {
     },
 
     normAfter: () => undefined,
-    neurons: (layer) => ({
-      reads: [`${layerPrefix(layer)}mlp.c_fc.weight`],
-      writes: `${layerPrefix(layer)}mlp.c_proj.weight`,
-    }),
+    parts: {
+      'attention.norm': 'ln_1',
+      'attention.query': { module: 'attn.c_attn', first: 0, count: hidden },
+      'attention.key': { module: 'attn.c_attn', first: hidden, count: hidden },
+      'attention.value': { module: 'attn.c_attn', first: 2 * hidden, count: hidden },
+      'attention.out': 'attn.c_proj',
+      'mlp.norm': 'ln_2',
+      'mlp.input': 'mlp.c_fc',
+      'mlp.out': 'mlp.c_proj',
+    },
     finalGain: 'transformer.ln_f.weight',
     finalNorm: (g, x) => g.layerNorm(x, 'transformer.ln_f', eps),
   };

@@ -123,12 +123,17 @@ export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks):
       const consequence = "The first layer's norm cancels that, so its attention reads the token as before.";
       return { rows: 1, consequence };
     },
-    neurons: (layer) => ({
-      reads: ['gate_proj', 'up_proj'].map((module) => `${layerPrefix(layer)}mlp.${module}.weight`),
-      writes: `${layerPrefix(layer)}mlp.down_proj.weight`,
-    }),
-
-    mlpGain: config.mlp_bias ? undefined : (layer) => `${layerPrefix(layer)}post_attention_layernorm.weight`,
+    parts: {
+      'attention.norm': 'input_layernorm',
+      'attention.query': 'self_attn.q_proj',
+      'attention.key': 'self_attn.k_proj',
+      'attention.value': 'self_attn.v_proj',
+      'attention.out': 'self_attn.o_proj',
+      'mlp.norm': 'post_attention_layernorm',
+      'mlp.gate': 'mlp.gate_proj',
+      'mlp.input': 'mlp.up_proj',
+      'mlp.out': 'mlp.down_proj',
+    },
     finalGain,
     finalNorm: (g, x) => g.rmsNorm(x, `${root}norm`, eps),
   };

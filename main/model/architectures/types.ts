@@ -34,6 +34,11 @@ export interface AttentionSpec {
   window: number;
 }
 
+/** What scripts call a layer's parts on every architecture. A `norm` comes before its half of the layer, and an `out_norm` after. */
+export type PartName =
+  | `attention.${'norm' | 'query' | 'key' | 'value' | 'out' | 'out_norm'}`
+  | `mlp.${'norm' | 'gate' | 'input' | 'out' | 'out_norm'}`;
+
 /** A model's structure, settled from its config.json. */
 export interface Architecture {
   modelType: string;
@@ -62,10 +67,8 @@ export interface Architecture {
   block(g: Graph, x: Value, layer: number): Value;
   /** Where a norm undoes the rescaling of a tensor's rows, taken so many at a time, and what comes of that. */
   normAfter(name: string): { rows: number; consequence: string } | undefined;
-  /** The tensors of a layer's MLP: a neuron is a row of those that it reads by, and a column of the one it writes by. */
-  neurons(layer: number): { reads: string[]; writes: string };
-  /** The weight of the RMS norm before a layer's MLP, where a gain of 0 there silences the MLP. */
-  mlpGain?(layer: number): string;
+  /** The module of each part that a layer has, or the outputs of a module that holds several parts. */
+  parts: Partial<Record<PartName, string | { module: string; first: number; count: number }>>;
   /** The final norm's weight. */
   finalGain: string;
   /** What is added to that weight to give the gain. */

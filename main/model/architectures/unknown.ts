@@ -30,7 +30,7 @@ export function unknownArchitecture(tensors: readonly TensorInfo[], obstacle: st
     tied: false,
     layerPrefix,
     normAfter: () => undefined,
-    neurons: () => ({ reads: [], writes: '' }),
+    parts: {},
     attention: refuse,
     block: refuse,
     finalNorm: refuse,

@@ -1,3 +1,4 @@
+import { neuronTensors } from '../../model/architectures/parts';
 import type { ModelIdentity } from '../../model/checkpoint';
 import type { OpenModel } from '../../model/open';
 import { type Naming, namingOf } from '../../patch/naming';
@@ -12,7 +13,7 @@ function factsOf({ checkpoint: { architecture, tensors, obstacle } }: OpenModel,
   const neurons = new Map<string, TensorFacts['neurons']>();
   const [reading, writing] = architecture.transposed ? (['column', 'row'] as const) : (['row', 'column'] as const);
   for (let layer = 0; !obstacle && layer < architecture.dimensions.layers; layer++) {
-    const { reads, writes } = architecture.neurons(layer);
+    const { reads, writes } = neuronTensors(architecture, layer);
     for (const name of reads) neurons.set(name, { layer, axis: reading });
     neurons.set(writes, { layer, axis: writing });
   }

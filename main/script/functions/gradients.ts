@@ -11,7 +11,7 @@ import { boxAround } from '../pieces';
 import { tokensOf } from '../text';
 import { arrayValue, asString, is, isString, mismatch, type TensorValue, tuple, type Value, viewing } from '../values';
 import { type Builtin, define, SANDBOX_ONLY } from './define';
-import { interventionsIn, layersOf, siteNamed } from './interventions';
+import { factorPlaces, interventionsIn, layersOf, siteNamed } from './interventions';
 import { positionsIn } from './model';
 import { isMany, textsOf, tokenIds } from './texts';
 
@@ -147,8 +147,12 @@ export const GRADIENT_FUNCTIONS: Builtin[] = [
       if (!interventions.includes(factors)) interventions.push(factors);
       const place = interventions.filter(isLowRank).indexOf(factors);
       const { left, right } = (await differentiate({ factors: true })).factors[place]!;
-      const both = [transpose(floats(left), context.meter), floats({ ...right, data: right.data.slice() })];
-      return tuple(both.map((one) => arrayValue(of.areVectors ? { ...one, shape: [one.data.length] } : one)));
+      const { matrix, areVectors } = of.factorsOf!;
+      const [ofRows, ofColumns] = factorPlaces(matrix, left.shape[0]!).map(({ axis, view }) =>
+        gather(floats([left, right][axis]!), view, context.meter),
+      );
+      const both = [transpose(ofRows!, context.meter), ofColumns!];
+      return tuple(both.map((one) => arrayValue(areVectors ? { ...one, shape: [one.data.length] } : one)));
     },
     SANDBOX_ONLY,
   ),

@@ -2,11 +2,12 @@
 import { UserError } from '../../common/errors';
 import { didYouMean, formatShape, quote } from '../../common/text';
 import { type Change, type Intervention, type Site, SITES } from '../../infer/interventions';
-import { allFinite, type NdArray } from '../../tensor/array';
-import { asFloats, transpose } from '../array-math';
+import { allFinite, type NdArray, type Region } from '../../tensor/array';
+import { transpose } from '../array-math';
 import type { Context } from '../context';
-import { steps } from '../layout';
-import { asInteger, asString, is, mismatch, type Value, wrapIndex } from '../values';
+import { scatter, type View, viewOfRegion } from '../layout';
+import { boxAround } from '../pieces';
+import { asInteger, asString, is, mismatch, type TensorValue, type Value, wrapIndex } from '../values';
 import { type Builtin, define, SANDBOX_ONLY } from './define';
 import { oneOrMany } from './texts';
 
@@ -55,6 +56,15 @@ async function kept(value: Value, what: string, context: Context): Promise<NdArr
   return { shape, data: data.slice() };
 }
 
+/** For each axis of a matrix, the axis of the stored tensor that it runs along, and its place in that axis's [rank, length]. */
+export function factorPlaces({ tensor, view }: TensorValue, rank: number): { axis: number; view: View }[] {
+  const region = boxAround(tensor, view).selection as Region;
+  return view.axes.map(({ along }) => ({
+    axis: along!,
+    view: viewOfRegion([rank, tensor.shape[along!]!], [[0, rank], region[along!]!]),
+  }));
+}
+
 const change = (action: Change['action'], values: string, summary: string): Builtin =>
   define(
     `${action}_activation(site, ${values}, layer=None, position=None, head=None)`,
@@ -84,13 +94,8 @@ export const INTERVENTION_FUNCTIONS: Builtin[] = [
     'low_rank(matrix, left, right)',
     "An intervention that acts as if left @ right were added to a layer's matrix, without rounding.",
     async (context, matrix, givenLeft, givenRight) => {
-      const isWhole =
-        is(matrix, 'tensor') &&
-        matrix.shape.length === 2 &&
-        steps(2).every(
-          (axis) => matrix.view.axes[axis]!.along === axis && matrix.shape[axis] === matrix.tensor.shape[axis],
-        );
-      if (!isWhole) throw mismatch('matrix', matrix, 'a whole matrix, such as layers[3].mlp.down_proj');
+      const isMatrix = is(matrix, 'tensor') && matrix.shape.length === 2 && matrix.tensor.shape.length === 2;
+      if (!isMatrix) throw mismatch('matrix', matrix, "a layer's or a head's matrix, such as layers[3].mlp.out");
       const [left, right] = [await kept(givenLeft, 'left', context), await kept(givenRight, 'right', context)];
       const [[rows, columns], rank] = [matrix.shape as [number, number], left.shape[1]];
       const expected =
@@ -105,12 +110,15 @@ export const INTERVENTION_FUNCTIONS: Builtin[] = [
           `left is ${formatShape(left.shape)} and right is ${formatShape(right.shape)}; expected [${rows}, rank] and [rank, ${columns}], or two vectors of those lengths.`,
         );
       const turned = transpose({ dtype: 'float', shape: [rows, rank ?? 1], data: left.data }, context.meter);
-      const part = {
-        tensor: matrix.tensor.name,
-        left: asFloats(turned, context.meter),
-        right: { ...right, shape: [rank ?? 1, columns] },
-      };
-      return { kind: 'intervention', parts: [part], areVectors: rank === undefined };
+      // The engine takes a factor for each axis of the whole stored tensor, so they are zero outside this part of it.
+      const stored = matrix.tensor.shape.map((length) => ({
+        shape: [rank ?? 1, length],
+        data: context.meter.floats([rank ?? 1, length]),
+      }));
+      for (const [i, { axis, view }] of factorPlaces(matrix, rank ?? 1).entries())
+        scatter(stored[axis]!.data, view, [turned, right][i]!.data);
+      const part = { tensor: matrix.tensor.name, left: stored[0]!, right: stored[1]! };
+      return { kind: 'intervention', parts: [part], factorsOf: { matrix, areVectors: rank === undefined } };
     },
     SANDBOX_ONLY,
   ),

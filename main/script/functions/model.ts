@@ -7,6 +7,7 @@ import { resolveSelection } from '../../patch/selection';
 import { exact } from '../array-math';
 import type { Context } from '../context';
 import { steps } from '../layout';
+import { modelMembers } from '../model-names';
 import type { Probe } from '../target';
 import { tokensOf } from '../text';
 import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
@@ -86,14 +87,26 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     },
   ),
   define(
+    'hasattr(part, name)',
+    'Whether a part of the model has a member of this name, as in hasattr(layers[0].mlp, "gate").',
+    (context, part, name) => {
+      const members = modelMembers(part, context);
+      if (!members) throw mismatch('part', part, 'a layer, a module, a head or a tensor');
+      return members.has(asString(name, 'name'));
+    },
+  ),
+  define(
     'spare_rows(matrix, count, last=-1)',
     "Where the last so many rows start that the script hasn't replaced, up to the row last. Recipes take their neurons there.",
     (context, matrix, wanted, last) => {
-      if (!is(matrix, 'tensor') || matrix.shape[0] !== matrix.tensor.shape[0])
+      const axis = is(matrix, 'tensor') ? matrix.view.axes[0]!.along : undefined;
+      if (!is(matrix, 'tensor') || axis === undefined || matrix.shape[0] !== matrix.tensor.shape[axis])
         throw mismatch('matrix', matrix, 'a whole tensor');
       const [{ tensor }, count] = [matrix, asInteger(wanted, 'count')];
-      const taken = (context.replaced.get(tensor) ?? []).map((one) => resolveSelection(tensor.shape, one).region[0]!);
-      let stop = wrapIndex(asInteger(last, 'last'), tensor.shape[0]!, 'The last row') + 1;
+      const taken = (context.replaced.get(tensor) ?? []).map(
+        (one) => resolveSelection(tensor.shape, one).region[axis]!,
+      );
+      let stop = wrapIndex(asInteger(last, 'last'), tensor.shape[axis]!, 'The last row') + 1;
       for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1])) if (from < stop && to > stop - count) stop = from;
       if (count >= 0 && stop >= count) return BigInt(stop - count);
       throw new UserError(
