@@ -6,7 +6,8 @@ const isAlone = script === 'bench' || script === 'screenshots' || script === 'te
 /** They drive a browser, a package manager or other programs for minutes. `npm test` leaves them to `npm run test:slow`. */
 const SLOW = [
   'e2e/!(first-edit)',
-  'engine/devices',
+  'engine/{devices,autograd}',
+  'analysis/references',
   'integrations/*',
   'queue/*',
   'server/{jobs,service}',

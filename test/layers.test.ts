@@ -7,6 +7,7 @@ import { scratch, scratchFile } from './support/files';
 test.each([
   ['main/tensor/a.ts', "import { x } from '../infer/model';", false],
   ['main/script/functions/a.ts', "import type { x } from '../../harness/host/host';", false],
+  ['main/infer/a.ts', "import { x } from '../analysis/trace/trace';", false],
   ['main/benches/wspbench/a.ts', "import { x } from '../iwibench/scoring';", false],
   ['main/harness/a.ts', "import { x } from '../benches/iwibench/scoring';", false],
   ['main/server/a.ts', "import { x } from 'electron';", false],

@@ -32,6 +32,23 @@ function gatedSlope(x: Value, u: Value, slope: Value | number): Value {
   return add(multiply(multiply(subtract(gate, multiply(gate, gate)), x), slope), gate);
 }
 
+function normRule(
+  dy: Value,
+  { epsilon, isCentred }: Value & { op: 'norm' },
+  x: Value,
+  gain: Value,
+  holdsScale: boolean,
+): Value[] {
+  const centre = (value: Value): Value => (isCentred ? subtract(value, mean(value)) : value);
+  const centred = centre(x);
+  const factor = rsqrt(add(mean(multiply(centred, centred)), epsilon));
+  const [normed, dNormed] = [multiply(centred, factor), multiply(dy, gain)];
+  const turned = holdsScale
+    ? centre(dNormed)
+    : subtract(centre(dNormed), multiply(normed, mean(multiply(dNormed, normed))));
+  return [multiply(turned, factor), sumDown(multiply(dy, normed), 1), sumDown(dy, 1)];
+}
+
 const [GELU_LINEAR, GELU_CUBIC] = [2 * Math.sqrt(2 / Math.PI), 2 * Math.sqrt(2 / Math.PI) * 0.044715];
 
 const RULES: { [Op in Operation['op']]: Rule<Op> } = {
@@ -44,14 +61,7 @@ const RULES: { [Op in Operation['op']]: Rule<Op> } = {
     linear(dy, matrix, !transposed),
     transposed ? outer(x, dy) : outer(dy, x),
   ],
-  norm(dy, { epsilon, isCentred }, x, gain) {
-    const centre = (value: Value): Value => (isCentred ? subtract(value, mean(value)) : value);
-    const centred = centre(x);
-    const factor = rsqrt(add(mean(multiply(centred, centred)), epsilon));
-    const [normed, dNormed] = [multiply(centred, factor), multiply(dy, gain)];
-    const dx = multiply(subtract(centre(dNormed), multiply(normed, mean(multiply(dNormed, normed)))), factor);
-    return [dx, sumDown(multiply(dy, normed), 1), sumDown(dy, 1)];
-  },
+  norm: (dy, y, x, gain) => normRule(dy, y, x, gain, false),
   silu: (dy, _, x) => [multiply(dy, gatedSlope(x, x, 1))],
   gelu(dy, _, x) {
     // ½ (1 + tanh(u / 2)) is sigmoid(u).
@@ -71,13 +81,17 @@ const RULES: { [Op in Operation['op']]: Rule<Op> } = {
   mix: (dy, _, weights, past) => [match(dy, past, 1), spread(weights, dy)],
 };
 
-/** The gradient of every value that `y` is computed from, given that of `y`. Only those that are lowered cost anything. */
-export function gradientsOf(y: Value, dy: Value): Map<Value, Value> {
+/**
+ * The gradient of every value that `y` is computed from, given that of `y`. Only those that are lowered cost anything.
+ * With `direct`, the `held` values and the scale of each norm count as constants.
+ */
+export function gradientsOf(y: Value, dy: Value, direct?: { held: readonly (Value | undefined)[] }): Map<Value, Value> {
+  const inputsOf = (value: Value): readonly Value[] => (direct?.held.includes(value) ? [] : value.inputs);
   // Each comes after its inputs.
   const order = new Set<Value>();
   const visit = (value: Value): void => {
     if (order.has(value)) return;
-    value.inputs.forEach(visit);
+    inputsOf(value).forEach(visit);
     order.add(value);
   };
   visit(y);
@@ -85,8 +99,10 @@ export function gradientsOf(y: Value, dy: Value): Map<Value, Value> {
   const gradients = new Map([[y, dy]]);
   for (const value of [...order].toReversed()) {
     const rule = RULES[value.op as Operation['op']] as Rule<Value['op']>;
-    const shares = rule(gradients.get(value)!, value, ...value.inputs);
-    value.inputs.forEach((input, i) => {
+    const [own, inputs] = [gradients.get(value)!, value.inputs];
+    const shares =
+      direct && value.op === 'norm' ? normRule(own, value, inputs[0]!, inputs[1]!, true) : rule(own, value, ...inputs);
+    inputsOf(value).forEach((input, i) => {
       const earlier = gradients.get(input);
       gradients.set(input, earlier ? add(earlier, shares[i]!) : shares[i]!);
     });

@@ -97,6 +97,12 @@ export class ForwardSessions {
   }
 }
 
+export interface BackwardMode {
+  isPacked: boolean;
+  /** Follow only the residual: not what attention and the MLP read from it, nor how it moves a norm's scale. */
+  isDirect?: boolean;
+}
+
 /**
  * A backward pass needs each matrix transposed, and the packed ones can't be. So its sessions stream their weights from the
  * checkpoint's file, a tile at a time. Those are quick to build, and one is kept only while there is room for its part of
@@ -123,11 +129,12 @@ export class BackwardSessions {
     unit: Unit,
     feeds: Feeds,
     wanted: readonly string[],
-    isPacked: boolean,
+    mode: BackwardMode,
   ): Promise<Record<string, Float32Array>> {
     const optional = Object.keys(feeds).filter(isOptional);
-    const key = JSON.stringify([unit.key, optional, wanted, isPacked]);
-    const { held, bytes } = this.held.get(key) ?? this.build(unit, new Set(optional), wanted, isPacked);
+    const key = JSON.stringify([unit.key, optional, wanted, mode]);
+    const { isPacked } = mode;
+    const { held, bytes } = this.held.get(key) ?? this.build(unit, new Set(optional), wanted, mode);
     this.held.delete(key);
     // Streamed, a layer has many more operators for each weight than the head, and is the slower to build.
     const stays = (isPacked || unit.layer !== undefined || bytes < 1e6) && this.bytes + bytes <= this.room;
@@ -154,12 +161,16 @@ export class BackwardSessions {
     unit: Unit,
     optional: ReadonlySet<string>,
     wanted: readonly string[],
-    isPacked: boolean,
+    { isPacked, isDirect }: BackwardMode,
   ): { held: Held; bytes: number } {
     const { checkpoint } = this;
     const { g, y } = graphOf(unit, optional);
     const execution = { ...this.execution, lowMemory: !isPacked };
-    const gradients = gradientsOf(y, input('dy', y.shape));
+    const gradients = gradientsOf(
+      y,
+      input('dy', y.shape),
+      isDirect ? { held: [g.sites.get('attention_input'), g.sites.get('mlp_input')] } : undefined,
+    );
     const outputs = wanted.map((name): [string, Value] => [
       gradientName(name),
       gradients.get(g.sites.get(name as InnerSite) ?? g.leaves.get(name)!)!,

@@ -4,20 +4,23 @@ import type { Pause } from '../compute/unit';
 import { concatenate } from '../tensor/array';
 import type { AttentionPlan, Step } from './attention';
 import { Batch, fitInStep } from './batch';
-import type { Changed } from './interventions';
+import { affineBefore, applyAffine, type Changed } from './interventions';
 import type { KvCache } from './kv-cache';
 import type { Resources, Variant } from './variant';
+
+/** Its changes are only to the embedding. */
+type Text = Changed & { tokens: readonly number[] };
 
 /** A run of one of a baseline's texts that differs from it, from some position on. */
 export interface Branch extends Changed {
   text: number;
   from: number;
-  /** Tokens from here on are not read. */
-  to: number;
+  /** All that it reads. Only one that starts at the first layer may go on past its text. */
+  tokens: readonly number[];
 }
 
 /**
- * Some texts with no intervention, and the residual, keys and values of every token at every layer. A changed run then
+ * Some texts, and the residual, keys and values of every token at every layer. A changed run then
  * starts at the layer and the token where it first differs. Layers are run as they are needed.
  */
 export class Baseline {
@@ -28,70 +31,71 @@ export class Baseline {
 
   constructor(
     readonly variant: Variant,
-    readonly texts: readonly (readonly number[])[],
+    texts: readonly Text[],
     readonly cache: KvCache,
   ) {
-    const sequences = texts.map((tokens, text) => ({
+    const sequences = texts.map(({ tokens, changes }, text) => ({
       tokens: [...tokens],
       ownFrom: tokens.length - 1,
-      changes: [],
+      changes,
       text,
     }));
     const batch = new Batch(sequences, cache, { keeps: true });
     for (let step; (step = batch.next());) {
       const [plan, entering] = [variant.planOf(step), [variant.embed(step)]];
+      applyAffine(entering[0]!, affineBefore(0, step, plan));
       this.steps.push({ step, plan, entering });
       plan.slots.forEach((slot, row) => this.places.set(slot, { entering, row }));
       for (const { sequence, slots } of step.parts) this.slots[sequence.text] = slots;
     }
   }
 
-  /** The residual that enters a layer, or after the last one leaves it, at some tokens: [tokens, hidden]. */
+  /** The residual that enters a layer, or after the last one leaves it, at some stretches of the texts: [tokens, hidden]. */
   async entering(
     layer: number,
-    tokens: readonly { text: number; position: number }[],
+    parts: readonly { sequence: { text: number }; first: number; count: number }[],
     pause: Pause,
   ): Promise<Float32Array> {
     const { hidden } = this.variant.dimensions;
     await this.reach(layer, pause);
     return concatenate(
-      tokens.map(({ text, position }) => {
-        const { entering, row } = this.places.get(this.slots[text]![position]!)!;
-        return entering[layer]!.subarray(row * hidden, (row + 1) * hidden);
-      }),
+      parts.flatMap(({ sequence, first, count }) =>
+        this.slots[sequence.text]!.slice(first, first + count).map((slot) => {
+          const { entering, row } = this.places.get(slot)!;
+          return entering[layer]!.subarray(row * hidden, (row + 1) * hidden);
+        }),
+      ),
     );
   }
 
-  /** Hands `run` the branches a step at a time, each whole in its step, with the residual that enters `layer`. */
+  /** Hands `run` the branches a step at a time, in their order, each whole in its step. */
   async branch<B extends Branch>(
     branches: readonly B[],
-    layer: number,
     pause: Pause,
-    run: (step: Step<B>, residual: Float32Array) => Promise<void>,
+    run: (step: Step<B>) => Promise<void>,
   ): Promise<void> {
-    const { cache, texts } = this;
+    const { cache } = this;
     // Earlier tokens lend their keys and values at every layer.
     if (branches.some(({ from }) => from > 0)) await this.reach(this.variant.dimensions.layers, pause);
-    const spans = branches.map(({ from, to }) => ({ first: from, count: to - from }));
+    const spans = branches.map(({ from, tokens }) => ({ first: from, count: tokens.length - from }));
     for (let start = 0, stop; start < branches.length; start = stop) {
       for (stop = start + 1; stop < branches.length && fitInStep(spans.slice(start, stop + 1));) stop++;
-      const [step, own]: [Step<B>, { text: number; position: number; slot: number }[]] = [
-        { tokens: [], parts: [] },
-        [],
-      ];
+      const step: Step<B> = { tokens: [], parts: [] };
       for (const sequence of branches.slice(start, stop)) {
-        const { text, from, to } = sequence;
-        const slots = this.slots[text]!.slice(0, from);
-        step.parts.push({ sequence, row: own.length, first: from, count: to - from, slots });
-        for (let position = from; position < to; position++) {
-          own.push({ text, position, slot: (slots[position] = cache.allocate()) });
-          step.tokens.push(texts[text]![position]!);
-        }
+        const [{ text, from }, own] = [sequence, sequence.tokens.slice(sequence.from)];
+        const slots = [...this.slots[text]!.slice(0, from), ...own.map(() => cache.allocate())];
+        step.parts.push({
+          sequence,
+          row: step.tokens.push(...own) - own.length,
+          first: from,
+          count: own.length,
+          slots,
+        });
       }
       try {
-        await run(step, await this.entering(layer, own, pause));
+        await run(step);
       } finally {
-        for (const { slot } of own) cache.release(slot);
+        for (const { slots, first } of step.parts) for (const slot of slots.slice(first)) cache.release(slot);
       }
     }
   }
@@ -120,7 +124,7 @@ class Baselines {
 
   constructor(private readonly resources: Resources) {}
 
-  async use<T>(variant: Variant, texts: Baseline['texts'], job: (baseline: Baseline) => Promise<T>): Promise<T> {
+  async use<T>(variant: Variant, texts: readonly Text[], job: (baseline: Baseline) => Promise<T>): Promise<T> {
     const [{ spare }, key] = [this, jsonDigest(texts)];
     const at = spare.findIndex((one) => one.key === key && one.baseline.variant === variant);
     const baseline =

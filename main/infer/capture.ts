@@ -1,14 +1,15 @@
 import { concatenate, type NdArray } from '../tensor/array';
 import { Batch } from './batch';
 import { type Intervened, isInner, placeChanges, type Site } from './interventions';
+import { type Term, valuesOf } from './loss';
 import type { Pause } from '../compute/unit';
 import type { Variant } from './variant';
 
 type Kind = Exclude<Site, 'pattern'>;
 
 export interface CaptureRequest extends Intervened {
-  /** Positions count from 0 and must exist. */
-  sequences: readonly { tokens: readonly number[]; positions: readonly number[] }[];
+  /** Positions count from 0 and must exist. `terms` are scored too, and must be at such positions, and no KL. */
+  sequences: readonly { tokens: readonly number[]; positions: readonly number[]; terms?: readonly Term[] }[];
   layers: readonly number[];
   /** Each is read after any change to it. The embedding is there only for layer 0. */
   kinds: readonly Kind[];
@@ -21,6 +22,8 @@ export interface Captured {
   activations: Record<number, Partial<Record<Kind, NdArray>>>;
   /** [positions, vocab] */
   logits?: NdArray;
+  /** Of its terms. */
+  values?: number[];
 }
 
 /** Reads activations at chosen positions, running no layer and no token that comes after them. */
@@ -30,17 +33,19 @@ export async function capture(
   pause: Pause = () => undefined,
 ): Promise<Captured[]> {
   const { layers, kinds } = request;
-  const sequences = request.sequences.map(({ tokens, positions }) => {
+  const sequences = request.sequences.map(({ tokens, positions, terms }) => {
     variant.checkInput(tokens);
     return {
       tokens: tokens.slice(0, Math.max(...positions) + 1),
       ownFrom: Math.min(...positions),
       positions,
+      terms,
       changes: placeChanges(request.interventions, variant.dimensions, tokens.length),
       rows: new Map<string, Float32Array[]>(),
     };
   });
-  const lastLayer = request.logits ? variant.dimensions.layers - 1 : Math.max(...layers);
+  const needsLast = request.logits || sequences.some(({ terms }) => terms);
+  const lastLayer = needsLast ? variant.dimensions.layers - 1 : Math.max(...layers);
   await variant.resources.withCache(async (cache) => {
     const batch = new Batch(sequences, cache);
     for (let step; (step = batch.next());) {
@@ -65,12 +70,16 @@ export async function capture(
             keep(`${layer} ${kind}`, isInner(kind) ? outputs[kind]! : kind === 'residual' ? outputs.y : x);
         },
       });
-      if (request.logits) keep('last', last);
+      if (needsLast) keep('last', last);
     }
   });
 
   const results: Captured[] = [];
-  for (const { rows } of sequences) {
+  const reached = sequences.flatMap(({ terms = [], positions, rows }) =>
+    terms.map((term) => ({ term, state: rows.get('last')![positions.indexOf(term.position)]! })),
+  );
+  const values = reached.length > 0 ? await valuesOf(variant, reached, pause) : [];
+  for (const { rows, terms } of sequences) {
     const stacked = (key: string): NdArray => {
       const list = rows.get(key)!;
       return { shape: [list.length, list[0]!.length], data: concatenate(list) };
@@ -79,6 +88,7 @@ export async function capture(
       Object.fromEntries(kinds.map((kind) => [kind, stacked(`${layer} ${kind}`)]));
     results.push({
       activations: Object.fromEntries(layers.map((layer) => [layer, ofLayer(layer)])),
+      ...(terms && { values: values.splice(0, terms.length) }),
       ...(request.logits && { logits: await variant.head.logits(stacked('last').data, pause) }),
     });
   }

@@ -5,7 +5,7 @@ import { bytesOfRows, type TensorInfo, type Weights } from '../tensor/weights';
 import type { Checkpoint } from '../model/checkpoint';
 import { discard } from '../compute/discard';
 import { linear } from '../compute/operations';
-import type { BackwardSessions, ForwardSessions } from '../compute/sessions';
+import type { BackwardMode, BackwardSessions, ForwardSessions } from '../compute/sessions';
 import { applyRules, type ContextOf } from './logit-rules';
 import { digestUnder, NonFiniteError, type Pause, type Unit } from '../compute/unit';
 
@@ -31,6 +31,8 @@ export interface GradientSink {
 interface Shard extends Unit {
   /** The token of each of its outputs, ascending. */
   rows: readonly number[];
+  /** Where each goes among the head's logits. */
+  columns: readonly number[];
   /** Outputs that an edit has replaced. */
   stale: readonly number[];
 }
@@ -65,6 +67,8 @@ const emptyRanking = (count: number): Ranking => ({
 export class Head {
   readonly editedRows: ReadonlySet<number>;
   readonly editsNorm: boolean;
+  /** How many logits it gives at a position. */
+  readonly width: number;
   private readonly norm: Unit;
   private readonly normTensors: readonly string[];
   private readonly output: TensorInfo;
@@ -74,8 +78,9 @@ export class Head {
 
   constructor(
     private readonly checkpoint: Checkpoint,
-    weights: Weights,
+    private readonly weights: Weights,
     private readonly sessions: { forward: ForwardSessions; backward: BackwardSessions },
+    only?: readonly number[],
   ) {
     const { architecture } = checkpoint;
     const { hidden, vocab } = architecture.dimensions;
@@ -86,17 +91,19 @@ export class Head {
     this.normTensors = [...architecture.shapes.keys()].filter((name) => name.startsWith(normPrefix));
 
     const output = (this.output = weights.tensor(architecture.output));
-    const shardOf = (key: string, rows: number[], isPristine: boolean, stale: number[] = []): Shard => ({
+    const shardOf = (key: string, rows: readonly number[], isPristine: boolean, stale: number[] = []): Shard => ({
       key,
       weights,
       width: hidden,
       rows,
+      columns: only ? rows.map((row) => only.indexOf(row)) : rows,
       stale,
       apply: (g, x) => linear(x, g.weight(output.name, { rows, isPristine })),
     });
-    const edited = weights.touchedRows(output);
+    const edited = only ?? weights.touchedRows(output);
+    this.width = only?.length ?? vocab;
     this.editedRows = new Set(edited);
-    for (let first = 0; first < vocab; first += SHARD_ROWS) {
+    for (let first = 0; !only && first < vocab; first += SHARD_ROWS) {
       const count = Math.min(SHARD_ROWS, vocab - first);
       const stale = edited.filter((row) => row >= first && row < first + count).map((row) => row - first);
       if (stale.length === count) continue;
@@ -114,23 +121,28 @@ export class Head {
     return [this.norm, ...this.pristine, ...this.edited];
   }
 
-  /** [positions, vocab]. Given the pristine head's logits for the same residuals, it computes only the edited rows. */
+  /** A head for just these tokens, ascending. It can't rank or choose. */
+  only(ids: readonly number[]): Head {
+    return new Head(this.checkpoint, this.weights, this.sessions, ids);
+  }
+
+  /** [positions, width]. Given the pristine head's logits for the same residuals, it computes only the edited rows. */
   async logits(residuals: Float32Array, pause: Pause, pristine?: NdArray): Promise<NdArray> {
-    const { hidden, vocab } = this.checkpoint.architecture.dimensions;
+    const [{ hidden }, { width }] = [this.checkpoint.architecture.dimensions, this];
     const count = residuals.length / hidden;
     const known = this.editsNorm ? undefined : pristine;
-    const data = known?.data.slice() ?? new Float32Array(count * vocab);
+    const data = known?.data.slice() ?? new Float32Array(count * width);
     await this.scan(
       residuals,
       known ? this.edited : [...this.pristine, ...this.edited],
       pause,
-      (position, logits, { rows }) => {
-        if (rows.at(-1)! - rows[0]! === rows.length - 1) data.set(logits, position * vocab + rows[0]!);
-        else rows.forEach((id, j) => (data[position * vocab + id] = logits[j]!));
+      (position, logits, { columns }) => {
+        if (columns.at(-1)! - columns[0]! === columns.length - 1) data.set(logits, position * width + columns[0]!);
+        else columns.forEach((id, j) => (data[position * width + id] = logits[j]!));
       },
     );
     if (!allFinite(data)) throw new NonFiniteError('the output layer');
-    return { shape: [count, vocab], data };
+    return { shape: [count, width], data };
   }
 
   async rank(residuals: Float32Array, contextOf: ContextOf, pause: Pause): Promise<Ranking> {
@@ -164,15 +176,15 @@ export class Head {
     return tokens;
   }
 
-  /** The gradient of the residuals, from that of their logits [positions, vocab]. Those of the head's weights go to `sink`. */
+  /** The gradient of the residuals, from that of their logits [positions, width]. Those of the head's weights go to `sink`. */
   async backward(
     residuals: Float32Array,
     dLogits: Float32Array,
     sink: GradientSink,
-    isPacked: boolean,
+    mode: BackwardMode,
     pause: Pause,
   ): Promise<Float32Array> {
-    const { hidden, vocab } = this.checkpoint.architecture.dimensions;
+    const { hidden } = this.checkpoint.architecture.dimensions;
     const count = residuals.length / hidden;
     const back = async (
       unit: Unit,
@@ -184,7 +196,7 @@ export class Head {
       await pause();
       const wanted = tensors.filter((name) => sink.wants(name, rows));
       const feeds = { x: { shape: [count, hidden], data: x }, dy: { shape: [count, dy.length / count], data: dy } };
-      const gradients = await this.sessions.backward.run(unit, feeds, ['x', ...wanted], isPacked);
+      const gradients = await this.sessions.backward.run(unit, feeds, ['x', ...wanted], mode);
       for (const name of wanted) sink.add(name, gradients[name]!, rows);
       discard(...wanted.map((name) => gradients[name]));
       return gradients.x!;
@@ -192,10 +204,10 @@ export class Head {
     const states = await this.apply(this.norm, residuals, pause);
     const dStates = new Float32Array(states.length);
     for (const shard of [...this.pristine, ...this.edited]) {
-      const { rows, stale } = shard;
+      const { rows, columns, stale } = shard;
       const dy = new Float32Array(count * rows.length);
       for (let i = 0; i < count; i++) {
-        for (let j = 0; j < rows.length; j++) dy[i * rows.length + j] = dLogits[i * vocab + rows[j]!]!;
+        for (let j = 0; j < rows.length; j++) dy[i * rows.length + j] = dLogits[i * this.width + columns[j]!]!;
         for (const j of stale) dy[i * rows.length + j] = 0;
       }
       if (dy.some(Boolean)) addScaled(dStates, await back(shard, states, dy, [this.output.name], rows), 1);

@@ -23,6 +23,8 @@ export interface Change extends Place {
   action: 'set' | 'add' | 'scale';
   /** Only for `attention_heads` and `pattern`. Without it, all heads. */
   head?: number;
+  /** Only for `mlp_hidden`. Without it, all neurons. */
+  neuron?: number;
   /** A negative one counts from the end of the prompt. Without them, every token, and those that are generated. */
   positions?: readonly number[];
   /** Repeated to [positions, width], or for a pattern to [heads, positions, keys]. */
@@ -80,12 +82,16 @@ export function placeChanges(
 ): Change[] {
   return interventions.flatMap((change) => {
     if (isLowRank(change)) return [];
-    const { site, head, values } = change;
+    const { site, head, neuron, values } = change;
     checkPlace(change, dimensions);
     if (head !== undefined && site !== 'pattern' && site !== 'attention_heads')
       throw new UserError(`A change to ${site} names a head; only attention_heads and pattern have heads.`);
     if (head !== undefined && !(head >= 0 && head < dimensions.heads))
       throw new UserError(`A change names head ${head}; expected 0 to ${dimensions.heads - 1}.`);
+    if (neuron !== undefined && !(site === 'mlp_hidden' && neuron >= 0 && neuron < dimensions.intermediate))
+      throw new UserError(
+        `A change to ${site} names neuron ${neuron}; expected mlp_hidden, and 0 to ${dimensions.intermediate - 1}.`,
+      );
     if (!allFinite(values.data)) throw new UserError(`A change to ${site} has a value that is not finite.`);
 
     const spansText = (length = 1): boolean => length >= given && length <= total;
@@ -105,7 +111,7 @@ export function placeChanges(
     const full =
       site === 'pattern'
         ? [...(head === undefined ? [dimensions.heads] : []), count, keys]
-        : [count, head === undefined ? widthAt(site, dimensions) : dimensions.headDim];
+        : [count, head !== undefined ? dimensions.headDim : neuron !== undefined ? 1 : widthAt(site, dimensions)];
     const extra = full.length - values.shape.length;
     if (extra < 0 || values.shape.some((length, axis) => length !== 1 && length !== full[extra + axis])) {
       const axes =
@@ -130,7 +136,7 @@ export function affineAt(place: Place, { tokens, parts }: Step<Changed>, plan: A
   const { heads, headDim } = plan.dimensions;
   let affine: Affine | undefined;
   for (const { sequence, row, first, count } of parts) {
-    for (const { action, head, positions, values, ...at } of sequence.changes ?? []) {
+    for (const { action, head, neuron, positions, values, ...at } of sequence.changes ?? []) {
       if (at.site !== site || at.layer !== layer) continue;
       const width = site === 'pattern' ? 0 : widthAt(site, plan.dimensions);
       const shape = site === 'pattern' ? plan.patternShape : [tokens.length, width];
@@ -149,7 +155,10 @@ export function affineAt(place: Place, { tokens, parts }: Step<Changed>, plan: A
           const [start, length] =
             site === 'pattern'
               ? [plan.patternAt(token, one), Math.min(position + 1, ownWidth > 1 ? ownWidth : Infinity)]
-              : [token * width + one * headDim, head === undefined ? width : headDim];
+              : [
+                  token * width + (neuron ?? one * headDim),
+                  head !== undefined ? headDim : neuron !== undefined ? 1 : width,
+                ];
           const from = ((one % ownHeads) * ownRows + (i % ownRows)) * ownWidth;
           for (let j = 0; j < length; j++) {
             const value = values.data[from + (j % ownWidth)]!;

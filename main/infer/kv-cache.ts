@@ -52,15 +52,19 @@ export class HostKvCache extends KvCache {
   readonly outputs = ['new_keys', 'new_values'] as const;
   /** Keys, then values, for each layer: [slots, kvHeads × headDim]. */
   private pools: Float32Array[] = [];
+  private gathered = new Float32Array();
 
+  /** What it gives is good until the next call. */
   feeds(layer: number, rows: number | readonly number[]): Feeds {
     const [{ headDim }, { width }] = [this.dimensions, this];
-    const [cached_keys, cached_values] = [2 * layer, 2 * layer + 1].map((index) => {
-      const pool = this.roomy()[index]!;
-      const data = typeof rows === 'number' ? pool.subarray(0, rows * width) : new Float32Array(rows.length * width);
-      if (typeof rows !== 'number')
-        rows.forEach((slot, i) => data.set(pool.subarray(slot * width, (slot + 1) * width), i * width));
-      return { shape: [data.length / headDim, headDim], data };
+    const length = (typeof rows === 'number' ? rows : rows.length) * width;
+    if (typeof rows !== 'number' && this.gathered.length < 2 * length) this.gathered = new Float32Array(4 * length);
+    const [cached_keys, cached_values] = [0, 1].map((which) => {
+      const pool = this.roomy()[2 * layer + which]!;
+      if (typeof rows === 'number') return { shape: [length / headDim, headDim], data: pool.subarray(0, length) };
+      const data = this.gathered.subarray(which * length, (which + 1) * length);
+      rows.forEach((slot, i) => data.set(pool.subarray(slot * width, (slot + 1) * width), i * width));
+      return { shape: [length / headDim, headDim], data };
     });
     return { cached_keys: cached_keys!, cached_values: cached_values! };
   }

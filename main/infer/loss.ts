@@ -4,6 +4,7 @@ import { discard } from '../compute/discard';
 import type { Pause } from '../compute/unit';
 import { concatenate, rowOf } from '../tensor/array';
 import { argmax } from '../tensor/summary';
+import type { Head } from './head';
 import { type Change, type Intervened, placeChanges } from './interventions';
 import { lastResiduals } from './pristine/states';
 import type { Variant } from './variant';
@@ -14,8 +15,8 @@ const MAX_LOGITS = 1 << 21;
 /** A number from the logits that follow one position. */
 export type Term = { position: number; weight?: number } & (
   | { kind: 'logprob'; token: number }
-  /** The token's logit less the rival's. */
-  | { kind: 'difference'; token: number; rival: number }
+  /** The token's logit, less the rival's if there is one. */
+  | { kind: 'logit'; token: number; rival?: number }
   /** KL(base ‖ this run), where the base has pristine weights and no intervention. */
   | { kind: 'kl' }
 );
@@ -33,6 +34,9 @@ export interface MeasureRequest extends Intervened {
   sequences: readonly Scored[];
 }
 
+const tokensIn = (term: Term): number[] =>
+  term.kind === 'kl' ? [] : term.kind === 'logit' && term.rival !== undefined ? [term.token, term.rival] : [term.token];
+
 /** The terms whose sum is the log-probability of all the tokens after the first `given`. */
 export const continuationTerms = (tokens: readonly number[], given: number): Term[] =>
   tokens.slice(given).map((token, i) => ({ kind: 'logprob', position: given - 1 + i, token }));
@@ -46,7 +50,7 @@ export function changesOf(
   variant.checkInput([...tokens]);
   if (terms.length === 0) throw new UserError('There is nothing to score. Give a continuation of at least one token.');
   for (const term of terms) {
-    if (term.kind !== 'kl') variant.checkInput(term.kind === 'logprob' ? [term.token] : [term.token, term.rival]);
+    if (term.kind !== 'kl') variant.checkInput(tokensIn(term));
     if (!(term.position >= 0 && term.position < tokens.length))
       throw new UserError(`A score is at position ${term.position}; expected 0 to ${tokens.length - 1}.`);
   }
@@ -63,12 +67,13 @@ function normalise(logits: Float32Array): number {
 }
 
 /** A term's value, before its weight. It leaves in `logits` their gradient, after the weight. `base` is used up. */
-export function evaluate(term: Term, logits: Float32Array, base?: Float32Array): number {
+function evaluate(term: Term, logits: Float32Array, columnOf: (token: number) => number, base?: Float32Array): number {
   const { weight = 1 } = term;
-  if (term.kind === 'difference') {
-    const value = logits[term.token]! - logits[term.rival]!;
-    logits.fill(0)[term.token] = weight;
-    logits[term.rival]! -= weight;
+  if (term.kind === 'logit') {
+    const [own, rival] = tokensIn(term).map(columnOf) as [number, number?];
+    const value = logits[own]! - (rival === undefined ? 0 : logits[rival]!);
+    logits.fill(0)[own] = weight;
+    if (rival !== undefined) logits[rival]! -= weight;
     return value;
   }
   if (term.kind === 'logprob') {
@@ -93,14 +98,19 @@ export interface Reached {
   baseState?: Float32Array;
 }
 
-/** The terms' values. `onGradient` hears the gradient of the logits, [terms, vocab], for a few terms at a time. */
+/** The terms' values. `onGradient` hears the head that scored them and the gradient of its logits, for a few terms at a time. */
 export async function valuesOf(
-  { head, dimensions, resources }: Variant,
+  { head: whole, resources }: Variant,
   reached: readonly Reached[],
   pause: Pause,
-  onGradient?: (first: number, states: Float32Array, gradient: Float32Array) => Promise<void>,
+  onGradient?: (head: Head, first: number, states: Float32Array, gradient: Float32Array) => Promise<void>,
 ): Promise<number[]> {
-  const [values, most] = [[] as number[], Math.ceil(MAX_LOGITS / dimensions.vocab)];
+  // Logits that aren't normalised need only their own rows.
+  const ids = reached.every(({ term }) => term.kind === 'logit')
+    ? [...new Set(reached.flatMap(({ term }) => tokensIn(term)))].toSorted((a, b) => a - b)
+    : undefined;
+  const [head, columnOf] = [ids ? whole.only(ids) : whole, (token: number): number => ids?.indexOf(token) ?? token];
+  const [values, most] = [[] as number[], Math.ceil(MAX_LOGITS / head.width)];
   for (let first = 0; first < reached.length; first += most) {
     const some = reached.slice(first, first + most);
     const states = concatenate(some.map(({ state }) => state));
@@ -110,8 +120,8 @@ export async function valuesOf(
       .head.logits(concatenate(some.flatMap(({ baseState }) => baseState ?? [])), pause);
     let taken = 0;
     for (const [i, { term, baseState }] of some.entries())
-      values.push(evaluate(term, rowOf(logits, i), baseState && rowOf(base, taken++)));
-    await onGradient?.(first, states, logits.data);
+      values.push(evaluate(term, rowOf(logits, i), columnOf, baseState && rowOf(base, taken++)));
+    await onGradient?.(head, first, states, logits.data);
     discard(logits.data, base.data);
   }
   return values;

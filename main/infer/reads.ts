@@ -1,4 +1,5 @@
 // What can be read from a model in one call, besides its answers. An entry here works in this process and in the target process.
+import { branches } from './branches';
 import { capture } from './capture';
 import { gradient } from './gradient';
 import { measure } from './loss';
@@ -6,7 +7,16 @@ import { attentionPattern, logitLens } from './probe';
 import { describe, unembed } from './reading';
 
 /** Each takes the weights with the request's low-rank factors, the request, and a function to await between layers. */
-export const READS = { capture, lens: logitLens, attention: attentionPattern, unembed, describe, measure, gradient };
+export const READS = {
+  capture,
+  lens: logitLens,
+  attention: attentionPattern,
+  unembed,
+  describe,
+  measure,
+  gradient,
+  branches,
+};
 
 export type ReadName = keyof typeof READS;
 export type RequestOf<Name extends ReadName> = Parameters<(typeof READS)[Name]>[1];

@@ -115,10 +115,10 @@ export class Sandbox implements ScriptTarget {
     return promoted.map(({ id }) => id);
   }
 
-  ask<Name extends ReadName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>> {
+  ask<Name extends ReadName>(name: Name, request: RequestOf<Name>, onBase = false): Promise<ResultOf<Name>> {
     const texts = name === 'gradient' ? (request as GradientRequest).sequences.map(({ tokens }) => tokens) : undefined;
     const asked = this.countRepeats(texts) > SEARCH_AFTER ? { ...request, isSearch: true } : request;
-    return this.inference.read(name, this.patch, asked, { signal: this.options.signal });
+    return this.inference.read(name, onBase ? null : this.patch, asked, { signal: this.options.signal });
   }
 
   /** How many calls of the model in a row, this one included, were gradients of these texts under these weights. */

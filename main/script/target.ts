@@ -42,7 +42,7 @@ export interface ScriptTarget {
   /** For each probe, [positions, vocab]. The tools can't serve this. */
   logits?(probes: readonly Probe[], interventions?: Interventions): Promise<NdArray[]>;
   /** Any other way to read the model, whose result must not be changed. The tools can't serve this. */
-  ask?<Name extends ReadName>(name: Name, request: RequestOf<Name>): Promise<ResultOf<Name>>;
+  ask?<Name extends ReadName>(name: Name, request: RequestOf<Name>, onBase?: boolean): Promise<ResultOf<Name>>;
   /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
   promoted?(vector: Float32Array, count: number): Promise<number[]>;
   /** An array from a file beside the script. The tools can't serve this. */

@@ -85,7 +85,7 @@ class Run:
 
 def value_of(term, logits, base):
     row = logits[term["position"]]
-    if term["kind"] == "difference":
+    if term["kind"] == "logit":
         return row[term["token"]] - row[term["rival"]]
     if term["kind"] == "logprob":
         return row.log_softmax(-1)[term["token"]]

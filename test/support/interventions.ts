@@ -55,7 +55,7 @@ export function everyIntervention(checkpoint, length) {
 
 export const everyTerm = (tokens) => [
   ...continuationTerms(tokens, tokens.length - 3),
-  { kind: 'difference', position: tokens.length - 1, token: 30, rival: 300, weight: -0.5 },
+  { kind: 'logit', position: tokens.length - 1, token: 30, rival: 300, weight: -0.5 },
   { kind: 'kl', position: tokens.length - 1, weight: 2 },
   { kind: 'kl', position: 5 },
 ];

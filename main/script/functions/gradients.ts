@@ -54,7 +54,7 @@ async function termsOf(
   if (versus === null) return terms;
   const [rivals, own] = [await tokenIds(versus, context), tokens.slice(given)];
   if (rivals.length === 1 && own.length === 1)
-    return [{ kind: 'difference', position: given - 1, token: own[0]!, rival: rivals[0]! }];
+    return [{ kind: 'logit', position: given - 1, token: own[0]!, rival: rivals[0]! }];
   const pieces = own.map((id) => quote(context.target.model.tokenizer.piece(id))).join(', ');
   throw new UserError(
     `A logit difference is between two single tokens, and the continuation is ${pieces || 'empty'}. Choose one token for each.`,

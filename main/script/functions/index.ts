@@ -10,13 +10,14 @@ import { MODEL_FUNCTIONS } from './model';
 import { NUMPY_FUNCTIONS } from './packages';
 import { PYTHON_FUNCTIONS } from './python';
 import { TEXT_FUNCTIONS } from './texts';
+import { TRACE_FUNCTION } from './tracing';
 
 export { sandboxOnlyMessage } from './define';
 
 /** In the groups that the reference shows. */
 export const FUNCTION_GROUPS = {
   model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS],
-  interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS],
+  interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS, TRACE_FUNCTION],
   arrays: DIRECTION_FUNCTIONS,
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
   python: PYTHON_FUNCTIONS,
