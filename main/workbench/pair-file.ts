@@ -4,7 +4,7 @@ import { columnOf, withColumn } from '../common/csv';
 import { UserError } from '../common/errors';
 import { isRecord } from '../common/parse';
 import { clip } from '../common/text';
-import { type PlacedRecord, readRecords } from '../harness/records/read';
+import { type PlacedRecord, readRecords } from '../common/records/read';
 
 const MAX_PAIRS = 5000;
 const MAX_BYTES = 16e6;

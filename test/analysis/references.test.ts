@@ -4,6 +4,7 @@ import { rankedCells } from '../../main/analysis/trace/describe';
 import { EXACT_NEURONS } from '../../main/analysis/trace/trace';
 import { Target } from '../../main/infer/processes/target';
 import { locationOf, openModel } from '../../main/model/open';
+import { matricesOf } from '../support/interventions';
 import { tiny } from '../support/models';
 import { lacksPython } from '../support/python';
 import { ALONE, BLURRED, cellsOf, gapsToTorch, indirectObjects, PAIRS, traced, UNRIVALLED } from '../support/tracing';
@@ -41,7 +42,7 @@ test.skipIf(lacksPython('torch', 'transformers'))('every method gives what whole
   const cases = [];
   for (const name of ['llama', 'gemma3-text', 'gpt2']) {
     const subject = await tiny(name);
-    const edits = [[subject.model.checkpoint.architecture.neurons(1).writes, -2]];
+    const edits = [[matricesOf(subject.model.checkpoint, 1).at(-1)[0], -2]];
     for (const [texts, settings] of [
       ...['residual', 'attention', 'mlp', 'heads', 'neurons'].map((over) => [PAIRS, { over }]),
       [UNRIVALLED, { over: 'heads', edits }],

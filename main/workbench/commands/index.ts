@@ -1,5 +1,6 @@
 // The commands that answer prompts and handle patch files.
 import { type Command, Option } from '@commander-js/extra-typings';
+import { METHODS, OVER } from '../../analysis/trace/settings';
 import { type IdleRule, runsNoModel } from '../../harness/commands/idle-flags';
 import { wholeNumber, withCommonOptions } from '../../harness/commands/options';
 import { amount, share } from '../../harness/commands/remote-options';
@@ -15,6 +16,46 @@ export function addCommands(program: Command): void {
     .option('--seed <n>', 'which samples to draw', wholeNumber(0, Number.MAX_SAFE_INTEGER), 0)
     .option('--raw', 'continue each prompt as it is, without the chat template')
     .action(async (options) => (await import('./generate')).run(options));
+
+  const perPair = (flags: string, description: string) => new Option(flags, description).conflicts('pairs');
+  withCommonOptions(program.command('trace'))
+    .description('find the layers, positions, heads or neurons that an answer depends on')
+    .addOption(perPair('--clean <text>', 'the prompt that gives the answer'))
+    .addOption(perPair('--corrupt <text>', 'a contrasting prompt, which does not'))
+    .addOption(
+      perPair('--noise <words>', 'words of the prompt to blur, in place of a contrasting prompt').conflicts('corrupt'),
+    )
+    .addOption(perPair('--start <text>', 'how the reply begins, before the answer'))
+    .addOption(perPair('--answer <text>', 'the answer whose log-probability is measured'))
+    .addOption(perPair('--versus <text>', "a rival: measure the answer's logit less the rival's"))
+    .option('--pairs <file>', 'CSV or JSON Lines with those six as columns, to average over')
+    .addOption(
+      new Option('--over <part>', "what a cell is; components is each layer's heads and its MLP")
+        .choices(OVER)
+        .default('residual'),
+    )
+    .addOption(
+      new Option(
+        '--method <method>',
+        'restore a part from the clean run, knock it out, or take its direct contribution',
+      )
+        .choices(METHODS)
+        .default('patch'),
+    )
+    .option('--window <layers>', 'restore attention or the MLP in so many layers at once', wholeNumber(1, 1024))
+    .option('--samples <n>', 'so many draws of noise for each prompt (default: 10)', wholeNumber(1, 100))
+    .option('--estimate', 'only estimate the effects, from one backward pass')
+    .option('--raw', 'read each prompt as it is, without the chat template')
+    .addOption(new Option('--patch <file>', 'trace the model with this patch').conflicts('script'))
+    .option('--script <file>', "trace the model with this script's patch")
+    .addOption(
+      new Option('--between', "restore the base's parts from the patched model, on one prompt").conflicts([
+        'corrupt',
+        'noise',
+      ]),
+    )
+    .option('--out <dir>', 'also write trace.html, trace.svg and trace.csv there')
+    .action(async (options) => (await import('./trace')).run(options));
 
   const patch = program.command('patch').description('build, read, export and import patch files');
 
@@ -62,6 +103,26 @@ export const idleFlags: IdleRule[] = [
     isIdle: ({ as }) => as !== 'lora',
     when: 'on a checkpoint, which is exact',
     remedy: 'Add --as lora, or leave it out.',
+  },
+  {
+    commands: ['trace'],
+    flags: ['--samples'],
+    isIdle: ({ noise, pairs, method }) => method !== 'patch' || (noise === undefined && pairs === undefined),
+    when: 'without noise',
+    remedy: 'Patch with --noise, or leave it out.',
+  },
+  {
+    commands: ['trace'],
+    flags: ['--noise'],
+    isIdle: ({ method }) => method !== 'patch',
+    when: 'unless a part is patched',
+    remedy: 'Leave out one of --noise and --method.',
+  },
+  {
+    commands: ['trace'],
+    flags: ['--corrupt'],
+    isIdle: ({ method }) => method === 'zero' || method === 'direct',
+    when: 'with this --method, which reads only the clean prompt',
   },
   runsNoModel(['patch show', 'patch export', 'patch import']),
 ];
