@@ -14,7 +14,7 @@ test('the script reference lists every function as it is defined', () => {
     ([, signature, mark, summary]) => [signature, Boolean(mark), summary],
   );
   expect(listed).toEqual(
-    [...FUNCTION_GROUPS.model, ...FUNCTION_GROUPS.interventions, ...FUNCTION_GROUPS.arrays].map(
+    [...FUNCTION_GROUPS.model, ...FUNCTION_GROUPS.interventions, ...FUNCTION_GROUPS.arrays, ...FUNCTION_GROUPS.results].map(
       ({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary],
     ),
   );

@@ -19,6 +19,8 @@ import type { Variant } from './variant';
 export interface InferenceWork extends Work {
   /** Background work waits between layers while any other work runs. */
   background?: boolean;
+  /** Where results are remembered, this is called before one has to be computed. It may throw to prevent that. */
+  beforeComputing?: () => void;
 }
 
 export interface GenerateRequest extends Intervened {

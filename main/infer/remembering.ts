@@ -1,3 +1,4 @@
+import { totalmem } from 'node:os';
 import { LRUCache } from 'lru-cache';
 import { jsonDigest } from '../common/hash';
 import { sum } from '../common/lists';
@@ -5,10 +6,11 @@ import type { PatchBytes } from '../patch/patch-file';
 import type { GenerateRequest, GenerateWork, Inference, InferenceWork } from './inference';
 import type { ReadName, RequestOf, ResultOf } from './reads';
 
-const MAX_READ_BYTES = 128e6;
+/** A sweep that doesn't fit pushes out its own first results, and so finds none. GPT-2's logits take 0.2 MB a text. */
+export const MAX_READ_BYTES = Math.round(Math.max(128e6, Math.min(1e9, totalmem() / 16)));
 
 /** About how much memory a result takes. */
-function bytesIn(value: unknown): number {
+export function bytesIn(value: unknown): number {
   if (ArrayBuffer.isView(value)) return value.byteLength;
   return typeof value === 'object' && value !== null ? 64 + sum(Object.values(value).map(bytesIn)) : 8;
 }
@@ -16,7 +18,7 @@ function bytesIn(value: unknown): number {
 /** Keeps recent results, since a script is run again at every keystroke. Callers must not change what they get. */
 export class RememberingInference implements Inference {
   private readonly results = new LRUCache<string, object>({ maxSize: MAX_READ_BYTES, sizeCalculation: bytesIn });
-  private readonly answers = new LRUCache<string, number[]>({ max: 20_000 });
+  private readonly answers = new LRUCache<string, number[]>({ max: 50_000 });
 
   constructor(private readonly inner: Inference) {}
 
@@ -27,8 +29,10 @@ export class RememberingInference implements Inference {
     work?: InferenceWork,
   ): Promise<ResultOf<Name>> {
     const key = jsonDigest([name, patch?.sha256, request]);
-    const result =
-      (this.results.get(key) as ResultOf<Name> | undefined) ?? (await this.inner.read(name, patch, request, work));
+    const known = this.results.get(key) as ResultOf<Name> | undefined;
+    if (known) return known;
+    work?.beforeComputing?.();
+    const result = await this.inner.read(name, patch, request, work);
     this.results.set(key, result);
     return result;
   }
@@ -49,6 +53,7 @@ export class RememberingInference implements Inference {
       output.forEach((token, i) => work.onToken?.({ index, token, last: i === output.length - 1 })),
     );
     if (missing.length === 0) return outputs;
+    work.beforeComputing?.();
     const onToken: GenerateWork['onToken'] = (event) => {
       const index = missing[event.index]!;
       outputs[index]!.push(event.token);

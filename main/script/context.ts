@@ -10,6 +10,7 @@ import type { Location } from './diagnostic';
 import { type Index, type IndexPlan, planIndex } from './indexing';
 import { contiguous, type Dense, type Dtype, isPacked, type Layout, scatter, shapeOf, type View } from './layout';
 import { COST, type Meter } from './meter';
+import { Outputs } from './outputs';
 import { boxAround, countPieces, insideBox, piecesOf, placeOf, sliceAt } from './pieces';
 import type { ScriptTarget } from './target';
 import {
@@ -48,6 +49,7 @@ export class Context {
     readonly meter: Meter,
     readonly print: (text: string) => void,
     readonly warn: (message: string) => void,
+    readonly outputs = new Outputs(),
   ) {
     this.catalogue = new Weights(target.model.checkpoint);
   }

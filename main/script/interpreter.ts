@@ -20,6 +20,7 @@ import {
   type DictValue,
   type FunctionValue,
   is,
+  isArrayLike,
   isString,
   list,
   setEntry,
@@ -152,14 +153,17 @@ export class Interpreter implements Evaluator {
   ): Promise<Jump> {
     const items = await this.value(over, scope);
     const itemAt = await this.context.cursor(items);
-    return this.holding([items], async () => {
+    const total = is(items, 'list', 'tuple') ? items.items.length : isArrayLike(items) ? items.shape[0]! : Infinity;
+    const turns = async (onTurn: (index: number) => void): Promise<Jump> => {
       for (let i = 0, item; (item = itemAt(i)) !== undefined; i++) {
+        onTurn(i);
         await new Assignment(this, target, scope).assign(target, item);
         const jump = await body();
         if (jump) return jump;
       }
       return undefined;
-    });
+    };
+    return this.holding([items], () => this.context.meter.workload.inLoop(total, turns));
   }
 
   define({ name, parameters, body }: Statement & { type: 'def' }, parent: Scope = { variables: new Map() }) {

@@ -1,31 +1,39 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { UserError } from '../common/errors';
 import { explainFileError, isInside, readBytes, writeAtomic } from '../common/files';
 import { quote } from '../common/text';
+import { namesLoadedBy } from './loaded-names';
 
 const MAX_NPY_BYTES = 1e9;
+const MAX_TEXT_BYTES = 64e6;
 
-const isArrayName = (folder: string, name: string): boolean =>
-  /^[^\0]+\.npy$/i.test(name) && isInside(folder, resolve(folder, name));
+const isArray = (name: string): boolean => /\.npy$/i.test(name);
 
-/** The bytes of a file that a script may `load`: a `.npy` in its folder or below. */
+/** Hidden folders hold other programs' files, and by default the workspace. */
+const isLoadable = (folder: string, name: string): boolean =>
+  /^[^\0]+\.(npy|txt|[ct]sv|jsonl|ndjson)$/i.test(name) &&
+  isInside(folder, resolve(folder, name)) &&
+  (isArray(name) || !/(^|[/\\])\./.test(relative(folder, resolve(folder, name))));
+
+/** The bytes of a file that a script may `load`: data in its folder or below. */
 export async function readLoaded(folder: string, name: string): Promise<Buffer> {
-  const outside = new UserError(`load got ${quote(name)}; expected a .npy file in the script's folder or below it.`);
-  if (!isArrayName(folder, name)) throw outside;
+  const outside = new UserError(
+    `load got ${quote(name)}; expected a .npy, .txt, .csv, .tsv or .jsonl file in the script's folder or below it, and not a hidden one.`,
+  );
+  if (!isLoadable(folder, name)) throw outside;
   const path = await realpath(resolve(folder, name)).catch((error: unknown) =>
     Promise.reject(explainFileError(error, `load ${quote(name)} from ${folder}`)),
   );
   if (!isInside(await realpath(folder), path)) throw outside;
-  return readBytes(path, 'array', MAX_NPY_BYTES);
+  return isArray(name) ? readBytes(path, 'array', MAX_NPY_BYTES) : readBytes(path, 'file', MAX_TEXT_BYTES);
 }
 
-/** Takes along the arrays that a script loads by a literal name, so that it still runs in another folder. */
+/** Takes along the files that a script loads by a literal name, so that it still runs in another folder. */
 export async function copyLoaded(script: string, from: string | undefined, to: string): Promise<void> {
-  const names = new Set(Array.from(script.matchAll(/\bload\(\s*(["'])([^"'\n]+)\1\s*\)/g), (match) => match[2]!));
-  for (const name of names) {
-    if (from === undefined || from === to || !isArrayName(to, name) || !existsSync(resolve(from, name))) continue;
+  for (const name of namesLoadedBy(script)) {
+    if (from === undefined || from === to || !isLoadable(to, name) || !existsSync(resolve(from, name))) continue;
     const bytes = await readLoaded(from, name);
     if (!existsSync(resolve(to, name))) await writeAtomic(resolve(to, name), bytes);
     else if (!bytes.equals(await readLoaded(to, name)))

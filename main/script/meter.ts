@@ -5,21 +5,26 @@ import type { Intervention } from '../infer/interventions';
 import { sizeOf } from '../tensor/array';
 import type { Data, Dtype } from './layout';
 import { is, type Value } from './values';
+import { Workload } from './workload';
 
 export const LIMITS = {
   scriptBytes: 4_000_000,
   nesting: 200,
   callDepth: 64,
   /** Statements and expressions evaluated. */
-  steps: 2_000_000,
+  steps: 20_000_000,
   /** About one multiply-add each: a minute or two in all. */
   arithmetic: 6e10,
   memoryBytes: 2e9,
   /** Of a list or a string. */
   length: 1_000_000,
   writes: 20_000,
-  modelTokens: 65_536,
-  printedCharacters: 100_000,
+  modelTokens: 10_000_000,
+  printedCharacters: 2_000_000,
+  figures: 200,
+  figureValues: 1_000_000,
+  files: 1000,
+  savedBytes: 5e8,
 };
 
 export type Limits = typeof LIMITS;
@@ -52,15 +57,17 @@ export class Meter {
   constructor(
     readonly limits: Limits,
     readonly signal: AbortSignal | undefined,
+    readonly workload = new Workload(),
   ) {
     this.breathe = pacer(signal);
   }
 
   spend(resource: keyof typeof NOUNS, amount: number): void {
-    if ((this.used[resource] += amount) <= this.limits[resource]) return;
-    throw new UserError(
-      `The script needs more than ${formatCount(this.limits[resource])} ${NOUNS[resource]}, which is the limit. Shorten its loops, or work on smaller arrays.`,
-    );
+    if ((this.used[resource] += amount) > this.limits[resource])
+      throw new UserError(
+        `The script needs more than ${formatCount(this.limits[resource])} ${NOUNS[resource]}, which is the limit. Shorten its loops, or work on smaller arrays.`,
+      );
+    if (resource !== 'writes') this.workload.spend(resource, amount);
   }
 
   /** New zeros, if there is room for them. */

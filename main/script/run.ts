@@ -5,6 +5,7 @@ import { type Diagnostic, ScriptError, Source } from './diagnostic';
 import { FUNCTIONS, sandboxOnlyMessage } from './functions';
 import { Interpreter } from './interpreter';
 import { LIMITS, type Limits, Meter } from './meter';
+import type { Outputs } from './outputs';
 import { parseScript } from './parse';
 import { recipeFunctions } from './recipes/call';
 import { recipes } from './recipes/library';
@@ -15,6 +16,8 @@ export interface RunOptions {
   onPrint?: (text: string, line: number) => void;
   /** Called once for each distinct warning. */
   onWarning?: (warning: Diagnostic) => void;
+  /** Gathers its figures and files. Without it, they are checked and dropped. */
+  outputs?: Outputs;
   limits?: Partial<Limits>;
   /** Statements of the script were left out, and they may be those that write a changed copy back. */
   isPartial?: boolean;
@@ -48,14 +51,14 @@ export function checkScript(text: string, mode: Mode): Diagnostic[] {
 export async function runScript(
   text: string,
   target: ScriptTarget,
-  { signal, onPrint, onWarning, limits, isPartial }: RunOptions = {},
+  { signal, onPrint, onWarning, outputs, limits, isPartial }: RunOptions = {},
 ): Promise<void> {
   const source = sourceOf(text);
   const script = parseScript(source);
   const [refused] = target.mode === 'episode' ? sandboxOnlyCalls(script) : [];
   if (refused) throw new ScriptError(source, refused, sandboxOnlyMessage(refused.name));
 
-  const meter = new Meter({ ...LIMITS, ...limits }, signal);
+  const meter = new Meter({ ...LIMITS, ...limits }, signal, target.workload);
   const warned = new Set<string>();
   const warn = (message: string): void => {
     const key = `${context.statement.line} ${message}`;
@@ -67,7 +70,8 @@ export async function runScript(
     if (room > 0) onPrint?.(clip(line, room), context.statement.line);
     if ((room -= line.length + 1) <= 0) warn('The output is too long, and the rest is not shown.');
   };
-  const context: Context = new Context(target, meter, print, warn);
+  const context: Context = new Context(target, meter, print, warn, outputs);
+  meter.workload.line = () => context.statement.line;
   await new Interpreter(source, context, recipeFunctions(context)).run(script);
   if (!isPartial) context.copies.check();
 }

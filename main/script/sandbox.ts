@@ -1,10 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { UserError } from '../common/errors';
 import { jsonDigest } from '../common/hash';
-import { quote } from '../common/text';
 import type { Captured } from '../infer/capture';
 import type { GradientRequest } from '../infer/gradient';
-import type { Inference } from '../infer/inference';
+import type { Inference, InferenceWork } from '../infer/inference';
 import type { ReadName, RequestOf, ResultOf } from '../infer/reads';
+import { bytesIn } from '../infer/remembering';
 import type { CaptureKind } from '../model/architectures/types';
 import type { OpenModel } from '../model/open';
 import { applyWrite, type Write } from '../patch/operation';
@@ -12,17 +13,19 @@ import { buildPatch, type Patch } from '../patch/patch-file';
 import { promotedTokens } from '../patch/readout';
 import { resolveSelection, type Selection } from '../patch/selection';
 import type { NdArray } from '../tensor/array';
-import { parseTypedNpy } from '../tensor/npy';
 import { probabilitiesAt } from '../tensor/summary';
 import { type TensorInfo, Weights } from '../tensor/weights';
 import type { Location } from './diagnostic';
 import type { Effects } from './effects';
-import type { Dense } from './layout';
 import { readLoaded } from './loads';
 import type { Interventions, Probe, ScriptTarget } from './target';
+import type { Workload } from './workload';
 
 /** A script that has taken so many gradients of the same texts in a row is likely to take as many more. */
 const SEARCH_AFTER = 12;
+
+/** The results of `promoted`, which the host computes without the model's process. */
+const promotions = new LRUCache<string, number[]>({ max: 2000 });
 
 export interface SandboxOptions {
   /** The script's folder: the only place that `load` reads from. */
@@ -30,6 +33,9 @@ export interface SandboxOptions {
   signal?: AbortSignal;
   /** Hears what each write did. */
   effects?: Effects;
+  workload?: Workload;
+  /** Only arrays may be loaded, since a table beside a rollout's script may hold its reward. */
+  isBlind?: boolean;
 }
 
 /** Runs a script against fresh weights, with no budgets. */
@@ -37,6 +43,8 @@ export class Sandbox implements ScriptTarget {
   readonly mode = 'sandbox';
   readonly weights: Weights;
   readonly writes: { write: Write; statement: Location; seconds: number }[] = [];
+  /** About the size of all that the model has given. */
+  resultBytes = 0;
   private built: Patch | undefined;
   private repeats: { key?: string; count: number } = { count: 0 };
 
@@ -46,6 +54,10 @@ export class Sandbox implements ScriptTarget {
     readonly options: SandboxOptions = {},
   ) {
     this.weights = new Weights(model.checkpoint);
+  }
+
+  get workload(): Workload | undefined {
+    return this.options.workload;
   }
 
   /** The writes so far as a patch file. */
@@ -96,29 +108,41 @@ export class Sandbox implements ScriptTarget {
     const { tokenizer } = this.model;
     this.countRepeats();
     const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens, interventions };
-    return (await this.inference.generate(this.patch, request, { signal: this.options.signal })).map((ids) =>
+    return (await this.inference.generate(this.patch, request, this.beginCall())).map((ids) =>
       tokenizer.decode(ids),
     );
   }
 
-  async load(name: string): Promise<Dense> {
-    const { folder } = this.options;
+  async load(name: string): Promise<Buffer> {
+    const { folder, isBlind } = this.options;
     if (folder === undefined)
       throw new UserError(
         'load reads files beside the script, and this script is not saved in a folder. Save it first.',
       );
-    return parseTypedNpy(await readLoaded(folder, name), quote(name));
+    if (isBlind && !/\.npy$/i.test(name))
+      throw new UserError('While you review blind, load reads only .npy files. Turn blind mode off to load others.');
+    return readLoaded(folder, name);
   }
 
   async promoted(vector: Float32Array, count: number): Promise<number[]> {
-    const { promoted } = await promotedTokens(this.model, this.weights, vector, count, this.options.signal);
-    return promoted.map(({ id }) => id);
+    const { model, weights, options } = this;
+    const key = jsonDigest([model.identity, this.patch.sha256, vector, count]);
+    const ids =
+      promotions.get(key) ?? (await promotedTokens(model, weights, vector, count, options.signal)).promoted.map(({ id }) => id);
+    promotions.set(key, ids);
+    return ids;
   }
 
-  ask<Name extends ReadName>(name: Name, request: RequestOf<Name>, onBase = false): Promise<ResultOf<Name>> {
+  async ask<Name extends ReadName>(name: Name, request: RequestOf<Name>, onBase = false): Promise<ResultOf<Name>> {
     const texts = name === 'gradient' ? (request as GradientRequest).sequences.map(({ tokens }) => tokens) : undefined;
     const asked = this.countRepeats(texts) > SEARCH_AFTER ? { ...request, isSearch: true } : request;
-    return this.inference.read(name, onBase ? null : this.patch, asked, { signal: this.options.signal });
+    const result = await this.inference.read(name, onBase ? null : this.patch, asked, this.beginCall());
+    this.resultBytes += bytesIn(result);
+    return result;
+  }
+
+  private beginCall(): InferenceWork {
+    return { signal: this.options.signal, beforeComputing: this.workload?.beginCall() };
   }
 
   /** How many calls of the model in a row, this one included, were gradients of these texts under these weights. */

@@ -1,7 +1,8 @@
 // Values as text: for `print`, for `str` and in f-strings.
 import { UserError } from '../common/errors';
 import { formatNumber, formatShape, quote } from '../common/text';
-import { steps, type View } from './layout';
+import { sizeOf } from '../tensor/array';
+import { shapeOf, steps, type View } from './layout';
 import {
   asNumber,
   asString,
@@ -33,16 +34,38 @@ const fully: FloatText = (value) => {
   return Number.isInteger(value) ? `${Object.is(value, -0) ? '-0' : value}.0` : String(value);
 };
 
-function showArray(store: Store, { offset, axes: [axis, ...axes] }: View): string {
-  if (!axis) return repr(scalarOf(store.dtype, store.data[offset]!), (value) => formatNumber(value));
-  const { length, stride } = axis;
-  const shown = length > 10 ? [0, 1, 2, -1, length - 3, length - 2, length - 1] : steps(length);
-  const parts = shown.map((i) => (i < 0 ? '…' : showArray(store, { offset: offset + i * stride, axes })));
-  return `[${parts.join(axes.length > 0 ? ',\n ' : ', ')}]`;
+/** An array of up to so many values is shown whole, which covers a vector of most models' residuals. */
+const MAX_WHOLE = 4096;
+/** Of a larger one, so many at each end of each axis. */
+const EDGE = 3;
+
+/** The columns of a matrix line up. An array that is cut short says its shape. */
+function showArray(store: Store, view: View): string {
+  const shape = shapeOf(view);
+  const isCut = sizeOf(shape.map((length) => length || 1)) > MAX_WHOLE;
+  const placesOf = (length: number): number[] =>
+    isCut && length > 2 * EDGE ? [...steps(EDGE), -1, ...steps(EDGE, 1, length - EDGE)] : steps(length);
+  if (sizeOf(shape.map((length) => placesOf(length).length || 1)) > MAX_WHOLE)
+    return `<an array of shape ${formatShape(shape)}>`;
+  let width = 0;
+  const show = ({ offset, axes: [axis, ...axes] }: View, depth: number): string => {
+    if (!axis) {
+      const text = repr(scalarOf(store.dtype, store.data[offset]!), (value) => formatNumber(value));
+      if (shape.length > 1) width = Math.max(width, text.length);
+      return text.padStart(width);
+    }
+    const parts = placesOf(axis.length).map((i) =>
+      i < 0 ? '…' : show({ offset: offset + i * axis.stride, axes }, depth + 1),
+    );
+    return `[${parts.join(axes.length > 0 ? `,\n${' '.repeat(depth + 1)}` : ', ')}]`;
+  };
+  // The first pass finds the width.
+  if (shape.length > 1) show(view, 0);
+  return show(view, 0) + (isCut ? ` of shape ${formatShape(shape)}` : '');
 }
 
 /** As Python would print it inside a list. Long and self-containing values are cut short. */
-export function repr(value: Value, floatText = fully, room = { items: 2000 }, depth = 0): string {
+export function repr(value: Value, floatText = fully, room = { items: 20_000 }, depth = 0): string {
   if (typeof value === 'number') return floatText(value);
   if (typeof value === 'bigint') return String(value);
   if (value === null || typeof value === 'boolean') return describe(value);
@@ -57,7 +80,10 @@ export function repr(value: Value, floatText = fully, room = { items: 2000 }, de
   if (is(value, 'list')) return `[${join(value.items, inner)}]`;
   if (is(value, 'tuple')) return `(${join(value.items, inner)}${value.items.length === 1 ? ',' : ''})`;
   if (is(value, 'dict')) return `{${join([...value.entries.values()], (entry) => entry.map(inner).join(': '))}}`;
-  if (is(value, 'array') && value.shape.length <= 3) return showArray(value.store, value.view);
+  if (is(value, 'array') && room.items >= 0) {
+    room.items -= Math.min(MAX_WHOLE, sizeOf(value.shape));
+    return showArray(value.store, value.view);
+  }
   return is(value, 'tensor') ? `<${value.tensor.name} ${formatShape(value.shape)}>` : `<${describe(value)}>`;
 }
 

@@ -7,7 +7,7 @@ import type { TensorInfo } from '../tensor/weights';
 import type { Write } from '../patch/operation';
 import type { Selection } from '../patch/selection';
 import type { Location } from './diagnostic';
-import type { Dense } from './layout';
+import type { Workload } from './workload';
 
 export type Mode = 'sandbox' | 'episode';
 
@@ -25,6 +25,8 @@ export type Interventions = readonly Intervention[];
 export interface ScriptTarget {
   readonly mode: Mode;
   readonly model: OpenModel;
+  /** Hears of the script's work, to show its progress and to stop one that is too heavy to run unasked. */
+  readonly workload?: Workload;
   read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array>;
   /** `statement` is the place in the script that asked for it. */
   write(write: Write, statement: Location): Promise<void>;
@@ -45,6 +47,6 @@ export interface ScriptTarget {
   ask?<Name extends ReadName>(name: Name, request: RequestOf<Name>, onBase?: boolean): Promise<ResultOf<Name>>;
   /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
   promoted?(vector: Float32Array, count: number): Promise<number[]>;
-  /** An array from a file beside the script. The tools can't serve this. */
-  load?(name: string): Promise<Dense>;
+  /** The bytes of a file beside the script. The tools can't serve this. */
+  load?(name: string): Promise<Buffer>;
 }

@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import type { Endpoint } from '../harness/host/endpoint';
 import type { JobKind } from '../harness/host/job-kind';
 import type { ListedJob } from '../harness/host/jobs';
+import type { sandboxBytesApi } from '../workbench/endpoints/sandbox';
 import type { weightsBytesApi } from '../workbench/endpoints/weights';
 import type { FEATURES } from './features';
 
@@ -34,4 +35,4 @@ export type JobOf<Name extends keyof JobKinds> =
 export type Api = Gathered<Listed, 'endpoints'> & Starters<JobKinds>;
 export type GuardedApi = Gathered<Guarded, 'endpoints'> & Starters<GuardedJobKinds>;
 
-export type BytesApi = typeof weightsBytesApi;
+export type BytesApi = typeof weightsBytesApi & typeof sandboxBytesApi;

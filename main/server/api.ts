@@ -4,6 +4,7 @@ import type { Feature } from '../harness/feature';
 import { type Endpoint, endpoint } from '../harness/host/endpoint';
 import type { JobKind } from '../harness/host/job-kind';
 import { jobsOf } from '../harness/host/jobs';
+import { sandboxBytesApi } from '../workbench/endpoints/sandbox';
 import { weightsBytesApi } from '../workbench/endpoints/weights';
 import { forViewer } from './blind';
 import { FEATURES } from './features';
@@ -36,4 +37,4 @@ export async function loadApi(features: readonly Feature[] = FEATURES): Promise<
 }
 
 /** These answer with plain bytes. */
-export const BYTES_API = weightsBytesApi;
+export const BYTES_API = { ...weightsBytesApi, ...sandboxBytesApi };

@@ -17,7 +17,7 @@ export const HARMLESS = [
   'draft', 'drafts', 'saveDraft', 'deleteDraft',
   'families', 'tasks', 'task', 'checkItems', 'calibration', 'calibrate', 'reopenRun',
   'cancelJob', 'forgetJob',
-  'runScript', 'recipes', 'expandRecipes',
+  'runScript', 'savedFile', 'recipes', 'expandRecipes',
   'startEpisode', 'unfinishedEpisodes', 'episodeDraft', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
   'startRollout', 'showRollout', 'stopRollout', 'resumeRollout', 'takeOver',
   'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',

@@ -73,12 +73,19 @@ export function parseTypedNpy(bytes: Uint8Array, name: string) {
   return { dtype, shape, data };
 }
 
-export function serializeNpy({ shape, data }: NdArray, type: 'float32' | 'int64' = 'float32'): Uint8Array {
-  const text = `{'descr': '${type === 'int64' ? '<i8' : '<f4'}', 'fortran_order': False, 'shape': (${shape.map((length) => `${length},`).join(' ')}), }`;
+const DESCRIPTIONS = { float32: '<f4', int64: '<i8', bool: '|b1' };
+
+export function serializeNpy(
+  { shape, data }: { shape: readonly number[]; data: Float32Array | Float64Array },
+  type: keyof typeof DESCRIPTIONS = 'float32',
+): Uint8Array {
+  const text = `{'descr': '${DESCRIPTIONS[type]}', 'fortran_order': False, 'shape': (${shape.map((length) => `${length},`).join(' ')}), }`;
   const header = Buffer.alloc(Math.ceil((11 + text.length) / 64) * 64, ' ');
   header.write(`${MAGIC}\x01\x00`, 'latin1');
   header.writeUInt16LE(header.length - 10, 8);
   header.write(text, 10, 'latin1');
   header.write('\n', header.length - 1);
-  return Buffer.concat([header, bytesOf(type === 'int64' ? BigInt64Array.from(data, BigInt) : data)]);
+  if (type === 'int64') return Buffer.concat([header, bytesOf(BigInt64Array.from(data, BigInt))]);
+  if (type === 'bool') return Buffer.concat([header, Uint8Array.from(data)]);
+  return Buffer.concat([header, bytesOf(data instanceof Float32Array ? data : Float32Array.from(data))]);
 }

@@ -122,7 +122,7 @@ function bindToDraft(editor: Editor): () => void {
   };
 }
 
-export function ScriptEditor({ problems }: { problems: Problem[] }) {
+export function ScriptEditor({ problems, isAlone }: { problems: Problem[]; isAlone: boolean }) {
   const container = useRef<HTMLDivElement>(null);
   const [editor, setEditor] = useState<Editor>();
   const [scrollTop, setScrollTop] = useState(0);
@@ -207,7 +207,7 @@ export function ScriptEditor({ problems }: { problems: Problem[] }) {
   return (
     <div className="script">
       <div className="script-text" ref={container} />
-      {!inEpisode && (
+      {!inEpisode && !isAlone && (
         <Statements scrollTop={scrollTop} onScroll={(by) => editor?.setScrollTop(editor.getScrollTop() + by)} />
       )}
     </div>

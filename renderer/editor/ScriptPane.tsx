@@ -1,5 +1,6 @@
 import {
   BookOpen,
+  ChartNoAxesColumn,
   ChevronLeft,
   ChevronRight,
   CircleAlert,
@@ -13,23 +14,26 @@ import {
   Undo2,
   X,
 } from 'lucide-react';
+import { useState } from 'react';
 import { plural } from '../../main/common/text';
 import { CommandButton } from '../commands/CommandButton';
 import { costText } from '../episode/cost';
 import { useDraft } from '../state/draft';
 import { useEpisode } from '../state/episode';
-import { evaluate, hasMistake, useEvaluation } from '../state/evaluation';
+import { cancelRun, evaluate, hasMistake, isWaiting, outputsOf, useEvaluation } from '../state/evaluation';
 import { useScript } from '../state/script';
 import { Button } from '../ui/Button';
 import { figure } from '../ui/format';
 import { later } from '../ui/later';
-import { Spinner } from '../ui/states';
+import { ProgressBar, Spinner } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import './editor.css';
 import { loadEditor } from './load';
 import { type Problem, useProblems } from './problems';
 
 const ScriptEditor = later(loadEditor, 'Loading the editor');
+
+const Figures = later(async () => (await import('./Figures')).Figures, 'Loading the figures');
 
 const MAX_MESSAGES = 200;
 
@@ -63,7 +67,7 @@ function SandboxStatus() {
       {patch && (
         <>
           <span className="muted clipped">
-            {hasMistake(evaluation)
+            {hasMistake(evaluation) || isWaiting(evaluation)
               ? 'Showing the last version that ran'
               : patch.changed_parameters > 0 &&
                 `${plural(patch.changed_parameters, 'value')} in ${plural(patch.tensors.length, 'tensor')} · ‖Δ‖ ${figure(patch.l2)}`}
@@ -72,6 +76,34 @@ function SandboxStatus() {
         </>
       )}
     </span>
+  );
+}
+
+/** A long run's progress, or the offer to start one. */
+function HeavyRun() {
+  const { progress, waitsAt } = useEvaluation();
+  if (!progress && waitsAt === undefined) return null;
+  return (
+    <div className="row heavy" role="group" aria-label="Run of the script">
+      <span className="grow">
+        {progress ? (
+          <ProgressBar progress={progress} />
+        ) : waitsAt ? (
+          `This script is too heavy to run as you type. It waits at line ${waitsAt}.`
+        ) : (
+          'Cancelled. What the model computed is kept for the next run.'
+        )}
+      </span>
+      {progress ? (
+        <Button key="cancel" icon={X} onClick={cancelRun}>
+          Cancel
+        </Button>
+      ) : (
+        <CommandButton command="run" icon={Play} look="primary">
+          Run
+        </CommandButton>
+      )}
+    </div>
   );
 }
 
@@ -156,6 +188,9 @@ export function ScriptPane() {
   const saving = useDraft((state) => (state.revision > 0 || state.saving !== 'saved' ? state.saving : undefined));
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
   const problems = useProblems();
+  const hasOutputs = useEvaluation(outputsOf) > 0;
+  const [wantsFigures, setWantsFigures] = useState(true);
+  const showsFigures = hasOutputs && wantsFigures;
   return (
     <section className="column" aria-label="Script">
       <div className="bar">
@@ -170,14 +205,31 @@ export function ScriptPane() {
             Recipes
           </CommandButton>
           {!inEpisode && <Stepper />}
+          {hasOutputs && (
+            <Button
+              icon={ChartNoAxesColumn}
+              label="Show figures and files"
+              aria-pressed={wantsFigures}
+              onClick={() => setWantsFigures(!wantsFigures)}
+            />
+          )}
         </span>
         <small className={`grow clipped ${saving === 'failed' ? 'bad' : 'muted'}`}>{saving && SAVING[saving]}</small>
         {inEpisode ? <EpisodeStatus /> : <SandboxStatus />}
       </div>
 
-      <ScriptEditor problems={problems} />
-
-      <Messages problems={problems} inEpisode={inEpisode} />
+      <div className="script-body">
+        <div className="script-main">
+          <ScriptEditor problems={problems} isAlone={showsFigures} />
+          <Messages problems={problems} inEpisode={inEpisode} />
+          <HeavyRun />
+        </div>
+        {showsFigures && (
+          <div className="script-results">
+            <Figures />
+          </div>
+        )}
+      </div>
     </section>
   );
 }

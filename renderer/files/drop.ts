@@ -1,4 +1,5 @@
 // Files that the user drops or picks. A browser's are copied to the host first.
+import { namesLoadedBy } from '../../main/script/loaded-names';
 import { post, randomId } from '../host/client';
 import { desktop } from '../host/desktop';
 import { useApp } from '../state/app';
@@ -8,7 +9,7 @@ import { choose } from './choose';
 import { openPath, useOpening, withProgress } from './open';
 
 /** The files of a model, a rollout, an index or labels, and those with no ending. Others in a dropped folder are not sent. */
-const USEFUL = /^[^.]+$|\.(jsonl?|ndjson|[ct]sv|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
+const USEFUL = /^[^.]+$|\.(jsonl?|ndjson|[ct]sv|txt|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
 const PASSED_OVER = /^\.|^(node_modules|__MACOSX)$/;
 /** The rest of a workspace is its caches and its settings, which may hold a key. */
 const OF_A_WORKSPACE = ['workspace.json', 'runs', 'experiments', 'labels'];
@@ -17,8 +18,17 @@ const UPLOADS_AT_ONCE = 4;
 /** Files by their path in what was dropped. */
 type Files = [path: string, file: File][];
 
-const isArray = ({ name }: { name: string }): boolean => /\.npy$/i.test(name);
 const isTask = (name: string): boolean => /\.task\.json$/i.test(name);
+
+/** Tells the files that only serve another: arrays, and whatever a script among them loads. */
+async function dataAmong(files: File[]): Promise<(file: File) => boolean> {
+  const scripts = await Promise.all(
+    files.filter(({ name }) => /\.py$/i.test(name)).map((file) => file.text().catch(() => '')),
+  );
+  // In UTF-16, a NUL stands beside each letter.
+  const loaded = namesLoadedBy(scripts.join('\n').replaceAll('\0', ''));
+  return ({ name }) => /\.npy$/i.test(name) || loaded.has(name);
+}
 
 /** Gives the folder on the host that they share. */
 async function upload(files: Files): Promise<string> {
@@ -40,10 +50,11 @@ async function upload(files: Files): Promise<string> {
   return folder;
 }
 
-/** Files that come together may be the parts of one thing, such as a script and the arrays that it loads. */
+/** Files that come together may be the parts of one thing, such as a script and the files that it loads. */
 async function uploadTogether(files: File[]): Promise<NamedPath> {
   const folder = await upload(files.map((file) => [file.name, file]));
-  const [main, other] = files.filter((file) => !isArray(file));
+  const isData = await dataAmong(files);
+  const [main, other] = files.filter((file) => !isData(file));
   return main && !other ? { path: `${folder}/${main.name}`, name: main.name } : { path: folder, name: 'The drop' };
 }
 
@@ -88,7 +99,8 @@ function thingsIn(items: Item[], mayBeModel: boolean): (() => Promise<NamedPath>
   const loose = items.filter((item) => !isWhole(item));
   const groups = [...items.filter(isWhole).map((item) => [item]), ...(loose.length > 0 ? [loose] : [])];
   return groups.map((group) => async () => {
-    const [main = group[0]!, other] = group.filter(({ file }) => !isArray(file));
+    const isData = await dataAmong(group.map(({ file }) => file));
+    const [main = group[0]!, other] = group.filter(({ file }) => !isData(file));
     // Several loose files may lie among others that were not dropped, so even the window copies them.
     if (desktop && !other) return { path: desktop.pathOf(main.file), name: main.file.name };
     if (main.folder) return uploadFolder(main.folder, mayBeModel && groups.length === 1);
@@ -98,7 +110,8 @@ function thingsIn(items: Item[], mayBeModel: boolean): (() => Promise<NamedPath>
 
 /** In the Review view, whatever comes is imported there. So are several things at once, which only it can hold. */
 async function take(items: Item[], isForReview: boolean): Promise<void> {
-  const loose = items.filter(({ file }) => !isArray(file)).map(({ file }) => file.name);
+  const isData = await dataAmong(items.map(({ file }) => file));
+  const loose = items.filter(({ file }) => !isData(file)).map(({ file }) => file.name);
   if (!isForReview && loose.length > 1 && loose.every((name) => isTask(name) || /\.py$/i.test(name))) {
     const folder = await upload(items.map(({ file }) => [file.name, file]));
     // A script's new draft takes over the task, so that comes first.

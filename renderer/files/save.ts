@@ -3,7 +3,7 @@ import type { Progress } from '../../main/common/work';
 import { call, type Input, latestOnly } from '../host/client';
 import { notify } from '../state/app';
 import { changeDraft, currentDraft } from '../state/draft';
-import { buildPatch } from '../state/evaluation';
+import { buildPatch, runIfWaiting } from '../state/evaluation';
 import { activeScript, heldAt } from '../state/script';
 import { fileName } from '../ui/format';
 import { shortHash } from '../ui/tags';
@@ -34,6 +34,7 @@ export async function saveScript(asNew: boolean): Promise<void> {
 
 /** The patch on screen, and a sentence to add if a replay holds part of the script back. */
 async function currentPatch() {
+  await runIfWaiting();
   const step = heldAt();
   const { patch, diagnostics } = await buildPatch(activeScript());
   if (!patch)

@@ -1,4 +1,5 @@
 import { useDraft } from '../state/draft';
+import { isWaiting, useEvaluation } from '../state/evaluation';
 import { isOfScreen, openRun, useGrade } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { heldAt, useScript } from '../state/script';
@@ -13,6 +14,7 @@ export function ScoreCard() {
   const step = useScript(heldAt);
   const own = useDraft(({ draft }) => draft.useOwn);
   const grade = useGrade();
+  const waits = useEvaluation(isWaiting);
   const done = Object.values(edited).filter(({ success }) => success !== undefined).length;
   const { targets, controls, provenance } = score ?? {};
   const problem = failure ?? taskProblem;
@@ -49,7 +51,9 @@ export function ScoreCard() {
           <small className="muted">
             {running
               ? `Scoring: ${done} of ${task?.items.length ?? 0} answers.`
-              : own
+              : waits
+ ? 'This is not the score of the script on screen, which has not run yet.'
+ : own
                 ? 'Sandbox, on your own items.'
                 : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}{' '}
             {!running && grade?.result && isOfScreen(grade) && (

@@ -8,7 +8,7 @@ import { call } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify } from '../state/app';
 import { isSameJson as same, useDraft } from '../state/draft';
-import { hasMistake, isEmptyPatch, useEvaluation } from '../state/evaluation';
+import { hasMistake, isWaiting, isEmptyPatch, useEvaluation } from '../state/evaluation';
 import { cancelJob, startJob, useJob } from '../state/jobs';
 import { type Asked, changeRequest, chooseSuite, PRESETS, useSideEffects } from '../state/side-effects';
 import { Button } from '../ui/Button';
@@ -41,6 +41,7 @@ export function SideEffectsView() {
   const [optionsOpen, setOptionsOpen] = useState(false);
   const hash = useEvaluation(({ patch }) => patch?.sha256);
   const [isEvaluating, isBroken] = [useEvaluation((state) => state.running), useEvaluation(hasMistake)];
+  const waits = useEvaluation(isWaiting);
   const current = hash === undefined || isEmptyPatch(hash) ? undefined : hash;
   const { request, patch } = running ? job.input : { request: choices[choices.suite], patch: current };
   const asked = { request, patch };
@@ -113,6 +114,7 @@ export function SideEffectsView() {
           {running && <ProgressBar progress={running} />}
           {running && patch !== current && <span className="badge caution">The script has changed since</span>}
           {isBroken && !running && <span className="badge bad">The script has a mistake</span>}
+          {waits && !running && <span className="badge caution">Run the script first</span>}
           <BaseTag />
           {patch && <PatchTag hash={patch} />}
         </div>
@@ -124,7 +126,7 @@ export function SideEffectsView() {
           <Button
             icon={Play}
             look="primary"
-            disabled={hash === undefined || isEvaluating || isBroken || report?.complete}
+            disabled={hash === undefined || isEvaluating || isBroken || waits || report?.complete}
             onClick={start}
           >
             {report?.complete ? 'Finished' : isBegun ? 'Resume' : 'Run'}

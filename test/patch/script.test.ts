@@ -298,7 +298,7 @@ test('load reads beside the script, and nowhere else', async () => {
   for (const place of [outer, folder]) copyFileSync(fixture('npy', 'f4.npy'), join(place, 'a.npy'));
   symlinkSync(join(outer, 'a.npy'), join(folder, 'link.npy'));
   expect(await output('print(load("a.npy")[1])', { folder })).toBe('[3, 4, 5]');
-  for (const name of ['../a.npy', join(outer, 'a.npy'), 'link.npy', 'a.txt']) {
+  for (const name of ['../a.npy', join(outer, 'a.npy'), 'link.npy', 'a.py', 'a.json', '.hidden/a.txt']) {
     await expect(run(`load(${JSON.stringify(name)})`, { folder })).rejects.toThrow(/in the script's folder/);
   }
   await expect(run('load("b.npy")', { folder })).rejects.toThrow(/no such file/);

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { UserError } from '../../common/errors';
 import { ifMissing, readBytes, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
 import { reopenJournal } from '../../common/journal';
@@ -17,6 +18,7 @@ import {
   type PatchRecord,
   type patchSize,
 } from '../../patch/patch-file';
+import { namesLoadedBy } from '../../script/loaded-names';
 import { copyLoaded } from '../../script/loads';
 import type { NdArray } from '../../tensor/array';
 import { parseNpy, serializeNpy } from '../../tensor/npy';
@@ -163,9 +165,12 @@ export class RunFolder {
     await this.trajectory.add(entry);
   }
 
-  /** `from` is where the arrays that it loads lie. */
+  /** `from` is where the files that it loads lie. */
   async saveScript(script: string, from?: string): Promise<void> {
     this.requireCurrent();
+    const taken = [...namesLoadedBy(script)].find((name) => /^(\.\/)?(trajectory|transcript|traces)\.jsonl$/i.test(name));
+    if (taken && from !== undefined)
+      throw new UserError(`The script loads ${taken}, and a run keeps its own record under that name. Rename the file.`);
     await copyLoaded(script, from, this.path);
     await writeAtomic(join(this.path, 'script.patch.py'), script);
   }

@@ -11,9 +11,11 @@ import { MAX_PATCH_BYTES, parsePatch, type Patch, readPatchMetadata } from '../.
 import { type Location, ScriptError } from '../../script/diagnostic';
 import { Effects } from '../../script/effects';
 import { LIMITS } from '../../script/meter';
-import { runScript } from '../../script/run';
+import { Outputs } from '../../script/outputs';
+import { type RunOptions, runScript } from '../../script/run';
 import { Sandbox } from '../../script/sandbox';
 import type { ScriptTarget } from '../../script/target';
+import { Workload } from '../../script/workload';
 import { hubSettingsWith, placementOf, readSettings, setThreads } from '../workspace/settings';
 import { Workspace } from '../workspace/workspace';
 import type { CommonOptions } from './options';
@@ -112,19 +114,24 @@ export class ScriptFile {
   }
 
   /** Mistakes read `file:line:column: message`, which editors and terminals turn into a link. */
-  async run(target: ScriptTarget, effects: Effects): Promise<void> {
+  async run(target: ScriptTarget, effects: Effects, options: RunOptions = {}): Promise<void> {
+    const unused = new Outputs();
     const warn = ({ line, column }: Location, message: string): void =>
       terminal.note(`${this.path}:${line}:${column}: warning: ${message}`);
     try {
       await runScript(this.text, target, {
         onPrint: (text) => text.split('\n').forEach((line) => terminal.note(line)),
         onWarning: (warning) => warn(warning, warning.message),
+        outputs: unused,
+        ...options,
       });
     } catch (error) {
       if (!(error instanceof ScriptError)) throw error;
       const { line, column, message } = error.diagnostic;
       throw new UserError(`${this.path}:${line}:${column}: ${message}`);
     }
+    if (unused.figures.length + unused.files.size > 0)
+      terminal.note(`${this.path} draws figures or saves files, which this command leaves out. Use script run for them.`);
     // Tied tensors are a fact of the model, which most edits of it would repeat. The others say that an edit did less than it seems.
     for (const effect of effects.list())
       for (const { kind, message } of effect.cautions) if (kind !== 'tied') warn(effect, message);
@@ -132,7 +139,7 @@ export class ScriptFile {
 
   async runInSandbox(model: OpenModel, target: Target): Promise<Sandbox> {
     const effects = new Effects(model);
-    const sandbox = new Sandbox(model, target, { folder: dirname(resolve(this.path)), effects });
+    const sandbox = new Sandbox(model, target, { folder: dirname(resolve(this.path)), effects, workload: new Workload(work) });
     await this.run(sandbox, effects);
     return sandbox;
   }

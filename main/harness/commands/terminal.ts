@@ -66,6 +66,13 @@ class Terminal {
     process.stderr.write(`${oneLine(text)}\n`);
   }
 
+  /** Lines of a result that comes bit by bit. They keep their tabs, so that columns can be piped on. */
+  print(lines: readonly Line[], stream: NodeJS.WriteStream = process.stdout): void {
+    this.clear();
+    const safe = lines.map((line) => (typeof line === 'string' ? line.split('\t').map(oneLine).join('\t') : painted(line)));
+    stream.write(`${safe.join('\n')}\n`);
+  }
+
   /** One JSON value, or lines for people. Text from models and files can't drive the terminal. */
   result(json: boolean | undefined, value: unknown, lines: () => Line[]): void {
     this.clear();

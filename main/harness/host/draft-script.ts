@@ -6,7 +6,7 @@ import { Sandbox } from '../../script/sandbox';
 import { patchHash } from './endpoint';
 import type { JobContext } from './job-kind';
 
-/** `folder` is where the arrays that it loads lie, and `patch` is the one on screen, if there is one. */
+/** `folder` is where the files that it loads lie, and `patch` is the one on screen, if there is one. */
 export const draftScript = z.object({ script: z.string(), folder: z.string().optional(), patch: patchHash.optional() });
 
 export async function sandboxAfter(

@@ -1,6 +1,7 @@
 // A heatmap as plain data, with its colours, its SVG and its CSV. It is pure, so the page can use it too.
 import { fillAt, inkAt, rampOf } from '../../common/colours';
 import { csvLine } from '../../common/csv-line';
+import type { Heatmap, HeatmapAxis } from '../../common/figures';
 import { largest } from '../../common/lists';
 import { type Markup, markup } from './markup';
 import {
@@ -17,18 +18,7 @@ import {
   widthOf,
 } from './svg';
 
-export interface Heatmap {
-  title: string;
-  rows: HeatmapAxis;
-  columns: HeatmapAxis;
-  /** [rows][columns]. Null is a value that isn't known. */
-  values: (number | null)[][];
-}
-
-export interface HeatmapAxis {
-  name: string;
-  labels: string[];
-}
+export type { Heatmap, HeatmapAxis };
 
 export const isKnown = (value: number | null | undefined): value is number => Number.isFinite(value);
 

@@ -2,7 +2,7 @@
 import { VERSION } from '../../common/package';
 import { Markup, markup } from './markup';
 import { type Cell, textOf } from './cells';
-import { heatmapSvg } from './heatmap';
+import { figureSvg } from './figures';
 import { type Block, type Mark, type Report, scaleOf, type Table } from './report';
 
 const STYLE = `
@@ -65,7 +65,7 @@ function blockMarkup(block: Block): Markup | false {
   if (typeof block !== 'object') return block !== false && markup`<p>${block}</p>\n`;
   if (block.kind === 'caution') return markup`<p class="caution">${block.text}</p>\n`;
   if (block.kind === 'drawing') return block.markup;
-  if (block.kind === 'heatmap') return figureMarkup(heatmapSvg(block.heatmap, 'auto'));
+  if (block.kind === 'heatmap' || block.kind === 'plot') return figureMarkup(figureSvg(block, 'auto'));
   if (block.kind === 'table') return tableMarkup(block);
   return markup`<section><h2>${block.title}</h2>\n${block.blocks.map(blockMarkup)}</section>\n`;
 }

@@ -1,8 +1,8 @@
 // A report as plain data. `html.ts` makes a page of it, and `text.ts` makes lines for a terminal, or Markdown.
+import type { Heatmap, Plot } from '../../common/figures';
 import { largest } from '../../common/lists';
 import type { Estimate } from '../statistics';
 import type { Cell } from './cells';
-import type { Heatmap } from './heatmap';
 import type { Markup } from './markup';
 
 export interface Report {
@@ -11,7 +11,7 @@ export interface Report {
 }
 
 /** A string is a paragraph. `false` is nothing, so that a block can follow a condition and `&&`. */
-export type Block = string | false | Section | Caution | Table | Drawing | HeatmapBlock;
+export type Block = string | false | Section | Caution | Table | Drawing | HeatmapBlock | PlotBlock;
 
 type Section = { kind: 'section'; title: string; blocks: Block[] };
 type Caution = { kind: 'caution'; text: string };
@@ -20,6 +20,7 @@ type Caution = { kind: 'caution'; text: string };
 type Drawing = { kind: 'drawing'; markup: Markup };
 
 type HeatmapBlock = { kind: 'heatmap'; heatmap: Heatmap };
+type PlotBlock = { kind: 'plot'; plot: Plot };
 
 export interface Table {
   kind: 'table';

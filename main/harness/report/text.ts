@@ -2,7 +2,10 @@
 import { oneLine } from '../../common/text';
 import { type Line, table } from '../commands/terminal';
 import { textOf } from './cells';
+import { shownTable } from './figures';
 import { heatmapLines, heatmapTable } from './heatmap-text';
+import { plotTable } from './plot';
+import { plotLines } from './plot-text';
 import { type Block, type Mark, type Report, scaleOf, type Table } from './report';
 
 const STRIP_WIDTH = 25;
@@ -36,15 +39,16 @@ const indented = (line: Line): Line => (typeof line === 'string' ? line && `  ${
 function linesOf(block: Exclude<Block, false>): Line[] {
   if (typeof block === 'string') return [block];
   if (block.kind === 'caution') return [`Caution: ${block.text}`];
-  if (block.kind === 'section') return [block.title, ...spaced(block.blocks).map(indented)];
+  if (block.kind === 'section') return [block.title, ...blockLines(block.blocks).map(indented)];
   if (block.kind === 'heatmap') return heatmapLines(block.heatmap);
+  if (block.kind === 'plot') return plotLines(block.plot);
   if (block.kind === 'drawing') return [];
   const strips = block.marks && stripsOf(block.marks);
   return table(cellsOf(block).map((cells, i) => [...cells.map(oneLine), strips?.[i] ?? '']));
 }
 
 /** Sentences follow each other directly, and an empty line sets off a table or a section. */
-function spaced(blocks: readonly Block[]): Line[] {
+export function blockLines(blocks: readonly Block[]): Line[] {
   const isSentence = (block: Block): boolean => typeof block !== 'object' || block.kind === 'caution';
   return blocks
     .filter(isShown)
@@ -54,7 +58,7 @@ function spaced(blocks: readonly Block[]): Line[] {
 }
 
 /** For `terminal.result`, which makes each line safe to print. */
-export const terminalLines = ({ title, blocks }: Report): Line[] => spaced([title, ...blocks]);
+export const terminalLines = ({ title, blocks }: Report): Line[] => blockLines([title, ...blocks]);
 
 const escaped = (text: string): string =>
   oneLine(text.trim()).replace(/[\\`*[\]<>|&~#]|(?<![a-z\d])_|_(?![a-z\d])|(?<=^\d*)[-+.)](?![\w.])/gi, '\\$&');
@@ -65,6 +69,11 @@ function markdownOf(block: Block, depth: number): string[] {
   if (block.kind === 'caution') return [`> ${escaped(block.text)}`];
   if (block.kind === 'drawing') return [];
   if (block.kind === 'heatmap') return heatmapTable(block.heatmap).flatMap((one) => markdownOf(one, depth));
+  if (block.kind === 'plot') {
+    const { note = false, ...cells } = shownTable(plotTable(block.plot));
+    const parts: Block[] = [block.plot.title, { kind: 'table', ...cells }, note];
+    return parts.flatMap((one) => markdownOf(one, depth));
+  }
   if (block.kind === 'section')
     return [
       `${'#'.repeat(depth)} ${escaped(block.title)}`,

@@ -1,6 +1,6 @@
 // Bundles rollouts with the pristine rows that they need, for a reviewer who has no checkpoint.
 import { existsSync } from 'node:fs';
-import { open, readdir, stat } from 'node:fs/promises';
+import { open, readdir, readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UserError } from '../../common/errors';
 import { avoidingDevices } from '../../common/file-names';
@@ -9,6 +9,7 @@ import { plural } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
 import type { OpenModel } from '../../model/open';
 import { checkOutside } from '../../patch/output-path';
+import { namesLoadedBy } from '../../script/loaded-names';
 import { loadRollout } from '../rollouts/load';
 import { type Entry, fileOf, filesOf, type Line, type Rollout } from '../rollouts/rollout';
 import { type AddFile, bytesIn, isZipName, writeArchive } from '../rows/archive';
@@ -106,10 +107,11 @@ function noteCalls(rollout: Rollout, rows: RecordedRows): void {
 async function addFiles(entry: Entry, folder: string, add: AddFile): Promise<void> {
   const { script, trace } = entry.parts;
   const beside = script ? await readdir(dirname(script), { withFileTypes: true }) : [];
-  const arrays = beside
-    .filter((file) => file.isFile() && file.name.endsWith('.npy'))
+  const loaded = namesLoadedBy(script ? await readFile(script, 'utf8') : '');
+  const data = beside
+    .filter((file) => file.isFile() && (file.name.endsWith('.npy') || loaded.has(file.name)))
     .map(({ name }) => join(dirname(script!), name));
-  const parts = [...partsOf(entry), ...arrays];
+  const parts = [...partsOf(entry), ...data];
   // A trace from another folder may have the name of one of the rollout's own files.
   const isApart =
     parts.length > 1 && parts.every((part) => part === trace || dirname(fileOf(part)) !== dirname(trace?.path ?? ''));

@@ -9,6 +9,7 @@ import { DICT_METHODS, LIST_METHODS, STRING_METHODS } from './methods';
 import { MODEL_FUNCTIONS } from './model';
 import { NUMPY_FUNCTIONS } from './packages';
 import { PYTHON_FUNCTIONS } from './python';
+import { RESULT_FUNCTIONS } from './results';
 import { TEXT_FUNCTIONS } from './texts';
 import { TRACE_FUNCTION } from './tracing';
 
@@ -19,6 +20,7 @@ export const FUNCTION_GROUPS = {
   model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS],
   interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS, TRACE_FUNCTION],
   arrays: DIRECTION_FUNCTIONS,
+  results: RESULT_FUNCTIONS,
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
   python: PYTHON_FUNCTIONS,
 };

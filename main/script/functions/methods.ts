@@ -68,6 +68,7 @@ export const STRING_METHODS: Builtin[] = [
     if (sep === '') throw mismatch('sep', sep, 'at least one character. For the characters, write list(text)');
     return sep === undefined ? (text.match(new RegExp(`[^${SPACE}]+`, 'g')) ?? []) : text.split(sep);
   }),
+  onText('splitlines(text)', (text) => (text === '' ? [] : text.replace(/(\r\n?|\n)$/, '').split(/\r\n?|\n/))),
   define('replace(text, old, new)', '', ({ meter }, source, old, replacement) => {
     const [text, from] = [asString(source, 'text'), asString(old, 'old')];
     const parts = from === '' ? ['', ...text, ''] : text.split(from);

@@ -4,7 +4,6 @@ import { quote } from '../../common/text';
 import type { CaptureKind } from '../../model/architectures/types';
 import { concatenate, type NdArray } from '../../tensor/array';
 import { resolveSelection } from '../../patch/selection';
-import { exact } from '../array-math';
 import type { Context } from '../context';
 import { steps } from '../layout';
 import { modelMembers } from '../model-names';
@@ -199,17 +198,6 @@ export const MODEL_FUNCTIONS: Builtin[] = [
       meter.spend('arithmetic', 4 * vocab * hidden);
       const ids = await target.promoted!((await context.array(vector, 'vector')).data, count);
       return list(ids.map((id) => target.model.tokenizer.piece(id)));
-    },
-    SANDBOX_ONLY,
-  ),
-  define(
-    'load(name)',
-    'The array in a .npy file beside the script.',
-    async ({ target, meter }, name) => {
-      const array = await target.load!(asString(name, 'name'));
-      meter.reserve(array.data.byteLength);
-      meter.spend('arithmetic', 16 * array.data.length);
-      return arrayValue(exact(array));
     },
     SANDBOX_ONLY,
   ),

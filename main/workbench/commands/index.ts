@@ -1,4 +1,4 @@
-// The commands that answer prompts and handle patch files.
+// The commands that answer prompts, run scripts and handle patch files.
 import { type Command, Option } from '@commander-js/extra-typings';
 import { METHODS, OVER } from '../../analysis/trace/settings';
 import { type IdleRule, runsNoModel } from '../../harness/commands/idle-flags';
@@ -57,13 +57,21 @@ export function addCommands(program: Command): void {
     .option('--out <dir>', 'also write trace.html, trace.svg and trace.csv there')
     .action(async (options) => (await import('./trace')).run(options));
 
+  const script = program.command('script').description('run scripts for what they print, draw and save');
+
+  withCommonOptions(script.command('run'))
+    .description('run a script, and show its output and figures')
+    .argument('<file>', 'a script')
+    .option('--out <dir>', 'a folder for the files that it saves, and a page of its output and figures')
+    .action(async (file, options) => (await import('./script-run')).run(file, options));
+
   const patch = program.command('patch').description('build, read, export and import patch files');
 
   withCommonOptions(patch.command('build'))
     .description('run a script and save what it changed as a patch file')
     .argument('<script>', 'a .patch.py script')
     .requiredOption('--out <file>', 'the patch file to write')
-    .action(async (script, options) => (await import('./patch-build')).run(script, options));
+    .action(async (file, options) => (await import('./patch-build')).run(file, options));
 
   withCommonOptions(patch.command('show'), 'the one that the patch names')
     .description('show what a patch changes, with rows named by token')
