@@ -14,9 +14,12 @@ test('the script reference lists every function as it is defined', () => {
     ([, signature, mark, summary]) => [signature, Boolean(mark), summary],
   );
   expect(listed).toEqual(
-    [...FUNCTION_GROUPS.model, ...FUNCTION_GROUPS.interventions, ...FUNCTION_GROUPS.arrays, ...FUNCTION_GROUPS.results].map(
-      ({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary],
-    ),
+    [
+      ...FUNCTION_GROUPS.model,
+      ...FUNCTION_GROUPS.interventions,
+      ...FUNCTION_GROUPS.arrays,
+      ...FUNCTION_GROUPS.results,
+    ].map(({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary]),
   );
   const namesIn = (pattern) => [...pattern.exec(page)[1].matchAll(/`(\w+)`/g)].map(([, name]) => name);
   expect(namesIn(/(\| Making arrays[^]*?)\n\n/)).toEqual(FUNCTION_GROUPS.numpy.map(({ name }) => name));

@@ -59,8 +59,16 @@ test('48 rows by 60 columns keep every cell, and a larger heatmap keeps its peak
     ),
   );
   expect(lines[3 + 47]).toBe(`   47 ${' · 1'.repeat(29)} ·-9`);
+  const narrow = plain(
+    heatmapLines(
+      sized(48, 60, (_, j) => -(j % 2)),
+      80,
+      true,
+    ),
+  );
+  expect(narrow[3]).toBe(`    0 ${'·9'.repeat(30)}`);
   const huge = sized(300, 2000, (i, j) => (i === 123 && j === 1234 ? -7 : 0.1));
-  const shown = plain(heatmapLines(huge, 80));
+  const shown = plain(heatmapLines(huge, 80, false));
   expect(shown.length).toBeLessThan(72);
   expect(shown.filter((line) => line.length > 80)).toEqual([]);
   expect(shown.join('\n')).toMatch(/·-9 ·[^]*of 5 × 56[^]*-7 at \(123, 1234\)/);

@@ -108,9 +108,7 @@ export class Sandbox implements ScriptTarget {
     const { tokenizer } = this.model;
     this.countRepeats();
     const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens, interventions };
-    return (await this.inference.generate(this.patch, request, this.beginCall())).map((ids) =>
-      tokenizer.decode(ids),
-    );
+    return (await this.inference.generate(this.patch, request, this.beginCall())).map((ids) => tokenizer.decode(ids));
   }
 
   async load(name: string): Promise<Buffer> {
@@ -128,7 +126,8 @@ export class Sandbox implements ScriptTarget {
     const { model, weights, options } = this;
     const key = jsonDigest([model.identity, this.patch.sha256, vector, count]);
     const ids =
-      promotions.get(key) ?? (await promotedTokens(model, weights, vector, count, options.signal)).promoted.map(({ id }) => id);
+      promotions.get(key) ??
+      (await promotedTokens(model, weights, vector, count, options.signal)).promoted.map(({ id }) => id);
     promotions.set(key, ids);
     return ids;
   }

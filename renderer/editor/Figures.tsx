@@ -67,7 +67,15 @@ function Table({ table }: { table: DataTable }) {
   );
 }
 
-function Drawn({ figure, onResize, isLarge }: { figure: Figure & { line: number }; onResize(): void; isLarge?: boolean }) {
+function Drawn({
+  figure,
+  onResize,
+  isLarge,
+}: {
+  figure: Figure & { line: number };
+  onResize(): void;
+  isLarge?: boolean;
+}) {
   const title = titleOf(figure);
   const svg = figure.kind === 'table' ? undefined : () => figureSvg(figure, useApp.getState().dark ? 'dark' : 'light');
   return (
@@ -91,14 +99,14 @@ export function Figures() {
   const close = (): void => setEnlarged(undefined);
   return (
     <section className="figures" aria-label="Figures and files" tabIndex={0}>
-      {isOlder && <p className="figures-note">These are from the last version of the script that ran.</p>}
+      {isOlder && <p className="figures-note">These are from the last version that ran.</p>}
       {files.length > 0 && (
         <div className="figures-files">
           {files.map(({ name, size, sha256 }) => (
             <Button
               key={name}
               icon={Download}
-              aria-label={`Download ${name}`}
+              title={`Download ${name}`}
               onClick={async () => download(name, new Blob([await callForBytes('savedFile', { sha256 })]))}
             >
               <span className="clipped">{name}</span> <span className="muted">{formatBytes(size)}</span>

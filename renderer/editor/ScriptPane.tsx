@@ -209,6 +209,7 @@ export function ScriptPane() {
             <Button
               icon={ChartNoAxesColumn}
               label="Show figures and files"
+              className="figures-switch"
               aria-pressed={wantsFigures}
               onClick={() => setWantsFigures(!wantsFigures)}
             />

@@ -52,10 +52,10 @@ export function ScoreCard() {
             {running
               ? `Scoring: ${done} of ${task?.items.length ?? 0} answers.`
               : waits
- ? 'This is not the score of the script on screen, which has not run yet.'
- : own
-                ? 'Sandbox, on your own items.'
-                : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}{' '}
+                ? 'This is not the score of the script on screen, which has not run yet.'
+                : own
+                  ? 'Sandbox, on your own items.'
+                  : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}{' '}
             {!running && grade?.result && isOfScreen(grade) && (
               <button type="button" className="link" onClick={() => openRun(grade.result!.run)}>
                 See its official grade

@@ -15,6 +15,7 @@ import { StartView } from '../start/StartView';
 import { isPage, useApp } from '../state/app';
 import { useIsCircuit } from '../state/circuit';
 import { useDraft } from '../state/draft';
+import { useEvaluation } from '../state/evaluation';
 import { useGallery } from '../state/recipes';
 import { later } from '../ui/later';
 import { Split } from '../ui/Split';
@@ -76,10 +77,14 @@ function Dock() {
   );
 }
 
-const PANES = [
-  { name: 'the view', min: 200, content: <CurrentView /> },
-  { name: 'the script pane', min: 34, size: '33%', content: <Dock /> },
-];
+function Workbench() {
+  const hasFigures = useEvaluation(({ figures }) => figures.length > 0);
+  const panes = [
+    { name: 'the view', min: 200, content: <CurrentView /> },
+    { name: 'the script pane', min: 34, size: '33%', wants: hasFigures ? 55 : undefined, content: <Dock /> },
+  ];
+  return <Split id="workbench" vertical panes={panes} />;
+}
 
 export function App() {
   const page = useApp(({ view }) => (isPage(view) ? view : undefined));
@@ -95,7 +100,7 @@ export function App() {
         <div className="stage">
           {/* It stays mounted behind a page, so that the script keeps its undo history. */}
           <div className="workbench" inert={page !== undefined}>
-            <Split id="workbench" vertical panes={PANES} />
+            <Workbench />
           </div>
           {page && (
             <div className="page">

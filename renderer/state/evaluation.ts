@@ -49,7 +49,8 @@ const { getState, setState } = useEvaluation;
 
 const emptyPatches = new Set<string>();
 
-export const outputsOf = ({ figures, files }: Pick<Evaluation, 'figures' | 'files'>): number => figures.length + files.length;
+export const outputsOf = ({ figures, files }: Pick<Evaluation, 'figures' | 'files'>): number =>
+  figures.length + files.length;
 
 export const isEmptyPatch = (hash: string): boolean => emptyPatches.has(hash);
 
@@ -60,7 +61,10 @@ export const hasMistake = ({ diagnostics }: Pick<Evaluation, 'diagnostics'>): bo
 export const isWaiting = ({ waitsAt }: Pick<Evaluation, 'waitsAt'>): boolean => waitsAt !== undefined;
 
 /** Runs any script in the current draft's folder. */
-export async function buildPatch(script: string, { unasked, ...options }: CallOptions<'runScript'> & Pick<Input<'runScript'>, 'unasked'> = {}): Promise<Result<'runScript'>> {
+export async function buildPatch(
+  script: string,
+  { unasked, ...options }: CallOptions<'runScript'> & Pick<Input<'runScript'>, 'unasked'> = {},
+): Promise<Result<'runScript'>> {
   const { folder, circuit } = currentDraft();
   const subject = circuit && { circuit: circuit.task, inAttempt: circuit.attempt !== undefined };
   // A step of a replay leaves statements out.
@@ -88,7 +92,11 @@ export async function evaluate(pause?: number): Promise<void> {
   };
   try {
     await delay(pause ?? 0, signal);
-    const result = await buildPatch(script, { signal, onProgress, unasked: pause === undefined ? undefined : { wasHeavy } });
+    const result = await buildPatch(script, {
+      signal,
+      onProgress,
+      unasked: pause === undefined ? undefined : { wasHeavy },
+    });
     if (result.patch) patchScript = script;
     // A script that has never run leaves the base in place.
     const patch = result.patch ?? getState().patch ?? (await buildPatch((patchScript = ''), { signal })).patch!;
@@ -98,11 +106,18 @@ export async function evaluate(pause?: number): Promise<void> {
     const { figures, files } = isOlder ? before : result;
     setState({
       ...result,
-      ...{ effects, script, patch, files, isOlder, figures: keepingSame(figures, before.figures) },
+      effects,
+      script,
+      patch,
+      files,
+      isOlder,
+      figures: keepingSame(figures, before.figures),
       waitsAt: result.waitsAt,
       // A mistake may have stopped it short of its heavy part.
       isHeavy: result.isHeavy || (wasHeavy && !result.patch),
-      ...{ running: false, progress: undefined, failure: undefined },
+      running: false,
+      progress: undefined,
+      failure: undefined,
     });
   } catch (error) {
     if (!signal.aborted) setState({ running: false, progress: undefined, failure: (error as Error).message });

@@ -8,7 +8,7 @@ import { fixture, scratch, scratchFile } from '../support/files';
 const MODEL = ['--model', fixture('tiny', 'llama')];
 const valuesIn = (path) => [...parseNpy(readFileSync(path), path).data];
 
-test("script run writes its files and a page, and replaces only what it left there", async () => {
+test('script run writes its files and a page, and replaces only what it left there', async () => {
   const text = (n) => `print("<b>\\n", ${n})\nheatmap(eye(2), "Mine")\nfor name in "abc": save(name, [${n}])`;
   const [script, out, outside] = [scratchFile('a.py', text(1)), scratch(), scratchFile('theirs.npy', 'theirs')];
   symlinkSync(outside, join(out, 'c.npy'));
@@ -27,7 +27,10 @@ test("script run writes its files and a page, and replaces only what it left the
 });
 
 test('without --out it draws in the terminal, and keeps what was saved before a mistake in the workspace', async () => {
-  const [script, workspace] = [scratchFile('a.py', 'print(1, 2, sep="\\t")\ntable({"a": [1]}, "T")\nsave("a", [7])\noops'), scratch()];
+  const [script, workspace] = [
+    scratchFile('a.py', 'print(1, 2, sep="\\t")\ntable({"a": [1]}, "T")\nsave("a", [7])\noops'),
+    scratch(),
+  ];
   const { code, stdout, stderr } = await cli(['script', 'run', script, '--workspace', workspace, ...MODEL]);
   expect([code, stdout]).toEqual([2, '1\t2\n\nT\n  a\n  1\n\n']);
   const folder = join(workspace, 'analyses', readdirSync(join(workspace, 'analyses'))[0]);

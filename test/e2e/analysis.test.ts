@@ -22,10 +22,18 @@ test.skipIf(!CHROMIUM)('a heavy script runs on request, once, and what is saved 
   const { app } = await openWorkbench(MODEL, { viewport: { width: 1024, height: 700 } });
   const folder = scratch();
   const words = Array.from({ length: 16 }, (_, i) => ` w${i}`);
-  const files = [scratchFile('a.py', script('Scores'), folder), scratchFile('words.csv', ['word', ...words].join('\n'), folder)];
+  const files = [
+    scratchFile('a.py', script('Scores'), folder),
+    scratchFile('words.csv', ['word', ...words].join('\n'), folder),
+  ];
   const browser = await app.page.context().newCDPSession(app.page);
   for (const type of ['dragEnter', 'dragOver', 'drop'])
-    await browser.send('Input.dispatchDragEvent', { type, x: 500, y: 300, data: { items: [], files, dragOperationsMask: 1 } });
+    await browser.send('Input.dispatchDragEvent', {
+      type,
+      x: 500,
+      y: 300,
+      data: { items: [], files, dragOperationsMask: 1 },
+    });
   const run = () => app.role('button', 'Run', app.role('group', 'Run of the script')).click();
 
   await app.see(WAITS);
@@ -37,7 +45,7 @@ test.skipIf(!CHROMIUM)('a heavy script runs on request, once, and what is saved 
   expect(String(await app.download('Save Renamed as CSV'))).toContain('number / word," w0"');
   expect(String(await app.download('Save Renamed as SVG'))).toContain('>␣w15<');
   expect((await app.download('Save Two rows as PNG')).toString('latin1', 1, 4)).toBe('PNG');
-  expect(parseNpy(await app.download('Download scores.npy'), 'scores').shape).toEqual([12, 16]);
+  expect(parseNpy(await app.download(/^scores.npy/), 'scores').shape).toEqual([12, 16]);
   await app.press('Enlarge Renamed');
   await app.audit('figure-enlarged');
   await app.press('Close');
@@ -51,11 +59,19 @@ test.skipIf(!CHROMIUM)('a heavy script runs on request, once, and what is saved 
 
   await app.paste(script('Tripled', 12, 3));
   await app.see(WAITS);
-  await app.see('These are from the last version of the script that ran.');
+  await app.see('These are from the last version that ran.');
   await app.audit('script-waits');
   await app.command('Save the patch file');
   const saved = await app.saveAs(folder, 'shown.safetensors');
-  const built = await cliJson(['patch', 'build', scratchFile('b.py', 'embed[5] *= 3'), '--out', `${folder}/b.safetensors`, '--model', MODEL]);
+  const built = await cliJson([
+    'patch',
+    'build',
+    scratchFile('b.py', 'embed[5] *= 3'),
+    '--out',
+    `${folder}/b.safetensors`,
+    '--model',
+    MODEL,
+  ]);
   expect(await app.patch()).toBe(built.sha256);
   expect(readFileSync(saved).equals(readFileSync(`${folder}/b.safetensors`))).toBe(true);
   expect(app.problems).toEqual([]);

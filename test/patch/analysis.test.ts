@@ -35,7 +35,8 @@ test('print shows a vector whole, lines up a matrix, and gives the shape of what
 });
 
 describe('load', () => {
-  const ROWS = '[{"prompt": "a, b", "answer": " 7", "p": 0.5, "id": "007"}, {"prompt": "é", "answer": "c", "p": None, "id": "1"}]';
+  const ROWS =
+    '[{"prompt": "a, b", "answer": " 7", "p": 0.5, "id": "007"}, {"prompt": "é", "answer": "c", "p": None, "id": "1"}]';
   test.each([
     ['a.csv', 'prompt,answer,p,id\n"a, b", 7,0.5,007\né,c,,1\n', ROWS],
     ['a.csv', '\ufeffprompt;answer;p;id\r\na, b; 7;0,5;007\r\né;c;;1\r\n\r\n', ROWS],
@@ -66,8 +67,13 @@ describe('load', () => {
 
 describe('save', () => {
   test.skipIf(lacksPython('numpy'))('writes what NumPy reads', async () => {
-    const [folder, arrays] = [scratch(), ['(arange(6) / 10).reshape(2, 3).T', 'arange(3) + 2 ** 40', 'eye(2) > 0', '2.5']];
-    const { files } = await run(`${arrays.map((code, i) => `save("a${i}", ${code})`).join('\n')}\nsave("m.csv", ${arrays[0]})`);
+    const [folder, arrays] = [
+      scratch(),
+      ['(arange(6) / 10).reshape(2, 3).T', 'arange(3) + 2 ** 40', 'eye(2) > 0', '2.5'],
+    ];
+    const { files } = await run(
+      `${arrays.map((code, i) => `save("a${i}", ${code})`).join('\n')}\nsave("m.csv", ${arrays[0]})`,
+    );
     for (const { name, bytes } of files.values()) scratchFile(name, bytes, folder);
     const code = `from numpy import *
 for i, wanted in enumerate([${arrays}]):
@@ -90,8 +96,9 @@ print(array_equal(loadtxt("m.csv", delimiter=","), ${arrays[0]}))`;
     expect(await loaded('t.csv', bytes)).toBe(rows);
   });
 
-  test.each(['../a.npy', '/a.npy', 'b/a.npy', 'b\\a.npy', 'a.html', '.a.npy', 'nul.csv', ''])('refuses the name %s', (name) =>
-    expect(run(`save(${JSON.stringify(name)}, ones(2))`)).rejects.toThrow(/with no folder/),
+  test.each(['../a.npy', '/a.npy', 'b/a.npy', 'b\\a.npy', 'a.html', '.a.npy', 'nul.csv', ''])(
+    'refuses the name %s',
+    (name) => expect(run(`save(${JSON.stringify(name)}, ones(2))`)).rejects.toThrow(/with no folder/),
   );
 
   test('writes nothing by itself', async () => {
@@ -111,7 +118,11 @@ describe('figures', () => {
     ['table([{"a": 1}, {"b": True}])', 'a,b|1,|,True'],
     ['table(zip(["x", "y"], [0.5, 2]), columns=["word", "p"])', 'word,p|x,0.5|y,2'],
   ])('%s', async (script, csv) =>
-    expect(figureCsv((await run(script)).figures[0]).trim().replaceAll('\r\n', '|')).toBe(csv),
+    expect(
+      figureCsv((await run(script)).figures[0])
+        .trim()
+        .replaceAll('\r\n', '|'),
+    ).toBe(csv),
   );
 
   test("a text's labels are its tokens, as a capture's positions are", async () => {
@@ -133,7 +144,12 @@ describe('figures', () => {
     expect(ticksOver(-0.13, 0.3, 5)).toEqual([-0.2, -0.1, 0, 0.1, 0.2, 0.3]);
     const { plot } = (await run('plot([-1, 0, float("nan"), 2, 3], title="T")')).figures[0];
     expect(/<path d="([^"]*)" fill="none"/.exec(plotSvg(plot))[1].replace(/[\d.]+ /g, '')).toBe('M170L127.5M42.5L0');
-    expect(plotLines(plot).slice(2, 6)).toEqual(['0  -1  ██████│', '1  0         │', '2  –', '3  2         │████████████']);
+    expect(plotLines(plot).slice(2, 6)).toEqual([
+      '0  -1  ██████│',
+      '1  0         │',
+      '2  –',
+      '3  2         │████████████',
+    ]);
   });
 });
 
@@ -143,7 +159,9 @@ describe('a sweep', () => {
   test('stops at its allowance unasked, and costs nothing once it is remembered', async () => {
     const remembering = { ...llama, inference: new RememberingInference(llama.inference) };
     const within = (modelTokens, script) =>
-      inSandbox(remembering, script, { workload: new Workload({ allowance: { modelTokens, steps: 1e6, arithmetic: 1e9 } }) });
+      inSandbox(remembering, script, {
+        workload: new Workload({ allowance: { modelTokens, steps: 1e6, arithmetic: 1e9 } }),
+      });
     await expect(within(200, sweep(20))).rejects.toEqual(new TooHeavy(3));
     await within(Infinity, `${sweep(20)}\ngenerate("Hi", 2)`);
     await within(0, `print(1)\n${sweep(20)}\ngenerate("Hi", 2)`);

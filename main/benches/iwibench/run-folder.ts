@@ -168,9 +168,13 @@ export class RunFolder {
   /** `from` is where the files that it loads lie. */
   async saveScript(script: string, from?: string): Promise<void> {
     this.requireCurrent();
-    const taken = [...namesLoadedBy(script)].find((name) => /^(\.\/)?(trajectory|transcript|traces)\.jsonl$/i.test(name));
+    const taken = [...namesLoadedBy(script)].find((name) =>
+      /^(\.\/)?(trajectory|transcript|traces)\.jsonl$/i.test(name),
+    );
     if (taken && from !== undefined)
-      throw new UserError(`The script loads ${taken}, and a run keeps its own record under that name. Rename the file.`);
+      throw new UserError(
+        `The script loads ${taken}, and a run keeps its own record under that name. Rename the file.`,
+      );
     await copyLoaded(script, from, this.path);
     await writeAtomic(join(this.path, 'script.patch.py'), script);
   }

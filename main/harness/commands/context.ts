@@ -131,7 +131,9 @@ export class ScriptFile {
       throw new UserError(`${this.path}:${line}:${column}: ${message}`);
     }
     if (unused.figures.length + unused.files.size > 0)
-      terminal.note(`${this.path} draws figures or saves files, which this command leaves out. Use script run for them.`);
+      terminal.note(
+        `${this.path} draws figures or saves files, which this command leaves out. Use script run for them.`,
+      );
     // Tied tensors are a fact of the model, which most edits of it would repeat. The others say that an edit did less than it seems.
     for (const effect of effects.list())
       for (const { kind, message } of effect.cautions) if (kind !== 'tied') warn(effect, message);
@@ -139,7 +141,11 @@ export class ScriptFile {
 
   async runInSandbox(model: OpenModel, target: Target): Promise<Sandbox> {
     const effects = new Effects(model);
-    const sandbox = new Sandbox(model, target, { folder: dirname(resolve(this.path)), effects, workload: new Workload(work) });
+    const sandbox = new Sandbox(model, target, {
+      folder: dirname(resolve(this.path)),
+      effects,
+      workload: new Workload(work),
+    });
     await this.run(sandbox, effects);
     return sandbox;
   }

@@ -26,14 +26,17 @@ export type Line = string | Span[];
 const colourDepth = (): number =>
   process.stdout.isTTY || process.env.FORCE_COLOR ? WriteStream.prototype.getColorDepth() : 1;
 
+/** Sixteen colours are too few for a scale. */
+export const hasColours = (depth = colourDepth()): boolean => depth >= 8;
+
 /** The nearest level of a 256-colour terminal's cube: 0, 95, 135, 175, 215 or 255. */
 const levelOf = (channel: number): number => (channel < 48 ? 0 : Math.max(1, Math.round((channel - 55) / 40)));
 
-/** A line that is safe to print. Sixteen colours are too few for a scale, so such a terminal gets none. */
+/** A line that is safe to print. */
 export function painted(line: Line, depth = colourDepth()): string {
   if (typeof line === 'string') return oneLine(line);
   const spans = line.map(({ text, behind, isDark }) => {
-    if (!behind || depth < 8) return oneLine(text);
+    if (!behind || !hasColours(depth)) return oneLine(text);
     const colour =
       depth > 8 ? `2;${behind.join(';')}` : `5;${16 + behind.reduce((code, one) => 6 * code + levelOf(one), 0)}`;
     return `\x1b[48;${colour};38;5;${isDark ? 231 : 16}m${oneLine(text)}\x1b[0m`;
@@ -69,7 +72,9 @@ class Terminal {
   /** Lines of a result that comes bit by bit. They keep their tabs, so that columns can be piped on. */
   print(lines: readonly Line[], stream: NodeJS.WriteStream = process.stdout): void {
     this.clear();
-    const safe = lines.map((line) => (typeof line === 'string' ? line.split('\t').map(oneLine).join('\t') : painted(line)));
+    const safe = lines.map((line) =>
+      typeof line === 'string' ? line.split('\t').map(oneLine).join('\t') : painted(line),
+    );
     stream.write(`${safe.join('\n')}\n`);
   }
 

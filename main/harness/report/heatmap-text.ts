@@ -1,6 +1,6 @@
-// A heatmap in a terminal, where the characters say all that the colours do, and in Markdown.
+// A heatmap in a terminal, where it can be read with or without colours, and in Markdown.
 import { largest } from '../../common/lists';
-import type { Line, Span } from '../commands/terminal';
+import { hasColours, type Line, type Span } from '../commands/terminal';
 import { cellText, cornerOf, fitted, heatColour, heatInk, type Heatmap, heatScale, isKnown } from './heatmap';
 import type { Block } from './report';
 import { briefNumber, captionOf, columnsOf, labelOf } from './svg';
@@ -35,13 +35,17 @@ function largestCells({ rows, columns, values }: Heatmap): string[] {
 }
 
 /** Cells hold their values if those fit in `room` columns, and otherwise one digit. Labels that don't fit go in a key. */
-export function heatmapLines(heatmap: Heatmap, room = process.stdout.columns || 132): Line[] {
+export function heatmapLines(
+  heatmap: Heatmap,
+  room = process.stdout.columns || 132,
+  isColoured = hasColours(),
+): Line[] {
   const margin = largest([...heatmap.rows.labels, heatmap.rows.name].map((one) => columnsOf(labelOf(one))));
   const space = Math.max(20, room - margin - 3);
   const { rows, columns, values, note } = fitted(
     heatmap,
     MAX_CELLS_A_SIDE,
-    Math.min(MAX_CELLS_A_SIDE, Math.floor(space / 2)),
+    Math.min(MAX_CELLS_A_SIDE, Math.floor(space / (isColoured ? 1 : 2))),
   );
   const { reach } = heatScale(values);
   const labels = columns.labels.map((one) => labelOf(one));
@@ -60,10 +64,13 @@ export function heatmapLines(heatmap: Heatmap, room = process.stdout.columns || 
     '',
   );
 
+  // A cell of one character leaves the sign to its colour.
+  const digit = (value: number): string =>
+    `${value < 0 && width > 1 ? '-' : ''}${Math.round((9 * Math.abs(value)) / reach)}`.replace(/-?0/, '·');
   const cell = (value: number | null): Span => {
     if (!isKnown(value)) return { text: padded('–', width) };
     return {
-      text: padded(hasNumbers ? write(value) : String(Math.round((9 * value) / reach) || '·'), width),
+      text: padded(hasNumbers ? write(value) : digit(value), width),
       behind: heatColour(value, reach).match(/\d+/g)!.map(Number),
       isDark: heatInk(value, reach) === '#fff',
     };
@@ -79,6 +86,7 @@ export function heatmapLines(heatmap: Heatmap, room = process.stdout.columns || 
     ...(needsKey ? wrapped('Columns:', key, room) : []),
     ...(note ? [note] : []),
     ...(hasNumbers ? [] : [`A digit counts ninths of ${briefNumber(reach)}, and a dot is less than half a ninth.`]),
+    ...(width === 1 ? ['Blue is below 0, and orange above.'] : []),
     ...(named.length > 0 ? wrapped('Largest:', named, room) : []),
   ];
 }

@@ -23,7 +23,11 @@ function barsOf(values: readonly (number | null)[]): string[] {
 /** Gives each value's step among `count`. */
 function scaleOver(values: readonly number[], count: number) {
   const [low, high] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b), values[0] ?? 0));
-  return { low: low!, high: high!, at: (value: number) => Math.round(((count - 1) * (value - low!)) / (high! - low! || 1)) };
+  return {
+    low: low!,
+    high: high!,
+    at: (value: number) => Math.round(((count - 1) * (value - low!)) / (high! - low! || 1)),
+  };
 }
 
 function gridLines({ x, y, series }: Plot): string[] {
@@ -34,7 +38,9 @@ function gridLines({ x, y, series }: Plot): string[] {
   series.forEach(({ values }, i) =>
     values.forEach((value, at) => value !== null && (grid[up.at(value)]![across.at(places[at]!)] = MARKS[i]!)),
   );
-  const ticks = grid.map((_, row) => (row === 0 ? briefNumber(up.low) : row === GRID.rows - 1 ? briefNumber(up.high) : ''));
+  const ticks = grid.map((_, row) =>
+    row === 0 ? briefNumber(up.low) : row === GRID.rows - 1 ? briefNumber(up.high) : '',
+  );
   const margin = ' '.repeat(largest(ticks.map(({ length }) => length)));
   const [first, last] = [across.low, across.high].map((end) => labelOf(String(x.values[places.indexOf(end)])));
   return [

@@ -3,7 +3,19 @@ import type { DataTable, Plot } from '../../common/figures';
 import { largest } from '../../common/lists';
 import { formatNumber } from '../../common/text';
 import { type Markup, markup } from './markup';
-import { briefNumber, captionOf, type Colour, labelOf, MARGIN, MUTED, paint, RULE, svgOf, type Theme, widthOf } from './svg';
+import {
+  briefNumber,
+  captionOf,
+  type Colour,
+  labelOf,
+  MARGIN,
+  MUTED,
+  paint,
+  RULE,
+  svgOf,
+  type Theme,
+  widthOf,
+} from './svg';
 
 /** They differ in lightness as well as hue, for people with any common colour blindness. Later series are dashed. */
 const COLOURS: Colour[] = [
@@ -82,7 +94,8 @@ export function plotSvg(plot: Plot, theme: Theme = 'light', room = 640): string 
       const bar = (0.8 * band) / series.length;
       if (style === 'bar')
         return markup`<rect x="${rounded(places[at]! - 0.4 * band + i * bar)}" width="${Math.max(0.5, rounded(bar))}" y="${Math.min(level(0), level(value))}" height="${rounded(Math.abs(level(value) - level(0)))}">${tooltip}</rect>`;
-      const isMarked = style === 'scatter' || values.length <= MAX_MARKED_POINTS || !(isKnown(at - 1) || isKnown(at + 1));
+      const isMarked =
+        style === 'scatter' || values.length <= MAX_MARKED_POINTS || !(isKnown(at - 1) || isKnown(at + 1));
       return isMarked && markup`<circle cx="${rounded(places[at]!)}" cy="${level(value)}" r="2.4">${tooltip}</circle>`;
     });
     const path = values.map((value, at) =>
@@ -96,7 +109,8 @@ export function plotSvg(plot: Plot, theme: Theme = 'light', room = 640): string 
   const legend = named.map(({ name }, i) => {
     const size = 34 + widthOf(labelOf(name));
     if (across > MARGIN && across + size > left + width) [across, top] = [MARGIN, top + 16];
-    const swatch = style === 'line' ? lineOf(i, 'M0 -4h18') : markup`<rect x="8" y="-9" width="10" height="10" ${colourOf(i)}/>`;
+    const swatch =
+      style === 'line' ? lineOf(i, 'M0 -4h18') : markup`<rect x="8" y="-9" width="10" height="10" ${colourOf(i)}/>`;
     return markup`<g transform="translate(${(across += size) - size} ${top})">${swatch}<text x="23">${labelOf(name)}</text></g>`;
   });
   if (named.length > 0) top += 16;

@@ -69,7 +69,11 @@ async function labelsOf(value: Value, count: number, what: string, context: Cont
 }
 
 /** From a list of dicts, a list of rows, a dict of columns, a dict of single values, a vector or a matrix. */
-async function tableOf(value: Value, context: Context, check: (size: number) => void): Promise<Omit<DataTable, 'title'>> {
+async function tableOf(
+  value: Value,
+  context: Context,
+  check: (size: number) => void,
+): Promise<Omit<DataTable, 'title'>> {
   if (isArrayLike(value)) {
     const { rows, isVector } = await rowsOf(value, 'The table', context, check);
     return { rows: isVector ? rows[0]!.map((one) => [numberCell(one)]) : rows.map((row) => row.map(numberCell)) };
@@ -88,9 +92,21 @@ async function tableOf(value: Value, context: Context, check: (size: number) => 
   if (is(value, 'dict')) {
     const entries = entriesOf(value);
     if (!entries.some(([, item]) => isMany(item)))
-      return { head: ['name', 'value'], rows: await evenly(entries.map((items) => ({ kind: 'list', items })), 'rows') };
-    const columns = await evenly(entries.map(([, column]) => column), 'columns');
-    return { head: entries.map(([key]) => textOf(key)), rows: columns[0]!.map((_, i) => columns.map((one) => one[i]!)) };
+      return {
+        head: ['name', 'value'],
+        rows: await evenly(
+          entries.map((items) => ({ kind: 'list', items })),
+          'rows',
+        ),
+      };
+    const columns = await evenly(
+      entries.map(([, column]) => column),
+      'columns',
+    );
+    return {
+      head: entries.map(([key]) => textOf(key)),
+      rows: columns[0]!.map((_, i) => columns.map((one) => one[i]!)),
+    };
   }
   if (!is(value, 'list', 'tuple')) throw mismatch('The table', value, 'an array, a list of rows or a dict of columns');
   const dicts = value.items.filter((item) => is(item, 'dict'));
@@ -123,14 +139,17 @@ async function seriesOf(y: Value, labels: Value, context: Context): Promise<{ se
     items: is(y, 'dict') ? entriesOf(y).map((entry) => entry[at]!) : [],
   })) as [Value, Value];
   const { rows, isVector } = await rowsOf(is(y, 'dict') ? values : y, 'y', context, (size) => {
-    if (size > MAX_POINTS) throw new UserError(`y has ${plural(size, 'value')}; a plot takes ${plural(MAX_POINTS, 'point')}. Plot a slice.`);
+    if (size > MAX_POINTS)
+      throw new UserError(`y has ${plural(size, 'value')}; a plot takes ${plural(MAX_POINTS, 'point')}. Plot a slice.`);
     roomIn(context)(size);
   });
   if (rows.length > MAX_SERIES)
     throw new UserError(
       `y has ${rows.length} rows, and each is a series; the limit is ${MAX_SERIES}. Transpose it with .T, or draw a heatmap.`,
     );
-  const given = isString(labels) ? { kind: 'list' as const, items: [labels] } : (labels ?? (is(y, 'dict') && !isVector ? keys : null));
+  const given = isString(labels)
+    ? { kind: 'list' as const, items: [labels] }
+    : (labels ?? (is(y, 'dict') && !isVector ? keys : null));
   const names = given === null && isVector ? [''] : await labelsOf(given, rows.length, 'labels', context);
   const series = rows.map((row, i) => ({ name: names[i]!, values: row.map(knownOrNull) }));
   return { series, keys: is(y, 'dict') && isVector ? keys : undefined };
@@ -141,7 +160,9 @@ async function placesOf(x: Value, count: number, context: Context): Promise<Plot
   const items = isString(x) ? [x] : await context.iterate(x, 'x');
   if (!items.every(isScalar)) return labelsOf(x, count, 'x', context);
   if (items.length !== count)
-    throw new UserError(`x has ${plural(items.length, 'value')}, and each series has ${count}. A series is a row of y.`);
+    throw new UserError(
+      `x has ${plural(items.length, 'value')}, and each series has ${count}. A series is a row of y.`,
+    );
   if (!items.map(Number).every(Number.isFinite)) throw new UserError('x holds nan or inf; expected finite numbers.');
   return items.map((item) => shortest(Number(item)));
 }
@@ -164,26 +185,32 @@ export const RESULT_FUNCTIONS: Builtin[] = [
     },
     SANDBOX_ONLY,
   ),
-  define('save(name, array)', 'Saves an array as .npy, or an array or a table as .csv.', async (context, given, value) => {
-    const [name, { outputs, meter, statement }] = [fileNameOf(given), context];
-    let bytes: Uint8Array;
-    if (/\.csv$/i.test(name))
-      bytes = csvOf(
-        await tableOf(value, context, (size) => {
-          if (size > MAX_CSV_CELLS)
-            throw new UserError(`This is ${plural(size, 'cell')}; a CSV takes ${plural(MAX_CSV_CELLS, 'cell')}. Save it as .npy.`);
-          meter.spend('arithmetic', 10 * COST.item * size);
-        }),
-      );
-    else {
-      if (is(value, 'dict')) throw mismatch('array', value, 'an array. Save a table as .csv');
-      const array = await context.dense(value, 'array');
-      meter.spend('arithmetic', COST.elementwise * array.data.length);
-      bytes = serializeNpy(array, ({ float: 'float32', int: 'int64', bool: 'bool' } as const)[array.dtype]);
-    }
-    outputs.save({ name, bytes, line: statement.line }, meter);
-    return null;
-  }),
+  define(
+    'save(name, array)',
+    'Saves an array as .npy, or an array or a table as .csv.',
+    async (context, given, value) => {
+      const [name, { outputs, meter, statement }] = [fileNameOf(given), context];
+      let bytes: Uint8Array;
+      if (/\.csv$/i.test(name))
+        bytes = csvOf(
+          await tableOf(value, context, (size) => {
+            if (size > MAX_CSV_CELLS)
+              throw new UserError(
+                `This is ${plural(size, 'cell')}; a CSV takes ${plural(MAX_CSV_CELLS, 'cell')}. Save it as .npy.`,
+              );
+            meter.spend('arithmetic', 10 * COST.item * size);
+          }),
+        );
+      else {
+        if (is(value, 'dict')) throw mismatch('array', value, 'an array. Save a table as .csv');
+        const array = await context.dense(value, 'array');
+        meter.spend('arithmetic', COST.elementwise * array.data.length);
+        bytes = serializeNpy(array, ({ float: 'float32', int: 'int64', bool: 'bool' } as const)[array.dtype]);
+      }
+      outputs.save({ name, bytes, line: statement.line }, meter);
+      return null;
+    },
+  ),
   define(
     'heatmap(values, title="", rows=None, columns=None, xlabel="", ylabel="")',
     'Draws a matrix, blue below 0 and orange above. rows and columns are labels, or a text for its tokens.',
@@ -192,7 +219,10 @@ export const RESULT_FUNCTIONS: Builtin[] = [
       const heatmap = {
         title: titleOf(title, 'Heatmap', context),
         rows: { name: asString(ylabel, 'ylabel'), labels: await labelsOf(rows, all.length, 'rows', context) },
-        columns: { name: asString(xlabel, 'xlabel'), labels: await labelsOf(columns, all[0]!.length, 'columns', context) },
+        columns: {
+          name: asString(xlabel, 'xlabel'),
+          labels: await labelsOf(columns, all[0]!.length, 'columns', context),
+        },
         values: all.map((row) => row.map(knownOrNull)),
       };
       return show(context, { kind: 'heatmap', heatmap });

@@ -40,7 +40,9 @@ export async function writeResults(
       if (paths.includes(path) || (found && !isOwn)) continue;
       if (found && known!.sha256 !== hash) replaced.push(name);
       if (number > 1)
-        terminal.note(`Warning: ${join(folder, wanted)} is not as this script left it, so it stays. The new one is ${name}.`);
+        terminal.note(
+          `Warning: ${join(folder, wanted)} is not as this script left it, so it stays. The new one is ${name}.`,
+        );
       await writeAtomic(path, bytes);
       record[name] = { script, sha256: hash };
       paths.push(path);

@@ -89,9 +89,12 @@ export async function run(path: string, options: CommonOptions & { out?: string 
       );
       drawNewFigures();
       const changed = failure ? 0 : patchSize(sandbox.patch).changed_parameters;
-      const edit = changed > 0 && `The script changed ${plural(changed, 'value')} of the weights, in memory only. patch build saves them.`;
+      const edit =
+        changed > 0 &&
+        `The script changed ${plural(changed, 'value')} of the weights, in memory only. patch build saves them.`;
       const notes = [
-        failure !== undefined && caution(`The script did not finish. ${isAbort(failure) ? 'It was stopped.' : failure.message}`),
+        failure !== undefined &&
+          caution(`The script did not finish. ${isAbort(failure) ? 'It was stopped.' : failure.message}`),
         edit,
         outputs.files.size > 0 && `It saved ${[...outputs.files.keys()].join(', ')}.`,
       ];

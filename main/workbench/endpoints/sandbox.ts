@@ -93,7 +93,16 @@ export const sandboxApi = {
         return { name, size: bytes.length, sha256: hash };
       });
       const isHeavy = workload.tokens > LIGHT.modelTokens;
-      return { patch, diagnostics, printed, effects: effects.list(), figures: outputs.figures, files, waitsAt, isHeavy };
+      return {
+        patch,
+        diagnostics,
+        printed,
+        effects: effects.list(),
+        figures: outputs.figures,
+        files,
+        waitsAt,
+        isHeavy,
+      };
     },
   ),
 
