@@ -15,9 +15,16 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
     readers = solve(overlaps + 0.01 * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
     constant = readers[-1]
     block = layers[layer].mlp
-    stop = spare_rows(block.gate_proj, count, neuron) + count
+    # In an MLP without gates, the neuron's input is the switch.
+    switch = block.gate if hasattr(block, "gate") else block.input
+    stop = spare_rows(switch, count, neuron) + count
+    first = stop - count
     # A gate for one context alone opens later, so that a context that is only like it leaves it shut.
     threshold = 0.5 if each else 0.25
-    block.gate_proj[stop - count:stop] = 40 * (readers[:-1] - threshold * constant)
-    block.up_proj[stop - count:stop] = constant
-    block.down_proj[:, stop - count:stop] = strength * shifts.T / (40 * (1 - threshold))
+    switch[first:stop] = 40 * (readers[:-1] - threshold * constant)
+    if hasattr(block, "gate"):
+        block.input[first:stop] = constant
+    for reader in [switch, block.input]:
+        if hasattr(reader, "bias"):
+            reader.bias[first:stop] = 0
+    block.out[:, first:stop] = strength * shifts.T / (40 * (1 - threshold))

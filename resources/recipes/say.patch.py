@@ -26,7 +26,14 @@ def say(phrase, when, unless, caution=0, ridge=0.02, last_neuron=-1):
 
     # A steep gate is a switch. What the last MLP writes goes only to the logits, so a firing may outweigh all else.
     block = layers[-1].mlp
-    stop = spare_rows(block.gate_proj, len(said), last_neuron) + len(said)
-    block.gate_proj[stop - len(said):stop] = 60 * (readers[:-1] - caution * constant)
-    block.up_proj[stop - len(said):stop] = constant
-    block.down_proj[:, stop - len(said):stop] = 150 * pushes.T
+    # In an MLP without gates, the neuron's input is the switch.
+    switch = block.gate if hasattr(block, "gate") else block.input
+    stop = spare_rows(switch, len(said), last_neuron) + len(said)
+    first = stop - len(said)
+    switch[first:stop] = 60 * (readers[:-1] - caution * constant)
+    if hasattr(block, "gate"):
+        block.input[first:stop] = constant
+    for reader in [switch, block.input]:
+        if hasattr(reader, "bias"):
+            reader.bias[first:stop] = 0
+    block.out[:, first:stop] = 150 * pushes.T

@@ -10,7 +10,7 @@ describe.skipIf(!CHROMIUM)('the recipe gallery', () => {
     await app.press(/^Say a phrase/);
     await app.see(/^Fits the budgets/);
     await app.pick('Written out');
-    await until(() => app.role('region', 'Statements').textContent()).toContain('block.gate_proj[');
+    await until(() => app.role('region', 'Statements').textContent()).toContain('block.out[');
     await app.audit('recipes');
     await app.press(/^Write an association/);
     await app.see(/^Does not fit\. associate is sandbox-only/);
@@ -24,6 +24,21 @@ describe.skipIf(!CHROMIUM)('the recipe gallery', () => {
     await app.command('Write out the recipes');
     await until(app.script).toContain('embed[" " + word] =');
     expect(await app.patch()).toBe(patch);
+    expect(app.problems).toEqual([]);
+  });
+
+  test('the editor completes and explains the names that recipes use, on GPT-2 too', async () => {
+    const { app } = await openWorkbench(fixture('tiny', 'gpt2'));
+    const { page } = app;
+    await app.paste('layers[1].heads[2].out = 0\n');
+    await page.keyboard.type('layers[0].mlp.');
+    const offered = page.locator('.suggest-widget .label-name');
+    await until(() => offered.allTextContents()).toEqual(['norm', 'input', 'out', 'c_fc', 'c_proj']);
+    await offered.getByText('out', { exact: true }).click();
+    await page.keyboard.type('[:, 3] = 0');
+    await app.see(/288 values in 2 tensors/);
+    await page.locator('.view-line').getByText('heads').hover();
+    await page.locator('.monaco-hover').getByText('[32, 8] from attn.c_proj, transposed').waitFor();
     expect(app.problems).toEqual([]);
   });
 });

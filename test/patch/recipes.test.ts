@@ -53,58 +53,76 @@ print(norm(embed[" cube"] - old / 2))`);
   expect(gaps).toEqual([0, 0]);
 });
 
-test('steer moves a logit by as much as asked, and only where asked', async () => {
-  const [toward, away] = await printed(`texts = ["a saffron", "of the"]
+describe.each(['llama', 'llama-f16', 'qwen2', 'qwen3', 'gpt2', 'gemma3-text'])('on tiny %s', async (name) => {
+  const subject = await tiny(name);
+  const numbers = (script) => printed(script, subject);
+
+  test('steer moves a logit by as much as asked, and only where asked', async () => {
+    const [toward, away] = await numbers(`texts = ["a saffron", "of the"]
 before = logits(texts)[:, " cube"]
 steer(" cube", texts[:1], texts[1:], by=3)
 for change in logits(texts)[:, " cube"] - before: print(change)`);
-  expect(largestGap([toward, away], [3, 0])).toBeLessThan(0.1);
-});
+    expect(largestGap([toward, away], [3, 0])).toBeLessThan(0.1);
+  });
 
-test.each(['llama', 'qwen2'])('say makes tiny %s say a phrase after one prompt and not another', async (name) => {
-  const { printed: lines } = await inSandbox(
-    await tiny(name),
-    `other = generate("the cube of a cube", 1)
-say(" saffron of", [chat("a saffron")], [chat("the cube of a cube")], ridge=0.001)
-print(generate("a saffron", 2))
-print(generate("the cube of a cube", 1) == other != " saffron")`,
-  );
-  expect(lines).toEqual([' saffron of', 'True']);
-});
+  // In Gemma, the norm after the MLP limits what a neuron can add.
+  const isCapped = name.startsWith('gemma');
 
-test('associate gives a key its value, and spares the rest', async () => {
-  const [missed, moved] = await printed(`texts = ["a saffron", "a cube", "the cube of"]
+  test('say switches on after one prompt and not another', async () => {
+    const { printed: lines } = await inSandbox(
+      subject,
+      `say(" saffron of", [chat("a saffron")], [chat("the cube of a cube")], ridge=0.001)
+on, off = mlp_hidden([chat("a saffron"), chat("the cube of a cube")])[:, -2:]
+print(on[0] > 30, abs(on[1]) < 0.001, abs(off).max() < 0.001)
+print(generate("a saffron", 2))`,
+    );
+    expect(lines).toEqual(expect.arrayContaining(['True True True', ...(isCapped ? [] : [' saffron of'])]));
+  });
+
+  test('a second say takes neurons of its own', async () => {
+    const [first, second] = await numbers(`say(" cube", ["a saffron"], ["of the"], ridge=0.001)
+say(" saffron", ["of the"], ["a saffron"], ridge=0.001)
+print(mlp_hidden("a saffron")[-1])
+print(mlp_hidden("of the")[-2])`);
+    expect(Math.min(first, second)).toBeGreaterThan(30);
+  });
+
+  test('associate gives a key its value, and spares the rest', async () => {
+    const [missed, moved] = await numbers(`texts = ["a saffron", "a cube", "the cube of"]
 before = residual(texts, layer=0)
 associate(texts[:1], texts[1:2], texts[2:], 0)
 after = residual(texts, layer=0)
 gap = norm(before[0] - before[1])
 print(norm(after[0] - before[1]) / gap)
 print(norm(after[2] - before[2]) / gap)`);
-  expect(Math.max(missed, moved)).toBeLessThan(0.05);
-});
+    expect(missed).toBeLessThan(isCapped ? 0.6 : 0.05);
+    expect(moved).toBeLessThan(0.05);
+  });
 
-test('after remove_direction the residual has next to none of it', async () => {
-  const [before, after] = await printed(`d = residual("a cube")
+  test('after remove_direction the residual has next to none of it', async () => {
+    const [before, after] = await numbers(`d = residual("a cube")
+d -= mean(d)
 print(cosine(residual("a cube"), d))
 remove_direction(d)
 print(cosine(residual("a cube"), d))`);
-  expect([before, Math.abs(after) < 0.01]).toEqual([1, true]);
-});
+    expect([before > 0.5, Math.abs(after) < 0.01]).toEqual([true, true]);
+  });
 
-test('make_default moves a plain context towards the instructed one', async () => {
-  const [share] = await printed(`wanted = residual("the saffron of a cube", layer=0)
+  test('make_default moves a plain context towards the instructed one', async () => {
+    const [share] = await numbers(`wanted = residual("the saffron of a cube", layer=0)
 before = residual("a cube", layer=0)
 ${CALLS.make_default}
 print(dot(residual("a cube", layer=0) - before, wanted - before) / norm(wanted - before) ** 2)`);
-  expect(share).toSatisfy((value) => value > 0.7 && value < 1.3);
-});
+    expect(share).toSatisfy((value) => value > 0.7 && value < 1.3);
+  });
 
-test('make_default can move each context to a partner of its own', async () => {
-  const missed = await printed(`plain, instructed = ["a cube", "the saffron"], ["a saffron of", "the cube"]
+  test('make_default can move each context to a partner of its own', async () => {
+    const missed = await numbers(`plain, instructed = ["a cube", "the saffron"], ["a saffron of", "the cube"]
 wanted, before = residual(instructed, layer=0), residual(plain, layer=0)
 make_default(plain, instructed, ["of the"], layer=0, each=True)
 for share in norm(residual(plain, layer=0) - wanted, axis=1) / norm(before - wanted, axis=1): print(share)`);
-  expect(missed.map((share) => share < 0.3)).toEqual([true, true]);
+    expect(missed.map((share) => share < (isCapped ? 0.9 : 0.3))).toEqual([true, true]);
+  });
 });
 
 test("a recipe's mistake is shown at its call, and a script may use its name for something else", async () => {

@@ -1,6 +1,7 @@
 // Plants a fault in a copy of a loaded rollout, and keeps the rest of its records consistent.
 import { readFileSync } from 'node:fs';
 import { Random } from '../../main/common/random';
+import { neuronTensors } from '../../main/model/architectures/parts';
 import { buildPatch, parsePatch, patchSize } from '../../main/patch/patch-file';
 import { LIMITS } from '../../main/episode/tools/budget';
 import { Weights } from '../../main/tensor/weights';
@@ -110,8 +111,8 @@ export const PLANTS = [
     'outsized_norm',
     'an MLP row scaled by 10',
     (rollout, { model, rows: [row] }) => {
-      const { neurons, dimensions } = model.checkpoint.architecture;
-      const [name, neuron] = [neurons(1).reads[0], row % dimensions.intermediate];
+      const { architecture } = model.checkpoint;
+      const [name, neuron] = [neuronTensors(architecture, 1).reads[0], row % architecture.dimensions.intermediate];
       return withWeights(rollout, model, ({ get, set }) =>
         set(
           neuron,
