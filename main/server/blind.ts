@@ -22,6 +22,7 @@ export const HARMLESS = [
   'startRollout', 'showRollout', 'stopRollout', 'resumeRollout', 'takeOver',
   'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',
   'answer', 'tokens', 'pieces', 'nextTokens', 'neurons', 'lens', 'hiddenCells', 'attention',
+  'tracePairs', 'traceTokens', 'trace', 'traceOutcome', 'traceCell', 'componentEdit', 'factEdit',
   'sliceCode', 'sliceEdits', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
 ] as const satisfies readonly (keyof Api | keyof BytesApi)[];
 

@@ -90,6 +90,7 @@ const DEFINITIONS = {
   start: { ...view('start', 'Start', 'Alt+1'), startsGroup: true },
   score: view('score', 'Score', 'Alt+2'),
   probe: view('probe', 'Probe', 'Alt+3'),
+  trace: view('trace', 'Trace', 'Alt+T'),
   weights: view('weights', 'Weights', 'Alt+4'),
   runs: view('runs', 'Runs', 'Alt+5'),
   agent: view('agent', 'Agent', 'Alt+6'),

@@ -109,6 +109,7 @@ export const REVIEW_COMMANDS = {
   showRecord: tab('record', "Show the rollout's record", '3'),
   showWeights: tab('weights', 'Show the weights at this call', '4'),
   showProbe: tab('probe', 'Probe the weights at this call', '5'),
+  showTrace: tab('trace', 'Trace a changed answer', '6'),
   regrade: key('Grade the rollout again', 'G', once(regrade), { when: canReplay }),
   fork: key('Fork into the sandbox', 'F', once(fork), { when: canReplay }),
 

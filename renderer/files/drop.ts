@@ -4,6 +4,7 @@ import { post, randomId } from '../host/client';
 import { desktop } from '../host/desktop';
 import { useApp } from '../state/app';
 import { importAll, type NamedPath } from '../state/review-list';
+import { openPairs } from '../state/trace';
 import { fileName } from '../ui/format';
 import { choose } from './choose';
 import { openPath, useOpening, withProgress } from './open';
@@ -19,6 +20,8 @@ const UPLOADS_AT_ONCE = 4;
 type Files = [path: string, file: File][];
 
 const isTask = (name: string): boolean => /\.task\.json$/i.test(name);
+const mayBePairs = (name: string): boolean =>
+  /\.([ct]sv|jsonl?|ndjson|parquet)$/i.test(name) && !isTask(name) && name !== 'trajectory.jsonl';
 
 /** Tells the files that only serve another: arrays, and whatever a script among them loads. */
 async function dataAmong(files: File[]): Promise<(file: File) => boolean> {
@@ -148,5 +151,8 @@ export async function openDropped(data: DataTransfer): Promise<void> {
     const [file, entry] = [item.getAsFile(), item.webkitGetAsEntry()];
     return file ? [{ file, folder: entry?.isDirectory ? (entry as FileSystemDirectoryEntry) : undefined }] : [];
   });
-  if (items.length > 0) await take(items, useApp.getState().view === 'review');
+  const { view } = useApp.getState();
+  if (view === 'trace' && items.length === 1 && mayBePairs(items[0]!.file.name))
+    await openPairs((await thingsIn(items, false)[0]!()).path);
+  else if (items.length > 0) await take(items, view === 'review');
 }

@@ -84,7 +84,7 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
     const { circuit } = currentDraft();
     const subject = kind === 'script' && circuit && { circuit: { task: circuit.task, fields: {} } };
     await newDraft({ script, name, folder, file, origin, ...(task && withTask(task)), ...subject });
-    if (!['probe', 'weights'].includes(useApp.getState().view)) showScore('answers');
+    if (!['probe', 'trace', 'weights'].includes(useApp.getState().view)) showScore('answers');
   }
 }
 

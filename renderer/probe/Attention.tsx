@@ -27,7 +27,7 @@ interface MatrixProps {
   onPoint(text: string): void;
 }
 
-function Matrix({ title, side, weights, rows, columns, ramp, onPoint }: MatrixProps) {
+export function Matrix({ title, side, weights, rows, columns, ramp, onPoint }: MatrixProps) {
   const container = useRef<HTMLDivElement>(null);
   const { width } = useSize(container);
   const picture = useMemo(() => {

@@ -1,4 +1,5 @@
-import { MessageSquareOff } from 'lucide-react';
+import { MessageSquareOff, Route } from 'lucide-react';
+import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { probePrompt } from '../probe/store';
 import { Choice } from '../ui/Choice';
@@ -40,6 +41,12 @@ export function AnswersTab({ id }: { id: string }) {
                 ]}
                 onChange={setWhich}
               />
+              <span className="grow" />
+              {all.some(({ left, right }) => left!.text !== right!.text) && (
+                <CommandButton command="showTrace" icon={Route} look="quiet">
+                  Trace a change
+                </CommandButton>
+              )}
             </div>
             <div className="scroll" tabIndex={0} role="region" aria-label="Recorded answers">
               <ItemTable

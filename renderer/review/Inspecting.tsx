@@ -1,4 +1,4 @@
-// The inspector or the probe, on a rollout's weights as they were at the chosen call.
+// The inspector, the probe or a trace, on a rollout's weights as they were at the chosen call.
 import { useEffect } from 'react';
 import { plural } from '../../main/common/text';
 import { useCall } from '../host/use-call';
@@ -10,12 +10,13 @@ import { hasItsModel, type Reviewed, useReview } from '../state/review';
 import { Failure, Loading } from '../ui/states';
 import { focusOn, useInspector } from '../weights/store';
 import { WeightsView } from '../weights/WeightsView';
+import { ChangedAnswers } from './ChangedAnswers';
 import { OpenItsModel } from './OpenItsModel';
 import { callAt } from './Timeline';
 
 interface Props {
   rollout: Reviewed;
-  view: 'weights' | 'probe';
+  view: 'weights' | 'probe' | 'trace';
 }
 
 function AtCall({ rollout, view, model }: Props & { model: ModelInfo }) {
@@ -45,7 +46,9 @@ function AtCall({ rollout, view, model }: Props & { model: ModelInfo }) {
         </p>
       )}
       <div className="grow review-body" aria-busy={loading} data-weights={data.patch.sha256}>
-        {view === 'weights' ? <WeightsView model={model} /> : <ProbeView model={model} />}
+        {view === 'weights' && <WeightsView model={model} />}
+        {view === 'probe' && <ProbeView model={model} />}
+        {view === 'trace' && <ChangedAnswers id={id} patch={data.patch.sha256} />}
       </div>
     </RecordedWeights>
   );

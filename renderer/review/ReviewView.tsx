@@ -1,7 +1,7 @@
 import { ClipboardCheck } from 'lucide-react';
 import { useEffect } from 'react';
 import { useApp } from '../state/app';
-import { useReview } from '../state/review';
+import { inspects, useReview } from '../state/review';
 import { clearFilters, refreshList, stopAuditing, useReviewList } from '../state/review-list';
 import { Button } from '../ui/Button';
 import { Split } from '../ui/Split';
@@ -40,8 +40,7 @@ export function ReviewView() {
   const isLoaded = useReviewList(({ list }) => list !== undefined);
   const error = useReviewList((state) => state.error);
   const dialog = useReviewList((state) => state.dialog);
-  // The inspector and the probe need the queue's room.
-  const isWide = useReview(({ tab, id }) => id !== undefined && (tab === 'weights' || tab === 'probe'));
+  const isWide = useReview(({ tab, id }) => id !== undefined && inspects(tab));
   useEffect(() => {
     void refreshList();
     return stopAuditing;

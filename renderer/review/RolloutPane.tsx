@@ -4,7 +4,7 @@ import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findin
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { shortName } from '../state/app';
-import { currentRollout, type Reviewed, showTab, useReview } from '../state/review';
+import { currentRollout, inspects, type Reviewed, showTab, useReview } from '../state/review';
 import { useReviewList } from '../state/review-list';
 import { titleOf } from '../state/review-queue';
 import { Choice } from '../ui/Choice';
@@ -24,6 +24,7 @@ const TABS = [
   ['record', 'Record'],
   ['weights', 'Weights'],
   ['probe', 'Probe'],
+  ['trace', 'Trace'],
 ] as const;
 
 const faultName = (kind: string): string =>
@@ -86,7 +87,7 @@ function Details({ rollout }: { rollout: Reviewed }) {
         {tab === 'audit' && <AuditTab rollout={rollout} />}
         {tab === 'answers' && <AnswersTab id={rollout.entry.id} />}
         {tab === 'record' && <RecordTab rollout={rollout} />}
-        {(tab === 'weights' || tab === 'probe') && <Inspecting rollout={rollout} view={tab} />}
+        {inspects(tab) && <Inspecting rollout={rollout} view={tab} />}
       </Boundary>
     </>
   );
@@ -95,7 +96,7 @@ function Details({ rollout }: { rollout: Reviewed }) {
 export function RolloutPane({ id }: { id: string }) {
   const version = useReviewList(() => currentRollout()?.fingerprint);
   const { data: rollout, error, retry } = useCall('reviewed', { id }, { version });
-  const isWide = useReview(({ tab }) => tab === 'weights' || tab === 'probe');
+  const isWide = useReview(({ tab }) => inspects(tab));
   useEffect(() => {
     if (rollout)
       useReview.setState({ calls: rollout.events.filter((event) => event.role === 'call' && event.number).length });

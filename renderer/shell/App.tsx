@@ -34,6 +34,7 @@ const CircuitCard = later(async () => (await import('../circuits/CircuitCard')).
 const CircuitsPage = later(async () => (await import('../circuits/CircuitsPage')).CircuitsPage, 'Loading');
 const LessonsView = later(async () => (await import('../lessons/LessonsView')).LessonsView, 'Loading');
 const SideEffectsView = later(async () => (await import('../side-effects/SideEffectsView')).SideEffectsView, 'Loading');
+const TraceView = later(async () => (await import('../trace/TraceView')).TraceView, 'Loading');
 
 function CurrentView() {
   const view = useApp((state) => state.view);
@@ -43,6 +44,7 @@ function CurrentView() {
     <Boundary key={view}>
       {view === 'score' && (isCircuit ? <CircuitView /> : inEpisode ? <EpisodeView /> : <ScoreView />)}
       {view === 'probe' && <TextOnly>{(model) => <ProbeView model={model} />}</TextOnly>}
+      {view === 'trace' && <TextOnly>{(model) => <TraceView model={model} />}</TextOnly>}
       {view === 'weights' && <EditedModel>{(model) => <WeightsView model={model} />}</EditedModel>}
       {view === 'sideEffects' && <TextOnly>{() => <SideEffectsView />}</TextOnly>}
       {view === 'runs' && <RunsView />}

@@ -9,6 +9,7 @@ import {
   Microscope,
   Network,
   Radar,
+  Route,
   Settings,
   Target,
 } from 'lucide-react';
@@ -21,6 +22,7 @@ const ICONS: Record<View, LucideIcon> = {
   start: House,
   score: Target,
   probe: Microscope,
+  trace: Route,
   weights: Grid3x3,
   sideEffects: Radar,
   runs: History,

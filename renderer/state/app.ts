@@ -6,6 +6,7 @@ export type View =
   | 'start'
   | 'score'
   | 'probe'
+  | 'trace'
   | 'weights'
   | 'sideEffects'
   | 'runs'

@@ -13,7 +13,7 @@ import { give, keyOf, recoverOpinions, saveOpinions, useUnsaved } from './review
 import { showScore } from './tasks';
 
 export type Reviewed = Result<'reviewed'>;
-export type Tab = 'audit' | 'answers' | 'record' | 'weights' | 'probe';
+export type Tab = 'audit' | 'answers' | 'record' | 'weights' | 'probe' | 'trace';
 type Opinion = Pick<Label, 'verdict' | 'tags' | 'note' | 'cites'>;
 
 interface State {
@@ -39,6 +39,9 @@ export const useReview = create<State>(() => ({
 const { getState, setState } = useReview;
 
 export const showTab = (tab: Tab): void => setState({ tab });
+
+/** These tabs run the model on the rollout's weights, and need the queue's room. */
+export const inspects = (tab: Tab): tab is 'weights' | 'probe' | 'trace' => ['weights', 'probe', 'trace'].includes(tab);
 
 export const currentRollout = () => useReviewList.getState().list?.rollouts.find(({ id }) => id === getState().id);
 

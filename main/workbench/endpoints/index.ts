@@ -6,6 +6,7 @@ import { probeApi } from './probe';
 import { recipesApi } from './recipes';
 import { sandboxApi } from './sandbox';
 import { settingsApi } from './settings';
+import { traceApi } from './trace';
 import { weightsApi } from './weights';
 
 export const endpoints = {
@@ -17,5 +18,6 @@ export const endpoints = {
   ...recipesApi,
   ...sandboxApi,
   ...settingsApi,
+  ...traceApi,
   ...weightsApi,
 };

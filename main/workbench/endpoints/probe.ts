@@ -9,6 +9,7 @@ import { formatCount } from '../../common/text';
 import { type CallContext, endpoint, patchHash } from '../../harness/host/endpoint';
 import type { LoadedModel } from '../../harness/host/loaded-model';
 import type { Captured } from '../../infer/capture';
+import type { Tokenizer } from '../../model/tokenizer';
 import type { Patch } from '../../patch/patch-file';
 import { softmax, topIndices } from '../../tensor/summary';
 
@@ -30,7 +31,7 @@ const LENS_POSITIONS = 8;
 const LENS_GUESSES = 10;
 const MAX_READ_CELLS = 2000;
 
-function inVocabulary({ model }: LoadedModel, tokens: number[]): number[] {
+export function inVocabulary({ model }: LoadedModel, tokens: number[]): number[] {
   if (tokens.every((id) => id < model.checkpoint.architecture.dimensions.vocab)) return tokens;
   throw new UserError("These tokens are not all this model's. Probe the prompt again.");
 }
@@ -42,7 +43,7 @@ function promptTokens(loaded: LoadedModel, input: z.output<typeof prompt>): numb
 }
 
 /** How a script writes a prompt and an answer, so that it gets these very tokens. */
-function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: number[]): string {
+export function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: number[]): string {
   const { tokenizer } = loaded.model;
   const [wanted, tail] = [[...promptTokens(loaded, input), ...answer], tokenizer.decodeContinuation(answer)];
   const [code, read] = input.raw
@@ -52,6 +53,13 @@ function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: nu
         [...tokenizer.encodeChat(input.prompt), ...tokenizer.encodeContinuation(tail)],
       ];
   return isDeepStrictEqual(read, wanted) ? code : `from_tokens([${wanted.join(', ')}])`;
+}
+
+/** How many tokens of the chat template come before the user's words. */
+export function framingLength(tokenizer: Tokenizer, words: string, raw: boolean): number {
+  if (raw) return 0;
+  const framed = tokenizer.chat(words);
+  return tokenizer.encodeFramed(framed.slice(0, Math.max(0, framed.lastIndexOf(words.trim())))).length;
 }
 
 function tokensUpTo(loaded: LoadedModel, { tokens, position }: z.output<typeof place>): number[] {
@@ -110,11 +118,9 @@ export const probeApi = {
     const loaded = await host.loaded();
     const { tokenizer } = loaded.model;
     const [read, answer] = [promptTokens(loaded, input), inVocabulary(loaded, input.answer)];
-    const framed = input.raw ? '' : tokenizer.chat(input.prompt);
-    const framing = framed.slice(0, Math.max(0, framed.lastIndexOf(input.prompt.trim())));
     return {
       pieces: [...read, ...answer].map((id) => ({ id, piece: tokenizer.piece(id) })),
-      own: input.raw ? 0 : tokenizer.encodeFramed(framing).length,
+      own: framingLength(tokenizer, input.prompt, input.raw),
       promptLength: read.length,
       code: { prompt: codeFor(loaded, input, []), whole: codeFor(loaded, input, answer) },
     };
