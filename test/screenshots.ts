@@ -31,6 +31,15 @@ test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
   await app.role('status', 'Patched finding').getByText('Japan').waitFor();
   await photograph('workspacebench');
 
+  await app.paste('');
+  await app.go('Trace');
+  await app.press(/^The heads that pick a name/);
+  await app.role('group', 'Largest effects').waitFor();
+  await app.settle();
+  await app.role('group', 'Largest effects').getByRole('button').first().click();
+  await app.role('group', 'Promotes').waitFor();
+  await photograph('trace');
+
   await app.go('Review');
   await app.role('textbox', 'Reviewer').fill('reviewer');
   await app.role('option', /Alias acquisition, seed 1/).click();

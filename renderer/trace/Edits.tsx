@@ -24,7 +24,7 @@ function FactEdit({ part: { layer, back }, fact }: { part: Part; fact: Fact }) {
   return (
     <div className="row">
       <input className="grow" aria-label="New answer" placeholder="A new answer" spellCheck={false} value={answer} onChange={(event) => setAnswer(event.target.value)} onKeyDown={({ key, nativeEvent }) => key === 'Enter' && !nativeEvent.isComposing && attempt(add)} />
-      <Button disabled={isBusy || answer.trim() === ''} aria-busy={isBusy} title={`Add statements that make MLP ${layer} give this answer, when it reads ${back === undefined ? "the prompt's last token" : 'this token'}`} onClick={add}>
+      <Button disabled={isBusy || answer.trim() === ''} aria-busy={isBusy} title={`Add statements that make MLP ${layer} give this answer. An early layer at the subject's last token spares most other facts`} onClick={add}>
         Edit the fact
       </Button>
     </div>

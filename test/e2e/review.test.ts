@@ -100,6 +100,13 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.role('textbox', 'Prompt').fill('a cube');
     await keys('Enter');
     await app.role('region', 'Probe').locator(`[data-patch="${scaled}"]`).first().waitFor();
+    await app.pick('Answers');
+    await app.press('Trace a change');
+    await app.role('figure', 'Patching the residual').locator(`[data-patch="${scaled}"]`).waitFor();
+    await app.role('gridcell').last().click();
+    await app.see(/^What the patch adds/);
+    expect(await app.role('button', 'Silence').count()).toBe(0);
+    await app.audit('review-trace');
     await app.pick('Audit');
     await app.press('Fork');
     await until(app.script).toMatch(/down_proj \*= 4\n# read_weights/);

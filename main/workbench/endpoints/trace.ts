@@ -81,6 +81,12 @@ function runAt(loaded: LoadedModel, input: z.output<typeof place>): { tokens: nu
   throw new UserError('The clean prompt of this pair has no token here. Choose another cell or another pair.');
 }
 
+/** For a cell of no one token. Early layers still gather a subject at its last token, and an edit there spares other subjects. */
+function keyPosition({ clean, corrupt, blurred }: Pair, depth: number): number {
+  const subject = clean.findLastIndex((token, i) => blurred.includes(i) || token !== corrupt.at(i - clean.length));
+  return depth < 0.5 && subject >= 0 ? subject : clean.length - 1;
+}
+
 /** Between the base and the patch, a lone prompt needs no answer: the two models' own are compared where they part. */
 async function pairsOf(loaded: LoadedModel, input: z.output<typeof request>, work: InferenceWork) {
   const { model, inference } = loaded;
@@ -191,7 +197,7 @@ export const traceApi = {
       const { model, inference } = loaded;
       const { tokenizer } = model;
       const { written, raw, pair, layer } = input;
-      const { position = pair.clean.length - 1 } = runAt(loaded, input);
+      const { position = keyPosition(pair, layer / model.checkpoint.architecture.dimensions.layers) } = runAt(loaded, input);
       const after = (prompt: string, tokens: number[]): number[] =>
         tokens.slice(encodePair(tokenizer, { clean: prompt, answer: '' }, raw).clean.length);
       const code = (prompt: string, tokens: number[]): string => codeFor(loaded, { prompt, raw }, after(prompt, tokens));

@@ -1,0 +1,99 @@
+// From a prompt to a picture, and from a cell to an edit.
+import { parse } from 'csv-parse/sync';
+import { describe, expect, test } from 'vitest';
+import { CHROMIUM } from '../support/browser';
+import { fixture, scratchFile } from '../support/files';
+import { inSandbox, tiny } from '../support/models';
+import { openWorkbench, until } from '../support/workbench';
+
+const [CLEAN, CORRUPT] = ['the red cube is a', 'the blue cube is a'];
+
+describe.skipIf(!CHROMIUM)('the Trace view', () => {
+  test('traces, exports, and goes from a cell to its weights and to the script', async () => {
+    const model = await tiny('qwen2');
+    const { app } = await openWorkbench(fixture('tiny', 'qwen2'), { viewport: { width: 1024, height: 700 } });
+    const { page } = app;
+    const fill = (name, text) => app.role('textbox', name).fill(text);
+    const trace = async (title) => {
+      await app.role('button', 'Trace', app.role('region', 'Trace')).click();
+      return table(title);
+    };
+    const table = async (title) => {
+      await app.role('figure', title).waitFor();
+      await app.settle();
+      return parse(await app.download(`Save ${title} as CSV`), { bom: true, columns: true });
+    };
+    const printed = async (script) => Number((await inSandbox(model, script)).printed[0]);
+
+    await app.go('Trace');
+    await app.see('Find where a behaviour lives');
+    await app.audit('trace-empty');
+    await app.pick('Plain');
+    await fill('Prompt', CLEAN);
+    await fill('Contrasting prompt', 'a blue cube is the very same');
+    await app.see(/their positions can't be matched/);
+    await fill('Answer', ' cube');
+    await app.role('button', 'Trace', app.role('region', 'Trace')).click();
+    await app.see("This can't be traced");
+    expect(await app.role('grid').count()).toBe(0);
+
+    // The last layer's residual at the last token is all that the answer depends on.
+    await fill('Contrasting prompt', CORRUPT);
+    const residual = await trace('Patching the residual');
+    const gap = await printed(`print(logprob("${CLEAN}", " cube") - logprob("${CORRUPT}", " cube"))`);
+    expect(Number(residual.at(-1).effect)).toBeCloseTo(gap, 3);
+    expect(new Set(residual.map(({ kind }) => kind))).toEqual(new Set(['measured']));
+    expect(String(await app.download('Save Patching the residual as SVG'))).toContain(CLEAN);
+    expect(String((await app.download('Save Patching the residual as PNG')).subarray(1, 4))).toBe('PNG');
+    await app.audit('trace-residual');
+
+    // A knock-out predicts what silencing that head does.
+    await app.role('combobox', 'Method').selectOption({ label: 'Knock out by zero' });
+    const knocked = (await table('Zeroing each head and MLP')).find(({ layer, head }) => layer === '1' && head === '1');
+    await app.role('gridcell', /^head 0\.0:/).click();
+    for (const key of ['ArrowRight', 'ArrowDown']) await page.keyboard.press(key);
+    await app.role('figure', 'Attention of head 1.1').waitFor();
+    expect(await app.role('group', 'Promotes').locator('code').count()).toBe(8);
+    await app.audit('trace-head');
+    await app.press('Silence');
+    await until(app.script).toBe('layers[1].heads[1].out = 0');
+    const changes = () => app.role('status', 'Changes since the trace').textContent();
+    await until(changes).toMatch(/script has changed.*is now/);
+    const [now, before] = /now (\S+), from (\S+),/.exec((await changes()).replaceAll('−', '-')).slice(1).map(Number);
+    expect(Math.abs(now - before - knocked.effect)).toBeLessThan(0.15);
+    await app.audit('trace-edited');
+
+    await app.press('Open its weights');
+    const { headDim } = model.checkpoint.architecture.dimensions;
+    await until(() => app.role('textbox', 'Columns').inputValue()).toBe(`${headDim}:${2 * headDim}`);
+    await app.go('Trace');
+    await app.role('figure', 'Attention of head 1.1').waitFor();
+
+    // Between the two models, only the silenced head differs.
+    await app.pick('Between');
+    await app.pick('Heads');
+    const between = await table('Patching each head');
+    expect(between.filter(({ layer, effect }) => layer === '0' && Number(effect) !== 0)).toEqual([]);
+
+    await page.reload();
+    await until(() => app.role('textbox', 'Prompt').inputValue()).toBe(CLEAN);
+    await app.paste('# Nothing yet');
+    await app.pick('Patched');
+    await app.pick('MLP');
+    await trace('Patching the MLP');
+    await app.role('gridcell').last().click();
+    await fill('New answer', ' red');
+    await app.press('Edit the fact');
+    await until(changes).toMatch(/the model goes on red/);
+
+    await app.press('Open a file of pairs');
+    await app.typePath(scratchFile('pairs.csv', `clean;corrupt;answer\r\n${CLEAN};${CORRUPT};cube\r\n${CORRUPT};${CLEAN};cube\r\n`));
+    await app.see('Pair 1 of 2');
+    await app.pick('Neurons');
+    await app.see('Mean log-probability of 2 pairs');
+    await app.role('group', 'Largest effects').getByRole('button').first().click();
+    await app.see(/It is most active there/);
+    await app.audit('trace-neurons');
+    expect(app.problems).toEqual([]);
+  });
+});
