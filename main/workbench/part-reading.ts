@@ -23,11 +23,22 @@ export interface PartRequest {
   between: boolean;
 }
 
-export async function readPart({ model, inference }: LoadedModel, patch: Patch | null, request: PartRequest, signal: AbortSignal) {
+export async function readPart(
+  { model, inference }: LoadedModel,
+  patch: Patch | null,
+  request: PartRequest,
+  signal: AbortSignal,
+) {
   const { tokens, kind, layer, index = 0 } = request;
   const { heads, intermediate } = model.checkpoint.architecture.dimensions;
-  if (index >= (kind === 'neuron' ? intermediate : heads)) throw new UserError(`This model has no ${kind} ${index}. Trace it again.`);
-  const capture = async (on: Patch | null, site: 'residual' | 'attention' | 'mlp' | 'mlp_hidden', positions: number[], interventions: Change[] = []) => {
+  if (index >= (kind === 'neuron' ? intermediate : heads))
+    throw new UserError(`This model has no ${kind} ${index}. Trace it again.`);
+  const capture = async (
+    on: Patch | null,
+    site: 'residual' | 'attention' | 'mlp' | 'mlp_hidden',
+    positions: number[],
+    interventions: Change[] = [],
+  ) => {
     const wanted = { sequences: [{ tokens, positions }], layers: [layer], kinds: [site], interventions };
     return (await inference.read('capture', on, wanted, { signal }))[0]!.activations[layer]![site]!.data;
   };
@@ -47,12 +58,27 @@ export async function readPart({ model, inference }: LoadedModel, patch: Patch |
     const site = kind === 'head' ? 'attention' : kind === 'neuron' ? 'mlp' : kind;
     const whole = await capture(on, site, [position]);
     if (site === kind) return whole;
-    const unit = kind === 'head' ? ({ site: 'attention_heads', head: index } as const) : ({ site: 'mlp_hidden', neuron: index } as const);
-    const off: Change = { ...unit, layer, action: 'scale', positions: [position], values: { shape: [], data: Float32Array.of(0) } };
+    const unit =
+      kind === 'head'
+        ? ({ site: 'attention_heads', head: index } as const)
+        : ({ site: 'mlp_hidden', neuron: index } as const);
+    const off: Change = {
+      ...unit,
+      layer,
+      action: 'scale',
+      positions: [position],
+      values: { shape: [], data: Float32Array.of(0) },
+    };
     return added(whole, await capture(on, site, [position], [off]), -1);
   };
   const vector = request.between ? added(await output(patch), await output(null), -1) : await output(patch);
-  const words = await promotedTokens(model, patch?.weights ?? new Weights(model.checkpoint), vector, LISTED_TOKENS, signal);
+  const words = await promotedTokens(
+    model,
+    patch?.weights ?? new Weights(model.checkpoint),
+    vector,
+    LISTED_TOKENS,
+    signal,
+  );
   const named = (list: Ranked[]) => list.map(({ id, value }) => ({ piece: model.tokenizer.piece(id), value }));
 
   /** In thousandths: a head's [queries × keys], or for a whole layer each head's row at the position. */
@@ -61,9 +87,22 @@ export async function readPart({ model, inference }: LoadedModel, patch: Patch |
     const { data } = await inference.read('attention', patch, { tokens, layer }, { signal });
     const { length } = tokens;
     const row = (head: number, query: number): number[] =>
-      Array.from(data.subarray((head * length + query) * length).subarray(0, length), (weight) => Math.round(1000 * weight));
-    attention = (kind === 'head' ? tokens.map((_, query) => row(index, query)) : Array.from({ length: heads }, (_, head) => row(head, position))).flat();
+      Array.from(data.subarray((head * length + query) * length).subarray(0, length), (weight) =>
+        Math.round(1000 * weight),
+      );
+    attention = (
+      kind === 'head'
+        ? tokens.map((_, query) => row(index, query))
+        : Array.from({ length: heads }, (_, head) => row(head, position))
+    ).flat();
   }
   const pieces = tokens.map((id) => model.tokenizer.piece(id));
-  return { pieces, position, activation, attention, promoted: named(words.promoted), suppressed: named(words.suppressed) };
+  return {
+    pieces,
+    position,
+    activation,
+    attention,
+    promoted: named(words.promoted),
+    suppressed: named(words.suppressed),
+  };
 }

@@ -17,7 +17,14 @@ const useChosen = create<{ prompt?: string; over: TraceRequest['over'] }>(() => 
 
 function Between({ prompt, patch }: { prompt: string; patch: string }) {
   const over = useChosen((state) => state.over);
-  const request = JSON.stringify({ patch, pairs: [{ clean: prompt, answer: '' }], raw: false, over, method: 'patch', between: true } satisfies TraceRequest);
+  const request = JSON.stringify({
+    patch,
+    pairs: [{ clean: prompt, answer: '' }],
+    raw: false,
+    over,
+    method: 'patch',
+    between: true,
+  } satisfies TraceRequest);
   const isShown = tracer.use((state) => JSON.stringify(state.request) === request);
   useEffect(() => {
     void tracer.run(JSON.parse(request) as TraceRequest);
@@ -35,18 +42,32 @@ export function ChangedAnswers({ id, patch }: { id: string; patch: string }) {
         {(answers) => {
           const changed = answers.filter(({ base, edited }) => base.text !== edited.text);
           const item = changed.find((one) => one.prompt === prompt) ?? changed[0];
-          if (!item) return <Empty icon={Equal} title="No changed answer is recorded">To trace a prompt of your own, fork the rollout and open the Trace view.</Empty>;
+          if (!item)
+            return (
+              <Empty icon={Equal} title="No changed answer is recorded">
+                To trace a prompt of your own, fork the rollout and open the Trace view.
+              </Empty>
+            );
           return (
             <>
               <div className="bar trace-source">
-                <Select label="Changed answer" value={item} options={changed.map((one) => [one, `${GROUP_NAMES[one.group]}: ${clip(one.prompt, 120)}`] as const)} onChange={(one) => useChosen.setState({ prompt: one.prompt })} />
+                <Select
+                  label="Changed answer"
+                  value={item}
+                  options={changed.map((one) => [one, `${GROUP_NAMES[one.group]}: ${clip(one.prompt, 120)}`] as const)}
+                  onChange={(one) => useChosen.setState({ prompt: one.prompt })}
+                />
                 <OverChoice method="patch" value={over} onChange={(value) => useChosen.setState({ over: value })} />
               </div>
               <div className="trace-changed" role="group" aria-label="As recorded">
                 <BaseTag />
-                <span className="clipped" title={item.base.text}>{item.base.text}</span>
+                <span className="clipped" title={item.base.text}>
+                  {item.base.text}
+                </span>
                 <PatchTag hash={undefined} />
-                <span className="clipped" title={item.edited.text}>{item.edited.text}</span>
+                <span className="clipped" title={item.edited.text}>
+                  {item.edited.text}
+                </span>
               </div>
               <Between prompt={item.prompt} patch={patch} />
             </>

@@ -57,7 +57,8 @@ export const tracer = createTracer();
 
 export const isRaw = ({ raw }: TraceInputs): boolean => !useApp.getState().model?.hasChat || (raw ?? false);
 
-export const hasWindow = ({ method, over }: Settings): boolean => method === 'patch' && (over === 'attention' || over === 'mlp');
+export const hasWindow = ({ method, over }: Settings): boolean =>
+  method === 'patch' && (over === 'attention' || over === 'mlp');
 
 /** Zeroing and direct contributions look at the clean run alone. A mean is taken over contrasting prompts too. */
 export const usesContrast = ({ on, method, contrast }: TraceInputs): boolean =>
@@ -69,7 +70,15 @@ export function pairsOf(inputs: TraceInputs): TextPair[] {
   const given = (text: string): string | undefined => (text.trim() === '' ? undefined : text);
   const { clean, answer, start, versus } = typed;
   const other = usesContrast(inputs) && { [contrast]: given(typed[contrast]) };
-  return [{ clean, answer, start: isRaw(inputs) ? undefined : given(start), versus: answer ? versus || undefined : undefined, ...other }];
+  return [
+    {
+      clean,
+      answer,
+      start: isRaw(inputs) ? undefined : given(start),
+      versus: answer ? versus || undefined : undefined,
+      ...other,
+    },
+  ];
 }
 
 /** What must still be typed, if anything. */
@@ -116,7 +125,8 @@ export async function runTrace(): Promise<void> {
 export function changeSettings(changes: Partial<Settings>): void {
   const next = { ...getState(), ...changes };
   if (next.on === 'between') next.method = 'patch';
-  if (changes.method && changes.method !== 'patch' && !['heads', 'neurons'].includes(next.over)) next.over = 'components';
+  if (changes.method && changes.method !== 'patch' && !['heads', 'neurons'].includes(next.over))
+    next.over = 'components';
   if (changes.method === 'patch' && next.over === 'components') next.over = 'heads';
   setState(next);
   if (tracer.use.getState().request) void runTrace();
@@ -124,7 +134,11 @@ export function changeSettings(changes: Partial<Settings>): void {
 
 export function typedAs(pair: TextPair): Pick<TraceInputs, 'typed' | 'contrast' | 'many'> {
   const { clean, corrupt = '', noise = '', start = '', answer, versus = '' } = pair;
-  return { typed: { clean, corrupt, noise, start, answer, versus }, contrast: noise ? 'noise' : 'corrupt', many: undefined };
+  return {
+    typed: { clean, corrupt, noise, start, answer, versus },
+    contrast: noise ? 'noise' : 'corrupt',
+    many: undefined,
+  };
 }
 
 /** Shows the Trace view with these inputs, and traces them. */

@@ -23,8 +23,21 @@ function FactEdit({ part: { layer, back }, fact }: { part: Part; fact: Fact }) {
   };
   return (
     <div className="row">
-      <input className="grow" aria-label="New answer" placeholder="A new answer" spellCheck={false} value={answer} onChange={(event) => setAnswer(event.target.value)} onKeyDown={({ key, nativeEvent }) => key === 'Enter' && !nativeEvent.isComposing && attempt(add)} />
-      <Button disabled={isBusy || answer.trim() === ''} aria-busy={isBusy} title={`Add statements that make MLP ${layer} give this answer. An early layer at the subject's last token spares most other facts`} onClick={add}>
+      <input
+        className="grow"
+        aria-label="New answer"
+        placeholder="A new answer"
+        spellCheck={false}
+        value={answer}
+        onChange={(event) => setAnswer(event.target.value)}
+        onKeyDown={({ key, nativeEvent }) => key === 'Enter' && !nativeEvent.isComposing && attempt(add)}
+      />
+      <Button
+        disabled={isBusy || answer.trim() === ''}
+        aria-busy={isBusy}
+        title={`Add statements that make MLP ${layer} give this answer. An early layer at the subject's last token spares most other facts`}
+        onClick={add}
+      >
         Edit the fact
       </Button>
     </div>
@@ -37,27 +50,48 @@ export function Edits({ part, fact }: { part: Part; fact: Fact }) {
   // The residual has no weights, so its layer's two halves stand in for it.
   const [half, setHalf] = useState<'mlp' | 'attention'>('mlp');
   const component = { kind: part.kind === 'residual' ? half : part.kind, layer: part.layer, index: part.index };
-  const scale = async (by: number): Promise<void> => addStatement((await call('componentEdit', { ...component, factor: by })).statement);
+  const scale = async (by: number): Promise<void> =>
+    addStatement((await call('componentEdit', { ...component, factor: by })).statement);
   const open = async (): Promise<void> => {
     const { tensor, region } = await call('componentEdit', { ...component, factor: 1 });
-    inspect(tensor, region.map(([start, stop]) => [start, stop]));
+    inspect(
+      tensor,
+      region.map(([start, stop]) => [start, stop]),
+    );
   };
   return (
     <div className="trace-edits" role="group" aria-label="Edits">
       {part.kind === 'residual' && (
-        <Choice label="Part of the layer" value={half} options={[['mlp', `MLP ${part.layer}`], ['attention', `Attention ${part.layer}`]]} onChange={setHalf} />
+        <Choice
+          label="Part of the layer"
+          value={half}
+          options={[
+            ['mlp', `MLP ${part.layer}`],
+            ['attention', `Attention ${part.layer}`],
+          ]}
+          onChange={setHalf}
+        />
       )}
       <div className="row">
         {isEditable && (
           <>
-            <Button title="Add a statement that zeroes what it writes, at every token" onClick={() => scale(0)}>Silence</Button>
+            <Button title="Add a statement that zeroes what it writes, at every token" onClick={() => scale(0)}>
+              Silence
+            </Button>
             <span className="row tight">
-              <Button title="Add a statement that multiplies what it writes, at every token" onClick={() => scale(factor)}>Scale by</Button>
+              <Button
+                title="Add a statement that multiplies what it writes, at every token"
+                onClick={() => scale(factor)}
+              >
+                Scale by
+              </Button>
               <NumberField label="Factor" value={factor} onChange={setFactor} />
             </span>
           </>
         )}
-        <Button icon={Grid3x3} aria-label="Open its weights" title="Open the weights that it writes by" onClick={open}>Weights</Button>
+        <Button icon={Grid3x3} aria-label="Open its weights" title="Open the weights that it writes by" onClick={open}>
+          Weights
+        </Button>
       </div>
       {isEditable && <FactEdit part={part} fact={fact} />}
     </div>

@@ -31,7 +31,11 @@ export function rowsOf({ axis, labels, effects, pairs }: Traced, from: number): 
     }));
   }
   const differs = (back: number): boolean =>
-    pairs.some(({ clean, corrupt, blurred }) => blurred.includes(corrupt.length + back) || (clean.length === corrupt.length && clean.at(back) !== corrupt.at(back)));
+    pairs.some(
+      ({ clean, corrupt, blurred }) =>
+        blurred.includes(corrupt.length + back) ||
+        (clean.length === corrupt.length && clean.at(back) !== corrupt.at(back)),
+    );
   const rows = labels.map((label, column) => ({
     label: axis === 'position' ? clip(showToken(label), 14) : /^\d/.test(label) ? `head ${label}` : label,
     isMarked: axis === 'position' && differs(column - labels.length),
@@ -89,7 +93,9 @@ export function Grid({ trace, rows, reach, room, selected, onSelect }: Props) {
     onSelect(rows[to[0]!]?.spots[to[1]!] ?? selected);
   };
 
-  const dots = rows.flatMap(({ spots }, row) => spots.filter((spot) => !isExactAt(trace, spot)).map((spot) => ({ spot, row })));
+  const dots = rows.flatMap(({ spots }, row) =>
+    spots.filter((spot) => !isExactAt(trace, spot)).map((spot) => ({ spot, row })),
+  );
   const dotsIn = (ink: string): string =>
     dots
       .filter(({ spot }) => heatInk(effectAt(trace, spot), reach, dark) === ink)
@@ -97,16 +103,46 @@ export function Grid({ trace, rows, reach, room, selected, onSelect }: Props) {
       .join('');
 
   return (
-    <div ref={container} className="trace-grid" role="grid" aria-label="Effects by layer" aria-activedescendant={chosen < 0 ? undefined : `${id}-selected`} tabIndex={0} onKeyDown={onKeyDown}>
-      <svg data-chart role="rowgroup" width={left + layers * across + 2} height={TOP + rows.length * down + 2} fontSize={10.5} fill="var(--muted)">
+    <div
+      ref={container}
+      className="trace-grid"
+      role="grid"
+      aria-label="Effects by layer"
+      aria-activedescendant={chosen < 0 ? undefined : `${id}-selected`}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
+      <svg
+        data-chart
+        role="rowgroup"
+        width={left + layers * across + 2}
+        height={TOP + rows.length * down + 2}
+        fontSize={10.5}
+        fill="var(--muted)"
+      >
         <g aria-hidden>
-          <text x={left - 6} y={TOP - 6} textAnchor="end">layer</text>
-          {trace.effects.map((_, layer) => layer % every === 0 && (
-            <text key={layer} x={left + (layer + 0.5) * across} y={TOP - 6} textAnchor="middle">{layer}</text>
-          ))}
+          <text x={left - 6} y={TOP - 6} textAnchor="end">
+            layer
+          </text>
+          {trace.effects.map(
+            (_, layer) =>
+              layer % every === 0 && (
+                <text key={layer} x={left + (layer + 0.5) * across} y={TOP - 6} textAnchor="middle">
+                  {layer}
+                </text>
+              ),
+          )}
           {rows.map(({ label, isMarked }, row) => (
-            <text key={row} x={left - 6} y={TOP + (row + 0.5) * down + 3.5} textAnchor="end" fill={isMarked || row === chosen ? 'var(--text)' : undefined} fontWeight={isMarked ? 700 : undefined}>
-              {label}{isMarked && '*'}
+            <text
+              key={row}
+              x={left - 6}
+              y={TOP + (row + 0.5) * down + 3.5}
+              textAnchor="end"
+              fill={isMarked || row === chosen ? 'var(--text)' : undefined}
+              fontWeight={isMarked ? 700 : undefined}
+            >
+              {label}
+              {isMarked && '*'}
             </text>
           ))}
         </g>
@@ -115,7 +151,18 @@ export function Grid({ trace, rows, reach, room, selected, onSelect }: Props) {
             {spots.map((spot) => {
               const isSelected = row === chosen && spot.layer === selected!.layer;
               return (
-                <rect key={spot.layer} id={isSelected ? `${id}-selected` : undefined} role="gridcell" aria-selected={isSelected} x={left + spot.layer * across} y={TOP + row * down} width={across} height={down} fill={heatColour(effectAt(trace, spot), reach, dark)} onClick={() => onSelect(spot)}>
+                <rect
+                  key={spot.layer}
+                  id={isSelected ? `${id}-selected` : undefined}
+                  role="gridcell"
+                  aria-selected={isSelected}
+                  x={left + spot.layer * across}
+                  y={TOP + row * down}
+                  width={across}
+                  height={down}
+                  fill={heatColour(effectAt(trace, spot), reach, dark)}
+                  onClick={() => onSelect(spot)}
+                >
                   <title>{describeCell(trace, spot)}</title>
                 </rect>
               );
@@ -123,17 +170,52 @@ export function Grid({ trace, rows, reach, room, selected, onSelect }: Props) {
           </g>
         ))}
         <g aria-hidden pointerEvents="none">
-          {hasNumbers && rows.map(({ spots }, row) => spots.map((spot) => {
-            const effect = effectAt(trace, spot);
-            return isExactAt(trace, spot) && Math.abs(effect) >= 0.1 * reach && (
-              <text key={spot.layer} x={left + (spot.layer + 0.5) * across} y={TOP + (row + 0.5) * down + 3.5} textAnchor="middle" fontSize={10} fill={heatInk(effect, reach, dark)}>{write(effect)}</text>
-            );
-          }))}
-          {['#000', '#fff'].map((ink) => <path key={ink} d={dotsIn(ink)} stroke={ink} strokeOpacity={0.45} strokeWidth={2.5} strokeLinecap="round" />)}
-          <rect x={left - 0.5} y={TOP - 0.5} width={layers * across + 1} height={rows.length * down + 1} fill="none" stroke="var(--border)" />
-          {chosen >= 0 && (['var(--panel)', 'var(--text)'] as const).map((stroke, i) => (
-            <rect key={stroke} x={left + selected!.layer * across} y={TOP + chosen * down} width={across} height={down} rx={1} fill="none" stroke={stroke} strokeWidth={i ? 2 : 4} />
+          {hasNumbers &&
+            rows.map(({ spots }, row) =>
+              spots.map((spot) => {
+                const effect = effectAt(trace, spot);
+                return (
+                  isExactAt(trace, spot) &&
+                  Math.abs(effect) >= 0.1 * reach && (
+                    <text
+                      key={spot.layer}
+                      x={left + (spot.layer + 0.5) * across}
+                      y={TOP + (row + 0.5) * down + 3.5}
+                      textAnchor="middle"
+                      fontSize={10}
+                      fill={heatInk(effect, reach, dark)}
+                    >
+                      {write(effect)}
+                    </text>
+                  )
+                );
+              }),
+            )}
+          {['#000', '#fff'].map((ink) => (
+            <path key={ink} d={dotsIn(ink)} stroke={ink} strokeOpacity={0.45} strokeWidth={2.5} strokeLinecap="round" />
           ))}
+          <rect
+            x={left - 0.5}
+            y={TOP - 0.5}
+            width={layers * across + 1}
+            height={rows.length * down + 1}
+            fill="none"
+            stroke="var(--border)"
+          />
+          {chosen >= 0 &&
+            (['var(--panel)', 'var(--text)'] as const).map((stroke, i) => (
+              <rect
+                key={stroke}
+                x={left + selected!.layer * across}
+                y={TOP + chosen * down}
+                width={across}
+                height={down}
+                rx={1}
+                fill="none"
+                stroke={stroke}
+                strokeWidth={i ? 2 : 4}
+              />
+            ))}
         </g>
       </svg>
     </div>

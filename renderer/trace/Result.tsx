@@ -29,20 +29,41 @@ const AROUND_GRID = 128;
 
 type Over = TraceRequest['over'];
 
-const OVER_NAMES: Record<Over, string> = { residual: 'Residual', attention: 'Attention', mlp: 'MLP', heads: 'Heads', components: 'Heads and MLPs', neurons: 'Neurons' };
+const OVER_NAMES: Record<Over, string> = {
+  residual: 'Residual',
+  attention: 'Attention',
+  mlp: 'MLP',
+  heads: 'Heads',
+  components: 'Heads and MLPs',
+  neurons: 'Neurons',
+};
 
-export function OverChoice({ method, value, onChange }: { method: TraceRequest['method']; value: Over; onChange(over: Over): void }) {
+export function OverChoice({
+  method,
+  value,
+  onChange,
+}: {
+  method: TraceRequest['method'];
+  value: Over;
+  onChange(over: Over): void;
+}) {
   const unused = method === 'patch' ? 'components' : 'residual';
-  const options = (Object.entries(OVER_NAMES) as [Over, string][]).filter(([over]) => over !== unused || over === value);
+  const options = (Object.entries(OVER_NAMES) as [Over, string][]).filter(
+    ([over]) => over !== unused || over === value,
+  );
   return <Choice label="Part traced" value={value} options={options} onChange={onChange} />;
 }
 
 function cautionOf(trace: Traced): string | undefined {
   if (trace.corrupt === null) return undefined;
   const [gap, [clean, corrupt]] = [trace.clean - trace.corrupt, runNames(trace)];
-  const advice = trace.between ? 'Choose an answer that the patch changes.' : 'Check the answer, and that the corruption changes it.';
+  const advice = trace.between
+    ? 'Choose an answer that the patch changes.'
+    : 'Check the answer, and that the corruption changes it.';
   if (Math.abs(gap) < SMALL_GAP) return `The two runs hardly differ, so these effects say little. ${advice}`;
-  return gap < 0 ? `The ${corrupt} favours the answer more than the ${clean} does, so the parts that matter are the negative ones.` : undefined;
+  return gap < 0
+    ? `The ${corrupt} favours the answer more than the ${clean} does, so the parts that matter are the negative ones.`
+    : undefined;
 }
 
 function Metrics({ trace }: { trace: Traced }) {
@@ -57,7 +78,14 @@ function Metrics({ trace }: { trace: Traced }) {
   return (
     <p className="trace-metrics" role="group" aria-label="Metric">
       <span>
-        {pairs.length > 1 ? `Mean ${metric} of ${plural(pairs.length, 'pair')}` : <>{metric[0]!.toUpperCase() + metric.slice(1)} of {token(answer)}{versus && <> over {token(versus)}</>}</>}
+        {pairs.length > 1 ? (
+          `Mean ${metric} of ${plural(pairs.length, 'pair')}`
+        ) : (
+          <>
+            {metric[0]!.toUpperCase() + metric.slice(1)} of {token(answer)}
+            {versus && <> over {token(versus)}</>}
+          </>
+        )}
       </span>
       {value(corrupt === null ? 'as it is' : runNames(trace)[0], clean)}
       {corrupt !== null && value(runNames(trace)[1], corrupt)}
@@ -75,10 +103,23 @@ function Ranking({ tracer, trace, count }: { tracer: Tracer; trace: Traced; coun
       {cells.map((spot) => {
         const effect = effectAt(trace, spot);
         return (
-          <button type="button" key={`${spot.layer} ${spot.column}`} className="list-row" aria-current={isSameSpot(spot, selected)} onClick={() => tracer.select(spot)}>
-            <span className="grow clipped">{cellName(trace, spot.layer, spot.column).replace(/ \(position \d+\)$/, '')}</span>
-            <i style={{ width: (56 * Math.abs(effect)) / reach, background: heatColour(Math.sign(effect), 1.6, dark) }} />
-            <span className="figure" title={isExactAt(trace, spot) ? 'Measured' : 'Estimated'}>{!isExactAt(trace, spot) && '≈ '}{signedEffect(effect)}</span>
+          <button
+            type="button"
+            key={`${spot.layer} ${spot.column}`}
+            className="list-row"
+            aria-current={isSameSpot(spot, selected)}
+            onClick={() => tracer.select(spot)}
+          >
+            <span className="grow clipped">
+              {cellName(trace, spot.layer, spot.column).replace(/ \(position \d+\)$/, '')}
+            </span>
+            <i
+              style={{ width: (56 * Math.abs(effect)) / reach, background: heatColour(Math.sign(effect), 1.6, dark) }}
+            />
+            <span className="figure" title={isExactAt(trace, spot) ? 'Measured' : 'Estimated'}>
+              {!isExactAt(trace, spot) && '≈ '}
+              {signedEffect(effect)}
+            </span>
           </button>
         );
       })}
@@ -95,7 +136,9 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
   const [unfolds, setUnfolds] = useState<boolean>();
   const { reach } = useMemo(() => heatScale(trace.effects), [trace]);
   const template = trace.axis === 'position' ? trace.own : 0;
-  const isUnfolded = unfolds ?? trace.effects.some((row) => row.slice(0, template).some((effect) => Math.abs(effect) > NEGLIGIBLE * reach));
+  const isUnfolded =
+    unfolds ??
+    trace.effects.some((row) => row.slice(0, template).some((effect) => Math.abs(effect) > NEGLIGIBLE * reach));
   const rows = useMemo(() => rowsOf(trace, isUnfolded ? 0 : template), [trace, isUnfolded, template]);
   const hasEstimates = rows.some(({ spots }) => spots.some((spot) => !isExactAt(trace, spot)));
   const patch = request.patch === null || isEmptyPatch(request.patch) ? undefined : request.patch;
@@ -118,10 +161,27 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
   );
   return (
     <div ref={pane} className="scroll trace-picture">
-      <Chart title={title} patch={patch} source={source.filter(Boolean).join(' · ')} heading={heading} csv={() => traceCsv(trace)}>
+      <Chart
+        title={title}
+        patch={patch}
+        source={source.filter(Boolean).join(' · ')}
+        heading={heading}
+        csv={() => traceCsv(trace)}
+      >
         <Metrics trace={trace} />
-        {caution && <p className="caution" role="alert">{caution}</p>}
-        <Grid trace={trace} rows={rows} reach={reach} room={height - AROUND_GRID} selected={selected} onSelect={tracer.select} />
+        {caution && (
+          <p className="caution" role="alert">
+            {caution}
+          </p>
+        )}
+        <Grid
+          trace={trace}
+          rows={rows}
+          reach={reach}
+          room={height - AROUND_GRID}
+          selected={selected}
+          onSelect={tracer.select}
+        />
         <div className="row wrap trace-legend">
           <RampLegend ramp={rampOf('diverging', dark)} low={signedEffect(-reach)} high={signedEffect(reach)} />
           {hasEstimates && <small>• A dot marks an estimate</small>}
@@ -146,9 +206,25 @@ function Status({ tracer }: { tracer: Tracer }) {
   return (
     <div className="row trace-status">
       <div className="grow">
-        {progress ? <ProgressBar progress={progress} /> : error ? <small className="bad words" role="alert">{error}</small> : <small className="muted">Stopped. The cells with a dot are still estimates.</small>}
+        {progress ? (
+          <ProgressBar progress={progress} />
+        ) : error ? (
+          <small className="bad words" role="alert">
+            {error}
+          </small>
+        ) : (
+          <small className="muted">Stopped. The cells with a dot are still estimates.</small>
+        )}
       </div>
-      {progress ? <Button icon={Pause} onClick={tracer.stop}>Stop</Button> : <Button icon={Play} onClick={() => tracer.run(request!)}>Measure the rest</Button>}
+      {progress ? (
+        <Button icon={Pause} onClick={tracer.stop}>
+          Stop
+        </Button>
+      ) : (
+        <Button icon={Play} onClick={() => tracer.run(request!)}>
+          Measure the rest
+        </Button>
+      )}
     </div>
   );
 }
@@ -157,7 +233,10 @@ export function Result({ tracer, retry }: { tracer: Tracer; retry(): unknown }) 
   const { request, trace, progress, error, isDone, selected } = tracer.use();
   if (!trace || !request) {
     if (error) return <Failure title="This can't be traced" message={error} retry={retry} />;
-    if (!progress) return <Empty icon={Pause} title="Stopped before the estimate" actions={<Button onClick={retry}>Go on</Button>} />;
+    if (!progress)
+      return (
+        <Empty icon={Pause} title="Stopped before the estimate" actions={<Button onClick={retry}>Go on</Button>} />
+      );
     return (
       <div className="state">
         <ProgressBar progress={progress} />
@@ -175,7 +254,9 @@ export function Result({ tracer, retry }: { tracer: Tracer; retry(): unknown }) 
         {selected ? (
           <CellPane trace={trace} request={request} spot={selected} onClose={() => tracer.select(undefined)} />
         ) : trace.axis === 'neuron' ? (
-          <Empty icon={MousePointerClick} title="Select a neuron">You see the words that it promotes, and can edit it.</Empty>
+          <Empty icon={MousePointerClick} title="Select a neuron">
+            You see the words that it promotes, and can edit it.
+          </Empty>
         ) : (
           <div className="scroll">
             <div className="padded">

@@ -2,7 +2,16 @@ import { Route } from 'lucide-react';
 import { useCall } from '../host/use-call';
 import type { ModelInfo } from '../state/app';
 import { useEvaluation } from '../state/evaluation';
-import { changeSettings, hasWindow, missingIn, openTrace, requestOf, runTrace, tracer, useTraceInputs } from '../state/trace';
+import {
+  changeSettings,
+  hasWindow,
+  missingIn,
+  openTrace,
+  requestOf,
+  runTrace,
+  tracer,
+  useTraceInputs,
+} from '../state/trace';
 import type { Traced, TraceRequest } from '../state/tracer';
 import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
@@ -26,11 +35,24 @@ function Settings({ layers }: { layers: number }) {
   const { method, over, on, window } = inputs;
   return (
     <div className="bar wrap trace-settings">
-      <Select label="Method" value={method} options={METHODS} disabled={on === 'between'} onChange={(value) => changeSettings({ method: value })} />
+      <Select
+        label="Method"
+        value={method}
+        options={METHODS}
+        disabled={on === 'between'}
+        onChange={(value) => changeSettings({ method: value })}
+      />
       <OverChoice method={method} value={over} onChange={(value) => changeSettings({ over: value })} />
       {hasWindow(inputs) && (
         <span className="row muted">
-          <NumberField label="Layers restored together" whole min={1} max={layers} value={window} onChange={(value) => changeSettings({ window: value })} />
+          <NumberField
+            label="Layers restored together"
+            whole
+            min={1}
+            max={layers}
+            value={window}
+            onChange={(value) => changeSettings({ window: value })}
+          />
           {window === 1 ? 'layer' : 'layers'} at a time
         </span>
       )}
@@ -46,7 +68,8 @@ function Examples({ model }: { model: ModelInfo }) {
         <h2>Find where a behaviour lives</h2>
       </div>
       <p className="muted">
-        A trace shows which layers, heads and neurons carry an answer. Select one to see what it does, and to edit it. Type a prompt, or start from an example.
+        A trace shows which layers, heads and neurons carry an answer. Select one to see what it does, and to edit it.
+        Type a prompt, or start from an example.
       </p>
       <div className="cards">
         {examplesFor(model).map(({ summary, ...example }) => (
@@ -67,7 +90,8 @@ function Outcome({ trace: { pairs, metric, clean }, patch }: { trace: Traced; pa
   if (!data || loading) return <Spinner />;
   return (
     <>
-      The {metric} is now <strong>{Number.isFinite(data.metric) ? figure(data.metric) : 'not a number'}</strong>, from {figure(clean)}, and the model goes on <q>{data.text.trim()}</q>.
+      The {metric} is now <strong>{Number.isFinite(data.metric) ? figure(data.metric) : 'not a number'}</strong>, from{' '}
+      {figure(clean)}, and the model goes on <q>{data.text.trim()}</q>.
     </>
   );
 }
@@ -78,12 +102,15 @@ function Changes({ request }: { request: TraceRequest }) {
   const patch = useEvaluation((state) => state.patch?.sha256);
   const trace = tracer.use((state) => state.trace);
   const isEdited = request.patch !== null && patch !== undefined && patch !== request.patch;
-  const isRetyped = JSON.stringify({ ...requestOf(inputs, patch), patch: inputs.on === 'base' }) !== JSON.stringify({ ...request, patch: request.patch === null });
+  const isRetyped =
+    JSON.stringify({ ...requestOf(inputs, patch), patch: inputs.on === 'base' }) !==
+    JSON.stringify({ ...request, patch: request.patch === null });
   if (!trace || !(isEdited || isRetyped)) return null;
   return (
     <div className="banner trace-changes" role="status" aria-label="Changes since the trace">
       <p className="grow">
-        The {isEdited ? 'script has' : 'inputs have'} changed since this trace. {isEdited && <Outcome trace={trace} patch={patch} />}
+        The {isEdited ? 'script has' : 'inputs have'} changed since this trace.{' '}
+        {isEdited && <Outcome trace={trace} patch={patch} />}
       </p>
       <Button disabled={missingIn(inputs) !== undefined} onClick={runTrace}>
         Trace again

@@ -8,9 +8,11 @@ export const effectAt = ({ effects }: Traced, { layer, column }: Spot): number =
 
 export const isExactAt = ({ exact }: Traced, { layer, column }: Spot): boolean => exact[layer]![column]!;
 
-export const isSameSpot = (a: Spot | undefined, b: Spot | undefined): boolean => a?.layer === b?.layer && a?.column === b?.column;
+export const isSameSpot = (a: Spot | undefined, b: Spot | undefined): boolean =>
+  a?.layer === b?.layer && a?.column === b?.column;
 
-export const signedEffect = (effect: number): string => (effect === 0 ? '0' : `${effect > 0 ? '+' : '−'}${formatNumber(Math.abs(effect), 3)}`);
+export const signedEffect = (effect: number): string =>
+  effect === 0 ? '0' : `${effect > 0 ? '+' : '−'}${formatNumber(Math.abs(effect), 3)}`;
 
 /** The columns of a layer with the largest effects, largest first. One pass, since a layer has thousands of neurons. */
 export function largestIn(effects: readonly number[], count: number): number[] {
@@ -35,13 +37,18 @@ export type Part = Pick<Input<'traceCell'>, 'kind' | 'layer' | 'index' | 'back'>
 
 export function partAt({ over, axis, labels }: Traced, { layer, column }: Spot): Part {
   if (over === 'neurons') return { kind: 'neuron', layer, index: column };
-  if (over === 'heads' || over === 'components') return labels[column] === 'MLP' ? { kind: 'mlp', layer } : { kind: 'head', layer, index: column };
+  if (over === 'heads' || over === 'components')
+    return labels[column] === 'MLP' ? { kind: 'mlp', layer } : { kind: 'head', layer, index: column };
   return { kind: over, layer, back: axis === 'position' ? column - labels.length : undefined };
 }
 
 /** A line for each cell, which says whether it was measured. */
 export function traceCsv({ axis, labels, effects, exact }: Traced): string {
   const keys = (column: number) => (axis === 'position' ? [column, labels[column]!] : [labels[column]!]);
-  const lines = effects.flatMap((row, layer) => row.map((effect, column) => csvLine([layer, ...keys(column), effect, exact[layer]![column] ? 'measured' : 'estimate'])));
+  const lines = effects.flatMap((row, layer) =>
+    row.map((effect, column) =>
+      csvLine([layer, ...keys(column), effect, exact[layer]![column] ? 'measured' : 'estimate']),
+    ),
+  );
   return csvLine(['layer', axis, ...(axis === 'position' ? ['token'] : []), 'effect', 'kind']) + lines.join('');
 }

@@ -62,8 +62,19 @@ export const examplesFor = ({ hasChat, layers }: ModelInfo): Example[] => [
     summary: 'Swap France for Italy, and find the attention that carries the country.',
     pairs: [
       hasChat
-        ? { clean: 'What is the capital of France?', corrupt: 'What is the capital of Italy?', start: 'The capital is', answer: ' Paris', versus: ' Rome' }
-        : { clean: 'The capital of France is the city of', corrupt: 'The capital of Italy is the city of', answer: ' Paris', versus: ' Rome' },
+        ? {
+            clean: 'What is the capital of France?',
+            corrupt: 'What is the capital of Italy?',
+            start: 'The capital is',
+            answer: ' Paris',
+            versus: ' Rome',
+          }
+        : {
+            clean: 'The capital of France is the city of',
+            corrupt: 'The capital of Italy is the city of',
+            answer: ' Paris',
+            versus: ' Rome',
+          },
     ],
     raw: !hasChat,
     over: 'attention',

@@ -59,7 +59,10 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await until(app.script).toBe('layers[1].heads[1].out = 0');
     const changes = () => app.role('status', 'Changes since the trace').textContent();
     await until(changes).toMatch(/script has changed.*is now/);
-    const [now, before] = /now (\S+), from (\S+),/.exec((await changes()).replaceAll('−', '-')).slice(1).map(Number);
+    const [now, before] = /now (\S+), from (\S+),/
+      .exec((await changes()).replaceAll('−', '-'))
+      .slice(1)
+      .map(Number);
     expect(Math.abs(now - before - knocked.effect)).toBeLessThan(0.15);
     await app.audit('trace-edited');
 
@@ -87,7 +90,9 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await until(changes).toMatch(/the model goes on red/);
 
     await app.press('Open a file of pairs');
-    await app.typePath(scratchFile('pairs.csv', `clean;corrupt;answer\r\n${CLEAN};${CORRUPT};cube\r\n${CORRUPT};${CLEAN};cube\r\n`));
+    await app.typePath(
+      scratchFile('pairs.csv', `clean;corrupt;answer\r\n${CLEAN};${CORRUPT};cube\r\n${CORRUPT};${CLEAN};cube\r\n`),
+    );
     await app.see('Pair 1 of 2');
     await app.pick('Neurons');
     await app.see('Mean log-probability of 2 pairs');

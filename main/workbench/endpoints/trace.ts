@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { askOf, changedAnswer, understoodPairs } from '../../analysis/trace/answers';
 import { align, encodePair, type Pair, scoring } from '../../analysis/trace/pairs';
-import { METHODS, OVER } from '../../analysis/trace/plan';
+import { METHODS, OVER } from '../../analysis/trace/settings';
 import { type Cell, trace, type Trace } from '../../analysis/trace/trace';
 import { UserError } from '../../common/errors';
 import { mean, sum } from '../../common/lists';
@@ -32,7 +32,13 @@ const textPair = z.object({
   place: text.optional(),
 });
 
-const tokenPair = z.object({ clean: ids.min(1), corrupt: ids.min(1), blurred: ids, answer: ids, versus: ids.optional() });
+const tokenPair = z.object({
+  clean: ids.min(1),
+  corrupt: ids.min(1),
+  blurred: ids,
+  answer: ids,
+  versus: ids.optional(),
+});
 
 const metric = z.enum(['log-probability', 'logit difference', 'logit']);
 
@@ -91,10 +97,17 @@ function keyPosition({ clean, corrupt, blurred }: Pair, depth: number): number {
 async function pairsOf(loaded: LoadedModel, input: z.output<typeof request>, work: InferenceWork) {
   const { model, inference } = loaded;
   const [patch, [first, second]] = [patchOf(loaded, input.patch), input.pairs];
-  if (input.between && !patch) throw new UserError('The patch changes no weight, so there is nothing to compare with the base.');
+  if (input.between && !patch)
+    throw new UserError('The patch changes no weight, so there is nothing to compare with the base.');
   if (!input.between || second || first!.answer !== '')
     return understoodPairs(askOf(inference, patch, work), model, input.pairs, input.raw);
-  const pair = await changedAnswer(inference, model, patch!, encodePair(model.tokenizer, first!, input.raw).clean, work);
+  const pair = await changedAnswer(
+    inference,
+    model,
+    patch!,
+    encodePair(model.tokenizer, first!, input.raw).clean,
+    work,
+  );
   // What both answers begin with joins the prompt, so that its tokens get cells too.
   const { tail } = scoring(pair, 'logit difference');
   const [tokens, at] = [[...pair.clean, ...tail], tail.length];
@@ -104,7 +117,9 @@ async function pairsOf(loaded: LoadedModel, input: z.output<typeof request>, wor
 
 export const traceApi = {
   /** The user has picked this file. */
-  tracePairs: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) => readPairs(await host.paths.open(path))),
+  tracePairs: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
+    readPairs(await host.paths.open(path)),
+  ),
 
   /** A pair as the model reads it, and why its prompts can't be matched, if they can't. */
   traceTokens: endpoint(z.object({ pair: textPair, raw: z.boolean() }), async (input, { host }) => {
@@ -130,11 +145,15 @@ export const traceApi = {
       const { patch, raw, pairs: texts, ...settings } = input;
       const work = { signal, background: true };
       const { pairs, notes } = await pairsOf(loaded, input, work);
-      const [answer, versus] = [pairs[0]!.answer, pairs[0]!.versus].map((ids) => ids && model.tokenizer.decodeContinuation(ids));
+      const [answer, versus] = [pairs[0]!.answer, pairs[0]!.versus].map(
+        (ids) => ids && model.tokenizer.decodeContinuation(ids),
+      );
       const own = framingLength(model.tokenizer, texts[0]!.clean, raw);
       const finite = (values: number[]): void => {
         if (!values.every(Number.isFinite))
-          throw new UserError("The model computes NaN or infinite values on this prompt, so it can't be traced. Weaken the edit.");
+          throw new UserError(
+            "The model computes NaN or infinite values on this prompt, so it can't be traced. Weaken the edit.",
+          );
       };
       await trace(askOf(inference, patchOf(loaded, patch), work), model, pairs, settings, {
         signal,
@@ -185,7 +204,12 @@ export const traceApi = {
   ),
 
   componentEdit: endpoint(
-    z.object({ kind: z.enum(['attention', 'mlp', 'head', 'neuron']), layer: index, index: index.optional(), factor: z.number() }),
+    z.object({
+      kind: z.enum(['attention', 'mlp', 'head', 'neuron']),
+      layer: index,
+      index: index.optional(),
+      factor: z.number(),
+    }),
     async ({ factor, ...component }, { host }) => componentEdit((await host.loaded()).model, component, factor),
   ),
 
@@ -197,10 +221,14 @@ export const traceApi = {
       const { model, inference } = loaded;
       const { tokenizer } = model;
       const { written, raw, pair, layer } = input;
-      const { position = keyPosition(pair, layer / model.checkpoint.architecture.dimensions.layers) } = runAt(loaded, input);
+      const { position = keyPosition(pair, layer / model.checkpoint.architecture.dimensions.layers) } = runAt(
+        loaded,
+        input,
+      );
       const after = (prompt: string, tokens: number[]): number[] =>
         tokens.slice(encodePair(tokenizer, { clean: prompt, answer: '' }, raw).clean.length);
-      const code = (prompt: string, tokens: number[]): string => codeFor(loaded, { prompt, raw }, after(prompt, tokens));
+      const code = (prompt: string, tokens: number[]): string =>
+        codeFor(loaded, { prompt, raw }, after(prompt, tokens));
       const start = tokenizer.decodeContinuation(after(written.clean, pair.clean));
       const typed = [{ clean: written.clean, start, answer: input.answer }];
       const { pairs } = await understoodPairs(askOf(inference, null, { signal }), model, typed, raw);
