@@ -8,7 +8,7 @@ import { promotedTokens, type Ranked } from '../patch/readout';
 import { topIndices } from '../tensor/summary';
 import { Weights } from '../tensor/weights';
 
-const LISTED_TOKENS = 8;
+const LISTED_TOKENS = 6;
 
 export interface PartRequest {
   tokens: number[];

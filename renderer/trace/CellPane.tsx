@@ -1,8 +1,8 @@
 // The selected cell: its effect, the ways to edit it, and what it does on one of the prompts.
 import { X } from 'lucide-react';
 import { useState } from 'react';
-import { cellName } from '../../main/analysis/trace/describe';
 import { clip } from '../../main/common/text';
+import { heatmapCsv } from '../../main/harness/report/heatmap';
 import { Chart } from '../charts/Chart';
 import { rampOf } from '../charts/colours';
 import type { Input, Result } from '../host/client';
@@ -13,9 +13,9 @@ import { isEmptyPatch } from '../state/evaluation';
 import type { Spot, Traced, TraceRequest } from '../state/tracer';
 import { Button } from '../ui/Button';
 import { numbered, Select } from '../ui/Choice';
-import { figure, percent, showToken } from '../ui/format';
+import { percent, showToken } from '../ui/format';
 import { Awaited } from '../ui/states';
-import { effectAt, isExactAt, partAt, signedEffect } from './cells';
+import { briefName, effectAt, isExactAt, metricText, partAt, signedEffect } from './cells';
 import { Edits } from './Edits';
 
 const LISTED_PAIRS = 200;
@@ -25,32 +25,46 @@ interface ReadingProps {
   input: Input<'traceCell'>;
 }
 
-function Words({ reading: { promoted, suppressed, pieces, position, activation }, input }: ReadingProps) {
-  const list = (label: string, tokens: typeof promoted) => (
-    <div role="group" aria-label={label}>
-      <small className="muted">{label}</small>
-      {tokens.map(({ piece, value }, i) => (
-        <div key={i} className="row">
-          <code className="grow clipped">{showToken(piece)}</code>
-          <small className="muted figure">{figure(value)}</small>
-        </div>
-      ))}
-    </div>
-  );
+function Chips({ label, tokens }: { label: string; tokens: { piece: string; note?: string; title?: string }[] }) {
   return (
-    <section aria-label="As words">
+    <p className="trace-chips" role="group" aria-label={label}>
+      <small className="muted">{label}</small>
+      {tokens.map(({ piece, note, title }, i) => (
+        <span key={i} title={title}>
+          <code>{clip(showToken(piece), 20)}</code> {note && <span className="muted">{note}</span>}
+        </span>
+      ))}
+    </p>
+  );
+}
+
+function Words({ reading: { promoted, suppressed, pieces, position, activation, attention }, input }: ReadingProps) {
+  const byLogit = (tokens: typeof promoted) =>
+    tokens.map(({ piece, value }) => ({ piece, title: signedEffect(value) }));
+  const looks = (input.kind === 'head' ? pieces : [])
+    .map((piece, at) => ({ piece, weight: attention![position * pieces.length + at]! / 1000 }))
+    .filter(({ weight }) => weight >= 0.05)
+    .toSorted((a, b) => b.weight - a.weight)
+    .slice(0, 3);
+  return (
+    <section className="trace-words" aria-label="As words">
       <h3 className="words">
-        {input.between ? 'What the patch adds' : input.kind === 'residual' ? 'What it holds' : 'What it writes'} at{' '}
+        {input.between ? 'What the patch adds' : input.kind === 'residual' ? 'What it holds' : 'What it does'} at{' '}
         <code>{showToken(pieces[position]!)}</code>
       </h3>
-      {activation !== undefined && <small className="muted">It is most active there, at {figure(activation)}.</small>}
+      {activation !== undefined && (
+        <small className="muted">It is most active there, at {metricText(activation)}.</small>
+      )}
+      {looks.length > 0 && (
+        <Chips label="Attends to" tokens={looks.map(({ piece, weight }) => ({ piece, note: percent(weight) }))} />
+      )}
       {promoted.length === 0 ? (
-        <p className="muted">Nothing at all.</p>
+        <p className="muted">{input.between ? 'It adds nothing there.' : 'It writes nothing there.'}</p>
       ) : (
-        <div className="trace-words">
-          {list('Promotes', promoted)}
-          {list('Suppresses', suppressed)}
-        </div>
+        <>
+          <Chips label="Promotes" tokens={byLogit(promoted)} />
+          <Chips label="Suppresses" tokens={byLogit(suppressed)} />
+        </>
       )}
     </section>
   );
@@ -58,48 +72,37 @@ function Words({ reading: { promoted, suppressed, pieces, position, activation }
 
 function Pattern({ reading: { attention, pieces, position }, input }: ReadingProps) {
   const { kind, layer, index, own, patch } = input;
-  const ramp = rampOf(
-    'sequential',
-    useApp((state) => state.dark),
-  );
+  const dark = useApp((state) => state.dark);
   const [pointed, setPointed] = useState('');
   const { length } = pieces;
   const from = position < own ? 0 : own;
-  const labels = pieces.map(showToken);
+  const labels = pieces.slice(from).map(showToken);
   const isHead = kind === 'head';
-  const heads = numbered(attention!.length / length, 'head').map(([, name]) => name);
-  const looks = labels
-    .map((label, at) => ({ label, weight: attention![position * length + at]! }))
-    .toSorted((a, b) => b.weight - a.weight)
-    .slice(0, 3)
-    .filter(({ weight }) => weight >= 10);
   const side = patch === null || isEmptyPatch(patch) ? 'base' : 'patched';
+  const weights = attention!.filter((_, i) => i % length >= from && (!isHead || i >= from * length));
+  const rows = isHead ? labels : numbered(attention!.length / length, 'head').map(([, name]) => name);
+  const csv = (): string =>
+    heatmapCsv({
+      title: 'Attention',
+      rows: { name: 'from', labels: rows },
+      columns: { name: 'to', labels },
+      values: rows.map((_, row) => labels.map((__, column) => weights[row * labels.length + column]! / 1000)),
+    });
   return (
     <Chart
+      csv={csv}
+      heading={<h3 className="clipped">Attention</h3>}
       title={`Attention of ${isHead ? `head ${layer}.${index}` : `layer ${layer}`}`}
       patch={patch}
-      heading={
-        <h3 className="clipped">
-          Attention from <code>{labels[position]}</code>
-        </h3>
-      }
+      source={isHead ? undefined : `from position ${position}`}
     >
-      {isHead && (
-        <p className="trace-looks">
-          {looks.map(({ label, weight }, i) => (
-            <span key={i}>
-              <code>{label}</code> <span className="muted">{percent(weight / 1000)}</span>
-            </span>
-          ))}
-        </p>
-      )}
       <Matrix
         side={side}
         title={side === 'base' ? 'Base' : 'Patched'}
-        weights={attention!.filter((_, i) => i % length >= from && (!isHead || i >= from * length))}
-        rows={isHead ? labels.slice(from) : heads}
-        columns={labels.slice(from)}
-        ramp={ramp}
+        weights={weights}
+        rows={rows}
+        columns={labels}
+        ramp={rampOf('sequential', dark)}
         onPoint={setPointed}
       />
       <small className="muted clipped">{pointed || 'Point at a cell to read it.'}</small>
@@ -124,12 +127,12 @@ export function CellPane({
   const { place: _, ...pair } = pairs[chosen]!;
   const query = useCall('traceCell', { ...part, pair, metric, own, between, patch: request.patch }, { wait: 120 });
   const share = corrupt === null || clean === corrupt ? undefined : Math.round((100 * effect) / (clean - corrupt));
-  const name = cellName(trace, spot.layer, spot.column);
+  const name = briefName(trace, spot);
   return (
     <div className="scroll trace-cell">
       <div>
         <div className="row tight">
-          <h2 className="grow words">{name[0]!.toUpperCase() + name.slice(1).replace(/ \(position \d+\)$/, '')}</h2>
+          <h2 className="grow words">{name[0]!.toUpperCase() + name.slice(1)}</h2>
           <Button icon={X} label="Back to the largest effects" onClick={onClose} />
         </div>
         <p role="status" aria-label="Effect">
@@ -154,8 +157,8 @@ export function CellPane({
       <Awaited query={query} loading="Running the model">
         {(reading, input) => (
           <>
-            {reading.attention && <Pattern reading={reading} input={input} />}
             <Words reading={reading} input={input} />
+            {reading.attention && <Pattern reading={reading} input={input} />}
           </>
         )}
       </Awaited>

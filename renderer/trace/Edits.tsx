@@ -1,5 +1,4 @@
 // From a cell to its weights, and to statements in the script.
-import { Grid3x3 } from 'lucide-react';
 import { useState } from 'react';
 import { call, type Input } from '../host/client';
 import { useInspected } from '../state/inspected';
@@ -89,7 +88,7 @@ export function Edits({ part, fact }: { part: Part; fact: Fact }) {
             </span>
           </>
         )}
-        <Button icon={Grid3x3} aria-label="Open its weights" title="Open the weights that it writes by" onClick={open}>
+        <Button aria-label="Open its weights" title="Open the weights that it writes by" onClick={open}>
           Weights
         </Button>
       </div>

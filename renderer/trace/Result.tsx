@@ -1,7 +1,7 @@
 // A trace's picture with what it means, beside its largest cells or the selected one.
 import { MousePointerClick, Pause, Play } from 'lucide-react';
 import { useMemo, useRef, useState } from 'react';
-import { cellName, meaningOf, runNames, titleOf } from '../../main/analysis/trace/describe';
+import { meaningOf, runNames, titleOf } from '../../main/analysis/trace/describe';
 import { clip, plural, quote } from '../../main/common/text';
 import { heatColour, heatScale } from '../../main/harness/report/heatmap';
 import { Chart, RampLegend } from '../charts/Chart';
@@ -11,12 +11,12 @@ import { isEmptyPatch } from '../state/evaluation';
 import type { Traced, Tracer, TraceRequest } from '../state/tracer';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
-import { figure, percent, showToken } from '../ui/format';
+import { percent, showToken } from '../ui/format';
 import { Empty, Failure, ProgressBar } from '../ui/states';
 import { BaseTag, PatchTag } from '../ui/tags';
 import { useSize } from '../ui/use-size';
 import { CellPane } from './CellPane';
-import { effectAt, isExactAt, isSameSpot, largestCells, signedEffect, traceCsv } from './cells';
+import { briefName, effectAt, isExactAt, isSameSpot, largestCells, metricText, signedEffect, traceCsv } from './cells';
 import { Grid, rowsOf } from './Grid';
 import './trace.css';
 
@@ -70,7 +70,7 @@ function Metrics({ trace }: { trace: Traced }) {
   const { metric, answer, versus, pairs, clean, corrupt } = trace;
   const value = (name: string, of: number) => (
     <span className="figure">
-      <span className="muted">{name}</span> <strong>{figure(of)}</strong>
+      <span className="muted">{name}</span> <strong>{metricText(of)}</strong>
       {metric === 'log-probability' && pairs.length === 1 && <span className="muted"> ({percent(Math.exp(of))})</span>}
     </span>
   );
@@ -110,9 +110,7 @@ function Ranking({ tracer, trace, count }: { tracer: Tracer; trace: Traced; coun
             aria-current={isSameSpot(spot, selected)}
             onClick={() => tracer.select(spot)}
           >
-            <span className="grow clipped">
-              {cellName(trace, spot.layer, spot.column).replace(/ \(position \d+\)$/, '')}
-            </span>
+            <span className="grow clipped">{briefName(trace, spot)}</span>
             <i
               style={{ width: (56 * Math.abs(effect)) / reach, background: heatColour(Math.sign(effect), 1.6, dark) }}
             />
@@ -131,7 +129,7 @@ function Ranking({ tracer, trace, count }: { tracer: Tracer; trace: Traced; coun
 function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; request: TraceRequest }) {
   const pane = useRef<HTMLDivElement>(null);
   const { height } = useSize(pane);
-  const [dark, model] = [useApp((state) => state.dark), useApp((state) => state.model)!];
+  const [dark, model] = [useApp((state) => state.dark), useApp((state) => state.status?.model)];
   const selected = tracer.use((state) => state.selected);
   const [unfolds, setUnfolds] = useState<boolean>();
   const { reach } = useMemo(() => heatScale(trace.effects), [trace]);
@@ -146,7 +144,7 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
   const source = [
     trace.between ? 'patched against base' : !patch && 'base',
     request.pairs.length > 1 ? plural(request.pairs.length, 'pair') : quote(request.pairs[0]!.clean),
-    `${trace.metric}: ${[trace.clean, trace.corrupt].flatMap((value, i) => (value === null ? [] : `${runNames(trace)[i]} ${figure(value)}`)).join(', ')}`,
+    `${trace.metric}: ${[trace.clean, trace.corrupt].flatMap((value, i) => (value === null ? [] : `${runNames(trace)[i]} ${metricText(value)}`)).join(', ')}`,
     trace.window! > 1 && `${trace.window} layers at a time`,
     hasEstimates && 'a dot marks an estimate',
   ];
@@ -156,7 +154,7 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
       {patch && <PatchTag hash={patch} />}
       {trace.between && <small className="muted">against</small>}
       {(trace.between || !patch) && <BaseTag />}
-      <small className="muted clipped">{shortName(model.model_id)}</small>
+      <small className="muted clipped">{model && shortName(model.model_id, model.folder)}</small>
     </>
   );
   return (

@@ -15,10 +15,10 @@ import {
 import type { Traced, TraceRequest } from '../state/tracer';
 import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
-import { figure } from '../ui/format';
 import { NumberField } from '../ui/NumberField';
 import { Split } from '../ui/Split';
 import { Spinner } from '../ui/states';
+import { metricText } from './cells';
 import { examplesFor } from './examples';
 import { Form } from './Form';
 import { OverChoice, Result } from './Result';
@@ -90,8 +90,8 @@ function Outcome({ trace: { pairs, metric, clean }, patch }: { trace: Traced; pa
   if (!data || loading) return <Spinner />;
   return (
     <>
-      The {metric} is now <strong>{Number.isFinite(data.metric) ? figure(data.metric) : 'not a number'}</strong>, from{' '}
-      {figure(clean)}, and the model goes on <q>{data.text.trim()}</q>.
+      The {metric} is now <strong>{Number.isFinite(data.metric) ? metricText(data.metric) : 'not a number'}</strong>,
+      from {metricText(clean)}, and the model goes on <q>{data.text.trim()}</q>.
     </>
   );
 }
@@ -124,8 +124,8 @@ export function TraceView({ model }: { model: ModelInfo }) {
   const result = (
     <>
       <Settings layers={model.layers} />
-      {request && <Changes request={request} />}
       {request ? <Result tracer={tracer} retry={runTrace} /> : <Examples model={model} />}
+      {request && <Changes request={request} />}
     </>
   );
   return (

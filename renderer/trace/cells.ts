@@ -1,4 +1,5 @@
 // A trace's cells: which are the largest, what each stands for, and all of them as a table.
+import { cellName } from '../../main/analysis/trace/describe';
 import { csvLine } from '../../main/common/csv-line';
 import { formatNumber } from '../../main/common/text';
 import type { Input } from '../host/client';
@@ -11,8 +12,13 @@ export const isExactAt = ({ exact }: Traced, { layer, column }: Spot): boolean =
 export const isSameSpot = (a: Spot | undefined, b: Spot | undefined): boolean =>
   a?.layer === b?.layer && a?.column === b?.column;
 
-export const signedEffect = (effect: number): string =>
-  effect === 0 ? '0' : `${effect > 0 ? '+' : '−'}${formatNumber(Math.abs(effect), 3)}`;
+export const metricText = (value: number): string => formatNumber(value, 3).replace(/^-/, '−');
+
+export const signedEffect = (effect: number): string => (effect > 0 ? '+' : '') + metricText(effect);
+
+/** For where the picture shows the position. */
+export const briefName = (trace: Traced, { layer, column }: Spot): string =>
+  cellName(trace, layer, column).replace(/ \(position \d+\)$/, '');
 
 /** The columns of a layer with the largest effects, largest first. One pass, since a layer has thousands of neurons. */
 export function largestIn(effects: readonly number[], count: number): number[] {

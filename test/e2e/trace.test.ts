@@ -6,7 +6,7 @@ import { fixture, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 import { openWorkbench, until } from '../support/workbench';
 
-const [CLEAN, CORRUPT] = ['the red cube is a', 'the blue cube is a'];
+const [CLEAN, CORRUPT] = ['a silver square is a', 'a saffron square is a'];
 
 describe.skipIf(!CHROMIUM)('the Trace view', () => {
   test('traces, exports, and goes from a cell to its weights and to the script', async () => {
@@ -30,7 +30,7 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.audit('trace-empty');
     await app.pick('Plain');
     await fill('Prompt', CLEAN);
-    await fill('Contrasting prompt', 'a blue cube is the very same');
+    await fill('Contrasting prompt', 'a saffron square is the same');
     await app.see(/their positions can't be matched/);
     await fill('Answer', ' cube');
     await app.role('button', 'Trace', app.role('region', 'Trace')).click();
@@ -49,28 +49,28 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
 
     // A knock-out predicts what silencing that head does.
     await app.role('combobox', 'Method').selectOption({ label: 'Knock out by zero' });
-    const knocked = (await table('Zeroing each head and MLP')).find(({ layer, head }) => layer === '1' && head === '1');
-    await app.role('gridcell', /^head 0\.0:/).click();
+    const knocked = (await table('Zeroing each head and MLP')).find(({ layer, head }) => layer === '1' && head === '3');
+    await app.role('gridcell', /^head 0\.2:/).click();
     for (const key of ['ArrowRight', 'ArrowDown']) await page.keyboard.press(key);
-    await app.role('figure', 'Attention of head 1.1').waitFor();
-    expect(await app.role('group', 'Promotes').locator('code').count()).toBe(8);
+    await app.role('figure', 'Attention of head 1.3').waitFor();
+    expect(await app.role('group', 'Promotes').locator('code').count()).toBe(6);
     await app.audit('trace-head');
     await app.press('Silence');
-    await until(app.script).toBe('layers[1].heads[1].out = 0');
+    await until(app.script).toBe('layers[1].heads[3].out = 0');
     const changes = () => app.role('status', 'Changes since the trace').textContent();
     await until(changes).toMatch(/script has changed.*is now/);
     const [now, before] = /now (\S+), from (\S+),/
       .exec((await changes()).replaceAll('−', '-'))
       .slice(1)
       .map(Number);
-    expect(Math.abs(now - before - knocked.effect)).toBeLessThan(0.15);
+    expect(Math.abs(now - before - knocked.effect)).toBeLessThan(0.02);
     await app.audit('trace-edited');
 
     await app.press('Open its weights');
-    const { headDim } = model.checkpoint.architecture.dimensions;
-    await until(() => app.role('textbox', 'Columns').inputValue()).toBe(`${headDim}:${2 * headDim}`);
+    const { headDim } = model.model.checkpoint.architecture.dimensions;
+    await until(() => app.role('textbox', 'Selected columns').inputValue()).toBe(`${3 * headDim}:${4 * headDim}`);
     await app.go('Trace');
-    await app.role('figure', 'Attention of head 1.1').waitFor();
+    await app.role('figure', 'Attention of head 1.3').waitFor();
 
     // Between the two models, only the silenced head differs.
     await app.pick('Between');
@@ -85,9 +85,9 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.pick('MLP');
     await trace('Patching the MLP');
     await app.role('gridcell').last().click();
-    await fill('New answer', ' red');
+    await fill('New answer', ' doctor');
     await app.press('Edit the fact');
-    await until(changes).toMatch(/the model goes on red/);
+    await until(changes).toMatch(/the model goes on doctor/);
 
     await app.press('Open a file of pairs');
     await app.typePath(
