@@ -129,10 +129,10 @@ export const traceApi = {
     const own = framingLength(tokenizer, input.pair.clean, input.raw);
     const shown = { clean: read(pair.clean), corrupt: read(pair.corrupt), blurred: pair.blurred, own };
     try {
-      return { ...shown, counterparts: align(tokenizer, pair) };
+      return { ...shown, counterparts: align(tokenizer, pair), mismatch: undefined };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      return { ...shown, counterparts: [], mismatch: error.message };
+      return { ...shown, counterparts: [] as number[], mismatch: error.message };
     }
   }),
 
