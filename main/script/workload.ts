@@ -26,8 +26,8 @@ export class Workload {
   /** Gives the line of the statement that is running. */
   line: () => number = () => 1;
   private readonly used: Allowance = { modelTokens: 0, steps: 0, arithmetic: 0 };
-  /** Tokens that were charged for the next call of the model. */
-  private pending = 0;
+  /** The latest charge. It may be for several calls, and falls on the first of them that has to be computed. */
+  private charge = { tokens: 0, hasCall: false };
   private calls = 0;
   private readonly loops: { done: number; total: number }[] = [];
   private reported = performance.now();
@@ -38,16 +38,20 @@ export class Workload {
   spend(resource: keyof Allowance, amount: number): void {
     if (resource !== 'modelTokens') return this.use(resource, amount);
     this.tokens += amount;
-    this.pending += amount;
+    if (this.charge.hasCall) this.charge = { tokens: 0, hasCall: false };
+    this.charge.tokens += amount;
   }
 
   /** A call of the model begins. Call what this returns if its result has to be computed. */
   beginCall(): () => void {
-    const tokens = Math.max(this.pending, LEAST_TOKENS_A_CALL);
-    this.pending = 0;
+    const { charge } = this;
+    charge.hasCall = true;
     this.calls++;
     this.report();
-    return () => this.use('modelTokens', tokens);
+    return () => {
+      this.use('modelTokens', Math.max(charge.tokens, LEAST_TOKENS_A_CALL));
+      charge.tokens = 0;
+    };
   }
 
   /** `job` runs a loop of `total` turns, and says when each begins. */

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseNpy } from '../../main/tensor/npy';
 import { cli, cliJson } from '../support/cli';
+import { SOLUTION, TASK } from '../support/fake-llm';
 import { fixture, scratch, scratchFile } from '../support/files';
 
 const MODEL = ['--model', fixture('tiny', 'llama')];
@@ -45,4 +46,15 @@ test('patch build takes the same script, and says what it leaves out', async () 
   const { code, stderr } = await cli(['patch', 'build', script, '--out', join(folder, 'p.safetensors'), ...MODEL]);
   expect([code, existsSync(join(folder, 'a.npy'))]).toEqual([0, false]);
   expect(stderr).toContain('Use script run');
+});
+
+test('a grade keeps the tables that its script loads, and an audit takes them for no rollout', async () => {
+  const folder = scratch();
+  scratchFile('a.jsonl', '{"prompt": "Hi"}\n', folder);
+  scratchFile('b.csv', 'prompt,answer\nHi,there\n', folder);
+  const script = scratchFile('a.py', `table(load("a.jsonl") + load("b.csv"))\n${SOLUTION}`, folder);
+  const task = ['--task', scratchFile('t.task.json', JSON.stringify(TASK)), '--model', fixture('tiny', 'qwen2')];
+  const { run_dir: run } = await cliJson(['grade', '--script', script, ...task]);
+  expect(readdirSync(run)).toEqual(expect.arrayContaining(['a.jsonl', 'b.csv']));
+  expect(await cliJson(['audit', run])).toMatchObject({ rollouts: [expect.anything()], problems: [] });
 });

@@ -43,6 +43,8 @@ describe('load', () => {
     ['a.tsv', Buffer.from('\ufeffprompt\tanswer\tp\tid\na, b\t 7\t0.5\t007\né\tc\t\t1', 'utf16le'), ROWS],
     ['a.jsonl', `\ufeff${ROWS.slice(1, -1).replace('None', 'null').replace('}, ', '}\r\n\r\n')}`, ROWS],
     ['a.csv', '1,2\n1,2\n3,\n', '[[  1,   2],\n [  1,   2],\n [  3, NaN]]'],
+    ['a.csv', 'Effects\n\n1,5;2;\n3;4,25;\n', '[[ 1.5,    2],\n [   3, 4.25]]'],
+    ['a.csv', ',1,0\nx,2,3\n', '[{"": "x", "1": 2, "0": 3}]'],
     ['a.csv', '1.5\n-2\n', '[1.5, -2]'],
     ['a.txt', '\ufeffone\r\n two\r\n', '"one\\n two\\n"'],
   ])('%s %#', async (name, content, expected) => expect(await loaded(name, content)).toBe(expected));
@@ -55,6 +57,13 @@ describe('load', () => {
     ['a.jsonl', '{"a": 1}\n{"a": ', /Line 2 of "a.jsonl"/],
     ['a.txt', Buffer.of(0xe9, 0x20), /not UTF-8/],
   ])('refuses %s %#', (name, content, message) => expect(loaded(name, content)).rejects.toThrow(message));
+
+  test('warns of a row of totals, and of a stray text among numbers', async () => {
+    const folder = scratch();
+    scratchFile('a.csv', 'word,n\na,1\nb,n/a\nTotal,1\n', folder);
+    const { warnings } = await inSandbox(llama, 'load("a.csv")', { folder });
+    expect(warnings.map(({ message }) => /"Total"|"n\/a"/.exec(message)[0])).toEqual(['"Total"', '"n/a"']);
+  });
 
   test('goes along with its script, and shows a blind reviewer no table', async () => {
     const [folder, to, script] = [scratch(), scratch(), 'print(load("a.txt").splitlines())'];
@@ -163,10 +172,18 @@ describe('a sweep', () => {
         workload: new Workload({ allowance: { modelTokens, steps: 1e6, arithmetic: 1e9 } }),
       });
     await expect(within(200, sweep(20))).rejects.toEqual(new TooHeavy(3));
-    await within(Infinity, `${sweep(20)}\ngenerate("Hi", 2)`);
-    await within(0, `print(1)\n${sweep(20)}\ngenerate("Hi", 2)`);
+    const others = 'generate("Hi", 2)\ntrace("the cube is", "the doctor is", " is", over="heads")';
+    await within(Infinity, `${sweep(20)}\n${others}`);
+    await within(0, `print(1)\n${sweep(20)}\n${others}`);
     for (const changed of [sweep(21), `embed[5] *= 2\n${sweep(20)}`, 'generate("Ho", 2)'])
       await expect(within(0, changed)).rejects.toThrow(TooHeavy);
+  });
+
+  test('that was charged for at once, as a trace is, is heavy if any call of it is new', () => {
+    const workload = new Workload({ allowance: { modelTokens: 500, steps: 0, arithmetic: 0 } });
+    workload.spend('modelTokens', 1000);
+    workload.beginCall();
+    expect(workload.beginCall()).toThrow(TooHeavy);
   });
 
   test('of 144 heads over 32 prompts is within the limits', async () => {

@@ -179,9 +179,9 @@ export const RESULT_FUNCTIONS: Builtin[] = [
   define(
     'load(name)',
     'What a .npy, .txt, .csv, .tsv or .jsonl file beside the script holds.',
-    async ({ target, meter }, name) => {
+    async (context, name) => {
       const file = asString(name, 'name');
-      return parseLoaded(await target.load!(file), file, meter);
+      return parseLoaded(await context.target.load!(file), file, context);
     },
     SANDBOX_ONLY,
   ),
