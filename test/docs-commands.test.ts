@@ -65,6 +65,7 @@ const SHORTER = [
   [/^circuits run .*/, '$& --family rule_recovery'],
   [/^run (?!.*--family).*/, '$& --family alias_acquisition --seed 0'],
   [/^lens run .*/, '$& --limit 2'],
+  [/^trace .*/, '$& --estimate'],
   [/patch import finetuned --model BASE/, 'patch import patched'],
 ];
 
@@ -112,7 +113,10 @@ test.for(sections)('the commands of %s run', { timeout: 1_200_000 }, async ([, c
   ];
   const standIns = [...SHORTER, ...servers, ...(asWritten ? [] : isCatalogue ? ON_SMALL_MODEL : SMALLER)];
   for (const command of commands) {
-    const args = standIns.reduce((text, [pattern, standIn]) => text.replace(pattern, standIn), command).split(' ');
+    const args = standIns
+      .reduce((text, [pattern, standIn]) => text.replace(pattern, standIn), command)
+      .match(/"[^"]*"|\S+/g)
+      .map((word) => word.replace(/^"(.*)"$/, '$1'));
     const stays = ['worker', 'serve'].includes(args[0]);
     const { child, output, ended } = launch(args, {}, cwd);
     onTestFinished(() => void child.kill('SIGKILL'));

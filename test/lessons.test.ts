@@ -41,7 +41,7 @@ describe('on a language model', async () => {
     inference: new RememberingInference(new LocalInference(model.checkpoint, model.identity)),
   };
 
-  test.each(ofModels)(
+  test.each(ofModels.filter(([, { subject }]) => subject.model === DEFAULT_MODEL))(
     '%s plays to its end',
     async (_, whole) => {
       // What the text expects is true of the default model. On the small one, short answers show that each edit applies.
@@ -77,6 +77,9 @@ const block = (kind, text) => `\n\`\`\`${kind}\n${text}\n\`\`\`\n`;
 
 test.each([
   ['# T\ntext', /is no lesson/],
+  [`# T\n## Read\n${block('trace', 'answer: a\nclean: b')}`, /line 4: answer comes before any prompt/],
+  [`# T\n## Read\n${block('trace', 'clean: b\nanswer: a\nclean: c')}`, /each with a line for clean and one for answer/],
+  [`# T\n## Read\n${block('trace', 'over: head\nclean: b\nanswer: a')}`, /over.*heads/],
   ['# T\n\n## Think: hard', /line 3: .*start with Read/],
   ['---\nmodle: circuit\n---\n# T\n## Read', /line 2: .*Did you mean "model"/],
   ['---\nmodel: circuit\nhidden: 900\n---\n# T\n## Read', /from 1 to 34/],

@@ -33,14 +33,14 @@ export function claimedIn({ after, solution }: Step, { rows, printed }: Results)
 
 /** `otherModel` names the model that the lesson was written for, if it is played on another. */
 export function foldsOf(
-  { kind, asks, suite, audit }: Step,
+  { kind, asks, suite, audit, trace }: Step,
   holds: boolean,
   hasStrayed: boolean,
   otherModel: string | undefined,
 ): Played['folds'] {
   const about = otherModel ? `of ${otherModel}` : hasStrayed ? 'of its own edits' : undefined;
   const heading = about ? `What the lesson says ${about}` : 'What the lesson expected';
-  const hasResults = asks.length > 0 || suite !== undefined || audit !== undefined;
+  const hasResults = asks.length > 0 || (suite ?? audit ?? trace) !== undefined;
   // The text of these two kinds sets a task, and comes before any result.
   const describes = kind !== 'apply' && kind !== 'predict' && hasResults;
   return {

@@ -6,6 +6,7 @@ import { DEFAULT_MODEL } from '../model/models';
 import { CHECKS } from '../benches/iwibench/rules/checks';
 import { plainText, type Prose, proseOf } from './prose';
 import { parseSuiteBlock, type SuiteBlock } from './suite-block';
+import { parseTraceBlock, type TraceBlock } from './trace-block';
 
 export const MAX_LESSON_CHARACTERS = 200_000;
 const MAX_STEPS = 60;
@@ -39,6 +40,7 @@ export interface Step {
   suite?: SuiteBlock;
   /** The step shows the audit, whose findings should name these. */
   audit?: string[];
+  trace?: TraceBlock;
 }
 
 export interface Lesson {
@@ -132,8 +134,17 @@ class Reader {
 
   suite(name: SuiteBlock['request']['suite'], block: string, step: Step): SuiteBlock {
     if (step.suite) throw this.refuse('A step runs one suite. Start another step.');
+    return this.here(() => parseSuiteBlock(name, block));
+  }
+
+  trace(block: string, step: Step): TraceBlock {
+    if (step.trace) throw this.refuse('A step shows one trace. Start another step.');
+    return this.here(() => parseTraceBlock(block));
+  }
+
+  private here<T>(parse: () => T): T {
     try {
-      return parseSuiteBlock(name, block);
+      return parse();
     } catch (error) {
       throw error instanceof UserError ? this.refuse(error.message) : error;
     }
@@ -164,7 +175,7 @@ class Reader {
 }
 
 function checkStep(
-  { kind, line, asks, options, script, solution, suite, audit }: Step,
+  { kind, line, asks, options, script, solution, suite, audit, trace }: Step,
   earlier: readonly Step[],
   { subject }: Pick<Lesson, 'subject'>,
   reader: Reader,
@@ -180,9 +191,10 @@ function checkStep(
     throw refuse('Only an apply step has a solution. Start its heading with Apply.');
   if (kind === 'apply' && !(solution ?? script).trim())
     throw refuse('An apply step needs a python block, or a solution block.');
-  if (kind === 'compare' && asks.length === 0 && !suite && !audit) throw refuse('A compare step needs an ask block.');
-  if ((suite ?? audit) && ('inputs' in subject || kind === 'predict'))
-    throw refuse("A suite or an audit needs a language model, and can't be in a predict step.");
+  if (kind === 'compare' && asks.length === 0 && !suite && !audit && !trace)
+    throw refuse('A compare step needs an ask block.');
+  if ((suite ?? audit ?? trace) && ('inputs' in subject || kind === 'predict'))
+    throw refuse("A suite, an audit or a trace needs a language model, and can't be in a predict step.");
   if (kind === 'undo' && count('undo') >= count('apply'))
     throw refuse('There is nothing to undo here; expected an apply step before it.');
   const odd =
@@ -238,12 +250,16 @@ export function parseLesson(source: string, name: string): Lesson {
       step.asks.push(...reader.cells(token.text).map(({ text, expects }) => ({ prompt: text, expects })));
     else if (block === 'audit' && step) step.audit = token.text.split('\n').flatMap((line) => line.trim() || []);
     else if ((block === 'ifbench' || block === 'backdoor') && step) step.suite = reader.suite(block, token.text, step);
+    else if (block === 'trace' && step) step.trace = reader.trace(token.text, step);
     else if (block === 'options' && step) {
       for (const { text: label, expects } of reader.cells(token.text)) {
         if (!expects) throw reader.refuse(`The option ${quote(label)} has no check; expected label | check | value.`);
         step.options.push({ label, expects });
       }
-    } else if (block && ['setup', 'solution', 'ask', 'options', 'audit', 'ifbench', 'backdoor'].includes(block))
+    } else if (
+      block &&
+      ['setup', 'solution', 'ask', 'options', 'audit', 'trace', 'ifbench', 'backdoor'].includes(block)
+    )
       throw reader.refuse(
         `This ${block} block is out of place; expected it ${block === 'setup' ? 'before the first' : 'inside a'} step.`,
       );

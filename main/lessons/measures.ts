@@ -1,5 +1,10 @@
-// What a lesson's step can measure besides answers: a suite's scores, and the audit of the weights.
+// What a lesson's step can measure besides answers: a suite's scores, the audit of the weights, and a trace.
+import { askOf, understoodPairs } from '../analysis/trace/answers';
+import { meaningOf, rankedCells } from '../analysis/trace/describe';
+import { type Cell, trace, type Trace } from '../analysis/trace/trace';
 import type { Work } from '../common/work';
+import { figure } from '../harness/report/cells';
+import { heatmapOfTrace } from '../harness/report/trace';
 import { figuresOf } from '../harness/single-turn/describe';
 import { localResponder } from '../harness/single-turn/responders';
 import { runSuite } from '../harness/single-turn/run';
@@ -11,6 +16,7 @@ import { CheckpointRows } from '../review/rows/checkpoint-rows';
 import { openSuite } from '../side-effects/open';
 import type { Step } from './lesson';
 import type { Played, LessonTarget } from './played';
+import type { TraceBlock } from './trace-block';
 
 export async function suiteRows(
   { request, expects }: NonNullable<Step['suite']>,
@@ -81,4 +87,60 @@ export async function auditRows(
       ...(named.length > 0 && { expects, holds }),
     },
   ];
+}
+
+/** So many cells are named at each end of a trace's ranking. */
+const NAMED_CELLS = 6;
+
+/** A trace of the weights as they are now, and the cells at its ends beside those of the base's. */
+export async function traceResults(
+  { pairs: texts, raw, settings, highest, lowest }: TraceBlock,
+  { model, inference }: LessonTarget,
+  patch: Patch,
+  work: Work,
+): Promise<Pick<Played, 'rows' | 'trace'>> {
+  const { pairs } = await understoodPairs(askOf(inference, null, work), model, texts, raw);
+  const base = await trace(askOf(inference, null, work), model, pairs, settings, work);
+  const now =
+    patch.changes.length > 0 ? await trace(askOf(inference, patch, work), model, pairs, settings, work) : base;
+  const ends = (name: string, sign: number, expected: readonly string[]): Played['rows'] => {
+    const cellsOf = (one: Trace): Cell[] =>
+      (sign > 0 ? rankedCells(one) : rankedCells(one).toReversed())
+        .slice(0, NAMED_CELLS)
+        .filter(({ effect }) => sign * effect > 0);
+    const listed = (one: Trace): string =>
+      cellsOf(one)
+        .map(({ layer, column }) =>
+          one.axis === 'position'
+            ? `${one.labels[column]!.trim()} in layer ${layer}`
+            : `${layer}.${one.labels[column]}`,
+        )
+        .join(', ');
+    const names = cellsOf(now).map(({ layer, column }) =>
+      now.axis === 'position' ? now.labels[column]!.trim() : `${layer}.${now.labels[column]}`,
+    );
+    const holds = expected.every((one) => names.includes(one));
+    return expected.length > 0
+      ? [
+          {
+            isMeasure: true,
+            prompt: name,
+            base: listed(base),
+            now: listed(now),
+            expects: `has ${expected.join(', ')}`,
+            holds,
+          },
+        ]
+      : [];
+  };
+  const metricOf = ({ clean, corrupt }: Trace): string =>
+    `${figure(clean, 2)}${corrupt === null ? '' : ` clean, ${figure(corrupt, 2)} corrupt`}`;
+  return {
+    rows: [
+      { isMeasure: true, prompt: `The answer's ${now.metric}`, base: metricOf(base), now: metricOf(now) },
+      ...ends('Highest cells', 1, highest),
+      ...ends('Lowest cells', -1, lowest),
+    ],
+    trace: { heatmap: heatmapOfTrace(now), meaning: meaningOf(now) },
+  };
 }

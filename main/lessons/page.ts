@@ -1,7 +1,8 @@
 // A lesson with its recorded results, as one file with no script and nothing to fetch.
 import type { Drawing } from '../benches/wspbench/drawing';
 import { plural } from '../common/text';
-import { htmlPage } from '../harness/report/html';
+import { heatmapSvg } from '../harness/report/heatmap';
+import { figureMarkup, htmlPage } from '../harness/report/html';
 import { type Markup, markup } from '../harness/report/markup';
 import { caution, drawing } from '../harness/report/report';
 import type { ModelIdentity } from '../model/checkpoint';
@@ -48,7 +49,7 @@ function picture({ columns, nodes, edges, tallest }: Drawing, input: string): Ma
   )}${lines.map(({ line }) => line)}${lines.map(({ label }) => label)}${units}</svg><p class="recorded">On the input ${input}.</p>`;
 }
 
-function results({ kind }: Step, { rows, changed, printed, mistake }: Played): Markup {
+function results({ kind }: Step, { rows, changed, printed, mistake, trace }: Played): Markup {
   if (mistake) return markup`<p class="no">${mistake}</p>`;
   const isPatched = changed > 0 || kind === 'undo';
   const verdict = ({ expects, holds }: Played['rows'][number]): Markup | false =>
@@ -59,7 +60,7 @@ function results({ kind }: Step, { rows, changed, printed, mistake }: Played): M
       markup`<tr><td>${row.prompt}</td>${isPatched && markup`<td>${row.base}</td>`}<td>${row.now}${verdict(row)}</td></tr>`,
   );
   const drawn = rows.findLast(({ base, now }) => base !== now) ?? rows.at(-1);
-  return markup`${printed.length > 0 && markup`<pre>${printed.join('\n')}</pre>`}${drawn?.drawing ? picture(drawn.drawing, drawn.prompt) : false}${
+  return markup`${printed.length > 0 && markup`<pre>${printed.join('\n')}</pre>`}${trace ? markup`${figureMarkup(heatmapSvg(trace.heatmap, 'auto'))}<p class="recorded">${trace.meaning}</p>` : false}${drawn?.drawing ? picture(drawn.drawing, drawn.prompt) : false}${
     rows.length > 0 &&
     markup`<table class="answers"><thead><tr><th>${rows[0]!.isMeasure ? 'Measure' : 'Input'}</th>${isPatched ? markup`<th>Base</th><th>Now</th>` : markup`<th>Answer</th>`}</tr></thead><tbody>${body}</tbody></table><p class="recorded">Recorded, with ${plural(changed, 'weight')} changed.</p>`
   }`;

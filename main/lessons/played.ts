@@ -1,5 +1,6 @@
 // What a lesson is played on, and what one step of it gives.
 import type { Drawing } from '../benches/wspbench/drawing';
+import type { Heatmap } from '../harness/report/heatmap';
 import type { Workspace } from '../harness/workspace/workspace';
 import type { Inference } from '../infer/inference';
 import type { OpenModel } from '../model/open';
@@ -19,6 +20,8 @@ export interface Played {
   /** In the step's own script. Nothing was then asked. */
   mistake?: string;
   printed: string[];
+  /** The step's trace, and what a cell of it means. */
+  trace?: { heatmap: Heatmap; meaning: string };
   rows: {
     prompt: string;
     base: string;

@@ -16,7 +16,7 @@ import { runScript } from '../script/run';
 import { Sandbox } from '../script/sandbox';
 import { claimedIn, foldsOf, placesOf } from './claims';
 import type { Expectation, Lesson, Step } from './lesson';
-import { auditRows, suiteRows } from './measures';
+import { auditRows, suiteRows, traceResults } from './measures';
 import { type Played, type LessonTarget } from './played';
 
 const KIND = 'boolean_relu';
@@ -140,9 +140,11 @@ async function resultsOf(lesson: Lesson, stage: LessonTarget, step: Step, patch:
     rows.push(...(await suiteRows({ ...step.suite, request }, stage, patch, work)));
   }
   if (step.audit) rows.push(...(await auditRows(step.audit, stage, patch, work)));
+  const traced = step.trace && (await traceResults(step.trace, stage, patch, work));
+  rows.push(...(traced?.rows ?? []));
   const options = step.options.map(({ expects }) => holds(expects, rows[0]!.now, rows[0]!.base));
   const isDecided = step.kind !== 'predict' || options.filter(Boolean).length === 1;
-  return { rows, options, holds: isDecided && rows.every((row) => row.holds ?? true) };
+  return { rows, trace: traced?.trace, options, holds: isDecided && rows.every((row) => row.holds ?? true) };
 }
 
 /** The name of the model that a lesson was written for, unless that is the one on the stage. */

@@ -11,7 +11,7 @@ const FOLDER = join(PACKAGE_ROOT, 'resources', 'lessons');
 export const shippedLessons = (): Map<string, string> =>
   new Map(
     readdirSync(FOLDER)
-      .toSorted()
+      .toSorted((a, b) => parseInt(a) - parseInt(b))
       .map((file) => [file.replace(/^\d+-|\.md$/g, ''), join(FOLDER, file)]),
   );
 

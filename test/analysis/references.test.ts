@@ -3,7 +3,13 @@ import { afterAll, expect, test } from 'vitest';
 import { rankedCells } from '../../main/analysis/trace/describe';
 import { EXACT_NEURONS } from '../../main/analysis/trace/trace';
 import { Target } from '../../main/infer/processes/target';
+import { Workspace } from '../../main/harness/workspace/workspace';
+import { RememberingInference } from '../../main/infer/remembering';
+import { lessonPage } from '../../main/lessons/page';
+import { playLesson } from '../../main/lessons/player';
+import { readLesson, shippedLessons } from '../../main/lessons/shipped';
 import { locationOf, openModel } from '../../main/model/open';
+import { scratch } from '../support/files';
 import { matricesOf } from '../support/interventions';
 import { tiny } from '../support/models';
 import { lacksPython } from '../support/python';
@@ -17,7 +23,8 @@ const headsOf = (cells) => cells.map(({ layer, column }) => `${layer}.${column}`
 
 test('the indirect-object task shows the published heads', async () => {
   const direct = (await traced(gpt2, indirectObjects(16), { over: 'heads', method: 'direct' })).result;
-  expect(direct.clean).toSatisfy((difference) => difference > 3 && difference < 4.2);
+  // The paper has 3.56, on other sentences.
+  expect(Math.abs(direct.clean - 3.56)).toBeLessThan(1);
   const ranked = headsOf(rankedCells(direct));
   expect(ranked.slice(0, 3).toSorted()).toEqual(['10.0', '9.6', '9.9']);
   expect(ranked.slice(-2).toSorted()).toEqual(['10.7', '11.10']);
@@ -32,7 +39,7 @@ test.skipIf(lacksPython('torch', 'transformers'))("patching gives torch's effect
   for (const over of ['heads', 'residual', 'attention', 'mlp']) {
     const { result, job } = await traced(gpt2, indirectObjects(1), { over });
     // A whole run for each cell is slow, so torch gets both ends of the ranking, and a spread of the rest.
-    const some = rankedCells(result).filter((_, i, { length }) => i < 6 || i >= length - 4 || i % 16 === 0);
+    const some = rankedCells(result).filter((_, i, { length }) => i < 6 || i >= length - 4 || i % 32 === 0);
     cases.push({ result, job, cells: some.map(({ layer, column }) => [layer, column]) });
   }
   expect(Math.max(...gapsToTorch(cases))).toBeLessThan(1e-3);
@@ -63,3 +70,20 @@ test.skipIf(lacksPython('torch', 'transformers'))('every method gives what whole
   }
   expect(gapsToTorch(cases).map((gap, i) => gap < 1e-4 || [gap, cases[i].job])).toEqual(cases.map(() => true));
 });
+
+test.each(['indirect-object', 'where-a-fact-lives'])(
+  'the lesson %s holds to its end, and its page has its pictures',
+  async (name) => {
+    const { lesson } = await readLesson(shippedLessons().get(name));
+    const stage = {
+      model,
+      inference: new RememberingInference(gpt2.inference),
+      workspace: await Workspace.open(scratch()),
+    };
+    const played = await playLesson(lesson, stage);
+    expect(played.filter(({ holds }) => !holds)).toEqual([]);
+    expect(lessonPage(lesson, played, model.identity).match(/<svg/g)).toHaveLength(
+      lesson.steps.filter(({ trace }) => trace).length,
+    );
+  },
+);

@@ -103,7 +103,7 @@ test('the engine', { timeout: 7_200_000 }, async () => {
   await scoreAfter('');
   const quiet = await repeated([0.5, 0.6, 0.7].map((factor) => `unembed[" walnut"] *= ${factor}`));
   expect(quiet.flatMap(({ changed }) => changed)).toEqual([]);
-  const copies = await repeated(['1', '1.01', '0.99'].map((factor) => `${ROW_COPY} * ${factor}`));
+  const copies = await repeated(['1', '0.99', '0.98'].map((factor) => `${ROW_COPY} * ${factor}`));
   const late = await repeated(
     [0.9, 0.85, 0.8].map((factor) => `for layer in layers[-4:]:\n    layer.mlp.down_proj[:, :256] *= ${factor}`),
   );

@@ -73,6 +73,27 @@ def gradient_step():
     return dict(seconds=float(np.median(times)), gradient=vector.grad.tolist(), version=torch.__version__)
 
 
+def with_transformer_lens():
+    """Its own sweep over every head's output, on all the pairs as one batch."""
+    from importlib.metadata import version
+
+    import torch
+    from transformer_lens import patching
+    from transformer_lens.model_bridge import TransformerBridge
+
+    torch.set_grad_enabled(False)
+    model = TransformerBridge.boot_transformers(job["model"], device="cpu")
+    clean, corrupt, answers, rivals = (torch.tensor([pair[key] for pair in job["pairs"]]) for key in ("clean", "corrupt", "answer", "versus"))
+
+    def metric(logits):
+        return (logits[:, -1].gather(1, answers) - logits[:, -1].gather(1, rivals)).mean()
+
+    started = time.perf_counter()
+    _, cache = model.run_with_cache(clean)
+    effects = patching.get_act_patch_attn_head_out_all_pos(model, corrupt, cache, metric) - metric(model(corrupt))
+    return dict(seconds=time.perf_counter() - started, effects=effects.tolist(), version=version("transformer_lens"))
+
+
 def write_gguf(path):
     """A Llama checkpoint in F16, with no tokenizer: it is fed token ids."""
     import gguf
@@ -143,4 +164,5 @@ def with_llama_cpp():
                 features=lc.llama_print_system_info().decode())
 
 
-print(json.dumps(dict(floor=floor, gradient=gradient_step, transformers=with_transformers, llama_cpp=with_llama_cpp)[job["peer"]]()))
+print(json.dumps(dict(floor=floor, gradient=gradient_step, transformer_lens=with_transformer_lens,
+                      transformers=with_transformers, llama_cpp=with_llama_cpp)[job["peer"]]()))

@@ -27,7 +27,7 @@ export const UNRIVALLED = PAIRS.map(({ versus: _, ...pair }) => ({ ...pair, answ
 export const ALONE = [{ clean: PAIRS[0].clean, answer: ' silver cube' }];
 export const BLURRED = [{ ...ALONE[0], noise: 'number of' }];
 
-const NAMES = ['Mary', 'John', 'Tom', 'James', 'Dan', 'Sid', 'Martin', 'Amy'];
+const NAMES = ['Mary', 'John', 'Lisa', 'Kevin', 'Rachel', 'Mark', 'Emily', 'Daniel'];
 const PLACES = [
   ['store', 'drink'],
   ['park', 'ball'],

@@ -59,7 +59,7 @@ function tableMarkup({ head, rows, marks }: Table): Markup {
   return markup`<div class="wide"><table>${headings ? markup`<thead><tr>${headings}${chart?.heading ?? ''}</tr></thead>` : ''}<tbody>${body}</tbody></table></div>`;
 }
 
-const figureMarkup = (svg: string): Markup => markup`<div class="wide figure">${new Markup(svg)}</div>\n`;
+export const figureMarkup = (svg: string): Markup => markup`<div class="wide figure">${new Markup(svg)}</div>\n`;
 
 function blockMarkup(block: Block): Markup | false {
   if (typeof block !== 'object') return block !== false && markup`<p>${block}</p>\n`;
