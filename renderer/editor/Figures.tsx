@@ -1,10 +1,11 @@
 // What the script drew and saved, beside it.
 import { Download, Maximize2, X } from 'lucide-react';
-import { useEffect, useRef, useState } from 'react';
+import { useState } from 'react';
 import type { DataTable, Figure } from '../../main/common/figures';
 import { formatBytes } from '../../main/common/text';
 import { figureCsv, figureSvg, shownTable, titleOf } from '../../main/harness/report/figures';
 import { ExportButtons } from '../charts/ExportButtons';
+import { FigurePicture } from '../charts/FigurePicture';
 import { download } from '../files/download';
 import { callForBytes } from '../host/client';
 import { useApp } from '../state/app';
@@ -12,23 +13,6 @@ import { useEvaluation } from '../state/evaluation';
 import { useScript } from '../state/script';
 import { Button } from '../ui/Button';
 import { Dialog } from '../ui/Dialog';
-import { useSize } from '../ui/use-size';
-
-function Picture({ figure }: { figure: Exclude<Figure, { kind: 'table' }> }) {
-  const container = useRef<HTMLDivElement>(null);
-  const { width } = useSize(container);
-  const dark = useApp((state) => state.dark);
-  useEffect(() => {
-    if (width === 0) return undefined;
-    // Each picture takes a task of its own, so that many of them don't hold up typing.
-    const timer = setTimeout(() => {
-      const svg = figureSvg(figure, dark ? 'dark' : 'light', Math.min(width, 1100));
-      container.current?.replaceChildren(new DOMParser().parseFromString(svg, 'image/svg+xml').documentElement);
-    });
-    return () => clearTimeout(timer);
-  }, [figure, dark, width]);
-  return <div className="drawn-body" ref={container} tabIndex={0} />;
-}
 
 function Table({ table }: { table: DataTable }) {
   const { head, rows, note } = shownTable(table);
@@ -87,7 +71,7 @@ function Drawn({
         <ExportButtons title={title} svg={svg} csv={() => figureCsv(figure)} />
         <Button icon={isLarge ? X : Maximize2} label={isLarge ? 'Close' : `Enlarge ${title}`} onClick={onResize} />
       </div>
-      {figure.kind === 'table' ? <Table table={figure.table} /> : <Picture figure={figure} />}
+      {figure.kind === 'table' ? <Table table={figure.table} /> : <FigurePicture figure={figure} />}
     </figure>
   );
 }

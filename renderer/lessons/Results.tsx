@@ -1,8 +1,9 @@
 import { Check, X } from 'lucide-react';
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import { plural } from '../../main/common/text';
 import type { Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/played';
+import { FigurePicture } from '../charts/FigurePicture';
 import { NetworkDrawing } from '../circuits/NetworkDrawing';
 import { AnswerText } from '../ui/AnswerText';
 import { BaseTag, PatchTag } from '../ui/tags';
@@ -14,7 +15,7 @@ export const Mark = ({ holds }: { holds: boolean }) =>
     <X className="bad" size="1.1em" role="img" aria-label="Does not hold" />
   );
 
-export function Results({ step, played: { rows, changed, printed } }: { step: Step; played: Played }) {
+export function Results({ step, played: { rows, changed, printed, trace } }: { step: Step; played: Played }) {
   const [chosen, setChosen] = useState<number>();
   const at =
     chosen ??
@@ -23,12 +24,15 @@ export function Results({ step, played: { rows, changed, printed } }: { step: St
       rows.some(({ holds }) => holds === false) ? rows.findIndex(({ holds }) => holds === false) : rows.length - 1,
     );
   const drawing = rows[at]?.drawing;
+  const figure = useMemo(() => trace && ({ kind: 'heatmap', heatmap: trace.heatmap } as const), [trace]);
   const isPatched = changed > 0 || step.kind === 'undo';
   return (
     <>
       {drawing && <NetworkDrawing drawing={drawing} />}
       <div className={drawing ? 'scroll under-drawing' : 'scroll'} tabIndex={0} role="region" aria-label="Results">
         {printed.length > 0 && <pre>{printed.join('\n')}</pre>}
+        {figure && <FigurePicture figure={figure} />}
+        {trace && <p className="muted trace-meaning">{trace.meaning}</p>}
         {rows.length > 0 && (
           <table className="items" aria-label="Answers">
             <thead>

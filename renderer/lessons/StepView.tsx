@@ -2,6 +2,7 @@ import { Play } from 'lucide-react';
 import { type FormEvent, useEffect, useState } from 'react';
 import type { Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/played';
+import type { TraceBlock } from '../../main/lessons/trace-block';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { FailedOpening } from '../shell/Notices';
@@ -10,6 +11,7 @@ import { openModel, shortName, useApp } from '../state/app';
 import { newDraft, useDraft } from '../state/draft';
 import { forgetEdits, type LessonKey, rereadLesson, useLesson } from '../state/lesson';
 import { showScore } from '../state/tasks';
+import { openTrace } from '../state/trace';
 import { Button } from '../ui/Button';
 import { Failure, Loading, ProgressBar } from '../ui/states';
 import { ProseView } from './ProseView';
@@ -163,7 +165,7 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
       return (
         <div className="state">
           <ProgressBar progress={query.progress} />
-          <p>Replies are kept as they end, so you can leave and come back.</p>
+          <p>Results are kept as they come, so you can leave and come back.</p>
         </div>
       );
     if (!query.data) return <Loading>Running it</Loading>;
@@ -173,12 +175,14 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
       </div>
     );
   };
+  const explore = ({ pairs, raw, settings }: TraceBlock): Promise<void> =>
+    openTrace({ ...settings, pairs, raw, on: 'base', name: lesson.title });
   const tryIt = (): Promise<void> =>
     newDraft({ script: played!.script, name: lesson.title }).then(() => showScore('answers'));
   return (
     <div
       className={
-        step.asks.length > 0 || step.suite || step.audit || query.data?.printed.length
+        step.asks.length > 0 || step.suite || step.audit || step.trace || query.data?.printed.length
           ? 'lesson-body split-in-two'
           : 'lesson-body'
       }
@@ -205,6 +209,13 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
         {hasOwnEdits && isAstray && (
           <div className="row">
             <Button onClick={forgetEdits}>Go back to the lesson's edits</Button>
+          </div>
+        )}
+        {step.trace && played?.changed === 0 && (
+          <div className="row aside">
+            <Button look="quiet" onClick={() => explore(step.trace!)}>
+              Explore this in Trace
+            </Button>
           </div>
         )}
         {played && played.changed > 0 && 'model' in subject && !isWaiting && (

@@ -26,7 +26,11 @@ test('the indirect-object task shows the published heads', async () => {
   // The paper has 3.56, on other sentences.
   expect(Math.abs(direct.clean - 3.56)).toBeLessThan(1);
   const ranked = headsOf(rankedCells(direct));
-  expect(ranked.slice(0, 3).toSorted()).toEqual(['10.0', '9.6', '9.9']);
+  // On these sentences 10.10, one of the paper's backup name movers, is level with 10.0.
+  expect([ranked.slice(0, 2), ranked.slice(2, 4).toSorted()]).toEqual([
+    ['9.9', '9.6'],
+    ['10.0', '10.10'],
+  ]);
   expect(ranked.slice(-2).toSorted()).toEqual(['10.7', '11.10']);
 
   const patched = headsOf(rankedCells((await traced(gpt2, indirectObjects(4), { over: 'heads' })).result));

@@ -80,4 +80,17 @@ describe.skipIf(!CHROMIUM)('a lesson', () => {
     await app.see('That is x0.');
     expect(app.problems).toEqual([]);
   });
+
+  test('draws a trace, and opens it in the Trace view', async () => {
+    const { app } = await openWorkbench('openai-community/gpt2');
+    await app.go('Lessons');
+    await app.press(/Find the heads that pick a name/);
+    await app.press('Next');
+    await app.see(/called name movers/);
+    expect(await app.role('region', 'Results').locator('svg').first().textContent()).toContain('Direct contribution');
+    await app.audit('lesson-trace');
+    await app.press('Explore this in Trace');
+    await app.page.locator('title', { hasText: /^head 9\.9: \+1\.7/ }).waitFor({ state: 'attached' });
+    expect(app.problems).toEqual([]);
+  });
 });
