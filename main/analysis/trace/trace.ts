@@ -148,8 +148,9 @@ class Tracer {
       (1 - this.windowOf(layer)[0]! / layers);
     work.onCost?.(sum(waiting.flatMap((cell) => plan.groups.map((group) => costOf(cell, group)))));
 
-    const most = TURN_TOKENS[plan.groups.length > 1 ? 'manyGroups' : 'oneGroup'];
-    for (let done = 0; done < waiting.length;) {
+    const usual = TURN_TOKENS[plan.groups.length > 1 ? 'manyGroups' : 'oneGroup'];
+    // The first turns are short, since their cells are the ones that someone is waiting for.
+    for (let done = 0, most = usual / 4; done < waiting.length; most = Math.min(2 * most, usual)) {
       work.onProgress?.({ label: 'Measuring', done, total: waiting.length, unit: 'items' });
       const cells: Cell[] = [];
       for (let cost = 0; cost < most && done < waiting.length; cost += costOf(cells.at(-1)!, plan.groups[0]!))

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { parseWith } from '../../common/parse';
 import { add, gelu, type Value } from '../../compute/operations';
-import { gatedMlp, llamaConfig, llamaLike, selfAttention, size } from './llama';
+import { gatedMlp, selfAttention } from './halves';
+import { llamaConfig, llamaLike, size } from './llama';
 import { ropeFrequencies } from './rope';
 import type { Architecture } from './types';
 

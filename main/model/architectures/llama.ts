@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
-import type { Graph } from '../../compute/graph';
-import { add, multiply, silu, splitHeads, type Value } from '../../compute/operations';
+import { add, silu, type Value } from '../../compute/operations';
+import { gatedMlp, selfAttention } from './halves';
 import { ropeConfig, ropeFrequencies } from './rope';
 import type { Architecture } from './types';
 
@@ -36,28 +36,6 @@ export interface Quirks {
   root?: string;
   /** More norms in each block. */
   norms?: string[];
-}
-
-/** Each token gathers from those before it. `norm` is for each query and key head. */
-export function selfAttention(
-  g: Graph,
-  x: Value,
-  headDim: number,
-  norm?: (x: Value, module: string) => Value,
-  scale?: number,
-): Value {
-  const input = g.site('attention_input', x);
-  const heads = (module: string): Value => splitHeads(g.linear(input, `self_attn.${module}_proj`), headDim);
-  const normed = (module: string): Value => norm?.(heads(module), `self_attn.${module}_norm`) ?? heads(module);
-  const mixed = g.attention(normed('q'), normed('k'), heads('v'), { scale }); // [tokens, heads × headDim]
-  return g.site('attention', g.linear(mixed, 'self_attn.o_proj'));
-}
-
-/** Each token by itself, through gated neurons. */
-export function gatedMlp(g: Graph, x: Value, activation: (x: Value) => Value): Value {
-  const input = g.site('mlp_input', x);
-  const neurons = multiply(activation(g.linear(input, 'mlp.gate_proj')), g.linear(input, 'mlp.up_proj'));
-  return g.site('mlp', g.linear(g.site('mlp_hidden', neurons), 'mlp.down_proj'));
 }
 
 export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks): Architecture {
