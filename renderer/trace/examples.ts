@@ -36,8 +36,8 @@ export const examplesFor = ({ hasChat, layers }: ModelInfo): Example[] => [
   },
   {
     name: 'Where a fact lives',
-    summary: 'Blur “Eiffel Tower” with noise, and see which MLPs bring Paris back.',
-    pairs: [{ clean: 'The Eiffel Tower is located in the city of', noise: 'Eiffel Tower', answer: ' Paris' }],
+    summary: 'Blur “Steve Jobs” with noise, and see which MLPs bring Apple back.',
+    pairs: [{ clean: 'Steve Jobs was the founder of', noise: 'Steve Jobs', answer: ' Apple' }],
     raw: true,
     over: 'mlp',
     window: layers > 8 ? 5 : 1,
@@ -47,8 +47,8 @@ export const examplesFor = ({ hasChat, layers }: ModelInfo): Example[] => [
     summary: 'See which heads write the next word of a repeated list.',
     pairs: [
       {
-        clean: 'lamp river seven coat window lamp river seven',
-        corrupt: 'lamp river seven window coat lamp river seven',
+        clean: 'red lamp river seven coat window horse, red lamp river seven',
+        corrupt: 'red lamp river seven window coat horse, red lamp river seven',
         answer: ' coat',
         versus: ' window',
       },
