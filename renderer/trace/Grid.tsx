@@ -31,11 +31,10 @@ export function rowsOf({ axis, labels, effects, pairs }: Traced, from: number): 
     }));
   }
   const differs = (back: number): boolean =>
-    pairs.some(
-      ({ clean, corrupt, blurred }) =>
-        blurred.includes(corrupt.length + back) ||
-        (clean.length === corrupt.length && clean.at(back) !== corrupt.at(back)),
-    );
+    pairs.some(({ clean, corrupt, blurred }) => {
+      const at = corrupt.length + back;
+      return blurred.includes(at) || (at >= 0 && corrupt[at] !== clean[at] && corrupt[at] !== clean.at(back));
+    });
   const rows = labels.map((label, column) => ({
     label: axis === 'position' ? clip(showToken(label), 14) : /^\d/.test(label) ? `head ${label}` : label,
     isMarked: axis === 'position' && differs(column - labels.length),

@@ -154,7 +154,7 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
       {patch && <PatchTag hash={patch} />}
       {trace.between && <small className="muted">against</small>}
       {(trace.between || !patch) && <BaseTag />}
-      <small className="muted clipped">{model && shortName(model.model_id, model.folder)}</small>
+      <small className="muted grow clipped">{model && shortName(model.model_id, model.folder)}</small>
     </>
   );
   return (

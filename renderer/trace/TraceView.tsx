@@ -1,7 +1,7 @@
 import { Route } from 'lucide-react';
 import { useCall } from '../host/use-call';
 import type { ModelInfo } from '../state/app';
-import { useEvaluation } from '../state/evaluation';
+import { isEmptyPatch, useEvaluation } from '../state/evaluation';
 import {
   changeSettings,
   hasWindow,
@@ -90,8 +90,9 @@ function Outcome({ trace: { pairs, metric, clean }, patch }: { trace: Traced; pa
   if (!data || loading) return <Spinner />;
   return (
     <>
-      The {metric} is now <strong>{Number.isFinite(data.metric) ? metricText(data.metric) : 'not a number'}</strong>,
-      from {metricText(clean)}, and the model goes on <q>{data.text.trim()}</q>.
+      With it, the {metric} is{' '}
+      <strong>{Number.isFinite(data.metric) ? metricText(data.metric) : 'not a number'}</strong>, from{' '}
+      {metricText(clean)}, and the model goes on <q>{data.text.trim()}</q>.
     </>
   );
 }
@@ -105,16 +106,23 @@ function Changes({ request }: { request: TraceRequest }) {
   const isRetyped =
     JSON.stringify({ ...requestOf(inputs, patch), patch: inputs.on === 'base' }) !==
     JSON.stringify({ ...request, patch: request.patch === null });
-  if (!trace || !(isEdited || isRetyped)) return null;
+  const isBesideEdit = request.patch === null && patch !== undefined && !isEmptyPatch(patch);
+  if (!trace || !(isEdited || isRetyped || isBesideEdit)) return null;
   return (
     <div className="banner trace-changes" role="status" aria-label="Changes since the trace">
       <p className="grow">
-        The {isEdited ? 'script has' : 'inputs have'} changed since this trace.{' '}
-        {isEdited && <Outcome trace={trace} patch={patch} />}
+        {isEdited
+          ? 'The script has changed since this trace.'
+          : isRetyped
+            ? 'The inputs have changed since this trace.'
+            : 'This trace leaves the script out.'}{' '}
+        {(isEdited || (isBesideEdit && !isRetyped)) && <Outcome trace={trace} patch={patch!} />}
       </p>
-      <Button disabled={missingIn(inputs) !== undefined} onClick={runTrace}>
-        Trace again
-      </Button>
+      {(isEdited || isRetyped) && (
+        <Button disabled={missingIn(inputs) !== undefined} onClick={runTrace}>
+          Trace again
+        </Button>
+      )}
     </div>
   );
 }

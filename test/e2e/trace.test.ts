@@ -58,8 +58,8 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.press('Silence');
     await until(app.script).toBe('layers[1].heads[3].out = 0');
     const changes = () => app.role('status', 'Changes since the trace').textContent();
-    await until(changes).toMatch(/script has changed.*is now/);
-    const [now, before] = /now (\S+), from (\S+),/
+    await until(changes).toMatch(/script has changed.*With it/);
+    const [now, before] = /is (\S+), from (\S+),/
       .exec((await changes()).replaceAll('−', '-'))
       .slice(1)
       .map(Number);

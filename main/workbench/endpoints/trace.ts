@@ -143,8 +143,7 @@ export const traceApi = {
       const loaded = await host.loaded();
       const { model, inference } = loaded;
       const { patch, raw, pairs: texts, ...settings } = input;
-      const work = { signal, background: true };
-      const { pairs, notes } = await pairsOf(loaded, input, work);
+      const { pairs, notes } = await pairsOf(loaded, input, { signal });
       const [answer, versus] = [pairs[0]!.answer, pairs[0]!.versus].map(
         (ids) => ids && model.tokenizer.decodeContinuation(ids),
       );
@@ -155,7 +154,7 @@ export const traceApi = {
             "The model computes NaN or infinite values on this prompt, so it can't be traced. Weaken the edit.",
           );
       };
-      await trace(askOf(inference, patchOf(loaded, patch), work), model, pairs, settings, {
+      await trace(askOf(inference, patchOf(loaded, patch), { signal }), model, pairs, settings, {
         signal,
         onProgress,
         onEstimate(found) {
