@@ -6,20 +6,29 @@ import { clip } from '../../main/common/text';
 import { useCall } from '../host/use-call';
 import { createTracer, type TraceRequest } from '../state/tracer';
 import { OverChoice, Result } from '../trace/Result';
-import { Select } from '../ui/Choice';
+import { Choice, Select } from '../ui/Choice';
 import { GROUP_NAMES } from '../ui/ItemTable';
 import { Awaited, Empty } from '../ui/states';
 import { BaseTag, PatchTag } from '../ui/tags';
 
 const tracer = createTracer();
 
-const useChosen = create<{ prompt?: string; over: TraceRequest['over'] }>(() => ({ over: 'residual' }));
+interface Chosen {
+  prompt?: string;
+  over: TraceRequest['over'];
+  scored: 'parting' | 'whole';
+}
 
-function Between({ prompt, patch }: { prompt: string; patch: string }) {
+const useChosen = create<Chosen>(() => ({ over: 'residual', scored: 'parting' }));
+
+/** Of a long answer, so many characters are scored. */
+const MAX_SCORED = 200;
+
+function Between({ prompt, answer, patch }: Record<'prompt' | 'answer' | 'patch', string>) {
   const over = useChosen((state) => state.over);
   const request = JSON.stringify({
     patch,
-    pairs: [{ clean: prompt, answer: '' }],
+    pairs: [{ clean: prompt, answer }],
     raw: false,
     over,
     method: 'patch',
@@ -35,7 +44,7 @@ function Between({ prompt, patch }: { prompt: string; patch: string }) {
 
 export function ChangedAnswers({ id, patch }: { id: string; patch: string }) {
   const query = useCall('reviewedAnswers', { id });
-  const { prompt, over } = useChosen();
+  const { prompt, over, scored } = useChosen();
   return (
     <section className="column" aria-label="Trace">
       <Awaited query={query} loading="Reading the answers">
@@ -68,8 +77,21 @@ export function ChangedAnswers({ id, patch }: { id: string; patch: string }) {
                 <span className="clipped" title={item.edited.text}>
                   {item.edited.text}
                 </span>
+                <Choice
+                  label="What is scored"
+                  value={scored}
+                  options={[
+                    ['parting', 'Where they part'],
+                    ['whole', 'Whole answer'],
+                  ]}
+                  onChange={(value) => useChosen.setState({ scored: value })}
+                />
               </div>
-              <Between prompt={item.prompt} patch={patch} />
+              <Between
+                prompt={item.prompt}
+                answer={scored === 'whole' ? [...item.edited.text].slice(0, MAX_SCORED).join('') : ''}
+                patch={patch}
+              />
             </>
           );
         }}

@@ -83,7 +83,8 @@ function Details({ rollout }: { rollout: Reviewed }) {
           Fork
         </CommandButton>
       </div>
-      <Boundary key={`${tab} ${JSON.stringify(rollout.entry.fingerprint)}`}>
+      {/* The inspecting tabs share one, so that a link from one of them keeps its place in the weights. */}
+      <Boundary key={`${inspects(tab) || tab} ${JSON.stringify(rollout.entry.fingerprint)}`}>
         {tab === 'audit' && <AuditTab rollout={rollout} />}
         {tab === 'answers' && <AnswersTab id={rollout.entry.id} />}
         {tab === 'record' && <RecordTab rollout={rollout} />}

@@ -3,8 +3,8 @@ import { create } from 'zustand';
 import { escapeRegExp } from '../../main/common/text';
 import { call, type Result } from '../host/client';
 import { fileName } from '../ui/format';
-import { show, useApp } from './app';
-import { useEvaluation } from './evaluation';
+import { report, show, useApp } from './app';
+import { runIfWaiting, useEvaluation } from './evaluation';
 import { createTracer, type TextPair, type TraceRequest } from './tracer';
 
 interface Settings extends Pick<TraceRequest, 'over' | 'method'> {
@@ -117,7 +117,7 @@ const scriptHasRun = (): Promise<void> =>
   });
 
 export async function runTrace(): Promise<void> {
-  if (getState().on !== 'base') await scriptHasRun();
+  if (getState().on !== 'base') await scriptHasRun().then(runIfWaiting);
   if (!missingIn(getState())) await tracer.run(requestOf(getState(), useEvaluation.getState().patch?.sha256));
 }
 
@@ -129,7 +129,7 @@ export function changeSettings(changes: Partial<Settings>): void {
     next.over = 'components';
   if (changes.method === 'patch' && next.over === 'components') next.over = 'heads';
   setState(next);
-  if (tracer.use.getState().request) void runTrace();
+  if (tracer.use.getState().request) runTrace().catch(report);
 }
 
 export function typedAs(pair: TextPair): Pick<TraceInputs, 'typed' | 'contrast' | 'many'> {

@@ -39,6 +39,7 @@ function Chips({ label, tokens }: { label: string; tokens: { piece: string; note
 }
 
 function Words({ reading: { promoted, suppressed, pieces, position, activation, attention }, input }: ReadingProps) {
+  const isEarly = useApp(({ model }) => input.layer < model!.layers / 2);
   const byLogit = (tokens: typeof promoted) =>
     tokens.map(({ piece, value }) => ({ piece, title: signedEffect(value) }));
   const looks = (input.kind === 'head' ? pieces : [])
@@ -64,6 +65,9 @@ function Words({ reading: { promoted, suppressed, pieces, position, activation, 
         <>
           <Chips label="Promotes" tokens={byLogit(promoted)} />
           <Chips label="Suppresses" tokens={byLogit(suppressed)} />
+          {isEarly && (
+            <small className="muted">These words are by the direct path, which says little this early.</small>
+          )}
         </>
       )}
     </section>

@@ -1,6 +1,7 @@
 // From a cell to its weights, and to statements in the script.
 import { useState } from 'react';
 import { call, type Input } from '../host/client';
+import { evaluate } from '../state/evaluation';
 import { useInspected } from '../state/inspected';
 import { addStatement } from '../state/script';
 import { attempt, Button } from '../ui/Button';
@@ -19,6 +20,8 @@ function FactEdit({ part: { layer, back }, fact }: { part: Part; fact: Fact }) {
     if (isBusy || answer.trim() === '') return;
     setBusy(true);
     addStatement(await call('factEdit', { ...fact, layer, back, answer }).finally(() => setBusy(false)));
+    // It was asked for, so it runs even if it is heavy.
+    await evaluate();
   };
   return (
     <div className="row">

@@ -8,6 +8,7 @@ import { Chart, RampLegend } from '../charts/Chart';
 import { rampOf } from '../charts/colours';
 import { shortName, useApp } from '../state/app';
 import { isEmptyPatch } from '../state/evaluation';
+import { useInspected } from '../state/inspected';
 import type { Traced, Tracer, TraceRequest } from '../state/tracer';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
@@ -154,7 +155,7 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
       {patch && <PatchTag hash={patch} />}
       {trace.between && <small className="muted">against</small>}
       {(trace.between || !patch) && <BaseTag />}
-      <small className="muted grow clipped">{model && shortName(model.model_id, model.folder)}</small>
+      <small className="muted clipped trace-model">{model && shortName(model.model_id, model.folder)}</small>
     </>
   );
   return (
@@ -229,6 +230,7 @@ function Status({ tracer }: { tracer: Tracer }) {
 
 export function Result({ tracer, retry }: { tracer: Tracer; retry(): unknown }) {
   const { request, trace, progress, error, isDone, selected } = tracer.use();
+  const { isEditable } = useInspected();
   if (!trace || !request) {
     if (error) return <Failure title="This can't be traced" message={error} retry={retry} />;
     if (!progress)
@@ -253,13 +255,13 @@ export function Result({ tracer, retry }: { tracer: Tracer; retry(): unknown }) 
           <CellPane trace={trace} request={request} spot={selected} onClose={() => tracer.select(undefined)} />
         ) : trace.axis === 'neuron' ? (
           <Empty icon={MousePointerClick} title="Select a neuron">
-            You see the words that it promotes, and can edit it.
+            You see where it is most active, and the words that it promotes.
           </Empty>
         ) : (
           <div className="scroll">
             <div className="padded">
               <h3>Largest effects</h3>
-              <small className="muted">Select a cell to see what it does, and to edit it.</small>
+              <small className="muted">Select a cell to see what it does{isEditable && ', and to edit it'}.</small>
             </div>
             <Ranking tracer={tracer} trace={trace} count={12} />
           </div>

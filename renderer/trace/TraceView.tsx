@@ -1,7 +1,7 @@
 import { Route } from 'lucide-react';
 import { useCall } from '../host/use-call';
 import type { ModelInfo } from '../state/app';
-import { isEmptyPatch, useEvaluation } from '../state/evaluation';
+import { hasMistake, isEmptyPatch, isWaiting, useEvaluation } from '../state/evaluation';
 import {
   changeSettings,
   hasWindow,
@@ -102,11 +102,18 @@ function Changes({ request }: { request: TraceRequest }) {
   const inputs = useTraceInputs();
   const patch = useEvaluation((state) => state.patch?.sha256);
   const trace = tracer.use((state) => state.trace);
+  const isPending = useEvaluation((state) => state.progress !== undefined || isWaiting(state) || hasMistake(state));
   const isEdited = request.patch !== null && patch !== undefined && patch !== request.patch;
   const isRetyped =
     JSON.stringify({ ...requestOf(inputs, patch), patch: inputs.on === 'base' }) !==
     JSON.stringify({ ...request, patch: request.patch === null });
   const isBesideEdit = request.patch === null && patch !== undefined && !isEmptyPatch(patch);
+  if (trace && isPending && request.patch !== null)
+    return (
+      <p className="banner trace-changes" role="status">
+        The script on screen has not run to its end, so this trace may not be of its weights.
+      </p>
+    );
   if (!trace || !(isEdited || isRetyped || isBesideEdit)) return null;
   return (
     <div className="banner trace-changes" role="status" aria-label="Changes since the trace">

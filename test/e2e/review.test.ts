@@ -107,6 +107,9 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.see(/^What the patch adds/);
     expect(await app.role('button', 'Silence').count()).toBe(0);
     await app.audit('review-trace');
+    await app.pick('Attention 2');
+    await app.press('Open its weights');
+    await until(() => app.role('group', 'Slice').textContent()).toContain('layers[2].self_attn.o_proj');
     await app.pick('Audit');
     await app.press('Fork');
     await until(app.script).toMatch(/down_proj \*= 4\n# read_weights/);
