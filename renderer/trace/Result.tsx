@@ -144,7 +144,12 @@ function Picture({ tracer, trace, request }: { tracer: Tracer; trace: Traced; re
   const [title, caution] = [titleOf(trace), cautionOf(trace)];
   const source = [
     trace.between ? 'patched against base' : !patch && 'base',
-    request.pairs.length > 1 ? plural(request.pairs.length, 'pair') : quote(request.pairs[0]!.clean),
+    request.pairs.length > 1
+      ? plural(request.pairs.length, 'pair')
+      : `${quote(request.pairs[0]!.clean)} → ${[trace.answer, trace.versus ?? []]
+          .flat()
+          .map((text) => quote(text, 30))
+          .join(' over ')}`,
     `${trace.metric}: ${[trace.clean, trace.corrupt].flatMap((value, i) => (value === null ? [] : `${runNames(trace)[i]} ${metricText(value)}`)).join(', ')}`,
     trace.window! > 1 && `${trace.window} layers at a time`,
     hasEstimates && 'a dot marks an estimate',

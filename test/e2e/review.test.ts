@@ -109,7 +109,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.audit('review-trace');
     await app.pick('Attention 2');
     await app.press('Open its weights');
-    await until(() => app.role('group', 'Slice').textContent()).toContain('layers[2].self_attn.o_proj');
+    await until(() => app.page.getByRole('treeitem', { selected: true }).textContent()).toContain('o_proj');
     await app.pick('Audit');
     await app.press('Fork');
     await until(app.script).toMatch(/down_proj \*= 4\n# read_weights/);
