@@ -1,4 +1,4 @@
-import { MessageSquareOff, Route } from 'lucide-react';
+import { MessageSquareOff } from 'lucide-react';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { probePrompt } from '../probe/store';
@@ -31,7 +31,7 @@ export function AnswersTab({ id }: { id: string }) {
         );
         return (
           <>
-            <div className="bar">
+            <div className="bar wrap">
               <Choice
                 label="Which items"
                 value={which}
@@ -43,7 +43,7 @@ export function AnswersTab({ id }: { id: string }) {
               />
               <span className="grow" />
               {all.some(({ left, right }) => left!.text !== right!.text) && (
-                <CommandButton command="showTrace" icon={Route} look="quiet">
+                <CommandButton command="showTrace" look="quiet">
                   Trace a change
                 </CommandButton>
               )}

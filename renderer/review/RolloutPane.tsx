@@ -76,11 +76,11 @@ function Details({ rollout }: { rollout: Reviewed }) {
   const tab = useReview((state) => state.tab);
   return (
     <>
-      <div className="bar">
+      <div className="bar rollout-tabs">
         <Choice label="Part of the rollout" look="tabs" value={tab} options={TABS} onChange={showTab} />
         <span className="grow" />
-        <CommandButton command="fork" icon={GitFork} look="quiet">
-          Fork
+        <CommandButton command="fork" icon={GitFork} look="quiet" aria-label="Fork">
+          <span>Fork</span>
         </CommandButton>
       </div>
       {/* The inspecting tabs share one, so that a link from one of them keeps its place in the weights. */}
@@ -114,7 +114,7 @@ export function RolloutPane({ id }: { id: string }) {
             id={isWide ? 'rollout-wide' : 'rollout'}
             panes={[
               { name: 'the timeline', min: 280, size: isWide ? 310 : '48%', content: <Timeline rollout={rollout} /> },
-              { name: 'the details', min: 340, content: <Details rollout={rollout} /> },
+              { name: 'the details', min: 360, content: <Details rollout={rollout} /> },
             ]}
           />
         )}

@@ -1,7 +1,6 @@
 // What the Trace view has been asked. It is kept with the tab, so a reload brings it back.
 import { create } from 'zustand';
-import { escapeRegExp } from '../../main/common/text';
-import { call, type Result } from '../host/client';
+import { call } from '../host/client';
 import { fileName } from '../ui/format';
 import { report, show, useApp } from './app';
 import { runIfWaiting, useEvaluation } from './evaluation';
@@ -152,9 +151,8 @@ export function openTrace({ pairs, name = 'Pairs', ...settings }: TraceQuestion)
 export async function openPairs(path: string): Promise<void> {
   const name = fileName(path);
   // The place of an upload's copy means nothing to the user.
-  const brief = (text: string): string => text.replace(new RegExp(`^.*[/\\\\](?=${escapeRegExp(name)})`), '');
-  const read: Result<'tracePairs'> = await call('tracePairs', { path }).catch((error: Error) =>
+  const pairs = await call('tracePairs', { path }).catch((error: Error) =>
     Promise.reject(new Error(error.message.replaceAll(path, name))),
   );
-  setState({ many: { name, pairs: read.map((pair) => ({ ...pair, place: pair.place && brief(pair.place) })) } });
+  setState({ many: { name, pairs } });
 }

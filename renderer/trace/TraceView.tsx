@@ -92,7 +92,7 @@ function Outcome({ trace: { pairs, metric, clean }, patch }: { trace: Traced; pa
     <>
       With it, the {metric} is{' '}
       <strong>{Number.isFinite(data.metric) ? metricText(data.metric) : 'not a number'}</strong>, from{' '}
-      {metricText(clean)}, and the model goes on <q>{data.text.trim()}</q>.
+      {metricText(clean)}, and the model goes on <q>{data.text.trim()}</q>
     </>
   );
 }

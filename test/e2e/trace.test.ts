@@ -91,6 +91,15 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
 
     await app.press('Open a file of pairs');
     await app.typePath(
+      scratchFile(
+        'odd.csv',
+        `clean,corrupt,answer\n${CLEAN},${CORRUPT},cube\n${CLEAN},a saffron square is the same,cube\n`,
+      ),
+    );
+    await app.press('Trace again');
+    await app.see(/^line 3 of odd\.csv: .* can't be matched/i);
+    await app.press('Open a file of pairs');
+    await app.typePath(
       scratchFile('pairs.csv', `clean;corrupt;answer\r\n${CLEAN};${CORRUPT};cube\r\n${CORRUPT};${CLEAN};cube\r\n`),
     );
     await app.see('Pair 1 of 2');

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { z } from 'zod';
 import { askOf, changedAnswer, understoodPairs } from '../../analysis/trace/answers';
 import { align, encodePair, type Pair, scoring } from '../../analysis/trace/pairs';
@@ -117,9 +118,10 @@ async function pairsOf(loaded: LoadedModel, input: z.output<typeof request>, wor
 
 export const traceApi = {
   /** The user has picked this file. */
-  tracePairs: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) =>
-    readPairs(await host.paths.open(path)),
-  ),
+  tracePairs: endpoint(z.object({ path: fullPath }), async ({ path }, { host }) => {
+    const real = await host.paths.open(path);
+    return (await readPairs(real)).map((pair) => ({ ...pair, place: pair.place?.replace(real, () => basename(path)) }));
+  }),
 
   /** A pair as the model reads it, and why its prompts can't be matched, if they can't. */
   traceTokens: endpoint(z.object({ pair: textPair, raw: z.boolean() }), async (input, { host }) => {
