@@ -34,8 +34,8 @@ export function DropZone() {
   return (
     <div className="drop-zone">
       <Empty icon={FolderDown} title="Drop to open">
-        A model's folder, a script, a patch file, a task, items as CSV or JSON Lines, folders or zips of rollouts, or a
-        colleague's labels.
+        A model's folder, a script, a patch file, a task, items or a trace's pairs as CSV or JSON Lines, folders or zips
+        of rollouts, or a colleague's labels.
       </Empty>
     </div>
   );
