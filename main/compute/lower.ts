@@ -157,7 +157,8 @@ class Lowering {
           ? { location: basename(path), offset: offset + first * rowBytes, length: count * rowBytes }
           : checkpoint.readRows(tensor, first, count);
     }
-    return this.onnx.op('Cast', [this.onnx.constant(tensor.dtype, shape, data)], { to: ELEMENT.F32 });
+    const stored = this.onnx.constant(tensor.dtype, shape, data);
+    return tensor.dtype === 'F32' ? stored : this.onnx.op('Cast', [stored], { to: ELEMENT.F32 });
   }
 }
 

@@ -11,6 +11,11 @@ import type { Unit } from './unit';
 
 const SITE_INPUTS = INNER_SITES.flatMap((site) => Object.values(siteInputs(site)));
 
+/** Whoever changes one of these is likely to try the others, and each new input means building the layer again. */
+const USUAL_INPUTS = (['attention_heads', 'attention', 'mlp'] as const).flatMap((site) =>
+  Object.values(siteInputs(site)),
+);
+
 const isOptional = (name: string): boolean => SITE_INPUTS.includes(name) || name.startsWith(factorInputs('').left);
 
 const gradientName = (name: string): string => `gradient of ${name}`;
@@ -78,8 +83,10 @@ export class ForwardSessions {
     const { key, layer } = unit;
     const old = this.held.get(key);
     if (old && fed.every((name) => old.optional.has(name))) return old.held;
-    // Whoever changes one site is likely to try the others.
-    const sites = fed.some((name) => SITE_INPUTS.includes(name)) ? SITE_INPUTS : [];
+    const sites = INNER_SITES.map((site) => Object.values(siteInputs(site)))
+      .filter((both) => both.some((name) => fed.includes(name)))
+      .flat();
+    if (sites.some((name) => USUAL_INPUTS.includes(name))) sites.push(...USUAL_INPUTS);
     const optional = new Set([...(old?.optional ?? []), ...fed, ...sites]);
     const held = new Held(this.build(unit, optional, old ? this.release([key]) : this.makeRoom(unit)));
     this.held.set(key, { held, layer, optional });

@@ -1,7 +1,7 @@
 // A trace's picture with what it means, beside its largest cells or the selected one.
 import { MousePointerClick, Pause, Play } from 'lucide-react';
 import { useMemo, useRef, useState } from 'react';
-import { meaningOf, runNames, titleOf } from '../../main/analysis/trace/describe';
+import { cautionOf, meaningOf, runNames, titleOf } from '../../main/analysis/trace/describe';
 import { clip, plural, quote } from '../../main/common/text';
 import { heatColour, heatScale } from '../../main/harness/report/heatmap';
 import { Chart, RampLegend } from '../charts/Chart';
@@ -21,8 +21,6 @@ import { briefName, effectAt, isExactAt, isSameSpot, largestCells, metricText, s
 import { Grid, rowsOf } from './Grid';
 import './trace.css';
 
-/** Two runs whose metrics are closer than this tell little apart. */
-const SMALL_GAP = 0.3;
 /** The chat template's rows are folded away while all their effects are under this share of the largest. */
 const NEGLIGIBLE = 0.05;
 /** What the lines above and below the grid take. */
@@ -53,18 +51,6 @@ export function OverChoice({
     ([over]) => over !== unused || over === value,
   );
   return <Choice label="Part traced" value={value} options={options} onChange={onChange} />;
-}
-
-function cautionOf(trace: Traced): string | undefined {
-  if (trace.corrupt === null) return undefined;
-  const [gap, [clean, corrupt]] = [trace.clean - trace.corrupt, runNames(trace)];
-  const advice = trace.between
-    ? 'Choose an answer that the patch changes.'
-    : 'Check the answer, and that the corruption changes it.';
-  if (Math.abs(gap) < SMALL_GAP) return `The two runs hardly differ, so these effects say little. ${advice}`;
-  return gap < 0
-    ? `The ${corrupt} favours the answer more than the ${clean} does, so the parts that matter are the negative ones.`
-    : undefined;
 }
 
 function Metrics({ trace }: { trace: Traced }) {

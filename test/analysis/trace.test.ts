@@ -184,8 +184,11 @@ describe('an answer', () => {
     const edits = [['model.layers.1.mlp.down_proj.weight', -4]];
     const { patch } = (await inSandbox(llama, `W["${edits[0][0]}"] *= -4`)).sandbox;
     const prompt = model.tokenizer.encodeLiteral(ALONE[0].clean);
-    const { answer, versus } = await changedAnswer(inference, model, patch, prompt, {});
-    expect([answer]).toEqual(await inference.generate(patch, { prompts: [prompt], maxNewTokens: 48 }));
+    const { clean, answer, versus } = await changedAnswer(inference, model, patch, prompt, {});
+    const request = { prompts: [prompt], maxNewTokens: clean.length - prompt.length + 1 };
+    expect([await inference.generate(patch, request), await inference.generate(null, request)]).toEqual(
+      [answer, versus].map((last) => [[...clean.slice(prompt.length), ...last]]),
+    );
     expect(versus).not.toEqual(answer);
     const { result } = await traced(llama, [{ ...PAIRS[0], corrupt: undefined }], {
       over: 'components',

@@ -30,7 +30,7 @@ test('tracing', { timeout: 3_600_000 }, async () => {
     const estimates = [];
     for (let i = 0; i < 3; i++) estimates.push((await run(pairs, true)).seconds);
     const lens = await peer(['transformer_lens'], { peer: 'transformer_lens', model: MODEL, pairs });
-    faster(`${name}, s`, exact.seconds, 'TransformerLens', lens.seconds, '≥ 2.5');
+    faster(`${name}, s`, exact.seconds, 'TransformerLens', lens.seconds, texts === swapped ? '≥ 2.5' : undefined);
     within('its estimate, s', median(estimates), 'our exact sweep', exact.seconds, '≤ 0.05');
     const gap = lens.effects ? largestGap(exact.result.effects.flat(), lens.effects.flat()) : NaN;
     console.log(

@@ -61,7 +61,7 @@ export async function understoodPairs(
   };
 }
 
-/** A prompt with the patched model's answer to it, and the base's as the rival. */
+/** The token at which the patched model's answer leaves the base's, which is the rival. What they share joins the prompt. */
 export async function changedAnswer(
   inference: Inference,
   { tokenizer }: OpenModel,
@@ -74,8 +74,9 @@ export async function changedAnswer(
     await inference.generate(null, request, { signal }),
     await inference.generate(patch, request, { signal }),
   ];
-  if (String(answer) !== String(versus))
-    return { clean: prompt, corrupt: prompt, blurred: [], answer: answer!, versus };
+  const at = answer!.findIndex((token, i) => token !== versus![i]);
+  const clean = [...prompt, ...answer!.slice(0, at)];
+  if (at >= 0) return { clean, corrupt: clean, blurred: [], answer: [answer![at]!], versus: [versus![at]!] };
   throw new UserError(
     `The base and the patched model both answer ${quote(tokenizer.decode(answer!))}. Choose a prompt whose answer changes, or name an answer.`,
   );

@@ -49,3 +49,18 @@ export const rankedCells = ({ effects }: Pick<Trace, 'effects'>): Cell[] =>
   effects
     .flatMap((row, layer) => row.map((effect, column) => ({ layer, column, effect })))
     .toSorted((a, b) => b.effect - a.effect);
+
+/** Two runs whose metrics are closer than this tell little apart. */
+const SMALL_GAP = 0.3;
+
+export function cautionOf(trace: Trace): string | undefined {
+  if (trace.corrupt === null) return undefined;
+  const [gap, [clean, corrupt]] = [trace.clean - trace.corrupt, runNames(trace)];
+  const advice = trace.between
+    ? 'Choose an answer that the patch changes.'
+    : 'Check the answer, and that the corruption changes it.';
+  if (Math.abs(gap) < SMALL_GAP) return `The two runs hardly differ, so these effects say little. ${advice}`;
+  return gap < 0
+    ? `The ${corrupt} favours the answer more than the ${clean} does, so the parts that matter are the negative ones.`
+    : undefined;
+}

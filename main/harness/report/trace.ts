@@ -1,5 +1,5 @@
 // A trace as a heatmap and as a report.
-import { cellName, meaningOf, rankedCells, runNames, titleOf } from '../../analysis/trace/describe';
+import { cautionOf, cellName, meaningOf, rankedCells, runNames, titleOf } from '../../analysis/trace/describe';
 import type { Pair } from '../../analysis/trace/pairs';
 import type { Trace } from '../../analysis/trace/trace';
 import { formatCount, plural, quote } from '../../common/text';
@@ -52,7 +52,7 @@ export function traceReport(
     title: 'Trace',
     blocks: [
       { kind: 'table', rows },
-      ...trace.notes.map(caution),
+      ...[...trace.notes, cautionOf(trace) ?? []].flat().map(caution),
       heatmapBlock(heatmapOfTrace(trace)),
       meaningOf(trace),
       estimated > 0 &&

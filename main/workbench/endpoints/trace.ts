@@ -102,18 +102,8 @@ async function pairsOf(loaded: LoadedModel, input: z.output<typeof request>, wor
     throw new UserError('The patch changes no weight, so there is nothing to compare with the base.');
   if (!input.between || second || first!.answer !== '')
     return understoodPairs(askOf(inference, patch, work), model, input.pairs, input.raw);
-  const pair = await changedAnswer(
-    inference,
-    model,
-    patch!,
-    encodePair(model.tokenizer, first!, input.raw).clean,
-    work,
-  );
-  // What both answers begin with joins the prompt, so that its tokens get cells too.
-  const { tail } = scoring(pair, 'logit difference');
-  const [tokens, at] = [[...pair.clean, ...tail], tail.length];
-  const parting = { answer: pair.answer.slice(at, at + 1), versus: pair.versus!.slice(at, at + 1) };
-  return { pairs: [{ clean: tokens, corrupt: tokens, blurred: [], ...parting }], notes: [] };
+  const prompt = encodePair(model.tokenizer, first!, input.raw).clean;
+  return { pairs: [await changedAnswer(inference, model, patch!, prompt, work)], notes: [] };
 }
 
 export const traceApi = {
