@@ -147,6 +147,15 @@ describe('prompts of unequal length', () => {
   });
 });
 
+test.each([
+  ['Give a doctor a square', 'a', ' a a'],
+  ['Give the doctor a square', 'doc', ' doctor'],
+])('noise blurs whole words where there are any: %s', async (clean, noise, expected) => {
+  const { tokenizer } = (await tiny('qwen2')).model;
+  const pair = encodePair(tokenizer, { clean, noise, answer: ' a' }, false);
+  expect(tokenizer.decodeContinuation(pair.blurred.map((at) => pair.clean[at]))).toBe(expected);
+});
+
 describe('an answer', () => {
   test('gets the space before it only where the model expects one', async () => {
     const { inference, model } = gpt2;

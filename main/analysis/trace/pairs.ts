@@ -40,7 +40,10 @@ export function within<T>({ place }: { place?: string }, job: () => T): T {
   }
 }
 
-/** The tokens that hold any part of any occurrence of `words` in the part of the text that the user wrote. */
+/** Scripts without capitals mostly have no spaces between words either. */
+const IN_WORD = /[\p{Cased}\p{N}_]/u;
+
+/** The tokens that hold `words`, from where the user's own text starts. Part of a longer word counts only if they never stand alone. */
 export function positionsOfWords(
   tokenizer: Tokenizer,
   tokens: readonly number[],
@@ -49,14 +52,18 @@ export function positionsOfWords(
 ): number[] {
   const ends = tokens.map((_, i) => tokenizer.decodeContinuation(tokens.slice(0, i + 1)).length);
   const [text, wanted] = [tokenizer.decodeContinuation(tokens), words.trim()];
-  const found = new Set<number>();
+  const places: number[] = [];
   for (
     let at = Math.max(0, text.lastIndexOf(own?.trim() ?? text));
     wanted && (at = text.indexOf(wanted, at)) >= 0;
     at += wanted.length
   )
-    ends.forEach((end, i) => end > at && (ends[i - 1] ?? 0) < at + wanted.length && found.add(i));
-  if (found.size > 0) return [...found];
+    places.push(at);
+  const whole = places.filter((at) => !IN_WORD.test(text.charAt(at - 1) + text.charAt(at + wanted.length)));
+  const found = [...ends.keys()].filter((i) =>
+    (whole.length > 0 ? whole : places).some((at) => ends[i]! > at && (ends[i - 1] ?? 0) < at + wanted.length),
+  );
+  if (found.length > 0) return found;
   throw new UserError(
     `The prompt ${quote(own ?? text)} doesn't have the words ${quote(words)}. Copy them from it, with their capitals.`,
   );
