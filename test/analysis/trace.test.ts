@@ -215,6 +215,20 @@ describe('an answer', () => {
   });
 });
 
+test('between the base and a patch, a grid of zeros says what it leaves out', async () => {
+  const notes = async (tensor, over) => {
+    const { result } = await traced(gpt2, ALONE, { over, between: true, edits: [[`transformer.${tensor}.weight`, 2]] });
+    return [result.effects.flat().some(Boolean), ...result.notes];
+  };
+  expect(await notes('h.2.attn.c_proj', 'heads')).toEqual([
+    false,
+    expect.stringMatching(/^These parts are the same/),
+    expect.stringMatching(/leaves its own cell at 0.*attention/),
+  ]);
+  expect(await notes('h.2.attn.c_proj', 'attention')).toEqual([true]);
+  expect(await notes('ln_f', 'residual')).toEqual([false, expect.stringContaining('or the final norm')]);
+});
+
 test.each([
   [ALONE, { over: 'mlp' }, /needs a second run/],
   [ALONE, { over: 'residual', method: 'zero' }, /can only be patched/],

@@ -4,6 +4,7 @@ import type { Work } from '../../common/work';
 import type { Change } from '../../infer/interventions';
 import type { OpenModel } from '../../model/open';
 import { concatenate, rowOf } from '../../tensor/array';
+import { unseenBetween } from './describe';
 import { type Ask, Donors, sitesOf } from './donors';
 import type { Metric, Pair } from './pairs';
 import { type Part, type Subject, TracePlan } from './plan';
@@ -113,8 +114,6 @@ class Tracer {
     );
     const idle = effects.map((row, layer) => row.map((_, column) => !this.canDiffer(layer, plan.parts[column]!)));
     const firstColumn = plan.parts.findIndex((_, column) => idle.some((row) => !row[column]));
-    const unseen =
-      'The two runs have the same activations throughout. The patch changes only the output matrix or the final norm, or nothing that this prompt uses.';
     return {
       ...settings,
       metric: plan.metric,
@@ -125,7 +124,7 @@ class Tracer {
       firstColumn: Math.max(0, firstColumn),
       effects,
       exact: idle.map((row) => row.map((isIdle) => isIdle || method === 'direct')),
-      notes: [...plan.notes, ...(between && firstColumn < 0 ? [unseen] : [])],
+      notes: [...plan.notes, ...(between ? unseenBetween(settings, firstColumn < 0) : [])],
     };
   }
 
