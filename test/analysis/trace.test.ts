@@ -156,6 +156,12 @@ test.each([
   expect(tokenizer.decodeContinuation(pair.blurred.map((at) => pair.clean[at]))).toBe(expected);
 });
 
+test('a space at the end of a prompt is pointed out', async () => {
+  const pair = { ...PAIRS[0], corrupt: `${PAIRS[0].corrupt} `, clean: `${PAIRS[0].clean} ` };
+  const { result } = await traced(gpt2, [pair], { over: 'heads' }, { estimate: true });
+  expect(result.notes).toEqual([expect.stringContaining('ends in a space')]);
+});
+
 describe('an answer', () => {
   test('gets the space before it only where the model expects one', async () => {
     const { inference, model } = gpt2;

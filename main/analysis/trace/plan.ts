@@ -163,6 +163,10 @@ export class TracePlan {
       this.notes.push(
         'Where two prompts differ in length, the phrases that differ are matched from their ends. A token with no counterpart is not restored.',
       );
+    if (pairs.some(({ clean, corrupt }) => [clean, corrupt].some((tokens) => tokenizer.piece(tokens.at(-1)!) === ' ')))
+      this.notes.push(
+        'A prompt ends in a space, which is read as a token of its own and makes most words unlikely. Unless a number follows, move it to the start of the answer.',
+      );
     const [first] = pairs.filter(({ answer, versus }) => answer.length > 1 || (versus?.length ?? 0) > 1);
     const [term] = first ? scoring(first, this.metric).termsAfter(1) : [];
     if (term?.kind === 'logit') {
