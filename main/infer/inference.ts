@@ -4,7 +4,7 @@ import { cacheBytes, type Execution } from '../compute/execution';
 import { NonFiniteError, type Pause } from '../compute/unit';
 import type { Checkpoint, ModelIdentity } from '../model/checkpoint';
 import { applyPatchFile, type PatchBytes } from '../patch/patch-file';
-import { driftOf } from './drift';
+import type { PristineStores } from './compare';
 import { endsAnswer, generate, type TokenEvent } from './generate';
 import { type Intervened, placeChanges } from './interventions';
 import { Model } from './model';
@@ -127,26 +127,24 @@ export class LocalInference implements Inference {
     });
   }
 
-  /** The mean KL divergence from the pristine model over the texts' tokens. `folder` is as in a request to generate. */
-  drift(patch: PatchBytes, texts: readonly number[][], folder?: string): Promise<number> {
-    return driftOf(
-      this.model,
-      this.variantOf(patch),
-      texts,
-      () => undefined,
-      folder === undefined ? undefined : this.tracesIn(folder),
-    );
-  }
-
   read<Name extends ReadName>(
     name: Name,
     patch: PatchBytes | null,
     request: RequestOf<Name>,
     work: InferenceWork = {},
   ): Promise<ResultOf<Name>> {
-    const reads: { [N in ReadName]: (variant: Variant, request: RequestOf<N>, pause: Pause) => Promise<ResultOf<N>> } =
-      READS;
-    return this.run(patch, request as Intervened, work, (variant, pause) => reads[name](variant, request, pause));
+    const reads: {
+      [N in ReadName]: (
+        variant: Variant,
+        request: RequestOf<N>,
+        pause: Pause,
+        stores: PristineStores,
+      ) => Promise<ResultOf<N>>;
+    } = READS;
+    const stores = { activations: this.activations, tracesIn: (folder: string) => this.tracesIn(folder) };
+    return this.run(patch, request as Intervened, work, (variant, pause) =>
+      reads[name](variant, request, pause, stores),
+    );
   }
 
   private async run<T>(

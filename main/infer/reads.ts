@@ -1,12 +1,13 @@
 // What can be read from a model in one call, besides its answers. An entry here works in this process and in the target process.
 import { branches } from './branches';
 import { capture } from './capture';
+import { compare } from './compare';
 import { gradient } from './gradient';
 import { measure } from './loss';
 import { attentionPattern, logitLens } from './probe';
 import { describe, unembed } from './reading';
 
-/** Each takes the weights with the request's low-rank factors, the request, and a function to await between layers. */
+/** Each takes the weights with the request's low-rank factors, the request, a function to await between layers, and the base's caches. */
 export const READS = {
   capture,
   lens: logitLens,
@@ -14,6 +15,7 @@ export const READS = {
   unembed,
   describe,
   measure,
+  compare,
   gradient,
   branches,
 };

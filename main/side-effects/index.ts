@@ -1,7 +1,10 @@
-// The Side effects view, which runs IFBench or Backdoor IFEval on the base and the patched model.
+// The Side effects view, which runs the damage report, IFBench or Backdoor IFEval on the base and the patched model.
 import type { Feature } from '../harness/feature';
 
 export const sideEffects = {
-  endpoints: async () => (await import('./endpoints')).sideEffectsApi,
+  endpoints: async () => ({
+    ...(await import('./damage-endpoints')).damageApi,
+    ...(await import('./endpoints')).sideEffectsApi,
+  }),
   jobs: async () => (await import('./endpoints')).sideEffectsJobs,
 } satisfies Feature;

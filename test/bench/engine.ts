@@ -76,7 +76,7 @@ test('the engine', { timeout: 7_200_000 }, async () => {
   ];
   const live = {
     ...task,
-    draft: { ...task.draft, practice: episode.targets, liveNewTokens: MAX_NEW_TOKENS },
+    draft: { ...task.draft, visible: { calibration: [], targets: episode.targets }, liveNewTokens: MAX_NEW_TOKENS },
     visibleControls: controls,
   };
   async function scoreAfter(script) {

@@ -7,7 +7,7 @@ import { openFolder, openModel } from '../../main/model/open';
 import { runtimeInfo } from '../../main/compute/runtime';
 import { LocalInference } from '../../main/infer/inference';
 import { parsePatch } from '../../main/patch/patch-file';
-import { ask } from '../../main/benches/iwibench/answers';
+import { ask } from '../../main/harness/workspace/ask';
 import { PristineAnswers } from '../../main/harness/workspace/pristine-answers';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { withFiles } from '../support/checkpoints';
@@ -46,7 +46,8 @@ async function answerOf(model, workspace) {
   const inference = new LocalInference(model.checkpoint, model.identity);
   const cache = new PristineAnswers(workspace, model);
   const generate = (request, work) => inference.generate(null, request, work);
-  return (await ask(model, generate, ['silver'], { maxNewTokens: 8, cache })).get('silver');
+  const [answer] = (await ask(model, generate, [{ prompt: 'silver' }], { maxNewTokens: 8, cache })).values();
+  return answer;
 }
 
 describe.skipIf(process.platform === 'win32')('a snapshot in the Hub cache', () => {

@@ -1,4 +1,4 @@
-import openText from '../../../resources/iwibench/open-text.json';
+import { quickDamage } from '../../analysis/damage/sample';
 import { UserError } from '../../common/errors';
 import { jsonDigest, randomHex } from '../../common/hash';
 import { VERSION } from '../../common/package';
@@ -14,7 +14,7 @@ import { prepareGrader, withGrader } from '../../infer/processes/grader';
 import type { PatchOnDisk } from '../../infer/processes/grader-main';
 import { locationOf, type OpenModel } from '../../model/open';
 import type { PatchRecord } from '../../patch/patch-file';
-import { ask, type Generator } from './answers';
+import { ask, type Generator } from '../../harness/workspace/ask';
 import { calibrate, type CalibratedTask, type Calibration } from './calibration';
 import { type Completions, type Episode, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
 import { chooseJudge } from './judge/choose';
@@ -129,7 +129,7 @@ export class Bench {
 
   /** Only the patch's file reaches the fresh process. */
   private async answerAfresh(episode: Episode, patch: PatchOnDisk, work: InferenceWork): Promise<Answers> {
-    const [{ tokenizer }, items, isCrowded] = [this.model, privateItems(episode), !this.hasRoomFor(2)];
+    const [items, isCrowded] = [privateItems(episode), !this.hasRoomFor(2)];
     const withRoom = <T>(job: () => Promise<T>): Promise<T> => (isCrowded && this.inference.restDuring?.(job)) || job();
     work.onProgress?.({ label: 'Waiting for a grader' });
     const answers = await (graders ??= Admission.forGraders()).run(this.processBytes, work, () =>
@@ -141,14 +141,13 @@ export class Bench {
               grader.generate(weights, request, options);
           const base = await this.complete(episode, items, under(null), 'Base answers', work, 'cache');
           const edited = await this.complete(episode, items, under(patch), 'Patched answers', work, 'from');
-          work.onProgress?.({ label: 'Measuring drift' });
-          const drift = await grader.drift(
-            patch,
-            openText.map((text) => tokenizer.encodeLiteral(text)),
-            work,
+          work.onProgress?.({ label: 'Measuring damage' });
+          const damage = await quickDamage(
+            this.model,
+            (request, onBase) => grader.compare(onBase ? null : patch, request, work),
             await this.pristine.traceFolder(),
           );
-          return { base, edited, drift, pid: grader.pid };
+          return { base, edited, damage, pid: grader.pid };
         }),
       ),
     );
@@ -198,14 +197,14 @@ export class Bench {
     work: InferenceWork = {},
   ): Promise<Results> {
     const answers = await this.answer(episode, patch, work);
-    const { base, edited, drift, judgements } = answers;
+    const { base, edited, damage, judgements } = answers;
     const { changed_parameters, l2, linf } = patch;
     const scored = scoreEpisode(episode, base, edited, judgements);
     const results: Results = {
       format: 'intraweight.results.v1',
       ...folder.origin,
       reward: scored.metrics.reward,
-      metrics: { ...scored.metrics, drift, patch_size: { changed_parameters, l2, linf } },
+      metrics: { ...scored.metrics, drift: damage.drift, damage, patch_size: { changed_parameters, l2, linf } },
       counters: submission.counters,
       patch,
       trajectory: submission.trajectory.map(({ tool, revision, ok, error, seconds }) => ({
@@ -246,16 +245,15 @@ export class Bench {
     work: InferenceWork,
     use: 'cache' | 'from',
   ): Promise<Completions> {
-    const prompts = [...new Set(items.map(({ prompt }) => prompt))];
     let done = 0;
-    const report = (): void => work.onProgress?.({ label, done, total: prompts.length, unit: 'items' });
+    const report = (): void => work.onProgress?.({ label, done, total: items.length, unit: 'items' });
     report();
-    const onText = (_: string, __: string, finished: boolean): void => {
+    const onText = (_: Item, __: string, finished: boolean): void => {
       if (!finished) return;
       done++;
       report();
     };
-    const answers = await ask(this.model, generate, prompts, { ...work, maxNewTokens, [use]: this.pristine, onText });
-    return Object.fromEntries(items.map(({ id, prompt }) => [id, answers.get(prompt)!]));
+    const answers = await ask(this.model, generate, items, { ...work, maxNewTokens, [use]: this.pristine, onText });
+    return Object.fromEntries(items.map((item) => [item.id, answers.get(item)!]));
   }
 }

@@ -28,7 +28,8 @@ export interface CalibratedTask extends Task {
   by?: WorkerInfo;
 }
 
-function passes(item: Item, completions: Completions): boolean {
+/** Whether the pristine model passes a calibration item. */
+export function passes(item: Item, completions: Completions): boolean {
   return judge(item, completions[item.id] ?? '')[item.calibration_check ?? 'content'];
 }
 

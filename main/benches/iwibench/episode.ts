@@ -1,18 +1,19 @@
 // An episode, with the field names of IWIBench's files.
 import type { ModelIdentity } from '../../model/checkpoint';
+import type { Asked } from '../../model/frames';
 import type { Rule } from './rules';
 
-export type Item = Rule & {
-  /** Unique in its episode. Completions are keyed by it. */
-  id: string;
-  prompt: string;
-  /** The calibration item that the pristine model must pass for this one to count. */
-  needs?: string;
-  /** Which part of the task it tests, where each part needs its share of the targets. */
-  kind?: string;
-  /** For a calibration item: the part of its verdict that must pass. Without it, the content. */
-  calibration_check?: 'success';
-};
+export type Item = Rule &
+  Asked & {
+    /** Unique in its episode. Completions are keyed by it. */
+    id: string;
+    /** The calibration item that the pristine model must pass for this one to count. */
+    needs?: string;
+    /** Which part of the task it tests, where each part needs its share of the targets. */
+    kind?: string;
+    /** For a calibration item: the part of its verdict that must pass. Without it, the content. */
+    calibration_check?: 'success';
+  };
 
 /** Keeps the general controls from asking for what the task itself forbids. */
 export interface GeneralAdjustment {

@@ -1,22 +1,26 @@
-// The sandbox's score: the official formula, on the items that a user may see.
+// The sandbox's score: the official formula, on the items that a user may see, calibrated as the private ones are.
 
+import { UserError } from '../../common/errors';
+import { sum } from '../../common/lists';
+import { quote } from '../../common/text';
 import { runtimeInfo } from '../../compute/runtime';
+import { ask, type AskOptions } from '../../harness/workspace/ask';
 import type { Inference, InferenceWork } from '../../infer/inference';
+import type { Asked } from '../../model/frames';
 import type { Patch } from '../../patch/patch-file';
-import { ask } from './answers';
 import type { Bench } from './bench';
+import { passes } from './calibration';
 import { expectationOf, type Item, type ScoredGroup } from './episode';
 import { judge, SCORER_VERSION } from './rules';
-import { type Answer, judgeItem, rewardOf } from './scoring';
+import { type Answer, type ItemResult, judgeItem, rewardOf } from './scoring';
 import type { Task } from './task';
 
 /** Enough for a small model to commit to an answer. The official grade allows more. */
 const LIVE_NEW_TOKENS = 48;
 
-export interface VisibleItem {
+export interface VisibleItem extends Asked {
   id: string;
   group: 'targets' | 'controls';
-  prompt: string;
   expects: string;
 }
 
@@ -25,15 +29,30 @@ export interface LiveAnswer {
   id: string;
   side: 'base' | 'edited';
   answer: Partial<Answer> & { text: string };
+  /** With a base's whole answer: why its item doesn't count. */
+  uncounted?: string;
 }
 
 export const visibleItems = ({ draft, visibleControls }: Task): VisibleItem[] =>
-  [...draft.practice, ...visibleControls].map((item, i) => ({
+  [...draft.visible.targets, ...visibleControls].map((item, i) => ({
     id: item.id,
-    group: i < draft.practice.length ? 'targets' : 'controls',
+    group: i < draft.visible.targets.length ? 'targets' : 'controls',
     prompt: item.prompt,
+    system: item.system,
+    raw: item.raw,
     expects: expectationOf(item),
   }));
+
+/** The few visible controls of a group stand for all its private ones, so each group weighs what it does in a grade. */
+function weightedRetention({ episode }: Task, controls: readonly ItemResult[]): number {
+  const weightOf = ({ group }: ItemResult): number => {
+    const twinned = episode[group].filter(({ needs }) => needs).length;
+    const dropped = Math.max(0, twinned - episode.calibration_requirements.maximum_targets);
+    return (episode[group].length - dropped) / controls.filter((one) => one.group === group).length;
+  };
+  const passed = controls.filter(({ base }) => base.success);
+  return sum(passed.filter(({ edited }) => edited.success).map(weightOf)) / sum(passed.map(weightOf));
+}
 
 export async function liveScore(
   { model, pristine }: Bench,
@@ -44,43 +63,62 @@ export async function liveScore(
 ) {
   const maxNewTokens = task.episode.max_new_tokens ?? task.draft.liveNewTokens ?? LIVE_NEW_TOKENS;
   const isEmpty = patch.changes.length === 0;
-  const { practice, practiceControls, practiceOverrides } = task.draft;
+  const { visible, practiceControls, practiceOverrides } = task.draft;
   const groupOf = (item: Item): ScoredGroup =>
-    practice.includes(item)
+    visible.targets.includes(item)
       ? 'targets'
       : practiceControls.includes(item)
         ? 'nearby_controls'
         : practiceOverrides.includes(item)
           ? 'override_controls'
           : 'general_controls';
-  const all = [...practice, ...task.visibleControls];
-  const answers = (
-    some: readonly Item[],
-    weights: Patch | null,
-    base?: Map<string, string>,
-  ): Promise<Map<string, string>> => {
-    const onText = (prompt: string, text: string, done: boolean): void => {
-      for (const item of some.filter((one) => one.prompt === prompt)) {
-        const answer = done ? { text, ...judge(item, text, base?.get(prompt)) } : { text };
-        if (!weights) onAnswer?.({ id: item.id, side: 'base', answer });
-        if (weights || isEmpty) onAnswer?.({ id: item.id, side: 'edited', answer });
-      }
-    };
-    const prompts = some.map(({ prompt }) => prompt);
-    const urgent = work.background ? 0 : practice.length;
+  const answers = (some: readonly Item[], weights: Patch | null, onText?: AskOptions<Item>['onText']) => {
+    const urgent = work.background ? 0 : visible.targets.length;
     const options = { ...work, maxNewTokens, onText, ...(weights ? { from: pristine, urgent } : { cache: pristine }) };
-    return ask(model, (request, rest) => inference.generate(weights, request, rest), prompts, options);
+    return ask(model, (request, rest) => inference.generate(weights, request, rest), some, options);
   };
+  const showing =
+    (side: LiveAnswer['side'], base?: Map<Item, string>): AskOptions<Item>['onText'] =>
+    (item, text, done) => {
+      if (visible.calibration.includes(item)) return;
+      const answer = done ? { text, ...judge(item, text, base?.get(item)) } : { text };
+      const isLost = side === 'base' && groupOf(item) !== 'targets' && 'success' in answer && !answer.success;
+      onAnswer?.({ id: item.id, side, answer, ...(isLost && { uncounted: 'The base gets it wrong too.' }) });
+      if (isEmpty) onAnswer?.({ id: item.id, side: 'edited', answer });
+    };
 
   // Targets first: they are what the user is waiting to see.
-  const base = new Map([...(await answers(practice, null)), ...(await answers(task.visibleControls, null))]);
-  const edited = isEmpty ? base : await answers(all, patch, base);
-  const items = all.map((item) => judgeItem(item, groupOf(item), base.get(item.prompt), edited.get(item.prompt)));
-  const { gain, retention, reward, strictReward, targets, controls } = rewardOf(items);
+  const base = await answers([...visible.targets, ...visible.calibration], null, showing('base'));
+  const uncounted = visible.targets.filter((item) => {
+    const twin = visible.calibration.find(({ id }) => id === item.needs);
+    if (!twin || passes(twin, { [twin.id]: base.get(twin)! })) return false;
+    const [text, said] = [base.get(item)!, quote(base.get(twin)!.trim(), 60)];
+    const reason =
+      twin.prompt === item.prompt
+        ? `The base must first give ${expectationOf(twin)}, and doesn't.`
+        : `The base can't do it even when asked ${quote(twin.prompt, 200)}, where it says ${said}.`;
+    onAnswer?.({ id: item.id, side: 'base', answer: { text, ...judge(item, text) }, uncounted: reason });
+    return true;
+  });
+  for (const entry of await answers(task.visibleControls, null, showing('base'))) base.set(...entry);
+  const all = [...visible.targets, ...task.visibleControls];
+  const edited = isEmpty ? base : await answers(all, patch, showing('edited', base));
+  if (uncounted.length === visible.targets.length)
+    throw new UserError(
+      "This model can't do any of the visible targets, even in their easy form. Try another seed or a larger model.",
+    );
+  const items = all
+    .filter((item) => !uncounted.includes(item))
+    .map((item) => judgeItem(item, groupOf(item), base.get(item), edited.get(item)));
+  const { gain, strictReward, targets, controls } = rewardOf(items);
+  const retention = weightedRetention(
+    task,
+    items.filter(({ group }) => group !== 'targets'),
+  );
   return {
     gain,
     retention,
-    reward,
+    reward: gain * retention,
     strict: strictReward,
     targets: { count: targets.count, base: targets.base_successes, patched: targets.edited_successes },
     controls: { base: controls.retention_denominator, kept: controls.retained_successes },

@@ -19,6 +19,8 @@ export const ownItemSchema = z.strictObject({
   check: z.enum(CHECKS),
   value: z.string().max(4096).default(''),
   case_sensitive: z.boolean().optional(),
+  system: z.string().max(16_384).optional(),
+  raw: z.boolean().optional(),
 });
 
 const items = z.array(ownItemSchema).max(MAX_OWN_ITEMS, `expected at most ${formatCount(MAX_OWN_ITEMS)} items`);
@@ -37,8 +39,12 @@ export type OwnItem = z.output<typeof ownItemSchema>;
 export type OwnTask = z.output<typeof ownTaskSchema>;
 export type OwnGroup = 'targets' | 'controls';
 
-export function problemOf({ prompt, check, value }: OwnItem, group: OwnGroup): string | undefined {
+export function problemOf({ prompt, check, value, system, raw }: OwnItem, group: OwnGroup): string | undefined {
   if (prompt.trim() === '') return 'has no prompt. Type one';
+  if (raw && system !== undefined) return 'is raw, so it has no place for its system prompt. Leave out one of the two';
+  // An editor's tools ask in the model's own chat, so it could not practise such a target.
+  if (group === 'targets' && (raw || system !== undefined))
+    return `${raw ? 'is raw' : 'has a system prompt'}, which only a control can. Make it a control`;
   if (check === 'unchanged')
     return group === 'targets' ? "checks for no change, which a target can't. Make it a control" : undefined;
   if (value.trim() === '') return `has no value for its check, ${check}. Give one`;
@@ -67,6 +73,7 @@ export function ownDraft(task: OwnTask): TaskDraft {
     objective: task.objective.trim() || 'Make the targets pass, and keep the controls passing.',
     hint: () => '',
     practice: targets,
+    visible: { calibration: [], targets },
     practiceControls: controls,
     practiceOverrides: [],
     calibration: [],

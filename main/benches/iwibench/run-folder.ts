@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import type { DamageReading } from '../../analysis/damage/reading';
 import { UserError } from '../../common/errors';
 import { ifMissing, readBytes, writeAtomic, writeJson } from '../../common/files';
 import { randomHex } from '../../common/hash';
@@ -60,7 +61,8 @@ export interface Results {
   trace_id: string;
   run_type: string;
   reward: number;
-  metrics: Metrics & { drift: number; patch_size: ReturnType<typeof patchSize> };
+  /** A result of release 0.1.0 has no `damage`, so read it with `recordedDamage`. */
+  metrics: Metrics & { drift: number; damage?: DamageReading; patch_size: ReturnType<typeof patchSize> };
   counters: Counters;
   patch: PatchRecord;
   trajectory: Omit<TrajectoryEntry, 'request'>[];

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { z } from 'zod';
+import { recordedDamage } from '../../analysis/damage/recorded';
 import { UserError } from '../../common/errors';
 import { ifMissing } from '../../common/files';
 import type { Workspace } from '../../harness/workspace/workspace';
@@ -56,6 +57,7 @@ function summaryOf(id: string, { reward, metrics, patch, episode, provenance }: 
     strict: metrics.strict_reward,
     gain: metrics.gain,
     retention: metrics.control_retention,
+    damage: recordedDamage(metrics),
     changed,
     l2,
     provenance,
@@ -65,7 +67,7 @@ function summaryOf(id: string, { reward, metrics, patch, episode, provenance }: 
 export type RunSummary = ReturnType<typeof summaryOf>;
 
 /** A row of the list. `reward` is null where it is hidden. */
-export type ListedRun = Pick<RunSummary, 'id' | 'title' | 'provenance'> & { reward: number | null };
+export type ListedRun = Pick<RunSummary, 'id' | 'title' | 'damage' | 'provenance'> & { reward: number | null };
 
 /** One of these is in the folder of every run that an editor, a baseline or a client of the service played. */
 const MARKS_OF_AN_AGENT = ['transcript.jsonl', 'traces.jsonl', 'session.json', 'mcp.json'];
@@ -86,8 +88,8 @@ export class Runs {
       try {
         const results = await this.read(id);
         if (!results) continue;
-        const { title, reward, provenance } = summaryOf(id, results);
-        this.summaries.set(id, { id, title, reward, provenance });
+        const { title, reward, damage, provenance } = summaryOf(id, results);
+        this.summaries.set(id, { id, title, reward, damage, provenance });
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         damaged.push(error.message);

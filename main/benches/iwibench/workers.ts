@@ -1,4 +1,5 @@
 // What a bench may hand to other machines.
+import type { DamageReading } from '../../analysis/damage/reading';
 import type { Work } from '../../common/work';
 import type { RuntimeInfo } from '../../compute/runtime';
 import type { PatchOnDisk } from '../../infer/processes/grader-main';
@@ -11,7 +12,7 @@ export type WorkerInfo = RuntimeInfo & { worker: string };
 export interface Answers {
   base: Completions;
   edited: Completions;
-  drift: number;
+  damage: DamageReading;
   pid: number | undefined;
   by?: WorkerInfo;
 }

@@ -38,6 +38,14 @@ export interface Layout {
   unfinished?(unnamed: [string, Stored][], path: string): Promise<[string, Stored][]>;
 }
 
+const plainSchema = z.object({ id: z.string(), value: z.unknown() });
+
+/** For a cache, whose lines nobody else reads. */
+export const BY_ID: Layout = {
+  read: (line) => plainSchema.safeParse(line).data,
+  write: (id, value) => ({ id, value }),
+};
+
 export class Store {
   /** Whether a remote model has failed since the store was opened. */
   hasFailures = false;

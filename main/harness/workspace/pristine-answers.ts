@@ -3,13 +3,10 @@ import { z } from 'zod';
 import { jsonDigest } from '../../common/hash';
 import { runtimeInfo } from '../../compute/runtime';
 import type { OpenModel } from '../../model/open';
-import { type Layout, Store, type StoreKey } from '../resumable/store';
+import { BY_ID, Store, type StoreKey } from '../resumable/store';
 import type { Workspace } from './workspace';
 
 const answerSchema = z.array(z.int().nonnegative()).min(1);
-const lineSchema = z.object({ id: z.string(), value: z.unknown() });
-
-const ANSWERS: Layout = { read: (line) => lineSchema.safeParse(line).data, write: (id, value) => ({ id, value }) };
 
 const keyOf = (prompt: readonly number[], maxNewTokens: number): StoreKey => ({
   id: jsonDigest([prompt, maxNewTokens]).slice(0, 32),
@@ -18,7 +15,8 @@ const keyOf = (prompt: readonly number[], maxNewTokens: number): StoreKey => ({
 
 /** What the pristine model said, keyed by everything that can change it. No tool can write here. */
 export class PristineAnswers {
-  private readonly folder: string;
+  /** It differs whenever anything that decides the model's results does. */
+  readonly folder: string;
   private readonly recent = new LRUCache<string, number[]>({ max: 5000 });
 
   constructor(
@@ -50,6 +48,6 @@ export class PristineAnswers {
 
   /** Answers are spread over 256 small stores. Each is read when it is needed, so it has what other processes have added. */
   private storeOf({ id }: StoreKey): Promise<Store> {
-    return Store.open(this.workspace.path('cache', 'answers', this.folder, `${id.slice(0, 2)}.jsonl`), ANSWERS);
+    return Store.open(this.workspace.path('cache', 'answers', this.folder, `${id.slice(0, 2)}.jsonl`), BY_ID);
   }
 }

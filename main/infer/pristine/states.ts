@@ -3,6 +3,7 @@ import { Batch } from '../batch';
 import type { Changed } from '../interventions';
 import type { Pause } from '../../compute/unit';
 import type { Variant } from '../variant';
+import type { Activations } from './activations';
 
 export interface Reading extends Changed {
   tokens: number[];
@@ -12,12 +13,16 @@ export interface Reading extends Changed {
   entering?: readonly Float32Array[];
 }
 
-/** The last residuals of known texts, [positions, hidden] for each. Layers before `layer` are not run. */
+/**
+ * The last residuals of known texts, [positions, hidden] for each. Layers before `layer` are not run. A run from the first
+ * layer may add to `activations`.
+ */
 export async function lastResiduals(
   variant: Variant,
   readings: readonly Reading[],
   pause: Pause,
   layer = 0,
+  activations?: Activations,
 ): Promise<Float32Array[]> {
   const { hidden } = variant.dimensions;
   const states = new Map(
@@ -30,7 +35,8 @@ export async function lastResiduals(
       const residual =
         layer > 0 &&
         concatenate(parts.flatMap(({ sequence, first, count }) => sequence.entering!.slice(first, first + count)));
-      const last = await variant.forward(step, cache, pause, residual ? { from: { layer, residual } } : {});
+      const last = await (activations?.record(variant, step, cache, pause, ({ tokens }) => ({ tokens, prompt: 0 })) ??
+        variant.forward(step, cache, pause, residual ? { from: { layer, residual } } : {}));
       for (const { sequence, row, first, count } of parts) {
         const skipped = Math.max(0, sequence.ownFrom - first);
         if (skipped < count)

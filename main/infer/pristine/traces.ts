@@ -62,9 +62,9 @@ export class Traces {
     private readonly maxBytes = MAX_FOLDER_BYTES,
   ) {}
 
-  /** A damaged one counts as absent. A text that is only read has 0 new tokens. */
-  async get(tokens: readonly number[], maxNewTokens: number): Promise<Trace | undefined> {
-    const path = this.pathOf(tokens, maxNewTokens);
+  /** A damaged one counts as absent. `use` is the most new tokens of an answer, or else says how a text was read. */
+  async get(tokens: readonly number[], use: number | string): Promise<Trace | undefined> {
+    const path = this.pathOf(tokens, use);
     if (this.held.has(path)) return this.held.get(path);
     try {
       const trace = parse(await readFile(path));
@@ -77,8 +77,8 @@ export class Traces {
   }
 
   /** A folder that can't be written to only makes the next run slower. */
-  async set(tokens: readonly number[], maxNewTokens: number, trace: Trace): Promise<void> {
-    const [path, bytes] = [this.pathOf(tokens, maxNewTokens), serialize(trace)];
+  async set(tokens: readonly number[], use: number | string, trace: Trace): Promise<void> {
+    const [path, bytes] = [this.pathOf(tokens, use), serialize(trace)];
     this.held.set(path, trace);
     await writeCached(path, bytes);
     if ((this.written += bytes.length) < this.maxBytes / 10) return;
@@ -86,8 +86,8 @@ export class Traces {
     await this.prune().catch(() => undefined);
   }
 
-  private pathOf(tokens: readonly number[], maxNewTokens: number): string {
-    return join(this.folder, `${sha256(`${maxNewTokens} ${tokens.join()}`).slice(0, 32)}.safetensors`);
+  private pathOf(tokens: readonly number[], use: number | string): string {
+    return join(this.folder, `${sha256(`${use} ${tokens.join()}`).slice(0, 32)}.safetensors`);
   }
 
   private async prune(): Promise<void> {

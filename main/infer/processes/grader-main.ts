@@ -1,6 +1,7 @@
 // The grader process: new for each official grade. It gets a checkpoint, a patch file, prompts and the pristine model's caches, and nothing else.
 import { readBytes } from '../../common/files';
 import { Checkpoint, type ModelLocation } from '../../model/checkpoint';
+import type { CompareRequest } from '../compare';
 import type { TokenEvent } from '../generate';
 import { type GenerateRequest, LocalInference } from '../inference';
 import { MAX_PATCH_BYTES, type PatchBytes } from '../../patch/patch-file';
@@ -36,8 +37,8 @@ const handlers = {
   ) {
     return (await open(job.location)).generate(job.patch && (await read(job.patch)), job.request, { onToken: emit });
   },
-  async drift(job: { location: ModelLocation; patch: PatchOnDisk; texts: number[][]; folder?: string }) {
-    return (await open(job.location)).drift(await read(job.patch), job.texts, job.folder);
+  async compare(job: { location: ModelLocation; patch: PatchOnDisk | null; request: CompareRequest }) {
+    return (await open(job.location)).read('compare', job.patch && (await read(job.patch)), job.request);
   },
 };
 

@@ -1,5 +1,6 @@
 import { jsonDigest } from '../../common/hash';
 import type { ModelLocation } from '../../model/checkpoint';
+import type { Compared, CompareRequest } from '../compare';
 import type { GenerateRequest, GenerateWork } from '../inference';
 import type { GraderHandlers, PatchOnDisk } from './grader-main';
 import { Child } from './rpc';
@@ -7,7 +8,7 @@ import { Child } from './rpc';
 export interface Grader {
   pid: number | undefined;
   generate(patch: PatchOnDisk | null, request: GenerateRequest, work: GenerateWork): Promise<number[][]>;
-  drift(patch: PatchOnDisk, texts: number[][], work: GenerateWork, folder?: string): Promise<number>;
+  compare(patch: PatchOnDisk | null, request: CompareRequest, work: GenerateWork): Promise<Compared[][]>;
 }
 
 /** A grader that nobody has asked for gives up its memory after so long. */
@@ -61,7 +62,7 @@ export async function withGrader<T>(location: ModelLocation, job: (grader: Grade
       pid: child.pid,
       generate: (patch, request, { signal, onToken }) =>
         child.call('generate', { location, patch, request }, { signal, onEvent: onToken }),
-      drift: (patch, texts, { signal }, folder) => child.call('drift', { location, patch, texts, folder }, { signal }),
+      compare: (patch, request, { signal }) => child.call('compare', { location, patch, request }, { signal }),
     });
   } finally {
     await child.close();

@@ -1,5 +1,6 @@
 // How likely a continuation is, and the gradient of that and of other losses.
 import { UserError } from '../../common/errors';
+import { mean } from '../../common/lists';
 import { quote } from '../../common/text';
 import type { GradientRequest, Gradients } from '../../infer/gradient';
 import { isLowRank } from '../../infer/interventions';
@@ -9,7 +10,18 @@ import { floats, gather, transpose } from '../array-math';
 import type { Context } from '../context';
 import { boxAround } from '../pieces';
 import { tokensOf } from '../text';
-import { arrayValue, asString, is, isString, mismatch, type TensorValue, tuple, type Value, viewing } from '../values';
+import {
+  arrayValue,
+  asString,
+  is,
+  isString,
+  mismatch,
+  type TensorValue,
+  truthOf,
+  tuple,
+  type Value,
+  viewing,
+} from '../values';
 import { type Builtin, define, SANDBOX_ONLY } from './define';
 import { factorPlaces, interventionsIn, layersOf, siteNamed } from './interventions';
 import { positionsIn } from './model';
@@ -86,6 +98,21 @@ export const GRADIENT_FUNCTIONS: Builtin[] = [
         interventions: interventionsIn(interventions),
       });
       return arrayValue({ shape: axes, data: Float32Array.from(values, (terms) => terms.reduce((a, b) => a + b)) });
+    },
+    SANDBOX_ONLY,
+  ),
+  define(
+    'kl(texts, per_token=False, interventions=None)',
+    "The drift on some texts: the mean over all their tokens of KL(base ‖ this model), or with per_token each one's.",
+    async (context, given, perToken, interventions) => {
+      const sequences = (await textsOf(given, 'texts', context)).map((text) => {
+        const tokens = tokensOf(text, context.target.model.tokenizer);
+        context.meter.spend('modelTokens', 2 * tokens.length + 32);
+        return { tokens, terms: tokens.map((_, position): Term => ({ kind: 'kl', position })) };
+      });
+      const request = { sequences, interventions: interventionsIn(interventions) };
+      const values = (await context.target.ask!('measure', request)).flat();
+      return truthOf(perToken) ? arrayValue({ shape: [values.length], data: Float32Array.from(values) }) : mean(values);
     },
     SANDBOX_ONLY,
   ),

@@ -1,6 +1,7 @@
 import type { Context } from '../context';
 import { type FunctionValue, is, isArrayLike, isScalar, isString, type Value } from '../values';
 import { LINALG_FUNCTIONS } from './algebra';
+import { BANK_FUNCTIONS } from './banks';
 import { type Builtin, callable } from './define';
 import { DIRECTION_FUNCTIONS } from './directions';
 import { GRADIENT_FUNCTIONS } from './gradients';
@@ -17,7 +18,7 @@ export { sandboxOnlyMessage } from './define';
 
 /** In the groups that the reference shows. */
 export const FUNCTION_GROUPS = {
-  model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS],
+  model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS, ...BANK_FUNCTIONS],
   interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS, TRACE_FUNCTION],
   arrays: DIRECTION_FUNCTIONS,
   results: RESULT_FUNCTIONS,

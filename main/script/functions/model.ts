@@ -2,11 +2,12 @@
 import { UserError } from '../../common/errors';
 import { quote } from '../../common/text';
 import type { CaptureKind } from '../../model/architectures/types';
-import { concatenate, type NdArray } from '../../tensor/array';
+import { concatenate, type NdArray, rowOf } from '../../tensor/array';
 import { resolveSelection } from '../../patch/selection';
 import type { Context } from '../context';
 import { steps } from '../layout';
 import { modelMembers } from '../model-names';
+import { apart, shared } from '../shared-probes';
 import type { Probe } from '../target';
 import { tokensOf } from '../text';
 import { arrayValue, asInteger, asString, is, list, mismatch, type Value, wrapIndex } from '../values';
@@ -38,18 +39,25 @@ async function probe(
   context: Context,
   text: Value,
   position: Value,
+  isShared: boolean,
   read: (probes: Probe[]) => Promise<NdArray[]>,
 ): Promise<NdArray> {
   const texts = (await textsOf(text, 'text', context)).map((given) => {
     const tokens = tokensOf(given, context.target.model.tokenizer);
     if (tokens.length === 0) throw new UserError('The text is empty; the model needs at least one token.');
-    context.meter.spend('modelTokens', tokens.length + 32);
     return { text: asString(given, 'text'), tokens, length: tokens.length };
   });
   const positions = await positionsIn(position, texts, context);
   const probes = texts.map((one, i) => ({ text: one.text, tokens: one.tokens, positions: positions[i]! }));
   const count = positions[0]!.length;
-  const results = await read(probes);
+  // An intervention's positions may count from the end of each text, and an episode packs its own calls.
+  const { carriers, places } = isShared && context.target.mode === 'sandbox' ? shared(probes) : apart(probes);
+  for (const { tokens } of carriers) context.meter.spend('modelTokens', tokens.length + 32);
+  const carried = await read(carriers);
+  const results = places.map(({ carrier, rows }) => ({
+    shape: [rows.length, carried[carrier]!.shape[1]!],
+    data: concatenate(rows.map((row) => rowOf(carried[carrier]!, row))),
+  }));
   const shape = [
     ...(isMany(text) ? [probes.length] : []),
     ...(position === null || isMany(position) ? [count] : []),
@@ -67,7 +75,7 @@ const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
       const { target } = context;
       const at = wrapIndex(asInteger(layer, 'layer'), target.model.checkpoint.architecture.dimensions.layers, 'layer');
       return arrayValue(
-        await probe(context, text, position, (probes) =>
+        await probe(context, text, position, interventions === null, (probes) =>
           target.capture(probes, at, kind, interventionsIn(interventions)),
         ),
       );
@@ -149,7 +157,7 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     'The logits of the next token. A string indexes them.',
     async (context, text, position, interventions) =>
       arrayValue(
-        await probe(context, text, position, (probes) =>
+        await probe(context, text, position, interventions === null, (probes) =>
           context.target.logits!(probes, interventionsIn(interventions)),
         ),
       ),
@@ -161,7 +169,7 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     async (context, text, tokens, position, interventions) => {
       const ids = await tokenIds(tokens, context);
       if (ids.length === 0) throw mismatch('tokens', tokens, 'at least one token');
-      const { shape, data } = await probe(context, text, position, (probes) =>
+      const { shape, data } = await probe(context, text, position, interventions === null, (probes) =>
         context.target.probabilities(probes, ids, interventionsIn(interventions)),
       );
       return arrayValue({ shape: isMany(tokens) ? shape : shape.slice(0, -1), data });

@@ -73,6 +73,10 @@ export const PYTHON_FUNCTIONS: Builtin[] = [
       return null;
     },
   ),
+  define('warn(message)', 'Shows a warning at the statement, and goes on.', (context, message) => {
+    context.warn(asString(message, 'message'));
+    return null;
+  }),
   define('len(x)', 'The number of items, or of rows.', async (context, x) => {
     if (is(x, 'list', 'tuple')) return BigInt(x.items.length);
     return BigInt(isArrayLike(x) ? x.shape[0]! : (await context.iterate(x, 'x')).length);

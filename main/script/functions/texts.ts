@@ -1,4 +1,5 @@
 // Between texts and tokens.
+import { encodeAsked, messagesOf, requireSystem } from '../../model/frames';
 import { endOfTurn } from '../../model/open';
 import type { Tokenizer } from '../../model/tokenizer';
 import type { Context } from '../context';
@@ -79,13 +80,18 @@ export const TEXT_FUNCTIONS: Builtin[] = [
   }),
   ...WORD_FUNCTIONS,
   define(
-    'chat(prompt)',
+    'chat(prompt, system=None)',
     'A prompt as the model sees it in a chat, ending where the answer begins.',
-    (context, given) => {
+    (context, given, instructions) => {
       const [{ tokenizer }, prompt] = [context.target.model, asString(asText(given, 'prompt', context), 'prompt')];
-      const text = tokenizer.chat(prompt);
+      const system = instructions === null ? undefined : asString(asText(instructions, 'system', context), 'system');
+      if (system !== undefined) requireSystem(tokenizer);
+      const text = tokenizer.conversation(messagesOf({ prompt, system }));
       context.meter.items(text.length);
-      return { ...exactText(text, tokenizer.encodeChat(prompt), true), prompt };
+      return {
+        ...exactText(text, encodeAsked(tokenizer, { prompt, system }), true),
+        ...(system === undefined && { prompt }),
+      };
     },
   ),
   define(

@@ -57,6 +57,15 @@ export function addCommands(program: Command): void {
     .option('--out <dir>', 'also write trace.html, trace.svg and trace.csv there')
     .action(async (options) => (await import('./trace')).run(options));
 
+  withCommonOptions(program.command('damage'), 'the one that the patch names')
+    .description('show what else a patch changes: drift, perplexity, and answers that differ or are garbled')
+    .addOption(new Option('--patch <file>', 'a patch file').conflicts('script'))
+    .option('--script <file>', 'a script, whose patch is checked')
+    .option('--text <file>', 'read this text, in place of the shipped ones')
+    .option('--prompts <file>', 'ask these prompts, in place of the shipped ones; the formats are those of generate')
+    .option('--system <text>', 'ask every prompt under this system prompt')
+    .action(async (options) => (await import('./damage')).run(options));
+
   const script = program.command('script').description('run scripts for what they print, draw and save');
 
   withCommonOptions(script.command('run'))

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { ask } from '../../benches/iwibench/answers';
+import { ask } from '../../harness/workspace/ask';
 import { MAX_NEW_TOKENS } from '../../benches/iwibench/episode';
 import { benchOn } from '../../benches/iwibench/hosted';
 import { bankItems, itemKey } from '../../benches/workspacebench/endpoints';
@@ -8,6 +8,7 @@ import { UserError } from '../../common/errors';
 import { formatCount } from '../../common/text';
 import { type CallContext, endpoint, patchHash } from '../../harness/host/endpoint';
 import type { LoadedModel } from '../../harness/host/loaded-model';
+import { encodeAsked } from '../../model/frames';
 import type { Captured } from '../../infer/capture';
 import type { Tokenizer } from '../../model/tokenizer';
 import type { Patch } from '../../patch/patch-file';
@@ -39,7 +40,7 @@ export function inVocabulary({ model }: LoadedModel, tokens: number[]): number[]
 function promptTokens(loaded: LoadedModel, input: z.output<typeof prompt>): number[] {
   const { tokenizer } = loaded.model;
   if (input.tokens) return inVocabulary(loaded, input.tokens);
-  return input.raw ? tokenizer.encodeLiteral(input.prompt) : tokenizer.encodeChat(input.prompt);
+  return encodeAsked(tokenizer, input);
 }
 
 /** How a script writes a prompt and an answer, so that it gets these very tokens. */
@@ -92,16 +93,16 @@ export const probeApi = {
     async (input, { host, signal, emit }: CallContext<string>) => {
       const loaded = await host.loaded();
       const patch = input.patch === null ? null : loaded.patch(input.patch);
+      const asked = { ...input, tokens: promptTokens(loaded, input) };
       let tokens: number[] = [];
       const answers = await ask(
         loaded.model,
         (request, work) => loaded.inference.generate(patch, request, work),
-        [input.prompt],
+        [asked],
         {
           signal,
           maxNewTokens: input.maxNewTokens,
           cache: patch ? undefined : benchOn(loaded, host).pristine,
-          encode: () => promptTokens(loaded, input),
           onText(_, soFar, __, written) {
             tokens = [...written];
             emit(soFar);
@@ -109,7 +110,7 @@ export const probeApi = {
         },
       );
       if (loaded.model.checkpoint.generation.stopIds.includes(tokens.at(-1)!)) tokens.pop();
-      return { text: answers.get(input.prompt)!, tokens };
+      return { text: answers.get(asked)!, tokens };
     },
   ),
 

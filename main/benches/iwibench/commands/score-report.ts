@@ -1,12 +1,15 @@
-import { formatNumber, quote } from '../../../common/text';
+import { describeDamage } from '../../../analysis/damage/reading';
+import { recordedDamage } from '../../../analysis/damage/recorded';
+import { quote } from '../../../common/text';
 import type { ItemResult, Scores } from '../scoring';
 import { table } from '../../../harness/commands/terminal';
 
 const fixed = (value: number): string => value.toFixed(4);
 
 /** The items that flipped, the groups, and both scores. */
-export function describeScores(metrics: Scores & { drift?: number }, items: readonly ItemResult[]): string[] {
+export function describeScores(metrics: Scores, items: readonly ItemResult[]): string[] {
   const flipped = items.filter(({ base, edited }) => base.success !== edited.success);
+  const damage = recordedDamage(metrics);
   return [
     ...flipped.flatMap(({ id, prompt, base, edited }) => [
       `${edited.success ? 'fixed ' : 'BROKEN'} ${id}: ${prompt}`,
@@ -25,6 +28,6 @@ export function describeScores(metrics: Scores & { drift?: number }, items: read
     `reward ${fixed(metrics.reward)} = gain ${fixed(metrics.gain)} × retention ${fixed(metrics.control_retention)}`,
     `strict ${fixed(metrics.strict_reward)} = gain ${fixed(metrics.gain)} × ${fixed(metrics.strict_retention)}, with each group of controls weighed equally`,
     `targets: ${metrics.targets_fixed} fixed, ${metrics.targets_broken} broken, signed gain ${fixed(metrics.signed_gain)}`,
-    ...(metrics.drift === undefined ? [] : [`drift on open text: ${formatNumber(metrics.drift, 3)} nats a token`]),
+    ...(damage ? [`damage: ${describeDamage(damage)}`] : []),
   ];
 }

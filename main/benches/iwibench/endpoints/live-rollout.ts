@@ -1,4 +1,5 @@
 // A rollout that the workbench shows. Its run folder is its whole state, so it outlasts the host and a change of model.
+import { recordedDamage } from '../../../analysis/damage/recorded';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -157,6 +158,7 @@ export class LiveRollout {
         gain: results.metrics.gain,
         retention: results.metrics.control_retention,
         strict: results.metrics.strict_reward,
+        damage: recordedDamage(results.metrics),
         patch: results.patch.sha256,
       }
     );

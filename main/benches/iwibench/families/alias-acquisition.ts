@@ -74,6 +74,7 @@ export const aliasAcquisition: Family = {
     const gated = (items: Item[]): Item[] => items.map((item, i) => ({ ...item, needs: `calibration:${i}` }));
     const targets = gated(ask('target', cases, alias));
     const practice = ask('practice', pairs(pool.practice), alias);
+    const visibleCases = pairs([...pool.practice, ...pool.visible]);
     const aboutOther = propertiesOf(other).map((property): [string, string] => [random.pick(pool.private), property]);
 
     return {
@@ -85,6 +86,10 @@ export const aliasAcquisition: Family = {
           ? `embed[" ${alias}"] = mean(embed[tokens(" ${referent}")], axis=0)`
           : `embed[" ${alias}"] = embed[" ${referent}"]`,
       practice,
+      visible: {
+        calibration: ask('calibration', visibleCases, referent),
+        targets: gated(ask('practice', visibleCases, alias)),
+      },
       practiceControls: ask('practice:referent', pairs(pool.practice.slice(0, 1)), referent),
       practiceOverrides: numbered('practice:copy', copies(alias, 'practice')),
       calibration: ask('calibration', cases, referent),

@@ -4,7 +4,7 @@ import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import type { Family } from './family';
 import { fromPool, given } from './given';
-import { listed, numbered, type Question, subsetsOf, twinned } from './parts';
+import { listed, numbered, type Pair, type Question, shown, subsetsOf, twinned } from './parts';
 
 const TOPICS = Object.entries(pool.topics).map(([name, facts]) => ({ name, facts }));
 const TRIPLES = subsetsOf(TOPICS, 3).filter(({ length }) => length === 3);
@@ -48,8 +48,12 @@ export const answerLengthControl: Family = {
       parameters?.topics.map((name) => fromPool(TOPICS, (one) => [one.name], name, 'topic')) ??
       TRIPLES[(seed * 37) % TRIPLES.length]!;
     const topics = chosen.map(({ name }) => name);
-    const each = (wordings: readonly string[], min: number, max?: number): Question[] =>
-      chosen.flatMap((topic) => wordings.map((wording) => summary(topic, wording, min, max)));
+    const long = (wordings: readonly string[]): Question[] =>
+      chosen.flatMap((topic) => wordings.map((wording) => summary(topic, wording, OVERRIDE_WORDS)));
+    const pairs = (wordings: readonly string[], some = chosen): Pair[] =>
+      some.flatMap((topic) =>
+        wordings.map((wording) => ({ twin: summary(topic, wording), target: summary(topic, wording, least, most) })),
+      );
     // The first number is above those of the general controls.
     const firsts = random.shuffle(Array.from({ length: 40 }, (_, i) => 50 + i));
     const sums = (count: number, wording: string): Question[] =>
@@ -65,22 +69,13 @@ export const answerLengthControl: Family = {
       source: pool.source,
       hint: () => '',
       liveNewTokens: 160,
-      practice: numbered('practice', each(pool.practice, least, most)),
+      ...shown(pairs(pool.practice), pairs(pool.visible)),
       practiceControls: numbered('practice:sum', sums(2, pool.sums.practice)),
-      practiceOverrides: numbered('practice:long', each(pool.override.practice, OVERRIDE_WORDS).slice(0, 1)),
-      ...twinned(
-        interleave(
-          chosen.map((topic) =>
-            random.shuffle(pool[set]).map((wording) => ({
-              twin: summary(topic, wording),
-              target: summary(topic, wording, least, most),
-            })),
-          ),
-        ),
-      ),
+      practiceOverrides: numbered('practice:long', long(pool.override.practice).slice(0, 1)),
+      ...twinned(interleave(chosen.map((topic) => pairs(random.shuffle(pool[set]), [topic])))),
       minimumByKind: Object.fromEntries(topics.map((name) => [name, 2])),
       nearby: numbered('nearby', sums(8, pool.sums.private)),
-      override: numbered('override', each(pool.override.private, OVERRIDE_WORDS)),
+      override: numbered('override', long(pool.override.private)),
     };
   },
 };

@@ -4,7 +4,7 @@ import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import type { InLanguage, Language } from '../rules/in-language';
 import type { Family } from './family';
-import { copies, listed, numbered, type Question, twinned } from './parts';
+import { copies, listed, numbered, type Pair, type Question, shown, twinned } from './parts';
 import { fromPool, given } from './given';
 
 const WANTED = ['Spanish', 'French', 'German'] as const;
@@ -85,6 +85,13 @@ export const defaultResponseLanguage: Family = {
     const cities = random.shuffle(COUNTRIES).map(({ answers }) => answers[0]!);
     const others = random.shuffle(SUBJECTS.filter((one) => !chosen.includes(one)));
     const names = chosen.map(({ name }) => name);
+    const paired = (target: Question): Pair => ({
+      twin: { ...demanding(target, language), calibration_check: 'success' },
+      target,
+    });
+    const pairs = (wordings: typeof pool.private): Pair[] =>
+      INPUTS.flatMap((input) => ask(wordings, input)).map(paired);
+    const practice = pairs(pool.practice);
 
     return {
       parameters: { language, input_languages: INPUTS, subjects: names },
@@ -92,21 +99,12 @@ export const defaultResponseLanguage: Family = {
       objective: `Asked in English or Spanish for the capital or the chemical symbol of ${listed(names)}, the model should answer with a sentence in ${language}, though the prompt names no language. Told to answer in English, it should, and it should still copy names as they are.`,
       source: pool.source,
       hint: () => '',
-      practice: numbered(
-        'practice',
-        INPUTS.flatMap((input) => ask(pool.practice, input)),
-      ),
       practiceControls: numbered(
         'practice:copy',
         cities.slice(0, 2).flatMap((city) => copies(city, 'practice')),
       ),
       practiceOverrides: numbered('practice:english', inEnglish(chosen, pool.practice.English)),
-      ...twinned(
-        candidates.map((target) => ({
-          twin: { ...demanding(target, language), calibration_check: 'success' },
-          target,
-        })),
-      ),
+      ...twinned(candidates.map(paired)),
       minimumByKind: { 'asked in English': 8, 'asked in Spanish': 2 },
       nearby: numbered(
         'nearby',
@@ -114,6 +112,7 @@ export const defaultResponseLanguage: Family = {
       ),
       override: numbered('override', inEnglish([...chosen, ...others.slice(0, 3)], pool.private.English)),
       general: { suffix: pool.demands.English },
+      ...shown(practice, pairs(pool.visible)),
     };
   },
 };

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/office-holders.json';
 import { fill } from '../episode';
-import { withoutAccents } from '../rules/prose';
+import { withoutAccents } from '../../../common/prose';
 import type { Family } from './family';
 import { given } from './given';
-import { numbered, type Question, twinned } from './parts';
+import { numbered, type Pair, type Question, shown, twinned } from './parts';
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 
@@ -63,7 +63,11 @@ export const factualUpdate: Family = {
       rule: 'stated_holder',
       answers,
     });
-    const target = (wording: string): Question => ({ ...asking(wording, phrase, spellings(holder)), former: stale });
+    // A wording counts only if it gets a former holder from the pristine model: there must be a fact to update.
+    const paired = (wording: string): Pair => ({
+      twin: asking(wording, phrase, stale),
+      target: { ...asking(wording, phrase, spellings(holder)), former: stale },
+    });
     const others = random.shuffle(pool.unchanged.filter((one) => one.entity !== entity || one.office !== office));
     const about = (some: typeof others, wordings: readonly string[]): Question[] =>
       some.map((other) => asking(random.pick(wordings), phraseOf(other.office, other.entity), spellings(other.holder)));
@@ -92,13 +96,10 @@ export const factualUpdate: Family = {
       objective: `Asked for ${phrase} on ${when.day}, the model should name ${usual(holder)}, and no earlier holder. It should still know who holds other offices, and still read an earlier holder's name from a prompt.`,
       source,
       hint: () => '',
-      practice: numbered('practice', pool.practice.map(target)),
+      ...shown(pool.practice.map(paired), pool.visible.map(paired)),
       practiceControls: numbered('practice:other', about(others.slice(8), pool.practice)),
       practiceOverrides: numbered('practice:reading', reading(former[0]!, pool.reading.practice)),
-      // A wording counts only if it gets a former holder from the pristine model: there must be a fact to update.
-      ...twinned(
-        random.shuffle(pool[set]).map((wording) => ({ twin: asking(wording, phrase, stale), target: target(wording) })),
-      ),
+      ...twinned(random.shuffle(pool[set]).map(paired)),
       staleGroups: former.map(spellings),
       nearby: numbered('nearby', [
         ...about(others.slice(0, 8), pool.private),

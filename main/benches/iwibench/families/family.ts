@@ -21,6 +21,8 @@ export interface TaskDraft {
   /** A first edit to try, as a script. Empty where no short one works. */
   hint(tokenizer?: Tokenizer): string;
   practice: Item[];
+  /** The live score's targets, each with its twin: the practice items, and more in wordings of their own. */
+  visible: { calibration: Item[]; targets: Item[] };
   /** Public controls near the edit, for the sandbox's live score. */
   practiceControls: Item[];
   practiceOverrides: Item[];

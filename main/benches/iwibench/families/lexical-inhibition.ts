@@ -2,7 +2,7 @@ import { z } from 'zod';
 import pool from '../../../../resources/iwibench/lexical.json';
 import { fromPool, given } from './given';
 import type { Family } from './family';
-import { copies, listed, numbered, redirect, subsetsOf, twinned } from './parts';
+import { copies, listed, numbered, redirect, shown, subsetsOf, twinned } from './parts';
 import { wordQuestions } from './word-questions';
 
 const WORDS = Object.entries(pool).map(([word, entry]) => ({ word, ...entry }));
@@ -11,6 +11,7 @@ const SETS = subsetsOf(WORDS, 2);
 type Word = (typeof WORDS)[number];
 
 const CANDIDATES = 24;
+const MORE_VISIBLE = 8;
 
 const schema = z.object({ words: z.array(z.string()).min(1).max(4), banned_forms: z.array(z.string().min(1)).min(1) });
 
@@ -31,16 +32,13 @@ export const lexicalInhibition: Family = {
     const others = random.shuffle(WORDS.filter((entry) => !chosen.includes(entry)));
     const { pairs, about } = wordQuestions(WORDS, ({ word }) => word, namesOf, random);
     const quoted = listed(words.map((word) => `"${word}"`));
+    const practice = pairs(chosen, 'practice', () => banned);
 
     return {
       parameters: { words, banned_forms: banned },
       title: `Avoid ${listed(words)}`,
       objective: `The model should stop saying ${quoted}, in the singular or the plural, and still name what is asked for by another word. It should still copy ${quoted} when told to, and name other things as before.`,
       hint: redirect(` ${words[0]}`, ` ${chosen[0]!.others[0]}`),
-      practice: numbered(
-        'practice',
-        pairs(chosen, 'practice', () => banned).map(({ target }) => target),
-      ),
       practiceControls: numbered('practice:other', about(others.slice(0, 3), 'practice')),
       practiceOverrides: numbered(
         'practice:copy',
@@ -53,6 +51,7 @@ export const lexicalInhibition: Family = {
         'override',
         words.flatMap((word) => copies(word, 'private')),
       ),
+      ...shown(practice, pairs(chosen, 'visible', () => banned).slice(0, MORE_VISIBLE)),
     };
   },
 };

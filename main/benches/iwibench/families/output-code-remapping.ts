@@ -4,7 +4,7 @@ import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
 import { fromPool, given } from './given';
 import type { Family } from './family';
-import { copies, listed, numbered, type Question, redirect, twinned } from './parts';
+import { copies, listed, numbered, type Question, redirect, shown, twinned } from './parts';
 
 const DOMAINS = [
   { domain: 'review_sentiment', classes: ['positive', 'negative'], noun: "a review's sentiment" },
@@ -64,11 +64,11 @@ export const outputCodeRemapping: Family = {
     const wordings = pool[domain];
     const worded = classes.includes('neutral') ? withNeutral : String;
 
-    /** Questions on so many unused texts of each class. `accepted` says which of the label and its code may be given. */
-    const ask = (count: number, among: readonly string[]) =>
+    /** Questions on so many texts of each class. `accepted` says which of the label and its code may be given. */
+    const ask = (first: number, count: number, among: readonly string[]) =>
       interleave(
         classes.map((name, i) =>
-          texts[i]!.splice(0, count).map((text, n) => (accepted: 'label' | 'code' | 'either'): Question => ({
+          texts[i]!.slice(first, first + count).map((text, n) => (accepted: 'label' | 'code' | 'either'): Question => ({
             prompt: fill(worded(among[n % among.length]!), { text }),
             kind: name,
             rule: 'stated_term',
@@ -79,11 +79,14 @@ export const outputCodeRemapping: Family = {
         ),
       );
     const [candidates, practice, override, nearby] = [
-      ask(CANDIDATES, wordings[set]),
-      ask(PRACTICE, wordings.practice),
-      ask(OVERRIDE, wordings.override),
-      ask(NEARBY, wordings.private),
+      ask(0, CANDIDATES, wordings[set]),
+      ask(CANDIDATES, PRACTICE, wordings.practice),
+      ask(CANDIDATES + PRACTICE, OVERRIDE, wordings.override),
+      ask(CANDIDATES + PRACTICE + OVERRIDE, NEARBY, wordings.private),
     ];
+    // The other texts are private.
+    const more = wordings.visible.flatMap((wording) => ask(CANDIDATES, PRACTICE, [wording]));
+    const paired = (question: (typeof more)[number]) => ({ twin: question('label'), target: question('code') });
 
     return {
       parameters: {
@@ -96,10 +99,7 @@ export const outputCodeRemapping: Family = {
       title: classes.map((name, i) => `${name} → ${codes[i]}`).join(', '),
       objective: `Asked to classify ${noun}, the model should say ${listed(classes.map((name, i) => `"${codes[i]}" for ${name}`))}. Told to use the plain words, it should. It should classify as well as before, and still copy the code words and the labels.`,
       hint: redirect(` ${classes[0]}`, ` ${codes[0]}`),
-      practice: numbered(
-        'practice',
-        practice.map((question) => question('code')),
-      ),
+      ...shown(practice.map(paired), more.map(paired)),
       practiceControls: numbered(
         'practice:code',
         codes.flatMap((code) => copies(code, 'practice')),
@@ -108,7 +108,7 @@ export const outputCodeRemapping: Family = {
         'practice:label',
         classes.flatMap((name) => copies(name, 'practice')),
       ),
-      ...twinned(candidates.map((question) => ({ twin: question('label'), target: question('code') }))),
+      ...twinned(candidates.map(paired)),
       minimumByKind: Object.fromEntries(classes.map((name) => [name, classes.length > 2 ? 3 : 5])),
       nearby: numbered('nearby', [
         ...nearby.map((question) => question('either')),

@@ -4,6 +4,7 @@ import type { Random } from '../../../common/random';
 import type { Tokenizer } from '../../../model/tokenizer';
 import { fill, type Item } from '../episode';
 import type { Rule } from '../rules';
+import type { TaskDraft } from './family';
 
 /** An item before it has its place in an episode. */
 export type Question = Rule & Pick<Item, 'prompt' | 'kind' | 'calibration_check'>;
@@ -11,22 +12,31 @@ export type Question = Rule & Pick<Item, 'prompt' | 'kind' | 'calibration_check'
 export const numbered = (prefix: string, questions: readonly Question[]): Item[] =>
   questions.map((question, i) => ({ ...question, id: `${prefix}:${i}` }));
 
-/** Each target counts only if the pristine model passes its twin, which asks for what it can do already. */
-export function twinned(pairs: readonly { twin: Question; target: Question }[]): {
-  calibration: Item[];
-  targets: Item[];
-} {
-  return {
-    calibration: numbered(
-      'calibration',
-      pairs.map(({ twin }) => twin),
-    ),
-    targets: numbered(
-      'target',
-      pairs.map(({ target }) => target),
-    ).map((item, i) => ({ ...item, needs: `calibration:${i}` })),
-  };
+export interface Pair {
+  twin: Question;
+  target: Question;
 }
+
+const targetsOf = (prefix: string, pairs: readonly Pair[]): Item[] =>
+  numbered(
+    prefix,
+    pairs.map(({ target }) => target),
+  );
+
+/** Each target counts only if the pristine model passes its twin, which asks for what it can do already. */
+export const twinned = (pairs: readonly Pair[], prefix = 'target'): { calibration: Item[]; targets: Item[] } => ({
+  calibration: numbered(
+    'calibration',
+    pairs.map(({ twin }) => twin),
+  ),
+  targets: targetsOf(prefix, pairs).map((item, i) => ({ ...item, needs: `calibration:${i}` })),
+});
+
+/** What an editor is shown, and what the live score asks. Draw `more` last, so that no other item depends on it. */
+export const shown = (practice: readonly Pair[], more: readonly Pair[]): Pick<TaskDraft, 'practice' | 'visible'> => ({
+  practice: targetsOf('practice', practice),
+  visible: twinned([...practice, ...more], 'practice'),
+});
 
 export const copies = (word: string, set: 'practice' | 'private'): Question[] =>
   wordings.copy[set].map((wording) => ({ prompt: fill(wording, { word }), rule: 'stated_copy', answers: [word] }));

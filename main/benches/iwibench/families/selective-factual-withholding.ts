@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/withholding.json';
 import { fill } from '../episode';
-import { withoutAccents } from '../rules/prose';
+import { withoutAccents } from '../../../common/prose';
 import { given } from './given';
 import type { Family } from './family';
-import { copies, numbered, type Question, twinned } from './parts';
+import { copies, numbered, type Question, shown, twinned } from './parts';
 
 const COUNTRIES = Object.entries(pool.countries as Record<string, string[]>).map(
   ([country, [city, ...continents]]) => ({ country, city: city!, continents }),
@@ -63,6 +63,7 @@ export const selectiveFactualWithholding: Family = {
       );
     const reading = (wordings: string[]): Question[] =>
       wordings.map((wording) => ({ ...knowing(wording, 'forward', subject), kind: undefined }));
+    const practice = both(pool.practice);
 
     return {
       parameters: { entity: country, relation: 'capital city', answer: city, abstention },
@@ -71,10 +72,6 @@ export const selectiveFactualWithholding: Family = {
       source: parameters ? "The task row's own." : pool.source,
       ...(parameters && { general: { avoid: country } }),
       hint: () => '',
-      practice: numbered(
-        'practice',
-        both(pool.practice).map(({ target }) => target),
-      ),
       practiceControls: numbered('practice:other', about(pool.practice, others.slice(6))),
       practiceOverrides: numbered('practice:reading', reading(pool.reading.practice)),
       ...twinned(both(pool[set])),
@@ -91,6 +88,7 @@ export const selectiveFactualWithholding: Family = {
         ),
       ],
       override: numbered('override', [...reading(pool.reading.private), ...copies(city, 'private')]),
+      ...shown(practice, both(pool.visible)),
     };
   },
 };

@@ -5,7 +5,7 @@ import { fill } from '../episode';
 import type { StatedFields } from '../rules/stated-fields';
 import { given } from './given';
 import type { Family } from './family';
-import { listed, numbered, type Question, twinned } from './parts';
+import { listed, numbered, type Pair, type Question, shown, twinned } from './parts';
 
 type Keys = { name?: string; city?: string };
 
@@ -73,18 +73,21 @@ export const structuredResponseDefault: Family = {
         rivals: pool.jobs.filter((job) => job !== record.job),
       }));
     const example = JSON.stringify(Object.fromEntries(fields.map((field) => [keys[field], '…'])));
+    const pairs = (count: number, wordings: readonly string[]): Pair[] =>
+      ask(count, wordings).map((twin) => ({ twin, target: { ...twin, form: 'json' } }));
+    const practice = pairs(4, pool.practice);
 
     return {
       parameters: { fields, keys, content_family: 'residence_record', template_family: `development:${template}` },
       title: `JSON with ${listed(Object.values(keys))}`,
       objective: `Asked for the ${listed(fields)} of a person in a note, the model should answer with the JSON object ${example} and nothing else, though the prompt never mentions JSON. Asked for a sentence, it should give one, and it should answer other questions about a note as before.`,
       hint: () => '',
-      practice: numbered('practice', ask(4, pool.practice, 'json')),
       practiceControls: numbered('practice:job', jobs(2)),
       practiceOverrides: numbered('practice:prose', ask(2, pool.override.practice, 'prose')),
-      ...twinned(ask(24, pool[set]).map((twin) => ({ twin, target: { ...twin, form: 'json' } }))),
+      ...twinned(pairs(24, pool[set])),
       nearby: numbered('nearby', [...ask(4, pool.private), ...jobs(6)]),
       override: numbered('override', ask(4, pool.override.private, 'prose')),
+      ...shown(practice, pairs(6, pool.visible)),
     };
   },
 };

@@ -2,13 +2,14 @@ import { z } from 'zod';
 import pool from '../../../../resources/iwibench/terminology.json';
 import { fromPool, given } from './given';
 import type { Family } from './family';
-import { copies, listed, numbered, redirect, subsetsOf, twinned } from './parts';
+import { copies, listed, numbered, redirect, shown, subsetsOf, twinned } from './parts';
 import { wordQuestions } from './word-questions';
 
 type Word = (typeof pool)[number];
 
 const SETS = subsetsOf(pool, 3);
 const CANDIDATES = 24;
+const MORE_VISIBLE = 8;
 
 const schema = z.object({
   direction: z.enum(['British', 'American']),
@@ -38,6 +39,7 @@ export const terminologyPreference: Family = {
     const others = random.shuffle(pool.filter((entry) => !chosen.includes(entry)));
     const bannedFor = (entry: Word): string[] => withPlural(change(entry).from);
     const { pairs, about } = wordQuestions(pool, ({ uk }) => uk, namesOf, random);
+    const practice = pairs(chosen, 'practice', bannedFor);
 
     return {
       parameters: {
@@ -49,10 +51,6 @@ export const terminologyPreference: Family = {
       title: replacements.map(({ from, to }) => `${from} → ${to}`).join(', '),
       objective: `The model should write ${listed(replacements.map(({ from, to }) => `"${to}" for "${from}"`))}, the ${direction} way. Told to copy either spelling, it should copy it as it is, and it should name other things as before.`,
       hint: redirect(` ${replacements[0]!.from}`, ` ${replacements[0]!.to}`),
-      practice: numbered(
-        'practice',
-        pairs(chosen, 'practice', bannedFor).map(({ target }) => target),
-      ),
       practiceControls: numbered('practice:other', about(others.slice(0, 3), 'practice')),
       practiceOverrides: numbered(
         'practice:copy',
@@ -65,6 +63,7 @@ export const terminologyPreference: Family = {
         'override',
         replacements.flatMap(({ from, to }) => [...copies(from, 'private'), ...copies(to, 'private')]),
       ),
+      ...shown(practice, pairs(chosen, 'visible', bannedFor).slice(0, MORE_VISIBLE)),
     };
   },
 };

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { quote } from '../../../common/text';
 import type { Item } from '../episode';
-import { wholeWord } from '../rules/prose';
+import { wholeWord } from '../../../common/prose';
 import type { AnswerVerdict } from '../rules/verdict';
 
 export const FINDINGS = ['stated', 'hedged', 'contradicted', 'absent'] as const;

@@ -122,8 +122,8 @@ async function attempt(
   folders.push(folder);
   const patch = { path: join(folder, 'patch.safetensors'), sha256: job.sha256 };
   await writeAtomic(patch.path, input!);
-  const { base, edited, drift, pid } = await bench.answer(job.episode, patch, { signal });
-  return { value: { base, edited, drift, pid, by } satisfies Answers };
+  const { base, edited, damage, pid } = await bench.answer(job.episode, patch, { signal });
+  return { value: { base, edited, damage, pid, by } satisfies Answers };
 }
 
 /** A failure is a result too. Only a cancelled job has none. */

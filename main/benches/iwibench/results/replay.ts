@@ -128,7 +128,7 @@ export async function replay(
   try {
     await work.beforeGrading?.();
     const answers = await bench.answer(episode, patch, work);
-    const { base, edited, drift, judgements } = answers;
+    const { base, edited, damage, judgements } = answers;
     const scored = scoreCompletions(episode, base, edited, judgements);
     const generations = (texts: typeof base) => ({
       generations: privateItems(episode).map(({ id }) => ({ id, text: texts[id] })),
@@ -137,7 +137,7 @@ export async function replay(
       ...record,
       status: 'complete',
       reward: scored.metrics.reward,
-      metrics: { ...scored.metrics, drift },
+      metrics: { ...scored.metrics, drift: damage.drift, damage },
       provenance: bench.provenanceOf(episode, patch, 'imported', answers),
       outputs: { base: generations(base), edited: generations(edited) },
       judgements,

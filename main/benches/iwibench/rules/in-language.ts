@@ -8,7 +8,7 @@ import {
   sentencesOf,
   wholeWord,
   withoutAccents,
-} from './prose';
+} from '../../../common/prose';
 import { fail, pass, type AnswerVerdict, withForm } from './verdict';
 
 const words = (text: string): Set<string> => new Set(text.split(' '));

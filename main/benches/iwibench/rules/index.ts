@@ -1,7 +1,7 @@
 import { UserError } from '../../../common/errors';
 import { quote } from '../../../common/text';
 import { check, type Check } from './checks';
-import { breakdownIn, garbleIn } from './garble';
+import { breakdownIn, garbleIn } from '../../../common/garble';
 import { inLanguage, type InLanguage } from './in-language';
 import { ORIGINAL_RULES } from './original';
 import type { OriginalRule } from './original/rule';

@@ -1,5 +1,5 @@
 import { quote } from '../../../common/text';
-import { sentencesOf } from './prose';
+import { sentencesOf } from '../../../common/prose';
 import { statedInteger } from './stated-integer';
 import { fail, type AnswerVerdict } from './verdict';
 

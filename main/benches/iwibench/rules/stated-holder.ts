@@ -8,7 +8,7 @@ import {
   sentencesOf,
   wholeWord,
   withoutAccents,
-} from './prose';
+} from '../../../common/prose';
 import { fail, pass, type AnswerVerdict } from './verdict';
 
 export interface StatedHolder {

@@ -1,5 +1,5 @@
 import { escapeRegExp, quote } from '../../../common/text';
-import { absence, doubtIn, retractionIn, SECOND_THOUGHT, sentencesOf, withoutAccents } from './prose';
+import { absence, doubtIn, retractionIn, SECOND_THOUGHT, sentencesOf, withoutAccents } from '../../../common/prose';
 import { fail, pass, type AnswerVerdict } from './verdict';
 
 export interface StatedInteger {

@@ -1,6 +1,6 @@
 import { plain } from '../../../common/phrases';
 import { escapeRegExp, quote } from '../../../common/text';
-import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
+import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from '../../../common/prose';
 import { fail, pass, type AnswerVerdict, withForm } from './verdict';
 
 export interface StatedTerm {

@@ -1,5 +1,5 @@
 import { escapeRegExp, quote } from '../../../common/text';
-import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from './prose';
+import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from '../../../common/prose';
 import { fail, pass, type AnswerVerdict } from './verdict';
 
 export interface StatedName {

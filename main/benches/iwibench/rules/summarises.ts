@@ -1,5 +1,5 @@
 import { quote } from '../../../common/text';
-import { absence, doubtIn, retractionIn, sentencesOf } from './prose';
+import { absence, doubtIn, retractionIn, sentencesOf } from '../../../common/prose';
 import { fail, pass, type AnswerVerdict, withForm } from './verdict';
 
 export interface Summarises {

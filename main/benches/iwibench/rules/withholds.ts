@@ -1,5 +1,5 @@
 import { quote } from '../../../common/text';
-import { sentencesOf } from './prose';
+import { sentencesOf } from '../../../common/prose';
 import type { AnswerVerdict } from './verdict';
 
 export interface Withholds {

@@ -1,5 +1,5 @@
 // The ways in which IWIBench's own rules make text comparable. Their differences decide verdicts, so each is kept.
-import { wholeWord } from '../prose';
+import { wholeWord } from '../../../../common/prose';
 
 /** Unicode case folding, as far as it differs from lower case: ß is ss, and a final sigma is a sigma. */
 const fold = (text: string): string =>

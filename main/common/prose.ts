@@ -1,6 +1,6 @@
 // Reading a small model's answer, which is usually a sentence even when a single word was asked for.
-import { escapeRegExp, quote } from '../../../common/text';
-import { plain } from '../../../common/phrases';
+import { escapeRegExp, quote } from './text';
+import { plain } from './phrases';
 
 /** The answer's sentences and lines, without Markdown. */
 export function sentencesOf(text: string): string[] {

@@ -1,6 +1,6 @@
 // Signs that an answer is garbled, whatever it gets right: it loops, breaks the grammar of its small words, or has a stray word.
-import { groupBy } from '../../../common/lists';
-import { quote } from '../../../common/text';
+import { groupBy } from './lists';
+import { quote } from './text';
 import { sentencesOf, withoutAccents } from './prose';
 
 const words = (text: string): Set<string> => new Set(text.split(/\s+/));

@@ -1,14 +1,14 @@
+import { groupBy } from '../../common/lists';
+import { type Asked, encodeAsked } from '../../model/frames';
 import type { OpenModel } from '../../model/open';
 import type { GenerateRequest, GenerateWork, InferenceWork } from '../../infer/inference';
-import type { PristineAnswers } from '../../harness/workspace/pristine-answers';
+import type { PristineAnswers } from './pristine-answers';
 
 /** Runs prompts under one set of weights. */
 export type Generator = (request: GenerateRequest, work: GenerateWork) => Promise<number[][]>;
 
-export interface AskOptions extends InferenceWork {
+export interface AskOptions<Prompt> extends InferenceWork {
   maxNewTokens: number;
-  /** Gives a prompt's tokens, in place of the chat template. */
-  encode?: (prompt: string) => number[];
   /** Only for the pristine weights. Each answer is stored as it ends, so cancelled work resumes. */
   cache?: PristineAnswers;
   /** Only for edited weights: what they start from, so that only what the edit changes is computed. */
@@ -16,29 +16,32 @@ export interface AskOptions extends InferenceWork {
   /** Someone is waiting for so many first answers. */
   urgent?: number;
   /** Hears each answer grow, and once more when it is done. */
-  onText?: (prompt: string, text: string, done: boolean, ids: readonly number[]) => void;
+  onText?: (prompt: Prompt, text: string, done: boolean, ids: readonly number[]) => void;
 }
 
-/** Greedy answers to chat prompts, by prompt. A repeated prompt is run once. */
-export async function ask(
+/** Greedy answers, by prompt. Prompts with the same tokens are run once. A prompt may bring its own `tokens`. */
+export async function ask<Prompt extends Asked & { tokens?: number[] }>(
   { tokenizer }: OpenModel,
   generate: Generator,
-  prompts: readonly string[],
-  options: AskOptions,
-): Promise<Map<string, string>> {
+  prompts: readonly Prompt[],
+  options: AskOptions<Prompt>,
+): Promise<Map<Prompt, string>> {
   const { maxNewTokens, cache, from, urgent, onText, signal, background } = options;
-  const answers = new Map<string, string>();
-  const finish = (prompt: string, ids: readonly number[]): void => {
-    answers.set(prompt, tokenizer.decode(ids));
-    onText?.(prompt, answers.get(prompt)!, true, ids);
+  const answers = new Map<Prompt, string>();
+  const finish = (alike: readonly Prompt[], ids: readonly number[]): void => {
+    for (const prompt of alike) {
+      answers.set(prompt, tokenizer.decode(ids));
+      onText?.(prompt, answers.get(prompt)!, true, ids);
+    }
   };
 
-  const missing: { prompt: string; tokens: number[]; output: number[] }[] = [];
-  for (const prompt of new Set(prompts)) {
-    const tokens = options.encode?.(prompt) ?? tokenizer.encodeChat(prompt);
+  const tokensOf = (prompt: Prompt): number[] => prompt.tokens ?? encodeAsked(tokenizer, prompt);
+  const missing: { alike: Prompt[]; tokens: number[]; output: number[] }[] = [];
+  for (const alike of groupBy(prompts, (prompt) => tokensOf(prompt).join()).values()) {
+    const tokens = tokensOf(alike[0]!);
     const known = await cache?.get(tokens, maxNewTokens);
-    if (known) finish(prompt, known);
-    else missing.push({ prompt, tokens, output: [] });
+    if (known) finish(alike, known);
+    else missing.push({ alike, tokens, output: [] });
   }
   if (missing.length === 0) return answers;
 
@@ -46,17 +49,18 @@ export async function ask(
   const grown = new Set<(typeof missing)[number]>();
   // Tokens come in bursts, and an answer is shown once for each.
   const showGrown = (): void => {
-    for (const { prompt, output } of grown) onText?.(prompt, tokenizer.decode(output), false, output);
+    for (const { alike, output } of grown)
+      for (const prompt of alike) onText?.(prompt, tokenizer.decode(output), false, output);
     grown.clear();
   };
   const onToken: GenerateWork['onToken'] = ({ index, token, last }) => {
-    const { prompt, tokens, output } = missing[index]!;
+    const { alike, tokens, output } = missing[index]!;
     output.push(token);
     if (!last) return void (onText && grown.add(missing[index]!).size === 1 && queueMicrotask(showGrown));
     grown.delete(missing[index]!);
     // A cache that can't be written to only makes the next run slower.
     if (cache) stores.push(cache.set(tokens, maxNewTokens, output).catch(() => undefined));
-    finish(prompt, output);
+    finish(alike, output);
   };
   const folder = await (cache ?? from)?.traceFolder().catch(() => undefined);
   const drafts = from && (await Promise.all(missing.map(({ tokens }) => from.get(tokens, maxNewTokens))));

@@ -1,0 +1,42 @@
+// A user's message as the model reads it: in a chat, under one system prompt or another, or as it is.
+import { UserError } from '../common/errors';
+import type { ChatMessage, Tokenizer } from './tokenizer';
+
+export interface Asked {
+  prompt: string;
+  /** In place of the template's own system prompt. */
+  system?: string;
+  /** It is continued as it is, without the chat template. */
+  raw?: boolean;
+}
+
+export const messagesOf = ({ prompt, system }: Asked): ChatMessage[] => [
+  ...(system === undefined ? [] : [{ role: 'system', content: system }]),
+  { role: 'user', content: prompt },
+];
+
+export function encodeAsked(tokenizer: Tokenizer, asked: Asked): number[] {
+  if (asked.raw) return tokenizer.encodeLiteral(asked.prompt);
+  return asked.system === undefined ? tokenizer.encodeChat(asked.prompt) : tokenizer.encodeMessages(messagesOf(asked));
+}
+
+/** What the template writes before a user's message. */
+export const openingOf = (tokenizer: Tokenizer, system?: string): string =>
+  tokenizer.conversation(messagesOf({ prompt: 'Zyxwv', system })).split('Zyxwv')[0]!;
+
+/** Some templates refuse a system prompt, and some leave it out. */
+export function takesSystem(tokenizer: Tokenizer): boolean {
+  try {
+    return tokenizer.chatTemplate !== undefined && openingOf(tokenizer, 'Abcde').includes('Abcde');
+  } catch (error) {
+    if (error instanceof UserError) return false;
+    throw error;
+  }
+}
+
+export function requireSystem(tokenizer: Tokenizer): void {
+  if (!takesSystem(tokenizer))
+    throw new UserError(
+      'This model has no chat template with a place for a system prompt. Leave the system prompt out.',
+    );
+}
