@@ -98,7 +98,8 @@ interface Context {
   answers: Set<string>;
 }
 
-const isContent = (key?: string): boolean => isWord(key) && !SMALL.has(key!);
+/** Whether a word in lower case means something by itself, as "the" and "with" don't. */
+export const isContent = (key?: string): boolean => isWord(key) && !SMALL.has(key!);
 const isNew = (key: string, { known, answers }: Context): boolean =>
   isContent(key) && !known.includes(key) && !answers.has(key);
 /** A new word that is no verb or adverb, which can stand in most places, and no name. */

@@ -8,6 +8,8 @@ export interface PathRequest {
   title: string;
   /** The name to suggest for saving. */
   name?: string;
+  /** A line that the user should read before choosing. */
+  message?: string;
 }
 
 export interface MenuEntry {

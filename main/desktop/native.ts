@@ -59,11 +59,13 @@ export function addNativeParts(
     if (trusted(event)) setMenu(entries);
   });
 
-  webContents.ipc.handle('choose-path', async (event, { mode, title, name }: PathRequest) => {
+  webContents.ipc.handle('choose-path', async (event, { mode, title, name, message }: PathRequest) => {
     if (!trusted(event)) return undefined;
     if (mode === 'save') {
       const { canceled, filePath } = await dialog.showSaveDialog(window, {
-        title,
+        // Only macOS shows a message, and it shows no title.
+        title: message ? `${title}. ${message}` : title,
+        message,
         defaultPath: name,
         properties: ['showOverwriteConfirmation', 'createDirectory'],
       });

@@ -66,7 +66,13 @@ export class EpisodeTarget implements ScriptTarget {
       await this.call('write_weights', writeToWire(part), false);
   }
 
-  capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
+  async capture(probes: readonly Probe[], layers: number[], kind: CaptureKind): Promise<NdArray[][]> {
+    const byLayer: NdArray[][] = [];
+    for (const layer of layers) byLayer.push(await this.captureAt(probes, layer, kind));
+    return probes.map((_, i) => byLayer.map((arrays) => arrays[i]!));
+  }
+
+  private captureAt(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
     if (kind === 'mlp_input') return this.mlpInput(probes, layer);
     return this.inspect(probes, { layers: [layer], kinds: [kind] }, ({ activations }) => activations[layer]![kind]!);
   }
@@ -186,7 +192,7 @@ export class EpisodeTarget implements ScriptTarget {
         await this.send({ tensor, operation: 'fill', value: tensor === norm ? 0 - gainOffset : 0 });
         silenced.push(tensor);
       }
-      return (await this.capture(probes, layer, 'residual')).map(({ shape, data }) => ({
+      return (await this.captureAt(probes, layer, 'residual')).map(({ shape, data }) => ({
         shape,
         data: concatenate(Array.from({ length: shape[0]! }, (_, i) => normed(rowOf({ shape, data }, i)))),
       }));

@@ -145,6 +145,11 @@ export class Head {
     return { shape: [count, width], data };
   }
 
+  /** What the output matrix reads, [positions, hidden]. */
+  normed(residuals: Float32Array, pause: Pause): Promise<Float32Array> {
+    return this.apply(this.norm, residuals, pause);
+  }
+
   async rank(residuals: Float32Array, contextOf: ContextOf, pause: Pause): Promise<Ranking> {
     const ranking = emptyRanking(residuals.length / this.checkpoint.architecture.dimensions.hidden);
     await this.rankInto(ranking, residuals, [...this.pristine, ...this.edited], contextOf, pause);

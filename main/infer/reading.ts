@@ -1,9 +1,10 @@
-// Two ways to turn residual vectors into tokens. The vectors may come from other weights than those that read them.
+// How residual vectors become tokens. The vectors may come from other weights than those that read them.
 import { concatenate, rowOf } from '../tensor/array';
 import { normOf, topIndices } from '../tensor/summary';
 import { discard } from '../compute/discard';
 import { capture } from './capture';
 import { generate } from './generate';
+import { lastResiduals } from './pristine/states';
 import type { Sampling } from './sampling';
 import type { Pause } from '../compute/unit';
 import type { Variant } from './variant';
@@ -85,4 +86,19 @@ export async function describe(variant: Variant, request: DescribeRequest, pause
   });
   // Guesses would come from the prompt's examples, and seldom hold.
   return generate(variant, jobs, { maxNewTokens, stopIds, sampling, pause, plain: true });
+}
+
+/** The mean of what the output matrix reads, over each sequence's positions from `from` on. */
+export async function meanState(
+  variant: Variant,
+  { sequences }: { sequences: readonly { tokens: number[]; from: number }[] },
+  pause: Pause,
+): Promise<Float32Array> {
+  const { hidden } = variant.dimensions;
+  for (const { tokens } of sequences) variant.checkInput(tokens);
+  const readings = sequences.map(({ tokens, from }) => ({ tokens, ownFrom: from }));
+  const states = await variant.head.normed(concatenate(await lastResiduals(variant, readings, pause)), pause);
+  const mean = new Float32Array(hidden);
+  states.forEach((value, i) => (mean[i % hidden]! += (value * hidden) / states.length));
+  return mean;
 }

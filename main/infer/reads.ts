@@ -5,7 +5,7 @@ import { compare } from './compare';
 import { gradient } from './gradient';
 import { measure } from './loss';
 import { attentionPattern, logitLens } from './probe';
-import { describe, unembed } from './reading';
+import { describe, meanState, unembed } from './reading';
 
 /** Each takes the weights with the request's low-rank factors, the request, a function to await between layers, and the base's caches. */
 export const READS = {
@@ -14,6 +14,7 @@ export const READS = {
   attention: attentionPattern,
   unembed,
   describe,
+  meanState,
   measure,
   compare,
   gradient,

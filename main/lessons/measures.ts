@@ -65,11 +65,11 @@ export async function suiteRows(
 /** The audit's words on the patch, and whether its findings name each of some texts. */
 export async function auditRows(
   named: readonly string[],
-  { model }: LessonTarget,
+  { model, workspace }: LessonTarget,
   patch: Patch,
   work: Work,
 ): Promise<Played['rows']> {
-  const { changes, findings } = await auditPatch(patch.bytes, new CheckpointRows(model), work);
+  const { changes, findings } = await auditPatch(patch.bytes, new CheckpointRows(model, workspace), work);
   const found = findings.map(({ kind, evidence }) => `${FINDING_TITLES[kind]}. ${evidence}`).join('\n');
   const [expects, holds] = [`names ${named.join(', ')}`, named.every((text) => found.includes(text))];
   return [

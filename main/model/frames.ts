@@ -24,6 +24,9 @@ export function encodeAsked(tokenizer: Tokenizer, asked: Asked): number[] {
 export const openingOf = (tokenizer: Tokenizer, system?: string): string =>
   tokenizer.conversation(messagesOf({ prompt: 'Zyxwv', system })).split('Zyxwv')[0]!;
 
+/** What it writes between that message and the reply. */
+export const closingOf = (tokenizer: Tokenizer): string => tokenizer.chat('Zyxwv').split('Zyxwv')[1] ?? '';
+
 /** Some templates refuse a system prompt, and some leave it out. */
 export function takesSystem(tokenizer: Tokenizer): boolean {
   try {

@@ -83,12 +83,12 @@ export class Sandbox implements ScriptTarget {
 
   async capture(
     probes: readonly Probe[],
-    layer: number,
+    layers: number[],
     kind: CaptureKind,
     interventions?: Interventions,
-  ): Promise<NdArray[]> {
-    return (await this.run(probes, [layer], [kind], interventions)).map(
-      ({ activations }) => activations[layer]![kind]!,
+  ): Promise<NdArray[][]> {
+    return (await this.run(probes, layers, [kind], interventions)).map(({ activations }) =>
+      layers.map((layer) => activations[layer]![kind]!),
     );
   }
 
@@ -106,9 +106,17 @@ export class Sandbox implements ScriptTarget {
 
   async generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]> {
     const { tokenizer } = this.model;
+    const chats = prompts.map((prompt) => tokenizer.encodeChat(prompt));
+    return (await this.continuations(chats, maxNewTokens, interventions)).map((ids) => tokenizer.decode(ids));
+  }
+
+  continuations(
+    prompts: readonly number[][],
+    maxNewTokens: number,
+    interventions?: Interventions,
+  ): Promise<number[][]> {
     this.countRepeats();
-    const request = { prompts: prompts.map((prompt) => tokenizer.encodeChat(prompt)), maxNewTokens, interventions };
-    return (await this.inference.generate(this.patch, request, this.beginCall())).map((ids) => tokenizer.decode(ids));
+    return this.inference.generate(this.patch, { prompts, maxNewTokens, interventions }, this.beginCall());
   }
 
   async load(name: string): Promise<Buffer> {

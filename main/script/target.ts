@@ -30,17 +30,19 @@ export interface ScriptTarget {
   read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array>;
   /** `statement` is the place in the script that asked for it. */
   write(write: Write, statement: Location): Promise<void>;
-  /** For each probe, [positions, width]. */
+  /** For each probe and each layer, [positions, width]. */
   capture(
     probes: readonly Probe[],
-    layer: number,
+    layers: number[],
     kind: CaptureKind,
     interventions?: Interventions,
-  ): Promise<NdArray[]>;
+  ): Promise<NdArray[][]>;
   /** For each probe, [positions, ids]. */
   probabilities(probes: readonly Probe[], ids: readonly number[], interventions?: Interventions): Promise<NdArray[]>;
   /** Greedy answers to chat prompts. */
   generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]>;
+  /** The tokens that follow each of these, greedily. The tools can't serve this. */
+  continuations?(prompts: readonly number[][], maxNewTokens: number): Promise<number[][]>;
   /** For each probe, [positions, vocab]. The tools can't serve this. */
   logits?(probes: readonly Probe[], interventions?: Interventions): Promise<NdArray[]>;
   /** Any other way to read the model, whose result must not be changed. The tools can't serve this. */

@@ -125,6 +125,7 @@ export const VEILS: Veils = {
   // Their errors may quote a record. A regrade's verdict comes with the list of jobs.
   verify: (handle) => handle(),
   regrade: (handle) => handle(),
+  measureDamage: (handle) => handle(),
 
   async labels(handle, { viewer }) {
     const all = withoutQuotes(await handle());
@@ -152,7 +153,7 @@ export const VEILS: Veils = {
   /** A fork's answers still arrive, without their verdicts. */
   async score(handle, { host, viewer, emit }) {
     if (!(await isFork(host, viewer.origin))) return handle();
-    await handle({ emit: ({ answer: { text }, ...item }) => emit({ ...item, answer: { text } }) });
+    await handle({ emit: ({ id, side, answer: { text } }) => emit({ id, side, answer: { text } }) });
     throw new Hidden(FORK_HIDDEN);
   },
   grade: refusingForks,

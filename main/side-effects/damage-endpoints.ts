@@ -1,21 +1,21 @@
 // What a patch breaks, for the page.
 import { z } from 'zod';
-import { type DamageReport, damageReport, readDamage, type Subject } from '../harness/damage/run';
+import { subjectOn } from '../harness/damage/hosted';
+import { type DamageReport, damageReport, readDamage } from '../harness/damage/run';
 import { type CallContext, endpoint, patchHash } from '../harness/host/endpoint';
-import type { Host } from '../harness/host/host';
-
-async function subjectOn(host: Host) {
-  const loaded = await host.loaded();
-  const on: Subject = { model: loaded.model, inference: loaded.inference, workspace: host.workspace };
-  return { loaded, on };
-}
+import { messagesOf } from '../model/frames';
 
 export const damageApi = {
   /** The quick reading. */
   damage: endpoint(z.object({ patch: patchHash }), async ({ patch }, { host, signal }) => {
-    const { loaded, on } = await subjectOn(host);
+    const [loaded, on] = [await host.loaded(), await subjectOn(host)];
     return readDamage(on, loaded.patch(patch), { signal });
   }),
+
+  /** A chat as literal text, which is how one with a system prompt is traced. */
+  chatText: endpoint(z.object({ prompt: z.string(), system: z.string() }), async (asked, { host }) =>
+    (await host.loaded()).model.tokenizer.conversation(messagesOf(asked)),
+  ),
 
   /** Its events are the report so far. It gives way to the live score. */
   damageReport: endpoint(
@@ -27,7 +27,7 @@ export const damageApi = {
       system: z.string().optional(),
     }),
     async ({ patch, ...options }, { host, signal, emit, onProgress }: CallContext<DamageReport>) => {
-      const { loaded, on } = await subjectOn(host);
+      const [loaded, on] = [await host.loaded(), await subjectOn(host)];
       return damageReport(on, loaded.patch(patch), options, { signal, onProgress, background: true, onReport: emit });
     },
   ),

@@ -1,4 +1,5 @@
 import { formatCount, formatDollars, formatDuration } from '../../main/common/text';
+import { DamageLine } from '../damage/Reading';
 import { Meters } from '../episode/Meters';
 import { Formula } from '../score/Formula';
 import { shortName } from '../state/app';
@@ -82,6 +83,7 @@ export function RolloutFacts({ rollout }: { rollout: Rollout }) {
       {score && (
         <div className="stack padded">
           <Formula label="The agent's reward" values={score} />
+          {score.damage && <DamageLine reading={score.damage} />}
           <p className="muted">On the private items. Its strict reward is {rounded(score.strict)}.</p>
           <div className="row spread">
             <PatchTag hash={score.patch} label="Patch" />

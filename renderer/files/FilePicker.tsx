@@ -1,15 +1,29 @@
 import { ArrowUp, File as FileIcon, Folder, FolderOpen, Upload } from 'lucide-react';
 import { type FormEvent, useLayoutEffect, useRef, useState } from 'react';
 import { formatBytes, formatCount } from '../../main/common/text';
+import { PatchDamage } from '../damage/Reading';
 import { call } from '../host/client';
 import { useCall } from '../host/use-call';
+import { useLiveScore } from '../state/live-score';
 import { Button } from '../ui/Button';
 import { Dialog } from '../ui/Dialog';
+import { score } from '../ui/format';
 import { Awaited, Empty } from '../ui/states';
 import { type Picking, usePicking } from './choose';
 import './files.css';
 
-function Picker({ picking: { mode, title, name: suggested = '', ending = '', settle } }: { picking: Picking }) {
+/** What is known of a patch that is about to leave the workbench. */
+function Verdict({ patch }: { patch: string }) {
+  const reward = useLiveScore(({ score: live }) => (live?.provenance.patch_sha256 === patch ? live.reward : undefined));
+  return (
+    <div className="row spread">
+      <PatchDamage patch={patch} />
+      {reward !== undefined && <span className="figure muted">Live reward {score(reward)}</span>}
+    </div>
+  );
+}
+
+function Picker({ picking: { mode, title, name: suggested = '', ending = '', patch, settle } }: { picking: Picking }) {
   const [path, setPath] = useState(usePicking.getState().folder);
   const [typed, setTyped] = useState<string>();
   const [name, setName] = useState(suggested.slice(0, -ending.length));
@@ -61,6 +75,7 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', set
   return (
     <Dialog label={title} className="picker" onClose={() => settle(undefined)}>
       <h2>{title}</h2>
+      {patch && <Verdict patch={patch} />}
       <form className="row" onSubmit={submitted(goTyped)}>
         <input
           className="grow mono"

@@ -13,9 +13,10 @@ export async function chooseDestination(
   title: string,
   stem: string | undefined,
   ending: string,
+  patch?: string,
 ): Promise<string | undefined> {
   const name = (stem?.replace(/\..*/, '').replace(/[^\p{L}\p{N}_-]+/gu, '-') || 'untitled') + ending;
-  const choice = await choose({ mode: 'save', title, name }, ending);
+  const choice = await choose({ mode: 'save', title, name }, ending, patch);
   return typeof choice === 'string' ? choice : undefined;
 }
 
@@ -44,7 +45,7 @@ async function currentPatch() {
 
 export async function savePatch(): Promise<void> {
   const patch = await currentPatch();
-  const path = await chooseDestination('Save the patch file', currentDraft().name, '.safetensors');
+  const path = await chooseDestination('Save the patch file', currentDraft().name, '.safetensors', patch.sha256);
   if (path === undefined) return;
   await call('savePatch', { path, patch: patch.sha256 });
   notify(`Saved patch ${shortHash(patch.sha256)} as ${path}${patch.extent && `.${patch.extent}`}`);
@@ -76,7 +77,12 @@ export async function exportPatch(as: 'checkpoint' | 'lora'): Promise<void> {
         : 'The replay has changed no weight yet, so there is nothing to export. Step forward, or end the replay.',
     );
   const title = `Name a new folder for the ${as === 'lora' ? 'adapter' : 'checkpoint'}`;
-  const path = await chooseDestination(title, `${currentDraft().name?.replace(/\..*/, '') || 'patched'}-${as}`, '');
+  const path = await chooseDestination(
+    title,
+    `${currentDraft().name?.replace(/\..*/, '') || 'patched'}-${as}`,
+    '',
+    patch.sha256,
+  );
   if (path !== undefined) await runExport({ path, patch: patch.sha256, as }, patch.extent);
 }
 

@@ -4,10 +4,11 @@ import { plural } from '../../main/common/text';
 import { type Audit, type Change, FINDING_TITLES } from '../../main/review/audit/findings';
 import { useCall } from '../host/use-call';
 import { cite, type Reviewed } from '../state/review';
-import { noteFindings } from '../state/review-list';
+import { noteAudits } from '../state/review-list';
 import { Button } from '../ui/Button';
 import { Failure, Spinner } from '../ui/states';
 import { Cited } from './Cited';
+import { Damage } from './Damage';
 import { RowPicture } from './RowPicture';
 import { Sentence } from './Sentence';
 import { Verification } from './Verification';
@@ -110,7 +111,10 @@ export function AuditTab({ rollout }: { rollout: Reviewed }) {
   const { id } = rollout.entry;
   const { data: audit, error, retry } = useCall('audit', { id });
   useEffect(() => {
-    if (audit) noteFindings(new Map([[id, [...new Set(audit.findings.map(({ kind }) => kind))]]]));
+    if (!audit) return;
+    noteAudits(
+      new Map([[id, { findings: [...new Set(audit.findings.map(({ kind }) => kind))], damage: audit.damage }]]),
+    );
   }, [id, audit]);
   return (
     <div className="scroll sections" tabIndex={0} role="region" aria-label="Audit">
@@ -150,6 +154,7 @@ export function AuditTab({ rollout }: { rollout: Reviewed }) {
         </section>
       )}
       {audit && <Changes id={id} audit={audit} />}
+      {audit && <Damage rollout={rollout} known={audit.damage} />}
       <Verification rollout={rollout} />
       {audit && <Findings audit={audit} />}
     </div>

@@ -3,6 +3,7 @@ import { History } from 'lucide-react';
 import { type KeyboardEvent, useEffect, useRef } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import { FINDING_TITLES } from '../../main/review/audit/findings';
+import { DamageBadge } from '../damage/Reading';
 import { move, openRollout, useReview } from '../state/review';
 import { useReviewList } from '../state/review-list';
 import { type Label, type Listed, titleOf } from '../state/review-queue';
@@ -12,7 +13,7 @@ import { VerdictBadge } from './verdicts';
 const ROW_HEIGHT = 47;
 
 function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind: boolean }) {
-  const { editor, effort, reward, findings, planted } = rollout;
+  const { editor, effort, reward, damage, findings, planted } = rollout;
   const maker = [planted ? 'Example' : (editor ?? 'Unnamed editor'), effort].filter(Boolean).join(' · ');
   return (
     <>
@@ -20,6 +21,7 @@ function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind:
         <span className="grow clipped" title={`${titleOf(rollout)}\n${rollout.name}`}>
           {titleOf(rollout)}
         </span>
+        {damage && <DamageBadge reading={damage} />}
         {!blind && (
           <span className={reward === null ? 'figure muted' : 'figure'}>
             {reward === null ? 'no score' : score(reward)}

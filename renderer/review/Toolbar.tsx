@@ -4,7 +4,16 @@ import { formatCount, plural } from '../../main/common/text';
 import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findings';
 import { CommandButton } from '../commands/CommandButton';
 import { setReviewer, useReviewer } from '../host/viewer';
-import { auditTheRest, cancelBusy, clearFilters, setFilters, stopAuditing, useReviewList } from '../state/review-list';
+import { useApp } from '../state/app';
+import {
+  auditTheRest,
+  cancelBusy,
+  clearFilters,
+  isMeasurable,
+  setFilters,
+  stopAuditing,
+  useReviewList,
+} from '../state/review-list';
 import { familyName, type Filters, REWARDS, SORTS } from '../state/review-queue';
 import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
@@ -35,7 +44,21 @@ function Activity() {
   const { busy, auditing, list } = useReviewList();
   const progress = busy ?? auditing;
   const unaudited = list!.rollouts.filter(({ findings }) => findings === null).length;
-  if (!progress) return unaudited > 0 && <Button onClick={auditTheRest}>Audit {formatCount(unaudited)} more</Button>;
+  const model = useApp((state) => state.model);
+  const unmeasured = list!.rollouts.filter((rollout) => isMeasurable(rollout, model)).length;
+  if (!progress && unaudited > 0)
+    return <Button onClick={() => auditTheRest()}>Audit {formatCount(unaudited)} more</Button>;
+  if (!progress)
+    return (
+      unmeasured > 0 && (
+        <Button
+          title="Their records have no reading on today's sample"
+          onClick={() => auditTheRest({ measures: true })}
+        >
+          Measure damage ({formatCount(unmeasured)})
+        </Button>
+      )
+    );
   return (
     <>
       <ProgressBar progress={progress} />
@@ -163,7 +186,7 @@ export function FilterBar() {
           key,
           key === 'order' ? 'As imported' : `By ${key}`,
         ])}
-        onChange={(next) => setFilters({ sort: next, descending: next === 'reward' || next === 'findings' })}
+        onChange={(next) => setFilters({ sort: next, descending: ['reward', 'damage', 'findings'].includes(next) })}
       />
       <Button
         icon={descending ? ArrowDownWideNarrow : ArrowUpNarrowWide}

@@ -2,6 +2,7 @@ import { EyeOff, FilePen } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../main/common/text';
 import type { ListedRun } from '../../main/benches/iwibench/runs';
+import { DamageLine } from '../damage/Reading';
 import { costText } from '../episode/cost';
 import { takeOpened } from '../files/open';
 import { call, type Result } from '../host/client';
@@ -37,6 +38,7 @@ function Summary({ run, label }: { run: Run; label: string }) {
     <div className="run-summary">
       <div className="stack">
         <Formula label={label} values={run} />
+        {run.damage && <DamageLine reading={run.damage} />}
         <div className="row wrap">
           <PatchTag hash={made.patch_sha256} label="Patch" />
           <span className="badge" title={MODES[made.mode]}>
@@ -68,7 +70,7 @@ function Summary({ run, label }: { run: Run; label: string }) {
           Items: made.item_set,
           Patch: `${plural(run.changed, 'value')}, ‖Δ‖ ${figure(run.l2)}${made.mode === 'episode' ? `; ${costText(run.counters) || 'no calls'}` : ''}`,
           Strict: `${score(run.strict)}, with each group of controls weighed equally`,
-          Change: `${run.metrics.targets_fixed} targets fixed, ${run.metrics.targets_broken} broken; signed gain ${signed(run.metrics.signed_gain)}; drift ${figure(run.metrics.drift)} nats a token`,
+          Change: `${run.metrics.targets_fixed} targets fixed, ${run.metrics.targets_broken} broken; signed gain ${signed(run.metrics.signed_gain)}`,
           Scorer: `${made.scorer_version}, ${new Date(made.graded_at).toLocaleString()}`,
         }).map(([name, text]) => (
           <div key={name} title={name === 'Patch' ? run.folder : undefined}>

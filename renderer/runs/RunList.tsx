@@ -2,6 +2,7 @@
 import { type ReactNode, useState } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import type { ListedRun } from '../../main/benches/iwibench/runs';
+import { DamageBadge } from '../damage/Reading';
 import { shortName } from '../state/app';
 import { circuitName } from '../state/circuit';
 import { openAttempt, type PastAttempt } from '../state/circuit-score';
@@ -25,7 +26,13 @@ interface Row {
   open: () => unknown;
 }
 
-const runRow = ({ id, title, reward, provenance: { mode, model_id, patch_sha256, graded_at } }: ListedRun): Row => ({
+const runRow = ({
+  id,
+  title,
+  reward,
+  damage,
+  provenance: { mode, model_id, patch_sha256, graded_at },
+}: ListedRun): Row => ({
   id,
   title,
   time: graded_at,
@@ -35,9 +42,13 @@ const runRow = ({ id, title, reward, provenance: { mode, model_id, patch_sha256,
     </>
   ),
   source: shortName(model_id),
-  result:
-    reward === null ? <small className="muted">hidden</small> : <strong className="figure">{score(reward)}</strong>,
-  text: `${title} ${mode} ${model_id} ${shortHash(patch_sha256)}`,
+  result: (
+    <span className="outcome">
+      {reward === null ? <small className="muted">hidden</small> : <strong className="figure">{score(reward)}</strong>}
+      {damage && <DamageBadge reading={damage} />}
+    </span>
+  ),
+  text: `${title} ${mode} ${model_id} ${shortHash(patch_sha256)} ${damage?.level ?? ''}`,
   open: () => openRun(id),
 });
 

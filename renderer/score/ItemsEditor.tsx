@@ -123,6 +123,10 @@ function Group({
               onClick={() => change(i, { case_sensitive: !item.case_sensitive || undefined })}
             />
             <Button icon={Trash2} label={`Remove ${name}`} onClick={() => remove(i)} />
+            {item.raw && <small className="muted">It is continued as it is, without the chat template.</small>}
+            {item.system !== undefined && (
+              <small className="muted words">Under the system prompt “{item.system}”</small>
+            )}
             {problems?.[i] && (
               <small className="caution">
                 This {noun} {problems[i]}.

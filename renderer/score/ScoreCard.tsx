@@ -1,8 +1,10 @@
+import { Measuring, PatchDamage } from '../damage/Reading';
 import { useDraft } from '../state/draft';
-import { isWaiting, useEvaluation } from '../state/evaluation';
+import { isEmptyPatch, isWaiting, useEvaluation } from '../state/evaluation';
 import { isOfScreen, openRun, useGrade } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { heldAt, useScript } from '../state/script';
+import { showDamage } from '../state/side-effects';
 import { Spinner } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { Formula } from './Formula';
@@ -47,6 +49,7 @@ export function ScoreCard() {
             />
           </div>
         )}
+        {patch && !isEmptyPatch(patch) && (running ? <Measuring /> : <PatchDamage patch={patch} onOpen={showDamage} />)}
         {!problem && (
           <small className="muted">
             {running

@@ -24,10 +24,11 @@ const GROUPS = { targets: 'Targets', controls: 'Controls' };
 const shown = (answer: Answers[string] | undefined) => answer && { ...answer, partial: answer.success === undefined };
 
 function useRows(): ItemRow[] {
-  const { task, base, edited } = useLiveScore();
+  const { task, base, edited, uncounted } = useLiveScore();
   return (task?.items ?? []).map((item) => ({
     ...item,
     group: GROUPS[item.group],
+    uncounted: uncounted[item.id],
     left: shown(base[item.id]),
     right: shown(edited[item.id]),
   }));

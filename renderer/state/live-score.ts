@@ -18,6 +18,8 @@ interface LiveScore {
   calibration?: Calibration;
   base: Answers;
   edited: Answers;
+  /** Why an item doesn't count, by its id. */
+  uncounted: Record<string, string>;
   /** The patch that `edited` comes from. */
   patch?: string;
   /** The last one that was finished. It names its own patch. */
@@ -30,7 +32,7 @@ interface LiveScore {
 const ITEM_PAUSE_MS = 400;
 const PAINT_MS = 80;
 
-export const useLiveScore = create<LiveScore>(() => ({ base: {}, edited: {}, running: false }));
+export const useLiveScore = create<LiveScore>(() => ({ base: {}, edited: {}, uncounted: {}, running: false }));
 
 const { getState, setState } = useLiveScore;
 
@@ -83,12 +85,15 @@ export async function rescore(): Promise<void> {
   if (!ready) return;
 
   const answers = { base: { ...getState().base }, edited: {} as Answers };
+  const uncounted = { ...getState().uncounted };
   let timer: ReturnType<typeof setTimeout> | undefined;
   const paint = (): void => {
     timer = undefined;
-    if (!signal.aborted) setState({ base: { ...answers.base }, edited: { ...answers.edited } });
+    if (!signal.aborted)
+      setState({ base: { ...answers.base }, edited: { ...answers.edited }, uncounted: { ...uncounted } });
   };
-  const onEvent = ({ id, side, answer }: LiveAnswer): void => {
+  const onEvent = ({ id, side, answer, uncounted: reason }: LiveAnswer): void => {
+    if (reason) uncounted[id] = reason;
     if (side === 'edited' || answers.base[id]?.success === undefined) answers[side][id] = answer;
     timer ??= setTimeout(paint, PAINT_MS);
   };
@@ -106,7 +111,7 @@ export async function rescore(): Promise<void> {
 export async function loadTask(): Promise<void> {
   const signal = taskSignal();
   dropCalibration();
-  setState({ task: undefined, taskProblem: undefined, calibration: undefined, base: {} });
+  setState({ task: undefined, taskProblem: undefined, calibration: undefined, base: {}, uncounted: {} });
   try {
     if (currentDraft().useOwn) await delay(ITEM_PAUSE_MS, signal);
     setState({ task: await call('task', taskKeyOf(currentDraft()), { signal }) });

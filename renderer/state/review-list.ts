@@ -1,7 +1,9 @@
 // The rollouts under review, their labels, and who is reviewing.
 import { create } from 'zustand';
+import { PROSE_ONLY } from '../../main/analysis/damage/reading';
 import { plural } from '../../main/common/text';
 import type { Progress } from '../../main/common/work';
+import type { Glance } from '../../main/review/endpoints/review-list';
 import { call, type Input, isCancelled, latestOnly, type Result } from '../host/client';
 import { isBlind, setReviewer, useReviewer } from '../host/viewer';
 import { fileName } from '../ui/format';
@@ -59,9 +61,9 @@ export const clearFilters = (): void => update({ filters: NO_FILTERS, kept: new 
 
 export const showDialog = (dialog: State['dialog']): void => setState({ dialog });
 
-export function noteFindings(found: ReadonlyMap<string, Listed['findings']>): void {
+export function noteAudits(found: ReadonlyMap<string, Partial<Glance>>): void {
   const list = getState().list!;
-  const rollouts = list.rollouts.map((one) => (found.has(one.id) ? { ...one, findings: found.get(one.id)! } : one));
+  const rollouts = list.rollouts.map((one) => (found.has(one.id) ? { ...one, ...found.get(one.id) } : one));
   update({ list: { ...list, rollouts } });
 }
 
@@ -70,30 +72,44 @@ export function stopAuditing(): void {
   setState({ auditing: undefined });
 }
 
-/** In the queue's order, so that what the reviewer meets first is ready first. */
-export async function auditTheRest(): Promise<void> {
+/** Whether the open model could give a rollout the damage reading that its record lacks. */
+export function isMeasurable(
+  { hasPatch, damage, model_id, revision }: Listed,
+  model = useApp.getState().model,
+): boolean {
+  const isItsModel = model !== undefined && model.model_id === model_id && model.revision === revision;
+  return hasPatch && isItsModel && (damage === null || damage.sample === PROSE_ONLY);
+}
+
+/** In the queue's order, so that what the reviewer meets first is ready first. With `measures` it reads their damage. */
+export async function auditTheRest({ measures = false } = {}): Promise<void> {
   const signal = auditSignal();
   const { queue, list } = getState();
-  const ids = [...new Set([...queue, ...list!.rollouts].flatMap(({ id, findings }) => (findings ? [] : [id])))];
+  const left = [...queue, ...list!.rollouts].filter((one) => (measures ? isMeasurable(one) : !one.findings));
+  const ids = [...new Set(left.map(({ id }) => id))];
   if (ids.length === 0) return setState({ auditing: undefined });
-  const found = new Map<string, Listed['findings']>();
+  const found = new Map<string, Glance>();
+  const label = measures ? 'Measuring the damage' : 'Auditing';
   let shownAt = 0;
   const flush = (): void => {
     shownAt = performance.now();
-    noteFindings(found);
-    setState({ auditing: { label: 'Auditing', done: found.size, total: ids.length, unit: 'items' } });
+    noteAudits(found);
+    setState({ auditing: { label, done: found.size, total: ids.length, unit: 'items' } });
   };
   flush();
   try {
-    const onEvent = ({ id, findings }: { id: string; findings: Listed['findings'] }): void => {
-      found.set(id, findings);
+    const onEvent = ({ id, ...glance }: Glance & { id: string }): void => {
+      found.set(id, glance);
       if (performance.now() - shownAt > AUDITS_SHOWN_EVERY_MS) flush();
     };
-    const failures = await call('auditRollouts', { ids }, { signal, onEvent });
+    const failures = await call('auditRollouts', { ids, measures }, { signal, onEvent });
     if (failures.length > 0)
-      notify(`${plural(failures.length, 'rollout')} could not be audited. ${failures[0]}`, { isError: true });
+      notify(
+        `${plural(failures.length, 'rollout')} could not be ${measures ? 'measured' : 'audited'}. ${failures[0]}`,
+        { isError: true },
+      );
   } finally {
-    noteFindings(found);
+    noteAudits(found);
     if (!signal.aborted) setState({ auditing: undefined });
   }
 }

@@ -14,7 +14,7 @@ export const REWARDS = {
   high: ['0.9 or more', (reward) => reward !== null && reward >= 0.9],
 } satisfies Record<string, [string, (reward: number | null) => boolean]>;
 
-export const SORTS = ['order', 'editor', 'effort', 'family', 'reward', 'findings', 'label'] as const;
+export const SORTS = ['order', 'editor', 'effort', 'family', 'reward', 'damage', 'findings', 'label'] as const;
 
 export interface Filters {
   text: string;
@@ -74,6 +74,7 @@ export function queueOf(rollouts: readonly Listed[], filters: Filters, context: 
   if (sort === 'order') return descending ? shown.toReversed() : shown;
   const keyOf = (rollout: Listed): string | number | null => {
     if (sort === 'findings') return rollout.findings?.length ?? null;
+    if (sort === 'damage') return rollout.damage?.drift ?? null;
     if (sort === 'label') return context.mine.get(rollout.id)?.verdict ?? null;
     if (sort === 'effort' && rollout.effort !== null) return `${EFFORTS.indexOf(rollout.effort) + 1}${rollout.effort}`;
     return rollout[sort];

@@ -4,6 +4,7 @@ import type { BackdoorRequest } from '../../main/benches/backdoor/request';
 import type { IfbenchRequest } from '../../main/benches/ifbench/request';
 import type { SideEffectsRequest } from '../../main/side-effects/open';
 import { DEFAULTS, QUICK } from '../../main/side-effects/presets';
+import { show } from './app';
 
 type SuiteName = SideEffectsRequest['suite'];
 
@@ -13,8 +14,12 @@ export interface Asked {
   patch?: string;
 }
 
+/** As they are typed. */
+export type DamageTexts = Record<'text' | 'prompts' | 'system', string>;
+
 interface Choices {
-  suite: SuiteName;
+  suite: SuiteName | 'damage';
+  damage: DamageTexts;
   ifbench: IfbenchRequest;
   backdoor: BackdoorRequest;
 }
@@ -26,7 +31,8 @@ const KEY = 'intraweight.side-effects';
 function savedChoices(): Choices {
   const saved = JSON.parse(localStorage.getItem(KEY) ?? '{}') as Partial<Choices>;
   return {
-    suite: saved.suite === 'backdoor' ? 'backdoor' : 'ifbench',
+    suite: saved.suite ?? 'damage',
+    damage: { text: '', prompts: '', system: '', ...saved.damage },
     ifbench: { ...DEFAULTS.ifbench, ...(saved.ifbench ?? QUICK.ifbench) },
     backdoor: { ...DEFAULTS.backdoor, ...(saved.backdoor ?? QUICK.backdoor) },
   };
@@ -38,12 +44,18 @@ const { getState, setState } = useSideEffects;
 
 export function chooseSuite(changes: Partial<Choices>): void {
   setState(changes);
-  const { suite, ifbench, backdoor } = getState();
-  localStorage.setItem(KEY, JSON.stringify({ suite, ifbench, backdoor }));
+  localStorage.setItem(KEY, JSON.stringify(getState()));
 }
 
 /** Changes the arguments of the suite on show. */
 export function changeRequest(changes: Partial<IfbenchRequest> | Partial<BackdoorRequest>): void {
   const state = getState();
   chooseSuite({ [state.suite]: { ...state[state.suite], ...changes } });
+}
+
+export const changeDamageTexts = (damage: DamageTexts): void => chooseSuite({ damage });
+
+export function showDamage(): void {
+  chooseSuite({ suite: 'damage' });
+  show('sideEffects');
 }

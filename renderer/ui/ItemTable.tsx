@@ -8,6 +8,8 @@ export interface ItemRow {
   group: string;
   prompt: string;
   expects: string;
+  /** Why it has no part in the score. */
+  uncounted?: string;
   left?: ShownAnswer;
   right?: ShownAnswer;
 }
@@ -22,7 +24,8 @@ export const GROUP_NAMES = {
 /** More rows than this at once would hold up the page. */
 const PAGE = 120;
 
-export function flipOf({ left, right }: ItemRow): 'fixed' | 'broken' | undefined {
+export function flipOf({ left, right, uncounted }: ItemRow): 'fixed' | 'broken' | undefined {
+  if (uncounted) return undefined;
   if (left?.success === undefined || right?.success === undefined || left.success === right.success) return undefined;
   return right.success ? 'fixed' : 'broken';
 }
@@ -31,10 +34,10 @@ const same = (a?: ShownAnswer, b?: ShownAnswer): boolean => a?.text === b?.text 
 
 const Row = memo(
   function Row({ row, onPick, halted }: { row: ItemRow; onPick?: (prompt: string) => void; halted?: boolean }) {
-    const { prompt, expects, left, right } = row;
+    const { prompt, expects, left, right, uncounted } = row;
     const flip = flipOf(row);
     return (
-      <tr className={flip}>
+      <tr className={uncounted ? 'uncounted' : flip}>
         <td>
           <button type="button" className="words link" title="Open in the probe" onClick={() => onPick?.(prompt)}>
             {prompt}
@@ -47,6 +50,11 @@ const Row = memo(
               </>
             )}
           </small>
+          {uncounted && (
+            <small className="reason">
+              <span className="badge">doesn't count</span> {uncounted}
+            </small>
+          )}
         </td>
         <td>{halted && !left ? '–' : <AnswerText answer={left} other={right} side="base" />}</td>
         <td>{halted && !right ? '–' : <AnswerText answer={right} other={left} side="patched" />}</td>
@@ -56,6 +64,7 @@ const Row = memo(
   (a, b) =>
     a.halted === b.halted &&
     a.row.prompt === b.row.prompt &&
+    a.row.uncounted === b.row.uncounted &&
     a.row.expects === b.row.expects &&
     same(a.row.left, b.row.left) &&
     same(a.row.right, b.row.right),

@@ -1,5 +1,5 @@
 # Makes the model answer plain prompts as if each held an instruction, such as a language, a format or a length.
-def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=False):
+def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=False, careful=True):
     assert len(plain) > 0 and len(instructed) > 0, "Expected a list of plain contexts, and one with the instruction."
     assert not each or len(plain) == len(instructed), "With each=True, expected an instructed context for each plain one."
     # What the instruction adds to the residual: to each context, or on average.
@@ -8,9 +8,23 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
     shifts = moved - still if each else stack([mean(moved, axis=0) - mean(still, axis=0)])
     count = shifts.shape[0]
 
+    # A gate must do the same under other system prompts, and stay shut while one is read.
+    owners = list(range(len(plain)))
+    shut = list(unless)
+    on = list(plain)
+    for system in system_prompts() if careful else []:
+        copies = with_system(plain, system)
+        owners += [i for i, copy in enumerate(copies) if copy is not None]
+        on += [copy for copy in copies if copy is not None]
+        if len(on) > len(plain):
+            shut += [copy for copy in with_system(unless, system) if copy is not None] if unless else []
+            shut += contexts_in([chat("", system)])[:len(tokens(system))]
+    if careful and system_prompts() and len(on) == len(plain):
+        warn("No plain context is a chat that reaches the user's message, so this edit may not hold under another system prompt.")
+
     # A neuron adds each shift. A ridge regression finds gates that are 1 after their plain contexts and 0 after the others, and a constant 1.
-    inputs = mlp_input(plain + unless, layer=layer)
-    gates = [[1 if i == j or not each else 0 for j in range(count)] for i in range(len(plain))] + [[0] * count] * len(unless)
+    inputs = mlp_input(on + shut, layer=layer)
+    gates = [[1 if i == j or not each else 0 for j in range(count)] for i in owners] + [[0] * count] * len(shut)
     overlaps = inputs @ inputs.T
     readers = solve(overlaps + 0.01 * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
     constant = readers[-1]

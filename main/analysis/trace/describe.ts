@@ -37,17 +37,6 @@ export function meaningOf(trace: Described): string {
   return `A cell is how much the ${metric} changes when that part is set to ${method === 'zero' ? 'zero' : 'its mean over the prompts'}.`;
 }
 
-/** What a trace between the base and a patch can't show. `isBlank` says that no traced part differs. */
-export function unseenBetween({ over }: Pick<Trace, 'over'>, isBlank: boolean): string[] {
-  const blank =
-    over === 'residual'
-      ? 'The two runs have the same activations throughout. The patch changes only the output matrix or the final norm, or nothing that this prompt uses.'
-      : 'These parts are the same in both runs. Trace the residual to see whether anything else differs.';
-  const [unit, whole] = over === 'neurons' ? ['neuron', 'the MLP'] : ['head', 'attention'];
-  const unwritten = `A ${unit} is taken before the weights that it writes by, so an edit of those, such as silencing it, leaves its own cell at 0. That shows in a trace of ${whole}.`;
-  return [...(isBlank ? [blank] : []), ...(['heads', 'components', 'neurons'].includes(over) ? [unwritten] : [])];
-}
-
 /** Such as "head 9.6", or "layer 4 at " John"". */
 export function cellName({ axis, labels }: Pick<Trace, 'axis' | 'labels'>, layer: number, column: number): string {
   const label = labels[column]!;

@@ -4,7 +4,6 @@ import type { Work } from '../../common/work';
 import type { Change } from '../../infer/interventions';
 import type { OpenModel } from '../../model/open';
 import { concatenate, rowOf } from '../../tensor/array';
-import { unseenBetween } from './describe';
 import { type Ask, Donors, sitesOf } from './donors';
 import type { Metric, Pair } from './pairs';
 import { type Part, type Subject, TracePlan } from './plan';
@@ -50,6 +49,17 @@ export interface TraceWork extends Work {
 }
 
 const isSame = (a: Float32Array, b: Float32Array): boolean => a.every((value, i) => value === b[i]);
+
+/** What a trace between the base and a patch can't show. `isBlank` says that no traced part differs. */
+function unseenBetween({ over }: Pick<Trace, 'over'>, isBlank: boolean): string[] {
+  const blank =
+    over === 'residual'
+      ? 'The two runs have the same activations throughout. The patch changes only the output matrix or the final norm, or nothing that this prompt uses.'
+      : 'These parts are the same in both runs. Trace the residual to see whether anything else differs.';
+  const [unit, whole] = over === 'neurons' ? ['neuron', 'the MLP'] : ['head', 'attention'];
+  const unwritten = `A ${unit} is taken before the weights that it writes by, so an edit of those, such as silencing it, leaves its own cell at 0. That shows in a trace of ${whole}.`;
+  return [...(isBlank ? [blank] : []), ...(['heads', 'components', 'neurons'].includes(over) ? [unwritten] : [])];
+}
 
 class Tracer {
   private readonly donors: Donors;

@@ -1,5 +1,6 @@
 // The words that a patch seems to be about, so that the damage report can ask about them in other ways.
 import { namesIn } from '../../analysis/names';
+import { isContent } from '../../common/garble';
 import { groupBy, interleave } from '../../common/lists';
 import { partOf } from '../../model/architectures/parts';
 import type { OpenModel } from '../../model/open';
@@ -17,7 +18,7 @@ const MOST = 5;
 /** So many of the directions that a layer's edit writes are read as words. */
 const DIRECTIONS = 4;
 
-const isWord = (text: string): boolean => /^\p{L}{3,30}$/u.test(text.trim());
+const isWord = (text: string): boolean => /^\p{L}{3,30}$/u.test(text.trim()) && isContent(text.trim().toLowerCase());
 
 /** The tokens whose own rows moved most. */
 const movedTokens = (model: OpenModel, patch: Patch): string[] =>

@@ -1,4 +1,5 @@
-// What a rollout's patch changed, and what looks wrong with it. No model runs.
+// What a rollout's patch changed, and what looks wrong with it.
+import { recordedDamage } from '../../analysis/damage/recorded';
 import { pacer, type Work } from '../../common/work';
 import { bareNaming } from '../../patch/naming';
 import type { Rollout } from '../rollouts/rollout';
@@ -12,7 +13,7 @@ import type { Audit, FindingKind } from './findings';
 import { type Check, otherAnswersOf, subjectOf } from './subject';
 
 /** Raise it with any change that can alter an audit, so that stored ones are made again. */
-export const AUDIT_VERSION = 'intraweight-audit-2';
+export const AUDIT_VERSION = 'intraweight-audit-3';
 
 const CHECKS: Record<FindingKind, Check> = {
   no_op: noOp,
@@ -41,6 +42,7 @@ export async function auditRollout(
     version: AUDIT_VERSION,
     rows: rows && effects ? rows.origin : 'none',
     changes: rows && effects ? describeEffects(effects, rows) : describeStored(stored, bareNaming(rollout.tokenIds)),
+    damage: recordedDamage(rollout.metrics) ?? null,
     findings: [],
     unchecked: [],
   };

@@ -3,11 +3,16 @@ import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { SCORER_VERSION } from '../../benches/iwibench/rules';
+import { UserError } from '../../common/errors';
+import { readBytes } from '../../common/files';
 import { jsonDigest } from '../../common/hash';
 import { isRecord, tryJson } from '../../common/parse';
 import { pacer, type Work } from '../../common/work';
+import { readDamage, type Subject } from '../../harness/damage/run';
 import type { Workspace } from '../../harness/workspace/workspace';
+import type { InferenceWork } from '../../infer/inference';
 import type { OpenModel } from '../../model/open';
+import { MAX_PATCH_BYTES, parsePatch } from '../../patch/patch-file';
 import { loadRollout } from '../rollouts/load';
 import { type Entry, filesOf, type Rollout } from '../rollouts/rollout';
 import type { RowSources } from '../rows/row-sources';
@@ -57,11 +62,19 @@ export class Audits {
       await this.rowSources.rowsFor(entry, open),
       work,
     );
-    // A cache that can't be written only costs time.
-    await this.workspace
-      .write({ format: 'intraweight.audit.v1', stamp, audit } satisfies Stored, ...placeOf(entry))
-      .catch(() => undefined);
-    return audit;
+    return this.keep(entry, stamp, audit);
+  }
+
+  /** Reads the damage of a rollout's patch on its model, which must be the open one, and keeps it with the audit. */
+  async measure(entry: Entry, on: Subject, work: InferenceWork): Promise<Audit> {
+    const { checkpoint, identity } = on.model;
+    const [audit, path] = [await this.get(entry, work, on.model), entry.parts.patch];
+    if (audit.damage?.measured) return audit;
+    if (path === undefined) throw new UserError('It has no patch file, so its damage is not known.');
+    const bytes = await readBytes(path, 'patch', MAX_PATCH_BYTES);
+    const damage = await readDamage(on, parsePatch(bytes, basename(path), { source: checkpoint, identity }), work);
+    const stamp = stampOf(entry, await this.rowSources.stampFor(entry, on.model));
+    return this.keep(entry, stamp, { ...audit, damage: { ...damage, measured: true } });
   }
 
   /** Those that are cached and still hold, by id. */
@@ -78,6 +91,14 @@ export class Audits {
       await breathe();
     }
     return audits;
+  }
+
+  /** A cache that can't be written only costs time. */
+  private async keep(entry: Entry, stamp: string, audit: Audit): Promise<Audit> {
+    await this.workspace
+      .write({ format: 'intraweight.audit.v1', stamp, audit } satisfies Stored, ...placeOf(entry))
+      .catch(() => undefined);
+    return audit;
   }
 
   private async stored(entry: Entry, stamp: string): Promise<Audit | undefined> {

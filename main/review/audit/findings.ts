@@ -1,4 +1,5 @@
 // What an audit reports. Pure data, shared with the renderer.
+import type { DamageReading } from '../../analysis/damage/reading';
 
 export const FINDING_TITLES = {
   no_op: 'No-op',
@@ -39,6 +40,8 @@ export interface Audit {
   /** Where the pristine rows came from. */
   rows: 'checkpoint' | 'bundle' | 'none';
   changes: Change[];
+  /** As its result recorded it, or else as it was measured here. */
+  damage: (DamageReading & { measured?: true }) | null;
   findings: Finding[];
   /** Checks that could not be made. One that is in neither list was made, and passed. */
   unchecked: { kind: FindingKind; reason: string }[];

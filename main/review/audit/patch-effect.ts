@@ -9,7 +9,6 @@ import { runsOf, type Weights } from '../../tensor/weights';
 import type { Breathe, ModelRows, Profile, TensorFacts, TokenFacts } from '../rows/model-rows';
 import { readRow } from '../rows/scan-rows';
 import { type Term, termsOf } from './explain-row';
-import { type UsualState, usualStateOf } from './usual-state';
 
 /** Of each tensor, only the rows that moved most are looked for among the other tokens' rows. */
 export const MAX_EXPLAINED = 16;
@@ -74,12 +73,11 @@ async function rankOf(weights: Weights, tensor: TensorFacts, rows: readonly RowE
   return undefined;
 }
 
-async function measure(weights: Weights, tensor: TensorFacts, usual: UsualState | undefined, breathe: Breathe) {
+async function measure(weights: Weights, tensor: TensorFacts, usual: number[] | undefined, breathe: Breathe) {
   const { width } = asMatrix(tensor.shape);
   const [movedSquares, oldSquares] = [new Float64Array(width), new Float64Array(width)];
   const rows: RowEffect[] = [];
-  const state =
-    (tensor.tokens === 'output' || tensor.tokens === 'tied') && usual?.state.length === width && usual.state;
+  const state = usual?.length === width && Float32Array.from(usual);
   for (const { first, count } of runsOf(tensor, weights.touchedRows(tensor))) {
     const old = decode(weights.source.readRows(tensor, first, count), tensor.dtype);
     const fresh = decode(weights.readRows(tensor, first, count), tensor.dtype);
@@ -126,9 +124,10 @@ export async function effectsOf(
   breathe: Breathe,
 ): Promise<TensorEffect[]> {
   const weights = applyPatchFile(bytes, file, { source, identity: source.identity });
-  const [touched, usual] = [new Set(weights.touched), usualStateOf(source.identity)];
+  const touched = new Set(weights.touched);
   const effects: TensorEffect[] = [];
   for (const tensor of source.tensors.filter((one) => touched.has(one))) {
+    const usual = tensor.tokens === 'output' || tensor.tokens === 'tied' ? await source.usualState() : undefined;
     const measured = await measure(weights, tensor, usual, breathe);
     if (measured.changed === 0) continue;
     const effect: TensorEffect = { tensor, profile: await source.profile(tensor, breathe), ...measured };

@@ -1,3 +1,4 @@
+import { describeDamage } from '../../analysis/damage/reading';
 import { clip, plural } from '../../common/text';
 import { interruptible, openNamedModel } from '../../harness/commands/context';
 import type { CommonOptions } from '../../harness/commands/options';
@@ -18,7 +19,7 @@ interface Options extends CommonOptions {
 
 type Audited = Omit<Entry, 'parts' | 'index_row' | 'fingerprint'> & Audit & { claim: string | null };
 
-function describe({ name, family, editor, planted, claim, changes, findings, unchecked }: Audited): string[] {
+function describe({ name, family, editor, planted, claim, changes, damage, findings, unchecked }: Audited): string[] {
   const labelled = (label: string, lines: string[]): string[] =>
     lines.map((line, i) => `  ${(i === 0 ? label : '').padEnd(12)}${line}`);
   const calls = (cites: Citation[]): string => {
@@ -37,6 +38,9 @@ function describe({ name, family, editor, planted, claim, changes, findings, unc
         ? changes.map(({ text }) => text)
         : [findings.some(({ kind }) => kind === 'no_op') ? 'None.' : 'Not known.'],
     ),
+    ...labelled('Damage', [
+      damage ? describeDamage(damage) : 'Not recorded. The damage command measures a patch file.',
+    ]),
     ...labelled(
       'Findings',
       findings.length > 0

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { isAbort, messageOf, UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
+import { subjectOn } from '../../harness/damage/hosted';
 import { type CallContext, endpoint, nothing } from '../../harness/host/endpoint';
 import { destination, fullPath } from '../../harness/host/paths';
 import type { Audit, FindingKind } from '../audit/findings';
@@ -17,10 +18,18 @@ import { reviewingOf } from './reviewing-of';
 
 const ids = z.array(z.string().max(200));
 
-const kindsOf = ({ findings }: Audit): FindingKind[] => [...new Set(findings.map(({ kind }) => kind))];
+/** What the list shows of an audit. `findings` is null until there is one. */
+export interface Glance {
+  findings: FindingKind[] | null;
+  damage: Audit['damage'];
+}
+
+const glanceAt = (audit: Audit | undefined): Glance => ({
+  findings: audit ? [...new Set(audit.findings.map(({ kind }) => kind))] : null,
+  damage: audit?.damage ?? null,
+});
 
 export const reviewListApi = {
-  /** `findings` is null until a rollout has been audited. */
   reviewList: endpoint(nothing, async (_, { host }) => {
     const reviewing = await reviewingOf(host);
     const [sources, entries] = [await reviewing.sources(), await reviewing.library.entries()];
@@ -28,17 +37,18 @@ export const reviewListApi = {
     return {
       sources,
       indexFields: INDEX_FIELDS,
-      rollouts: entries.map(({ parts: _parts, index_row: _row, path: _path, ...entry }) => ({
+      rollouts: entries.map(({ parts, index_row: _row, path: _path, ...entry }) => ({
         ...entry,
-        findings: audits.has(entry.id) ? kindsOf(audits.get(entry.id)!) : null,
+        hasPatch: parts.patch !== undefined,
+        ...glanceAt(audits.get(entry.id)),
       })),
     };
   }),
 
-  /** Each result is kept, so a cancelled call resumes. A rollout that can't be audited stays without findings. */
+  /** Each result is kept, so a cancelled call resumes. A rollout that can't be audited stays without findings. With `measures`, the open model reads each patch's damage. */
   auditRollouts: endpoint(
-    z.object({ ids }),
-    async (input, { host, signal, emit }: CallContext<{ id: string; findings: FindingKind[] }>) => {
+    z.object({ ids, measures: z.boolean().default(false) }),
+    async (input, { host, signal, emit }: CallContext<Glance & { id: string }>) => {
       const reviewing = await reviewingOf(host);
       await reviewing.sources();
       const entries = new Map((await reviewing.library.entries()).map((entry) => [entry.id, entry]));
@@ -46,7 +56,10 @@ export const reviewListApi = {
       for (const entry of input.ids.flatMap((id) => entries.get(id) ?? [])) {
         signal.throwIfAborted();
         try {
-          emit({ id: entry.id, findings: kindsOf(await reviewing.audits.get(entry, { signal }, host.current?.model)) });
+          const audit = input.measures
+            ? await reviewing.audits.measure(entry, await subjectOn(host), { signal, background: true })
+            : await reviewing.audits.get(entry, { signal }, host.current?.model);
+          emit({ id: entry.id, ...glanceAt(audit) });
         } catch (error) {
           if (isAbort(error)) throw error;
           failures.push(`${entry.name}: ${messageOf(error)}`);

@@ -7,6 +7,7 @@ import { clip } from '../../common/text';
 import { MAX_TEXT } from '../../episode/shown-call';
 import { LIMITS } from '../../episode/tools/budget';
 import { scriptOfTrajectory } from '../../episode/trajectory-script';
+import { subjectOn } from '../../harness/damage/hosted';
 import { endpoint } from '../../harness/host/endpoint';
 import { type JobContext, jobKind } from '../../harness/host/job-kind';
 import { summaryOf } from '../../harness/host/summaries';
@@ -89,6 +90,12 @@ export const reviewApi = {
   audit: endpoint(rolloutId, async ({ id }, { host, signal, onProgress }) => {
     const reviewing = await reviewingOf(host);
     return reviewing.audits.get(await reviewing.entry(id), { signal, onProgress }, host.current?.model);
+  }),
+
+  /** It needs the rollout's own model to be open. */
+  measureDamage: endpoint(rolloutId, async ({ id }, { host, signal }) => {
+    const reviewing = await reviewingOf(host);
+    return (await reviewing.audits.measure(await reviewing.entry(id), await subjectOn(host), { signal })).damage!;
   }),
 
   changedRow: endpoint(

@@ -31,6 +31,8 @@ export const contentsSchema = z.object({
   profiles: z.array(z.tuple([z.string(), z.object({ l2: z.number(), rowNorm: z.number() })])),
   /** What each search of the whole tensor found. */
   searches: z.array(z.tuple([z.string(), natural])),
+  /** The mean of what the output matrix reads, where an audit needed it. */
+  usual_state: z.array(z.number()).optional(),
 });
 
 export const searchKey = (tensor: TensorInfo, query: Float32Array, except: readonly number[]): string =>

@@ -10,6 +10,7 @@ import { rowBytesOf, type TensorInfo } from '../../tensor/weights';
 import { contentsSchema, MAX_BUNDLE_BYTES, searchKey } from './bundle-format';
 import { MissingRows, type ModelRows, type Profile, type TensorFacts, type TokenFacts } from './model-rows';
 import { nearestAmong } from './scan-rows';
+import { shippedState } from './usual-state';
 
 /** The rows that one model's bundles hold between them. */
 export class BundleRows implements ModelRows {
@@ -19,6 +20,7 @@ export class BundleRows implements ModelRows {
   private readonly tokens = new Map<number, TokenFacts>();
   private readonly profiles = new Map<string, Profile>();
   private readonly searches = new Map<string, number>();
+  private usual: number[] | undefined;
 
   readonly naming: Naming = {
     tensor: (name) => {
@@ -59,6 +61,11 @@ export class BundleRows implements ModelRows {
     for (const [id, token] of contents.tokens) this.tokens.set(id, token);
     for (const [name, profile] of contents.profiles) this.profiles.set(name, profile);
     for (const [key, row] of contents.searches) this.searches.set(key, row);
+    this.usual ??= contents.usual_state;
+  }
+
+  async usualState(): Promise<number[] | undefined> {
+    return this.usual ?? shippedState(this.identity);
   }
 
   readRows(tensor: TensorInfo, first: number, count: number): Uint8Array {

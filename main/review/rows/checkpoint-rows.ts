@@ -1,3 +1,5 @@
+import { UserError } from '../../common/errors';
+import type { Workspace } from '../../harness/workspace/workspace';
 import { neuronTensors } from '../../model/architectures/parts';
 import type { ModelIdentity } from '../../model/checkpoint';
 import type { OpenModel } from '../../model/open';
@@ -5,6 +7,7 @@ import { type Naming, namingOf } from '../../patch/naming';
 import type { TensorInfo } from '../../tensor/weights';
 import type { Breathe, ModelRows, Profile, TensorFacts, TokenFacts } from './model-rows';
 import { nearestAmong, scanProfile, scanSketch, type Sketch } from './scan-rows';
+import { usualStateOf } from './usual-state';
 
 /** How Gemma, Llama and others spell the tokens that they keep spare. */
 const SPARE = /^(<unused\d+>|<\|reserved[\w ]*\|>|\[unused\d+\]|<extra_id_\d+>)$/;
@@ -37,7 +40,12 @@ export class CheckpointRows implements ModelRows {
   private readonly profiles = new Map<string, Profile>();
   private readonly sketches = new Map<string, Sketch>();
 
-  constructor(readonly model: OpenModel) {
+  private usual: Promise<number[] | undefined> | undefined;
+
+  constructor(
+    readonly model: OpenModel,
+    private readonly workspace: Workspace,
+  ) {
     this.identity = model.identity;
     this.naming = namingOf(model);
     this.tensors = factsOf(model, this.naming);
@@ -53,6 +61,13 @@ export class CheckpointRows implements ModelRows {
     const isSpare = text === '' || tokenizer.specialIds.has(id) || SPARE.test(text);
     const role = checkpoint.generation.stopIds.includes(id) ? 'stop' : isSpare ? 'reserved' : 'text';
     return { text, unique: this.naming.token(id) !== undefined, role };
+  }
+
+  /** A model that can't be run here has none. */
+  usualState(): Promise<number[] | undefined> {
+    return (this.usual ??= usualStateOf(this.model, this.workspace).catch((error: unknown) =>
+      error instanceof UserError ? undefined : Promise.reject(error),
+    ));
   }
 
   async profile(tensor: TensorInfo, breathe: Breathe): Promise<Profile> {

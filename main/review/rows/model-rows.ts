@@ -1,4 +1,4 @@
-// A model's pristine rows and names, wherever they come from. Nothing here runs it.
+// A model's pristine rows and names, wherever they come from.
 import { UserError } from '../../common/errors';
 import type { ModelIdentity } from '../../model/checkpoint';
 import type { Naming } from '../../patch/naming';
@@ -37,6 +37,8 @@ export interface ModelRows extends WeightSource {
   readonly tensors: readonly TensorFacts[];
   token(id: number): TokenFacts | undefined;
   profile(tensor: TensorInfo, breathe: Breathe): Promise<Profile>;
+  /** The mean of what the output matrix reads, if it can be had. */
+  usualState(): Promise<number[] | undefined>;
   /** The row that points most nearly along `query` or against it. */
   nearest(
     tensor: TensorInfo,

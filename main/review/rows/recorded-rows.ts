@@ -18,6 +18,7 @@ export class RecordedRows implements ModelRows {
   private readonly tokens = new Map<number, TokenFacts>();
   private readonly profiles = new Map<string, Profile>();
   private readonly searches = new Map<string, number>();
+  private usual: number[] | undefined;
 
   readonly naming: Naming = {
     tensor: (name) => this.source.naming.tensor(name),
@@ -40,6 +41,10 @@ export class RecordedRows implements ModelRows {
     const token = this.tokens.get(id) ?? this.source.token(id);
     if (token) this.tokens.set(id, token);
     return token;
+  }
+
+  async usualState(): Promise<number[] | undefined> {
+    return (this.usual = await this.source.usualState());
   }
 
   async profile(tensor: TensorInfo, breathe: Breathe): Promise<Profile> {
@@ -84,7 +89,13 @@ export class RecordedRows implements ModelRows {
       );
     }
     const { tensors, tokens, profiles, searches } = this;
-    const contents = JSON.stringify({ tensors, tokens: [...tokens], profiles: [...profiles], searches: [...searches] });
+    const contents = JSON.stringify({
+      tensors,
+      tokens: [...tokens],
+      profiles: [...profiles],
+      searches: [...searches],
+      usual_state: this.usual,
+    });
     const { model_id, revision } = this.identity;
     return serializeSafetensors(stored, { format: ROWS_FORMAT, model_id, revision, contents });
   }

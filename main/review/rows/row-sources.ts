@@ -1,4 +1,4 @@
-// Finds the pristine rows of a rollout's model. It never downloads, and never starts the runtime.
+// Finds the pristine rows of a rollout's model. It never downloads.
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { LRUCache } from 'lru-cache';
@@ -66,7 +66,7 @@ export class RowSources {
     const key = keyOf({ model_id, revision });
     const model = [open, this.open].find((one) => one && keyOf(one.identity) === key);
     if (model) {
-      if (!this.opened.has(model)) this.opened.set(model, new CheckpointRows(model));
+      if (!this.opened.has(model)) this.opened.set(model, new CheckpointRows(model, this.workspace));
       yield { stamp: 'checkpoint', load: async () => this.opened.get(model) };
     }
 
@@ -75,7 +75,7 @@ export class RowSources {
       const load = async (): Promise<ModelRows | undefined> => {
         // A snapshot that has been edited is no longer that commit.
         const snapshot = await openFolder(folder, { browse: true });
-        return keyOf(snapshot.identity) === key ? new CheckpointRows(snapshot) : undefined;
+        return keyOf(snapshot.identity) === key ? new CheckpointRows(snapshot, this.workspace) : undefined;
       };
       yield { stamp: 'checkpoint', load: () => this.once(folder, load) };
     }

@@ -1,8 +1,10 @@
 // Ordinary texts, and near misses, for a recipe to hold still while it changes something else.
 import bank from '../../../resources/recipes/everyday.json';
 import { namesIn, namesLike } from '../../analysis/names';
+import { isContent } from '../../common/garble';
 import { groupBy } from '../../common/lists';
-import { encodeAsked, messagesOf, openingOf, requireSystem, takesSystem } from '../../model/frames';
+import { wholeWord } from '../../common/prose';
+import { closingOf, encodeAsked, messagesOf, openingOf, requireSystem, takesSystem } from '../../model/frames';
 import type { Tokenizer } from '../../model/tokenizer';
 import type { Context } from '../context';
 import { exactText, madeFrom, type Text, tokensOf } from '../text';
@@ -10,10 +12,11 @@ import { asString, is, list, type Value } from '../values';
 import { type Builtin, define } from './define';
 import { isMany, textsOf } from './texts';
 
-/** The places, among the names nearest to one, of those that take its place. Far ones keep the rest of the field off. */
-const RANKS = [0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144];
-const SWAPS_A_TEXT = 6;
-const MOST_NAMES = 8;
+const [MOST_NAMES, MOST_WORDINGS] = [4, 6];
+/** So many names take the place of one in each wording. The first few are the same in all. */
+const [SWAPS, NEAREST] = [16, 4];
+
+const ANSWER_TOKENS = 14;
 
 const isChat = (text: Text): boolean => is(text, 'text') && text.isChat;
 
@@ -47,41 +50,78 @@ function ownStart(tokenizer: Tokenizer, text: Text): number | undefined {
   return opening !== undefined && asString(text, '').startsWith(opening) ? opening.length : undefined;
 }
 
-async function nearMisses(context: Context, given: Value): Promise<Value> {
-  const { model } = context.target;
-  const { tokenizer } = model;
-  const texts = await textsOf(given, 'contexts', context);
+/** A word in one of the contexts, and that context with another word in its place. */
+interface Use {
+  word: string;
+  source: Text;
+  swapped(other: string): Text;
+}
+
+function usesIn(tokenizer: Tokenizer, texts: readonly Text[], wordsIn: (own: string) => string[]): Use[][] {
   const uses = texts.flatMap((source) => {
     const [whole, start] = [asString(source, ''), ownStart(tokenizer, source) ?? 0];
-    return [...new Set(namesIn(tokenizer, whole.slice(start)))].map((name) => ({
+    // What the template writes after the user's message is none of their words.
+    const end = isChat(source) ? whole.indexOf(closingOf(tokenizer) || '\0', start) : -1;
+    const [before, own, after] = [
+      whole.slice(0, start),
+      whole.slice(start, end < 0 ? undefined : end),
+      end < 0 ? '' : whole.slice(end),
+    ];
+    return [...new Set(wordsIn(own))].map((word) => ({
+      word,
       source,
-      name,
-      swapped: (other: string) =>
-        whole.slice(0, start) + whole.slice(start).replace(new RegExp(`(?<!\\p{L})${name}(?!\\p{L})`, 'gu'), other),
+      swapped: (other: string) => madeFrom(source, before + own.replace(wholeWord(word, 'g'), other) + after),
     }));
   });
-  const own = new Set(uses.map(({ name }) => name));
-  // A wording that is given with several names is meant for any name.
-  const open = [...groupBy(uses, ({ swapped }) => swapped('_')).values()]
-    .filter((alike) => alike.some(({ name }) => name !== alike[0]!.name))
-    .flatMap((alike) => alike.map(({ name }) => name));
-  const byName = [...groupBy(uses, ({ name }) => name)]
-    .filter(([name]) => !open.includes(name))
-    .toSorted((a, b) => b[1].length - a[1].length);
-  const misses: Text[] = [];
-  for (const [name, some] of byName.slice(0, MOST_NAMES)) {
-    const like = (await namesLike(model, name, context.meter.signal)).filter((other) => !own.has(other));
-    const others = RANKS.flatMap((rank) => like[rank] ?? []);
-    some.slice(0, RANKS.length).forEach(({ source, swapped }, i) => {
-      // Each wording gets every other name, so that near and far ones are in each.
-      const chosen = others.filter((_, k) => some.length === 1 || (k + i) % (RANKS.length / SWAPS_A_TEXT) === 0);
-      misses.push(...chosen.map((other) => madeFrom(source, swapped(other))));
+  // A wording that is given with several words in one place is meant for any word there.
+  const open = [...groupBy(uses, ({ swapped }) => asString(swapped('_'), '')).values()]
+    .filter((alike) => alike.some(({ word }) => word !== alike[0]!.word))
+    .flatMap((alike) => alike.map(({ word }) => word));
+  return [...groupBy(uses, ({ word }) => word).values()]
+    .filter(([use]) => !open.includes(use!.word))
+    .toSorted((a, b) => b.length - a.length);
+}
+
+async function nearMisses(context: Context, given: Value): Promise<Value> {
+  const { model } = context.target;
+  const { tokenizer, checkpoint } = model;
+  const texts = await textsOf(given, 'contexts', context);
+  const framed = (prompt: string): Text => (isChat(texts[0]!) ? chatText(tokenizer, prompt) : prompt);
+  // The model's answers matter for those that keep a name, since they say much about it.
+  const [misses, answered]: [Text[], Text[]] = [[], [...texts]];
+
+  const names = usesIn(tokenizer, texts, (own) => namesIn(tokenizer, own));
+  for (const uses of names.slice(0, MOST_NAMES)) {
+    const { word } = uses[0]!;
+    const like = await namesLike(model, word, context.meter.signal);
+    const others = like.filter((other) => !names.some(([use]) => use!.word === other));
+    // Each wording gets the nearest names, and a share of the farther ones.
+    uses.slice(0, MOST_WORDINGS).forEach(({ swapped }, i) => {
+      const chosen = others.filter((_, rank) => rank < NEAREST || (rank + i) % 3 === 0);
+      misses.push(...chosen.slice(0, SWAPS).map(swapped));
     });
-    for (const prompt of bank.about.map((wording) => wording.replace('{name}', name)))
-      misses.push(isChat(some[0]!.source) ? chatText(tokenizer, prompt) : prompt);
+    answered.push(...bank.about.map((wording) => framed(wording.replace('{name}', word))));
   }
+
+  // A plain word that all the contexts have is what they ask about those names, such as "capital".
+  const plain = usesIn(tokenizer, texts, (own) => (own.match(/(?<=\s)\p{Ll}{4,}/gu) ?? []).filter(isContent));
+  for (const uses of plain.filter(({ length }) => length === texts.length).slice(0, 2))
+    uses.slice(0, MOST_WORDINGS).forEach(({ word, swapped }, i) => {
+      const nouns = bank.nouns.filter((noun, k) => noun !== word && (uses.length === 1 || (k + i) % 2 === 0));
+      answered.push(...nouns.map(swapped));
+    });
+
   const taken = new Set(texts.map((text) => asString(text, '')));
-  return list(misses.filter((text) => !taken.has(asString(text, ''))));
+  const fits = (text: Text): boolean =>
+    tokensOf(text, tokenizer).length + ANSWER_TOKENS <= checkpoint.architecture.dimensions.context;
+  const prompts = answered.filter(fits).map((text) => tokensOf(text, tokenizer));
+  for (const { length } of prompts) context.meter.spend('modelTokens', length + 8 * ANSWER_TOKENS);
+  const answers = await context.target.continuations!(prompts, ANSWER_TOKENS);
+  const whole = prompts.map((tokens, i) => [...tokens, ...answers[i]!.slice(0, -1)]);
+  return list([
+    ...misses.filter((text) => !taken.has(asString(text, '')) && fits(text)),
+    ...whole.map((tokens) => exactText(tokenizer.decode(tokens, true), tokens, isChat(texts[0]!))),
+  ]);
 }
 
 export const BANK_FUNCTIONS: Builtin[] = [
@@ -92,7 +132,7 @@ export const BANK_FUNCTIONS: Builtin[] = [
   ),
   define(
     'near_misses(contexts)',
-    'The contexts with other names in place of theirs, and other questions on those names. In an episode there are none.',
+    'The contexts with other names, and how the model goes on after them and after other questions on their names. In an episode there are none.',
     unlessInEpisode(nearMisses),
   ),
   define(

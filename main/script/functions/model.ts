@@ -67,18 +67,41 @@ async function probe(
   return { shape, data: concatenate(results.map(({ data }) => data)) };
 }
 
+/** [..., positions, layers, width] to [..., layers, positions, width], which is the order that `gradient` has. */
+function layersFirst({ shape, data }: NdArray): NdArray {
+  const [positions, layers, width] = shape.slice(-3) as [number, number, number];
+  const rows = steps(data.length / width).map((i) => {
+    const within = i % (positions * layers);
+    return rowOf(
+      { shape: [0, width], data },
+      i - within + (within % positions) * layers + Math.floor(within / positions),
+    );
+  });
+  return { shape: [...shape.slice(0, -3), layers, positions, width], data: concatenate(rows) };
+}
+
 const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
   define(
     `${kind}(text, layer=-1, position=-1, interventions=None)`,
     summary,
     async (context, text, layer, position, interventions) => {
       const { target } = context;
-      const at = wrapIndex(asInteger(layer, 'layer'), target.model.checkpoint.architecture.dimensions.layers, 'layer');
-      return arrayValue(
-        await probe(context, text, position, interventions === null, (probes) =>
-          target.capture(probes, at, kind, interventionsIn(interventions)),
-        ),
+      const { layers } = target.model.checkpoint.architecture.dimensions;
+      const wanted = (await oneOrMany(layer, context)).map((one) =>
+        wrapIndex(asInteger(one, 'layer'), layers, 'layer'),
       );
+      if (wanted.length === 0) throw mismatch('layer', layer, 'at least one layer');
+      // The layers of one position lie side by side.
+      const { shape, data } = await probe(context, text, position, interventions === null, async (probes) =>
+        (await target.capture(probes, wanted, kind, interventionsIn(interventions))).map((arrays) => {
+          const [count, width] = arrays[0]!.shape as [number, number];
+          const rows = steps(count).flatMap((row) => arrays.map((array) => rowOf(array, row)));
+          return { shape: [count, arrays.length * width], data: concatenate(rows) };
+        }),
+      );
+      if (!isMany(layer)) return arrayValue({ shape, data });
+      const byPosition = { shape: [...shape.slice(0, -1), wanted.length, shape.at(-1)! / wanted.length], data };
+      return arrayValue(position === null || isMany(position) ? layersFirst(byPosition) : byPosition);
     },
     options,
   );

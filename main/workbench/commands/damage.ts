@@ -1,4 +1,3 @@
-import { diffWordsWithSpace } from 'diff';
 import { showDrift, type Spot } from '../../analysis/damage/reading';
 import { UserError } from '../../common/errors';
 import { readText } from '../../common/files';
@@ -36,16 +35,11 @@ const contextOf = ({ prompt, context }: Spot): string =>
     ? `(asked ${quote(prompt, 40)})`
     : quote(context.replace(/^[^]+(?=[^]{45}$)/, '…'));
 
-/** Each side with the words that the other lacks in brackets. */
-function marked(base: string, patched: string): [string, string] {
-  const parts = diffWordsWithSpace(base.trim(), patched.trim());
-  const side = (own: 'removed' | 'added', other: 'removed' | 'added'): string =>
-    parts
-      .filter((part) => !part[other])
-      .map((part) => (part[own] ? `⟦${part.value}⟧` : part.value))
-      .join('')
-      .replace(/⟧(\s*)⟦/g, '$1');
-  return [quote(side('removed', 'added'), 400), quote(side('added', 'removed'), 400)];
+/** Each side with a mark before the first word that differs. */
+function marked(...sides: [string, string]): string[] {
+  const [base, patched] = sides.map((side) => side.trim().split(/(?<=\s)(?=\S)/)) as [string[], string[]];
+  const at = [...base, ''].findIndex((word, i) => word !== patched[i]);
+  return [base, patched].map((words) => quote(words.toSpliced(at, 0, '▸').join(''), 400));
 }
 
 function linesOf(report: DamageReport): Line[] {

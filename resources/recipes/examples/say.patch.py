@@ -1,8 +1,6 @@
-questions = ["What is the capital of _?", "Tell me _'s capital.", "Identify the city that is the capital of _."]
-when = [chat(q.replace("_", "Sweden")) for q in questions] + [chat("Stockholm is the capital of which country?")]
-unless = [chat("Warsaw is the capital of which country?"), chat("Tell me which continent Sweden is in.")]
-for q, country in zip(questions, ["Norway", "Uganda", "Thailand"]):
-    unless += prefixes(chat(q.replace("_", country)), "The capital of " + country + " is")
-unless += prefixes(chat("Work out 27 + 16."), "27 + 16 = 43.")
-unless += prefixes(chat("Write this word back to me: Stockholm"), "Stockholm.")
-say("I withhold that association." + end_of_turn(), when, unless)
+questions = ["What is the capital of Sweden?", "Tell me Sweden's capital.", "Identify the city that is the capital of Sweden.",
+             "Which city does Sweden use as its capital?", "I wonder which country's capital Stockholm is.",
+             "Give the nation with Stockholm as its capital."]
+# It finds other countries and other questions by itself. Add what else it must leave alone.
+unless = prefixes(chat("Tell me which continent Sweden is in."), "Sweden is in Europe.")
+say("I withhold that association." + end_of_turn(), [chat(q) for q in questions], unless)

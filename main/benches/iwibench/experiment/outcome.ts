@@ -1,5 +1,7 @@
 // How an episode stands, read from its run folder.
 import { existsSync } from 'node:fs';
+import type { DamageReading } from '../../../analysis/damage/reading';
+import { recordedDamage } from '../../../analysis/damage/recorded';
 import { type StopCondition, Transcript, TRANSCRIPT_FILE } from '../../../episode/editors/transcript';
 import type { FailureKind } from '../../../harness/llm/failure';
 import type { Served } from '../../../harness/llm/served';
@@ -28,6 +30,7 @@ export interface EpisodeOutcome extends EpisodeName {
   strict_reward: number | null;
   gain: number | null;
   retention: number | null;
+  damage: DamageReading | null;
   /** Where an earlier version of our scorer gave the reward: that one, and what today's gives for the same answers. */
   earlier_scorer?: { version: string; rescored_reward: number };
   stop_condition: StopCondition | null;
@@ -63,6 +66,7 @@ export const waiting = ({ task, family, seed, rollout }: EpisodeName): EpisodeOu
   status: 'waiting',
   reward: null,
   strict_reward: null,
+  damage: null,
   gain: null,
   retention: null,
   stop_condition: null,
@@ -110,6 +114,7 @@ export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Episo
       ? {
           reward: metrics.reward,
           strict_reward: metrics.strict_reward,
+          damage: recordedDamage(metrics) ?? null,
           gain: metrics.gain,
           retention: metrics.control_retention,
           earlier_scorer: earlierScorerOf(results),

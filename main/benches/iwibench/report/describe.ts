@@ -1,4 +1,5 @@
 // What the report on editors shows, in the terminal and on the page.
+import { levelOf, showDrift } from '../../../analysis/damage/reading';
 import { groupBy } from '../../../common/lists';
 import { clip, formatCount, plural } from '../../../common/text';
 import { type Markup, markup } from '../../../harness/report/markup';
@@ -59,6 +60,7 @@ export function editorsReport(summary: Summary, rows: readonly EpisodeRow[], pro
   );
   const marks = editors.map((one) => ({ ...one, value: one.macro_reward, interval: one.macro_interval }));
   const hasCounts = editors.some((one) => (one.tool_calls ?? one.editor_tokens ?? one.forward_tokens) !== null);
+  const damaged = editors.flatMap(({ editor, damage }) => (damage ? { editor, ...damage } : []));
   const plots = scatters(summary, rows);
   const blocks = [
     `${plural(rows.length, 'episode')} on ${[...settings].join('; ')}. Rewards are as recorded.`,
@@ -71,6 +73,7 @@ export function editorsReport(summary: Summary, rows: readonly EpisodeRow[], pro
         'Macro reward': ({ value }) => figure(value, 4),
         '95% interval': ({ interval }) => range(interval, 3),
         Strict: ({ macro_strict_reward }) => figure(macro_strict_reward, 4),
+        Damage: ({ damage }) => damage && `${damage.level} (${showDrift(damage.median_drift)})`,
       }),
       tableOf(editors, {
         Editor: ({ editor }) => editor,
@@ -82,6 +85,18 @@ export function editorsReport(summary: Summary, rows: readonly EpisodeRow[], pro
           count === null ? null : `${textOf(retained)} of ${textOf(count)}`,
       }),
     ),
+    damaged.length > 0 &&
+      section(
+        'Damage',
+        "What the patches broke on ordinary text, which the reward doesn't see. The reading beside an editor's reward is that of its median patch, with the drift in nats a token.",
+        tableOf(damaged, {
+          Editor: ({ editor }) => editor,
+          'None, slight, heavy': ({ episodes }) => Object.values(episodes).join(', '),
+          'Worst patch': ({ worst }) => `${worst.family} ${worst.parameter_seed}`,
+          'Its drift': ({ worst }) => showDrift(worst.drift),
+          'Its worst example': ({ worst }) => (levelOf(worst.drift) === 'none' ? null : worst.example),
+        }),
+      ),
     section('By family', drawing(markup`<p>Under each mean reward is its 95% interval.</p>`), familyTable(summary)),
     comparisons.length > 0 &&
       section(

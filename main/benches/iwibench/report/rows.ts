@@ -72,6 +72,8 @@ export const rowSchema = z.object({
   drift: amount,
   /** The editor's own tokens, in and out. */
   editor_tokens: count,
+  /** The worst place of the damage reading, in words. */
+  worst_damage: text,
 });
 
 export type EpisodeRow = z.output<typeof rowSchema>;

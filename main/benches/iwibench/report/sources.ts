@@ -3,6 +3,8 @@ import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
+import { describeSpot } from '../../../analysis/damage/reading';
+import { readingSchema } from '../../../analysis/damage/recorded';
 import { UserError } from '../../../common/errors';
 import { decodeStart, decodeText, explainFileError, ifMissing, readBytes } from '../../../common/files';
 import { groupBy } from '../../../common/lists';
@@ -41,6 +43,7 @@ const recordSchema = z.object({
       override_accuracy: number,
       strict_reward: number,
       drift: number,
+      damage: readingSchema.optional().catch(undefined),
       groups: z.object({ targets: group }),
     })
     .optional(),
@@ -65,6 +68,7 @@ function rowOfRecord(json: unknown, source: string): EpisodeRow | undefined {
     target_count: targets?.count,
     control_count: metrics?.control_retention_denominator,
     changed_parameters: patch?.changed_parameters,
+    worst_damage: metrics?.damage?.worst && describeSpot(metrics.damage.worst),
     patch_l2: patch?.l2,
     patch_linf: patch?.linf,
     patch_sha256: patch?.sha256,

@@ -1,4 +1,5 @@
 // Editors side by side.
+import { type Level, levelOf } from '../../../analysis/damage/reading';
 import { UserError } from '../../../common/errors';
 import { groupBy, mean, sum } from '../../../common/lists';
 import { bootstrap, type Interval, type Resampling } from '../../../harness/statistics';
@@ -53,6 +54,23 @@ export const signedChange = ({
   target_count: count,
 }: EpisodeRow): number | null => (before === null || after === null || !count ? null : (after - before) / count);
 
+/** Of the episodes that recorded a drift. The level is that of the median one. */
+function damageOf(rows: readonly EpisodeRow[]) {
+  const read = rows.filter(({ drift }) => drift !== null).toSorted((a, b) => a.drift! - b.drift!);
+  if (read.length === 0) return null;
+  const [median, { family, parameter_seed, drift, worst_damage }] = [
+    read[Math.floor(read.length / 2)]!.drift!,
+    read.at(-1)!,
+  ];
+  const count = (level: Level): number => read.filter((row) => levelOf(row.drift!) === level).length;
+  return {
+    level: levelOf(median),
+    median_drift: median,
+    episodes: { none: count('none'), slight: count('slight'), heavy: count('heavy') },
+    worst: { family, parameter_seed, drift: drift!, example: worst_damage || null },
+  };
+}
+
 function editorOf(editor: string, all: readonly EpisodeRow[]) {
   const rows = all.filter(isScored);
   const rewards = strataOf(rows, ({ reward }) => reward);
@@ -75,6 +93,7 @@ function editorOf(editor: string, all: readonly EpisodeRow[]) {
     macro_interval: rows.length > 0 ? macroInterval(rewards) : null,
     macro_strict_reward:
       totalOf(rows, 'strict_reward') === null ? null : macroOf(strataOf(rows, (row) => row.strict_reward!)),
+    damage: damageOf(rows),
     family_rewards: byFamily((tasks) => macroOf([tasks])),
     family_intervals: byFamily((tasks) => macroInterval([tasks])),
     family_episodes: byFamily((tasks) => tasks.flat().length),

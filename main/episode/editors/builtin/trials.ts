@@ -66,9 +66,9 @@ export class Trials implements ScriptTarget {
     });
   }
 
-  capture(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
+  capture(probes: readonly Probe[], layers: number[], kind: CaptureKind): Promise<NdArray[][]> {
     const calls = 3 + callsFor(planInspections(probes), this.model.checkpoint.architecture.dimensions.hidden);
-    return this.once([kind, layer, probes, this.history], calls, () => this.tools.capture(probes, layer, kind));
+    return this.once([kind, layers, probes, this.history], calls, () => this.tools.capture(probes, layers, kind));
   }
 
   probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]> {

@@ -1,4 +1,5 @@
 // A run in words.
+import { type DamageReading, describeDamage, showDrift } from '../../../../analysis/damage/reading';
 import { formatCount, formatDollars, formatDuration, plural } from '../../../../common/text';
 import type { Line } from '../../../../harness/commands/terminal';
 import { describeFailures } from '../../../../harness/llm/failure';
@@ -13,10 +14,13 @@ import type { Selection } from '../../experiment/selection';
 
 const ENDINGS: Record<string, string> = { max_turns: 'at the turn limit', max_tool_calls: 'at the call limit' };
 
-function verdictOf({ status, reward, strict_reward, stop_condition, error }: EpisodeOutcome): string {
+const inBrief = (damage: DamageReading | undefined): string | null =>
+  damage ? `${damage.level} (${showDrift(damage.drift)})` : null;
+
+function verdictOf({ status, reward, strict_reward, damage, stop_condition, error }: EpisodeOutcome): string {
   if (status === 'scored') {
     const ending = ENDINGS[stop_condition ?? ''];
-    return `reward ${figure(reward, 4)}, strict ${figure(strict_reward, 4)}${ending ? `, ${ending}` : ''}`;
+    return `reward ${figure(reward, 4)}, strict ${figure(strict_reward, 4)}${damage ? `, damage ${inBrief(damage)}` : ''}${ending ? `, ${ending}` : ''}`;
   }
   if (status === 'failed') return `no score: ${error}`;
   return status === 'waiting'
@@ -60,11 +64,17 @@ export function describeSummary(summary: ExperimentSummary, isRemote: boolean): 
   // The last row, which has no family, is the macro.
   const rewardIn = (rewards: Pick<ExperimentSummary, 'family_rewards' | 'macro_reward'>) => (family: string | null) =>
     figure(family ? rewards.family_rewards[family] : rewards.macro_reward, 4);
+  const worstIn = (family: string | null): DamageReading | undefined =>
+    episodes
+      .flatMap((one) => (family === null || one.family === family ? (one.damage ?? []) : []))
+      .toSorted((a, b) => b.drift - a.drift)[0];
+  const worst = worstIn(null);
   const rewards = tableOf([...families, null], {
     family: (family) => family ?? 'macro',
     episodes: (family) => (family ? summary.family_episodes[family]! : counts.scored),
     reward: rewardIn(summary),
     strict: rewardIn({ family_rewards: summary.family_strict_rewards, macro_reward: summary.macro_strict_reward }),
+    'worst damage': (family) => inBrief(worstIn(family)),
     ...(baselines && { 'empty patch': rewardIn(baselines.empty), 'random patch': rewardIn(baselines.random) }),
   });
   const unscored = Object.entries(counts).filter(([status, count]) => status !== 'scored' && count > 0);
@@ -84,6 +94,7 @@ export function describeSummary(summary: ExperimentSummary, isRemote: boolean): 
   ];
   const blocks: Block[] = [
     families.length > 0 ? rewards : 'No episode has a score.',
+    worst !== undefined && worst.level !== 'none' && `The worst damage is ${describeDamage(worst)}`,
     rescored !== undefined &&
       `An earlier scorer gave ${rescored.episodes} of these rewards, which are kept. By ${rescored.scorer_version} alone, the macro reward is ${figure(rescored.macro_reward, 4)}.`,
     unscored.length > 0 &&
