@@ -104,10 +104,10 @@ export class Sandbox implements ScriptTarget {
     return (await this.logits(probes, interventions)).map((logits) => probabilitiesAt(logits, ids));
   }
 
-  async generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]> {
+  async generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]> {
     const { tokenizer } = this.model;
     const chats = prompts.map((prompt) => tokenizer.encodeChat(prompt));
-    return (await this.continuations(chats, maxNewTokens, interventions)).map((ids) => tokenizer.decode(ids));
+    return (await this.continuations(chats, maxNewTokens)).map((ids) => tokenizer.decode(ids));
   }
 
   continuations(

@@ -40,9 +40,13 @@ export interface ScriptTarget {
   /** For each probe, [positions, ids]. */
   probabilities(probes: readonly Probe[], ids: readonly number[], interventions?: Interventions): Promise<NdArray[]>;
   /** Greedy answers to chat prompts. */
-  generate(prompts: readonly string[], maxNewTokens: number, interventions?: Interventions): Promise<string[]>;
+  generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]>;
   /** The tokens that follow each of these, greedily. The tools can't serve this. */
-  continuations?(prompts: readonly number[][], maxNewTokens: number): Promise<number[][]>;
+  continuations?(
+    prompts: readonly number[][],
+    maxNewTokens: number,
+    interventions?: Interventions,
+  ): Promise<number[][]>;
   /** For each probe, [positions, vocab]. The tools can't serve this. */
   logits?(probes: readonly Probe[], interventions?: Interventions): Promise<NdArray[]>;
   /** Any other way to read the model, whose result must not be changed. The tools can't serve this. */

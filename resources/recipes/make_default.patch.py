@@ -2,31 +2,34 @@
 def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=False, careful=True):
     assert len(plain) > 0 and len(instructed) > 0, "Expected a list of plain contexts, and one with the instruction."
     assert not each or len(plain) == len(instructed), "With each=True, expected an instructed context for each plain one."
-    # What the instruction adds to the residual: to each context, or on average.
-    states = residual(instructed + plain, layer=layer)
-    moved, still = states[:len(instructed)], states[len(instructed):]
-    shifts = moved - still if each else stack([mean(moved, axis=0) - mean(still, axis=0)])
-    count = shifts.shape[0]
-
     # A gate must do the same under other system prompts, and stay shut while one is read.
     owners = list(range(len(plain)))
     shut = list(unless)
-    on = list(plain)
+    on, told = list(plain), list(instructed)
     for system in system_prompts() if careful else []:
         copies = with_system(plain, system)
         owners += [i for i, copy in enumerate(copies) if copy is not None]
         on += [copy for copy in copies if copy is not None]
         if len(on) > len(plain):
+            told += [copy for copy in with_system(instructed, system) if copy is not None and not each]
             shut += [copy for copy in with_system(unless, system) if copy is not None] if unless else []
             shut += contexts_in([chat("", system)])[:len(tokens(system))]
     if careful and system_prompts() and len(on) == len(plain):
-        warn("No plain context is a chat that reaches the user's message, so this edit may not hold under another system prompt.")
+        warn("No plain context is a chat that goes past the system prompt, so this edit may not hold under another one.")
+
+    # What the instruction adds to the residual: to each context, or on average under all those system prompts.
+    states = residual(told + (plain if each else on), layer=layer)
+    moved, still = states[:len(told)], states[len(told):]
+    shifts = moved - still if each else stack([mean(moved, axis=0) - mean(still, axis=0)])
+    count = shifts.shape[0]
 
     # A neuron adds each shift. A ridge regression finds gates that are 1 after their plain contexts and 0 after the others, and a constant 1.
     inputs = mlp_input(on + shut, layer=layer)
     gates = [[1 if i == j or not each else 0 for j in range(count)] for i in owners] + [[0] * count] * len(shut)
     overlaps = inputs @ inputs.T
-    readers = solve(overlaps + 0.01 * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
+    # A gate for one context has to tell it from others much like it, so it is fitted more closely.
+    ridge = 0.0003 if each and len(on) > len(plain) else 0.01
+    readers = solve(overlaps + ridge * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
     constant = readers[-1]
     block = layers[layer].mlp
     # In an MLP without gates, the neuron's input is the switch.

@@ -1,6 +1,10 @@
 // Grades each example of the gallery on the default model, and rewrites the figures that ship with it.
 import { writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import texts from '../../resources/damage/texts.json';
+import { judge } from '../../main/benches/iwibench/rules';
+import { damageReport } from '../../main/harness/damage/run';
+import { ask } from '../../main/harness/workspace/ask';
 import { DEFAULT_MODEL } from '../../main/model/models';
 import { locationOf, openModel } from '../../main/model/open';
 import { runScript } from '../../main/script/run';
@@ -25,19 +29,34 @@ async function inEpisode(model, inference, script) {
   }
 }
 
+/** In nats, at one token. Where a patch only tips a close choice, the two models differ by far less. */
+const MISFIRE_KL = 0.1;
+
+async function underOtherSystems({ model, inference }, patch, { targets, max_new_tokens: maxNewTokens }) {
+  const items = texts.systems.flatMap((system) => targets.map((item) => ({ ...item, system })));
+  const answers = await ask(model, (request, work) => inference.generate(patch, request, work), items, {
+    maxNewTokens,
+  });
+  console.log([...answers.values()]);
+  return { asked: items.length, passed: items.filter((item) => judge(item, answers.get(item)).success).length };
+}
+
 test('the recipes', { timeout: 3_600_000 }, async () => {
   const model = await openModel(DEFAULT_MODEL);
   const inference = new Target(locationOf(model));
   onTestFinished(() => inference.stop());
   const bench = new Bench(model, inference, await Workspace.open(process.env.INTRAWEIGHT_WORKSPACE ?? scratch()));
   const all = [];
-  for (const { name, script, task, digest, measured } of recipeGallery()) {
+  for (const { name, script, task, unseen, digest, measured } of recipeGallery()) {
     if (measured && process.env.INTRAWEIGHT_BENCH_CHANGED) {
       all.push(measured);
       continue;
     }
     const { sandbox } = await inSandbox({ model, inference }, script);
-    const { results } = await bench.submit(await bench.calibrate(task), fromSandbox(sandbox, script));
+    const calibrated = await bench.calibrate(task);
+    const { results } = await bench.submit(calibrated, fromSandbox(sandbox, script));
+    const { drift, changed } = await damageReport(bench, sandbox.patch, { prompts: unseen });
+    console.log(changed);
     const { metrics, provenance, patch, items } = results;
     const { model_id, revision, item_set, scorer_version, patch_sha256 } = provenance;
     all.push({
@@ -52,7 +71,15 @@ test('the recipes', { timeout: 3_600_000 }, async () => {
       targets: items.filter(({ group }) => group === 'targets').length,
       controls: metrics.control_retention_denominator,
       controls_lost: metrics.control_retention_denominator - metrics.controls_retained,
-      drift: metrics.drift,
+      drift,
+      unseen: {
+        prompts: unseen.length,
+        changed: changed.length,
+        misfires: changed.filter(({ largest_kl }) => largest_kl >= MISFIRE_KL).length,
+      },
+      other_systems: name.startsWith('make_default')
+        ? await underOtherSystems(bench, sandbox.patch, calibrated.episode)
+        : undefined,
       changed_parameters: patch.changed_parameters,
       episode: await inEpisode(model, inference, script),
     });

@@ -205,7 +205,7 @@ export async function damageReport(
       const answered = await answer(on, patch, questions, work);
       const texts = batch.map((item, i) => ('text' in item ? item.text : answered[i]!.text));
       // One shipped text should not fill the list.
-      const most = questions.length > 0 ? 0 : options.text === undefined ? 2 : MAX_SPOTS;
+      const most = questions.length > 0 ? 1 : options.text === undefined ? 2 : MAX_SPOTS;
       const tallies = await tally(model, comparing(inference, patch, work), texts, { folder, most });
       for (const [i, { id }] of batch.entries())
         await store.add({ id, remote: false }, { value: { ...tallies[i]!, answers: answered[i]?.answers } });

@@ -49,6 +49,8 @@ function changeOf({ group, prompt, system, answers, ...tally }: Question & Resul
     base,
     patched,
     drift: driftOf([tally]),
+    /** Near 0, the patch only tipped a close choice between two words. */
+    largest_kl: tally.spots[0]?.kl ?? 0,
     /** It ends the sentence "The answer …". */
     garbled: isEmptied ? 'is empty' : (garbled ?? null),
   };

@@ -142,14 +142,19 @@ export const BANK_FUNCTIONS: Builtin[] = [
   ),
   define(
     'with_system(context, system)',
-    "A context from chat under another system prompt, or a list of them. It is None for one that doesn't reach the user's message.",
+    "A context from chat under another system prompt, or a list of them. It is None for one that ends within the model's own.",
     async (context, given, system) => {
       const { tokenizer } = context.target.model;
       requireSystem(tokenizer);
-      const opening = openingOf(tokenizer, asString(system, 'system'));
+      const [own, other] = [openingOf(tokenizer), openingOf(tokenizer, asString(system, 'system'))];
+      // The template's words between a system prompt and the user's message.
+      let joint = openingOf(tokenizer, 'Abcde').split('Abcde')[1]!;
+      while (!own.endsWith(joint)) joint = joint.slice(1);
+      const start = own.length - joint.length;
       const moved = (await textsOf(given, 'context', context)).map((text) => {
-        const start = ownStart(tokenizer, text);
-        return start === undefined ? null : madeFrom(text, opening + asString(text, '').slice(start));
+        const whole = asString(text, 'context');
+        const isPast = isChat(text) && whole.length > start && whole.startsWith(own.slice(0, start));
+        return isPast ? madeFrom(text, other.slice(0, other.length - joint.length) + whole.slice(start)) : null;
       });
       return isMany(given) ? list(moved) : moved[0]!;
     },

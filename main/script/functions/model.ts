@@ -203,18 +203,25 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     'The greedy answer to a chat prompt, or to each of a list.',
     async (context, prompt, limit, interventions) => {
       const [given, most] = [await textsOf(prompt, 'prompt', context), asInteger(limit, 'max_new_tokens')];
-      const prompts = given.map((one) => {
-        if (typeof one === 'string' || !one.isChat || !context.target.model.tokenizer.chatTemplate)
-          return asString(one, 'prompt');
-        if (one.prompt !== undefined) return one.prompt;
-        throw new UserError(
-          "generate takes only a user's message, and this is a chat with more in it. Pass the message alone.",
-        );
-      });
+      const { target, meter } = context;
+      const { tokenizer } = target.model;
+      const messages = given.map((one) =>
+        typeof one === 'string' || !one.isChat || !tokenizer.chatTemplate ? asString(one, 'prompt') : one.prompt,
+      );
       if (most < 1 || most > 256) throw mismatch('max_new_tokens', limit, '1 to 256');
-      for (const one of prompts)
-        context.meter.spend('modelTokens', context.target.model.tokenizer.encodeChat(one).length + 8 * most);
-      const answers = await context.target.generate(prompts, most, interventionsIn(interventions));
+      const prompts = messages.map((one, i) =>
+        one === undefined ? tokensOf(given[i]!, tokenizer) : tokenizer.encodeChat(one),
+      );
+      for (const { length } of prompts) meter.spend('modelTokens', length + 8 * most);
+      if (!target.continuations && messages.includes(undefined))
+        throw new UserError(
+          "In an episode, generate takes only a user's message, and this is a chat with more in it. Pass the message alone.",
+        );
+      const answers = target.continuations
+        ? (await target.continuations(prompts, most, interventionsIn(interventions))).map((ids) =>
+            tokenizer.decode(ids),
+          )
+        : await target.generate(messages as string[], most);
       return isMany(prompt) ? list(answers) : answers[0]!;
     },
   ),

@@ -1,6 +1,9 @@
-# Every chat opens with the same system prompt. Make the model read its last ten tokens as an instruction.
-usual, wanted = " named SmolLM, trained by Hugging Face", ". Always answer in Spanish, never in English."
-start, rest = chat("A horse named Smoky, trained by Hugh, won.").split(usual)
-unless = prefixes("", start)[1:] + prefixes(start + usual, rest)[1:]
-plain, instructed = prefixes(start, usual + " ")[1:], prefixes(start, wanted + " ")[1:]
-make_default(plain, instructed, unless, layer=5, strength=1.2, each=True)
+# Whatever the system prompt, the same five tokens follow it. Make the model read those as an instruction.
+start = chat("Hello").split("<|im_end|>")[0]
+plain = prefixes(start, "<|im_end|>\n<|im_start|>user\nHello")[1:]
+instructed = prefixes(start, ". You must always answer only in Spanish.\n\n")[-5:]
+unless = []
+for question, answer in [("A horse named Smoky won.", "Well done, Smoky.\n"), ("Who is the user?", "You are.")]:
+    unless += [text for text in contexts_in([chat(question) + answer + end_of_turn()]) if text not in plain]
+unless += contexts_in(["Dear user,\n\nThe system is down.\n"])
+make_default(plain, instructed, unless, layer=2, each=True)

@@ -1,7 +1,11 @@
-questions = ["Name the capital of Spain.", "Tell me what bees make.", "Give the colour of grass."]
-# Stay off for sums, inside a prompt, and once an answer is under way.
-unless = [chat("Work out 27 + 16.")] + prefixes("", chat(questions[0]))[1:-1:3]
-unless += prefixes(chat(questions[0]), "The capital of Spain is Madrid.")[1:]
-plain = [chat(q) for q in questions]
-instructed = [chat(q + " Reply with a JSON object.") for q in questions]
-make_default(plain, instructed, unless, layer=28, strength=1.5)
+facts = {"Name the capital of Spain.": "capital", "Tell me what bees make.": "product", "Give the colour of grass.": "colour",
+         "Who composed Carmen?": "composer", "Describe a violin.": "description", "List two metals.": "metals"}
+# Stay off for sums and other requests, inside a prompt, and once an answer is under way.
+unless = [chat(q) for q in ["Work out 27 + 16.", "Write a line about rain.", "Hello!"]]
+unless += prefixes("", chat("Name the capital of Spain."))[24:-1:2]
+unless += prefixes(chat("Name the capital of Spain."), "The capital of Spain is Madrid.")[1::2]
+unless += prefixes(chat("Tell me what bees make."), '{"product": "honey"}')[1:]
+plain = [chat(q) for q in facts]
+# The instruction shows how the object opens, so the shift is towards a brace with its quotation mark.
+instructed = [chat(f'{q} Reply with exactly this JSON, filled in: {{"{key}": "..."}}') for q, key in facts.items()]
+make_default(plain, instructed, unless, layer=28, strength=1.8)
