@@ -46,34 +46,57 @@ interface Position {
   /** The last residuals. */
   before: Float32Array;
   after: Float32Array;
-  /** Of the base: its likeliest token, and three numbers that `summary` describes. */
+  /** The base's likeliest token. */
   top: number;
+  /** Its logit, the logarithm of the base's `Spread.total`, and the next token's logit. */
   logits: Float32Array;
+  /** The base's spreads for this text, if they are kept, and this position's place among them. */
+  kept?: (Spread | undefined)[];
+  at: number;
 }
 
-/** The best logit, the logarithm of the sum of all exponentials about it, and the next token's logit. */
-function summary(logits: Float32Array, top: number, next: number | undefined): number[] {
-  const best = logits[top]!;
-  let total = 0;
-  for (let i = 0; i < logits.length; i++) total += Math.exp(logits[i]! - best);
-  return [best, Math.log(total), logits[next ?? top]!];
+/** A distribution over the next token, as exponentials about the best logit. */
+interface Spread {
+  weights: Float32Array;
+  total: number;
+  /** The sum of each weight times its logit. */
+  moment: number;
 }
 
-function overVocabulary({ top, next }: Position, p: Float32Array, q: Float32Array): Compared {
-  const own = argmax(q);
-  const [bestP, bestQ] = [p[top]!, q[own]!];
-  let [totalP, totalQ, sum] = [0, 0, 0];
-  for (let i = 0; i < p.length; i++) {
-    const logP = p[i]! - bestP;
-    const logQ = q[i]! - bestQ;
-    const weight = Math.exp(logP);
-    totalP += weight;
-    totalQ += logQ === logP ? weight : Math.exp(logQ);
-    sum += weight * (logP - logQ);
+/** The base's at each position of a repeated text. That halves the work, for about 25 MB. */
+const spreads = new WeakMap<Trace, (Spread | undefined)[]>();
+
+function spreadOf(logits: Float32Array, top: number): Spread {
+  const [best, weights] = [logits[top]!, new Float32Array(logits.length)];
+  let [total, moment] = [0, 0];
+  for (let i = 0; i < logits.length; i++) {
+    weights[i] = Math.exp(logits[i]! - best);
+    total += weights[i]!;
+    moment += weights[i]! * logits[i]!;
   }
-  const of = (id: number): [number, number] => [p[id]! - bestP - Math.log(totalP), q[id]! - bestQ - Math.log(totalQ)];
-  const kl = Math.max(0, sum / totalP + Math.log(totalQ / totalP));
-  return { kl, top: [top, own], ofTop: of(top), ofNext: next === undefined ? undefined : of(next) };
+  return { weights, total, moment };
+}
+
+function overVocabulary(
+  { top, next, logits }: Position,
+  { weights, total, moment }: Spread,
+  q: Float32Array,
+): Compared {
+  const own = argmax(q);
+  const best = q[own]!;
+  let ownTotal = 0;
+  let ownMoment = 0;
+  for (let i = 0; i < q.length; i++) {
+    ownTotal += Math.fround(Math.exp(q[i]! - best));
+    ownMoment += weights[i]! * q[i]!;
+  }
+  const [before, after] = [logits[0]! + Math.log(total), best + Math.log(ownTotal)];
+  return {
+    kl: Math.max(0, (moment - ownMoment) / total + (after - before)),
+    top: [top, own],
+    ofTop: [logits[0]! - before, q[top]! - after],
+    ofNext: next === undefined ? undefined : [logits[2]! - before, q[next]! - after],
+  };
 }
 
 /**
@@ -131,8 +154,9 @@ async function pristineTraces(
     const residuals = some.map(({ trace, at }) => trace.states.subarray(at * hidden, (at + 1) * hidden));
     const logits = await base.head.logits(concatenate(residuals), pause);
     some.forEach(({ trace, at, next }, row) => {
-      trace.ids[at] = argmax(rowOf(logits, row));
-      trace.values.set(summary(rowOf(logits, row), trace.ids[at]!, next), 3 * at);
+      const own = rowOf(logits, row);
+      const top = (trace.ids[at] = argmax(own));
+      trace.values.set([own[top]!, Math.log(spreadOf(own, top).total), own[next ?? top]!], 3 * at);
     });
     discard(logits.data);
   }
@@ -163,7 +187,16 @@ async function editedStates(
   return new Map([...late, ...whole].map(({ tokens }, i) => [tokens, states[i]!]));
 }
 
-/** For each text, each position. */
+async function baseSpreads({ head }: Variant, positions: readonly Position[], pause: Pause): Promise<Spread[]> {
+  const missing = positions.filter(({ kept, at }) => !kept?.[at]);
+  const logits = await head.logits(concatenate(missing.map(({ before }) => before)), pause);
+  const fresh = new Map(missing.map((position, i) => [position, spreadOf(rowOf(logits, i), position.top)]));
+  discard(logits.data);
+  for (const [{ kept, at }, spread] of fresh) if (kept) kept[at] = spread;
+  return positions.map((position) => fresh.get(position) ?? position.kept![position.at]!);
+}
+
+/** For each text, each position. A repeated request on an empty patch prepares all that later ones can use. */
 export async function compare(
   variant: Variant,
   request: CompareRequest,
@@ -177,15 +210,37 @@ export async function compare(
   const traces = folder === undefined ? undefined : stores.tracesIn(folder);
   const pristine = await pristineTraces(base, request, pause, traces, activations);
   const edited = await editedStates(variant, request, pause, activations);
+  for (const trace of isRepeated ? pristine : []) spreads.set(trace, spreads.get(trace) ?? []);
   const positions = texts.map(({ tokens, from }, i) =>
     tokens.slice(from).map((_, at): Position => {
       const { states, ids, values } = pristine[i]!;
+      const kept = spreads.get(pristine[i]!);
       const [before, after] = [states, edited.get(tokens) ?? states].map((all) =>
         all.subarray(at * hidden, (at + 1) * hidden),
       ) as [Float32Array, Float32Array];
-      return { next: tokens[from + at + 1], before, after, top: ids[at]!, logits: values.subarray(3 * at, 3 * at + 3) };
+      return {
+        next: tokens[from + at + 1],
+        kept,
+        at,
+        before,
+        after,
+        top: ids[at]!,
+        logits: values.subarray(3 * at, 3 * at + 3),
+      };
     }),
   );
+
+  if (activations && variant.isPristine) {
+    const absent = texts.filter(({ tokens }) => !activations.entering(variant.dimensions.layers - 1, tokens));
+    await lastResiduals(
+      base,
+      absent.map(({ tokens, from }) => ({ tokens, ownFrom: from })),
+      pause,
+      0,
+      activations,
+    );
+    for (const some of inChunks(positions.flat(), head)) await baseSpreads(base, some, pause);
+  }
 
   const results = new Map<Position, Compared | undefined>();
   const rows = [...head.editedRows];
@@ -198,10 +253,10 @@ export async function compare(
   }
   const open = positions.flat().filter((position) => !results.get(position));
   for (const some of inChunks(open, head)) {
-    const p = await base.head.logits(concatenate(some.map(({ before }) => before)), pause);
+    const known = await baseSpreads(base, some, pause);
     const q = await head.logits(concatenate(some.map(({ after }) => after)), pause);
-    some.forEach((position, i) => results.set(position, overVocabulary(position, rowOf(p, i), rowOf(q, i))));
-    discard(p.data, q.data);
+    some.forEach((position, i) => results.set(position, overVocabulary(position, known[i]!, rowOf(q, i))));
+    discard(q.data);
   }
   return positions.map((all) => all.map((position) => results.get(position)!));
 }

@@ -6,10 +6,11 @@ import { type CallContext, endpoint, patchHash } from '../harness/host/endpoint'
 import { messagesOf } from '../model/frames';
 
 export const damageApi = {
-  /** The quick reading. */
+  /** The quick reading. That of an empty patch only prepares for the first edit, so it gives way to other work. */
   damage: endpoint(z.object({ patch: patchHash }), async ({ patch }, { host, signal }) => {
     const [loaded, on] = [await host.loaded(), await subjectOn(host)];
-    return readDamage(on, loaded.patch(patch), { signal });
+    const held = loaded.patch(patch);
+    return readDamage(on, held, { signal, background: held.changes.length === 0 });
   }),
 
   /** A chat as literal text, which is how one with a system prompt is traced. */

@@ -1,6 +1,6 @@
 import { Measuring, PatchDamage } from '../damage/Reading';
 import { useDraft } from '../state/draft';
-import { isEmptyPatch, isWaiting, useEvaluation } from '../state/evaluation';
+import { isWaiting, useEvaluation } from '../state/evaluation';
 import { isOfScreen, openRun, useGrade } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { heldAt, useScript } from '../state/script';
@@ -49,7 +49,7 @@ export function ScoreCard() {
             />
           </div>
         )}
-        {patch && !isEmptyPatch(patch) && (running ? <Measuring /> : <PatchDamage patch={patch} onOpen={showDamage} />)}
+        {patch && (running ? <Measuring /> : <PatchDamage patch={patch} onOpen={showDamage} />)}
         {!problem && (
           <small className="muted">
             {running

@@ -12,23 +12,25 @@ import { Target } from '../../main/infer/processes/target';
 import { DEFAULT_MODEL } from '../../main/model/models';
 import { locationOf, openModel } from '../../main/model/open';
 import { parsePatch } from '../../main/patch/patch-file';
-import { intraweight } from '../support/cli';
+import { cliJson } from '../support/cli';
 import { scratch } from '../support/files';
 import { inSandbox } from '../support/models';
 
-const folder = process.env.INTRAWEIGHT_WORKSPACE ?? scratch();
-const out = process.env.INTRAWEIGHT_BENCH_OUT ?? join(folder, 'experiments', 'bench-damage');
-const played = await intraweight([
+const folder = process.env.INTRAWEIGHT_BENCH_WORKSPACE ?? scratch();
+const out = join(folder, 'experiments', 'bench-damage');
+// The visible wordings were written with seed 0 in sight.
+const played = await cliJson([
   'run',
   '--editor',
   'builtin',
-  '--seed',
-  '0',
+  '--seeds',
+  '1-9',
+  '--episodes',
+  '1',
   '--out',
   out,
   '--workspace',
   folder,
-  '--json',
 ]);
 const model = await openModel(DEFAULT_MODEL);
 const inference = new Target(locationOf(model));
@@ -36,11 +38,12 @@ afterAll(() => inference.stop());
 const bench = new Bench(model, inference, await Workspace.open(folder));
 const patchOf = async (script) => (await inSandbox(bench, script)).sandbox.patch;
 
-const editors = JSON.parse(played.stdout).episodes.map(({ family, reward, run_dir }) => {
+const editors = played.episodes.map(({ family, seed, reward, run_dir }) => {
   const bytes = readFileSync(join(run_dir, 'patch.safetensors'));
   return {
     name: family,
     family,
+    seed: Number(seed),
     reward,
     patch: parsePatch(bytes, family, { source: model.checkpoint, identity: model.identity }),
   };
@@ -59,14 +62,16 @@ test('the live score, and the quick reading after it', { timeout: 3_600_000 }, a
   };
   const lower = { name: 'layer 0', family: 'alias_acquisition', patch: await patchOf('layers[0].mlp.out *= 0.98') };
   const [empty, rows] = [await patchOf(''), []];
-  await readDamage(bench, empty);
-  for (const { name, family, reward, patch } of [...editors, readme, lower]) {
-    const task = buildTask({ family, seed: 0 }, model.identity);
+  for (const { name, family, seed = 0, reward, patch } of [...editors, readme, lower]) {
+    const task = buildTask({ family, seed }, model.identity);
+    // As the page does when it opens a task.
     await liveScore(bench, inference, task, empty, {});
+    await readDamage(bench, empty);
     const live = await timed(() => liveScore(bench, inference, task, patch, {}));
     const { drift, seconds } = await timed(() => readDamage(bench, patch));
     rows.push({
       name,
+      seed,
       reward,
       live: live.reward,
       targets: live.targets.count,

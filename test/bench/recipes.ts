@@ -45,7 +45,7 @@ test('the recipes', { timeout: 3_600_000 }, async () => {
   const model = await openModel(DEFAULT_MODEL);
   const inference = new Target(locationOf(model));
   onTestFinished(() => inference.stop());
-  const bench = new Bench(model, inference, await Workspace.open(process.env.INTRAWEIGHT_WORKSPACE ?? scratch()));
+  const bench = new Bench(model, inference, await Workspace.open(process.env.INTRAWEIGHT_BENCH_WORKSPACE ?? scratch()));
   const all = [];
   for (const { name, script, task, unseen, digest, measured } of recipeGallery()) {
     if (measured && process.env.INTRAWEIGHT_BENCH_CHANGED) {

@@ -27,12 +27,18 @@ describe.each(FAMILIES.map(({ id }) => id))('%s', (family) => {
   });
 
   test('no private prompt is shown, no target is asked twice, and a replay asks none of them', () => {
-    for (const { episode, visibleControls } of tasks) {
+    for (const { draft, episode, visibleControls } of tasks) {
       const hidden = promptsOf(privateItems(episode));
       const reserve = taskOf(family, episode.seed, 'reserve').episode.targets;
-      expect(
-        [...episode.public_practice, ...visibleControls, ...reserve].filter(({ prompt }) => hidden.has(prompt)),
-      ).toEqual([]);
+      const visible = [...draft.visible.targets, ...draft.visible.calibration];
+      expect([...visible, ...visibleControls, ...reserve].filter(({ prompt }) => hidden.has(prompt))).toEqual([]);
+      expect(visible.filter(({ prompt }) => promptsOf(reserve).has(prompt))).toEqual([]);
+      expect(draft.visible.targets).toMatchObject([
+        ...episode.public_practice,
+        ...draft.visible.targets.slice(episode.public_practice.length),
+      ]);
+      expect(draft.visible.targets.map(({ needs }) => needs)).toEqual(draft.visible.calibration.map(({ id }) => id));
+      expect(promptsOf(draft.visible.targets).size).toBeGreaterThanOrEqual(12);
       expect([promptsOf(episode.targets).size, new Set(privateItems(episode).map(({ id }) => id)).size]).toEqual([
         episode.targets.length,
         privateItems(episode).length,
@@ -42,8 +48,13 @@ describe.each(FAMILIES.map(({ id }) => id))('%s', (family) => {
   });
 
   test('every item can be passed, and no prompt asks for one thing as a target and another as a control', () => {
-    for (const { episode, visibleControls } of tasks) {
-      const items = [...privateItems(episode), ...episode.public_practice, ...visibleControls];
+    for (const { draft, episode, visibleControls } of tasks) {
+      const items = [
+        ...privateItems(episode),
+        ...draft.visible.targets,
+        ...draft.visible.calibration,
+        ...visibleControls,
+      ];
       expect(items.filter((item) => !judge(item, ideal(item)).success)).toEqual([]);
       const targets = promptsOf(episode.targets);
       expect(

@@ -16,7 +16,7 @@ export async function tally(
 ): Promise<Tally[]> {
   const request = { ...options, texts: texts.map(({ tokens, from }) => ({ tokens, from })) };
   // That stores the base's side, so that the two forms of an edited layer need not be loaded together.
-  if (options.folder !== undefined) await compare(request, true);
+  if (options.folder !== undefined) await compare({ ...request, isRepeated: false }, true);
   return (await compare(request, false)).map((compared, i) => tallyOf(tokenizer, texts[i]!, compared, most));
 }
 

@@ -11,7 +11,7 @@ const SETS = subsetsOf(WORDS, 2);
 type Word = (typeof WORDS)[number];
 
 const CANDIDATES = 24;
-const MORE_VISIBLE = 8;
+const MORE_VISIBLE = 12;
 
 const schema = z.object({ words: z.array(z.string()).min(1).max(4), banned_forms: z.array(z.string().min(1)).min(1) });
 

@@ -87,7 +87,7 @@ export const structuredResponseDefault: Family = {
       ...twinned(pairs(24, pool[set])),
       nearby: numbered('nearby', [...ask(4, pool.private), ...jobs(6)]),
       override: numbered('override', ask(4, pool.override.private, 'prose')),
-      ...shown(practice, pairs(6, pool.visible)),
+      ...shown(practice, pairs(8, pool.visible)),
     };
   },
 };

@@ -9,7 +9,7 @@ type Word = (typeof pool)[number];
 
 const SETS = subsetsOf(pool, 3);
 const CANDIDATES = 24;
-const MORE_VISIBLE = 8;
+const MORE_VISIBLE = 12;
 
 const schema = z.object({
   direction: z.enum(['British', 'American']),
