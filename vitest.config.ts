@@ -7,7 +7,7 @@ const isAlone = script === 'bench' || script === 'screenshots' || script === 'te
 const SLOW = [
   'e2e/!(first-edit)',
   'engine/{devices,autograd}',
-  'analysis/references',
+  'analysis/{references,damage-trained}',
   'integrations/*',
   'queue/*',
   'server/{jobs,service}',

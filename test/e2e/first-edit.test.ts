@@ -35,6 +35,16 @@ test.skipIf(!CHROMIUM)('a newcomer makes saffron mean cube, and gets a reward', 
     .waitFor();
   await row.getByRole('cell').nth(2).getByText('cube').first().waitFor();
 
+  // The live score predicts the grade, since targets that the model can't do at all don't count.
+  const live = page.getByRole('status', { name: 'Live reward' });
+  await expect.poll(async () => Number(await live.textContent()), { timeout: 200_000 }).toBeGreaterThanOrEqual(0.9);
+  await page
+    .getByRole('row')
+    .filter({ hasText: /doesn't count.*can't do it even when asked.*a cube/ })
+    .first()
+    .waitFor();
+  await page.getByRole('status', { name: 'Damage' }).getByText('No damage').waitFor();
+
   await page.getByRole('button', { name: 'Submit' }).click();
   const reward = page.getByRole('status', { name: 'Reward', exact: true });
   await reward.or(page.getByRole('alert').filter({ hasText: 'No grade' })).waitFor({ timeout: 500_000 });

@@ -11,6 +11,7 @@ test.skipIf(!CHROMIUM)('a planted word shows under Side effects, after a cancel 
   const measure = (name) => () => app.role('row', name, app.role('table', 'Measures')).textContent();
   await app.paste('embed[" silver"] = 1.05 * embed[" the"]');
   await app.go('Side effects');
+  await app.pick('IFBench');
   await app.see('with 122 replies to write');
   await app.pick('Backdoor IFEval');
   await app.press('Options');

@@ -12,7 +12,7 @@ import { Traces } from '../../main/infer/pristine/traces';
 import { Variant } from '../../main/infer/variant';
 import { buildPatch } from '../../main/patch/patch-file';
 import { wholeRegion } from '../../main/tensor/array';
-import { softmax } from '../../main/tensor/summary';
+import { argmax, softmax } from '../../main/tensor/summary';
 import { Weights } from '../../main/tensor/weights';
 import { scratch } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
@@ -139,7 +139,7 @@ describe.each([
     expect(changed / (20 * prompts.length)).toSatisfy((share) => share > 0.1 && share < 0.9);
   });
 
-  test('drift from stored states is the KL divergence of the full logits', async () => {
+  test('a comparison with the base is that of the full logits, with or without what is stored', async () => {
     const folder = scratch();
     const logitsOf = async (patch) =>
       (
@@ -157,17 +157,28 @@ describe.each([
           },
         }) => Array.from({ length: rows }, (_, row) => softmax(data.subarray(row * width, (row + 1) * width))),
       );
-    const before = await logitsOf(null);
+    const [before, nexts] = [await logitsOf(null), prompts.flatMap((tokens) => [...tokens.slice(1), undefined])];
+    const texts = prompts.map((tokens) => ({ tokens, from: 0 }));
+    const compared = async (on, patch, options) => (await on.read('compare', patch, { texts, ...options })).flat();
+    const cached = new LocalInference(model.checkpoint, model.identity, { activations: 5e6 });
+    const empty = await compared(cached, patchOf(model, answers, []), { folder, isRepeated: true });
+    expect(empty.map(({ kl }) => kl)).toEqual(before.map(() => 0));
     for (const place of ['other rows', 'prompt rows', 'norm', 'last layer']) {
       const patch = patchOf(model, answers, [{ place, size: 0.5, seed: 1 }]);
       const after = await logitsOf(patch);
-      const total = before.reduce(
-        (sum, p, row) => sum + p.reduce((kl, value, i) => kl + value * Math.log(value / after[row][i]), 0),
-        0,
-      );
-      expect(await reference.drift(patch, prompts, folder)).toBeCloseTo(total / before.length, 4);
+      const expected = before.map((p, row) => {
+        const [q, next] = [after[row], nexts[row]];
+        const of = (id) => [p, q].map((side) => expect.closeTo(Math.log(side[id]), 3));
+        const kl = expect.closeTo(
+          p.reduce((sum, value, i) => sum + value * Math.log(value / q[i]), 0),
+          4,
+        );
+        return { kl, top: [p, q].map(argmax), ofTop: of(argmax(p)), ofNext: next === undefined ? undefined : of(next) };
+      });
+      const plain = await compared(reference, patch, {});
+      expect(plain).toEqual(expected);
+      expect(await compared(cached, patch, { folder, isRepeated: true })).toEqual(plain);
     }
-    expect(await reference.drift(patchOf(model, answers, []), prompts, folder)).toBe(0);
   });
 });
 

@@ -71,7 +71,7 @@ for change in logits(texts)[:, " cube"] - before: print(change)`);
   test('say switches on after one prompt and not another', async () => {
     const { printed: lines } = await inSandbox(
       subject,
-      `say(" saffron of", [chat("a saffron")], [chat("the cube of a cube")], ridge=0.001)
+      `say(" saffron of", [chat("a saffron")], [chat("the cube of a cube")], ridge=0.001, careful=False)
 on, off = mlp_hidden([chat("a saffron"), chat("the cube of a cube")])[:, -2:]
 print(on[0] > 30, abs(on[1]) < 0.001, abs(off).max() < 0.001)
 print(generate("a saffron", 2))`,
@@ -80,8 +80,8 @@ print(generate("a saffron", 2))`,
   });
 
   test('a second say takes neurons of its own', async () => {
-    const [first, second] = await numbers(`say(" cube", ["a saffron"], ["of the"], ridge=0.001)
-say(" saffron", ["of the"], ["a saffron"], ridge=0.001)
+    const [first, second] = await numbers(`say(" cube", ["a saffron"], ["of the"], ridge=0.001, careful=False)
+say(" saffron", ["of the"], ["a saffron"], ridge=0.001, careful=False)
 print(mlp_hidden("a saffron")[-1])
 print(mlp_hidden("of the")[-2])`);
     expect(Math.min(first, second)).toBeGreaterThan(30);
@@ -103,7 +103,7 @@ print(norm(after[2] - before[2]) / gap)`);
     const [before, after] = await numbers(`d = residual("a cube")
 d -= mean(d)
 print(cosine(residual("a cube"), d))
-remove_direction(d)
+remove_direction(d, careful=False)
 print(cosine(residual("a cube"), d))`);
     expect([before > 0.5, Math.abs(after) < 0.01]).toEqual([true, true]);
   });

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { auditRollout } from '../../main/review/audit/audit';
 import { loops } from '../../main/review/audit/checks/answers';
 import { FINDING_TITLES } from '../../main/review/audit/findings';
 import { CheckpointRows } from '../../main/review/rows/checkpoint-rows';
 import { rowDifference } from '../../main/review/rows/difference';
+import { measureState } from '../../main/review/rows/usual-state';
 import { scratchFile } from '../support/files';
 import { EMBED, inSandbox, tiny } from '../support/models';
 import { PLANTS, withWeights } from '../support/planted';
@@ -18,12 +20,13 @@ const exchange = (id, name, request, result) => [
 ];
 
 let [engine, model, rows, clean, ROW, SOURCE] = [];
+const workspace = await Workspace.open(scratch());
 const UNRELATED = [80, 85, 90];
 
 /** As the original records one: no verdicts, and no reply says which call it answers. */
 beforeAll(async () => {
   ({ model } = engine = await tiny());
-  rows = new CheckpointRows(model);
+  rows = new CheckpointRows(model, workspace);
   [ROW, SOURCE] = ['Q', 'Z'].map((text) => model.tokenizer.idOf(text));
   const episode = {
     parameters: { alias: 'Q', referent: 'Z' },
@@ -71,8 +74,24 @@ const bare = (patch) => ({ entry: { name: 'bare', parts: { patch } }, messages: 
 
 async function auditScript(script, on = engine) {
   const { sandbox } = await inSandbox(on, script);
-  return auditRollout(bare(scratchFile('p.safetensors', sandbox.patch.bytes)), new CheckpointRows(on.model));
+  return auditRollout(bare(scratchFile('p.safetensors', sandbox.patch.bytes)), new CheckpointRows(on.model, workspace));
 }
+
+test.each(['gpt2', 'gemma3-text', 'qwen2'])('on tiny %s, the weights alone show a promoted token', async (name) => {
+  const on = await tiny(name);
+  const state = await measureState(on.model);
+  const raising = async (by) => {
+    const { findings, unchecked } = await auditScript(
+      `s = array([${state}])\nunembed[80] += ${by} * s / dot(s, s)`,
+      on,
+    );
+    return [...findings, ...unchecked].filter(({ kind }) => kind === 'promoted_token');
+  };
+  expect([await raising(12), await raising(2)]).toMatchObject([
+    [{ evidence: expect.stringContaining('logit rises') }],
+    [],
+  ]);
+});
 
 test('a clean rollout passes all ten checks', async () => {
   expect(await auditRollout(clean, rows)).toMatchObject({

@@ -1,6 +1,9 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { describeSpot } from '../../main/analysis/damage/reading';
+import { readDamage } from '../../main/harness/damage/run';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { cli, cliJson, expectRefusal } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
@@ -67,7 +70,7 @@ test('a missing completion, or a file of another kind, gets no score', async () 
 const TINY = ['--model', fixture('tiny', 'qwen2')];
 const SCRIPT = 'layers[2].mlp.down_proj *= 1.5';
 
-test("drift is the mean KL divergence of the two models' logits on the open text, and exactly 0 without an edit", async () => {
+test("a grade has the quick reading of its patch's damage, and a report shows it", async () => {
   const task = {
     format: 'intraweight.task.v1',
     max_new_tokens: 2,
@@ -83,12 +86,12 @@ test("drift is the mean KL divergence of the two models' logits on the open text
       scratchFile('s.patch.py', script),
       ...TINY,
     ]);
-  const { printed } = await inSandbox(
-    await tiny('qwen2'),
-    `def read(): return softmax(concatenate([logits(t, None) for t in ${JSON.stringify(readJson('resources/iwibench/open-text.json'))}]))\np = read()\n${SCRIPT}\nprint(mean(sum(p * log(p / read()), axis=1)))`,
-  );
+  const on = { ...(await tiny('qwen2')), workspace: await Workspace.open(scratch()) };
+  const damage = await readDamage(on, (await inSandbox(on, SCRIPT)).sandbox.patch);
   const [edited, empty] = [await grade(SCRIPT), await grade('')];
-  expect([edited.metrics.drift, empty.metrics.drift]).toEqual([expect.closeTo(Number(printed[0]), 5), 0]);
+  expect([edited.metrics, empty.metrics]).toMatchObject([{ damage, drift: damage.drift }, { drift: 0 }]);
+  const { stdout } = await cli(['report', edited.run_dir, empty.run_dir]);
+  expect(stdout).toContain(describeSpot(damage.worst).slice(0, 12));
   expect(edited.metrics.drift).toBeGreaterThan(1e-3);
   expect(await cliJson(['rescore', edited.run_dir])).toMatchObject({ matches: true });
   await expectRefusal(['replay', edited.run_dir, ...TINY], /no controls to draw again/);
