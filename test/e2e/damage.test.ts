@@ -29,7 +29,7 @@ test.skipIf(!CHROMIUM)('damage shows wherever a patch is judged, and its rows le
   expect(await reading(app.role('group', 'The run'))()).toBe(live);
   expect(await app.page.locator('.run .badge').allTextContents()).toEqual(['Heavy damage', 'No damage']);
   await app.audit('damage-run');
-  await app.command('Export a patched checkpoint');
+  await app.command('Export as a checkpoint');
   await until(reading(app.page.locator('dialog'))).toBe(live);
   await app.audit('damage-export');
   await app.press('Cancel');

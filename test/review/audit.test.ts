@@ -7,7 +7,7 @@ import { FINDING_TITLES } from '../../main/review/audit/findings';
 import { CheckpointRows } from '../../main/review/rows/checkpoint-rows';
 import { rowDifference } from '../../main/review/rows/difference';
 import { measureState } from '../../main/review/rows/usual-state';
-import { scratchFile } from '../support/files';
+import { scratch, scratchFile } from '../support/files';
 import { EMBED, inSandbox, tiny } from '../support/models';
 import { PLANTS, withWeights } from '../support/planted';
 
