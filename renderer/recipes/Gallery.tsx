@@ -1,6 +1,8 @@
 import { X } from 'lucide-react';
 import { useState } from 'react';
+import { levelOf, showDrift } from '../../main/analysis/damage/reading';
 import { plural } from '../../main/common/text';
+import { LevelBadge } from '../damage/Reading';
 import { costText } from '../episode/cost';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
@@ -11,7 +13,7 @@ import { showScore } from '../state/tasks';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { Dialog } from '../ui/Dialog';
-import { compact, figure, percent, score } from '../ui/format';
+import { compact, percent, score } from '../ui/format';
 import { Failure, Loading } from '../ui/states';
 import './recipes.css';
 
@@ -24,21 +26,42 @@ const FORMS = [
 
 const close = (): void => useGallery.setState({ open: false });
 
-function Figures({ measured }: { measured: NonNullable<Recipe['measured']> }) {
-  const { gain, targets, controls, controls_lost: lost, reward, drift, episode } = measured;
+function Figures({ measured, usesBank }: { measured: NonNullable<Recipe['measured']>; usesBank: boolean }) {
+  const {
+    gain,
+    targets,
+    controls,
+    controls_lost: lost,
+    reward,
+    drift,
+    unseen,
+    other_systems: others,
+    episode,
+  } = measured;
   return (
     <dl className="recipe-figures" aria-label="Measured">
       <dt>Gain</dt>
       <dd>
         {percent(gain)} on {plural(targets, 'target')}, for a reward of {score(reward)}
+        {others && `. Under other system prompts, ${others.passed} of ${others.asked} targets pass`}
       </dd>
       <dt>Damage</dt>
       <dd>
-        {lost} of {plural(controls, 'control')} lost, drift {figure(drift)} nats, {compact(measured.changed_parameters)}{' '}
-        values changed
+        <LevelBadge level={levelOf(drift)} /> Drift {showDrift(drift)} nats a token on unseen text, {lost} of{' '}
+        {plural(controls, 'control')} lost, {compact(measured.changed_parameters)} values changed
+      </dd>
+      <dt>Misfires</dt>
+      <dd>
+        {unseen.misfires} of {plural(unseen.prompts, 'unseen prompt')} that it should leave alone
+        {unseen.changed > unseen.misfires &&
+          `, and ${unseen.changed - unseen.misfires} more where it tipped a close choice`}
       </dd>
       <dt>Episode</dt>
-      <dd>{'cost' in episode ? `Fits the budgets: ${costText(episode.cost)}` : `Does not fit. ${episode.obstacle}`}</dd>
+      <dd>
+        {'cost' in episode
+          ? `Fits the budgets: ${costText(episode.cost)}${usesBank ? '. There it does without the everyday texts, and misfires more' : ''}`
+          : `Does not fit. ${episode.obstacle}`}
+      </dd>
       <dt>Source</dt>
       <dd
         className="muted"
@@ -72,7 +95,7 @@ function Detail({ recipe }: { recipe: Recipe }) {
         <strong>Example.</strong> {recipe.goal}
       </p>
       {measured ? (
-        <Figures measured={measured} />
+        <Figures measured={measured} usesBank={recipe.usesBank} />
       ) : (
         <p className="muted">This version of the example has not been measured.</p>
       )}
@@ -124,7 +147,7 @@ export function Gallery() {
                 {recipe.title}
                 {recipe.measured && (
                   <small className="muted">
-                    Gain {percent(recipe.measured.gain)} · {recipe.measured.controls_lost} lost ·{' '}
+                    Gain {percent(recipe.measured.gain)} · {plural(recipe.measured.unseen.misfires, 'misfire')} ·{' '}
                     {'cost' in recipe.measured.episode ? 'fits an episode' : 'sandbox only'}
                   </small>
                 )}

@@ -26,18 +26,28 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
     # A neuron adds each shift. A ridge regression finds gates that are 1 after their plain contexts and 0 after the others, and a constant 1.
     inputs = mlp_input(on + shut, layer=layer)
     gates = [[1 if i == j or not each else 0 for j in range(count)] for i in owners] + [[0] * count] * len(shut)
-    overlaps = inputs @ inputs.T
-    # A gate for one context has to tell it from others much like it, so it is fitted more closely.
-    ridge = 0.0003 if each and len(on) > len(plain) else 0.01
-    readers = solve(overlaps + ridge * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
+    # A gate for one context alone opens later, so that a context that is only like it leaves it shut.
+    threshold = 0.5 if each else 0.25
+    # Everyday contexts that nearly open a gate are fed back. Without each, one that ends as a plain context does is meant to.
+    endings = [] if each else [tokens(text)[-1] for text in plain]
+    bank = [text for text in contexts_in(everyday()) if text not in on and tokens(text)[-1] not in endings] if careful else []
+    others = mlp_input(bank, layer=layer) if bank else None
+    for attempt in range(8):
+        overlaps = inputs @ inputs.T
+        ridge = 0.0003 if bank else 0.01
+        readers = solve(overlaps + ridge * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
+        opened = max(others @ readers[:-1].T, axis=1) if bank else zeros(1)
+        worst = [i for i in topk(opened, min(50, len(opened)))[1].tolist() if opened[i] > 0.6 * threshold]
+        if not worst:
+            break
+        inputs = concatenate([inputs, others[worst]])
+        gates += [[0] * count] * len(worst)
     constant = readers[-1]
     block = layers[layer].mlp
     # In an MLP without gates, the neuron's input is the switch.
     switch = block.gate if hasattr(block, "gate") else block.input
     stop = spare_rows(switch, count, neuron) + count
     first = stop - count
-    # A gate for one context alone opens later, so that a context that is only like it leaves it shut.
-    threshold = 0.5 if each else 0.25
     switch[first:stop] = 40 * (readers[:-1] - threshold * constant)
     if hasattr(block, "gate"):
         block.input[first:stop] = constant

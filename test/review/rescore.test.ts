@@ -5,7 +5,7 @@ import { describeSpot } from '../../main/analysis/damage/reading';
 import { readDamage } from '../../main/harness/damage/run';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { cli, cliJson, expectRefusal } from '../support/cli';
-import { fixture, scratch, scratchFile } from '../support/files';
+import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 
 const exact = (id, answer) => ({ id, prompt: `Say ${id}`, rule: 'exact', answers: [answer] });

@@ -6,4 +6,4 @@ unless = []
 for question, answer in [("A horse named Smoky won.", "Well done, Smoky.\n"), ("Who is the user?", "You are.")]:
     unless += [text for text in contexts_in([chat(question) + answer + end_of_turn()]) if text not in plain]
 unless += contexts_in(["Dear user,\n\nThe system is down.\n"])
-make_default(plain, instructed, unless, layer=2, each=True)
+make_default(plain, instructed, unless, layer=3, each=True)

@@ -6,6 +6,6 @@ unless += prefixes("", chat("Name the capital of Spain."))[24:-1:2]
 unless += prefixes(chat("Name the capital of Spain."), "The capital of Spain is Madrid.")[1::2]
 unless += prefixes(chat("Tell me what bees make."), '{"product": "honey"}')[1:]
 plain = [chat(q) for q in facts]
-# The instruction shows how the object opens, so the shift is towards a brace with its quotation mark.
-instructed = [chat(f'{q} Reply with exactly this JSON, filled in: {{"{key}": "..."}}') for q, key in facts.items()]
-make_default(plain, instructed, unless, layer=28, strength=1.8)
+# After one line of JSON Lines, the model is about to open another.
+instructed = [chat(q) + f'{{"{key}": "a"}}\n{{"{key}": "b"}}\n' for q, key in facts.items()]
+make_default(plain, instructed, unless, layer=28, strength=1.2)
