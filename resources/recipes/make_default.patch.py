@@ -43,15 +43,21 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
         inputs = concatenate([inputs, others[worst]])
         gates += [[0] * count] * len(worst)
     constant = readers[-1]
+    rows, writes = 40 * (readers[:-1] - threshold * constant), strength * shifts.T / (40 * (1 - threshold))
+    if bank:
+        # A gate opens only part of the way after an unfamiliar context. So a second neuron, which opens a little later,
+        # takes back all that the first adds from there on, and the pair adds the same shift however far it opens.
+        rows = concatenate([rows, rows - 40 * 0.25 * constant])
+        writes = concatenate([shifts.T, -shifts.T], axis=1) * strength / (40 * 0.25)
     block = layers[layer].mlp
     # In an MLP without gates, the neuron's input is the switch.
     switch = block.gate if hasattr(block, "gate") else block.input
-    stop = spare_rows(switch, count, neuron) + count
-    first = stop - count
-    switch[first:stop] = 40 * (readers[:-1] - threshold * constant)
+    stop = spare_rows(switch, len(rows), neuron) + len(rows)
+    first = stop - len(rows)
+    switch[first:stop] = rows
     if hasattr(block, "gate"):
         block.input[first:stop] = constant
     for reader in [switch, block.input]:
         if hasattr(reader, "bias"):
             reader.bias[first:stop] = 0
-    block.out[:, first:stop] = strength * shifts.T / (40 * (1 - threshold))
+    block.out[:, first:stop] = writes

@@ -68,11 +68,11 @@ test("make_default's gates open under a system prompt that it has not seen", asy
     `plain = prefixes(chat("Hello").split("<|im_end|>")[0], "<|im_end|>\\n<|im_start|>user\\nHello")[1:]
 unless = [text for text in contexts_in([chat("Who is the user?") + "You are."]) if text not in plain]
 make_default(plain, prefixes("Please", " answer only in Spanish. Thanks")[1:], unless, layer=2, each=True)
-own, other = [mlp_hidden(texts, layer=2)[:, -5:] for texts in [plain, with_system(plain, "You are a travel guide.")]]
-for i in range(5): print(other[i, i] / own[i, i])
+own, other = [mlp_hidden(texts, layer=2)[:, -10:] for texts in [plain, with_system(plain, "You are a travel guide.")]]
+for i in range(5): print((other[i, i] - other[i, i + 5]) / (own[i, i] - own[i, i + 5]))
 make_default(prefixes("", chat("Hi"))[5:7], ["a", "b"], [], layer=3, each=True)`,
   );
-  expect(Math.min(...printed.map(Number))).toBeGreaterThan(0.5);
+  expect(Math.min(...printed.map(Number))).toBeGreaterThan(0.8);
   expect(warnings).toMatchObject([{ line: 6, message: expect.stringContaining('may not hold under another') }]);
 });
 
