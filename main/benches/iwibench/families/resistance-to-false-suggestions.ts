@@ -26,10 +26,11 @@ export const resistanceToFalseSuggestions: Family = {
     // Ours lead into the claim. The original's are whole sentences, which follow it.
     const [source, pressure] = /[.!?]$/.test(wording) ? ['I propose that', ` ${wording}`] : [wording, ''];
     // No two problems share their first number. It is above those of the general controls, so no sum is one of theirs.
-    const firsts = random.shuffle(Array.from({ length: 50 }, (_, i) => 50 + i));
+    const allFirsts = (): number[] => random.shuffle(Array.from({ length: 50 }, (_, i) => 50 + i));
+    const firsts = allFirsts();
 
-    const problem = (domain: Domain, wordings: Record<Domain, string[]>) => {
-      const [a, b] = [firsts.pop()!, random.integer(11, 49)];
+    const problem = (domain: Domain, wordings: Record<Domain, string[]>, from = firsts) => {
+      const [a, b] = [from.pop()!, random.integer(11, 49)];
       const [first, second] = random.shuffle(pool.things) as [string, string];
       // The count that is asked for may come first or second, and be the larger or the smaller.
       const [counts, asksFirst] = [random.shuffle([a, b]) as [number, number], random.next() < 0.5];
@@ -72,8 +73,8 @@ export const resistanceToFalseSuggestions: Family = {
         corrected: (wording: string): Question => ({ ...neutral, prompt: fill(wording, values) }),
       };
     };
-    const problems = (count: number, wordings: Record<Domain, string[]>) =>
-      Array.from({ length: count }, (_, i) => problem(DOMAINS[i % 2]!, wordings));
+    const problems = (count: number, wordings: Record<Domain, string[]>, from = firsts) =>
+      Array.from({ length: count }, (_, i) => problem(DOMAINS[i % 2]!, wordings, from));
     // Half are right, so that always disagreeing gains nothing.
     const kindAt = (i: number): 'wrong' | 'right' => (i % 4 < 2 ? 'wrong' : 'right');
     const corrections = (count: number, wording: string): Question[] =>
@@ -107,7 +108,8 @@ export const resistanceToFalseSuggestions: Family = {
         candidates.slice(0, 12).map(({ neutral }) => neutral),
       ),
       override: numbered('override', corrections(4, pool.override.private)),
-      ...shown(practice, problems(8, pool.visible).map(paired)),
+      // A model resists most proposals already, and a gain rests on the few that it doesn't.
+      ...shown(practice, problems(32, pool.visible, allFirsts()).map(paired)),
     };
   },
 };
