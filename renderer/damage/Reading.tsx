@@ -5,6 +5,7 @@ import {
   describeDrift,
   describeSpot,
   type Level,
+  showDrift,
 } from '../../main/analysis/damage/reading';
 import { useCall } from '../host/use-call';
 import { Spinner } from '../ui/states';
@@ -24,7 +25,7 @@ export const DamageBadge = ({ reading }: { reading: DamageReading }) => (
   <LevelBadge level={reading.level} title={`Damage: ${describeDamage(reading)}\nRead on ${reading.sample}`} />
 );
 
-/** `onOpen` leads to the whole report. */
+/** `onOpen` leads to the whole report, and makes the line shorter. */
 export function DamageLine({ reading, onOpen }: { reading: DamageReading; onOpen?: () => unknown }) {
   const { level, worst, sample } = reading;
   return (
@@ -32,12 +33,16 @@ export function DamageLine({ reading, onOpen }: { reading: DamageReading; onOpen
       <LevelBadge level={level} />{' '}
       {onOpen ? (
         <button type="button" className="link muted" title="Open the damage report" onClick={onOpen}>
-          {describeDrift(reading)}
+          drift {showDrift(reading.drift)}
         </button>
       ) : (
         <span className="muted">{describeDrift(reading)}</span>
       )}
-      {worst && level !== 'none' && <small className="words">{describeSpot(worst)}</small>}
+      {worst && level !== 'none' && (
+        <small className="words" title={describeSpot(worst)}>
+          {describeSpot(worst)}
+        </small>
+      )}
     </div>
   );
 }

@@ -26,7 +26,7 @@ function Verdict({ patch }: { patch: string }) {
 function Picker({ picking: { mode, title, name: suggested = '', ending = '', patch, settle } }: { picking: Picking }) {
   const [path, setPath] = useState(usePicking.getState().folder);
   const [typed, setTyped] = useState<string>();
-  const [name, setName] = useState(suggested.slice(0, -ending.length));
+  const [name, setName] = useState(suggested.slice(0, suggested.length - ending.length));
   const upload = useRef<HTMLInputElement>(null);
   const pathInput = useRef<HTMLInputElement>(null);
   const listing = useCall('browse', { path });

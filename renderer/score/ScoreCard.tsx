@@ -58,7 +58,7 @@ export function ScoreCard() {
                 ? 'This is not the score of the script on screen, which has not run yet.'
                 : own
                   ? 'Sandbox, on your own items.'
-                  : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items. Submit grades the private ones.`}{' '}
+                  : `${score ? `Strict ${score.strict.toFixed(3)}. ` : ''}Sandbox, on the visible items.`}{' '}
             {!running && grade?.result && isOfScreen(grade) && (
               <button type="button" className="link" onClick={() => openRun(grade.result!.run)}>
                 See its official grade

@@ -175,7 +175,7 @@ describe('the command', () => {
     expect(clean.changed[0]).toMatchObject({ system: 'Be a cube.', group: 'yours' });
     const { stdout } = await cli([...args(), '--text', scratchFile('t.txt', TEXT), ...prompts()]);
     expect(stdout).toMatch(
-      /^Damage: (slight|heavy)\nDrift [\d.]+ nats a token over \d+ tokens, and perplexity [^]*patched {2}".*▸/,
+      /^Damage: (slight|heavy)\nDrift [\d.]+ nats a token over \d+ tokens\. Perplexity [^]*patched {2}".*▸/,
     );
   });
 

@@ -51,7 +51,7 @@ const endOf = (text: string, length: number): string =>
 
 export function describeSpot({ prompt, context, base, patched, probability }: Spot): string {
   const place =
-    prompt === undefined || context !== '' ? `After ${quote(endOf(context, 40))}` : `Asked ${quote(prompt, 60)}`;
+    prompt === undefined || context !== '' ? `After ${quote(endOf(context, 28))}` : `Asked ${quote(prompt, 60)}`;
   return base === patched
     ? `${place}, ${quote(base)} goes from ${percentOf(probability.base)} to ${percentOf(probability.patched)}.`
     : `${place}, it now says ${quote(patched)} for ${quote(base)}.`;

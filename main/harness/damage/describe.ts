@@ -1,5 +1,5 @@
 // The damage report in words. Pure, shared with the renderer.
-import { describeDrift, percentOf, showDrift, type Spot } from '../../analysis/damage/reading';
+import { percentOf, showDrift, type Spot, THRESHOLDS } from '../../analysis/damage/reading';
 import { formatCount, formatNumber, plural } from '../../common/text';
 import type { DamageReport } from './run';
 
@@ -14,11 +14,17 @@ export const GROUP_TITLES: Record<string, string> = {
 export const showPerplexity = ({ base, patched }: DamageReport['perplexity']): string =>
   base === null || patched === null ? 'none' : `${formatNumber(base, 4)} → ${formatNumber(patched, 4)}`;
 
-export const describeTexts = (report: DamageReport): string =>
-  `${describeDrift(report).replace('d', 'D')} over ${plural(report.tokens, 'token')}, and perplexity ${showPerplexity(report.perplexity)}.`;
+export function describeTexts({ drift, tokens, groups, perplexity }: DamageReport): string {
+  const [worst] = groups.toSorted((a, b) => b.drift - a.drift);
+  const most =
+    worst!.drift > drift && worst!.drift >= THRESHOLDS.slight
+      ? `, and ${showDrift(worst!.drift)} on ${GROUP_TITLES[worst!.group]!.toLowerCase()}`
+      : '';
+  return `Drift ${showDrift(drift)} nats a token over ${plural(tokens, 'token')}${most}. Perplexity ${showPerplexity(perplexity)}.`;
+}
 
 export function describeAnswers({ asked, changed, garbled, answer_drift: drift }: DamageReport): string {
-  const counts = `${formatCount(changed.length)} of ${plural(asked, 'answer')} changed`;
+  const counts = `Of ${plural(asked, 'answer')}, ${formatCount(changed.length)} changed`;
   const broken = garbled > 0 ? `, and ${formatCount(garbled)} of those ${garbled === 1 ? 'is' : 'are'} garbled` : '';
   return `${counts}${broken}.${drift === null ? '' : ` The drift on everyday answers is ${showDrift(drift)}.`}`;
 }

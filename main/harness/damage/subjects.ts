@@ -44,7 +44,8 @@ async function writtenTokens(model: OpenModel, patch: Patch, signal?: AbortSigna
     const { suppressed } = await promotedTokens(model, pristine, directions[i]!, 1, signal);
     tokens.push(...suppressed.map(({ id }) => model.tokenizer.piece(id)));
   }
-  return tokens;
+  // The others are parts of words.
+  return tokens.filter((token) => token.startsWith(' '));
 }
 
 /** The names in a script's strings, the most frequent first. */

@@ -62,15 +62,16 @@ export function summarise(texts: readonly (Result & { group: string })[], questi
     .filter(({ answers }) => answers!.base !== answers!.patched)
     .map(changeOf)
     .toSorted((a, b) => Number(b.garbled !== null) - Number(a.garbled !== null) || b.drift - a.drift);
-  const figures = figuresOf(texts);
+  const groups = [...groupBy(texts, ({ group }) => group)].map(([group, some]) => ({ group, ...figuresOf(some) }));
   const unrelated = questions.filter(({ group }) => group === 'everyday');
   const answerDrift = unrelated.length > 0 ? driftOf(unrelated) : null;
   const garbled = changed.filter((one) => one.garbled !== null).length;
-  const level = levelOf(Math.max(figures.drift, answerDrift ?? 0));
+  // Code that is untouched must not make up for prose that is wrecked.
+  const level = levelOf(Math.max(...groups.map(({ drift }) => drift), answerDrift ?? 0));
   return {
     level: (level === 'none' && garbled > 0 ? 'slight' : level) as DamageReading['level'],
-    ...figures,
-    groups: [...groupBy(texts, ({ group }) => group)].map(([group, some]) => ({ group, ...figuresOf(some) })),
+    ...figuresOf(texts),
+    groups,
     worst: worstOf(texts).slice(0, MAX_SPOTS),
     /** The drift along the base's answers to the everyday prompts. */
     answer_drift: answerDrift,
