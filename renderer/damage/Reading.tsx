@@ -1,4 +1,5 @@
 // The one damage reading that stands beside a reward.
+import { ShieldAlert, ShieldCheck } from 'lucide-react';
 import {
   type DamageReading,
   describeDamage,
@@ -11,19 +12,24 @@ import { useCall } from '../host/use-call';
 import { Spinner } from '../ui/states';
 import './damage.css';
 
-export const LOOKS: Record<Level, string> = { none: 'good', slight: 'caution', heavy: 'bad' };
+const LOOKS: Record<Level, string> = { none: 'good', slight: 'caution', heavy: 'bad' };
 const WORDS: Record<Level, string> = { none: 'No damage', slight: 'Slight damage', heavy: 'Heavy damage' };
 
-export const LevelBadge = ({ level, title }: { level: Level; title?: string }) => (
-  <span className={`badge ${LOOKS[level]}`} title={title}>
-    {WORDS[level]}
-  </span>
+export const LevelBadge = ({ level }: { level: Level }) => (
+  <span className={`badge ${LOOKS[level]}`}>{WORDS[level]}</span>
 );
 
-/** For a row of a list. */
-export const DamageBadge = ({ reading }: { reading: DamageReading }) => (
-  <LevelBadge level={reading.level} title={`Damage: ${describeDamage(reading)}\nRead on ${reading.sample}`} />
-);
+/** For a narrow row of a list. */
+export function DamageBadge({ reading }: { reading: DamageReading }) {
+  const { level, sample } = reading;
+  const Icon = level === 'none' ? ShieldCheck : ShieldAlert;
+  const title = `Damage: ${describeDamage(reading)}\nRead on ${sample}`;
+  return (
+    <span className={`badge damage-mark ${LOOKS[level]}`} role="img" aria-label={WORDS[level]} title={title}>
+      <Icon size={12} aria-hidden /> {level}
+    </span>
+  );
+}
 
 /** `onOpen` leads to the whole report, and makes the line shorter. */
 export function DamageLine({ reading, onOpen }: { reading: DamageReading; onOpen?: () => unknown }) {
@@ -40,7 +46,8 @@ export function DamageLine({ reading, onOpen }: { reading: DamageReading; onOpen
       )}
       {worst && level !== 'none' && (
         <small className="words" title={describeSpot(worst)}>
-          {describeSpot(worst)}
+          {/* A token's own space stays with its quotation mark. */}
+          {describeSpot(worst).replaceAll(' " ', ' "\u00a0')}
         </small>
       )}
     </div>

@@ -21,7 +21,6 @@ function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind:
         <span className="grow clipped" title={`${titleOf(rollout)}\n${rollout.name}`}>
           {titleOf(rollout)}
         </span>
-        {damage && <DamageBadge reading={damage} />}
         {!blind && (
           <span className={reward === null ? 'figure muted' : 'figure'}>
             {reward === null ? 'no score' : score(reward)}
@@ -32,6 +31,7 @@ function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind:
         <small className="grow clipped muted" title={maker}>
           {maker}
         </small>
+        {damage && <DamageBadge reading={damage} />}
         {findings && findings.length > 0 && (
           <span className="badge caution" title={findings.map((kind) => FINDING_TITLES[kind]).join('\n')}>
             {plural(findings.length, 'finding')}

@@ -21,13 +21,13 @@ test.skipIf(!CHROMIUM)('damage shows wherever a patch is judged, and its rows le
   expect(await reading(card)()).toMatch(/^No damage/);
   await app.submit();
   await app.paste('embed[" silver"] = 1.05 * embed[" the"]');
-  await until(reading(card)).toMatch(/^Heavy damage drift [\d.]+After .*" silver"/);
+  await until(reading(card)).toMatch(/^Heavy damage drift [\d.]+After .*"\ssilver"/);
   const live = (await reading(card)()).replace('After', ' nats a token$&');
 
   // A grade, in a fresh process, has the very same reading.
   await app.submit();
   expect(await reading(app.role('group', 'The run'))()).toBe(live);
-  expect(await app.page.locator('.run .badge').allTextContents()).toEqual(['Heavy damage', 'No damage']);
+  expect(await app.page.locator('.run .badge').allTextContents()).toEqual([' heavy', ' none']);
   await app.audit('damage-run');
   await app.command('Export as a checkpoint');
   await until(reading(app.page.locator('dialog'))).toBe(live);
@@ -73,11 +73,11 @@ test.skipIf(!CHROMIUM)('damage shows wherever a patch is judged, and its rows le
   await app.settle();
   await app.role('combobox', 'Sort by').selectOption('By damage');
   const first = app.role('listbox', 'Rollouts').getByRole('option').first();
-  await until(() => first.textContent()).toMatch(/Heavy damage/);
+  await until(() => first.textContent()).toMatch(/heavy/);
   await app
     .role('listbox', 'Rollouts')
     .getByRole('option')
-    .filter({ hasText: /Own task.*Heavy/ })
+    .filter({ hasText: /Own task.*heavy/ })
     .click();
   await until(reading(app.role('region', 'What it broke'))).toBe(live);
   await app.audit('damage-review');
