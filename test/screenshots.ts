@@ -22,6 +22,11 @@ test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
   await app.role('table', 'Practice answers').getByText('fixed').first().waitFor();
   await photograph('workbench');
 
+  await app.paste('embed[" silver"] = 1.05 * embed[" the"]');
+  await app.go('Side effects');
+  await app.role('table', 'Answers that changed').waitFor();
+  await photograph('damage');
+
   await app.paste('layers[26].self_attn.o_proj = 0');
   await app.command('WorkspaceBench');
   const families = app.role('combobox', 'Family', page.locator('dialog'));

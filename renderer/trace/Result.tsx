@@ -108,7 +108,7 @@ function Ranking({ tracer, trace, count }: { tracer: Tracer; trace: Traced; coun
           </button>
         );
       })}
-      {cells.length === 0 && <p className="muted padded">Every effect is 0.</p>}
+      {cells.length === 0 && <p className="muted padded">Every effect is 0. {trace.notes.at(-1)}</p>}
     </div>
   );
 }
