@@ -127,7 +127,9 @@ test('a recorded reading gets its level from its drift, and an old result says w
 
 test('nothing that is fitted on, and no private item, is among the texts that damage is read on', () => {
   const own = [
-    ...[...texts.systems, ...texts.prompts, ...texts.about],
+    ...texts.systems,
+    ...texts.prompts,
+    ...texts.about,
     ...texts.passages.map(({ text }) => text),
     ...texts.chats.map(({ prompt }) => prompt),
   ].map((text) => text.replace('{subject}', '{name}'));
