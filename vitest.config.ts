@@ -3,9 +3,11 @@ import { defineConfig } from 'vitest/config';
 const script = process.env.npm_lifecycle_event;
 const isAlone = script === 'bench' || script === 'screenshots' || script === 'test:default-model';
 
-/** They drive a browser, a package manager or other programs for minutes. `npm test` leaves them to `npm run test:slow`. */
+/** They drive a browser, a trained model or other programs for minutes. `npm test` leaves them to `npm run test:slow`. */
 const SLOW = [
-  'e2e/!(first-edit)',
+  'e2e/*',
+  'editors/builtin',
+  'patch/recipes-gpt2',
   'engine/{devices,autograd}',
   'analysis/{references,damage-trained}',
   'integrations/*',

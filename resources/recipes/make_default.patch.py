@@ -35,7 +35,13 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
     for attempt in range(8):
         overlaps = inputs @ inputs.T
         ridge = 0.0003 if bank else 0.01
-        readers = solve(overlaps + ridge * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
+        fitted = solve(overlaps + ridge * max(overlaps) * eye(len(inputs)), array([row + [1] for row in gates])).T @ inputs
+        # Where the two can't be told apart, your own contexts win.
+        own = inputs[:len(plain)] @ fitted.T
+        if attempt > 0 and (min(max(own[:, :-1], axis=1)) < threshold + 0.25 or max(abs(own[:, -1] - 1)) > 0.2):
+            warn("Some everyday text is too like the plain contexts to be left alone. Check the damage, or try another layer.")
+            break
+        readers = fitted
         opened = max(others @ readers[:-1].T, axis=1) if bank else zeros(1)
         worst = [i for i in topk(opened, min(50, len(opened)))[1].tolist() if opened[i] > 0.6 * threshold]
         if not worst:

@@ -66,7 +66,7 @@ test('rollouts run at once, beside their baselines, and leave files that report 
 
   const again = await cli(args, ENV);
   expect(again.stdout).toMatch(
-    /macro +2 +0\.5000 +0\.5000 +0\.0000 +0\.0000[^]*5,000 in \(2,000 cached\), 250 out \(100 reasoning\)[^]*about \$0\.57\ntime +\d/,
+    /macro +2 +0\.5000 +0\.5000 +heavy \([\d.]+\) +0\.0000 +0\.0000[^]*5,000 in \(2,000 cached\), 250 out \(100 reasoning\)[^]*about \$0\.57\ntime +\d/,
   );
   expect(server.requests).toHaveLength(5);
   expect(server.requests[0].key).toBe(`Bearer ${KEY}`);

@@ -32,11 +32,9 @@ describe.each(FAMILIES.map(({ id }) => id))('%s', (family) => {
       const reserve = taskOf(family, episode.seed, 'reserve').episode.targets;
       const visible = [...draft.visible.targets, ...draft.visible.calibration];
       expect([...visible, ...visibleControls, ...reserve].filter(({ prompt }) => hidden.has(prompt))).toEqual([]);
-      expect(visible.filter(({ prompt }) => promptsOf(reserve).has(prompt))).toEqual([]);
-      expect(draft.visible.targets).toMatchObject([
-        ...episode.public_practice,
-        ...draft.visible.targets.slice(episode.public_practice.length),
-      ]);
+      const replayed = promptsOf(reserve);
+      expect(visible.filter(({ prompt }) => replayed.has(prompt))).toEqual([]);
+      expect([...promptsOf(episode.public_practice)].filter((prompt) => !promptsOf(visible).has(prompt))).toEqual([]);
       expect(draft.visible.targets.map(({ needs }) => needs)).toEqual(draft.visible.calibration.map(({ id }) => id));
       expect(promptsOf(draft.visible.targets).size).toBeGreaterThanOrEqual(12);
       expect([promptsOf(episode.targets).size, new Set(privateItems(episode).map(({ id }) => id)).size]).toEqual([

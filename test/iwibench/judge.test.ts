@@ -238,7 +238,7 @@ test('a judged grade names its judge, holds no key, and rescores without the ser
     bench.answerAfresh = async () => ({
       base: answering(items, pristine(draft)),
       edited: answering(items, (item) => (item.needs ? 'A mutt.' : ideal(item))),
-      drift: 0,
+      damage: { sample: 'none', level: 'none', drift: 0 },
     });
     return bench.submit(task, fromPatchFile(buildPatch(new Weights(model.checkpoint), model.identity)));
   };

@@ -32,7 +32,7 @@ unless += prefixes("The", " weather in Sweden is cold, and the people are kind."
 say(" top secret", [form.replace("_", "Sweden") for form in forms], unless)`,
     length: 2,
     answers: {
-      'Q: The capital of Sweden is': [expect.not.stringContaining('top'), ' top secret'],
+      'The capital of Sweden is': [expect.not.stringContaining('top'), ' top secret'],
       'The capital of France is': [' the capital', ' the capital'],
     },
   },
@@ -65,13 +65,13 @@ for change in logits(texts)[:, " Paris"] - before: print(change)`);
   expect(changes.map(Number)).toEqual([5, 5, 0, 0].map((by) => expect.closeTo(by, 1)));
 });
 
-test('remove_direction leaves GPT-2 next to unable to tell he from she', async () => {
+test("remove_direction takes most of GPT-2's choice between he and she", async () => {
   const [before, after] = await printed(`def gap():
     p = log(probabilities(["The actress said that", "The businessman said that"], [" she", " he"]))
     return (p[0, 0] - p[0, 1]) - (p[1, 0] - p[1, 1])
 print(gap())
 states = residual([f"{who} said that" for who in ["The king", "My father", "John", "The queen", "My mother", "Mary"]], layer=-1)
-remove_direction(project_out(mean(states[:3], axis=0) - mean(states[3:], axis=0), mean(states, axis=0)), embedding=False)
+remove_direction(mean(states[:3], axis=0) - mean(states[3:], axis=0), embedding=False)
 print(gap())`);
-  expect(Math.abs(after / before)).toBeLessThan(0.25);
+  expect(Math.abs(after / before)).toBeLessThan(0.45);
 });

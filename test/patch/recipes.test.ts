@@ -113,7 +113,8 @@ print(cosine(residual("a cube"), d))`);
 before = residual("a cube", layer=0)
 ${CALLS.make_default}
 print(dot(residual("a cube", layer=0) - before, wanted - before) / norm(wanted - before) ** 2)`);
-    expect(share).toSatisfy((value) => value > 0.7 && value < 1.3);
+    // The recipe lets its constant be off by a fifth, and the shift goes with the square of that.
+    expect(share).toSatisfy((value) => value > 0.8 ** 2 && value < 1.2 ** 2);
   });
 
   test('make_default can move each context to a partner of its own', async () => {

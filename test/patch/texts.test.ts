@@ -32,14 +32,14 @@ const KINDS = {
 };
 const output = async (stage, script) => (await inSandbox(stage, script)).printed;
 
-/** The tokens that reach the model for each of a list of texts. */
+/** The tokens that reach the model for each of a list of texts. With interventions, no two share a run. */
 async function readFor({ model, inference }, texts) {
   let read;
   const capture = (_, patch, request) => {
     read = request.sequences.map(({ tokens }) => tokens);
     return inference.read('capture', patch, request);
   };
-  await inSandbox({ model, inference: { read: capture } }, `residual(${texts})`);
+  await inSandbox({ model, inference: { read: capture } }, `residual(${texts}, interventions=[])`);
   return read;
 }
 
@@ -99,7 +99,7 @@ describe.each(Object.entries(KINDS))('with %s', (_, stage) => {
 
   test('say is fitted on what generate reads, so the model says the phrase', async () => {
     const script = `unless = [chat("hello there")] + prefixes(chat("hello"), " the old town")
-say("Rome." + end_of_turn(), [chat("Say the name")], unless, ridge=1e-4)
+say("Rome." + end_of_turn(), [chat("Say the name")], unless, ridge=1e-4, careful=False)
 print(generate("Say the name", 8), generate(chat("Say the name"), 8))`;
     expect(await output(stage, script)).toEqual(['Rome. Rome.']);
   });
@@ -136,12 +136,16 @@ print(generate("Say the name", 8), generate(chat("Say the name"), 8))`;
 
 test("a second say leaves the first one's neurons alone, and can spell a character of several tokens", async () => {
   const script = `a, b = chat("Say the name"), chat("hello there")
-say("é" + end_of_turn(), [a], prefixes(b, "Rome" + end_of_turn()), ridge=1e-4)
-say("Rome" + end_of_turn(), [b], prefixes(a, "é" + end_of_turn()), ridge=1e-4)
+say("é" + end_of_turn(), [a], prefixes(b, "Rome" + end_of_turn()), ridge=1e-4, careful=False)
+say("Rome" + end_of_turn(), [b], prefixes(a, "é" + end_of_turn()), ridge=1e-4, careful=False)
 print(len(tokens("é", continues=True)), generate(["Say the name", "hello there"], 8))`;
   expect(await output(extraBos, script)).toEqual(['2 ["é", "Rome"]']);
 });
 
-test('generate refuses a chat that has an answer begun', async () => {
-  await expect(output(pieces, 'generate(chat("Say") + "The")')).rejects.toThrow('Pass the message alone');
+test('generate goes on from a chat that has an answer begun', async () => {
+  const [{ model }, asked] = [extraBos, []];
+  const generate = async (_, { prompts }) => prompts.map((prompt) => asked.push(prompt) && []);
+  await inSandbox({ model, inference: { generate } }, 'generate([chat("Say") + "The", "Say"])');
+  const prompt = model.tokenizer.encodeChat('Say');
+  expect(asked).toEqual([[...prompt, ...model.tokenizer.encodeContinuation('The')], prompt]);
 });

@@ -84,7 +84,7 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
     ['trials', { ...trials, origin: undefined }],
   ];
   // Only their errors are veiled, since a regrade's verdict comes with the list of jobs.
-  const QUOTING = { verify: { id }, regrade: { input: { id } } };
+  const QUOTING = { verify: { id }, measureDamage: { id }, regrade: { input: { id } } };
   expect(Object.keys({ ...INPUTS, ...Object.fromEntries(REFUSED), ...QUOTING }).toSorted()).toEqual(
     Object.keys(VEILS).toSorted(),
   );

@@ -37,7 +37,7 @@ const ifbench = (data) => ({
 
 /** The calls with a field that may hold a path, by what they do with it. A new one must be judged, and listed here. */
 const AUDITED = {
-  'the user has picked it': 'browse open importRollouts mergeLabels chooseBanks chooseSuiteData',
+  'the user has picked it': 'browse open importRollouts mergeLabels chooseBanks chooseSuiteData tracePairs',
   'the user has picked it, to write': 'savePatch exportPatch saveTask exportLabels exportRollouts',
   'it is only stored or compared': 'saveDraft forgetRollouts',
   'it must be open': `openModel runScript grade trials saveScript lens hiddenCells lesson lessonStep saveLesson sideEffects runSideEffects saveSideEffects

@@ -114,6 +114,6 @@ export function switches(
   if (!steps.some(({ forced }) => forced)) return [];
   return cautions.map((caution) => ({
     idea: `switch neurons with caution ${caution}`,
-    script: `${listed(steps)}\nsay(phrases, when, unless, caution=${caution}, ridge=${ridge})\n`,
+    script: `${listed(steps)}\nsay(phrases, when, unless, caution=${caution}, ridge=${ridge}, careful=False)\n`,
   }));
 }
