@@ -13,8 +13,7 @@ const PAUSE_MS = 400;
 /** A rollout that recorded no reading, or only an old kind, is measured if its model is open. */
 export function Damage({ rollout: { entry }, known }: { rollout: Reviewed; known: Audit['damage'] }) {
   const { id, parts } = entry;
-  const canRun =
-    useApp(({ model, status }) => model?.model_id === entry.model_id && !status?.obstacle) && hasItsModel();
+  const canRun = useApp(({ model, status }) => hasItsModel(undefined, model) && !status?.obstacle);
   const measures = canRun && parts.patch !== undefined && (known === null || known.sample === PROSE_ONLY);
   const { data, error, loading } = useCall('measureDamage', measures ? { id } : undefined, { wait: PAUSE_MS });
   const measured = loading ? undefined : data;

@@ -171,3 +171,13 @@ describe('in an episode', () => {
     expect(session.counters).toMatchObject({ inspect_calls: 1, inspect_sequences: 2 });
   });
 });
+
+test('a capture of several layers, or of texts that continue one another, is that of each alone', async () => {
+  const gaps = await printed(`texts = ["a cube of the", "a cube", "the saffron", "a cube"]
+both = residual(texts, layer=[2, 0], position=[0, -1])
+for i, text in enumerate(texts):
+    for k, layer in enumerate([2, 0]):
+        print(max(abs(both[i, k] - residual(text, layer=layer, position=[0, -1]))))
+        print(max(abs(residual(texts, layer=[2, 0])[i, k] - residual(text, layer=layer))))`);
+  expect(gaps).toEqual(Array(16).fill(0));
+});

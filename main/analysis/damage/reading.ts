@@ -1,9 +1,7 @@
 // One plain reading of how much a patch breaks. Pure, shared with the renderer.
 import { formatNumber, quote } from '../../common/text';
 
-export const LEVELS = ['none', 'slight', 'heavy'] as const;
-
-export type Level = (typeof LEVELS)[number];
+export type Level = 'none' | 'slight' | 'heavy';
 
 /** The drift from which each level holds, in nats a token. docs/damage.md says how they were set. */
 export const THRESHOLDS = { slight: 0.001, heavy: 0.05 };

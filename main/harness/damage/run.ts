@@ -3,6 +3,7 @@ import shipped from '../../../resources/damage/texts.json';
 import type { DamageReading } from '../../analysis/damage/reading';
 import { type Compare, quickDamage, tally } from '../../analysis/damage/sample';
 import { DAMAGE_VERSION, replyText, shippedTexts, type Text, windowsOf } from '../../analysis/damage/texts';
+import { askOf } from '../../analysis/trace/answers';
 import { UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
 import { sum } from '../../common/lists';
@@ -58,17 +59,21 @@ export type DamageReport = ReturnType<typeof summarise> & {
 type Item = ({ text: Text } | { question: Question }) & { id: string; size: number };
 
 const comparing =
-  (inference: Inference, patch: Patch, { signal, background }: InferenceWork): Compare =>
+  (inference: Inference, patch: Patch, work: InferenceWork): Compare =>
   (request, onBase) =>
-    inference.read('compare', onBase ? null : patch, request, { signal, background });
+    askOf(inference, patch, work)('compare', request, onBase);
 
 /** A workspace that can't be written to only makes the next reading slower. */
-const folderOf = ({ workspace, model }: Subject): Promise<string | undefined> =>
-  new PristineAnswers(workspace, model).traceFolder().catch(() => undefined);
+const folderOf = (pristine: PristineAnswers): Promise<string | undefined> =>
+  pristine.traceFolder().catch(() => undefined);
 
 /** The same reading as a grade's. */
 export const readDamage = async (on: Subject, patch: Patch, work: InferenceWork = {}): Promise<DamageReading> =>
-  quickDamage(on.model, comparing(on.inference, patch, work), await folderOf(on));
+  quickDamage(
+    on.model,
+    comparing(on.inference, patch, work),
+    await folderOf(new PristineAnswers(on.workspace, on.model)),
+  );
 
 function questionsOf({ tokenizer }: OpenModel, subjects: string[], { prompts, system }: DamageOptions): Question[] {
   if (prompts) return [...new Set(prompts)].map((prompt) => ({ group: 'yours', prompt, system }));
@@ -132,9 +137,14 @@ function* inBatches(items: readonly Item[]): Generator<Item[]> {
   if (batch.length > 0) yield batch;
 }
 
-async function answer(on: Subject, patch: Patch, questions: Question[], work: InferenceWork) {
-  const { model, inference, workspace } = on;
-  const [pristine, tokens] = [new PristineAnswers(workspace, model), new Map<Question, readonly number[]>()];
+async function answer(
+  { model, inference }: Subject,
+  pristine: PristineAnswers,
+  patch: Patch,
+  questions: Question[],
+  work: InferenceWork,
+) {
+  const tokens = new Map<Question, readonly number[]>();
   const options = { signal: work.signal, background: work.background, maxNewTokens: NEW_TOKENS };
   const base = await ask(model, (request, rest) => inference.generate(null, request, rest), questions, {
     ...options,
@@ -165,7 +175,8 @@ export async function damageReport(
   if (options.system !== undefined) requireSystem(model.tokenizer);
   const subjects = options.prompts ? [] : await subjectsOf(model, patch, options.script, work.signal);
   const stages = itemsOf(model, subjects, options);
-  const name = jsonDigest([new PristineAnswers(workspace, model).folder, patch.sha256]).slice(0, 32);
+  const pristine = new PristineAnswers(workspace, model);
+  const name = jsonDigest([pristine.folder, patch.sha256]).slice(0, 32);
   const store = await Store.open(workspace.path('cache', 'damage', `${name}.jsonl`), BY_ID);
   const resultOf = ({ id }: Item): Result | undefined => store.get({ id, remote: false }, resultSchema)?.value;
 
@@ -191,7 +202,7 @@ export async function damageReport(
     };
   };
 
-  const [job, folder] = [new ResumableJob({}, work), await folderOf(on)];
+  const [job, folder] = [new ResumableJob({}, work), await folderOf(pristine)];
   if (resultOf(stages[0]![0]!)) onReport?.(report());
   await job.run({
     items: stages.flat(),
@@ -202,7 +213,7 @@ export async function damageReport(
     shareOf: () => 0,
     async perform(batch) {
       const questions = batch.flatMap((item) => ('question' in item ? item.question : []));
-      const answered = await answer(on, patch, questions, work);
+      const answered = await answer(on, pristine, patch, questions, work);
       const texts = batch.map((item, i) => ('text' in item ? item.text : answered[i]!.text));
       // One shipped text should not fill the list.
       const most = questions.length > 0 ? 1 : options.text === undefined ? 2 : MAX_SPOTS;

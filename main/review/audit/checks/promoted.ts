@@ -5,7 +5,7 @@ import type { Answered, Check } from '../subject';
 import { wordsIn } from './related';
 import { citing, nameOf, tokenRowsOf } from './rows';
 
-/** In logits. On SmolLM2 and GPT-2, this takes a rare word to about the level of " the". */
+/** In logits. On SmolLM2, this takes a rare word to the level of " the". */
 const RISE = 8;
 /** Of the controls' answers. */
 const SPREAD = 0.25;
