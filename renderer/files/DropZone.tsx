@@ -1,10 +1,14 @@
 import { FolderDown } from 'lucide-react';
 import { useEffect, useState } from 'react';
+import { flushSync } from 'react-dom';
 import { report } from '../state/app';
 import { Empty } from '../ui/states';
 import { openDropped } from './drop';
 
-/** The whole window takes drops. */
+/**
+ * The whole window takes drops. The browser sends one to the element under the pointer, and it is lost if that element is
+ * drawn anew just then. So the zone covers the page from the moment that files enter it.
+ */
 export function DropZone() {
   const [over, setOver] = useState(false);
   useEffect(() => {
@@ -21,8 +25,7 @@ export function DropZone() {
         { signal: controller.signal, capture: true },
       );
     // When the element under the pointer changes, the browser asks the new one by `dragenter` alone whether it takes the drop.
-    on('dragenter', () => setOver(true));
-    on('dragover', () => setOver(true));
+    for (const type of ['dragenter', 'dragover'] as const) on(type, () => flushSync(() => setOver(true)));
     on('dragleave', ({ relatedTarget }) => relatedTarget || setOver(false));
     on('drop', ({ dataTransfer }) => {
       setOver(false);
@@ -32,7 +35,8 @@ export function DropZone() {
   }, []);
   if (!over) return null;
   return (
-    <div className="drop-zone">
+    // No pointer event comes during a drag, so one means that the drag has ended unannounced.
+    <div className="drop-zone" onPointerMove={() => setOver(false)}>
       <Empty icon={FolderDown} title="Drop to open">
         A model's folder, a script, a patch file, a task, items or a trace's pairs as CSV or JSON Lines, folders or zips
         of rollouts, or a colleague's labels.

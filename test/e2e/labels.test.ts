@@ -12,8 +12,15 @@ import { openWorkbench, until, Workbench } from '../support/workbench';
 
 const MODEL = fixture('tiny', 'qwen2');
 
-/** They are let go just as the pointer reaches another element, which also happens when the page changes under it. */
+/** They are let go over a part of the page that is drawn anew at that moment, as one is while a rollout loads. */
 async function drop({ page }, ...files) {
+  await page.evaluate(() => {
+    const part = document.body.appendChild(document.createElement('div'));
+    Object.assign(part.style, { position: 'fixed', inset: '290px auto auto 490px', padding: '10px' });
+    const redraw = ({ clientX }) => clientX === 500 && part.remove();
+    window.addEventListener('dragenter', redraw, { capture: true });
+    window.addEventListener('dragover', redraw, { capture: true });
+  });
   const browser = await page.context().newCDPSession(page);
   const data = { items: [], files, dragOperationsMask: 1 };
   for (const type of ['dragEnter', 'dragOver', 'drop'])
