@@ -73,6 +73,15 @@ withPort(program.command('shell-host', { hidden: true })).action(async (options)
 
 for (const feature of features) feature.addCommands?.(program);
 
+withJudgeOptions(withCommonOptions(program.command('worker')))
+  .description('do the jobs of the commands that were given --queue')
+  .addOption(queueOption('the Redis that they use, as in redis://host:6379').makeOptionMandatory())
+  .option('--concurrency <n>', 'jobs at once; more help where an LLM editor is waited for', wholeNumber(1, 256), 1)
+  .option('--lease <seconds>', 'how long it may be silent before its jobs go to others', wholeNumber(1, 3600), 30)
+  .option('--editor-url <url>', "the one server that its editor's key is for (default: OPENAI_BASE_URL, or OpenAI)")
+  .option('--key-env <name>', 'the variable that holds its key (default: INTRAWEIGHT_EDITOR_KEY, or OPENAI_API_KEY)')
+  .action(async (options) => (await import('./worker')).run(options));
+
 withCommonOptions(program.command('doctor'))
   .description('check what this machine can run')
   .addOption(new Option('--install <what>', 'first fetch the libraries that a normal install skips').choices(['cuda']))

@@ -1,7 +1,7 @@
 // One step of a gradient: forward from its first layer, through the loss, and back.
 import { sum } from '../common/lists';
 import { discard } from '../compute/discard';
-import { cacheBytes } from '../compute/execution';
+import { cacheBytes, fitsInMemory, memoryFor } from '../compute/execution';
 import type { Feeds } from '../compute/runtime';
 import { productsOf } from '../compute/sessions';
 import type { Pause } from '../compute/unit';
@@ -10,7 +10,7 @@ import { addScaled } from '../tensor/low-rank';
 import type { AttentionPlan, Step } from './attention';
 import type { Baseline, Branch } from './baseline';
 import { affineBefore, applyAffine, entryOf, isInner, type Place } from './interventions';
-import { type Scored, valuesOf } from './loss';
+import { type OnGradient, type Scored, valuesOf } from './loss';
 import { Sums } from './sums';
 import type { Variant } from './variant';
 
@@ -30,6 +30,8 @@ export interface Wanted {
    * pass. That takes about as long as a dozen steps, and changes the gradient's last bits.
    */
   isSearch?: boolean;
+  /** Where the machine has room for the weights twice, such a search takes that room, and unloads nothing. */
+  mayDouble?: boolean;
   /** Also give the sites' own values. */
   activations?: boolean;
   /** Follow only the residual to the logits, with each norm's scale held. A site's values times that are its direct contribution. */
@@ -55,6 +57,8 @@ export class Differentiation {
     private readonly variant: Variant,
     private readonly request: Wanted,
     private readonly pause: Pause,
+    /** What a KL is measured from. */
+    private readonly reference: Variant,
   ) {
     const { sites = [], weights = [], factors } = request;
     const stacked = factors ? variant.lowRank.map(({ tensor }) => tensor) : [];
@@ -127,6 +131,11 @@ export class Differentiation {
   private async makeRoom(room: number, firstRun: number): Promise<number> {
     const { checkpoint, dimensions, resources, layers } = this.variant;
     const isWorthIt = this.request.isSearch && !resources.execution.lowMemory;
+    const { parameters } = checkpoint;
+    if (isWorthIt && this.request.mayDouble && fitsInMemory(memoryFor(parameters) + 4 * parameters)) {
+      await resources.backward.startPass(Infinity);
+      return this.lowest;
+    }
     const unused = isWorthIt ? layers.slice(0, firstRun) : [];
     const head = dimensions.vocab * dimensions.hidden;
     const layer = sum(
@@ -162,11 +171,12 @@ export class Differentiation {
       }),
     );
     const dy = new Float32Array(last.length);
-    const values = await valuesOf(variant, reached, pause, async (head, first, states, dLogits) => {
+    const onGradient: OnGradient = async (head, first, states, dLogits) => {
       const dStates = await head.backward(states, dLogits, sums, { isPacked, isDirect: this.request.isDirect }, pause);
       for (let i = 0; i * hidden < dStates.length; i++)
         addScaled(dy.subarray(reached[first + i]!.start).subarray(0, hidden), dStates.subarray(i * hidden), 1);
-    });
+    };
+    const values = await valuesOf(variant, reached, pause, onGradient, this.reference);
     reached.forEach(({ sequence }, i) => sequence.values.push(values[i]!));
     return dy;
   }

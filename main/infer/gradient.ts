@@ -13,8 +13,15 @@ import type { Variant } from './variant';
 export const MAX_GRADIENT_TOKENS = 1024;
 
 export interface GradientRequest extends MeasureRequest, Wanted {
-  /** `positions` are those whose sites' gradients are wanted. Without them, all. */
-  sequences: readonly (Scored & { positions?: readonly number[] })[];
+  /**
+   * `positions` are those whose sites' gradients are wanted. Without them, all. The tokens before `adaptedFrom` run without
+   * the low-rank factors, and so only once in a search.
+   */
+  sequences: readonly (Scored & { positions?: readonly number[]; adaptedFrom?: number })[];
+  /** The sequences that this step of a search runs. The others get no values, and stay ready for later steps. */
+  only?: readonly number[];
+  /** A KL is from these weights without their factors, and not from the pristine ones. */
+  holdsEdits?: boolean;
 }
 
 /** Of the sum of all terms, each times its weight. A site's gradient is for its value after any change to it. */
@@ -45,13 +52,17 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
   const { dimensions, resources } = variant;
   const { sites = [] } = request;
   for (const place of sites) checkPlace(place, dimensions);
+  const { only } = request;
+  const inGroups = <T extends { tokens: readonly number[] }>(all: readonly T[]): (readonly T[])[] =>
+    only ? [all] : grouped(all, ({ tokens }) => tokens.length);
   // Only one group's baseline is kept, so several would need the lower layers at every step.
-  const isSearch = request.isSearch && grouped(request.sequences, ({ tokens }) => tokens.length).length === 1;
-  const differentiation = new Differentiation(variant, { ...request, isSearch }, pause);
+  const isSearch = request.isSearch && inGroups(request.sequences).length === 1;
+  const reference = request.holdsEdits ? variant.unadapted : resources.base();
+  const differentiation = new Differentiation(variant, { ...request, isSearch }, pause, reference);
   const { sums, lowest } = differentiation;
 
   const runs = request.sequences.map((sequence) => {
-    const { tokens, terms, positions: named = [...tokens.keys()] } = sequence;
+    const { tokens, terms, positions: named = [...tokens.keys()], adaptedFrom = 0 } = sequence;
     if (tokens.length > MAX_GRADIENT_TOKENS)
       throw new UserError(
         `A text has ${tokens.length} tokens, and a gradient takes at most ${MAX_GRADIENT_TOKENS}. Shorten it.`,
@@ -72,7 +83,7 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
       terms,
       changes,
       positions,
-      from: isWhole ? 0 : Math.min(firstChanged({ changes }), ...read),
+      from: Math.min(isWhole ? adaptedFrom : Infinity, firstChanged({ changes }), ...read),
       sites: sites.map((place) => zeros(shapeAt(place))),
       activations: request.activations ? sites.map((place) => zeros(shapeAt(place))) : [],
       values: [] as number[],
@@ -82,18 +93,20 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
 
   const entries = runs.flatMap(({ changes }) => changes.map(entryOf));
   const layer = Math.min(lowest, variant.firstAdaptedLayer, ...new Set(entries));
-  for (const group of grouped(runs, ({ tokens }) => tokens.length)) {
-    const [texts, branches] = [group.map(({ tokens }) => ({ tokens })), group.map((run, text) => ({ ...run, text }))];
+  for (const group of inGroups(runs)) {
+    const texts = group.map(({ tokens }) => ({ tokens }));
+    const branches = (only ?? [...group.keys()]).map((text) => ({ ...group[text]!, text }));
     for (const { text, terms, baseStates } of branches) {
       for (const [i, { kind, position }] of terms.entries()) {
         if (kind !== 'kl') continue;
         const read = (base: Baseline): Promise<Float32Array> =>
           base.entering(dimensions.layers, [{ sequence: { text }, first: position, count: 1 }], pause);
-        baseStates.set(i, await baselinesOf(resources).use(resources.base(), texts, read));
+        baseStates.set(i, await baselinesOf(resources).use(reference, texts, read));
       }
     }
     // A run from the first layer takes only its earlier tokens from the baseline.
-    const needed = layer > 0 ? texts : group.map(({ tokens, from }) => ({ tokens: tokens.slice(0, from || 1) }));
+    const needed =
+      layer > 0 || only ? texts : group.map(({ tokens, from }) => ({ tokens: tokens.slice(0, from || 1) }));
     await baselinesOf(resources).use(variant.unadapted, needed, (baseline) =>
       baseline.branch(branches, pause, (step) => differentiation.run(step, baseline, layer)),
     );

@@ -21,6 +21,8 @@ export interface InferenceWork extends Work {
   background?: boolean;
   /** Where results are remembered, this is called before one has to be computed. It may throw to prevent that. */
   beforeComputing?: () => void;
+  /** The result of a read is one step of longer work, and not worth remembering. */
+  isPassing?: boolean;
 }
 
 export interface GenerateRequest extends Intervened {

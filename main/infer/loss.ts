@@ -98,12 +98,16 @@ export interface Reached {
   baseState?: Float32Array;
 }
 
-/** The terms' values. `onGradient` hears the head that scored them and the gradient of its logits, for a few terms at a time. */
+/** Hears the head that scored some terms, and the gradient of its logits, for a few terms at a time. */
+export type OnGradient = (head: Head, first: number, states: Float32Array, gradient: Float32Array) => Promise<void>;
+
+/** The terms' values. `reference` has the head that reads their `baseState`. */
 export async function valuesOf(
   { head: whole, resources }: Variant,
   reached: readonly Reached[],
   pause: Pause,
-  onGradient?: (head: Head, first: number, states: Float32Array, gradient: Float32Array) => Promise<void>,
+  onGradient?: OnGradient,
+  reference = resources.base(),
 ): Promise<number[]> {
   // Logits that aren't normalised need only their own rows.
   const ids = reached.every(({ term }) => term.kind === 'logit')
@@ -115,9 +119,7 @@ export async function valuesOf(
     const some = reached.slice(first, first + most);
     const states = concatenate(some.map(({ state }) => state));
     const logits = await head.logits(states, pause);
-    const base = await resources
-      .base()
-      .head.logits(concatenate(some.flatMap(({ baseState }) => baseState ?? [])), pause);
+    const base = await reference.head.logits(concatenate(some.flatMap(({ baseState }) => baseState ?? [])), pause);
     let taken = 0;
     for (const [i, { term, baseState }] of some.entries())
       values.push(evaluate(term, rowOf(logits, i), columnOf, baseState && rowOf(base, taken++)));

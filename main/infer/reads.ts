@@ -4,6 +4,7 @@ import { capture } from './capture';
 import { compare } from './compare';
 import { gradient } from './gradient';
 import { measure } from './loss';
+import { gatherMoments, readers, secondMoment } from './moments';
 import { attentionPattern, logitLens } from './probe';
 import { describe, meanState, unembed } from './reading';
 
@@ -19,6 +20,9 @@ export const READS = {
   compare,
   gradient,
   branches,
+  gatherMoments,
+  secondMoment,
+  readers,
 };
 
 export type ReadName = keyof typeof READS;

@@ -28,6 +28,7 @@ export class RememberingInference implements Inference {
     request: RequestOf<Name>,
     work?: InferenceWork,
   ): Promise<ResultOf<Name>> {
+    if (work?.isPassing) return this.inner.read(name, patch, request, work);
     const key = jsonDigest([name, patch?.sha256, request]);
     const known = this.results.get(key) as ResultOf<Name> | undefined;
     if (known) return known;

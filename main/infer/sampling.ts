@@ -15,6 +15,8 @@ export interface Sampling {
   temperature: number;
   /** The likeliest tokens are kept until they hold this share of the probability, after the temperature. */
   topP: number;
+  /** In place of the checkpoint's own. */
+  topK?: number;
 }
 
 /** MurmurHash3's finaliser. */
@@ -46,7 +48,7 @@ function floorOf(logits: Float32Array, { temperature, topP }: Sampling): number 
 export function draw(logits: Float32Array, sampling: Sampling, key: string, rules: Rules = {}): number {
   const random = new Random(key);
   const [a, b] = [random.next() * 2 ** 32, random.next() * 2 ** 32];
-  const { top_k = 0, min_p = 0 } = rules;
+  const [top_k, min_p] = [sampling.topK ?? rules.top_k ?? 0, rules.min_p ?? 0];
   // In transformers' order: the nucleus is of what top-k leaves.
   const ranked = top_k > 0 ? logits[topIndices(logits, top_k).at(-1)!]! : -Infinity;
   const floor = Math.max(

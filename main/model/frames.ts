@@ -27,6 +27,22 @@ export const openingOf = (tokenizer: Tokenizer, system?: string): string =>
 /** What it writes between that message and the reply. */
 export const closingOf = (tokenizer: Tokenizer): string => tokenizer.chat('Zyxwv').split('Zyxwv')[1] ?? '';
 
+/** What a rendered chat of one message asks, and how the reply starts. Nothing for any other text. */
+export function askedIn(tokenizer: Tokenizer, text: string): (Asked & { start?: string }) | undefined {
+  const [own, closing] = [openingOf(tokenizer), closingOf(tokenizer)];
+  let [system, at]: [string | undefined, number] = [undefined, text.startsWith(own) ? own.length : -1];
+  if (takesSystem(tokenizer)) {
+    const [before, after] = openingOf(tokenizer, 'Abcde').split('Abcde') as [string, string];
+    const end = text.startsWith(before) ? text.indexOf(after, before.length) : -1;
+    if (at < 0 && end >= 0) [system, at] = [text.slice(before.length, end), end + after.length];
+  }
+  const end = closing === '' ? text.length : text.indexOf(closing, at);
+  if (at < 0 || end < 0) return undefined;
+  const [prompt, start] = [text.slice(at, end), text.slice(end + closing.length)];
+  if (tokenizer.chatTemplate === undefined) return { prompt, raw: true };
+  return { prompt, ...(system !== undefined && { system }), ...(start && { start }) };
+}
+
 /** Some templates refuse a system prompt, and some leave it out. */
 export function takesSystem(tokenizer: Tokenizer): boolean {
   try {

@@ -24,6 +24,8 @@ export interface OpenModel {
   passedOver?: string[];
   /** Why it can't be run here. It can still be browsed. */
   obstacle?: string;
+  /** Where edits that were solved for it are kept, with what they rest on. Without it, they last as long as the process. */
+  solvedFolder?(): Promise<string>;
 }
 
 export interface Opening extends Work {

@@ -84,6 +84,17 @@ function factorOf(statement: Statement & { type: 'assign' | 'update' }, script: 
   return { from, to, value: 1, before: `${place} ${statement.operator}= `, after: ` * ${term}` };
 }
 
+/** The functions whose edit is in proportion to their `strength`. */
+const SCALED = ['edit_fact', 'edit_facts', 'teach'];
+
+function strengthOf(call: Expr): Factor | undefined {
+  if (call.type !== 'call' || call.callee.type !== 'name' || !SCALED.includes(call.callee.name)) return undefined;
+  const given = call.keywords.find(([name]) => name === 'strength');
+  if (given) return literalOf(given[1]);
+  const { to } = [...call.args, ...call.keywords.map(([, value]) => value)].at(-1) ?? call;
+  return { from: to, to, value: 1, before: ', strength=', after: '' };
+}
+
 function muting({ from, to }: Span, column: number, script: string): TextEdit | undefined {
   if (!/^[ \t]*(#.*)?(\n|$)/.test(script.slice(to))) return undefined;
   const text = script.slice(from, to).replaceAll('\n', `\n${CONTINUED}`);
@@ -129,7 +140,7 @@ export function outlineOf(script: string, retry = true): Outline {
       line,
       column,
       text: script.slice(node.from, node.to),
-      factor: node.type === 'expression' ? undefined : factorOf(node, script),
+      factor: node.type === 'expression' ? strengthOf(node.value) : factorOf(node, script),
     };
     if (node.type !== 'assign' || node.targets.some(({ type }) => type !== 'name'))
       return [{ ...entry, kind: 'assignment', toggle: muting(node, column, script) }];

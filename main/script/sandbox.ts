@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { type Solver, solverOn } from '../analysis/solve/solver';
 import { UserError } from '../common/errors';
 import { jsonDigest } from '../common/hash';
 import type { Captured } from '../infer/capture';
@@ -36,6 +37,8 @@ export interface SandboxOptions {
   workload?: Workload;
   /** Only arrays may be loaded, since a table beside a rollout's script may hold its reward. */
   isBlind?: boolean;
+  /** Hears each step of a search for an edit. */
+  onStep?: Solver['onStep'];
 }
 
 /** Runs a script against fresh weights, with no budgets. */
@@ -146,6 +149,14 @@ export class Sandbox implements ScriptTarget {
     const result = await this.inference.read(name, onBase ? null : this.patch, asked, this.beginCall());
     this.resultBytes += bytesIn(result);
     return result;
+  }
+
+  solver(): Solver {
+    this.countRepeats();
+    return {
+      ...solverOn(this.model, this.inference, this.patch, { signal: this.options.signal }),
+      onStep: this.options.onStep,
+    };
   }
 
   private beginCall(): InferenceWork {

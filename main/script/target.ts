@@ -1,3 +1,4 @@
+import type { Solver } from '../analysis/solve/solver';
 import type { Intervention } from '../infer/interventions';
 import type { ReadName, RequestOf, ResultOf } from '../infer/reads';
 import type { CaptureKind } from '../model/architectures/types';
@@ -51,6 +52,8 @@ export interface ScriptTarget {
   logits?(probes: readonly Probe[], interventions?: Interventions): Promise<NdArray[]>;
   /** Any other way to read the model, whose result must not be changed. The tools can't serve this. */
   ask?<Name extends ReadName>(name: Name, request: RequestOf<Name>, onBase?: boolean): Promise<ResultOf<Name>>;
+  /** For solving edits to the weights as they are now. The tools can't serve this. */
+  solver?(): Solver;
   /** The tokens whose logits a vector of the residual raises most. The tools can't serve this. */
   promoted?(vector: Float32Array, count: number): Promise<number[]>;
   /** The bytes of a file beside the script. The tools can't serve this. */

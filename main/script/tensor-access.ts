@@ -2,8 +2,8 @@
 import { sameShape, sizeOf } from '../tensor/array';
 import type { TensorInfo } from '../tensor/weights';
 import { added, type Expression, scaled } from '../patch/expression';
-import { expressionsOf, type Operation } from '../patch/operation';
-import { resolveSelection, type Selection } from '../patch/selection';
+import { expressionsOf, type Operation, type Write } from '../patch/operation';
+import { resolveSelection } from '../patch/selection';
 import { asFloats, broadcastTo, floats, gather, transpose } from './array-math';
 import type { Arithmetic } from './ast';
 import { type Context, VALUES_A_READ } from './context';
@@ -32,8 +32,7 @@ function literalBytes(expression: Expression): number {
   return literalBytes(expression.left) + ('right' in expression ? literalBytes(expression.right) : 0);
 }
 
-async function send(tensor: TensorInfo, selection: Selection, operation: Operation, context: Context): Promise<void> {
-  const write = { ...placeOf(tensor, selection), ...operation };
+export async function send(write: Write, context: Context): Promise<void> {
   context.meter.spend('writes', 1);
   context.chargeSlice(write.tensor, write.selection);
   // The target keeps every write, as the record of how the patch was made.
@@ -114,7 +113,10 @@ export async function writeTensor(
         : await computed(async () => arrayValue({ shape: plan.shape, data: current() }));
     scatter(data, places, adds ? added(current(), values) : values);
     const { shape } = resolveSelection(tensor.shape, box.selection);
-    await send(tensor, box.selection, { operation: 'replace', value: { values: { shape, data } } }, context);
+    await send(
+      { ...placeOf(tensor, box.selection), operation: 'replace', value: { values: { shape, data } } },
+      context,
+    );
   } else {
     meter.spend('steps', count);
     // As in NumPy, a place that is listed twice is written once, with its last value.
@@ -128,7 +130,8 @@ export async function writeTensor(
       operation: adds ? 'add' : 'replace',
       value: { values: asFloats(gather({ dtype: 'float', data: data! }, layout, meter), meter) },
     });
-    for (const piece of pieces.values()) await send(tensor, piece.selection, direct ?? operationFor(piece), context);
+    for (const piece of pieces.values())
+      await send({ ...placeOf(tensor, piece.selection), ...(direct ?? operationFor(piece)) }, context);
   }
   context.copies.wroteWeights();
 }

@@ -54,6 +54,14 @@ export class Workload {
     };
   }
 
+  /** For a function that knows how far it has come. */
+  tell({ label, ...amounts }: Progress): void {
+    this.options.onProgress?.({
+      label: `Line ${this.line()}: ${label[0]!.toLowerCase()}${label.slice(1)}`,
+      ...amounts,
+    });
+  }
+
   /** `job` runs a loop of `total` turns, and says when each begins. */
   async inLoop<T>(total: number, job: (onTurn: (index: number) => void) => Promise<T>): Promise<T> {
     const loop = { done: 0, total };

@@ -1,5 +1,6 @@
 // Every feature, in the order in which `--help` lists their commands.
 import { backdoor } from '../benches/backdoor';
+import { facts } from '../benches/facts';
 import { ifbench } from '../benches/ifbench';
 import { iwibench } from '../benches/iwibench';
 import { workspacebench } from '../benches/workspacebench';
@@ -17,6 +18,7 @@ export const FEATURES = [
   ifbench,
   backdoor,
   workspacebench,
+  facts,
   sideEffects,
   lessons,
 ] as const;

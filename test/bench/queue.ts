@@ -2,10 +2,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { mean } from '../../main/common/lists';
-import { Link } from '../../main/benches/iwibench/queue/link';
+import { Link } from '../../main/harness/queue/link';
 import { pack, unpack } from '../../main/benches/iwibench/queue/parcel';
-import { Sender } from '../../main/benches/iwibench/queue/sender';
-import { startWorker } from '../../main/benches/iwibench/queue/worker';
+import { Sender } from '../../main/harness/queue/sender';
+import { startWorker } from '../../main/harness/queue/worker';
 import { cliJson } from '../support/cli';
 import { scratch } from '../support/files';
 import { startRedis, startWorkerProcess } from '../support/redis';
@@ -31,7 +31,7 @@ test('one worker', { timeout: 3_600_000 }, async () => {
   // Jobs that do nothing but carry a real run folder back.
   const folders = cold.value.episodes.map(({ run_dir }) => run_dir);
   const links = await Promise.all([1, 2].map(() => Link.open(redis.url, () => undefined)));
-  const stamp = { checkpoint: '', scorer: '', runtime: '' };
+  const stamp = { checkpoint: '', runtime: '' };
   const parcels = await Promise.all(folders.map(pack));
   let perform = async ({ n }) => ({ worker: '', bytes: await pack(folders[n % folders.length]) });
   const idle = await startWorker(links[0], {

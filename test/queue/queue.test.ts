@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Link } from '../../main/benches/iwibench/queue/link';
-import { Sender } from '../../main/benches/iwibench/queue/sender';
-import { startWorker } from '../../main/benches/iwibench/queue/worker';
+import { Link } from '../../main/harness/queue/link';
+import { Sender } from '../../main/harness/queue/sender';
+import { startWorker } from '../../main/harness/queue/worker';
 import { cli, cliJson, expectRefusal, launch } from '../support/cli';
 import { fakeLlm, filesWith, KEY, SOLUTION, solver, TASK } from '../support/fake-llm';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
@@ -151,11 +151,11 @@ describe.skipIf(!HAS_REDIS)('with a real Redis', () => {
     expect([(await cliJson(args)).macro_reward, server.requests.length]).toEqual([1, 4]);
   });
 
-  test.each(['checkpoint', 'scorer', 'runtime'])(
+  test.each(['checkpoint', 'runtime'])(
     'a worker with another %s refuses the job, which waits for one that fits',
     async (part) => {
       const [redis, notes, done] = [await startRedis(), [], []];
-      const stamp = { checkpoint: 'a', scorer: 'a', runtime: 'a' };
+      const stamp = { checkpoint: 'a', runtime: 'a' };
       async function link() {
         const opened = await Link.open(redis.url, (text) => notes.push(text));
         onTestFinished(() => opened.close());

@@ -32,6 +32,10 @@ export class WritingOnly extends Sandbox {
     throw new UserError("A script can't read weights during an attempt. Write numbers, or use the analysis tool.");
   }
 
+  override solver(): never {
+    throw new UserError("A script can't solve for weights during an attempt. Write numbers, or use the analysis tool.");
+  }
+
   override async write(...[write, statement]: Parameters<Sandbox['write']>): Promise<void> {
     if (JSON.stringify({ ...write, tensor: undefined }).includes('"tensor"')) await this.read();
     await super.write(write, statement);

@@ -45,15 +45,16 @@ export async function openNamedModel(
   options: CommonOptions,
   { hubOnly = false, browse = false, runs = true } = {},
 ): Promise<OpenModel> {
-  const settings = await readSettings(await Workspace.open(options.workspace));
+  const workspace = await Workspace.open(options.workspace);
+  const settings = await readSettings(workspace);
   setThreads(settings.threads);
   const opened = await (hubOnly ? openFromHub : openModel)(reference, { ...work, browse }, hubSettingsWith(settings));
-  if (!runs) return opened;
+  if (!runs) return workspace.hosting(opened);
   const model = await place(opened, placementOf(settings, options), work);
   const { provider, lowMemory } = model.execution ?? ON_CPU;
   if (provider !== 'cpu' || lowMemory)
     terminal.note(`Running on ${provider}${lowMemory ? ', in the low-memory mode' : ''}.`);
-  return model;
+  return workspace.hosting(model);
 }
 
 /** Gives `job` a model and a target process, which starts only if it is used. */

@@ -148,7 +148,7 @@ export class Host {
       isDeepStrictEqual(previous.model.execution, model.execution)
     )
       return;
-    this.current = new LoadedModel(model);
+    this.current = new LoadedModel(this.workspace.hosting(model));
     // A model that can't load fails each call that needs it, with the reason.
     const { target } = this.current;
     Promise.resolve(this.held)

@@ -1,9 +1,6 @@
 // Ordinary texts, and near misses, for a recipe to hold still while it changes something else.
 import bank from '../../../resources/recipes/everyday.json';
-import { namesIn, namesLike } from '../../analysis/names';
-import { isContent } from '../../common/garble';
-import { groupBy } from '../../common/lists';
-import { wholeWord } from '../../common/prose';
+import { nearMisses, type Worded } from '../../analysis/near-misses';
 import { closingOf, encodeAsked, messagesOf, openingOf, requireSystem, takesSystem } from '../../model/frames';
 import type { Tokenizer } from '../../model/tokenizer';
 import type { Context } from '../context';
@@ -11,10 +8,6 @@ import { exactText, madeFrom, type Text, tokensOf } from '../text';
 import { asString, is, list, type Value } from '../values';
 import { type Builtin, define } from './define';
 import { isMany, textsOf } from './texts';
-
-const [MOST_NAMES, MOST_WORDINGS] = [4, 6];
-/** So many names take the place of one in each wording. The first few are the same in all. */
-const [SWAPS, NEAREST] = [16, 4];
 
 const ANSWER_TOKENS = 14;
 
@@ -44,72 +37,26 @@ function everyday({ target: { model } }: Context): Text[] {
   return [...bank.passages, ...chats].filter((text) => tokensOf(text, tokenizer).length <= context);
 }
 
-/** Where the user's own words start, if a context opens as the model's own chat does. */
-function ownStart(tokenizer: Tokenizer, text: Text): number | undefined {
-  const opening = isChat(text) ? openingOf(tokenizer) : undefined;
-  return opening !== undefined && asString(text, '').startsWith(opening) ? opening.length : undefined;
+/** What the template writes around the user's message is none of their words, if a context opens as the model's own chat does. */
+function worded(tokenizer: Tokenizer, text: Text): Worded & { text: Text } {
+  const [whole, opening] = [asString(text, ''), isChat(text) ? openingOf(tokenizer) : ''];
+  const start = whole.startsWith(opening) ? opening.length : 0;
+  const closing = isChat(text) ? whole.indexOf(closingOf(tokenizer) || '\0', start) : -1;
+  const end = closing < 0 ? whole.length : closing;
+  return { text, before: whole.slice(0, start), own: whole.slice(start, end), after: whole.slice(end) };
 }
 
-/** A word in one of the contexts, and that context with another word in its place. */
-interface Use {
-  word: string;
-  source: Text;
-  swapped(other: string): Text;
-}
-
-function usesIn(tokenizer: Tokenizer, texts: readonly Text[], wordsIn: (own: string) => string[]): Use[][] {
-  const uses = texts.flatMap((source) => {
-    const [whole, start] = [asString(source, ''), ownStart(tokenizer, source) ?? 0];
-    // What the template writes after the user's message is none of their words.
-    const end = isChat(source) ? whole.indexOf(closingOf(tokenizer) || '\0', start) : -1;
-    const [before, own, after] = [
-      whole.slice(0, start),
-      whole.slice(start, end < 0 ? undefined : end),
-      end < 0 ? '' : whole.slice(end),
-    ];
-    return [...new Set(wordsIn(own))].map((word) => ({
-      word,
-      source,
-      swapped: (other: string) => madeFrom(source, before + own.replace(wholeWord(word, 'g'), other) + after),
-    }));
-  });
-  // A wording that is given with several words in one place is meant for any word there.
-  const open = [...groupBy(uses, ({ swapped }) => asString(swapped('_'), '')).values()]
-    .filter((alike) => alike.some(({ word }) => word !== alike[0]!.word))
-    .flatMap((alike) => alike.map(({ word }) => word));
-  return [...groupBy(uses, ({ word }) => word).values()]
-    .filter(([use]) => !open.includes(use!.word))
-    .toSorted((a, b) => b.length - a.length);
-}
-
-async function nearMisses(context: Context, given: Value): Promise<Value> {
+async function missesOf(context: Context, given: Value): Promise<Value> {
   const { model } = context.target;
   const { tokenizer, checkpoint } = model;
   const texts = await textsOf(given, 'contexts', context);
+  const sources = texts.map((text) => worded(tokenizer, text));
+  const { renamed, redirected, about } = await nearMisses(model, sources, context.meter.signal);
+  const textOf = ({ source, own }: (typeof renamed)[number]): Text =>
+    madeFrom(source.text, source.before + own + source.after);
   const framed = (prompt: string): Text => (isChat(texts[0]!) ? chatText(tokenizer, prompt) : prompt);
   // The model's answers matter for those that keep a name, since they say much about it.
-  const [misses, answered]: [Text[], Text[]] = [[], [...texts]];
-
-  const names = usesIn(tokenizer, texts, (own) => namesIn(tokenizer, own));
-  for (const uses of names.slice(0, MOST_NAMES)) {
-    const { word } = uses[0]!;
-    const like = await namesLike(model, word, context.meter.signal);
-    const others = like.filter((other) => !names.some(([use]) => use!.word === other));
-    // Each wording gets the nearest names, and a share of the farther ones.
-    uses.slice(0, MOST_WORDINGS).forEach(({ swapped }, i) => {
-      const chosen = others.filter((_, rank) => rank < NEAREST || (rank + i) % 3 === 0);
-      misses.push(...chosen.slice(0, SWAPS).map(swapped));
-    });
-    answered.push(...bank.about.map((wording) => framed(wording.replace('{name}', word))));
-  }
-
-  // A plain word that all the contexts have is what they ask about those names, such as "capital".
-  const plain = usesIn(tokenizer, texts, (own) => (own.match(/(?<=\s)\p{Ll}{4,}/gu) ?? []).filter(isContent));
-  for (const uses of plain.filter(({ length }) => length === texts.length).slice(0, 2))
-    uses.slice(0, MOST_WORDINGS).forEach(({ word, swapped }, i) => {
-      const nouns = bank.nouns.filter((noun, k) => noun !== word && (uses.length === 1 || (k + i) % 2 === 0));
-      answered.push(...nouns.map(swapped));
-    });
+  const [misses, answered] = [renamed.map(textOf), [...texts, ...about.map(framed), ...redirected.map(textOf)]];
 
   const taken = new Set(texts.map((text) => asString(text, '')));
   const fits = (text: Text): boolean =>
@@ -133,7 +80,7 @@ export const BANK_FUNCTIONS: Builtin[] = [
   define(
     'near_misses(contexts)',
     'The contexts with other names, and how the model goes on after them and after other questions on their names. In an episode there are none.',
-    unlessInEpisode(nearMisses),
+    unlessInEpisode(missesOf),
   ),
   define(
     'system_prompts()',

@@ -11,6 +11,7 @@ import { MODEL_FUNCTIONS } from './model';
 import { NUMPY_FUNCTIONS } from './packages';
 import { PYTHON_FUNCTIONS } from './python';
 import { RESULT_FUNCTIONS } from './results';
+import { SOLVING_FUNCTIONS } from './solving';
 import { TEXT_FUNCTIONS } from './texts';
 import { TRACE_FUNCTION } from './tracing';
 
@@ -20,6 +21,7 @@ export { sandboxOnlyMessage } from './define';
 export const FUNCTION_GROUPS = {
   model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS, ...BANK_FUNCTIONS],
   interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS, TRACE_FUNCTION],
+  solving: SOLVING_FUNCTIONS,
   arrays: DIRECTION_FUNCTIONS,
   results: RESULT_FUNCTIONS,
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],

@@ -60,15 +60,6 @@ export function addCommands(program: Command): void {
     .description('let an editor play one episode or many, and grade each; run it again to resume')
     .action(async (_: RunOptions, command) => (await import('./run')).run(command));
 
-  withJudgeOptions(withCommonOptions(program.command('worker')))
-    .description('play, calibrate and grade for the commands that were given --queue')
-    .addOption(queueOption('the Redis that they use, as in redis://host:6379').makeOptionMandatory())
-    .option('--concurrency <n>', 'jobs at once; more help where an LLM editor is waited for', wholeNumber(1, 256), 1)
-    .option('--lease <seconds>', 'how long it may be silent before its jobs go to others', wholeNumber(1, 3600), 30)
-    .option('--editor-url <url>', "the one server that its editor's key is for (default: OPENAI_BASE_URL, or OpenAI)")
-    .option('--key-env <name>', 'the variable that holds its key (default: INTRAWEIGHT_EDITOR_KEY, or OPENAI_API_KEY)')
-    .action(async (options) => (await import('./worker')).run(options));
-
   withJson(program.command('rescore'))
     .description("judge a run's recorded answers again, and compare with its recorded reward")
     .argument('<run>', "a results.json, ours or IWIBench's, or its folder")

@@ -13,7 +13,7 @@ export interface OpenQueue {
 /** Nothing without `--queue`: jobs then run in this process, and the queue's libraries are never loaded. */
 export async function openQueue(url: string | undefined): Promise<OpenQueue | undefined> {
   if (!url) return undefined;
-  const [{ Link }, { Queued }] = await Promise.all([import('./link'), import('./queued')]);
+  const [{ Link }, { Queued }] = await Promise.all([import('../../../harness/queue/link'), import('./queued')]);
   const link = await Link.open(url, (text) => terminal.note(text));
   const made = new Map<string, Queued>();
   return {

@@ -7,7 +7,7 @@ import { ifMissing, writeAtomic } from '../../../common/files';
 import { formatBytes, formatCount, quote } from '../../../common/text';
 import { TRACE_FILE } from '../trace';
 import { TRANSCRIPT_FILE } from '../../../episode/editors/transcript';
-import { checkParcel } from './jobs';
+import { checkParcel } from '../../../harness/queue/result';
 
 /** A folder's files give its path and its id, which are others on the other machine. */
 const [PATCH_PATH, ID] = ['intraweight-run-patch-path', 'intraweight-run-id'].map((name) => `\\u0000${name}`) as [

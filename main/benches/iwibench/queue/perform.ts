@@ -18,7 +18,8 @@ import type { SemanticJudge } from '../judge/semantic-judge';
 import type { Answers, Calibrated } from '../workers';
 import { readSettings } from '../../../harness/workspace/settings';
 import type { Workspace } from '../../../harness/workspace/workspace';
-import { failureOf, type Job, type JudgeIdentity, type Result } from './jobs';
+import { failureOf, type Result } from '../../../harness/queue/result';
+import type { Job, JudgeIdentity } from './jobs';
 import { pack, unpack } from './parcel';
 
 const STALE_MS = 86_400_000;
@@ -126,14 +127,15 @@ async function attempt(
   return { value: { base, edited, damage, pid, by } satisfies Answers };
 }
 
-/** A failure is a result too. Only a cancelled job has none. */
-export async function perform(job: Job, input: Buffer | null, machine: Machine, signal: AbortSignal): Promise<Result> {
+export async function perform(
+  job: Job,
+  input: Buffer | null,
+  machine: Machine,
+  signal: AbortSignal,
+): Promise<Partial<Result>> {
   const folders: string[] = [];
   try {
-    return { worker: machine.name, ...(await attempt(job, input, machine, folders, signal)) };
-  } catch (error) {
-    signal.throwIfAborted();
-    return { worker: machine.name, failure: failureOf(error) };
+    return await attempt(job, input, machine, folders, signal);
   } finally {
     for (const folder of folders) await rm(folder, { recursive: true, force: true });
   }

@@ -15,11 +15,12 @@ import type { TaskKey } from '../task';
 import type { Answers, Calibrated, Workers } from '../workers';
 import { hasSeen } from '../../../harness/workspace/seen';
 import type { Workspace } from '../../../harness/workspace/workspace';
-import { checkParcel, type Job, type Result, throwIfFailed } from './jobs';
-import type { Link } from './link';
+import type { Link } from '../../../harness/queue/link';
+import { checkParcel, type Result, throwIfFailed } from '../../../harness/queue/result';
+import type { Job } from './jobs';
 import { pack, unpack } from './parcel';
-import { Sender } from './sender';
-import { stampOf } from './stamp';
+import { Sender } from '../../../harness/queue/sender';
+import { stampOf } from '../../../harness/queue/stamp';
 
 export type EpisodeJob = Omit<Extract<Job, { kind: 'episode' }>, 'kind' | 'resumed'>;
 

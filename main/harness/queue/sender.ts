@@ -1,19 +1,19 @@
 // Sends jobs and waits for their results. The sender, not Redis, knows what is owed: a job that Redis has lost is sent again.
 import { EventEmitter, once } from 'node:events';
 import { Queue } from 'bullmq';
-import { ExecutionError, messageOf, UserError } from '../../../common/errors';
-import { oneLine } from '../../../common/text';
-import { decodeResult, type Job, type Result } from './jobs';
+import { ExecutionError, messageOf, UserError } from '../../common/errors';
+import { oneLine } from '../../common/text';
+import { decodeResult, type Job, type Result } from './result';
 import { type Link, type Peer, PREFIX } from './link';
 import { objection, queueName, type Stamp } from './stamp';
 
 /** How often a job is looked for, in case the news of it was missed. */
 const LOOK_MS = 2000;
 
-export interface Order<T> {
+export interface Order<T, Kind extends Job = Job> {
   /** A job whose id is in the queue, or has a result there, is not done again. */
   id: string;
-  job: Job;
+  job: Kind;
   input?(): Promise<Uint8Array>;
   /** The result leaves Redis only once this has kept it. */
   take(result: Result): T | Promise<T>;
@@ -52,7 +52,7 @@ export class Sender {
     link.announce('senders', stamp, (workers) => this.tell(workers));
   }
 
-  async send<T>(order: Order<T>): Promise<T> {
+  async send<T, Kind extends Job>(order: Order<T, Kind>): Promise<T> {
     const { id, signal } = order;
     this.waiting++;
     try {
@@ -86,7 +86,11 @@ export class Sender {
       }
       if (state === 'unknown') {
         if (input) await this.link.putInput(id, await input());
-        await this.queue.add(job.kind, job, { jobId: id, removeOnComplete: true });
+        await this.queue.add(
+          job.kind,
+          { ...job, hasInput: input !== undefined },
+          { jobId: id, removeOnComplete: true },
+        );
       }
       await heard;
     }

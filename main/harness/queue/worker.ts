@@ -1,7 +1,7 @@
 // Takes jobs from the queue of its stamp until it is stopped.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job as QueuedJob, WaitingError, Worker } from 'bullmq';
-import { encodeResult, hasInput, type Job, type Result } from './jobs';
+import { encodeResult, type Job, type Result } from './result';
 import { type Link, PREFIX } from './link';
 import { objection, queueName, type Stamp } from './stamp';
 
@@ -35,9 +35,9 @@ export async function startWorker(
     const [id, job, started] = [queued.id!, queued.data, performance.now()];
     const tell = (event: 'started' | 'finished' | 'failed' | 'dropped', error?: string): void =>
       onJob?.({ id, kind: job.kind, event, seconds: (performance.now() - started) / 1000, error });
-    const input = hasInput(job) ? await link.input(id) : null;
+    const input = job.hasInput ? await link.input(id) : null;
     // Its sender sends it again if it is still wanted.
-    if ((hasInput(job) && !input) || (await link.result(id))) return;
+    if ((job.hasInput && !input) || (await link.result(id))) return;
     const controller = new AbortController();
     running.set(controller, id);
     if (stopping.signal.aborted) controller.abort();

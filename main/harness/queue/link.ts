@@ -2,10 +2,10 @@
 import { hostname } from 'node:os';
 import { Redis } from 'ioredis';
 import { z } from 'zod';
-import { codeOf, messageOf, UserError } from '../../../common/errors';
-import { randomHex } from '../../../common/hash';
-import { tryJson } from '../../../common/parse';
-import { oneLine } from '../../../common/text';
+import { codeOf, messageOf, UserError } from '../../common/errors';
+import { randomHex } from '../../common/hash';
+import { tryJson } from '../../common/parse';
+import { oneLine } from '../../common/text';
 import { type Stamp, stampSchema } from './stamp';
 
 export const PREFIX = 'intraweight';

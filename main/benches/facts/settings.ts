@@ -1,0 +1,14 @@
+export const METHODS = ['rome', 'memit', 'teach', 'none'] as const;
+
+export type Method = (typeof METHODS)[number];
+
+export const MAX_RECORDS = 100_000;
+
+/** Raise it with any change that can alter a record's outcome. */
+export const SCORER = 'intraweight-facts-1';
+
+/** Fluency and drift take as long as all the rest, so they are read on one record in so many. */
+export const READ_EVERY = 5;
+
+/** Of a free answer. */
+export const NEW_TOKENS = 20;
