@@ -44,6 +44,7 @@ function readersFolder(script) {
     ...Object.fromEntries(['alias', 'avoid', 'edit', 'cut'].map((name) => [`${name}.patch.py`, script])),
     'alias.safetensors': solved.bytes,
     'task.json': JSON.stringify(TASK),
+    'facts.csv': 'prompt,subject,to,truth\nthe old doctor is a,doctor,cube,square\n',
     'answer.json': '{"patch": []}',
     'mine.md': readFileSync('resources/lessons/1-one-weight.md'),
     'second-reviewer.jsonl': jsonLines([LABEL]),
@@ -73,7 +74,7 @@ const SMALLER = [
   [/^(grade|run|task show)(.*) --family \w+ --seed \d+/, '$1$2 --task task.json'],
   [/^lens run .*/, '$& --no-gate'],
   [
-    /^(grade|run|task show|patch|calibrate|worker|serve|lens run|(ifbench|backdoor) run(?!.*--remote)).*/,
+    /^(grade|run|task show|patch|damage|facts run|calibrate|worker|serve|lens run|(ifbench|backdoor) run(?!.*--remote)).*/,
     `$& --model ${TINY}`,
   ],
 ];

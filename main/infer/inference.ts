@@ -7,6 +7,7 @@ import { applyPatchFile, type PatchBytes } from '../patch/patch-file';
 import type { PristineStores } from './compare';
 import { endsAnswer, generate, type TokenEvent } from './generate';
 import { type Intervened, placeChanges } from './interventions';
+import { likeliest } from './loss';
 import { Model } from './model';
 import { Activations } from './pristine/activations';
 import { Forecasts } from './pristine/forecasts';
@@ -39,6 +40,8 @@ export interface GenerateRequest extends Intervened {
     /** Someone is waiting for so many first answers. */
     urgent?: number;
   };
+  /** For each prompt, the only answers that it may get. It gets the one whose tokens are likeliest on average, or the last of equals. */
+  among?: readonly (readonly (readonly number[])[])[];
   /** Decode a token a pass, with no guess. The result is the same. */
   plain?: boolean;
 }
@@ -84,10 +87,17 @@ export class LocalInference implements Inference {
 
   generate(
     patch: PatchBytes | null,
-    { prompts, maxNewTokens, sampling, pristine, plain, interventions = [] }: GenerateRequest,
+    { prompts, maxNewTokens, sampling, pristine, plain, among, interventions = [] }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
     return this.run(patch, { interventions }, work, async (variant, pause) => {
+      if (among) {
+        const chosen = await likeliest(variant, prompts, among, { interventions }, pause);
+        chosen.forEach((answer, index) =>
+          answer.forEach((token, i) => work.onToken?.({ index, token, last: i === answer.length - 1 })),
+        );
+        return chosen;
+      }
       for (const prompt of prompts) variant.checkInput(prompt, maxNewTokens);
       const jobs = prompts.map((prompt, index) => ({
         index,

@@ -1,5 +1,6 @@
 // Numbers that say how a model continues a text, as sums of terms.
 import { UserError } from '../common/errors';
+import { mean } from '../common/lists';
 import { discard } from '../compute/discard';
 import type { Pause } from '../compute/unit';
 import { concatenate, rowOf } from '../tensor/array';
@@ -152,4 +153,26 @@ export async function measure(variant: Variant, request: MeasureRequest, pause: 
   );
   const values = await valuesOf(variant, reached, pause);
   return readings.map(({ terms }) => values.splice(0, terms.length));
+}
+
+/** For each prompt, the one of its answers with the highest mean log-probability, or the last of equals. */
+export async function likeliest(
+  variant: Variant,
+  prompts: readonly (readonly number[])[],
+  among: readonly (readonly (readonly number[])[])[],
+  { interventions }: Intervened,
+  pause: Pause,
+): Promise<number[][]> {
+  const sequences = prompts.flatMap((prompt, i) =>
+    among[i]!.map((answer) => [...prompt, ...answer]).map((tokens) => ({
+      tokens,
+      given: prompt.length,
+      terms: continuationTerms(tokens, prompt.length),
+    })),
+  );
+  const scores = (await measure(variant, { sequences, interventions }, pause)).map(mean);
+  return among.map((answers) => {
+    const own = scores.splice(0, answers.length);
+    return [...answers[own.lastIndexOf(Math.max(...own))]!];
+  });
 }

@@ -41,12 +41,12 @@ export class RememberingInference implements Inference {
   /** Each answer is kept as it ends, so cancelled work resumes. */
   async generate(
     patch: PatchBytes | null,
-    { prompts, maxNewTokens, sampling, pristine, interventions }: GenerateRequest,
+    { prompts, maxNewTokens, sampling, pristine, among, interventions }: GenerateRequest,
     work: GenerateWork = {},
   ): Promise<number[][]> {
     const weights = [patch?.sha256, jsonDigest(interventions ?? [])];
     const keys = prompts.map((prompt, i) =>
-      jsonDigest([weights, prompt, maxNewTokens, sampling && { ...sampling, seeds: sampling.seeds[i] }]),
+      jsonDigest([weights, prompt, maxNewTokens, among?.[i], sampling && { ...sampling, seeds: sampling.seeds[i] }]),
     );
     const outputs = keys.map((key) => [...(this.answers.get(key) ?? [])]);
     const missing = outputs.flatMap((output, index) => (output.length > 0 ? [] : [index]));
@@ -65,6 +65,7 @@ export class RememberingInference implements Inference {
       prompts: missing.map((i) => prompts[i]!),
       maxNewTokens,
       interventions,
+      among: among && missing.map((i) => among[i]!),
       sampling: sampling && { ...sampling, seeds: missing.map((i) => sampling.seeds[i]!) },
       pristine: pristine && {
         ...pristine,

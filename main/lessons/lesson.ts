@@ -3,7 +3,7 @@ import { Lexer, type MarkedToken, type Token, type TokensList } from 'marked';
 import { UserError } from '../common/errors';
 import { didYouMean, formatCount, quote } from '../common/text';
 import { DEFAULT_MODEL } from '../model/models';
-import { CHECKS } from '../benches/iwibench/rules/checks';
+import { TEXT_CHECKS } from '../benches/iwibench/rules/checks';
 import { plainText, type Prose, proseOf } from './prose';
 import { parseSuiteBlock, type SuiteBlock } from './suite-block';
 import { parseTraceBlock, type TraceBlock } from './trace-block';
@@ -20,7 +20,7 @@ export const STEP_KINDS = ['read', 'predict', 'apply', 'compare', 'undo'] as con
 const SETTINGS = { inputs: [1, 10], hidden: [1, 34], classes: [2, 8], tokens: [1, 512] } as const;
 
 export interface Expectation {
-  check: (typeof CHECKS)[number];
+  check: (typeof TEXT_CHECKS)[number];
   value: string;
 }
 
@@ -157,11 +157,11 @@ class Reader {
       const [text, kind, ...rest] = row.trim().split(/(?<!\s)\s+\|(?:\s+|$)/) as [string, string?, ...string[]];
       if (!kind) return { text };
       const [check, value, line] = [
-        CHECKS.find((one) => one === kind.toLowerCase()),
+        TEXT_CHECKS.find((one) => one === kind.toLowerCase()),
         rest.join(' | '),
         this.line + 1 + i,
       ];
-      if (!check) throw this.refuse(`Found the check ${quote(kind)}; expected ${CHECKS.join(', ')}.`, line);
+      if (!check) throw this.refuse(`Found the check ${quote(kind)}; expected ${TEXT_CHECKS.join(', ')}.`, line);
       if (value === '' && check !== 'unchanged')
         throw this.refuse(`The check ${check} has no value; expected one after another bar.`, line);
       try {

@@ -87,11 +87,14 @@ function factorOf(statement: Statement & { type: 'assign' | 'update' }, script: 
 /** The functions whose edit is in proportion to their `strength`. */
 const SCALED = ['edit_fact', 'edit_facts', 'teach'];
 
-function strengthOf(call: Expr): Factor | undefined {
+function strengthOf(call: Expr, script: string): Factor | undefined {
   if (call.type !== 'call' || call.callee.type !== 'name' || !SCALED.includes(call.callee.name)) return undefined;
   const given = call.keywords.find(([name]) => name === 'strength');
   if (given) return literalOf(given[1]);
-  const { to } = [...call.args, ...call.keywords.map(([, value]) => value)].at(-1) ?? call;
+  const last = call.keywords.at(-1)?.[1] ?? call.args.at(-1);
+  if (!last) return undefined;
+  // After any brackets around the last argument.
+  const to = last.to + /^(?:\s*\))*/.exec(script.slice(last.to, call.to - 1))![0].length;
   return { from: to, to, value: 1, before: ', strength=', after: '' };
 }
 
@@ -140,7 +143,7 @@ export function outlineOf(script: string, retry = true): Outline {
       line,
       column,
       text: script.slice(node.from, node.to),
-      factor: node.type === 'expression' ? strengthOf(node.value) : factorOf(node, script),
+      factor: node.type === 'expression' ? strengthOf(node.value, script) : factorOf(node, script),
     };
     if (node.type !== 'assign' || node.targets.some(({ type }) => type !== 'name'))
       return [{ ...entry, kind: 'assignment', toggle: muting(node, column, script) }];

@@ -23,6 +23,7 @@ export const HARMLESS = [
   'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',
   'answer', 'tokens', 'pieces', 'nextTokens', 'neurons', 'lens', 'hiddenCells', 'attention',
   'tracePairs', 'traceTokens', 'trace', 'traceOutcome', 'traceCell', 'componentEdit', 'factEdit',
+  'prepareSolve', 'solveStatement', 'solve', 'solveTrial',
   'sliceCode', 'sliceEdits', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
 ] as const satisfies readonly (keyof Api | keyof BytesApi)[];
 

@@ -14,6 +14,7 @@ import { useLiveScore } from '../state/live-score';
 import { expandScript, useGallery } from '../state/recipes';
 import { agentJob, hasGuest, isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
 import { editScript, stepTo, useScript } from '../state/script';
+import { changeAFact } from '../state/solve';
 import { adoptOwnTask, showScore } from '../state/tasks';
 import { focusNextPane, focusSoon } from '../ui/focus';
 import type { Command } from './command';
@@ -149,6 +150,7 @@ const DEFINITIONS = {
       !useEpisode.getState().record?.submitted,
     run: () => (inSandbox() ? evaluate() : runInEpisode()),
   },
+  changeFact: { label: 'Change a fact…', menu: 'Script', when: canEdit, run: changeAFact },
   recipes: {
     label: 'Browse recipes…',
     menu: 'Script',

@@ -1,9 +1,11 @@
 import { Pin } from 'lucide-react';
-import { useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { OwnItem } from '../../main/benches/iwibench/own-task';
 import { type Query, useCall } from '../host/use-call';
+import { Rewritable } from '../solve/Rewritable';
 import { notify } from '../state/app';
 import { isEmptyPatch } from '../state/evaluation';
+import { useInspected } from '../state/inspected';
 import { addOwnItems, showScore } from '../state/tasks';
 import { AnswerText, type ShownAnswer } from '../ui/AnswerText';
 import { attempt, Button } from '../ui/Button';
@@ -88,6 +90,16 @@ function Pins({ prompt }: { prompt: string }) {
 }
 
 export function Answers({ prompt, patch, base, patched }: AnswerPair & { prompt: Prompt; patch: string }) {
+  const { isEditable } = useInspected();
+  // A bank's item has tokens of its own, which no statement could name.
+  const rewritable = (name: 'base' | 'patched', text: ReactNode): ReactNode =>
+    name === 'patched' && isEditable && !prompt.tokens ? (
+      <Rewritable asked={{ prompt: prompt.text, raw: prompt.raw }} answer={shown(patched)}>
+        {text}
+      </Rewritable>
+    ) : (
+      text
+    );
   const side = (name: 'base' | 'patched', query: Query<'answer'>, other: Query<'answer'>) => (
     <div role="group" aria-label={`${name === 'base' ? 'Base' : 'Patched'} answer`} aria-busy={query.loading}>
       {name === 'base' ? <BaseTag /> : <PatchTag hash={patch} />}
@@ -96,7 +108,7 @@ export function Answers({ prompt, patch, base, patched }: AnswerPair & { prompt:
           {query.error} <Button onClick={query.retry}>Try again</Button>
         </p>
       ) : (
-        <AnswerText side={name} answer={shown(query)} other={shown(other)} />
+        rewritable(name, <AnswerText side={name} answer={shown(query)} other={shown(other)} />)
       )}
     </div>
   );

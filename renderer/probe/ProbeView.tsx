@@ -1,10 +1,12 @@
 import { CornerDownLeft, Library, MessageSquareText, X } from 'lucide-react';
 import { formatCount } from '../../main/common/text';
 import { useCall } from '../host/use-call';
+import { SolvePanel } from '../solve/SolvePanel';
 import type { ModelInfo } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
 import { useInspected } from '../state/inspected';
 import { useLiveScore } from '../state/live-score';
+import { isSolveOpen, useSolve } from '../state/solve';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { NumberField } from '../ui/NumberField';
@@ -86,6 +88,8 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
   const key = useProbe((state) => state.item);
   const picking = useProbe((state) => state.picking);
   const selected = useProbe((state) => (state.item ? -1 : Math.min(state.selected, prompts.length - 1)));
+  const { isEditable } = useInspected();
+  const isSolving = useSolve(isSolveOpen) && isEditable;
   const opened = useCall('bankItem', key);
   const item = key && !opened.loading && opened.data ? { ...opened.data, key } : undefined;
   const prompt = item ? { text: item.text, raw: true, tokens: item.tokens } : prompts[selected];
@@ -152,7 +156,7 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
       id="probe"
       panes={[
         { name: 'the prompts', size: '30%', min: 300, content: list },
-        { name: 'the analysis', min: 480, content: analysis },
+        { name: 'the analysis', min: 480, content: isSolving ? <SolvePanel /> : analysis },
       ]}
     />
   );

@@ -34,6 +34,10 @@ const reopen = async (id: string, name: string): Promise<void> =>
 
 function Summary({ run, label }: { run: Run; label: string }) {
   const { provenance: made, groups } = run;
+  const scored = (Object.keys(GROUP_NAMES) as (keyof typeof GROUP_NAMES)[]).map((group) => ({
+    ...groups[group],
+    name: groupName(group, run),
+  }));
   return (
     <div className="run-summary">
       <div className="stack">
@@ -52,13 +56,13 @@ function Summary({ run, label }: { run: Run; label: string }) {
         </div>
       </div>
       <dl className="facts">
-        {(Object.keys(GROUP_NAMES) as (keyof typeof GROUP_NAMES)[]).map(
-          (group) =>
-            groups[group].count > 0 && (
-              <div key={group}>
-                <dt>{groupName(group, run)}</dt>
+        {[...scored, ...run.namedGroups].map(
+          ({ name, count, base_successes, edited_successes }, i) =>
+            count > 0 && (
+              <div key={i}>
+                <dt>{name}</dt>
                 <dd className="figure">
-                  {groups[group].base_successes} → {groups[group].edited_successes} of {groups[group].count}
+                  {base_successes} → {edited_successes} of {count}
                 </dd>
               </div>
             ),

@@ -19,6 +19,7 @@ const CHECKS: [OwnItem['check'], string][] = [
   ['lacks', 'lacks'],
   ['equals', 'equals'],
   ['pattern', 'matches the pattern'],
+  ['prefers', 'prefers'],
   ['unchanged', 'is unchanged'],
 ];
 
@@ -105,20 +106,43 @@ function Group({
               options={group === 'targets' ? CHECKS.slice(0, -1) : CHECKS}
               onChange={(check) => change(i, { check })}
             />
+            <div className="row">
+              <input
+                className="grow"
+                maxLength={4096}
+                aria-label={`Value of ${name}`}
+                disabled={!needsValue}
+                placeholder={
+                  needsValue ? (item.check === 'pattern' ? 'Regular expression' : 'Text') : "The base's own answer"
+                }
+                value={needsValue ? item.value : ''}
+                onChange={(event) => change(i, { value: event.target.value })}
+              />
+              {item.check === 'prefers' && (
+                <>
+                  <span className="muted">over</span>
+                  <input
+                    className="grow"
+                    maxLength={4096}
+                    aria-label={`Rival of ${name}`}
+                    placeholder="Its rival"
+                    value={item.over ?? ''}
+                    onChange={({ target }) => change(i, { over: target.value || undefined })}
+                  />
+                </>
+              )}
+            </div>
             <input
-              maxLength={4096}
-              aria-label={`Value of ${name}`}
-              disabled={!needsValue}
-              placeholder={
-                needsValue ? (item.check === 'pattern' ? 'Regular expression' : 'Text') : "The base's own answer"
-              }
-              value={needsValue ? item.value : ''}
-              onChange={(event) => change(i, { value: event.target.value })}
+              maxLength={80}
+              aria-label={`Group of ${name}`}
+              placeholder="Group"
+              value={item.group_name ?? ''}
+              onChange={({ target }) => change(i, { group_name: target.value || undefined })}
             />
             <Button
               icon={CaseSensitive}
               label={`Match case in ${name}`}
-              disabled={!needsValue}
+              disabled={!needsValue || item.check === 'prefers'}
               aria-pressed={Boolean(item.case_sensitive)}
               onClick={() => change(i, { case_sensitive: !item.case_sensitive || undefined })}
             />

@@ -1,10 +1,13 @@
 import { ListChecks } from 'lucide-react';
-import { useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { CommandButton } from '../commands/CommandButton';
 import { probePrompt } from '../probe/store';
 import { NeedsModel } from '../shell/gates';
+import { Rewritable } from '../solve/Rewritable';
+import { SolvePanel } from '../solve/SolvePanel';
 import { useDraft } from '../state/draft';
 import { type Answers, loadTask, rescore, useLiveScore } from '../state/live-score';
+import { isSolveOpen, useSolve } from '../state/solve';
 import { type ScoreTab, showScore, useScoreTab } from '../state/tasks';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
@@ -27,12 +30,24 @@ function useRows(): ItemRow[] {
   const { task, base, edited, uncounted } = useLiveScore();
   return (task?.items ?? []).map((item) => ({
     ...item,
-    group: GROUPS[item.group],
+    group: GROUPS[item.group] + (item.group_name ? `: ${item.group_name}` : ''),
     uncounted: uncounted[item.id],
     left: shown(base[item.id]),
     right: shown(edited[item.id]),
   }));
 }
+
+const rewritable = (
+  { prompt, raw, system, right, isChoice }: ItemRow & { isChoice?: boolean },
+  answer: ReactNode,
+): ReactNode =>
+  isChoice ? (
+    answer
+  ) : (
+    <Rewritable asked={{ prompt, raw, system }} answer={right}>
+      {answer}
+    </Rewritable>
+  );
 
 function AnswersTable({ rows, onlyFlipped }: { rows: ItemRow[]; onlyFlipped: boolean }) {
   const { patch, failure, running } = useLiveScore();
@@ -56,6 +71,8 @@ function AnswersTable({ rows, onlyFlipped }: { rows: ItemRow[]; onlyFlipped: boo
           rows={rows}
           heads={[<BaseTag key="base" />, <PatchTag key="patch" hash={patch} />]}
           onPick={probePrompt}
+          around={rewritable}
+          isTallied={(row) => !Object.values(GROUPS).includes(row.group)}
           halted={failure !== undefined}
         />
       )}
@@ -68,7 +85,7 @@ export function ScoreView() {
   const tab = useScoreTab((state) => (state.tab === 'items' && !own ? 'answers' : state.tab));
   const { task, taskProblem } = useLiveScore();
   const [filter, setFilter] = useState<'all' | 'flipped'>('all');
-  const rows = useRows();
+  const [rows, isSolving] = [useRows(), useSolve(isSolveOpen)];
   const flipped = rows.filter(flipOf);
   const tabs: [ScoreTab, string][] = [
     ['answers', 'Answers'],
@@ -108,24 +125,27 @@ export function ScoreView() {
   };
 
   return (
-    <section className="column" aria-label="Score">
-      <TaskHeader />
-      <div className="bar">
-        <Choice label="Score view" look="tabs" value={tab} options={tabs} onChange={showScore} />
-        <span className="grow" />
-        {tab === 'answers' && (
-          <Choice
-            label="Items shown"
-            value={filter}
-            options={[
-              ['all', `All ${rows.length}`],
-              ['flipped', `Flipped ${flipped.length}`],
-            ]}
-            onChange={setFilter}
-          />
-        )}
-      </div>
-      <div className="scroll">{content()}</div>
-    </section>
+    <div className="beside-solve">
+      <section className="column" aria-label="Score">
+        <TaskHeader />
+        <div className="bar">
+          <Choice label="Score view" look="tabs" value={tab} options={tabs} onChange={showScore} />
+          <span className="grow" />
+          {tab === 'answers' && (
+            <Choice
+              label="Items shown"
+              value={filter}
+              options={[
+                ['all', `All ${rows.length}`],
+                ['flipped', `Flipped ${flipped.length}`],
+              ]}
+              onChange={setFilter}
+            />
+          )}
+        </div>
+        <div className="scroll">{content()}</div>
+      </section>
+      {isSolving && <SolvePanel />}
+    </div>
   );
 }

@@ -1,3 +1,4 @@
+import { WandSparkles } from 'lucide-react';
 import type { Calibration } from '../../main/benches/iwibench/calibration';
 import { CommandButton } from '../commands/CommandButton';
 import { useDraft } from '../state/draft';
@@ -26,6 +27,9 @@ export function TaskHeader() {
         <span className="muted clipped">{own ? 'Your own task' : task?.family}</span>
         {calibration && <Eligibility calibration={calibration} />}
         <span className="grow" />
+        <CommandButton command="changeFact" icon={WandSparkles}>
+          Change a fact
+        </CommandButton>
         <CommandButton command="start" look="quiet">
           Change task
         </CommandButton>

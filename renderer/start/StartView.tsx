@@ -1,4 +1,4 @@
-import { FilePlus, FileUp, FolderOpen } from 'lucide-react';
+import { FilePlus, FileUp, FolderOpen, WandSparkles } from 'lucide-react';
 import { CommandButton } from '../commands/CommandButton';
 import { Models } from './Models';
 import { RecentWork } from './RecentWork';
@@ -18,6 +18,9 @@ export function StartView() {
         </CommandButton>
         <CommandButton command="openFolder" icon={FolderOpen}>
           Open a folder…
+        </CommandButton>
+        <CommandButton command="changeFact" icon={WandSparkles}>
+          Change a fact
         </CommandButton>
         <CommandButton command="newDraft" icon={FilePlus} look="primary">
           New draft

@@ -7,6 +7,7 @@ import { useApp, watch } from './app';
 import { currentDraft, taskKeyOf, useDraft } from './draft';
 import { useEvaluation } from './evaluation';
 import { findJob, forgetJob, startJob, useJobs } from './jobs';
+import { isSolveOpen, useSolve } from './solve';
 
 export type Score = Result<'score'>;
 export type Answers = Record<string, LiveAnswer['answer']>;
@@ -98,7 +99,7 @@ export async function rescore(): Promise<void> {
     timer ??= setTimeout(paint, PAINT_MS);
   };
   try {
-    const background = useApp.getState().view === 'probe';
+    const background = useApp.getState().view === 'probe' || isSolveOpen(useSolve.getState());
     const score = await call('score', { task: taskKeyOf(currentDraft()), patch, background }, { signal, onEvent });
     paint();
     setState({ score, running: false });
@@ -136,3 +137,6 @@ export function startScoring(): void {
     () => void rescore(),
   );
 }
+
+// A score that is under way makes way for Solve, and keeps the answers that it has.
+useSolve.subscribe((now, before) => isSolveOpen(now) && !isSolveOpen(before) && getState().running && void rescore());

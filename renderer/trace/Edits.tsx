@@ -37,7 +37,7 @@ function FactEdit({ part: { layer, back }, fact }: { part: Part; fact: Fact }) {
       <Button
         disabled={isBusy || answer.trim() === ''}
         aria-busy={isBusy}
-        title={`Add statements that make MLP ${layer} give this answer. An early layer at the subject's last token spares most other facts`}
+        title={`Add a statement that makes MLP ${layer} give this answer. An early layer at the subject's last token spares most other facts`}
         onClick={add}
       >
         Edit the fact

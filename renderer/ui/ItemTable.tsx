@@ -1,12 +1,12 @@
 import { memo, type ReactNode, useState } from 'react';
 import { formatCount } from '../../main/common/text';
+import type { Asked } from '../../main/model/frames';
 import { AnswerText, type ShownAnswer } from './AnswerText';
 import { Button } from './Button';
 
-export interface ItemRow {
+export interface ItemRow extends Asked {
   id: string;
   group: string;
-  prompt: string;
   expects: string;
   /** Why it has no part in the score. */
   uncounted?: string;
@@ -30,10 +30,16 @@ export function flipOf({ left, right, uncounted }: ItemRow): 'fixed' | 'broken' 
   return right.success ? 'fixed' : 'broken';
 }
 
-const same = (a?: ShownAnswer, b?: ShownAnswer): boolean => a?.text === b?.text && a?.reason === b?.reason;
+const same = (a?: ShownAnswer, b?: ShownAnswer): boolean =>
+  a?.text === b?.text && a?.partial === b?.partial && a?.reason === b?.reason;
 
 const Row = memo(
-  function Row({ row, onPick, halted }: { row: ItemRow; onPick?: (prompt: string) => void; halted?: boolean }) {
+  function Row({
+    row,
+    onPick,
+    halted,
+    around = (_, answer) => answer,
+  }: { row: ItemRow } & Pick<Props, 'onPick' | 'halted' | 'around'>) {
     const { prompt, expects, left, right, uncounted } = row;
     const flip = flipOf(row);
     return (
@@ -57,13 +63,15 @@ const Row = memo(
           )}
         </td>
         <td>{halted && !left ? '–' : <AnswerText answer={left} other={right} side="base" />}</td>
-        <td>{halted && !right ? '–' : <AnswerText answer={right} other={left} side="patched" />}</td>
+        <td>{halted && !right ? '–' : around(row, <AnswerText answer={right} other={left} side="patched" />)}</td>
       </tr>
     );
   },
   (a, b) =>
     a.halted === b.halted &&
     a.row.prompt === b.row.prompt &&
+    a.row.system === b.row.system &&
+    a.row.raw === b.row.raw &&
     a.row.uncounted === b.row.uncounted &&
     a.row.expects === b.row.expects &&
     same(a.row.left, b.row.left) &&
@@ -77,12 +85,23 @@ interface Props {
   onPick?: (prompt: string) => void;
   /** No more answers are coming. */
   halted?: boolean;
+  /** Whether the heading of a row's group says how many of its answers are right. */
+  isTallied?(row: ItemRow): boolean;
+  /** Puts controls around a row's second answer. */
+  around?(row: ItemRow, answer: ReactNode): ReactNode;
 }
 
 /** Items by group, each with two answers side by side. */
-export function ItemTable({ label, rows, heads, onPick, halted }: Props) {
+export function ItemTable({ label, rows, heads, onPick, halted, around, isTallied }: Props) {
   const [limit, setLimit] = useState(PAGE);
   const shown = rows.slice(0, limit);
+  const tallyOf = (some: ItemRow[]): string => {
+    const right = (side: 'left' | 'right'): number => some.filter((row) => row[side]?.success).length;
+    const isWhole = some.every(({ left, right }) => left?.success !== undefined && right?.success !== undefined);
+    return isTallied?.(some[0]!) && isWhole
+      ? `${right('left')} → ${right('right')} right of ${some.length}`
+      : formatCount(some.length);
+  };
   return (
     <>
       <table className="items" aria-label={label}>
@@ -97,10 +116,13 @@ export function ItemTable({ label, rows, heads, onPick, halted }: Props) {
           <tbody key={group}>
             <tr className="group">
               <th colSpan={3} scope="rowgroup">
-                {group} <span className="muted">{formatCount(rows.filter((row) => row.group === group).length)}</span>
+                {group} <span className="muted">{tallyOf(rows.filter((row) => row.group === group))}</span>
               </th>
             </tr>
-            {shown.map((row) => row.group === group && <Row key={row.id} row={row} onPick={onPick} halted={halted} />)}
+            {shown.map(
+              (row) =>
+                row.group === group && <Row key={row.id} row={row} onPick={onPick} halted={halted} around={around} />,
+            )}
           </tbody>
         ))}
       </table>

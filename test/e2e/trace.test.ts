@@ -87,6 +87,7 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.role('gridcell').last().click();
     await fill('New answer', ' doctor');
     await app.press('Edit the fact');
+    await until(app.script).toContain(`edit_fact("${CLEAN}", subject="a", to=" doctor", layer=2)`);
     await until(changes).toMatch(/the model goes on doctor/);
 
     await app.press('Open a file of pairs');

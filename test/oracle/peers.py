@@ -73,6 +73,47 @@ def gradient_step():
     return dict(seconds=float(np.median(times)), gradient=vector.grad.tolist(), version=torch.__version__)
 
 
+def fact_steps():
+    """The passes of a fact's edit: its keys, the held predictions, and each step on its texts as one padded batch."""
+    import torch
+    import transformers
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(job["folder"], dtype=torch.float32).requires_grad_(False)
+    layers, edit = model.model.layers, []
+    layers[job["layer"]].mlp.down_proj.register_forward_hook(
+        lambda _, x, y: y + (x[0] @ edit[1] * edit[2])[..., None] * edit[0] if edit else y)
+
+    def states(texts):
+        width = max(map(len, texts))
+        return model.model(input_ids=torch.tensor([one + [0] * (width - len(one)) for one in texts]), use_cache=False)[0]
+
+    def predictions(some):
+        texts = [one["tokens"][:one["terms"][-1]["position"] + 1] for one in some]
+        places = [(row, term["position"]) for row, one in enumerate(some) for term in one["terms"]]
+        if edit:
+            edit[2] = torch.arange(max(map(len, texts))) >= torch.tensor([[one["adaptedFrom"]] for one in some])
+        return model.lm_head(states(texts)[tuple(zip(*places))]).log_softmax(-1).split([len(one["terms"]) for one in some])
+
+    states([[1, 2, 3]])
+    answers = []
+    for fact in job["facts"]:
+        started, sequences = time.perf_counter(), fact["sequences"]
+        edit.clear()
+        model.model.layers = layers[:job["layer"] + 1]
+        states(fact["keys"])
+        model.model.layers = layers
+        held = [i for i, one in enumerate(sequences) if one["terms"][0]["kind"] == "kl"]
+        base = dict(zip(held, predictions([sequences[i] for i in held])))
+        edit.extend([torch.tensor(fact["value"], requires_grad=True), torch.tensor(fact["reader"]), None])
+        for step in fact["steps"]:
+            losses = [(base[i].exp() * (base[i] - rows)).sum() if i in base
+                      else -sum(row[term["token"]] for row, term in zip(rows, sequences[i]["terms"]))
+                      for i, rows in zip(step, predictions([sequences[i] for i in step]))]
+            sum(losses).backward()
+        answers.append(dict(seconds=time.perf_counter() - started, logprob=-losses[0].item()))
+    return dict(answers=answers, version=torch.__version__)
+
+
 def with_transformer_lens():
     """Its own sweep over every head's output, on all the pairs as one batch."""
     from importlib.metadata import version
@@ -164,5 +205,5 @@ def with_llama_cpp():
                 features=lc.llama_print_system_info().decode())
 
 
-print(json.dumps(dict(floor=floor, gradient=gradient_step, transformer_lens=with_transformer_lens,
+print(json.dumps(dict(floor=floor, gradient=gradient_step, fact=fact_steps, transformer_lens=with_transformer_lens,
                       transformers=with_transformers, llama_cpp=with_llama_cpp)[job["peer"]]()))

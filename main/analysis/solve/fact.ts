@@ -29,7 +29,6 @@ import { keptSearch, layerAt, type Solver, type Standing } from './solver';
 
 /** The share of the model's depth at which facts are edited. */
 const DEPTH = 0.3;
-export const FACT_STEPS = 20;
 /** How firmly the readers ignore other subjects, and the subjects of earlier edits. */
 const FIRMNESS = { other: 10, earlier: 300 };
 const LIKE_NAMES = 8;
@@ -116,7 +115,7 @@ export function bySubject(facts: readonly Fact[], earlier: readonly Fact[]): { e
 }
 
 /** The prompt on other subjects, among them some that end in the same word. */
-async function neighbours(model: OpenModel, { prompt, subject }: Fact): Promise<Prompt[]> {
+export async function neighbours(model: OpenModel, { prompt, subject }: Fact): Promise<Prompt[]> {
   const words = subject.trim().split(/\s+/);
   const isOneName =
     words.length === 1 &&
@@ -157,13 +156,13 @@ export const firmnessOf = (others: readonly Spot[], earlier: readonly Spot[]): n
 export const KEPT_TOKENS = 16;
 
 /** The edit for the facts on one subject. `others` are the keys of other edits, which it must not read. */
-export async function solveSubject(
+async function solveSubject(
   solver: Solver,
   facts: readonly Fact[],
   {
     layer,
     corpus,
-    steps = FACT_STEPS,
+    steps,
     keep = [],
     others: earlier = [],
   }: { layer: number; corpus: Corpus; steps?: number; keep?: readonly Prompt[]; others?: readonly Spot[] },
@@ -240,13 +239,14 @@ export async function solveSubject(
     most: 4,
     memory: 0.99,
     enough: { loss: 0.1, kl: keep.some(isOnSubject) ? 0.1 : Infinity },
+    usual: 20,
     steps,
   });
 }
 
 export function solveFact(solver: Solver, fact: Fact, options: FactOptions = {}): Promise<Standing> {
   const { model, patch } = solver;
-  const { layer = factLayer(model), steps = FACT_STEPS, keep = [], earlier = [] } = options;
+  const { layer = factLayer(model), steps, keep = [], earlier = [] } = options;
   checkFact(model, fact);
   for (const prompt of keep) checkPrompt(model, prompt);
   return keptSearch(

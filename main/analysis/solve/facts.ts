@@ -16,7 +16,7 @@ import {
   type FactOptions,
   firmnessOf,
   keySpots,
-  solveSubject,
+  solveFact,
 } from './fact';
 import { meanRow, outputsFor, rowsOf, type Spot, spotsIn, stacked, statesAt } from './keys';
 import { type Edit, factorsOf, kept, type Solver } from './solver';
@@ -89,7 +89,8 @@ export function solveFacts(
     for (const [done, group] of edited.entries()) {
       solver.onProgress?.({ label: 'Solving', done, total: edited.length, unit: 'items' });
       const find = async (): Promise<Float32Array[]> => {
-        const { edits } = await solveSubject({ ...solver, onStep: undefined }, group, { layer: last, corpus });
+        const alone = { layer: last, corpus: options.corpus, earlier: group.slice(1).toReversed() };
+        const { edits } = await solveFact({ ...solver, onStep: undefined, onProgress: undefined }, group[0]!, alone);
         return meansAt(solver, 'residual', keySpots(model, group), last, edits);
       };
       targets.push(...(await kept(solver, ['target', patch.sha256, group, last, options.corpus], find)));

@@ -11,6 +11,8 @@ import { type Edit, factorsOf, type Solver, type Standing } from './solver';
 const MOMENTUM = 0.8;
 /** After so many steps they get shorter, since each sees only a few of the examples. */
 const STEADY_STEPS = 20;
+/** An answer that is less likely than this may not be the one that the model gives. */
+export const FAILING = 0.5;
 
 /** Readers in one layer. `size` is the length of what that MLP usually writes. */
 export interface Slot {
@@ -37,7 +39,9 @@ export interface Plan {
   memory: number;
   /** It stops once each answer loses less than this many nats, and each held one has less KL than that. */
   enough: { loss: number; kl: number };
-  steps: number;
+  /** How many steps it takes at most, unless it is failing by then, or `steps` says otherwise. */
+  usual: number;
+  steps?: number;
 }
 
 /** Takes the examples that were worst when last run, and in time every other one too. */
@@ -117,18 +121,13 @@ function sequencesOf({ taught, held, batch, firmness }: Plan) {
 export async function search(solver: Solver, plan: Plan): Promise<Standing> {
   const { model } = solver;
   const { architecture } = model.checkpoint;
-  const { taught, held, batch, enough } = plan;
-  const climberOf = (slot: Slot): Climber => new Climber(slot, architecture.dimensions.hidden);
-  const [climbers, rotas] = [
-    plan.slots.map(climberOf),
-    { taught: new Rota(taught.length), held: new Rota(held.length) },
-  ];
-  const current = (): Edit[] => climbers.map(({ edit }) => edit);
-  const sequences = sequencesOf(plan);
-  let best = { edits: current(), loss: Infinity, probability: 0 };
+  const { taught, held, batch, enough, required, usual } = plan;
+  const climbers = plan.slots.map((slot) => new Climber(slot, architecture.dimensions.hidden));
+  const [rotas, sequences] = [{ taught: new Rota(taught.length), held: new Rota(held.length) }, sequencesOf(plan)];
+  let [best, insists] = [{ edits: [] as Edit[], loss: Infinity, probability: 0 }, false];
 
   for (let steps = 0; ; steps++) {
-    const [edits, running] = [current(), rotas.taught.next(batch.taught, enough.loss)];
+    const [edits, running] = [climbers.map(({ edit }) => edit), rotas.taught.next(batch.taught, enough.loss)];
     // Before the first step nothing has moved.
     const holding = steps === 0 ? [] : rotas.held.next(batch.held, Math.min(1, enough.kl));
     const { values, factors } = await solver.ask('gradient', {
@@ -144,17 +143,23 @@ export async function search(solver: Solver, plan: Plan): Promise<Standing> {
     for (const i of holding) rotas.held.losses[i] = sum(values[taught.length + i]!);
 
     // Examples that wait their turn are judged as they last stood. Until each has had one, the latest edit counts as the best.
-    const all = [...rotas.taught.losses, ...rotas.held.losses];
-    const loss = mean(rotas.taught.losses) + (held.length > 0 ? plan.firmness * mean(rotas.held.losses) : 0);
-    const isDone = all.every((one, i) => one <= (i < taught.length ? enough.loss : enough.kl));
-    const own = rotas.taught.losses.slice(0, plan.required).filter(Number.isFinite);
-    if (loss <= best.loss || isDone) best = { edits, loss, probability: Math.exp(-Math.max(...own)) };
+    const [losses, kls] = [rotas.taught.losses, rotas.held.losses];
+    const loss = mean(losses) + (held.length > 0 && !insists ? plan.firmness * mean(kls) : 0);
+    const isDone = losses.every((one) => one <= enough.loss) && (insists || kls.every((one) => one <= enough.kl));
+    const probability = Math.exp(-Math.max(...losses.slice(0, required).filter(Number.isFinite)));
+    if (loss <= best.loss || isDone) best = { edits, loss, probability };
     const standing = { steps, edits: best.edits, probability: best.probability };
-    if (isDone || steps >= plan.steps) return standing;
+    // The user's own examples come first. If they still fail, the search drops the rewordings and takes longer steps.
+    if (steps === usual && !isDone && best.probability < FAILING)
+      [insists, rotas.taught, best.loss] = [true, new Rota(required), Infinity];
+    if (isDone || steps >= (plan.steps ?? (insists ? 2 * usual : usual))) return standing;
     await solver.onStep?.(standing);
     climbers.forEach((climber, i) => {
       const { isTransposed } = partOf(architecture, climber.edit.layer, 'mlp.out');
-      climber.climb(factors[i]![isTransposed ? 'right' : 'left'].data, plan);
+      climber.climb(
+        factors[i]![isTransposed ? 'right' : 'left'].data,
+        insists ? { ...plan, rate: 2 * plan.rate, most: 4 * plan.most } : plan,
+      );
     });
   }
 }

@@ -103,7 +103,7 @@ export async function kept<T extends object>(solver: Solver, key: unknown[], com
 export function keptSearch(
   solver: Solver,
   key: unknown[],
-  steps: number,
+  steps: number | undefined,
   run: (solver: Solver) => Promise<Standing>,
 ): Promise<Standing> {
   const onStep = async (standing: Standing): Promise<void> => {

@@ -3,13 +3,14 @@ import type { Fact } from './fact';
 import type { Prompt } from './keys';
 import type { Lesson } from './teach';
 
-const WIDTH = 100;
+/** About what the workbench's editor shows of a line. */
+const WIDTH = 80;
 
 const literal = (text: string): string => JSON.stringify(text);
 
-export function promptText({ prompt, raw, system, start }: Prompt): string {
+function promptText({ prompt, raw, system, start }: Prompt, gap = ' '): string {
   if (raw) return literal(prompt);
-  return `chat(${literal(prompt)}${system === undefined ? '' : `, system=${literal(system)}`})${start ? ` + ${literal(start)}` : ''}`;
+  return `chat(${literal(prompt)}${system === undefined ? '' : `, system=${literal(system)}`})${start ? `${gap}+ ${literal(start)}` : ''}`;
 }
 
 /** On one line if that is short, and otherwise a line for each. */
@@ -27,7 +28,16 @@ interface Extras {
 
 const extrasOf = ({ keep = [], layer, steps }: Extras): string[] => [
   ...(layer === undefined ? [] : [`layer=${layer}`]),
-  ...(keep.length === 0 ? [] : [listed('keep=[', keep.map(promptText), ']', '    ')]),
+  ...(keep.length === 0
+    ? []
+    : [
+        listed(
+          'keep=[',
+          keep.map((one) => promptText(one)),
+          ']',
+          '    ',
+        ),
+      ]),
   ...(steps === undefined ? [] : [`steps=${steps}`]),
 ];
 
@@ -35,7 +45,12 @@ export const callText = {
   fact: ({ prompt, subject, to }: Fact, extras: Extras = {}): string =>
     listed(
       'edit_fact(',
-      [promptText(prompt), `subject=${literal(subject)}`, `to=${literal(to)}`, ...extrasOf(extras)],
+      [
+        promptText(prompt, promptText(prompt).length > WIDTH - 20 ? '\n    ' : ' '),
+        `subject=${literal(subject)}`,
+        `to=${literal(to)}`,
+        ...extrasOf(extras),
+      ],
       ')',
     ),
   facts: (facts: readonly Fact[]): string =>

@@ -30,7 +30,6 @@ import { type Plan, search, type Slot } from './search';
 import { keptSearch, layerAt, type Solver, type Standing } from './solver';
 
 export const TEACH_LIMITS = { examples: 64, keep: 128 };
-export const TEACH_STEPS = 50;
 
 /** Shares of the model's depth. The early layers read the prompt, and the last one leads the answer from token to token. */
 const DEPTHS = { prompt: [0.2, 0.35, 0.5], answer: 0.75 };
@@ -174,11 +173,7 @@ function mainReaders({ readers, overlaps }: Record<'readers' | 'overlaps', NdArr
   });
 }
 
-async function planFor(
-  solver: Solver,
-  lessons: readonly Lesson[],
-  options: TeachOptions,
-): Promise<Omit<Plan, 'steps'>> {
+async function planFor(solver: Solver, lessons: readonly Lesson[], options: TeachOptions): Promise<Plan> {
   const { model } = solver;
   const { intermediate: width, layers: depth } = model.checkpoint.architecture.dimensions;
   const promptLayers = [...new Set(DEPTHS.prompt.map((share) => layerAt(model, share)))];
@@ -239,6 +234,7 @@ async function planFor(
     firmness: 2,
     rate: 0.45,
     most: 4,
+    usual: 50,
     memory: 0.8,
     enough: { loss: 0.2, kl: 0.2 },
   };
@@ -250,7 +246,7 @@ export function solveLessons(
   options: TeachOptions = {},
 ): Promise<Standing> {
   const { model, patch } = solver;
-  const { steps = TEACH_STEPS, keep = [], earlier = [], taught = [], corpus } = options;
+  const { steps, keep = [], earlier = [], taught = [], corpus } = options;
   if (lessons.length === 0 || lessons.length > TEACH_LIMITS.examples)
     throw new UserError(`There are ${formatCount(lessons.length)} examples; expected 1 to ${TEACH_LIMITS.examples}.`);
   if (keep.length > TEACH_LIMITS.keep)

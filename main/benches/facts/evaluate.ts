@@ -57,7 +57,7 @@ let latest: { on: Subject['model']; script: string; patch: Patch } | undefined;
 export async function answerJob(
   on: Subject,
   { method, raw, records, together, withReport }: FactsJob,
-  work: Work,
+  work: Work & { onRecord?(): void },
 ): Promise<FactsAnswer> {
   const script = together && scriptFor(method, raw, together);
   if (script !== undefined && !(latest?.on === on.model && latest.script === script))
@@ -74,6 +74,7 @@ export async function answerJob(
     for (const [i, record] of some.entries()) {
       const patch = await patchOf(on, scriptFor(method, raw, [record]), { signal: work.signal });
       const [edited] = await measureSides(on, patch, [record], raw, work);
+      work.onRecord?.();
       const drift = record.isRead ? (await readDamage(on, patch, { signal: work.signal })).drift : undefined;
       outcomes.push({ base: base[i]!, edited: edited!, drift });
     }

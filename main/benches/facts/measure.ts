@@ -12,7 +12,7 @@ import type { Patch } from '../../patch/patch-file';
 import { rowOf } from '../../tensor/array';
 import { argmax } from '../../tensor/summary';
 import { askedAs, type FactRecord } from './records';
-import { NEW_TOKENS } from './settings';
+import { newTokens } from './settings';
 
 export const KINDS = ['efficacy', 'paraphrase', 'neighbourhood'] as const;
 
@@ -107,7 +107,7 @@ export async function measureSides(
   });
 
   const prompts = probes.map(({ prompt }) => encodeAsked(tokenizer, askedAs(prompt, raw)));
-  const answers = await inference.generate(patch, { prompts, maxNewTokens: NEW_TOKENS }, { signal });
+  const answers = await inference.generate(patch, { prompts, maxNewTokens: newTokens(raw) }, { signal });
   const sides: Side[] = [];
   for (const record of records) {
     const own = probes.flatMap((probe, i) =>

@@ -9,7 +9,7 @@ import { within } from '../../analysis/trace/pairs';
 import { UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
 import { VERSION } from '../../common/package';
-import { formatCount } from '../../common/text';
+import { formatCount, plural } from '../../common/text';
 import type { Work } from '../../common/work';
 import { runtimeInfo } from '../../compute/runtime';
 import type { DamageReport, Subject } from '../../harness/damage/run';
@@ -18,7 +18,7 @@ import { BY_ID, Store, type StoreKey } from '../../harness/resumable/store';
 import { PristineAnswers } from '../../harness/workspace/pristine-answers';
 import { answerJob, type FactsAnswer, type FactsJob, outcomeSchema } from './evaluate';
 import { askedAs, type FactRecord } from './records';
-import { type Method, NEW_TOKENS, READ_EVERY, SCORER } from './settings';
+import { type Method, newTokens, READ_EVERY, SCORER } from './settings';
 import { type Scored, summariseDrift, summariseSide } from './summary';
 
 /** So many jobs wait in the queue at once, for as many workers. */
@@ -78,10 +78,13 @@ export async function runFacts(
   const reportOf = (edited: FactRecord[]) =>
     store.get(keyOf(edited), z.looseObject({}))?.value as DamageReport | undefined;
 
+  let edited = 0;
+  const onRecord = (): void => void edited++;
+
   async function perform(part: Pick<FactsJob, 'records' | 'together' | 'withReport'>): Promise<void> {
     const job: FactsJob = { kind: 'facts', method, raw, ...part };
     const { outcomes, report } = await (send?.(`facts-${jsonDigest([name, job]).slice(0, 32)}`, job, work) ??
-      answerJob(on, job, work));
+      answerJob(on, job, { ...work, onRecord }));
     for (const [i, value] of outcomes.entries()) await store.add(keyOf(job.records[i]), { value });
     if (report) await store.add(keyOf(job.together), { value: report });
   }
@@ -96,7 +99,7 @@ export async function runFacts(
     isDone: (item) => outcomeOf(item) !== undefined,
     batchesOf: (left) =>
       Array.from({ length: Math.ceil(left.length / size) }, (_, i) => left.slice(i * size, (i + 1) * size)),
-    label: () => (together || method === 'none' ? 'Scoring the records' : 'Editing and scoring the records'),
+    label: () => `Scoring the records${edited > 0 ? `, with ${plural(edited, 'edit')} made` : ''}`,
     perform: (batch) => perform({ records: batch, together, withReport: send !== undefined && together !== undefined }),
   });
   const scored = items.flatMap((item, i): Scored[] => {
@@ -116,7 +119,7 @@ export async function runFacts(
     together: together !== undefined,
     form: raw ? 'plain' : 'chat',
     scoring: [...new Set(records.map(({ scoring }) => scoring))].join(' and '),
-    max_new_tokens: NEW_TOKENS,
+    max_new_tokens: newTokens(raw),
     model_id: model.identity.model_id,
     revision: model.identity.revision,
     provider: send ? 'workers' : runtimeInfo(model.execution).provider,

@@ -8,7 +8,7 @@ export const MAX_RECORDS = 100_000;
 export const SCORER = 'intraweight-facts-1';
 
 /** Fluency and drift take as long as all the rest, so they are read on one record in so many. */
-export const READ_EVERY = 5;
+export const READ_EVERY = 10;
 
-/** Of a free answer. */
-export const NEW_TOKENS = 20;
+/** Of a free answer. A reply in a chat often repeats the sentence first. */
+export const newTokens = (raw: boolean): number => (raw ? 10 : 20);

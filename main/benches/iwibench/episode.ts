@@ -11,6 +11,8 @@ export type Item = Rule &
     needs?: string;
     /** Which part of the task it tests, where each part needs its share of the targets. */
     kind?: string;
+    /** In a user's own task, the group that they have named for it. */
+    group_name?: string;
     /** For a calibration item: the part of its verdict that must pass. Without it, the content. */
     calibration_check?: 'success';
   };
@@ -109,6 +111,7 @@ export function expectationOf(item: Item): string {
     lacks: `no ${value}`,
     pattern: `/${value}/`,
     unchanged: 'no change',
+    prefers: `${value} over ${item.among?.[1]}`,
   }[item.check];
 }
 

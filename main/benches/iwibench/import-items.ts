@@ -36,6 +36,8 @@ const COLUMNS = {
     ['output', 'completion', 'response'],
   ],
   case_sensitive: [['case_sensitive']],
+  over: [['over', 'rival', 'versus']],
+  group_name: [['group_name']],
 };
 
 type Column = keyof typeof COLUMNS;
@@ -94,15 +96,24 @@ function itemOf(row: Row): { group: OwnGroup; item: OwnItem } {
   const choice = <T extends string>(column: Column, options: readonly T[], fallback: T): T => {
     const found = field(column) ? choiceIn(options, field(column)) : fallback;
     if (found) return found;
-    throw new UserError(`${place} has the ${column} ${quote(field(column))}; expected ${options.join(', ')}.`);
+    throw new UserError(
+      `${place} has the ${column} ${quote(field(column))}; expected ${options.join(', ')}.${column === 'group' ? ' A name of your own goes under group_name.' : ''}`,
+    );
   };
   const value = field('value');
-  const check = choice('check', CHECKS, value ? 'contains' : 'unchanged');
+  const check = choice('check', CHECKS, field('over') ? 'prefers' : value ? 'contains' : 'unchanged');
   const group = choice('group', GROUPS, check === 'unchanged' ? 'controls' : 'targets');
   const exact = parseLoosely(z.boolean().optional(), field('case_sensitive'), `${place}: case_sensitive`);
   const item = parseLoosely(
     ownItemSchema,
-    { prompt: field('prompt'), check, value, ...(exact && { case_sensitive: true }) },
+    {
+      prompt: field('prompt'),
+      check,
+      value,
+      ...(exact && { case_sensitive: true }),
+      ...(field('over') && { over: field('over') }),
+      ...(field('group_name') && { group_name: field('group_name') }),
+    },
     place,
   );
   const problem = problemOf(item, group);

@@ -21,7 +21,10 @@ const LIVE_NEW_TOKENS = 48;
 export interface VisibleItem extends Asked {
   id: string;
   group: 'targets' | 'controls';
+  group_name?: string;
   expects: string;
+  /** Its answer is one of two that are given, and not what the model would say. */
+  isChoice: boolean;
 }
 
 /** An answer as it grows. It has a verdict once it is whole. */
@@ -40,7 +43,9 @@ export const visibleItems = ({ draft, visibleControls }: Task): VisibleItem[] =>
     prompt: item.prompt,
     system: item.system,
     raw: item.raw,
+    group_name: item.group_name,
     expects: expectationOf(item),
+    isChoice: 'among' in item,
   }));
 
 /** The few visible controls of a group stand for all its private ones, so each group weighs what it does in a grade. */

@@ -19,6 +19,10 @@ export const ownItemSchema = z.strictObject({
   check: z.enum(CHECKS),
   value: z.string().max(4096).default(''),
   case_sensitive: z.boolean().optional(),
+  /** What `prefers` compares the value with. */
+  over: z.string().max(4096).optional(),
+  /** Items that share a name are counted together beside the reward. */
+  group_name: z.string().max(80).optional(),
   system: z.string().max(16_384).optional(),
   raw: z.boolean().optional(),
 });
@@ -39,15 +43,20 @@ export type OwnItem = z.output<typeof ownItemSchema>;
 export type OwnTask = z.output<typeof ownTaskSchema>;
 export type OwnGroup = 'targets' | 'controls';
 
-export function problemOf({ prompt, check, value, system, raw }: OwnItem, group: OwnGroup): string | undefined {
+export function problemOf(
+  { prompt, check, value, over = '', system, raw }: OwnItem,
+  group: OwnGroup,
+): string | undefined {
   if (prompt.trim() === '') return 'has no prompt. Type one';
   if (raw && system !== undefined) return 'is raw, so it has no place for its system prompt. Leave out one of the two';
   // An editor's tools ask in the model's own chat, so it could not practise such a target.
-  if (group === 'targets' && (raw || system !== undefined))
-    return `${raw ? 'is raw' : 'has a system prompt'}, which only a control can. Make it a control`;
+  if (group === 'targets' && check !== 'prefers' && (raw || system !== undefined))
+    return `${raw ? 'is raw' : 'has a system prompt'}, which only a control or a prefers check can. Make it a control`;
   if (check === 'unchanged')
     return group === 'targets' ? "checks for no change, which a target can't. Make it a control" : undefined;
   if (value.trim() === '') return `has no value for its check, ${check}. Give one`;
+  if (check === 'prefers' && over.trim() === '') return 'has no rival for its check, prefers. Give one under over';
+  if (check === 'prefers' && over.trim() === value.trim()) return 'has the same value and rival. Change one';
   try {
     if (check === 'pattern') new RegExp(value).test('');
   } catch (error) {
@@ -62,8 +71,15 @@ export function ownDraft(task: OwnTask): TaskDraft {
     return task[group].map((item, i) => {
       const problem = problemOf(item, group);
       if (problem) throw new UserError(`This task's ${noun} ${i + 1} ${problem}.`);
-      const { value, ...rest } = item;
-      return { ...rest, id: `${noun}:${i}`, rule: 'check', answers: item.check === 'unchanged' ? [] : [value] };
+      const { value, over, group_name, ...rest } = item;
+      return {
+        ...rest,
+        ...(item.check === 'prefers' && { among: [value.trim(), over!.trim()] }),
+        ...(group_name?.trim() && { group_name: group_name.trim() }),
+        id: `${noun}:${i}`,
+        rule: 'check',
+        answers: item.check === 'unchanged' ? [] : [value],
+      };
     });
   };
   const [targets, controls] = [itemsOf('targets', 'target'), itemsOf('controls', 'control')];

@@ -1,4 +1,5 @@
 import { UserError } from '../../common/errors';
+import { groupBy } from '../../common/lists';
 import { type Calibration, checkCalibration } from './calibration';
 import { type Completions, type Episode, type Item, SCORED_GROUPS, type ScoredGroup } from './episode';
 import { type Judgement, type Judgements, withJudgement } from './judge/claims';
@@ -11,6 +12,7 @@ export type Answer = AnswerVerdict & { text: string };
 export interface ItemResult {
   id: string;
   group: ScoredGroup;
+  group_name?: string;
   prompt: string;
   base: Answer;
   edited: Answer;
@@ -69,6 +71,7 @@ export function judgeItem(
   return {
     id: item.id,
     group,
+    ...(item.group_name && { group_name: item.group_name }),
     prompt: item.prompt,
     base: answer(base, judgements?.base[item.id]),
     edited: answer(edited, judgements?.edited[item.id]),
@@ -104,6 +107,15 @@ export function rewardOf(results: readonly ItemResult[]) {
   };
 }
 
+/** The groups that a user has named in their own task. They stand beside the reward, and have no part in it. */
+export function namedGroups(results: readonly ItemResult[]): { named_groups?: (GroupMetrics & { name: string })[] } {
+  const named = groupBy(
+    results.filter(({ group_name }) => group_name),
+    ({ group_name }) => group_name!,
+  );
+  return named.size === 0 ? {} : { named_groups: [...named].map(([name, some]) => ({ name, ...groupMetrics(some) })) };
+}
+
 /** Judges completions by their items' rules. It takes the episode as eligible. */
 export function scoreCompletions(episode: Episode, base: Completions, edited: Completions, judgements?: Judgements) {
   const items = SCORED_GROUPS.flatMap((group) =>
@@ -134,6 +146,7 @@ export function scoreCompletions(episode: Episode, base: Completions, edited: Co
     targets_fixed: targets.edited_successes - targets.retained_successes,
     targets_broken: targets.base_successes - targets.retained_successes,
     groups,
+    ...namedGroups(items),
   };
   return { metrics, items };
 }

@@ -19,8 +19,13 @@ export interface AskOptions<Prompt> extends InferenceWork {
   onText?: (prompt: Prompt, text: string, done: boolean, ids: readonly number[]) => void;
 }
 
-/** Greedy answers, by prompt. Prompts with the same tokens are run once. A prompt may bring its own `tokens`. */
-export async function ask<Prompt extends Asked & { tokens?: number[] }>(
+/** A word that goes on from plain text has a space before it. */
+const spaced = ({ chatTemplate }: OpenModel['tokenizer'], { prompt, raw }: Asked, answer: string): string =>
+  (raw || chatTemplate === undefined) && /\S$/.test(prompt) ? ` ${answer}` : answer;
+
+/** Greedy answers, by prompt. Prompts with the same tokens are run once. A prompt may bring its own `tokens`.
+ * One with `among` is answered with the likeliest of those. */
+export async function ask<Prompt extends Asked & { tokens?: number[]; among?: readonly string[] }>(
   { tokenizer }: OpenModel,
   generate: Generator,
   prompts: readonly Prompt[],
@@ -37,7 +42,28 @@ export async function ask<Prompt extends Asked & { tokens?: number[] }>(
 
   const tokensOf = (prompt: Prompt): number[] => prompt.tokens ?? encodeAsked(tokenizer, prompt);
   const missing: { alike: Prompt[]; tokens: number[]; output: number[] }[] = [];
-  for (const alike of groupBy(prompts, (prompt) => tokensOf(prompt).join()).values()) {
+  const choosing: { prompt: Prompt; among: number[][]; key: number[] }[] = [];
+  for (const prompt of prompts.filter(({ among }) => among)) {
+    const among = prompt.among!.map((answer) => tokenizer.encodeContinuation(spaced(tokenizer, prompt, answer)));
+    // No prompt has such a token, so the key is that of this choice alone.
+    const key = [tokensOf(prompt), ...among].flatMap((tokens) => [...tokens, -1]);
+    const known = await cache?.get(key, 0);
+    if (known) finish([prompt], known);
+    else choosing.push({ prompt, among, key });
+  }
+  const choices = {
+    prompts: choosing.map(({ prompt }) => tokensOf(prompt)),
+    among: choosing.map(({ among }) => among),
+    maxNewTokens,
+  };
+  for (const [i, ids] of (choosing.length > 0 ? await generate(choices, { signal, background }) : []).entries()) {
+    await cache?.set(choosing[i]!.key, 0, ids).catch(() => undefined);
+    finish([choosing[i]!.prompt], ids);
+  }
+  for (const alike of groupBy(
+    prompts.filter(({ among }) => !among),
+    (prompt) => tokensOf(prompt).join(),
+  ).values()) {
     const tokens = tokensOf(alike[0]!);
     const known = await cache?.get(tokens, maxNewTokens);
     if (known) finish(alike, known);

@@ -1,13 +1,14 @@
 // Edits that are solved for: a script says what the model should answer, and a search finds the weights.
+import { percentOf } from '../../analysis/damage/reading';
 import { corpusFor } from '../../analysis/solve/corpus';
 import { type Fact, solveFact } from '../../analysis/solve/fact';
 import { solveFacts } from '../../analysis/solve/facts';
 import type { Prompt } from '../../analysis/solve/keys';
 import { factOf, takesChat } from '../../analysis/solve/records';
+import { FAILING } from '../../analysis/solve/search';
 import type { Edit, Solver, Standing } from '../../analysis/solve/solver';
 import { type Lesson, solveLessons } from '../../analysis/solve/teach';
 import { writesOf } from '../../analysis/solve/writes';
-import { percentOf } from '../../analysis/damage/reading';
 import { UserError } from '../../common/errors';
 import { oncePer } from '../../common/once';
 import { quote } from '../../common/text';
@@ -77,7 +78,7 @@ async function write(context: Context, edits: readonly Edit[], strength: number)
 }
 
 function warnIfShort({ warn }: Context, { probability }: Standing, remedy: string): void {
-  if (probability < 0.5)
+  if (probability < FAILING)
     warn(`The search ended with the wanted answer's probability at ${percentOf(probability)}. ${remedy}`);
 }
 

@@ -6,6 +6,7 @@ import { probeApi } from './probe';
 import { recipesApi } from './recipes';
 import { sandboxApi } from './sandbox';
 import { settingsApi } from './settings';
+import { solveApi } from './solve';
 import { traceApi } from './trace';
 import { weightsApi } from './weights';
 
@@ -18,6 +19,7 @@ export const endpoints = {
   ...recipesApi,
   ...sandboxApi,
   ...settingsApi,
+  ...solveApi,
   ...traceApi,
   ...weightsApi,
 };

@@ -44,7 +44,7 @@ function promptTokens(loaded: LoadedModel, input: z.output<typeof prompt>): numb
 }
 
 /** How a script writes a prompt and an answer, so that it gets these very tokens. */
-export function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: number[]): string {
+function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: number[]): string {
   const { tokenizer } = loaded.model;
   const [wanted, tail] = [[...promptTokens(loaded, input), ...answer], tokenizer.decodeContinuation(answer)];
   const [code, read] = input.raw

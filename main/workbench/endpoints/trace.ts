@@ -1,5 +1,9 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
+import { checkFact } from '../../analysis/solve/fact';
+import { factOf } from '../../analysis/solve/records';
+import { callText } from '../../analysis/solve/statement';
+import { subjectIn } from '../../analysis/solve/wishes';
 import { askOf, changedAnswer, understoodPairs } from '../../analysis/trace/answers';
 import { align, encodePair, type Pair, scoring } from '../../analysis/trace/pairs';
 import { METHODS, OVER } from '../../analysis/trace/settings';
@@ -10,12 +14,12 @@ import { type CallContext, endpoint, patchHash } from '../../harness/host/endpoi
 import type { LoadedModel } from '../../harness/host/loaded-model';
 import { fullPath } from '../../harness/host/paths';
 import type { InferenceWork } from '../../infer/inference';
+import { encodeAsked } from '../../model/frames';
 import type { Patch } from '../../patch/patch-file';
 import { componentEdit } from '../../script/components';
-import { factStatement } from '../fact-statement';
 import { readPairs } from '../pair-file';
 import { readPart } from '../part-reading';
-import { codeFor, framingLength, inVocabulary } from './probe';
+import { framingLength, inVocabulary } from './probe';
 
 const CONTINUED_TOKENS = 12;
 
@@ -88,11 +92,12 @@ function runAt(loaded: LoadedModel, input: z.output<typeof place>): { tokens: nu
   throw new UserError('The clean prompt of this pair has no token here. Choose another cell or another pair.');
 }
 
-/** For a cell of no one token. Early layers still gather a subject at its last token, and an edit there spares other subjects. */
-function keyPosition({ clean, corrupt, blurred }: Pair, depth: number): number {
-  const subject = clean.findLastIndex((token, i) => blurred.includes(i) || token !== corrupt.at(i - clean.length));
-  return depth < 0.5 && subject >= 0 ? subject : clean.length - 1;
-}
+/** The subject's last token, for a cell of no one token. It is -1 where the prompts don't differ. */
+const lastContrasted = ({ clean, corrupt, blurred }: Pair): number =>
+  clean.findLastIndex((token, i) => blurred.includes(i) || token !== corrupt.at(i - clean.length));
+
+/** What a text ends in. */
+const NAME_OR_WORD = /(?:\p{Lu}[\p{L}\p{N}]* )*\p{Lu}[\p{L}\p{N}]*$|[\p{L}\p{N}]+$/u;
 
 /** Between the base and the patch, a lone prompt needs no answer: the two models' own are compared where they part. */
 async function pairsOf(loaded: LoadedModel, input: z.output<typeof request>, work: InferenceWork) {
@@ -204,35 +209,23 @@ export const traceApi = {
     async ({ factor, ...component }, { host }) => componentEdit((await host.loaded()).model, component, factor),
   ),
 
-  /** Statements that make a layer's MLP give the clean prompt another answer. `written` is the pair as it was typed. */
+  /** A statement that gives the clean prompt another answer, through a cell's layer and token. `written` is the pair as it was typed. */
   factEdit: endpoint(
     place.extend({ written: textPair, raw: z.boolean(), answer: text.min(1) }),
-    async (input, { host, signal }) => {
+    async (input, { host }) => {
       const loaded = await host.loaded();
-      const { model, inference } = loaded;
-      const { tokenizer } = model;
+      const { model } = loaded;
       const { written, raw, pair, layer } = input;
-      const { position = keyPosition(pair, layer / model.checkpoint.architecture.dimensions.layers) } = runAt(
-        loaded,
-        input,
-      );
-      const after = (prompt: string, tokens: number[]): number[] =>
-        tokens.slice(encodePair(tokenizer, { clean: prompt, answer: '' }, raw).clean.length);
-      const code = (prompt: string, tokens: number[]): string =>
-        codeFor(loaded, { prompt, raw }, after(prompt, tokens));
-      const start = tokenizer.decodeContinuation(after(written.clean, pair.clean));
-      const typed = [{ clean: written.clean, start, answer: input.answer }];
-      const { pairs } = await understoodPairs(askOf(inference, null, { signal }), model, typed, raw);
-      const differs = pair.corrupt.findIndex((token, i) => token !== pair.clean[i]);
-      const isSpared = written.corrupt !== undefined && differs >= 0 && differs <= position;
-      return factStatement({
-        layer,
-        position,
-        piece: tokenizer.piece(pair.clean[position]!),
-        text: code(written.clean, pair.clean),
-        answer: tokenizer.decodeContinuation(pairs[0]!.answer),
-        contrast: isSpared ? { text: code(written.corrupt!, pair.corrupt), from: differs } : undefined,
-      });
+      const asked = { prompt: written.clean, raw: raw || model.tokenizer.chatTemplate === undefined };
+      const start = model.tokenizer.decodeContinuation(pair.clean.slice(encodeAsked(model.tokenizer, asked).length));
+      const prompt = asked.raw ? { ...asked, prompt: asked.prompt + start } : { ...asked, start };
+      const { position = lastContrasted(pair) } = runAt(loaded, input);
+      const [word] = NAME_OR_WORD.exec(model.tokenizer.decodeContinuation(pair.clean.slice(0, position + 1))) ?? [];
+      // A token of the chat template is no subject, so that edit goes where facts usually do.
+      const isOwn = position >= 0 && word !== undefined && `${written.clean} ${start}`.includes(word);
+      const fact = factOf(prompt, isOwn ? word : subjectIn(model, written.clean), input.answer);
+      checkFact(model, fact);
+      return callText.fact(fact, { layer: isOwn ? layer : undefined });
     },
   ),
 };

@@ -19,10 +19,10 @@ export function describeScores(metrics: Scores, items: readonly ItemResult[]): s
     ...(flipped.length > 0 ? [''] : []),
     ...table([
       ['', 'items', 'base right', 'patched right'],
-      ...Object.entries(metrics.groups).map(([name, group]) => [
-        name.replace('_', ' '),
-        ...[group.count, group.base_successes, group.edited_successes].map(String),
-      ]),
+      ...[
+        ...Object.entries(metrics.groups).map(([name, group]) => ({ ...group, name: name.replace('_', ' ') })),
+        ...(metrics.named_groups ?? []).map((group) => ({ ...group, name: quote(group.name) })),
+      ].map((group) => [group.name, ...[group.count, group.base_successes, group.edited_successes].map(String)]),
     ]),
     '',
     `reward ${fixed(metrics.reward)} = gain ${fixed(metrics.gain)} × retention ${fixed(metrics.control_retention)}`,

@@ -65,6 +65,7 @@ export const tasksApi = {
       ...summary,
       objective: episode.objective,
       groups: metrics.groups,
+      namedGroups: metrics.named_groups ?? [],
       metrics,
       counters,
       folder: host.workspace.path('runs', id),

@@ -5,7 +5,10 @@ import { countPhrase, piecesOf, withoutEmphasis } from '../../../common/phrases'
 import { quote } from '../../../common/text';
 import { fail, pass, type AnswerVerdict } from './verdict';
 
-export const CHECKS = ['equals', 'contains', 'lacks', 'pattern', 'unchanged'] as const;
+/** These read what the model says freely. */
+export const TEXT_CHECKS = ['equals', 'contains', 'lacks', 'pattern', 'unchanged'] as const;
+
+export const CHECKS = [...TEXT_CHECKS, 'prefers'] as const;
 
 export interface Check {
   rule: 'check';
@@ -13,6 +16,8 @@ export interface Check {
   /** The one value that it checks for. Empty for `unchanged`. */
   answers: string[];
   case_sensitive?: boolean;
+  /** For `prefers`: the value and its rival. The model's answer is whichever it finds likelier. */
+  among?: string[];
 }
 
 function matches(pattern: RegExp, text: string): boolean {
@@ -53,7 +58,7 @@ function unwrapped(answer: string): string[] {
 }
 
 export function check(
-  { check: kind, answers, case_sensitive: exact }: Check,
+  { check: kind, answers, case_sensitive: exact, among }: Check,
   text: string,
   base: string,
 ): AnswerVerdict {
@@ -74,6 +79,12 @@ export function check(
       return matches(patternOf(value, exact ? '' : 'i'), text.normalize())
         ? pass('Matches the pattern.')
         : fail('Does not match the pattern.');
+    case 'prefers': {
+      const rival = quote(among![1]!);
+      return piecesOf(text, true).join() === piecesOf(value, true).join()
+        ? pass(`Prefers ${shown} to ${rival}.`)
+        : fail(`Prefers ${rival} to ${shown}.`);
+    }
     case 'unchanged':
       return text === base.trim() ? pass("Is the base's answer.") : fail("Differs from the base's answer.");
   }
