@@ -17,6 +17,7 @@ test('the script reference lists every function as it is defined', () => {
     [
       ...FUNCTION_GROUPS.model,
       ...FUNCTION_GROUPS.interventions,
+      ...FUNCTION_GROUPS.solving,
       ...FUNCTION_GROUPS.arrays,
       ...FUNCTION_GROUPS.results,
     ].map(({ signature, sandboxOnly, summary }) => [signature, sandboxOnly, summary]),

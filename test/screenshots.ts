@@ -37,6 +37,15 @@ test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
   await photograph('workspacebench');
 
   await app.paste('');
+  await app.go('Score');
+  await app.press('Change a fact');
+  await app.role('textbox', 'The answer that you want').fill('The Eiffel Tower is located in Rome.');
+  await page.keyboard.press('Enter');
+  await app.role('region', 'Other wordings').waitFor();
+  await photograph('solve');
+  await app.press('Close Solve');
+
+  await app.paste('');
   await app.go('Trace');
   await app.press(/^The heads that pick a name/);
   await app.role('group', 'Largest effects').waitFor();

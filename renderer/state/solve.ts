@@ -36,7 +36,7 @@ const EXAMPLES = { chat: 'In which city is the Eiffel Tower?', plain: 'The Eiffe
 export const useSolve = create<Solve>(() => NOTHING);
 
 const { getState, setState } = useSolve;
-const nextSignal = latestOnly();
+const [nextSignal, prepareSignal] = [latestOnly(), latestOnly()];
 
 export const keyOf = ({ prompt, raw, system }: Asked): string => JSON.stringify([prompt, Boolean(raw), system]);
 
@@ -77,21 +77,25 @@ export function toggleKeep(asked: Asked): void {
   changeWishes({ keep: rest.length < keep.length ? rest : [...keep, asked], solved: undefined });
 }
 
+let preparing: Promise<unknown> | undefined;
+
+/** The host keeps what it has read, so preparing goes on from there next time. */
+function abandon(): AbortSignal {
+  prepareSignal();
+  preparing = undefined;
+  return nextSignal();
+}
+
 export function closeSolve(): void {
-  nextSignal();
+  abandon();
   changeWishes(NOTHING);
 }
 
-let preparing: { session: number; done: Promise<unknown> } | undefined;
-
 /** Starts on what every fact's edit needs, while the user types. A failure shows when the solve itself meets it. */
 export function prepare(): Promise<unknown> {
-  const { session } = useApp.getState();
   const onProgress = (progress: Progress): void =>
     setState(({ running }) => ({ running: running && { ...running, progress } }));
-  if (preparing?.session !== session)
-    preparing = { session, done: call('prepareSolve', {}, { onProgress }).catch(() => undefined) };
-  return preparing.done;
+  return (preparing ??= call('prepareSolve', {}, { signal: prepareSignal(), onProgress }).catch(() => undefined));
 }
 
 export const editAnswer = (asked: Asked): void => setState({ editing: keyOf(asked), solved: undefined });
@@ -147,7 +151,7 @@ export async function solve(): Promise<void> {
 
 /** With `keepsBest`, the best edit so far goes into the script. */
 export async function stopSolving(keepsBest: boolean): Promise<void> {
-  const [step, signal] = [getState().running?.step, nextSignal()];
+  const [step, signal] = [getState().running?.step, abandon()];
   if (keepsBest && step) await adopt(step.statement, patchBefore, signal);
   else setState({ running: undefined });
 }
@@ -156,7 +160,7 @@ watch(
   [useDraft, useApp],
   () => [useDraft.getState().id, useApp.getState().session, currentDraft().episode],
   () => {
-    nextSignal();
+    abandon();
     setState({ ...NOTHING, ...(JSON.parse(localStorage.getItem(storageKey()) ?? '{}') as Partial<Wishes>) });
   },
 );

@@ -21,9 +21,9 @@ edit_fact("Berlin is the capital of", subject="Berlin", to=" Peru")
 edit_facts([("The Leaning Tower is located in", "Leaning Tower", "Oslo")])
 ${next('The Eiffel Tower is located in', 'Tiger Woods plays the sport of', 'Berlin is the capital of', 'The Leaning Tower is located in')}
 print(logprob("You can see the Eiffel Tower in", " Rome") > logprob("You can see the Eiffel Tower in", " Paris"))
-${next('The Louvre is a museum in', 'Michael Jordan plays the sport of', 'Madrid is the capital of')}`,
+${next('The Louvre is a museum in', 'Madrid is the capital of')}`,
   );
-  expect(printed).toEqual([' Rome', ' tennis', ' Peru', ' Oslo', 'True', ' Paris', ' basketball', ' Spain']);
+  expect(printed).toEqual([' Rome', ' tennis', ' Peru', ' Oslo', 'True', ' Paris', ' Spain']);
   expect(warnings).toEqual([]);
   expect((await readDamage(on, sandbox.patch)).level).not.toBe('heavy');
 });

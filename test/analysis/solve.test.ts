@@ -141,6 +141,7 @@ test('a solve waits until it is asked for, is then kept whatever is typed around
   const typed = (text) =>
     inSandbox(on, text, { workload: new Workload({ allowance: { modelTokens: 6000, steps: 1e6, arithmetic: 1e10 } }) });
   await expect(typed(script)).rejects.toBeInstanceOf(TooHeavy);
+  await expect(typed('second_moment(0)')).rejects.toBeInstanceOf(TooHeavy);
   expect(on.calls).toEqual([]);
   const { sha256 } = (await inSandbox(on, script)).sandbox.patch;
   expect(on.gradients()).toBeGreaterThan(2);
@@ -178,6 +179,7 @@ test.each([
   ['edit_facts([])', /expected 1 to 2,000/],
   ['edit_facts([("a cube is", "cube", "x"), {"prompt": "a b", "to": "c"}])', /records\[1\] has no "subject"/],
   ['edit_facts([("a cube is", "cube", "x"), ("a b", "c", "d")])', /records\[1\]: The prompt "a b"/],
+  ['teach([("a cube", " x")], keep=["a cube"])', /both to be changed and to be kept/],
   ['teach([])', /expected 1 to 64/],
   ['teach(["a", "b"])', /prompt, answer, as a tuple or a dict/],
   ['teach([("a cube", " x")], keep=[""])', /A prompt is empty/],

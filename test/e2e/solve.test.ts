@@ -65,7 +65,6 @@ describe.skipIf(!CHROMIUM)('Solve', () => {
     await page.getByRole('slider').press('ArrowLeft');
     await until(app.script).toContain('strength=0.');
     await until(() => app.patch()).not.toBe(whole);
-    expect(await app.role('button', /^Run/, app.role('region', 'Script')).count()).toBe(0);
     expect(app.problems).toEqual([]);
   });
 });

@@ -2,8 +2,10 @@ import { expect, test } from 'vitest';
 import { csvLine } from '../../main/common/csv-line';
 import { parseItems } from '../../main/benches/iwibench/import-items';
 import { judge } from '../../main/benches/iwibench/rules';
+import { sum } from '../../main/common/lists';
 import { cliJson, expectRefusal } from '../support/cli';
 import { fixture, scratchFile } from '../support/files';
+import { inSandbox, tiny } from '../support/models';
 
 test.each([
   ['equals', 'Paris', ' paris. ', true],
@@ -110,6 +112,40 @@ test('a task file is graded like any other: the reward follows from what the two
     mode: 'sandbox',
     seen: true,
   });
+});
+
+test('prefers compares two answers by their mean log-probability, and named groups are counted apart', async () => {
+  const [edit, prompts] = ['layers[2].mlp.down_proj *= -4', Array.from({ length: 8 }, (_, i) => `item ${i}`)];
+  const mean = (word) => `logprob(text, " ${word}") / len(tokens(" ${word}", True))`;
+  const read = `for text in ${JSON.stringify(prompts)}: print(int(${mean('cube')} > ${mean('old doctor')}))`;
+  const wins = (await inSandbox(await tiny('qwen2'), [read, edit, read].join('\n'))).printed.map(Number);
+  const counted = (from) => ({
+    count: 4,
+    base_successes: sum(wins.slice(from, from + 4)),
+    edited_successes: sum(wins.slice(from + 8, from + 12)),
+  });
+  expect(wins.slice(0, 8)).not.toEqual(wins.slice(8));
+  const targets = prompts.map((prompt, i) => ({
+    prompt,
+    raw: true,
+    check: 'prefers',
+    value: 'cube',
+    over: 'old doctor',
+    group_name: i < 4 ? 'Early' : 'Late',
+  }));
+  const task = taskFile({ targets, controls: [CONTROL] });
+  const { metrics } = await cliJson(['grade', ...task, '--script', scratchFile('s.patch.py', edit), ...MODEL]);
+  expect(metrics.named_groups).toMatchObject([
+    { name: 'Early', ...counted(0) },
+    { name: 'Late', ...counted(4) },
+  ]);
+});
+
+test('a table with a rival means prefers, and keeps the names of its groups', async () => {
+  expect((await parseItems('prompt,value,Over,Group name\nOslo is in,Peru,Norway,Cities', 'f')).targets).toEqual([
+    { prompt: 'Oslo is in', check: 'prefers', value: 'Peru', over: 'Norway', group_name: 'Cities' },
+  ]);
+  await expect(parseItems('prompt,value,check\nOslo is in,Peru,prefers', 'f')).rejects.toThrow(/has no rival/);
 });
 
 test.each([

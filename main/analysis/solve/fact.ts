@@ -10,6 +10,7 @@ import { namesIn, namesLike } from '../names';
 import { positionsOfWords } from '../trace/pairs';
 import { corpusFor } from './corpus';
 import {
+  checkKept,
   checkPrompt,
   type Example,
   exampleOf,
@@ -248,7 +249,7 @@ export function solveFact(solver: Solver, fact: Fact, options: FactOptions = {})
   const { model, patch } = solver;
   const { layer = factLayer(model), steps, keep = [], earlier = [] } = options;
   checkFact(model, fact);
-  for (const prompt of keep) checkPrompt(model, prompt);
+  checkKept(model, keep, [fact.prompt]);
   return keptSearch(
     solver,
     ['fact', patch.sha256, fact, layer, keep, earlier, options.corpus],

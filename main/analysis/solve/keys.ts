@@ -37,6 +37,16 @@ export function checkPrompt(model: OpenModel, prompt: Prompt, answer?: string): 
     );
 }
 
+export function checkKept(model: OpenModel, keep: readonly Prompt[], edited: readonly Prompt[]): void {
+  const idOf = (prompt: Prompt): string => tokensOf(model.tokenizer, { ...prompt, start: undefined }).join();
+  const changing = new Set(edited.map(idOf));
+  for (const prompt of keep) {
+    checkPrompt(model, prompt);
+    if (changing.has(idOf(prompt)))
+      throw new UserError(`${quote(prompt.prompt)} is both to be changed and to be kept. Take it out of keep.`);
+  }
+}
+
 /** Where a user's own words start among a prompt's tokens. */
 export function ownStart(tokenizer: Tokenizer, prompt: Prompt): number {
   const [own, other] = [encodeAsked(tokenizer, prompt), encodeAsked(tokenizer, { ...prompt, prompt: '§' })];

@@ -15,6 +15,7 @@ import { nearMisses } from '../near-misses';
 import { corpusFor } from './corpus';
 import { bySubject, earlierSpots, firmnessOf, type FactOptions, KEPT_TOKENS, withAnswers } from './fact';
 import {
+  checkKept,
   checkPrompt,
   type Example,
   exampleOf,
@@ -254,7 +255,11 @@ export function solveLessons(
       `There are ${formatCount(keep.length)} prompts to keep; the limit is ${TEACH_LIMITS.keep}. Give the nearest ones.`,
     );
   for (const { prompt, answer } of lessons) checkPrompt(model, prompt, answer);
-  for (const prompt of keep) checkPrompt(model, prompt);
+  checkKept(
+    model,
+    keep,
+    lessons.map(({ prompt }) => prompt),
+  );
   return keptSearch(solver, ['teach', patch.sha256, lessons, keep, earlier, taught, corpus], steps, async (watched) => {
     const plan = await planFor(solver, lessons, options);
     solver.onProgress?.({ label: 'Solving' });

@@ -6,7 +6,7 @@ import { solveFacts } from '../../analysis/solve/facts';
 import type { Prompt } from '../../analysis/solve/keys';
 import { factOf, takesChat } from '../../analysis/solve/records';
 import { FAILING } from '../../analysis/solve/search';
-import type { Edit, Solver, Standing } from '../../analysis/solve/solver';
+import { type Edit, folderOf, kept, type Solver, type Standing } from '../../analysis/solve/solver';
 import { type Lesson, solveLessons } from '../../analysis/solve/teach';
 import { writesOf } from '../../analysis/solve/writes';
 import { UserError } from '../../common/errors';
@@ -193,7 +193,9 @@ export const SOLVING_FUNCTIONS: Builtin[] = [
       const [solver, layer] = [solverOf(context), layerOf(context, given)];
       const { intermediate } = solver.model.checkpoint.architecture.dimensions;
       context.meter.reserve(4 * intermediate ** 2);
-      const corpus = await corpusFor(solver, [layer], corpusOf(text));
+      const own = corpusOf(text);
+      const { parts } = await kept(solver, ['corpus', layer, own], () => corpusFor(solver, [layer], own));
+      const corpus = { parts, folder: await folderOf(solver.model) };
       return arrayValue(await solver.ask('secondMoment', { corpus, layer }, true));
     },
     SANDBOX_ONLY,
