@@ -238,7 +238,6 @@ async function solveSubject(
     firmness: 0.2,
     rate: 0.9,
     most: 4,
-    memory: 0.99,
     enough: { loss: 0.1, kl: keep.some(isOnSubject) ? 0.1 : Infinity },
     usual: 20,
     steps,

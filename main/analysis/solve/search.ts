@@ -3,12 +3,13 @@ import { mean, sum } from '../../common/lists';
 import { continuationTerms, type Term } from '../../infer/loss';
 import { partOf } from '../../model/architectures/parts';
 import { type NdArray, zeros } from '../../tensor/array';
-import { normOf } from '../../tensor/summary';
+import { dot, normOf } from '../../tensor/summary';
 import { type Example, rowsOf } from './keys';
 import { type Edit, factorsOf, type Solver, type Standing } from './solver';
 
 /** Adam's. */
-const MOMENTUM = 0.8;
+const [MOMENTUM, MEMORY] = [0.8, 0.99];
+const FRUGAL = { memory: 0.8, decay: 0.02 };
 /** After so many steps they get shorter, since each sees only a few of the examples. */
 const STEADY_STEPS = 20;
 /** An answer that is less likely than this may not be the one that the model gives. */
@@ -35,8 +36,11 @@ export interface Plan {
   /** A step's length, and a value's greatest length, in units of `size`. */
   rate: number;
   most: number;
-  /** Adam's second decay. The lower it is, the longer steps stay once the gradient has fallen. */
-  memory: number;
+  /**
+   * Adam moves every number about as far, which is quick for one value. Many values would each grow with noise, and disturb
+   * other text. With `isFrugal`, a layer's values share one step along their gradient, and shrink a little.
+   */
+  isFrugal?: boolean;
   /** It stops once each answer loses less than this many nats, and each held one has less KL than that. */
   enough: { loss: number; kl: number };
   /** How many steps it takes at most, unless it is failing by then, or `steps` says otherwise. */
@@ -76,7 +80,9 @@ class Climber {
     [this.first, this.second] = [this.edit.values.data.slice(), this.edit.values.data.slice()];
   }
 
-  climb(uphill: Float32Array, { rate, most, memory }: Plan): void {
+  climb(uphill: Float32Array, { rate, most, isFrugal }: Plan): void {
+    const memory = isFrugal ? FRUGAL.memory : MEMORY;
+    const shared = isFrugal ? dot(uphill, uphill) / this.hidden : undefined;
     const { first, second, hidden, slot } = this;
     const values = { shape: this.edit.values.shape, data: this.edit.values.data.slice() };
     const slowed = rate / Math.max(1, this.steps++ / STEADY_STEPS);
@@ -84,7 +90,8 @@ class Climber {
     const stride = (slowed * slot.size * unbiased) / Math.sqrt(hidden);
     uphill.forEach((slope, i) => {
       first[i] = MOMENTUM * first[i]! + (1 - MOMENTUM) * slope;
-      second[i] = memory * second[i]! + (1 - memory) * slope ** 2;
+      second[i] = memory * second[i]! + (1 - memory) * (shared ?? slope ** 2);
+      if (isFrugal) values.data[i]! *= 1 - FRUGAL.decay * slowed;
       values.data[i]! += (stride * first[i]) / (Math.sqrt(second[i]) + 1e-12);
     });
     for (const row of rowsOf(values)) {

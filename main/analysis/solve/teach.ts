@@ -233,10 +233,10 @@ async function planFor(solver: Solver, lessons: readonly Lesson[], options: Teac
     held: [...related, ...spread(begun, 2), ...spread(apart, 1)],
     batch: { taught: Math.max(3, Math.ceil(lessons.length / 4)), held: 3 },
     firmness: 2,
-    rate: 0.45,
+    rate: 0.9,
     most: 4,
     usual: 50,
-    memory: 0.8,
+    isFrugal: true,
     enough: { loss: 0.2, kl: 0.2 },
   };
 }

@@ -51,11 +51,14 @@ function scoresOf(
     score: isWhole ? harmonic(byKind.map(mean)) : null,
     ...named(mean),
     intervals: {
-      score: bootstrap(
-        byKind.map((values) => values.map(clusterOf)),
-        RESAMPLING,
-        harmonic,
-      ),
+      // A part that is 0 throughout would leave it no width.
+      score: byKind.every((values) => values.some(Boolean))
+        ? bootstrap(
+            byKind.map((values) => values.map(clusterOf)),
+            RESAMPLING,
+            harmonic,
+          )
+        : null,
       ...named((values) => shareInterval(values.map(clusterOf))),
     },
   };
