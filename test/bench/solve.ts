@@ -6,6 +6,7 @@ import { corpusFor, sample, shippedSamplePath } from '../../main/analysis/solve/
 import { factLayer, solveFact } from '../../main/analysis/solve/fact';
 import { solverOn } from '../../main/analysis/solve/solver';
 import { damageReport } from '../../main/harness/damage/run';
+import { withSolvedIn } from '../../main/harness/workspace/pristine-answers';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { Target } from '../../main/infer/processes/target';
 import { DEFAULT_MODEL } from '../../main/model/models';
@@ -21,7 +22,7 @@ const HOUR = { timeout: 3_600_000 };
 
 async function open(name = DEFAULT_MODEL) {
   const workspace = await Workspace.open(process.env.INTRAWEIGHT_BENCH_WORKSPACE ?? scratch());
-  const model = workspace.hosting(await openModel(name));
+  const model = withSolvedIn(workspace, await openModel(name));
   const inference = new Target(locationOf(model));
   onTestFinished(() => inference.stop());
   await inference.load();

@@ -35,7 +35,9 @@ function valueFor({ argChoices, parseArg }) {
 
 describe.each(LEAVES)('%s', (name, command) => {
   const needed = [...name.split(' '), ...command.registeredArguments.filter(({ required }) => required).map(() => 'a')];
-  const mandatory = command.options.filter((one) => one.mandatory).flatMap(({ long }) => [long, 'a']);
+  const mandatory = command.options
+    .filter((one) => one.mandatory)
+    .flatMap(({ long, argChoices }) => [long, argChoices?.[0] ?? 'a']);
 
   test('takes --workspace, and no stray argument', async () => {
     expect(await parse([...needed, ...mandatory, '--workspace', 'here'])).toMatchObject({ workspace: 'here' });

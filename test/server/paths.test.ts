@@ -40,7 +40,7 @@ const AUDITED = {
   'the user has picked it': 'browse open importRollouts mergeLabels chooseBanks chooseSuiteData tracePairs',
   'the user has picked it, to write': 'savePatch exportPatch saveTask exportLabels exportRollouts',
   'it is only stored or compared': 'saveDraft forgetRollouts',
-  'it must be open': `openModel runScript grade trials saveScript lens hiddenCells lesson lessonStep saveLesson sideEffects runSideEffects saveSideEffects
+  'it must be open': `openModel runScript solve grade trials saveScript lens hiddenCells lesson lessonStep saveLesson sideEffects runSideEffects saveSideEffects
     bankFamilies bankItems bankItem circuit circuitScore circuitDrawing circuitAnswer startAttempt attempt attemptTurn`,
 };
 

@@ -16,6 +16,7 @@ import { type RunOptions, runScript } from '../../script/run';
 import { Sandbox } from '../../script/sandbox';
 import type { ScriptTarget } from '../../script/target';
 import { Workload } from '../../script/workload';
+import { withSolvedIn } from '../workspace/pristine-answers';
 import { hubSettingsWith, placementOf, readSettings, setThreads } from '../workspace/settings';
 import { Workspace } from '../workspace/workspace';
 import type { CommonOptions } from './options';
@@ -49,12 +50,12 @@ export async function openNamedModel(
   const settings = await readSettings(workspace);
   setThreads(settings.threads);
   const opened = await (hubOnly ? openFromHub : openModel)(reference, { ...work, browse }, hubSettingsWith(settings));
-  if (!runs) return workspace.hosting(opened);
+  if (!runs) return withSolvedIn(workspace, opened);
   const model = await place(opened, placementOf(settings, options), work);
   const { provider, lowMemory } = model.execution ?? ON_CPU;
   if (provider !== 'cpu' || lowMemory)
     terminal.note(`Running on ${provider}${lowMemory ? ', in the low-memory mode' : ''}.`);
-  return workspace.hosting(model);
+  return withSolvedIn(workspace, model);
 }
 
 /** Gives `job` a model and a target process, which starts only if it is used. */

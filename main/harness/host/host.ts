@@ -8,6 +8,7 @@ import type { Progress, Work } from '../../common/work';
 import { place, type Placement } from '../../infer/processes/placement';
 import { openFolder, openFromHub, type OpenModel } from '../../model/open';
 import { recentFiles } from '../workspace/recent-files';
+import { withSolvedIn } from '../workspace/pristine-answers';
 import { hubSettingsWith, placementOf, readSettings, setThreads } from '../workspace/settings';
 import type { Workspace } from '../workspace/workspace';
 import { LoadedModel } from './loaded-model';
@@ -148,7 +149,7 @@ export class Host {
       isDeepStrictEqual(previous.model.execution, model.execution)
     )
       return;
-    this.current = new LoadedModel(this.workspace.hosting(model));
+    this.current = new LoadedModel(withSolvedIn(this.workspace, model));
     // A model that can't load fails each call that needs it, with the reason.
     const { target } = this.current;
     Promise.resolve(this.held)

@@ -51,3 +51,9 @@ export class PristineAnswers {
     return Store.open(this.workspace.path('cache', 'answers', this.folder, `${id.slice(0, 2)}.jsonl`), BY_ID);
   }
 }
+
+/** The model, with its place in the workspace for edits that were solved for. */
+export const withSolvedIn = (workspace: Workspace, model: OpenModel): OpenModel => ({
+  ...model,
+  solvedFolder: () => workspace.writable('cache', 'solved', new PristineAnswers(workspace, model).folder),
+});

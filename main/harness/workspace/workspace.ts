@@ -6,11 +6,8 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { explainFileError, ifMissing, writeJson } from '../../common/files';
-import { jsonDigest } from '../../common/hash';
 import { withLock } from '../../common/lock';
 import { parseJson, parseWith } from '../../common/parse';
-import { runtimeInfo } from '../../compute/runtime';
-import type { OpenModel } from '../../model/open';
 
 /** Raise it only together with a migration from every released version. */
 const FORMAT_VERSION = 1;
@@ -48,19 +45,6 @@ export class Workspace {
     if (!isWorkspace(this.root))
       await writeJson(this.path(MARKER), { format: 'intraweight.workspace', version: FORMAT_VERSION });
     return this.path(...parts);
-  }
-
-  /** The model, with its place here for edits that were solved for. */
-  hosting(model: OpenModel): OpenModel {
-    return {
-      ...model,
-      solvedFolder: () =>
-        this.writable(
-          'cache',
-          'solved',
-          jsonDigest([model.identity, model.content, runtimeInfo(model.execution)]).slice(0, 32),
-        ),
-    };
   }
 
   async write(value: unknown, ...parts: string[]): Promise<void> {
