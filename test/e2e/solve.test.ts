@@ -6,6 +6,24 @@ import { fixture, scratchFile } from '../support/files';
 import { inSandbox, tiny } from '../support/models';
 import { openWorkbench, until } from '../support/workbench';
 
+/** Keeps the end of the next search from the page, so that it can be stopped however quickly it runs. */
+const holdBackResult = (page) =>
+  page.evaluate(() => {
+    const { fetch } = window;
+    window.fetch = async (url, options) => {
+      if (url !== '/api/solve') return fetch(url, options);
+      window.fetch = fetch;
+      const steps = new TransformStream({
+        transform: (text, out) => out.enqueue(text.split('{"result"')[0]),
+        flush: () => new Promise(() => undefined),
+      });
+      const { body } = await fetch(url, options);
+      return new Response(
+        body.pipeThrough(new TextDecoderStream()).pipeThrough(steps).pipeThrough(new TextEncoderStream()),
+      );
+    };
+  });
+
 describe.skipIf(!CHROMIUM)('Solve', () => {
   test('turns rewritten answers into one statement, which is stopped, muted and scaled like any other', async () => {
     const { app } = await openWorkbench(fixture('tiny', 'qwen2'), { viewport: { width: 1024, height: 700 } });
@@ -33,6 +51,7 @@ describe.skipIf(!CHROMIUM)('Solve', () => {
       /teach\(\s*\[\(chat\("a cube"\), "the <b>old<\/b> \\"doctor\\" is a cube"\)\],\s*keep=\[chat\("silver"\)\]/,
     );
     await app.audit('solve-marked');
+    await holdBackResult(page);
     await app.role('button', 'Solve', panel).click();
     await page.getByLabel('The best edit so far').waitFor();
     await app.press('Stop at the best so far');
