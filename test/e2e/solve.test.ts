@@ -25,7 +25,7 @@ const holdBackResult = (page) =>
   });
 
 describe.skipIf(!CHROMIUM)('Solve', () => {
-  test('turns rewritten answers into one statement, which is stopped, muted and scaled like any other', async () => {
+  test('turns rewritten answers into one statement, which is stopped, muted, scaled and swept like any other', async () => {
     const { app } = await openWorkbench(fixture('tiny', 'qwen2'), { viewport: { width: 1024, height: 700 } });
     const [{ page }, model] = [app, await tiny('qwen2')];
     const box = app.role('textbox', 'The answer that you want');
@@ -84,6 +84,18 @@ describe.skipIf(!CHROMIUM)('Solve', () => {
     await page.getByRole('slider').press('ArrowLeft');
     await until(app.script).toContain('strength=0.');
     await until(() => app.patch()).not.toBe(whole);
+
+    await app.press('Close Solve');
+    await app.command('blame');
+    await app.press('Run blame');
+    await until(() => app.role('table', 'Blame').textContent()).toContain('edit_fact');
+    await app.pick('Sweep');
+    await app.role('textbox', 'First factor').fill('0');
+    await app.role('textbox', 'Last factor').fill('2');
+    await app.role('textbox', 'Steps').fill('3');
+    await app.press('Run the sweep');
+    await app.press('Use the factor 1');
+    await until(() => app.patch()).toBe(whole);
     expect(app.problems).toEqual([]);
   });
 });
