@@ -1,4 +1,4 @@
-// Products and factors of matrices with thousands of rows. They run on ONNX Runtime, fifty times as fast as in JavaScript.
+// Products and factors of matrices with thousands of rows. They run on ONNX Runtime, since JavaScript is too slow at that size.
 import { type NdArray, type Region, regionShape, sliceArray, zeros } from '../tensor/array';
 import { OnnxGraph } from './onnx';
 import { OnnxSession } from './runtime';

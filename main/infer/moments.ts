@@ -115,7 +115,7 @@ export interface ReadersRequest {
   /** [keys, neurons] */
   keys: NdArray;
   /** Other states that the readers should give nothing for. An ordinary one of firmness f is read 1 + f times less. */
-  spared?: { keys: NdArray; firmness: readonly number[] };
+  spared: { keys: NdArray; firmness: readonly number[] };
   /** With it, each reader gives about 1 for its key and 0 for the others. The more ridge, the less exactly. */
   ridge?: number;
 }
@@ -134,7 +134,7 @@ export async function readers(
   const width = variant.dimensions.intermediate;
   const white = await product(keys, whitener, 'right');
   const apart = { shape: white.shape, data: white.data.map((value) => value / width) };
-  if (spared && spared.firmness.length > 0) {
+  if (spared.firmness.length > 0) {
     const others = await product(spared.keys, whitener, 'right');
     for (const [i, firmness] of spared.firmness.entries()) {
       const row = rowOf(others, i);

@@ -41,9 +41,9 @@ export function replyText(tokenizer: Tokenizer, group: string, asked: Asked, rep
   return { group, tokens: [...prompt, ...reply], from: prompt.length - 1, asked };
 }
 
-export function windowsOf({ tokenizer, checkpoint }: OpenModel, group: string, text: string): Text[] {
+export function windowsOf({ tokenizer, checkpoint }: OpenModel, group: string, text: string, most = WINDOW): Text[] {
   const [all, bos] = [tokenizer.encodeLiteral(text), tokenizer.bosIds];
-  const size = Math.min(WINDOW, checkpoint.architecture.dimensions.context) - bos.length;
+  const size = Math.min(most, checkpoint.architecture.dimensions.context) - bos.length;
   return Array.from({ length: Math.ceil((all.length - bos.length) / size) }, (_, i) => ({
     group,
     tokens: [...bos, ...all.slice(bos.length + i * size, bos.length + (i + 1) * size)],

@@ -4,17 +4,19 @@ import { join } from 'node:path';
 import everyday from '../../../resources/recipes/everyday.json';
 import wordings from '../../../resources/solve/wordings.json';
 import { UserError } from '../../common/errors';
+import { sum } from '../../common/lists';
 import { PACKAGE_ROOT } from '../../common/package';
 import { formatCount } from '../../common/text';
 import { grouped } from '../../infer/gradient';
 import type { Corpus } from '../../infer/moments';
 import { encodeAsked } from '../../model/frames';
 import type { OpenModel } from '../../model/open';
+import { windowsOf } from '../damage/texts';
 import { folderOf, kept, type Solver } from './solver';
 
 type Texts = Corpus['parts'][number];
 
-export const CORPUS_TOKENS = { least: 200, most: 1_000_000 };
+const CORPUS_TOKENS = { least: 200, most: 1_000_000 };
 
 const [TEXTS_A_PART, NEW_TOKENS, WINDOW] = [32, 60, 128];
 const SAMPLING = { temperature: 1, topP: 0.95 };
@@ -57,18 +59,15 @@ export async function sample(solver: Solver): Promise<Texts[]> {
   return parts;
 }
 
-function partsOfText({ tokenizer, checkpoint }: OpenModel, text: string): Texts[] {
-  const [bos, { least, most }] = [tokenizer.bosIds, CORPUS_TOKENS];
-  const tokens = tokenizer.encodeLiteral(text.replace(/\r\n?/g, '\n')).slice(bos.length);
-  if (tokens.length < least || tokens.length > most)
+function partsOfText(model: OpenModel, text: string): Texts[] {
+  const windows = windowsOf(model, 'corpus', text.replace(/\r\n?/g, '\n'), WINDOW);
+  const { least, most } = CORPUS_TOKENS;
+  const count = sum(windows.map(({ tokens }) => tokens.length - model.tokenizer.bosIds.length));
+  if (count < least || count > most)
     throw new UserError(
-      `The corpus has ${formatCount(tokens.length)} tokens; expected ${least} to ${formatCount(most)}. Give the text itself, as in load("corpus.txt"), or leave it out.`,
+      `The corpus has ${formatCount(count)} tokens; expected ${least} to ${formatCount(most)}. Give the text itself, as in load("corpus.txt"), or leave it out.`,
     );
-  const size = Math.min(WINDOW, checkpoint.architecture.dimensions.context) - bos.length;
-  const texts = Array.from({ length: Math.ceil(tokens.length / size) }, (_, i) => ({
-    tokens: [...bos, ...tokens.slice(i * size, (i + 1) * size)],
-    from: 1,
-  })).filter((one) => one.tokens.length > 1);
+  const texts = windows.filter(({ tokens }) => tokens.length > 1).map(({ tokens }) => ({ tokens, from: 1 }));
   // Parts of about 2,000 tokens.
   return grouped(texts, (one) => one.tokens.length / 2);
 }

@@ -26,9 +26,11 @@ export const MAX_FACTS = 2000;
 const LAYERS = 3;
 /** How much of each key's value a layer gives up, so as to change other text less. Later layers make up for it. */
 const RIDGE = 0.1;
-const [KEYS_A_CALL, MOST_SPARED] = [24, 1000];
+const KEYS_A_CALL = 24;
+/** The readers ignore what comes before the subject in so many of the prompts. */
+const SPARED_PROMPTS = 200;
 
-export function factLayers(model: OpenModel): number[] {
+function factLayers(model: OpenModel): number[] {
   const last = factLayer(model);
   return Array.from({ length: Math.min(LAYERS, last + 1) }, (_, i) => last - i).toReversed();
 }
@@ -97,7 +99,7 @@ export function solveFacts(
     }
 
     const spots = edited.flatMap((group) => keySpots(model, group));
-    const prompts = spots.slice(0, MOST_SPARED / 5).map(([first]) => first!.tokens.slice(0, first!.positions[0]));
+    const prompts = spots.slice(0, SPARED_PROMPTS).map(([first]) => first!.tokens.slice(0, first!.positions[0]));
     const [others, firm] = [spotsIn(prompts), earlierSpots(model, untouched)];
     const firmness = firmnessOf(others, firm);
     const edits: Edit[] = [];

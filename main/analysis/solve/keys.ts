@@ -11,7 +11,7 @@ import { addScaled } from '../../tensor/low-rank';
 import { dot } from '../../tensor/summary';
 import type { Solver } from './solver';
 
-export const MAX_EXAMPLE_TOKENS = 512;
+const MAX_EXAMPLE_TOKENS = 512;
 
 /** In a chat, `start` is how the reply begins before the answer. */
 export interface Prompt extends Asked {
@@ -76,7 +76,7 @@ export interface Spot {
   positions: readonly number[];
 }
 
-/** The tokens of some texts from a place on, each only once where texts begin alike. */
+/** The tokens of some texts, each only once where texts begin alike. */
 export function spotsIn(
   texts: readonly (readonly number[])[],
   skips: (text: number, position: number) => boolean = () => false,

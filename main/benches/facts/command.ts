@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { UserError } from '../../common/errors';
 import { realPlace, writeAtomic } from '../../common/files';
+import { jsonLines } from '../../common/journal';
 import { interruptible, withModel } from '../../harness/commands/context';
 import type { CommonOptions } from '../../harness/commands/options';
 import { terminal } from '../../harness/commands/terminal';
@@ -72,8 +73,7 @@ export async function run(options: Options): Promise<void> {
       const files: string[] = [];
       const contents = {
         [FILES.page]: () => htmlPage(factsReport(summary, scored)),
-        [FILES.records]: () =>
-          scored.map(({ record, ...outcome }) => `${JSON.stringify({ ...record, ...outcome })}\n`).join(''),
+        [FILES.records]: () => jsonLines(scored.map(({ record, ...outcome }) => ({ ...record, ...outcome }))),
         ...(summary.together && { [FILES.script]: () => scriptFor(method, raw, records) }),
       };
       for (const [name, content] of out === undefined ? [] : Object.entries(contents)) {

@@ -7,7 +7,7 @@ export const MAX_RECORDS = 100_000;
 /** Raise it with any change that can alter a record's outcome. */
 export const SCORER = 'intraweight-facts-1';
 
-/** Fluency and drift take as long as all the rest, so they are read on one record in so many. */
+/** Fluency and drift are slow to read, so they are read on one record in so many. */
 export const READ_EVERY = 10;
 
 /** Of a free answer. A reply in a chat often repeats the sentence first. */

@@ -108,7 +108,7 @@ export function rewardOf(results: readonly ItemResult[]) {
 }
 
 /** The groups that a user has named in their own task. They stand beside the reward, and have no part in it. */
-export function namedGroups(results: readonly ItemResult[]): { named_groups?: (GroupMetrics & { name: string })[] } {
+function namedGroups(results: readonly ItemResult[]): { named_groups?: (GroupMetrics & { name: string })[] } {
   const named = groupBy(
     results.filter(({ group_name }) => group_name),
     ({ group_name }) => group_name!,

@@ -18,7 +18,7 @@ import { runScript } from '../../script/run';
 import { Sandbox } from '../../script/sandbox';
 import { Workload } from '../../script/workload';
 
-/** Reading the answer and the drift takes as long as two steps. */
+/** Reading the answer and the drift holds up the search, so it is done once in so many steps. */
 const LOOK_EVERY = 3;
 const TOKENS = { answer: 8, drift: 32, trial: 24 };
 
