@@ -222,3 +222,8 @@ test.each([
     false,
   ]);
 });
+
+test('new_wordings is a key of a config file, and is refused for a task that has no other wordings', async () => {
+  const config = scratchFile('run.toml', 'editor = "builtin"\nnew_wordings = true\n');
+  await expectRefusal([...on(scratch()), '--config', config], /--new-wordings with a task of your own/, ENV);
+});

@@ -1,3 +1,4 @@
+import type { DamageReading } from '../../analysis/damage/reading';
 import { quickDamage } from '../../analysis/damage/sample';
 import { UserError } from '../../common/errors';
 import { jsonDigest, randomHex } from '../../common/hash';
@@ -16,7 +17,7 @@ import { locationOf, type OpenModel } from '../../model/open';
 import type { PatchRecord } from '../../patch/patch-file';
 import { ask, type Generator } from '../../harness/workspace/ask';
 import { calibrate, type CalibratedTask, type Calibration } from './calibration';
-import { type Completions, type Episode, type Item, MAX_NEW_TOKENS, privateItems } from './episode';
+import { type Completions, type Episode, type Item, MAX_NEW_TOKENS, PRIVATE_GROUPS, privateItems } from './episode';
 import { chooseJudge } from './judge/choose';
 import type { SemanticJudge } from './judge/semantic-judge';
 import { OWN_FAMILY } from './own-task';
@@ -25,7 +26,7 @@ import { type Provenance, type Results, RunFolder, type RunMode } from './run-fo
 import { scoreEpisode } from './scoring';
 import { type Submission, writeCount } from './submission';
 import { buildTask, type Task, type TaskKey } from './task';
-import type { Answers, Calibrated, Workers } from './workers';
+import type { Answers, Calibrated, Known, Workers } from './workers';
 
 export function requireEligible({ episode, calibration }: CalibratedTask): void {
   if (calibration.eligible) return;
@@ -116,10 +117,14 @@ export class Bench {
     return { results: await this.grade(task.episode, submission, folder, record, work), folder };
   }
 
-  /** An episode's private items, answered, and read by the semantic judge if there is one. */
-  async answer(episode: Episode, patch: PatchOnDisk, work: InferenceWork) {
+  /** An episode's private items, answered, and read by the semantic judge if there is one. What is `known` isn't asked. */
+  async answer(episode: Episode, patch: PatchOnDisk, work: InferenceWork, known: Known = { base: {}, edited: {} }) {
     const judge = this.options.worker ? this.options.worker.judge : await chooseJudge(this.workspace, this.options);
-    const answers = await (this.workers?.answer(episode, patch, work) ?? this.answerAfresh(episode, patch, work));
+    const rest = { ...episode };
+    for (const group of PRIVATE_GROUPS)
+      rest[group] = episode[group].filter(({ id }) => !Object.hasOwn(known.edited, id));
+    const fresh = await (this.workers?.answer(rest, patch, work) ?? this.answerAfresh(rest, patch, work, known.damage));
+    const answers = { ...fresh, base: { ...known.base, ...fresh.base }, edited: { ...known.edited, ...fresh.edited } };
     const judgements = await judge?.judge(episode, answers, work);
     const found = Object.values(judgements ?? {}).flatMap((side) => Object.values(side));
     if (!judge || found.length === 0) return { ...answers, judgements: undefined, judge: undefined };
@@ -128,7 +133,12 @@ export class Bench {
   }
 
   /** Only the patch's file reaches the fresh process. */
-  private async answerAfresh(episode: Episode, patch: PatchOnDisk, work: InferenceWork): Promise<Answers> {
+  private async answerAfresh(
+    episode: Episode,
+    patch: PatchOnDisk,
+    work: InferenceWork,
+    measured?: DamageReading,
+  ): Promise<Answers> {
     const [items, isCrowded] = [privateItems(episode), !this.hasRoomFor(2)];
     const withRoom = <T>(job: () => Promise<T>): Promise<T> => (isCrowded && this.inference.restDuring?.(job)) || job();
     work.onProgress?.({ label: 'Waiting for a grader' });
@@ -141,6 +151,7 @@ export class Bench {
               grader.generate(weights, request, options);
           const base = await this.complete(episode, items, under(null), 'Base answers', work, 'cache');
           const edited = await this.complete(episode, items, under(patch), 'Patched answers', work, 'from');
+          if (measured) return { base, edited, damage: measured, pid: grader.pid };
           work.onProgress?.({ label: 'Measuring damage' });
           const damage = await quickDamage(
             this.model,

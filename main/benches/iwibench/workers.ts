@@ -17,6 +17,9 @@ export interface Answers {
   by?: WorkerInfo;
 }
 
+/** What an earlier grade of the same patch found. */
+export type Known = Pick<Answers, 'base' | 'edited'> & Partial<Pick<Answers, 'damage'>>;
+
 /** The pristine answers behind a calibration, by item. */
 export interface Calibrated {
   outputs: Completions;

@@ -13,6 +13,7 @@ import type { Results } from '../run-folder';
 import { Runs } from '../runs';
 import { scoreEpisode } from '../scoring';
 import { TRACE_FILE } from '../trace';
+import { type NewWordings, newWordingsOf, NOT_REPLAYED } from './new-wordings';
 import type { Slot } from './record';
 
 export interface Score {
@@ -50,6 +51,7 @@ export interface EpisodeOutcome extends EpisodeName {
   requests: (Usage | null)[];
   served: Served[];
   baselines: Partial<Record<Baseline, Score>>;
+  new_wordings: NewWordings;
 }
 
 export const hasTranscript = (workspace: Workspace, run: string): boolean =>
@@ -82,6 +84,7 @@ export const waiting = ({ task, family, seed, rollout }: EpisodeName): EpisodeOu
   requests: [],
   served: [],
   baselines: {},
+  new_wordings: NOT_REPLAYED,
 });
 
 function earlierScorerOf({ provenance, episode, base, edited, judgements }: Results): EpisodeOutcome['earlier_scorer'] {
@@ -131,5 +134,6 @@ export async function outcomeOf(workspace: Workspace, slot: Slot): Promise<Episo
     requests: transcript.usage,
     served: transcript.served,
     baselines,
+    new_wordings: await newWordingsOf(workspace, slot),
   };
 }

@@ -15,6 +15,7 @@ import { fromPatchFile } from '../submission';
 import type { TaskKey } from '../task';
 import { saveTrace } from '../trace';
 import type { ExperimentFolder } from './folder';
+import { replayOnNewWordings } from './new-wordings';
 import { hasTranscript, isGraded, type EpisodeOutcome, outcomeOf, waiting } from './outcome';
 import type { Slot } from './record';
 import type { SelectedTask } from './selection';
@@ -25,6 +26,8 @@ export interface ExperimentPlan {
   /** For each task. */
   rollouts: number;
   baselines: boolean;
+  /** Each patch is also graded in wordings that no episode uses. */
+  newWordings: boolean;
   concurrency: number;
   /** In US dollars, over every sitting. */
   maxSpend?: number;
@@ -39,7 +42,7 @@ export interface Played {
   outcomes: EpisodeOutcome[];
   /** Those and any others that the folder has. */
   all: EpisodeOutcome[];
-  /** Whether every planned episode has its score, and any baselines theirs. */
+  /** Whether every planned episode has its score, and any baselines and replays theirs. */
   complete: boolean;
   /** What kept it from finishing: the first of the gravest kind. */
   obstacle: unknown;
@@ -87,7 +90,11 @@ export class Player {
 
   private isDone(planned: Planned): boolean {
     const outcome = this.outcomes.get(keyOf(planned));
-    return outcome?.status === 'scored' && (!this.plan.baselines || BASELINES.every((name) => outcome.baselines[name]));
+    return (
+      outcome?.status === 'scored' &&
+      (!this.plan.baselines || BASELINES.every((name) => outcome.baselines[name])) &&
+      (!this.plan.newWordings || outcome.new_wordings.status !== 'waiting')
+    );
   }
 
   private slotOf(planned: Planned): Slot | undefined {
@@ -104,6 +111,7 @@ export class Player {
   private async complete(planned: Planned, spend: SpendLimit | undefined): Promise<void> {
     try {
       if (this.outcomes.get(keyOf(planned))?.status !== 'scored') await this.playEpisode(planned, spend);
+      if (this.plan.newWordings) await this.replay(planned);
       for (const name of this.plan.baselines ? BASELINES : []) await this.gradeBaseline(planned, name);
     } finally {
       const slot = this.slotOf(planned);
@@ -140,6 +148,14 @@ export class Player {
     if (folder.id !== earlier) await this.assign(planned, folder.id, 'started');
     this.doing.set(planned, () => (session.submitted ? 'grading' : `call ${session.counters.tool_calls}`));
     await rollout.play(work, spend);
+  }
+
+  private async replay(planned: Planned): Promise<void> {
+    const slot = this.slotOf(planned)!;
+    if ((await this.refresh(slot)).new_wordings.status !== 'waiting') return;
+    this.doing.set(planned, () => 'grading on new wordings');
+    slot.new_wordings = await replayOnNewWordings(this.bench, slot, { signal: this.work.signal });
+    await this.folder.save();
   }
 
   private async gradeBaseline(planned: Planned, name: Baseline): Promise<void> {

@@ -19,6 +19,10 @@ const slotSchema = z.object({
   /** How far its run folder is known to have come. Version 0.1.0 didn't say. */
   state: z.enum(['queued', 'started', 'scored']).optional(),
   baselines: z.object({ empty: runId, random: runId }).partial(),
+  /** Its folder under `replays/`, or why the new wordings aren't eligible. */
+  new_wordings: z
+    .union([z.object({ replay: z.string().regex(/^[0-9a-f]{32}$/) }), z.object({ ineligible: z.string() })])
+    .optional(),
 });
 
 const schema = z.object({

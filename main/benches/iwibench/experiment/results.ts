@@ -24,6 +24,7 @@ import { SCORER_VERSION } from '../rules';
 import { FAMILY_VERSION } from '../task';
 import { TRACE_FILE } from '../trace';
 import type { ExperimentFolder } from './folder';
+import type { NewWordings } from './new-wordings';
 import type { EpisodeOutcome } from './outcome';
 import type { ExperimentPlan, Played } from './play';
 import type { Selection } from './selection';
@@ -56,6 +57,33 @@ function rewardsOf(episodes: readonly Pick<EpisodeOutcome, 'family' | 'reward' |
     macro_strict_reward: macro(strict),
     family_strict_rewards: strict,
     family_episodes: Object.fromEntries(families.map(([family, { length }]) => [family, length])),
+  };
+}
+
+/** The largest drift of any patch, and of each family's. */
+function driftsOf(episodes: readonly Pick<EpisodeOutcome, 'family' | 'damage'>[]) {
+  const measured = episodes.filter(({ damage }) => damage);
+  const worst = (some: typeof episodes): number => Math.max(...some.map(({ damage }) => damage!.drift));
+  const families = [...groupBy(measured, ({ family }) => family)];
+  return {
+    worst_drift: measured.length > 0 ? worst(measured) : null,
+    family_worst_drifts: Object.fromEntries(families.map(([family, some]) => [family, worst(some)])),
+  };
+}
+
+/** The same figures for the scored episodes' patches, on wordings that no episode uses. */
+function onNewWordings(outcomes: readonly EpisodeOutcome[]) {
+  const replays = outcomes.flatMap(({ family, status, new_wordings }) =>
+    status === 'scored' ? [{ family, ...new_wordings }] : [],
+  );
+  const count = (wanted: NewWordings['status']): number => replays.filter(({ status }) => status === wanted).length;
+  const rewards = rewardsOf(replays);
+  return {
+    ...rewards,
+    ...driftsOf(replays),
+    counts: { scored: count('scored'), ineligible: count('ineligible'), waiting: count('waiting') },
+    /** Those that have an episode's score, and no part in this macro reward. */
+    unscored_families: [...new Set(replays.map(({ family }) => family))].filter((one) => !rewards.family_episodes[one]),
   };
 }
 
@@ -102,7 +130,9 @@ export function summariseExperiment(experiment: Experiment) {
     editor_api: settings.kind === 'llm' ? API_NAMES[settings.api] : null,
     ...departuresOf(settings),
     ...rewardsOf(outcomes),
+    ...driftsOf(outcomes),
     rescored: rescoredOf(outcomes),
+    ...(plan.newWordings && { new_wordings: onNewWordings(outcomes) }),
     ...(plan.baselines && { baselines: { empty: baseline('empty'), random: baseline('random') } }),
     complete,
     counts: { scored: count('scored'), failed: count('failed'), stopped: count('stopped'), waiting: count('waiting') },
@@ -120,8 +150,9 @@ export function summariseExperiment(experiment: Experiment) {
       comparable_with_published: false,
     },
     out: folder.path,
-    episodes: outcomes.map(({ requests, served: _, ...outcome }) => ({
+    episodes: outcomes.map(({ requests, served: _, new_wordings, ...outcome }) => ({
       ...outcome,
+      ...(plan.newWordings && { new_wordings }),
       usage: totalsOf(requests, prices),
     })),
     unscored_families: selection.unscored_families,

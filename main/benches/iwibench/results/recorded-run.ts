@@ -27,6 +27,7 @@ const schema = z.looseObject({
   trace_id: z.string().default(''),
   run_type: z.string().default(''),
   reward: z.number().nullish(),
+  metrics: z.unknown().optional(),
   patch: z.looseObject({ sha256: z.string(), path: z.string().optional() }).nullish(),
   provenance: z.looseObject({ scorer_version: z.string(), mode: z.string() }).partial().optional(),
   episode: z.looseObject({

@@ -1,6 +1,8 @@
 // Grades a recorded patch again on items that its maker can't have fitted it to.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { recordedDamage } from '../../../analysis/damage/recorded';
+import { DAMAGE_VERSION } from '../../../analysis/damage/texts';
 import { isAbort, messageOf, UserError } from '../../../common/errors';
 import { readBytes, writeJson } from '../../../common/files';
 import { randomHex, sha256 } from '../../../common/hash';
@@ -8,16 +10,19 @@ import { Random } from '../../../common/random';
 import type { Work } from '../../../common/work';
 import { MAX_PATCH_BYTES, parsePatch, patchRecord } from '../../../patch/patch-file';
 import { type Bench, requireEligible } from '../bench';
+import type { CalibratedTask } from '../calibration';
 import { caseCounts, type Episode, type GeneralAdjustment, type Item, privateItems } from '../episode';
 import { generalControls } from '../general-controls';
 import { OWN_FAMILY } from '../own-task';
 import { scoreCompletions } from '../scoring';
 import { FAMILY_VERSION } from '../task';
+import type { Known } from '../workers';
 import { caveatsOf } from './rescore';
 import { isOurs, MAX_RESULTS_BYTES, type RecordedRun } from './recorded-run';
 
 export interface ReplayOptions {
-  controlSeed: number;
+  /** Draws new general controls. Without it the run keeps its own, and what its grade found isn't computed again. */
+  controlSeed?: number;
   /** Ask the targets in wordings that no episode uses. */
   newWordings: boolean;
 }
@@ -50,6 +55,9 @@ function adjustmentOf(episode: Episode): GeneralAdjustment | undefined {
     : undefined;
 }
 
+export const reserveTaskOf = ({ episode, seed }: RecordedRun, bench: Bench, work: Work): Promise<CalibratedTask> =>
+  bench.calibrate({ family: episode.family, seed: Number(seed), wordings: 'reserve', row: episode.source_row }, work);
+
 async function episodeFor(
   run: RecordedRun,
   bench: Bench,
@@ -58,16 +66,31 @@ async function episodeFor(
 ): Promise<Episode> {
   let { episode } = run;
   if (newWordings) {
-    const task = await bench.calibrate(
-      { family: episode.family, seed: Number(run.seed), wordings: 'reserve', row: episode.source_row },
-      work,
-    );
+    const task = await reserveTaskOf(run, bench, work);
     requireEligible(task);
     episode = task.episode;
   }
-  const random = new Random(`general ${controlSeed}`);
-  const redrawn = { ...episode, general_controls: generalControls(random, 'private', adjustmentOf(episode)) };
+  const general_controls =
+    controlSeed === undefined
+      ? run.episode.general_controls
+      : generalControls(new Random(`general ${controlSeed}`), 'private', adjustmentOf(episode));
+  const redrawn = { ...episode, general_controls };
   return { ...redrawn, case_counts: caseCounts(redrawn) };
+}
+
+/** What the run's own grade found of the same patch. An id may stand for another prompt in `episode`. */
+function knownFrom(run: RecordedRun, episode: Episode): Known {
+  const asked = ({ prompt, system, raw }: Item): string => JSON.stringify([prompt, system, raw]);
+  const earlier = new Map(privateItems(run.episode).map((item) => [asked(item), item.id]));
+  const damage = recordedDamage(run.metrics);
+  const known: Known = { base: {}, edited: {}, damage: damage?.sample === DAMAGE_VERSION ? damage : undefined };
+  for (const item of privateItems(episode)) {
+    const id = earlier.get(asked(item));
+    if (id === undefined || run.base[id] === undefined || run.edited[id] === undefined) continue;
+    known.base[item.id] = run.base[id];
+    known.edited[item.id] = run.edited[id];
+  }
+  return known;
 }
 
 const countNew = (items: readonly Item[], old: readonly Item[]): number =>
@@ -94,7 +117,8 @@ export async function replay(
   const episode = await episodeFor(run, bench, options, work);
   const { length: count } = episode.general_controls;
   const fresh = countNew(episode.general_controls, run.episode.general_controls);
-  if (fresh === 0)
+  const keepsControls = options.controlSeed === undefined;
+  if (fresh === 0 && !keepsControls)
     throw new UserError(
       `The control seed ${options.controlSeed} draws the controls that this run already had. Choose another.`,
     );
@@ -110,7 +134,7 @@ export async function replay(
     patch,
     episode,
     general_control_realisation: {
-      seed: options.controlSeed,
+      seed: options.controlSeed ?? null,
       count,
       new_prompt_count: fresh,
       repeated_prompt_count: count - fresh,
@@ -127,11 +151,13 @@ export async function replay(
   await writeJson(file, { ...record, status: 'prepared' });
   try {
     await work.beforeGrading?.();
-    const answers = await bench.answer(episode, patch, work);
+    // The twins have done their work in calibration, and the score doesn't read their patched answers.
+    const asked = keepsControls ? { ...episode, calibration: [] } : episode;
+    const answers = await bench.answer(asked, patch, work, keepsControls ? knownFrom(run, asked) : undefined);
     const { base, edited, damage, judgements } = answers;
     const scored = scoreCompletions(episode, base, edited, judgements);
     const generations = (texts: typeof base) => ({
-      generations: privateItems(episode).map(({ id }) => ({ id, text: texts[id] })),
+      generations: privateItems(asked).map(({ id }) => ({ id, text: texts[id] })),
     });
     const result = {
       ...record,

@@ -94,13 +94,26 @@ export async function run(command: CommandUnknownOpts): Promise<void> {
     interruptible(async (work) => {
       const bench = new Bench(model, target, workspace, { ...options, workersFor, gradesAhead: true });
       const candidates = named.on(model);
+      if (options.newWordings && [...candidates.families.values()].flat().some((key) => 'own' in key))
+        throw new UserError(
+          "Found --new-wordings with a task of your own, which has no other wordings; expected a family's task. Leave out --new-wordings.",
+        );
       const { path, wanted, earlier } = await placeOf(options, bench, editor, scorer, candidates);
       const selection = await selectTasks(bench, candidates, work);
       await requireTasks(bench, selection, candidates);
       const workers = workersFor?.(model, workspace);
       const usual = workers ? QUEUE_CONCURRENCY : isRemote ? REMOTE_CONCURRENCY : 1;
-      const { rollouts = 1, baselines = false, concurrency = usual, maxSpend, retries, timeout } = options;
-      const plan: ExperimentPlan = { editor, tasks: selection.tasks, rollouts, baselines, concurrency, maxSpend };
+      const { rollouts = 1, baselines = false, newWordings = false, concurrency = usual } = options;
+      const { maxSpend, retries, timeout } = options;
+      const plan: ExperimentPlan = {
+        editor,
+        tasks: selection.tasks,
+        rollouts,
+        baselines,
+        newWordings,
+        concurrency,
+        maxSpend,
+      };
       const { apiIsFixed } = editor.remote?.endpoint ?? {};
       if (workers)
         plan.elsewhere = (key, id, job) =>

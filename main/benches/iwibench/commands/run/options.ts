@@ -27,6 +27,7 @@ export interface RunOptions extends CommonOptions, JudgeChoice, TaskChoice, Part
   config?: string;
   rollouts?: number;
   baselines?: boolean;
+  newWordings?: boolean;
   concurrency?: number;
   maxSpend?: number;
   out?: string;
@@ -54,6 +55,7 @@ export const withRunOptions = flagGroup((command: Command) => {
     .option('--retarget', "use a catalogue's tasks on another model than the one they were made for")
     .option('--rollouts <n>', 'how often to play each task (default: 1)', wholeNumber(1, 1000))
     .optionsGroup('The run:')
+    .option('--new-wordings', 'also grade each patch in wordings that no episode uses')
     .option('--baselines', 'also grade the empty patch, and noise of the same norm as each patch')
     .option(
       '--concurrency <n>',
