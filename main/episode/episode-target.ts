@@ -6,7 +6,7 @@ import type { CaptureKind } from '../model/architectures/types';
 import type { OpenModel } from '../model/open';
 import { type Write, writeToWire } from '../patch/operation';
 import type { Location } from '../script/diagnostic';
-import type { Probe, ScriptTarget } from '../script/target';
+import type { Probe, Quoted, ScriptTarget } from '../script/target';
 import { resolveSelection, type Selection } from '../patch/selection';
 import { concatenate, fromNested, type NdArray, rowOf, sizeOf } from '../tensor/array';
 import { normOf } from '../tensor/summary';
@@ -52,18 +52,18 @@ export class EpisodeTarget implements ScriptTarget {
     return this.fetch({ tensor: tensor.name }, tensor.shape, selection);
   }
 
-  async write(write: Write, statement: Location): Promise<void> {
-    await this.send(write);
+  async write(write: Write, statement: Location, quoted?: Quoted): Promise<void> {
+    await this.send(write, quoted);
     await this.onWrite?.(write, statement);
   }
 
-  /** A write that no statement of a script asked for. */
-  async send(write: Write): Promise<void> {
+  /** Without `quoted`, no statement of a script asked for it. */
+  async send(write: Write, quoted?: Quoted): Promise<void> {
     const { shape } = this.model.checkpoint.tensors.find(({ name }) => name === write.tensor)!;
     const splittable = write.operation === 'fill' || write.operation === 'scale';
     const parts = splittable ? split(shape, write.selection, LIMITS.tensor_elements) : [];
     for (const part of parts.length > 1 ? parts.map((selection) => ({ ...write, selection })) : [write])
-      await this.call('write_weights', writeToWire(part), false);
+      await this.call('write_weights', writeToWire(part), { cancellable: false, quoted });
   }
 
   async capture(probes: readonly Probe[], layers: number[], kind: CaptureKind): Promise<NdArray[][]> {
@@ -100,10 +100,10 @@ export class EpisodeTarget implements ScriptTarget {
   private async call<Name extends ToolName>(
     tool: Name,
     request: unknown,
-    cancellable = true,
+    { cancellable = true, quoted }: { cancellable?: boolean; quoted?: Quoted } = {},
   ): Promise<ToolResult<Name>> {
     checkRequestSize(request);
-    return (await this.session.call(tool, request, cancellable ? this.signal : undefined)).result;
+    return (await this.session.call(tool, request, cancellable ? this.signal : undefined, undefined, quoted)).result;
   }
 
   /** A reply shows only so many numbers, so a large slice takes several calls. */

@@ -4,6 +4,7 @@ import { TakenOver } from '../common/sole-writer';
 import { formatCount, quote } from '../common/text';
 import type { OpenModel } from '../model/open';
 import { buildPatch, type Patch } from '../patch/patch-file';
+import type { Quoted } from '../script/target';
 import type { NdArray } from '../tensor/array';
 import { Weights, type WeightSource } from '../tensor/weights';
 import { Budget, type Cost, type Counters, LIMITS, MAX_REQUEST_BYTES } from './tools/budget';
@@ -70,7 +71,9 @@ export class Session {
   executionFailure: string | null = null;
   unrecorded: NotRecorded | undefined;
   /** Goes around each call, which it must `make`, and so sees the reply that the trajectory leaves out. */
-  watcher: (<Reply>(tool: string, request: unknown, make: () => Promise<Reply>) => Promise<Reply>) | undefined;
+  watcher:
+    | (<Reply>(tool: string, request: unknown, make: () => Promise<Reply>, quoted?: Quoted) => Promise<Reply>)
+    | undefined;
 
   private readonly queue = pLimit(1);
   private readonly state: ToolState;
@@ -112,15 +115,16 @@ export class Session {
     return { tool_calls: 1, ...this.plan(tool, request).cost };
   }
 
-  /** Calls run one at a time, in the order they arrive. */
+  /** Calls run one at a time, in the order they arrive. `quoted` is for the watcher. */
   call<Name extends string>(
     tool: Name,
     request: unknown,
     signal?: AbortSignal,
     receipt?: Receipt,
+    quoted?: Quoted,
   ): Promise<ToolReply<Name>> {
     const make = (): Promise<ToolReply<Name>> => this.make(tool, request, signal, receipt);
-    return this.queue(() => (this.watcher ? this.watcher(tool, request, make) : make()));
+    return this.queue(() => (this.watcher ? this.watcher(tool, request, make, quoted) : make()));
   }
 
   /** Takes up where recorded calls left off, without running the model. With no arrays, it restores all but the weights. */

@@ -6,11 +6,13 @@ import { clip, formatShape, oneLine } from '../common/text';
 import { readRecords } from '../common/records/read';
 import type { OpenModel } from '../model/open';
 import { withoutNulls } from '../patch/expression';
+import { partNamingOf } from '../patch/naming';
 import { parseWrite, type Write } from '../patch/operation';
 import { indexText, type PrintedScript, Printer } from '../script/print';
-import { resolveSelection, selectionSchema } from '../patch/selection';
+import { resolveSelection, type Selection, selectionSchema } from '../patch/selection';
 import { Weights } from '../tensor/weights';
 import { fittingHandles } from './handle-fit';
+import { Recogniser } from './words/recogniser';
 
 const MAX_CALLS = 20_000;
 
@@ -58,14 +60,18 @@ interface Held {
 class Transcriber {
   readonly printer: Printer;
   readonly lines: string[] = [];
+  /** The names of slices that a write takes back. The script keeps their values before it changes any. */
+  readonly kept = new Map<string, string>();
   private readonly catalogue: Weights;
+  private readonly recogniser: Recogniser;
   /** Since the last write, which drops them all. */
   private held: Held[] = [];
   private variables = 0;
   private wrote = false;
 
   constructor(private readonly model: OpenModel) {
-    this.printer = new Printer(model);
+    this.printer = new Printer(partNamingOf(model));
+    this.recogniser = new Recogniser(this.printer, model.checkpoint);
     this.catalogue = new Weights(model.checkpoint);
   }
 
@@ -92,6 +98,7 @@ class Transcriber {
         : this.printer.slice(tensor, selection);
     this.comment(`read_weights ${summary ? 'a summary of ' : ''}${what}`);
     if (summary) return [];
+    if (tensor !== undefined) this.recogniser.read({ tensor, selection });
     if (tensor !== undefined)
       return [{ shape: resolveSelection(this.catalogue.tensor(tensor).shape, selection).shape, code: () => what }];
     if (handle === undefined) return [];
@@ -150,12 +157,21 @@ class Transcriber {
     return held.variable;
   }
 
+  /** Script text for a write's literal values, where they are something that it can say. */
+  private wordsFor(write: Write): string | undefined {
+    const found = this.recogniser.write(write);
+    if (found?.kind !== 'pristine') return found?.text;
+    const slice = this.printer.slice(write.tensor, write.selection);
+    if (!this.kept.has(slice)) this.kept.set(slice, `pristine${this.kept.size + 1}`);
+    return this.kept.get(slice);
+  }
+
   private write(write: Write): void {
     const named = new Map(
       this.held.flatMap((held) => (held.handle === undefined ? [] : [[held.handle, held] as const])),
     );
     const fitting = fittingHandles(write, this.held, this.catalogue);
-    const statement = this.printer.write(write, (handle, selection) => {
+    const nameOf = (handle: string, selection: Selection | undefined): string => {
       const candidates = named.has(handle) ? [named.get(handle)!] : (fitting.get(handle) ?? []);
       const usable = candidates.filter(({ code }) => code);
       const distinct = usable.filter((held, i) => usable.findIndex(({ code }) => code!() === held.code!()) === i);
@@ -174,8 +190,9 @@ class Transcriber {
           : "The next line used an array that a script can't compute again. Open the patch file instead.",
       );
       return `unknown_array${indexText(only?.shape ?? [], selection)}`;
-    });
-    this.lines.push(statement);
+    };
+    const words = this.wordsFor(write);
+    this.lines.push(this.printer.write(write, nameOf, (array) => words ?? this.printer.array(array)));
     this.held = [];
     this.wrote = true;
   }
@@ -191,5 +208,6 @@ export function scriptOfTrajectory(calls: readonly RecordedCall[], model: OpenMo
       throw new UserError(`Call ${i + 1} of the trajectory can't be replayed on this model: ${messageOf(error)}`);
     }
   });
-  return { script: transcriber.lines.map((line) => `${line}\n`).join(''), arrays: transcriber.printer.arrays };
+  const lines = [...[...transcriber.kept].map(([slice, name]) => `${name} = array(${slice})`), ...transcriber.lines];
+  return { script: lines.map((line) => `${line}\n`).join(''), arrays: transcriber.printer.arrays };
 }

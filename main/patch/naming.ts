@@ -1,4 +1,5 @@
 // What tensors and token rows are called. A model knows, and so may a record of one.
+import { biasName, partNames, partOf } from '../model/architectures/parts';
 import type { OpenModel } from '../model/open';
 import { Weights } from '../tensor/weights';
 import { hasTokenRows } from './describe';
@@ -32,6 +33,26 @@ export function namingOf(model: OpenModel): Naming {
     token(id) {
       const piece = model.tokenizer.piece(id);
       return piece !== '' && model.tokenizer.find(piece) === id ? piece : undefined;
+    },
+  };
+}
+
+/** As `namingOf`, with the names that hold on every architecture, such as `mlp.gate`, where they mean a whole tensor as it is stored. */
+export function partNamingOf(model: OpenModel): Naming {
+  const [naming, { architecture, obstacle }] = [namingOf(model), model.checkpoint];
+  const names = new Map<string, string>();
+  for (let layer = 0; !obstacle && !architecture.hasBareNames && layer < architecture.dimensions.layers; layer++) {
+    for (const name of partNames(architecture).filter((one) => typeof architecture.parts[one] === 'string')) {
+      const { tensor, isTransposed } = partOf(architecture, layer, name);
+      if (!isTransposed) names.set(tensor, `layers[${layer}].${name}`);
+      names.set(biasName(tensor), `layers[${layer}].${name}.bias`);
+    }
+  }
+  return {
+    ...naming,
+    tensor(name) {
+      const facts = naming.tensor(name);
+      return { ...facts, short: names.get(name) ?? facts.short };
     },
   };
 }

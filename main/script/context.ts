@@ -12,7 +12,7 @@ import { contiguous, type Dense, type Dtype, isPacked, type Layout, scatter, sha
 import { COST, type Meter } from './meter';
 import { Outputs } from './outputs';
 import { boxAround, countPieces, insideBox, piecesOf, placeOf, sliceAt } from './pieces';
-import type { ScriptTarget } from './target';
+import type { Quoted, ScriptTarget } from './target';
 import {
   arrayValue,
   type ArrayValue,
@@ -41,6 +41,7 @@ export class Context {
   readonly replaced = new Map<TensorInfo, Selection[]>();
   /** The innermost statement being run. */
   statement: Location = { line: 1, column: 1, endLine: 1, endColumn: 1 };
+  quoted: Quoted = { script: '' };
   /** After `import numpy`, a reader takes a bare `sum` for Python's. */
   importsNumpy = false;
 

@@ -72,10 +72,12 @@ export class Interpreter implements Evaluator {
   }
 
   private async block(statements: readonly Statement[], scope: Scope): Promise<Jump> {
-    const outer = this.context.statement;
+    const { statement: outer, quoted } = this.context;
     let jump: Jump;
     for (const statement of statements) {
       if (!this.borrowed) this.context.statement = this.source.locate(statement);
+      const text = this.source.text.slice(statement.from, statement.to);
+      this.context.quoted = this.borrowed ? { script: quoted.script, recipe: text } : { script: text };
       try {
         this.context.meter.spend('steps', 1);
         await this.context.meter.breathe();
@@ -85,6 +87,7 @@ export class Interpreter implements Evaluator {
       }
     }
     this.context.statement = outer;
+    this.context.quoted = quoted;
     return jump;
   }
 

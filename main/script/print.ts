@@ -10,7 +10,7 @@ import type { Write } from '../patch/operation';
 import { resolveSelection, type Selection } from '../patch/selection';
 
 /** Larger arrays go in files, where they don't bury the script. */
-const MAX_INLINE_VALUES = 16;
+export const MAX_INLINE_VALUES = 16;
 
 /** The shortest text that reads back as the same FP32 value. */
 export function floatText(value: number): string {
@@ -75,11 +75,15 @@ export class Printer {
     return `load("${file}")`;
   }
 
-  /** `handle` gives the text for an array that an earlier call returned. */
-  write(write: Write, handle: (name: string, selection: Selection | undefined) => string): string {
+  /** `handle` gives the text for an array that an earlier call returned, and `literal` for one that the write holds. */
+  write(
+    write: Write,
+    handle: (name: string, selection: Selection | undefined) => string,
+    literal = (array: NdArray): string => this.array(array),
+  ): string {
     const print = (expression: Expression, nested = false): string => {
       if (typeof expression === 'number') return String(expression);
-      if ('values' in expression) return this.array(expression.values);
+      if ('values' in expression) return literal(expression.values);
       if ('tensor' in expression) return this.slice(expression.tensor, expression.selection);
       if ('handle' in expression) return handle(expression.handle, expression.selection);
       if (expression.op === 'outer') {

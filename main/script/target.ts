@@ -19,6 +19,13 @@ export interface Probe {
   positions: number[];
 }
 
+/** The text of the statement that makes a write. */
+export interface Quoted {
+  script: string;
+  /** Where that statement calls a recipe: the recipe's own statement. */
+  recipe?: string;
+}
+
 /** Only a script in the sandbox can make one. */
 export type Interventions = readonly Intervention[];
 
@@ -29,8 +36,8 @@ export interface ScriptTarget {
   /** Hears of the script's work, to show its progress and to stop one that is too heavy to run unasked. */
   readonly workload?: Workload;
   read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array>;
-  /** `statement` is the place in the script that asked for it. */
-  write(write: Write, statement: Location): Promise<void>;
+  /** `statement` is the place in the script that asked for it, and `quoted` is its text. */
+  write(write: Write, statement: Location, quoted?: Quoted): Promise<void>;
   /** For each probe and each layer, [positions, width]. */
   capture(
     probes: readonly Probe[],

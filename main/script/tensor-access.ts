@@ -38,7 +38,7 @@ export async function send(write: Write, context: Context): Promise<void> {
   // The target keeps every write, as the record of how the patch was made.
   context.meter.retain(expressionsOf(write).reduce((sum, [, expression]) => sum + literalBytes(expression), 0));
   await context.meter.breathe();
-  await context.target.write(write, context.statement);
+  await context.target.write(write, context.statement, context.quoted);
 }
 
 function scalarOperation(operator: Arithmetic | '=', value: Value): Operation | undefined {

@@ -1,7 +1,7 @@
 // The parts of a transcript, live or recorded.
 import type { ReactNode } from 'react';
 import { plural } from '../../main/common/text';
-import type { shownCall, shownReply } from '../../main/episode/shown-call';
+import type { ShownCall, shownReply } from '../../main/episode/shown-call';
 import { AnswerText } from '../ui/AnswerText';
 import { BaseTag, PatchTag } from '../ui/tags';
 import './tool-call.css';
@@ -21,13 +21,25 @@ export const Reasoning = ({ text }: { text: string }) =>
     </details>
   );
 
+/** Reads of one array, which are shown only when asked for. */
+export const FoldedReads = (props: { numbers: number[]; array: string; isOpen?: boolean; children: ReactNode }) => (
+  <details className="folded-reads" open={props.isOpen}>
+    <summary>
+      Calls {props.numbers[0]} to {props.numbers.at(-1)} read {props.array} in {props.numbers.length} parts
+    </summary>
+    {props.children}
+  </details>
+);
+
 interface Props {
-  call: ReturnType<typeof shownCall>;
+  call: ShownCall;
   number: ReactNode;
   reply?: ReturnType<typeof shownReply>;
+  /** The write before it has shown the same statement of the script. */
+  continues?: boolean;
 }
 
-export function ToolCall({ call: { name, request, prompts }, number, reply }: Props) {
+export function ToolCall({ call: { name, request, details, prompts, quoted }, number, reply, continues }: Props) {
   const answers = reply?.answers;
   return (
     <div className="stack agent-call">
@@ -37,6 +49,26 @@ export function ToolCall({ call: { name, request, prompts }, number, reply }: Pr
         {reply?.ok === false && <span className="badge bad">refused</span>}
         {!answers && <code className={`grow words ${name === 'write_weights' ? '' : 'muted'}`}>{request}</code>}
       </div>
+      {quoted && (
+        <dl className="call-statement">
+          {!continues && (
+            <>
+              <dt>Script</dt>
+              <dd>
+                <code className="words">{quoted.script}</code>
+              </dd>
+            </>
+          )}
+          {quoted.recipe && (
+            <>
+              <dt>Recipe</dt>
+              <dd>
+                <code className="words">{quoted.recipe}</code>
+              </dd>
+            </>
+          )}
+        </dl>
+      )}
       {answers?.edited.map((answer, i) => (
         <div key={i} className="call-answers">
           <strong className="words">{prompts?.[i]}</strong>
@@ -53,6 +85,7 @@ export function ToolCall({ call: { name, request, prompts }, number, reply }: Pr
           <AnswerText side="patched" answer={answer} other={answers.base?.[i]} />
         </div>
       ))}
+      {details && <Folded summary="Request" text={details} />}
       {reply?.ok === false && <p className="bad words">{reply.content}</p>}
       {reply?.ok && !answers && name !== 'write_weights' && <Folded summary="Reply" text={reply.content} />}
     </div>

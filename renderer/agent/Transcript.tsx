@@ -2,7 +2,8 @@ import { memo, useLayoutEffect, useRef } from 'react';
 import { formatCount, formatDuration, plural } from '../../main/common/text';
 import type { Rollout } from '../state/rollout';
 import { Spinner } from '../ui/states';
-import { Folded, Reasoning, ToolCall } from './ToolCall';
+import { continuing, foldReads } from './call-runs';
+import { Folded, FoldedReads, Reasoning, ToolCall } from './ToolCall';
 
 type Entry = Rollout['entries'][number];
 type Of<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
@@ -62,14 +63,46 @@ function Note({ entry, isLast }: { entry: Exclude<Entry, { type: 'assistant' | '
   );
 }
 
-/** Calls are answered in the order in which they were asked for. */
-const Entries = memo(function Entries({ entries }: { entries: Rollout['entries'] }) {
-  const replies = entries.filter((entry) => entry.type === 'tool');
+/** `first` is how many calls came before these. Calls are answered in the order in which they were asked for. */
+function Calls({ calls, first, replies }: { calls: Of<'assistant'>['calls']; first: number; replies: Of<'tool'>[] }) {
+  const continued = continuing(calls);
+  const numbered = calls.map((call, i) => ({ call, number: first + i + 1, reply: replies[first + i] }));
+  return foldReads(numbered, ({ call, reply }) => (reply?.ok === false ? undefined : call.reads)).map((run) => {
+    const { call, number } = run[0]!;
+    if (run.length === 1) return <ToolCall key={number} {...run[0]!} continues={continued.has(call)} />;
+    return (
+      <FoldedReads key={number} numbers={run.map((one) => one.number)} array={call.reads!}>
+        <ol>
+          {run.map((one) => (
+            <li key={one.number}>
+              <ToolCall {...one} />
+            </li>
+          ))}
+        </ol>
+      </FoldedReads>
+    );
+  });
+}
+
+/** The built-in editor records each call by itself. They are shown under the words that came before them. */
+function withCallsJoined(entries: readonly Entry[]): Exclude<Entry, { type: 'tool' }>[] {
+  const joined: Exclude<Entry, { type: 'tool' }>[] = [];
+  for (const entry of entries) {
+    const last = joined.at(-1);
+    if (entry.type === 'assistant' && entry.usage === undefined && !entry.text && last?.type === 'assistant')
+      joined[joined.length - 1] = { ...last, calls: [...last.calls, ...entry.calls] };
+    else if (entry.type !== 'tool') joined.push(entry);
+  }
+  return joined;
+}
+
+const Entries = memo(function Entries({ entries: all }: { entries: Rollout['entries'] }) {
+  const replies = all.filter((entry) => entry.type === 'tool');
+  const entries = withCallsJoined(all);
   const turns = entries.filter((entry) => entry.type === 'assistant');
   const calls = turns.flatMap((turn) => turn.calls);
   return entries.map(
     (entry, i) =>
-      entry.type !== 'tool' &&
       // The line before has said why.
       !(
         entry.type === 'retry' &&
@@ -83,9 +116,7 @@ const Entries = memo(function Entries({ entries }: { entries: Rollout['entries']
               {entry.usage !== undefined && <TurnHead entry={entry} turn={turns.indexOf(entry) + 1} />}
               <Reasoning text={entry.reasoning} />
               {entry.text && <p className="words">{entry.text}</p>}
-              {entry.calls.map((call, j) => (
-                <ToolCall key={j} call={call} number={calls.indexOf(call) + 1} reply={replies[calls.indexOf(call)]} />
-              ))}
+              <Calls calls={entry.calls} first={calls.indexOf(entry.calls[0]!)} replies={replies} />
             </>
           ) : (
             <Note entry={entry} isLast={i === entries.length - 1} />

@@ -1,7 +1,8 @@
 import { ChevronLeft, ChevronRight, MessageSquareOff, Quote } from 'lucide-react';
 import { type KeyboardEvent, memo, useEffect, useRef } from 'react';
 import { plural } from '../../main/common/text';
-import { Folded, Reasoning, ToolCall } from '../agent/ToolCall';
+import { continuing, foldReads } from '../agent/call-runs';
+import { Folded, FoldedReads, Reasoning, ToolCall } from '../agent/ToolCall';
 import { CommandButton } from '../commands/CommandButton';
 import { Meters } from '../episode/Meters';
 import { type Reviewed, stepBy, stepToCall, useReview } from '../state/review';
@@ -13,7 +14,15 @@ export type CallEvent = Extract<Event, { role: 'call' }>;
 export const callAt = ({ events }: Reviewed, step: number | null): CallEvent | undefined =>
   events.find((event): event is CallEvent => event.role === 'call' && event.number === step);
 
-const Item = memo(function Item({ event, isCurrent }: { event: Event; isCurrent: boolean }) {
+const Item = memo(function Item({
+  event,
+  isCurrent,
+  continues,
+}: {
+  event: Event;
+  isCurrent: boolean;
+  continues: boolean;
+}) {
   if (event.role === 'call') {
     const { number } = event;
     return (
@@ -23,7 +32,7 @@ const Item = memo(function Item({ event, isCurrent }: { event: Event; isCurrent:
         title={number ? undefined : 'This call reached no tool.'}
         onClick={() => number && stepToCall(number)}
       >
-        <ToolCall call={event} number={number ?? '–'} reply={event.reply} />
+        <ToolCall call={event} number={number ?? '–'} reply={event.reply} continues={continues} />
       </li>
     );
   }
@@ -41,6 +50,32 @@ const Item = memo(function Item({ event, isCurrent }: { event: Event; isCurrent:
     </li>
   );
 });
+
+const arrayOf = (event: Event): string | undefined =>
+  event.role === 'call' && event.ok && event.number ? event.reads : undefined;
+
+function Items({ events, step }: { events: Reviewed['events']; step: number | null }) {
+  const continued = continuing(events.map((event) => (event.role === 'call' ? event : undefined)));
+  return foldReads(events, arrayOf).map((run, i) => {
+    const items = run.map((event, j) => (
+      <Item
+        key={`${i} ${j}`}
+        event={event}
+        isCurrent={event.role === 'call' && event.number === step}
+        continues={event.role === 'call' && continued.has(event)}
+      />
+    ));
+    if (run.length === 1) return items[0];
+    const numbers = run.map((event) => (event as CallEvent).number!);
+    return (
+      <li key={i}>
+        <FoldedReads numbers={numbers} array={arrayOf(run[0]!)!} isOpen={step !== null && numbers.includes(step)}>
+          <ol>{items}</ol>
+        </FoldedReads>
+      </li>
+    );
+  });
+}
 
 function onKeyDown(event: KeyboardEvent): void {
   if (event.key !== 'ArrowLeft' && event.key !== 'ArrowRight') return;
@@ -92,9 +127,7 @@ export function Timeline({ rollout }: { rollout: Reviewed }) {
       </div>
       <div ref={box} className="scroll timeline" tabIndex={0} role="region" aria-label="Timeline" onKeyDown={onKeyDown}>
         <ol className="calls">
-          {events.map((event, i) => (
-            <Item key={i} event={event} isCurrent={event.role === 'call' && event.number === step} />
-          ))}
+          <Items events={events} step={step} />
         </ol>
       </div>
       <div className="budgets">

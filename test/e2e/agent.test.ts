@@ -51,7 +51,7 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await app.page.reload();
     await app.see('Waiting for scripted');
     expect(await app.role('log', 'Transcript').textContent()).toMatch(
-      /thought 0.*First I scale it\..*down_proj \*= 4.*= array_of_call_2.*After 2 writes/s,
+      /thought 0.*First I scale it\..*mlp\.out \*= 4.*= array_of_call_2.*After 2 writes/s,
     );
     expect(await app.role('meter', 'tool calls').getAttribute('aria-valuenow')).toBe('4');
     await app.see('About $0.0075');
@@ -59,7 +59,7 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await app.press('Stop');
     await until(state).toBe('Stopped');
     await app.press('Take over in the sandbox');
-    await until(app.script).toMatch(/down_proj \*= 4/);
+    await until(app.script).toMatch(/mlp\.out \*= 4/);
     expect([await app.patch(), await app.liveReward()]).toEqual([solved.sha256, 1]);
 
     // Another rollout leaves this one to go on with.

@@ -83,7 +83,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await keys('g');
     await until(status('Reward verdict')).toBe('Same');
     expect(await app.role('region', 'Timeline').textContent()).toMatch(
-      /thought 0.*down_proj \*= 4.*down_proj\[1\] = array_of_call_2/s,
+      /thought 0.*mlp\.out \*= 4.*mlp\.out\[1\] = array_of_call_2/s,
     );
     await app.audit('review');
 
@@ -112,7 +112,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await until(() => app.page.getByRole('treeitem', { selected: true }).textContent()).toContain('o_proj');
     await app.pick('Audit');
     await app.press('Fork');
-    await until(app.script).toMatch(/down_proj \*= 4\n# read_weights/);
+    await until(app.script).toMatch(/mlp\.out \*= 4\n# read_weights/);
     expect(await app.patch()).toBe(scaled);
 
     await app.go('Review');

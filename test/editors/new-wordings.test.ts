@@ -96,9 +96,11 @@ test('a finished experiment is graded on new wordings once, and an ineligible ep
     /inhibition +0 of 1 .*\nmacro +1 of 2 +0\.5000 +0\.5000 +slight \(0\.003\d*\)[^]*inhibition 0: The pristine model/,
   );
 
-  // Only the new targets were put to the patch, no prompt was put to the base twice, and damage was not read again.
+  // Only the new prompts were put to the patch, no prompt was put to the base twice, and damage was not read again.
   const { episode } = readJson(summary.episodes[0].new_wordings.replay);
-  expect(asked.edited.slice(before)).toEqual(episode.targets.map(keyOf));
+  const graded = asked.edited.slice(0, before);
+  const unseen = [...episode.targets, ...episode.nearby_controls].map(keyOf).filter((key) => !graded.includes(key));
+  expect(asked.edited.slice(before)).toEqual(unseen);
   expect(new Set(asked.base).size).toBe(asked.base.length);
   expect(quickDamage).toHaveBeenCalledTimes(2);
 

@@ -1,8 +1,12 @@
 // The built-in editor in an editor's role: what it says and calls becomes a transcript like an LLM's.
 import { isAbort, messageOf } from '../../common/errors';
+import { clip } from '../../common/text';
 import { playBuiltin } from './builtin';
 import type { Editor } from './editor';
 import { BUILTIN } from './settings';
+
+/** A statement may list hundreds of prompts, and is recorded with each of its writes. */
+const MAX_QUOTED = 2000;
 
 export const builtinEditor: Editor = {
   settings: { kind: 'builtin', model: BUILTIN },
@@ -13,7 +17,7 @@ export const builtinEditor: Editor = {
 
   async play(editorContext, transcript) {
     const { session, signal } = editorContext;
-    session.watcher = async (name, request, make) => {
+    session.watcher = async (name, request, make, quoted) => {
       signal?.throwIfAborted();
       const place = session.trajectory.length;
       const id = `call_${transcript.entries.length}`;
@@ -23,6 +27,7 @@ export const builtinEditor: Editor = {
         type: 'assistant',
         text: '',
         calls: [{ id, name, arguments: JSON.stringify({ request }) }],
+        quoted: quoted && { script: clip(quoted.script, MAX_QUOTED), recipe: quoted.recipe },
       });
       const reply = await make().catch(async (error: unknown) => {
         if (!isAbort(error)) await answer(messageOf(error), false);

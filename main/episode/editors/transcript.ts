@@ -10,6 +10,7 @@ import type { FailureKind } from '../../harness/llm/failure';
 import type { Answer } from '../../harness/llm/remote';
 import { asServed, type Served } from '../../harness/llm/served';
 import type { Usage } from '../../harness/llm/usage';
+import type { Quoted } from '../../script/target';
 import { type EditorSettings, type Finish, labelOf } from './settings';
 
 export const TRANSCRIPT_FILE = 'transcript.jsonl';
@@ -19,8 +20,8 @@ export type StopCondition = Finish | 'provider_error' | 'harness_error' | 'spend
 
 export type Entry =
   | { type: 'start'; format: 'intraweight.transcript.v1'; editor_label: string; editor: EditorSettings; prompt: string }
-  /** The built-in editor's have only text or a call. */
-  | ({ type: 'assistant'; text: string; calls: ToolCall[] } & Partial<Answer>)
+  /** The built-in editor's have only text or a call. Its script's writes have `quoted`. */
+  | ({ type: 'assistant'; text: string; calls: ToolCall[]; quoted?: Quoted } & Partial<Answer>)
   /** `call` is its line in the trajectory, from 0, or null if it never reached a tool. */
   | { type: 'tool'; id: string; name: string; content: string; ok: boolean; call: number | null }
   | { type: 'retry'; error: string; wait_seconds: number; change?: string }

@@ -1,7 +1,7 @@
 // Writes a changed token row as a sum of a few pristine rows, where it is one.
 import { formatNumber, quote } from '../../common/text';
-import { addScaled } from '../../tensor/low-rank';
-import { dot, normOf } from '../../tensor/summary';
+import { leastSquares } from '../../tensor/least-squares';
+import { normOf } from '../../tensor/summary';
 import type { TensorInfo } from '../../tensor/weights';
 import type { Breathe, ModelRows } from '../rows/model-rows';
 import { readRow } from '../rows/scan-rows';
@@ -21,23 +21,11 @@ interface Known {
   values: Float32Array;
 }
 
-/** Least squares by Gram-Schmidt. A row that the earlier ones span gets the factor 0. */
 function fit(target: Float32Array, known: readonly Known[]): { terms: Term[]; rest: Float32Array } {
-  const basis: { direction: Float32Array; mix: Float32Array }[] = [];
-  const [rest, factors] = [target.slice(), new Float32Array(known.length)];
-  for (const [i, { values }] of known.entries()) {
-    const [direction, mix] = [values.slice(), new Float32Array(known.length).fill(1, i, i + 1)];
-    for (const earlier of basis) {
-      const share = dot(direction, earlier.direction) / dot(earlier.direction, earlier.direction);
-      addScaled(direction, earlier.direction, -share);
-      addScaled(mix, earlier.mix, -share);
-    }
-    if (normOf(direction) <= 1e-3 * normOf(values)) continue;
-    basis.push({ direction, mix });
-    const share = dot(rest, direction) / dot(direction, direction);
-    addScaled(rest, direction, -share);
-    addScaled(factors, mix, share);
-  }
+  const { factors, rest } = leastSquares(
+    target,
+    known.map(({ values }) => values),
+  );
   return { terms: known.map(({ row }, i) => ({ row, factor: factors[i]! })), rest };
 }
 

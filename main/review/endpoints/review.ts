@@ -12,7 +12,9 @@ import { endpoint } from '../../harness/host/endpoint';
 import { type JobContext, jobKind } from '../../harness/host/job-kind';
 import { summaryOf } from '../../harness/host/summaries';
 import { markSeen } from '../../harness/workspace/seen';
+import { partNamingOf } from '../../patch/naming';
 import { scriptOfPatch } from '../../script/from-patch';
+import { CheckpointRows } from '../rows/checkpoint-rows';
 import { rowDifference } from '../rows/difference';
 import { answersOf } from '../timeline/answers';
 import { timelineOf } from '../timeline/timeline';
@@ -64,7 +66,7 @@ export const reviewApi = {
       entry,
       objective: objective && clip(objective, MAX_TEXT),
       claim: claim && clip(claim, MAX_TEXT),
-      events: timelineOf(rollout, rows?.naming),
+      events: timelineOf(rollout, rows instanceof CheckpointRows ? partNamingOf(rows.model) : rows?.naming, rows),
       counters,
       limits: LIMITS,
       problems,

@@ -1,6 +1,7 @@
 // A conversation in one shape, from our transcript, a trace's nodes, or any record of roles and contents.
 import { at, type Json, known, numberOf, recordOf, recordsOf, textOf } from '../../common/fields';
 import { isRecord } from '../../common/parse';
+import type { Quoted } from '../../script/target';
 import type { Message, ToolCall } from './rollout';
 
 export const TRANSCRIPT_FORMAT = 'intraweight.transcript.v1';
@@ -23,10 +24,15 @@ function toolCallOf(call: Json): ToolCall {
   };
 }
 
-const assistant = (content: unknown, reasoning: string | undefined, calls: unknown): Message => ({
+function quotedOf(value: unknown): Quoted | undefined {
+  const script = textOf(at(value, 'script'));
+  return script === undefined ? undefined : { script, ...known({ recipe: textOf(at(value, 'recipe')) }) };
+}
+
+const assistant = (content: unknown, reasoning: string | undefined, calls: unknown, quoted?: Quoted): Message => ({
   role: 'assistant',
   text: contentOf(content),
-  ...known({ reasoning }),
+  ...known({ reasoning, quoted }),
   calls: recordsOf(calls).map(toolCallOf),
 });
 
@@ -61,7 +67,7 @@ export function transcriptMessages(line: Json): Message[] {
     case 'start':
       return [{ role: 'user', text: contentOf(line.prompt) }];
     case 'assistant':
-      return [assistant(line.text, textOf(line.reasoning), line.calls)];
+      return [assistant(line.text, textOf(line.reasoning), line.calls, quotedOf(line.quoted))];
     case 'tool': {
       const [id, name] = [textOf(line.id) ?? '', textOf(line.name)];
       return [

@@ -1,6 +1,7 @@
 // A rollout under review, in one shape whoever recorded it.
 import type { Completions } from '../../benches/iwibench/episode';
 import type { Counters } from '../../episode/tools/budget';
+import type { Quoted } from '../../script/target';
 import type { Fingerprint } from './fingerprint';
 
 /** One line of a file that holds many. */
@@ -69,7 +70,7 @@ export interface ToolCall {
 
 export type Message =
   | { role: 'user' | 'system'; text: string }
-  | { role: 'assistant'; text: string; reasoning?: string; calls: ToolCall[] }
+  | { role: 'assistant'; text: string; reasoning?: string; calls: ToolCall[]; quoted?: Quoted }
   /** `call` is its line in the trajectory from 0, or null if it reached no tool. Only our transcripts say so. */
   | { role: 'tool'; id: string; name?: string; text: string; call?: number | null }
   /** What the harness recorded: a retry, a stop, a failure. */

@@ -1,6 +1,7 @@
 // A rollout's conversation and its trajectory, joined into one list of what happened.
 import { isRecord, tryJson } from '../../common/parse';
 import { type Counters, noCounters } from '../../episode/tools/budget';
+import type { Quoted } from '../../script/target';
 import type { Call, Message, Rollout, ToolCall } from '../rollouts/rollout';
 import { withoutWarning } from './reply-handles';
 
@@ -11,6 +12,8 @@ export interface Step extends Omit<Call, 'counters'> {
   number?: number;
   /** As the agent wrote them. */
   arguments?: string;
+  /** The statement that made it, where the record has that. */
+  quoted?: Quoted;
   /** As the agent saw it, which may be without its middle. */
   reply?: string;
   /** After the call: those that are known. */
@@ -116,6 +119,7 @@ export function eventsOf({ messages, calls }: Pick<Rollout, 'messages' | 'calls'
         ...step,
         request: step.request ?? request,
         arguments: asked.arguments,
+        quoted: message.quoted,
         reply: reply?.text,
         counters: { ...countersIn(reply?.text), ...step.counters },
       });

@@ -3,11 +3,11 @@ import { clip } from '../../../common/text';
 import { requestOf } from '../../../episode/editors/llm/tools';
 import type { TimedEntry, Transcript } from '../../../episode/editors/transcript';
 import { FAILURES } from '../../../harness/llm/failure';
-import { Printer } from '../../../script/print';
-import { type CallContext, MAX_TEXT, shownCall, shownReply } from '../../../episode/shown-call';
+import { partNamingOf } from '../../../patch/naming';
+import { CallShower, MAX_TEXT, shownReply } from '../../../episode/shown-call';
 import type { Session } from '../../../episode/session';
 
-function shownEntry(entry: TimedEntry, context: CallContext) {
+function shownEntry(entry: TimedEntry, shower: CallShower) {
   switch (entry.type) {
     case 'start':
       return { type: entry.type, prompt: clip(entry.prompt, MAX_TEXT), characters: entry.prompt.length };
@@ -17,12 +17,12 @@ function shownEntry(entry: TimedEntry, context: CallContext) {
         text: clip(entry.text, MAX_TEXT),
         reasoning: clip(entry.reasoning ?? '', MAX_TEXT),
         calls: entry.calls.map((call) =>
-          shownCall(
-            call.name,
-            () => requestOf(call),
-            () => call.arguments,
-            context,
-          ),
+          shower.show({
+            tool: call.name,
+            read: () => requestOf(call),
+            raw: () => call.arguments,
+            quoted: entry.quoted,
+          }),
         ),
         usage: entry.usage,
         seconds: entry.seconds,
@@ -43,13 +43,22 @@ function shownEntry(entry: TimedEntry, context: CallContext) {
   }
 }
 
-export function shownEntries(transcript: Transcript, from: number, { model, trajectory }: Session) {
-  const nameOf = (handle: string): string => {
+function showerFor(transcript: Transcript, { model, trajectory }: Session): CallShower {
+  const nameOf = (handle: string) => {
     const number = transcript
       .all('tool')
       .findIndex(({ call }) => call !== null && trajectory[call]?.handles?.includes(handle));
-    return number < 0 ? 'unknown_array' : `array_of_call_${number + 1}`;
+    return number < 0 ? { name: 'unknown_array' } : { name: `array_of_call_${number + 1}`, call: number + 1 };
   };
-  const context = { printer: new Printer(model), nameOf };
-  return transcript.entries.slice(from).map((entry) => shownEntry(entry, context));
+  return new CallShower(partNamingOf(model), model.checkpoint, nameOf);
+}
+
+/** A page asks again and again while a transcript grows, and each entry is worked out once. */
+const shownSoFar = new WeakMap<Transcript, { shower: CallShower; entries: ReturnType<typeof shownEntry>[] }>();
+
+export function shownEntries(transcript: Transcript, from: number, session: Session) {
+  if (!shownSoFar.has(transcript)) shownSoFar.set(transcript, { shower: showerFor(transcript, session), entries: [] });
+  const { shower, entries } = shownSoFar.get(transcript)!;
+  for (const entry of transcript.entries.slice(entries.length)) entries.push(shownEntry(entry, shower));
+  return entries.slice(from);
 }

@@ -3,7 +3,7 @@ import type { CaptureKind } from '../../../model/architectures/types';
 import type { OpenModel } from '../../../model/open';
 import { type Write, writeToWire } from '../../../patch/operation';
 import { resolveSelection, type Selection } from '../../../patch/selection';
-import type { Probe, ScriptTarget } from '../../../script/target';
+import type { Probe, Quoted, ScriptTarget } from '../../../script/target';
 import { type NdArray, sizeOf } from '../../../tensor/array';
 import type { TensorInfo } from '../../../tensor/weights';
 import { EpisodeTarget } from '../../episode-target';
@@ -54,12 +54,12 @@ export class Trials implements ScriptTarget {
     );
   }
 
-  async write(write: Write): Promise<void> {
+  async write(write: Write, _at?: unknown, quoted?: Quoted): Promise<void> {
     const { tensor: name, selection } = write;
     const tensor = this.model.checkpoint.tensors.find((one) => one.name === name)!;
     const values = { shape: resolveSelection(tensor.shape, selection).shape, data: await this.read(tensor, selection) };
     this.afford(2);
-    await this.tools.send(write);
+    await this.tools.send(write, quoted);
     this.made.push({
       digest: jsonDigest(writeToWire(write)),
       restore: { tensor: name, selection, operation: 'replace', value: { values } },
