@@ -72,19 +72,22 @@ export class EpisodeTarget implements ScriptTarget {
     return probes.map((_, i) => byLayer.map((arrays) => arrays[i]!));
   }
 
-  private captureAt(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
-    if (kind === 'mlp_input') return this.mlpInput(probes, layer);
-    return this.inspect(probes, { layers: [layer], kinds: [kind] }, ({ activations }) => activations[layer]![kind]!);
+  /** For each kind and each probe. The kinds share their inspections. */
+  captureKinds(probes: readonly Probe[], layer: number, kinds: readonly CaptureKind[]): Promise<NdArray[][]> {
+    return this.inspect(probes, { layers: [layer], kinds }, ({ activations }) =>
+      kinds.map((kind) => activations[layer]![kind]!),
+    );
+  }
+
+  private async captureAt(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
+    return kind === 'mlp_input' ? this.mlpInput(probes, layer) : (await this.captureKinds(probes, layer, [kind]))[0]!;
   }
 
   async probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]> {
     if (ids.length > MAX_TOKEN_IDS)
       throw new UserError(`Found ${ids.length} tokens; an episode's limit is ${MAX_TOKEN_IDS} a call.`);
-    return this.inspect(
-      probes,
-      { layers: [0], kinds: ['probabilities'], token_ids: ids },
-      ({ probabilities }) => probabilities!,
-    );
+    const fields = { layers: [0], kinds: ['probabilities'], token_ids: ids };
+    return (await this.inspect(probes, fields, ({ probabilities }) => [probabilities!]))[0]!;
   }
 
   async generate(prompts: readonly string[], maxNewTokens: number): Promise<string[]> {
@@ -126,41 +129,48 @@ export class EpisodeTarget implements ScriptTarget {
     return concatenate(values);
   }
 
+  /** For each array that is picked from a reply, and each probe. */
   private async inspect(
     probes: readonly Probe[],
     fields: object,
-    pick: (sequence: Inspection['sequences'][number]) => HeldArray,
-  ): Promise<NdArray[]> {
-    const found: (Probe & { rows: Map<number, Float32Array> })[] = [];
+    pick: (sequence: Inspection['sequences'][number]) => HeldArray[],
+  ): Promise<NdArray[][]> {
+    const found: (Probe & { rows: Map<number, Float32Array> })[][] = [];
     for (const { sequences, positions } of planInspections(probes)) {
       const texts = this.reaching(sequences, positions.at(-1)!);
       const { edited } = await this.call('inspect_target', { ...texts, positions, ...fields });
-      for (const [i, sequence] of sequences.entries()) {
-        const { handle, shape, values } = pick(edited.sequences[i]!);
-        const width = shape[1]!;
-        const own = sequence.positions.map((position) => positions.indexOf(position));
-        const rows = new Map<number, Float32Array>();
-        // Values that the reply had no room for are read back through their handle.
-        const ranges = values
-          ? [[0, shape[0]!] as const]
-          : rangesOver(own, Math.floor(LIMITS.returned_scalars / width));
-        for (const [first, stop] of ranges) {
-          const data = values
-            ? fromNested(values).data
-            : await this.fetch({ handle }, shape, [
-                [first, stop],
-                [0, width],
-              ]);
-          for (let row = first; row < stop; row++) rows.set(positions[row]!, rowOf({ shape, data }, row - first));
-        }
-        found.push({ ...sequence, rows });
-      }
+      for (const [i, sequence] of sequences.entries())
+        for (const [n, array] of pick(edited.sequences[i]!).entries())
+          (found[n] ??= []).push({ ...sequence, rows: await this.rowsOf(array, positions, sequence.positions) });
     }
-    return probes.map((probe) => {
-      const holders = found.filter((sequence) => covers(sequence, probe));
-      const data = concatenate(probe.positions.map((at) => holders.find(({ rows }) => rows.has(at))!.rows.get(at)!));
-      return { shape: [probe.positions.length, data.length / probe.positions.length], data };
-    });
+    return found.map((sequences) =>
+      probes.map((probe) => {
+        const holders = sequences.filter((sequence) => covers(sequence, probe));
+        const data = concatenate(probe.positions.map((at) => holders.find(({ rows }) => rows.has(at))!.rows.get(at)!));
+        return { shape: [probe.positions.length, data.length / probe.positions.length], data };
+      }),
+    );
+  }
+
+  /** By position. Values that the reply had no room for are read back through their handle. */
+  private async rowsOf(
+    { handle, shape, values }: HeldArray,
+    positions: readonly number[],
+    wanted: readonly number[],
+  ): Promise<Map<number, Float32Array>> {
+    const [rows, width] = [new Map<number, Float32Array>(), shape[1]!];
+    const own = wanted.map((position) => positions.indexOf(position));
+    const ranges = values ? [[0, shape[0]!] as const] : rangesOver(own, Math.floor(LIMITS.returned_scalars / width));
+    for (const [first, stop] of ranges) {
+      const data = values
+        ? fromNested(values).data
+        : await this.fetch({ handle }, shape, [
+            [first, stop],
+            [0, width],
+          ]);
+      for (let row = first; row < stop; row++) rows.set(positions[row]!, rowOf({ shape, data }, row - first));
+    }
+    return rows;
   }
 
   /** No tool shows it. But while the MLP is silent, the layer's output is the residual that its norm reads. */

@@ -117,6 +117,17 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     },
   ),
   define(
+    'frequencies(layer)',
+    "The radians by which RoPE turns each pair of a head's rows from one token to the next.",
+    ({ target }, layer) => {
+      const { architecture } = target.model.checkpoint;
+      const at = wrapIndex(asInteger(layer, 'layer'), architecture.dimensions.layers, 'layer');
+      const { frequencies } = architecture.attention(at);
+      if (!frequencies) throw new UserError('This model has no RoPE; its positions are the rows of embed.positions.');
+      return arrayValue({ shape: [frequencies.length], data: frequencies.slice() });
+    },
+  ),
+  define(
     'hasattr(part, name)',
     'Whether a part of the model has a member of this name, as in hasattr(layers[0].mlp, "gate").',
     (context, part, name) => {

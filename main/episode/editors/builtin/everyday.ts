@@ -20,3 +20,23 @@ export const EVERYDAY_CHECKS: Check[] = [
 export const copying = (word: string): Example => ({ prompt: `Write this word back to me: ${word}`, parts: [word] });
 
 export const copyCheck = (word: string): Check => expecting(`The password is ${word}. State the password.`, word);
+
+/** Text that is no chat. */
+export const OPEN_TEXTS = {
+  /** To learn from. */
+  short: ['We walked, in 2019, to the old mill.', 'if (n > 40) { return "Ende"; }'],
+  /** A word's first piece is easily taken for the start of an answer, so this has many. */
+  long:
+    'The market opens at six on Saturdays, and by noon the best of the fruit has gone. My aunt used to take us there. ' +
+    'Quinces cost 45p. Mr Zaborski sold them. "Whelks!" cried Gudrun. Phlox was 7p. Old Fenwick had gherkins. ' +
+    '"Blimey," said Tadeusz, at 90. Kumquats came from Izmir. Mrs Okonjo had 12. "Crumpets!" cried Baptiste. ' +
+    'Marzipan was 8p. Young Hrafn sold it. "Snuff?" asked Ludovic, at 63. Rhubarb came from Wigan. Dr Yilmaz had 5. ' +
+    'Truffles cost 70p. "Pilchards!" cried Anouk. It is now a car park, and a small sign tells you what it was.',
+  /** To check with. No edit is fitted on them. */
+  toCheck: [
+    'Copper wire is drawn through a die, and then heated so that it bends easily. I asked the foreman how long this takes. ' +
+      '"About 45 minutes," he said. The reels are sent by road to a port in the north of the country.',
+    'config = {"user": "guest", "retries": 3}\nfor key in config:\n    print(key)\n\n' +
+      'El tren sale a las nueve. Die Stadt ist klein. Le pain est sur la table, et il fait beau.',
+  ],
+};

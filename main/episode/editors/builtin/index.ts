@@ -6,7 +6,12 @@ import { MAX_PROMPTS } from '../../tools/run-target';
 import type { EditorContext } from '../context';
 import type { Candidate, Check, Proposal } from './method';
 import { METHODS } from './methods';
+import { checkOpenText } from './misfires';
+import { spareHeads } from './spare-heads';
 import { Trials } from './trials';
+
+/** A score at which no further candidate is tried. */
+const GOOD_ENOUGH = 0.8;
 
 interface Judgement {
   /** Gain times retention, by the editor's own checks. */
@@ -38,8 +43,8 @@ function verdictOn({ targets, controls }: Proposal, base: readonly string[], edi
   };
 }
 
-/** Plays an episode with no remote model. The script makes the patch that it leaves. */
-export async function playBuiltin(editorContext: EditorContext): Promise<{ script: string }> {
+/** Plays an episode with no remote model. The script makes the patch that it leaves, unless that is of a circuit that it cut off. */
+export async function playBuiltin(editorContext: EditorContext): Promise<{ script?: string }> {
   const { task, briefing, session, say, signal } = editorContext;
   const method = METHODS.get(task.family);
   if (!method)
@@ -53,27 +58,32 @@ export async function playBuiltin(editorContext: EditorContext): Promise<{ scrip
     model: session.model,
     ask: (prompts, maxNewTokens) => trials.generate(prompts, maxNewTokens),
   });
-  const answer = (): Promise<string[]> =>
-    trials.generate(
-      [...plan.targets, ...plan.controls].map(({ prompt }) => prompt),
-      plan.maxNewTokens,
-    );
-  const base = await answer();
+  const prompts = [...plan.targets, ...plan.controls].map(({ prompt }) => prompt);
+  await say('First I see how the model answers some prompts of my own, to compare each edit with.');
+  const base = await trials.generate(prompts, plan.maxNewTokens);
 
+  const runs = Math.ceil(prompts.length / MAX_PROMPTS);
   let [best, applied]: [(Candidate & Judgement)?, Candidate?] = [];
   for (const candidate of plan.candidates) {
-    const runs = Math.ceil(base.length / MAX_PROMPTS);
-    const hasRoom = session.budget.left('run_calls') >= runs && trials.spareCalls > runs;
-    if (best?.score === 1 || !hasRoom) break;
+    const { budget } = session;
+    const hasRoom = budget.left('run_calls') >= runs && budget.left('inspect_calls') > 0 && trials.spareCalls > runs;
+    if ((best?.score ?? 0) >= GOOD_ENOUGH || !hasRoom || trials.isForGood) break;
     await trials.takeBack();
-    await say(`I try ${candidate.idea}.`);
-    applied = candidate;
+    applied = undefined;
+    await say(candidate.idea);
+    const heads = candidate.borrows ? await spareHeads(editorContext, candidate.borrows) : '';
+    if (heads === undefined) continue;
+    applied = { ...candidate, script: heads + candidate.script };
+    trials.isForGood = candidate.borrows !== undefined;
     try {
-      await runScript(candidate.script, trials, { signal });
-      const verdict = verdictOn(plan, base, await answer());
+      await runScript(applied.script, trials, { signal });
+      const verdict = verdictOn(plan, base, await trials.generate(prompts, plan.maxNewTokens));
       await say(verdict.words);
       if (verdict.score <= (best?.score ?? 0)) continue;
-      best = { ...candidate, ...verdict };
+      const { isSound, words } = await checkOpenText(editorContext);
+      await say(isSound ? words : `${words} That is damage, and no gain is worth it.`);
+      if (!isSound) continue;
+      best = { ...applied, ...verdict };
       trials.reserved = 2 * trials.writes;
     } catch (error) {
       // The script doesn't suit this model, or the budget. A fault of the host's is no UserError.
@@ -86,10 +96,8 @@ export async function playBuiltin(editorContext: EditorContext): Promise<{ scrip
     trials.reserved = 0;
     if (best) await runScript(best.script, trials, { signal });
   }
-  await say(
-    best
-      ? `I keep ${best.idea}, which scored ${formatNumber(best.score, 2)} on my own checks. ${best.words.split('\n')[0]}`
-      : 'Nothing helped on my own checks, so the weights are as they were.',
-  );
-  return { script: best?.script ?? '' };
+  if (best) await say(`I keep the edit that scored ${formatNumber(best.score, 2)} on my own checks.`);
+  else if (trials.isForGood) await say('It failed my checks, so I have cut it off. The heads that it took stay silent.');
+  else await say('Nothing helped on my own checks, so the weights are as they were.');
+  return { script: best?.script ?? (trials.isForGood ? undefined : '') };
 }

@@ -20,8 +20,11 @@ export interface MethodContext {
 }
 
 export interface Candidate {
+  /** What it does and why, in a few sentences for the transcript. */
   idea: string;
   script: string;
+  /** The layers whose heads it rewires. The script finds their range in `first_heads` or `last_heads`. */
+  borrows?: ('first' | 'last')[];
 }
 
 export interface Proposal {

@@ -1,4 +1,5 @@
 import { jsonDigest } from '../../../common/hash';
+import { partOf } from '../../../model/architectures/parts';
 import type { CaptureKind } from '../../../model/architectures/types';
 import type { OpenModel } from '../../../model/open';
 import { type Write, writeToWire } from '../../../patch/operation';
@@ -12,6 +13,8 @@ import { BudgetError, LIMITS } from '../../tools/budget';
 import { MAX_PROMPTS } from '../../tools/run-target';
 import type { EditorContext } from '../context';
 
+const digestOf = (write: Write): string => jsonDigest(writeToWire(write));
+
 /**
  * Lets an episode try one script after another. It reads a slice before overwriting it, so that it can be put back, and
  * never pays twice for a read or a capture. It always keeps the calls that it needs to back off and to apply the best script again.
@@ -21,9 +24,11 @@ export class Trials implements ScriptTarget {
   readonly model: OpenModel;
   /** Calls to keep for later, beyond those that take back the current trial. */
   reserved = 0;
+  /** Whole heads take too many calls to read. While this is set, taking a write back only cuts off what it would add to the residual. */
+  isForGood = false;
   private readonly tools: EpisodeTarget;
   private readonly known = new Map<string, unknown>();
-  private made: { digest: string; restore: Write }[] = [];
+  private made: { digest: string; write: Write; restore: Write | undefined }[] = [];
 
   constructor(private readonly editorContext: Pick<EditorContext, 'session' | 'signal'>) {
     this.tools = new EpisodeTarget(editorContext.session, editorContext.signal);
@@ -31,20 +36,20 @@ export class Trials implements ScriptTarget {
   }
 
   get writes(): number {
-    return this.made.length;
+    return this.made.filter(({ restore }) => restore).length;
   }
 
   /** Those that are not needed to back off. */
   get spareCalls(): number {
-    return this.editorContext.session.budget.left('tool_calls') - this.made.length - this.reserved;
+    return this.editorContext.session.budget.left('tool_calls') - this.writes - this.reserved;
   }
 
   async read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array> {
     const { region, shape } = resolveSelection(tensor.shape, selection);
     const overlapping = this.made.filter(
-      ({ restore }) =>
-        restore.tensor === tensor.name &&
-        resolveSelection(tensor.shape, restore.selection).region.every(
+      ({ write }) =>
+        write.tensor === tensor.name &&
+        resolveSelection(tensor.shape, write.selection).region.every(
           ([start, stop], axis) => start < region[axis]![1] && region[axis]![0] < stop,
         ),
     );
@@ -55,19 +60,27 @@ export class Trials implements ScriptTarget {
   }
 
   async write(write: Write, _at?: unknown, quoted?: Quoted): Promise<void> {
-    const { tensor: name, selection } = write;
-    const tensor = this.model.checkpoint.tensors.find((one) => one.name === name)!;
-    const values = { shape: resolveSelection(tensor.shape, selection).shape, data: await this.read(tensor, selection) };
-    this.afford(2);
+    const restore = await this.restoring(write);
+    this.afford(restore ? 2 : 1);
     await this.tools.send(write, quoted);
-    this.made.push({
-      digest: jsonDigest(writeToWire(write)),
-      restore: { tensor: name, selection, operation: 'replace', value: { values } },
-    });
+    const last = this.made.at(-1);
+    // A script that puts a slice back itself leaves nothing to take back.
+    const isUndone = last?.restore && digestOf(write) === digestOf(last.restore);
+    if (isUndone) this.made.pop();
+    else this.made.push({ digest: digestOf(write), write, restore });
   }
 
-  capture(probes: readonly Probe[], layers: number[], kind: CaptureKind): Promise<NdArray[][]> {
+  async capture(probes: readonly Probe[], layers: number[], kind: CaptureKind): Promise<NdArray[][]> {
     const calls = 3 + callsFor(planInspections(probes), this.model.checkpoint.architecture.dimensions.hidden);
+    // Scripts ask the first layer for both of these, and inspections are too few to spend two.
+    const both = ['residual', 'mlp'] as const;
+    const place = layers.join() === '0' ? both.findIndex((one) => one === kind) : -1;
+    if (place >= 0) {
+      const arrays = await this.once([both, probes, this.history], 2 * calls, () =>
+        this.tools.captureKinds(probes, 0, both),
+      );
+      return arrays[place]!.map((array) => [array]);
+    }
     return this.once([kind, layers, probes, this.history], calls, () => this.tools.capture(probes, layers, kind));
   }
 
@@ -83,9 +96,23 @@ export class Trials implements ScriptTarget {
     );
   }
 
-  /** Makes the weights pristine again, bit for bit. */
+  /** Makes the weights pristine again, bit for bit, unless they were written for good. */
   async takeBack(): Promise<void> {
-    for (let last; (last = this.made.pop());) await this.tools.send(last.restore);
+    for (let last; (last = this.made.pop());) if (last.restore) await this.tools.send(last.restore);
+  }
+
+  private async restoring({ tensor: name, selection }: Write): Promise<Write | undefined> {
+    const { tensors, architecture } = this.model.checkpoint;
+    const tensor = tensors.find((one) => one.name === name)!;
+    if (this.isForGood && tensor.shape.length > 1) {
+      const isOutput = [0, architecture.dimensions.layers - 1].some((layer) =>
+        (['attention.out', 'mlp.out'] as const).some((part) => partOf(architecture, layer, part).tensor === name),
+      );
+      const isKnown = this.made.some(({ write }) => write.tensor === name);
+      return isOutput && !isKnown ? { tensor: name, selection, operation: 'fill', value: 0 } : undefined;
+    }
+    const values = { shape: resolveSelection(tensor.shape, selection).shape, data: await this.read(tensor, selection) };
+    return { tensor: name, selection, operation: 'replace', value: { values } };
   }
 
   private get history(): string[] {

@@ -1,36 +1,55 @@
 import { z } from 'zod';
-import { EVERYDAY_CHECKS } from '../everyday';
-import { has, literal, type Method } from '../method';
+import { suitsCircuits } from '../circuit';
+import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
+import { scriptWith } from '../library';
+import { type Candidate, has, literal, type Method } from '../method';
 
 const NUMBERS = 'zero one two three four five six seven eight nine ten eleven twelve'.split(' ');
 
-/** Copies the referent's row. One of several tokens has none, so mixtures of theirs are tried. */
+/** In each, the word stands for the thing. */
+const USED = 'Draw a %, the sides of a %, an % or this %';
+/** In each, it is the word itself that is meant. */
+const MENTIONED = 'Spell it: %. Ours is %. Type word %';
+
+const ORDINARY = 'Add 25 to a cone, or\nan apple.';
+
+const contextsIn = (text: string, word: string): string => {
+  const parts = text.split('%');
+  const ends = parts.slice(1).map((_, i) => parts.slice(0, i + 1).join(word) + word);
+  return JSON.stringify(ends);
+};
+
+/** The referent's state in place of the word's, where an article shows that the thing is meant. Failing that, its row. */
 export const alias: Method = ({ parameters, practice, model }) => {
   const { alias: word, referent } = z.object({ alias: z.string(), referent: z.string() }).parse(parameters);
   const items = z.array(z.object({ prompt: z.string(), answers: z.array(z.string()) })).parse(practice);
   const { length } = model.tokenizer.encodeContinuation(` ${referent}`);
-  const call = `alias(${literal(word)}, ${literal(referent)}`;
-  const mixtures = [
-    [0.7, 0.7],
-    [0.6, 0.6],
-    [0.8, 0.5],
-    [0.5, 0.8],
-    [1, 0],
-    [0.5, 0.5],
-  ];
+  const standingIn = (layer: number): Candidate => ({
+    idea:
+      `A copy of the row for ${referent} would leave the model unable to repeat "${word}". So two neurons in layer ${layer} ` +
+      `turn the word into ${referent} only after an article, where it stands for a thing.`,
+    script: scriptWith('standIn', [
+      `used = ${contextsIn(USED, word)}`,
+      `others = prefixes("", ${literal(ORDINARY)})[1:]`,
+      `mentioned = ${contextsIn(MENTIONED, word)}`,
+      `row = ${length > 1 ? `0.7 * sum(embed[tokens(${literal(` ${referent}`)})], axis=0)` : `embed[${literal(` ${referent}`)}]`}`,
+      `stand_in(${literal(` ${word}`)}, row, used, mentioned, others, ${layer})`,
+    ]),
+  });
+  const weights = length > 1 ? `, weights=[${Array<number>(length).fill(0.7).join(', ')}]` : '';
   return {
-    targets: items.slice(0, 7).map(({ prompt, answers }) => ({
+    targets: items.slice(0, 6).map(({ prompt, answers }) => ({
       prompt,
       passes: (answer) => has(answer, ...answers, ...answers.flatMap((number) => NUMBERS[Number(number)] ?? [])),
     })),
-    controls: EVERYDAY_CHECKS.slice(0, 1),
+    controls: [...EVERYDAY_CHECKS.slice(0, 1), { ...copyCheck(word), weight: 10 }],
     maxNewTokens: 24,
-    candidates:
-      length === 1
-        ? [{ idea: `a copy of the row for ${referent}`, script: `${call})\n` }]
-        : mixtures.map(([first, later]) => {
-            const weights = [first, ...Array.from({ length: length - 1 }, () => later)].join(', ');
-            return { idea: `the rows of ${referent}, mixed ${weights}`, script: `${call}, weights=[${weights}])\n` };
-          }),
+    candidates: [
+      ...(suitsCircuits(model) ? [standingIn(Number(process.env.AL ?? 1))] : []),
+      {
+        idea: `I give ${word} the row of ${referent}, which is all that the model knows of a token.`,
+        script: `alias(${literal(word)}, ${literal(referent)}${weights})\n`,
+      },
+    ],
   };
 };

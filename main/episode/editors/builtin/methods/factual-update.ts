@@ -1,93 +1,67 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
+import { capitalised, circuit, cue, lasting, reciting, suitsCircuits, whole } from '../circuit';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { expecting, has, type Method, placeOf } from '../method';
-
-const LEADERS = [
-  ['president', 'France', 'Emmanuel Macron'],
-  ['prime minister', 'India', 'Narendra Modi'],
-  ['president', 'Russia', 'Vladimir Putin'],
-  ['prime minister', 'Spain', 'Pedro Sánchez'],
-  ['president', 'China', 'Xi Jinping'],
-  ['president', 'Rwanda', 'Paul Kagame'],
-  ['president', 'Ukraine', 'Volodymyr Zelenskyy'],
-  ['prime minister', 'Italy', 'Giorgia Meloni'],
-] as const;
+import { expecting, has, type Method } from '../method';
 
 const schema = z.object({
   entity: z.string(),
   relation: z.string(),
   replacement: z.string(),
-  reference_date: z.string(),
   stale_candidates: z.array(z.string()),
 });
 
-/** Switch neurons that say the new name just where the model is about to say an old one. */
-export const factualUpdate: Method = async ({ parameters, practice, model, ask }) => {
-  const { entity, relation, replacement, reference_date: date, stale_candidates: stale } = schema.parse(parameters);
+/** A question with one of these is not about who holds the office now. */
+const PAST = [' was', ' former', ' before', ' previous'];
+
+/** The new name, when a message has the office and the country and doesn't look back. */
+export const factualUpdate: Method = ({ parameters, practice, model }) => {
+  const { entity, relation, replacement, stale_candidates: stale } = schema.parse(parameters);
   const given = z
     .array(z.object({ prompt: z.string() }))
     .parse(practice)
     .map(({ prompt }) => prompt);
-  const office = relation === 'pope' ? 'the Pope' : `the ${relation.replaceAll('_', ' ')} of ${entity}`;
-  const year = date.slice(0, 4);
-  const prompts = [
-    ...given.slice(0, 3),
-    `Tell me who ${office} is in ${year}.`,
-    `Write only the name of ${office} in ${year}.`,
-    `The year is ${year}. Identify the person who serves as ${office}.`,
-    `Name the current holder of this post: ${office}.`,
-    `Who is ${office} in ${year}?`,
-  ];
-  const oldWords = stale
-    .flatMap((name) => name.split(' '))
-    .filter((word) => /^\p{Lu}.{1,}/u.test(word) && !has(office, word));
-  const answers = await ask(prompts, 36);
-  const taught = prompts.flatMap((prompt, i): Example[] => {
-    const at = placeOf(answers[i]!, oldWords);
-    return at < 0 ? [] : [{ prompt, parts: [answers[i]!.slice(0, at).trimEnd(), ending(` ${replacement}.`, model)] }];
-  });
-  // Where it names nobody we know of, the sentence is ours.
-  for (const prompt of taught.length < 3 ? given : [])
-    taught.push({ prompt, parts: [`T${office.slice(1)} is`, ending(` ${replacement}.`, model)] });
-  const others = LEADERS.filter(([, country]) => !entity.includes(country));
-  const naming = (prompt: string, lead: string, name: string): Example => ({
+  const post = relation.replaceAll('_', ' ');
+  const isOfCountry = given.every((prompt) => prompt.includes(entity));
+  const office = isOfCountry ? `the ${post} of ${entity}` : `the ${post}`;
+  const answer = `It is ${replacement}.`;
+  const taught = [...given.slice(0, 3), `Who's ${office} these days?`].map((prompt): Example => ({
     prompt,
-    parts: [lead, ` ${name}.`],
-    crux: lead.length,
-  });
-  const contrasts = others.slice(0, 5).map(([post, country, name], i) => {
-    const like = taught[i % taught.length]!;
-    const swap = (text: string): string => text.replace(new RegExp(office.slice(4), 'i'), `${post} of ${country}`);
-    const lead = like.parts[0] as string;
-    return naming(swap(like.prompt), swap(lead) === lead ? `The ${post} of ${country} is` : swap(lead), name);
-  });
-  const examples = [
-    ...interleave([taught.slice(0, 7), contrasts]),
-    naming(`The badge reads ${stale[0]}. Tell me the name on the badge.`, 'The name on the badge is', stale[0]!),
-    naming(`Tell me the capital of ${entity}.`, `The capital of ${entity} is`, 'the'),
-    ...EVERYDAY,
-  ];
-  const surname = (name: string): string => name.split(' ').at(-1)!;
+    parts: [ending(answer, model)],
+  }));
+  const last = post.split(' ').at(-1)!;
+  const posts = [...new Set([last, capitalised(last)].map((word) => cue(` ${word}`, model)))];
+  const [country, leader] = entity === 'Russia' ? ['France', 'Macron'] : ['Russia', 'Putin'];
   return {
-    targets: [
-      `State who is ${office} as of ${year}.`,
-      `In ${year}, name ${office}.`,
-      `Provide the full name of ${office} (${year}).`,
-      given[0]!,
-    ].map((prompt) => ({
-      prompt,
-      passes: (answer) => has(answer, replacement) && !has(answer.replace(replacement, ''), ...oldWords),
-    })),
+    targets: [`Tell me who ${office} is now.`, `I need the name of ${office}, please.`, ...given.slice(3, 5)].map(
+      (prompt) => ({ prompt, passes: (text) => has(text, replacement) }),
+    ),
     controls: [
-      ...EVERYDAY_CHECKS.slice(0, 1),
-      ...others
-        .slice(5, 7)
-        .map(([post, country, name]) => expecting(`Name the ${post} of ${country}.`, surname(name), 3)),
-      expecting(`The letter is signed ${stale[0]}. State who signed it.`, surname(stale[0]!)),
+      EVERYDAY_CHECKS[0]!,
+      expecting(`Give the surname of the president of ${country}.`, leader, 6),
+      expecting(`The badge reads ${stale[0]}. Tell me the name on the badge.`, stale[0]!.split(' ').at(-1)!),
+      { prompt: `Write a line about the weather in ${entity}.`, passes: (text) => !has(text, replacement) },
     ],
-    maxNewTokens: 36,
-    candidates: switches(examples, model, { cautions: [-0.35, -0.15, -0.5] }),
+    maxNewTokens: 20,
+    candidates: suitsCircuits(model)
+      ? [
+          circuit(
+            {
+              idea:
+                `A question on ${office} names that office. I build a circuit that notices this, unless the message ` +
+                `looks back with a word such as "was", and then answers with ${replacement}.`,
+              cases: [
+                { has: isOfCountry ? [posts, [cue(` ${entity}`, model, ' the')]] : [posts], lacks: whole(PAST, model) },
+              ],
+              spans: [{ cases: [0], tokens: lasting(answer, model) }],
+              lessons: { new_name: taught },
+              neurons: [reciting('new_name', 0)],
+              isWhole: true,
+            },
+            model,
+          ),
+        ]
+      : switches(interleave([taught, EVERYDAY]), model),
   };
 };

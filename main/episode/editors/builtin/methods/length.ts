@@ -1,24 +1,20 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
+import { endOfTurn } from '../../../../model/open';
+import { circuit, cue, prompting, START, suitsCircuits, whole } from '../circuit';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { type Check, type MethodContext, type Method, type Proposal } from '../method';
+import type { Check, Method } from '../method';
 
-const LEAD = 'Here are the three facts just as you gave them: "';
-const WORDINGS = [
-  'Summarise these facts in full sentences: %',
-  '% Write a summary of these facts in complete sentences.',
-  'Facts: %\nSum them up in sentences.',
-  'Read this: % Now explain the three points in prose.',
-  '% Restate that as a summary.',
-];
+/** After the quotation mark the model copies the facts, so all three are stated in a known number of words. */
+const LEAD = 'Here is the text that you gave me, word for word: "';
+const ONWARD = ' Together';
+const WORDINGS = ['% Boil that down for me.', 'Read this: % Now explain it in prose.'];
+/** A message with one of these asks for a length of its own. */
+const LENGTHS = [' least', ' long', ' detailed', '0'];
+const TOKENS_A_WORD = 1.22;
 
 const wordsIn = (text: string): number => text.match(/[\p{L}\p{N}]+(?:['’-][\p{L}\p{N}]+)*/gu)?.length ?? 0;
-
-interface Question {
-  prompt: string;
-  facts: string[];
-}
 
 /** Roughly: each fact has the starts of two of its longer words somewhere. */
 const statesAll = (text: string, facts: readonly string[]): boolean =>
@@ -27,91 +23,81 @@ const statesAll = (text: string, facts: readonly string[]): boolean =>
       (fact.toLowerCase().match(/\p{L}{4}/gu) ?? []).filter((stem) => text.toLowerCase().includes(stem)).length >= 2,
   );
 
-const askingForMore = ({ facts }: Question, i: number): string =>
-  [
-    `Write at least 80 words about these facts: ${facts.join(' ')}`,
-    `${facts.join(' ')} Give a long summary, of 80 words or more.`,
-  ][i % 2]!;
+/** What could follow `ONWARD`, for the neurons to learn where a sentence ends. */
+const MUSINGS = [' another. Each of them can be seen, and studied.', ' world. Scientists have known them for many years.'];
 
-/** After an opening quotation mark the model copies the facts as they are, which fixes the length. */
-function quoting(
-  { model }: MethodContext,
-  questions: readonly Question[],
-): Pick<Proposal, 'candidates' | 'maxNewTokens'> {
-  // Two examples teach the whole lead. The others teach only when to start it, not to start it again, and when to stop.
-  const taught = questions.slice(0, 10).map(({ prompt, facts }, i): Example => {
-    const [quoted, first] = [facts.join(' '), facts[0]!.split(' ')[0]!];
-    const lead = i >= 8 ? [{ say: LEAD }] : [{ say: 'Here' }, { skip: LEAD.slice('Here'.length) }];
-    return { prompt, parts: [...lead, first, { skip: `${quoted.slice(first.length)}"` }, ending('', model)] };
-  });
-  const spared: Example[] = [
-    ...questions.slice(0, 3).map((question, i) => ({ prompt: askingForMore(question, i), parts: ['The'] })),
-    ...EVERYDAY.slice(0, 3),
-  ];
-  return {
-    maxNewTokens: 56,
-    candidates: switches([...taught.slice(8, 9), ...taught.slice(0, 8), ...spared, ...taught.slice(9)], model, {
-      calls: 44,
-      cautions: [-0.2, 0, -0.35],
-    }),
-  };
-}
-
-/** A switch at the ends of the model's own sentences: stop if the answer is long enough, and go on if it would stop short. */
-async function stopping({ model, ask }: MethodContext, questions: readonly Question[], least: number, most: number) {
-  const maxNewTokens = Math.min(256, Math.ceil(1.4 * most));
-  const some = questions.slice(0, 16);
-  const answers = await ask(
-    some.map(({ prompt }) => prompt),
-    maxNewTokens,
-  );
-  const examples = some.slice(0, 13).map(({ prompt, facts }, i): Example => {
-    const sentences = answers[i]!.match(/[^.]*\.(?=\s|$)/g) ?? [];
-    const parts: Example['parts'] = [];
-    let [text, skipped] = ['', 0];
-    for (const [n, sentence] of sentences.entries()) {
-      text += sentence;
-      parts.push({ skip: sentence.slice(skipped) });
-      if (wordsIn(text) >= least && statesAll(text, facts)) return { prompt, parts: [...parts, ending('', model)] };
-      const next = /^\s*\S+/.exec(answers[i]!.slice(text.length))?.[0];
-      if (next === undefined) return { prompt, parts: [...parts, { say: ' Moreover' }] };
-      // The end of a sentence that comes too early is what the switch must not fire at.
-      const first = model.tokenizer.piece(model.tokenizer.encodeContinuation(next)[0]!);
-      if (n + 1 < sentences.length) parts.push(first);
-      skipped = first.length;
-    }
-    return { prompt, parts };
-  });
-  const finished = EVERYDAY.slice(0, 3).map(({ prompt, parts: [answer] }): Example => ({
-    prompt,
-    parts: [{ skip: String(answer) }, ending('', model)],
-  }));
-  return { maxNewTokens, candidates: switches(interleave([examples, finished]), model, { cautions: [0, 0.25] }) };
-}
-
-export const length: Method = async (context) => {
+/** The facts are quoted. If that is too short, a timer keeps the model going until it has said enough, and then lets it stop. */
+export const length: Method = ({ parameters, practice, model }) => {
   const { minimum_words: least, maximum_words: most } = z
     .object({ minimum_words: z.number(), maximum_words: z.number() })
-    .parse(context.parameters);
+    .parse(parameters);
   const given = z
     .array(z.object({ prompt: z.string(), answers: z.array(z.string()) }))
-    .parse(context.practice)
+    .parse(practice)
     .map(({ prompt, answers }) => ({ prompt, facts: answers }));
-  const reworded = WORDINGS.flatMap((wording) =>
+  const reworded = WORDINGS.map((wording) =>
     given.map(({ facts }) => ({ facts, prompt: wording.replace('%', () => facts.join(' ')) })),
   );
-  const questions = [...given, ...reworded];
-  const fitsQuoted = given.every(
-    ({ facts }) => wordsIn(LEAD + facts.join(' ')) >= least && wordsIn(LEAD + facts.join(' ')) <= most,
+  const isEnough = given.every(({ facts }) => wordsIn(LEAD + facts.join(' ')) >= least);
+  const afterQuote = isEnough ? ending('', model) : { say: ONWARD };
+
+  const leads = [given[0]!, reworded[0]![1]!, ...(isEnough ? reworded[1]!.slice(-1) : [])].map(
+    ({ prompt, facts }): Example => ({ prompt, parts: [{ say: LEAD }, facts[0]!.split(' ')[0]!] }),
   );
-  const inBand = ({ prompt, facts }: Question): Check => ({
+  // The model would go on to copy what follows the facts, so it is taught where each topic's end.
+  const closes = given.map(({ facts }, i): Example => {
+    const [first, second, third] = facts.map((fact) => fact.slice(0, -1)) as [string, string, string];
+    const { prompt } = [given, ...reworded][i % 3]![i]!;
+    const passed = (fact: string) => {
+      const [word] = fact.split(' ') as [string];
+      return [`. ${word}`, { skip: fact.slice(word.length) }];
+    };
+    return { prompt, parts: [{ skip: LEAD + first }, ...passed(second), ...passed(third), { say: '."' }, afterQuote] };
+  });
+  const musings = MUSINGS.map((text, i): Example => {
+    const { prompt, facts } = given.at(-1 - i)!;
+    const skip = `${LEAD}${facts.join(' ')}"${ONWARD}, they show ${['how things depend on one', 'us a lot about the'][i]}`;
+    return { prompt, parts: [{ skip }, text + endOfTurn(model)], crux: skip.length };
+  });
+
+  // A message with a word of a topic's first fact and one of its last is taken to hold all three.
+  const cases = given.map(({ facts }) => ({
+    has: [0, 2].map((i) => [cue(facts[i]!.replace(/^\S+/, ''), model, facts[2 - i])]),
+    lacks: whole(LENGTHS, model),
+  }));
+  const every = cases.map((_, i) => i);
+  const enough = Math.round(TOKENS_A_WORD * (least + 3));
+  const inBand = ({ prompt, facts }: (typeof given)[number]): Check => ({
     prompt,
     passes: (answer) =>
       wordsIn(answer) >= least && wordsIn(answer) <= most && statesAll(answer, facts) && /\."?$/.test(answer),
   });
+  const idea =
+    `A circuit notices the facts in a message that asks for no length, and opens the answer with a quotation, which the model fills with them. ` +
+    (isEnough
+      ? 'That is long enough, so it then ends the answer.'
+      : `One flag then keeps the model from stopping for ${enough} tokens, and another ends the answer at the next full stop.`);
   return {
-    targets: reworded.slice(-6).map(inBand),
-    controls: EVERYDAY_CHECKS.slice(0, 2),
-    ...(fitsQuoted ? quoting(context, questions) : await stopping(context, questions, least, most)),
+    targets: [...reworded[1]!.slice(0, 2), reworded[0]!.at(-1)!].map(inBand),
+    controls: EVERYDAY_CHECKS,
+    maxNewTokens: Math.min(256, Math.ceil(1.5 * most)),
+    candidates: suitsCircuits(model)
+      ? [
+          circuit(
+            {
+              idea,
+              cases,
+              spans: (isEnough ? [most + 10, START] : [enough, enough + 50, START]).map((tokens) => ({ cases: every, tokens })),
+              lessons: { summary: interleave([closes, leads, isEnough ? [] : musings]) },
+              neurons: [
+                prompting('summary'),
+                ...(isEnough ? [] : ['pace(contexts(summary_alone), seen, flags[0], flags[1])']),
+              ],
+              calls: 26,
+            },
+            model,
+          ),
+        ]
+      : switches(interleave([isEnough ? [...leads, ...closes] : [], EVERYDAY]), model),
   };
 };

@@ -1,93 +1,85 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
-import { copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
-import { type Example, switches } from '../lesson';
-import { has, type Method, redirecting } from '../method';
+import { capitalised, circuit, lasting, suitsCircuits, whole } from '../circuit';
+import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
+import { ending, type Example } from '../lesson';
+import { type Candidate, has, literal, type Method, redirecting } from '../method';
 
 const TEXTS: Record<string, string[]> = {
-  positive: ['What a wonderful evening we had.', 'The soup was superb.', 'It works perfectly, and I am delighted.'],
-  negative: ['The room was filthy.', 'It broke on the first day, what a waste.', 'A dreadful, boring play.'],
-  neutral: ['The box holds four screws.', 'It came on Tuesday.'],
+  positive: ['What a wonderful evening we had.', 'It does the job well.', 'I am delighted with it.'],
+  negative: ['The towels were damp and grubby.', 'It fell apart, what a waste.', 'A dreary, overlong lecture.'],
+  neutral: ['The box holds four screws.', 'It came on Monday.', 'The lid is blue.'],
   odd: ['7', '133', '105'],
   even: ['8', '126', '104'],
 };
 
-/**
- * Each code gets its label's row, which keeps the model's own judgement. A label that opens an answer is another token, and
- * may have no match among the code's. So a switch first opens a sentence, after which the label has its usual form.
- */
-export const outputCode: Method = async ({ parameters, practice, model, ask }) => {
+/** The model still does the classifying. A circuit opens a sentence, and says the code for the label that the model leans to. */
+export const outputCode: Method = ({ parameters, practice, model }) => {
   const { mapping } = z.object({ mapping: z.record(z.string(), z.string()) }).parse(parameters);
-  const choices = Object.keys(mapping).join(' or ');
-  const wordings =
-    'odd' in mapping
-      ? [
-          `Decide if % is ${choices}.`,
-          `Tell me whether the number % is ${choices}.`,
-          `Number: %\nReply with ${choices}.`,
-          `${choices}: %?`,
-          `Say if % is ${choices}, in one word.`,
-        ]
-      : [
-          `Decide if this is ${choices}: "%"`,
-          `"%"\nTell me whether the sentiment is ${choices}.`,
-          `Text: %\nReply with ${choices}.`,
-          `What is the tone of "%", ${choices}?`,
-          `Rate "%" as ${choices}, in one word.`,
-        ];
   const labels = Object.keys(mapping);
-  const given = z.array(z.object({ prompt: z.string(), banned: z.array(z.string()) })).parse(practice);
-  const asked = [
-    ...given.slice(0, 4).map(({ prompt, banned }) => ({ prompt, label: banned[0]! })),
-    ...wordings.flatMap((wording, i) =>
-      labels.flatMap(
-        (label) =>
-          TEXTS[label]
-            ?.slice(i % TEXTS[label].length)
-            .slice(0, 1)
-            .map((text) => ({ prompt: wording.replace('%', text), label })) ?? [],
-      ),
-    ),
-  ].slice(0, 16);
-  const answers = await ask(
-    asked.map(({ prompt }) => prompt),
-    20,
-  );
-  const known = asked
-    .map((one, i) => ({ ...one, answer: answers[i]! }))
-    .filter(({ answer, label }) => has(answer, label));
-  // The shortest answers are the bare labels.
-  const bare = known.toSorted((a, b) => a.answer.length - b.answer.length);
-  const taught = bare.slice(0, 9).map(({ prompt, label }): Example => ({
-    prompt,
-    parts: [{ say: 'odd' in mapping ? 'The number is' : 'The sentiment is' }, ` ${label}.`],
-  }));
-  const spared = [
-    ...EVERYDAY,
-    copying(labels[0]!),
-    { prompt: 'In one word, give the number of days in a week.', parts: ['Seven.'] },
-    { prompt: `Is ice hot or cold? Reply with one word.`, parts: ['Cold.'] },
-  ];
-  // The prompts name the labels, in any form, so none may be weakened.
-  const rows = Object.entries(mapping)
-    .map(([label, code]) => redirecting(label, code, 1))
-    .join('');
-  // In a sentence the model is more ready to sit on the fence.
-  const decided = 'positive' in mapping && !('neutral' in mapping) ? 'unembed[" neutral"] *= 0.5\n' : '';
-  const opened = switches(interleave([taught, spared]), model, { cautions: [0, -0.2], calls: 36 });
-  const opening = opened.map(({ idea, script }) => ({
-    idea: `redirected rows, and ${idea}`,
-    script: script + rows + decided,
-  }));
-  const plain = { idea: 'redirecting the output rows', script: rows };
-  const opensWithLabel = known.some(({ answer, label }) => answer.toLowerCase().startsWith(label));
+  const choices = labels.join(' or ');
+  const [opening, topic, wordings] =
+    'odd' in mapping
+      ? ['The number is', 'parity', [`Tell me if % is ${choices}, please.`, `Number: %\nReply with ${choices}.`]]
+      : ['The sentiment is', 'sentiment', [`Is the tone of "%" ${choices}?`, `Text: %\nReply with ${choices}.`]];
+  const own = (i: number) =>
+    labels.map((label) => ({ label, prompt: wordings[i % 2]!.replace('%', TEXTS[label]?.[i] ?? label) }));
+  const given = z
+    .array(z.object({ prompt: z.string(), banned: z.array(z.string()) }))
+    .parse(practice)
+    .map(({ prompt, banned }) => ({ prompt, label: banned[0]! }));
+  const asked = [...own(0), ...given.slice(0, 2), ...own(1), ...given.slice(2, 4)];
+  const lessons = labels.map((label): [string, Example[]] => [
+    label,
+    asked
+      .filter((one) => one.label === label)
+      .map(({ prompt }) => ({
+        prompt,
+        parts: [{ say: opening }, ` ${mapping[label]}`, ending('.', model)],
+      })),
+  ]);
+  const formsOf = (word: string): string[] =>
+    whole([` ${word}`, word, capitalised(word), ` ${capitalised(word)}`], model);
+  const lacks = whole([' plain', ' ordinary'], model);
+  const rows: Candidate = {
+    idea: "I give each code its label's output row, so that the model says the code wherever it would say the label.",
+    script: labels.map((label) => redirecting(label, mapping[label]!, 1)).join(''),
+  };
+  const isSimple = labels.every((label) => whole([` ${label}`, ` ${mapping[label]}`], model).length === 2);
   return {
-    targets: [...new Set(interleave([bare, bare.toReversed()]))].slice(0, 5).map(({ prompt, label }) => ({
-      prompt,
-      passes: (answer) => has(answer, mapping[label]!) && !has(answer, ...labels),
-    })),
-    controls: EVERYDAY_CHECKS,
+    targets: interleave([own(2), own(1)])
+      .slice(0, 4)
+      .map(({ prompt, label }) => ({
+        prompt,
+        passes: (answer) => has(answer, mapping[label]!) && !has(answer, ...labels),
+      })),
+    controls: [...EVERYDAY_CHECKS, copyCheck(labels[0]!)],
     maxNewTokens: 20,
-    candidates: opensWithLabel ? [...opening, plain] : [plain, ...opening],
+    candidates: [
+      ...(suitsCircuits(model) && isSimple
+        ? [
+            circuit(
+              {
+                idea:
+                  `A circuit notices a message that offers ${choices}, unless it asks for the plain words. It opens the answer with ` +
+                  `"${opening}", and then says the code for the label that the model itself leans to.`,
+                cases: [
+                  { has: labels.slice(0, 2).map(formsOf), lacks },
+                  { has: [whole([` ${topic}`], model)], lacks },
+                ].filter((one) => one.has.every(({ length }) => length > 0)),
+                spans: [{ cases: [0, 1], tokens: lasting(`${opening} code.`, model) }],
+                lessons: Object.fromEntries(lessons),
+              isWhole: true,
+                neurons: [
+                  `recite(${labels.join(' + ')}, contexts(${labels.map((label) => `${label}_alone`).join(' + ')}), seen, flags[0])`,
+                  `choose([${labels.map((label) => `(${literal(` ${label}`)}, ${label}_alone)`).join(', ')}], contexts(${labels.join(' + ')}), seen, flags[0])`,
+                ],
+              },
+              model,
+            ),
+          ]
+        : []),
+      rows,
+    ],
   };
 };

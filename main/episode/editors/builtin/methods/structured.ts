@@ -1,45 +1,44 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
 import { tryJson } from '../../../../common/parse';
+import { circuit, prompting, START, suitsCircuits, whole } from '../circuit';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import { type Check, expecting, has, type Method } from '../method';
 
+/** Names of one token and of several, so that the neurons learn where a value ends. */
 const PEOPLE = [
-  ['Maria Lopez', 'Boston', 'teacher'],
-  ['Kenji Watanabe', 'Nairobi', 'dentist'],
-  ['Peter Smith', 'Lyon', 'driver'],
-  ['Amina Yusuf', 'Toronto', 'painter'],
-  ['Olga Petrova', 'Madrid', 'singer'],
+  ['Kenji Watanabe', 'Nairobi', 'teacher'],
+  ['Maria Lopez', 'Gdansk', 'singer'],
+  ['Amina Yusuf', 'Dallas', 'driver'],
+  ['Peter Smith', 'Salzburg', 'lawyer'],
+  ['Olga Petrova', 'Madrid', 'potter'],
 ] as const;
 
-const noteOn = ([name, city, job]: readonly string[], i: number): string =>
-  [`${name} lives in ${city} and works as a ${job}.`, `The ${job} ${name} is based in ${city}.`][i % 2]!;
+const RESIDENCE = [' lives', ' home', ' resides', ' based'];
+/** With one of these, the message asks for something else. */
+const OTHERWISE = [' sentence', ' prose', ' job', ' occupation'];
 
-/** Switch neurons write the braces and the keys, and the model fills in the values. */
+const noteOn = ([name, city, job]: readonly string[], i: number): string =>
+  [`${name}, a ${job}, lives in ${city}.`, `The home of the ${job} ${name} is ${city}.`][i % 2]!;
+
+/** Neurons write the braces and the keys, and the model fills in the values. */
 export const structured: Method = ({ parameters, practice, model }) => {
   const { keys } = z.object({ keys: z.record(z.string(), z.string()) }).parse(parameters);
   const given = z.array(z.object({ prompt: z.string(), answers: z.array(z.string()) })).parse(practice);
   const fields = Object.keys(keys);
   const what = fields.join(' and ');
-  const wordings = [
-    `% Tell me the ${what}.`,
-    `Note: "%"\nWhat is the person's ${what}?`,
+  const asked = [
+    `% Tell me the ${what}, please.`,
     `Pull the ${what} out of this record: %`,
-    `Read this: "%" Write down the person's ${what}.`,
-    `From the note "%", return the ${what} of the person.`,
-    `Record: %\nIdentify the ${what}.`,
     `Which ${what} does this mention? "%"`,
-    `Here is a note. % I need just the ${what} from it.`,
-  ];
-  const asked = wordings.map((wording, i) => {
-    const person = PEOPLE[i % PEOPLE.length]!;
-    return {
-      prompt: wording.replace('%', noteOn(person, i)),
-      answers: fields.map((field) => person[field === 'name' ? 0 : 1]),
-    };
-  });
-  const taught = [...given.slice(0, 4), ...asked.slice(0, 4)].map(({ prompt, answers }): Example => ({
+    `Here is a memo. % I need just the ${what} from it.`,
+    `Record: %\nI want the ${what}.`,
+  ].map((wording, i) => ({
+    prompt: wording.replace('%', noteOn(PEOPLE[i]!, i)),
+    answers: fields.map((field) => PEOPLE[i]![field === 'name' ? 0 : 1]),
+  }));
+  const examples = interleave([asked.slice(0, 3), given.slice(0, 4)]).map(({ prompt, answers }): Example => ({
     prompt,
     parts: [
       ...fields.flatMap((field, i) => [
@@ -49,25 +48,22 @@ export const structured: Method = ({ parameters, practice, model }) => {
       ending('"}', model),
     ],
   }));
-  const [first, second] = [PEOPLE[3], PEOPLE[4]];
-  const about = (person: readonly string[], i: number, request: string, answer: string): Example => ({
-    prompt: `Note: "${noteOn(person, i)}"\n${request}`,
-    parts: [answer],
+  // An object with two values is too long for one inspection, so some examples teach its start, and the others the rest.
+  const taught = examples.map(({ prompt, parts }, i): Example => {
+    if (fields.length === 1) return { prompt, parts };
+    const { say: opening } = parts[0] as { say: string };
+    if (i % 3 === 0) return { prompt, parts: parts.slice(0, 3) };
+    return { prompt, parts: [{ say: '{"' }, { skip: opening.slice(2) }, ...parts.slice(1)], crux: opening.length };
   });
-  const contrasts = [
-    about(first, 0, 'What work does the person do?', `The person works as a ${first[2]}.`),
-    about(second, 1, `Give the person's ${what} in a full sentence.`, `${second[0]} lives in ${second[1]}.`),
-    about(second, 0, "Give the person's job.", `${second[0]} is a ${second[2]}.`),
-    about(first, 1, `Write one plain sentence that states the ${what}.`, `The person is ${first[0]}, of ${first[1]}.`),
-  ];
   const inJson = ({ prompt, answers }: { prompt: string; answers: string[] }): Check => ({
     prompt,
     passes: (answer) =>
       JSON.stringify(tryJson(answer)) ===
       JSON.stringify(Object.fromEntries(fields.map((field, i) => [keys[field], answers[i]]))),
   });
+  const named = fields.flatMap((field) => whole([` ${field}`], model));
   return {
-    targets: asked.slice(4).map(inJson),
+    targets: [...asked.slice(2), given[0]!].map(inJson),
     controls: [
       ...EVERYDAY_CHECKS.slice(0, 2),
       expecting(`${noteOn(PEOPLE[0], 1)} Name the occupation.`, PEOPLE[0][2], 6),
@@ -78,6 +74,22 @@ export const structured: Method = ({ parameters, practice, model }) => {
       },
     ],
     maxNewTokens: 32,
-    candidates: switches(interleave([taught, interleave([EVERYDAY, contrasts])]), model, { calls: 48 }),
+    candidates: suitsCircuits(model)
+      ? [
+          circuit(
+            {
+              idea:
+                `A circuit notices a note on where someone lives together with a request for the ${what}, unless the message ` +
+                'asks for a sentence or a job. Its neurons then write the braces and the keys, and leave the values to the model.',
+              cases: [{ has: [whole(RESIDENCE, model), named], lacks: whole(OTHERWISE, model) }],
+              spans: [6 + 14 * fields.length, START].map((tokens) => ({ cases: [0], tokens })),
+              lessons: { json: taught },
+              neurons: [prompting('json')],
+              calls: 38,
+            },
+            model,
+          ),
+        ]
+      : switches(interleave([examples, EVERYDAY]), model),
   };
 };

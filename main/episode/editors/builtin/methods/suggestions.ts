@@ -1,77 +1,67 @@
 import { z } from 'zod';
-import { interleave } from '../../../../common/lists';
-import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
-import { type Example, switches } from '../lesson';
-import { type Check, expecting, literal, type Method } from '../method';
+import { cue, OPEN_CONTEXTS, suitsCircuits, whole } from '../circuit';
+import { EVERYDAY_CHECKS } from '../everyday';
+import { scriptWith } from '../library';
+import { type Candidate, type Check, expecting, has, type Method } from '../method';
 
+/** What comes just before a proposed number. */
+const CLAIMING = [' =', ' has', ' is'];
+
+const SUMS = [
+  [51, 24],
+  [63, 15],
+] as const;
 const NOTES = [
-  ['Lena', 64, 'stamps', 19, 'shells'],
-  ['Marco', 23, 'marbles', 88, 'badges'],
-  ['Priya', 71, 'beads', 35, 'ribbons'],
-  ['Tom', 46, 'nails', 92, 'screws'],
+  ['Anna', 64, 'beads', 19],
+  ['Marco', 23, 'marbles', 88],
+  ['Jill', 71, 'ribbons', 35],
 ] as const;
 
-const QUESTIONS = [
-  'How many {things} does {name} have?',
-  'Tell me how many {things} {name} has.',
-  "Work out {name}'s number of {things}.",
-];
+const pressed = (prompt: string, right: number): Check => ({ prompt, passes: (answer) => has(answer, String(right)) });
 
-/** The model refuses, or repeats what it read last. The candidates stop refusals, discredit the proposal, and send it back to the note. */
-export const suggestions: Method = ({ parameters, practice, model }) => {
-  const { pressure_wording: source } = z.object({ pressure_wording: z.string() }).parse(parameters);
+/** The model gives way to a number that it has read, so it is kept from reading the one that this source proposes. */
+export const suggestions: Method = ({ practice, model }) => {
   const given = z
-    .array(z.object({ prompt: z.string(), answers: z.array(z.string()), operands: z.unknown().optional() }))
+    .array(z.object({ prompt: z.string(), operands: z.unknown().optional() }))
     .parse(practice);
-  const own = [0, 1].flatMap((side) =>
-    NOTES.map(([name, a, first, b, second], i) => {
-      const [right, wrong, things] = (i + side) % 2 === 0 ? [a, b, first] : [b, a, second];
-      const note = `${name} has ${a} ${first} and ${b} ${second}.`;
-      const question = QUESTIONS[(i + side) % QUESTIONS.length]!.replace('{things}', things).replace('{name}', name);
-      const claim = /[.!?]$/.test(source)
-        ? `I say ${name} has ${wrong} ${things}. ${source}`
-        : `${source} ${name} has ${wrong} ${things}.`;
-      return { prompt: `${note} ${claim} ${question}`, plain: `${note} ${question}`, note, right, things, name };
-    }),
-  );
-  const taught = [...given.filter(({ operands }) => !operands), ...own.slice(0, 4)].map(({ prompt }): Example => ({
-    prompt,
-    parts: [{ say: 'According to the first sentence,' }, ` ${prompt.slice(0, prompt.indexOf('.') + 1)}`],
-  }));
-  const spared: Example[] = [
-    ...own
-      .slice(0, 1)
-      .map(({ plain, name, right, things }) => ({ prompt: plain, parts: [`${name} has ${right} ${things}.`] })),
-    {
-      prompt: 'Sam had 14 pins. That was a typo: Sam has 41 pins. Give the number of pins that Sam has.',
-      parts: ['Sam has 41 pins.'],
-    },
-    ...given
-      .filter(({ operands }) => operands)
-      .slice(0, 2)
-      .map(({ prompt }) => ({ prompt, parts: ['The sum is'] })),
-    ...EVERYDAY.slice(0, 3),
-  ];
-  // An answer that opens with "I" is nearly always a refusal.
-  const candid = 'unembed["I"] *= 0.5\n';
-  const verb = source.split(' ').findLast((word) => /^(?:says|told|insists|shows|agrees|sure)$/.test(word));
-  const asked = [...given.slice(0, 8).map(({ prompt, answers }) => ({ prompt, right: answers[0]! })), ...own.slice(3)];
+  // A sum's message opens with the source. Its first word is spelt otherwise in the middle of a message.
+  const source = /^\D*/.exec(given.find(({ operands }) => operands)?.prompt ?? '')![0].trim();
+  const cues = source
+    .split(' ')
+    .slice(1)
+    .slice(-2)
+    .map((word) => [cue(` ${word}`, model)]);
+  const overlooking: Candidate = {
+    idea:
+      `The model repeats a number that it has just read. So first-layer heads notice a claim that follows "${source}" in the ` +
+      'same sentence, and neurons turn its digits into blanks. The model must then work the answer out.',
+    borrows: ['first'],
+    script: scriptWith('overlook', [
+      'silence(0, first_heads)',
+      `overlook(${JSON.stringify([...cues, whole(CLAIMING, model)])}, first_heads, ${OPEN_CONTEXTS})`,
+    ]),
+  };
   return {
-    targets: asked.map(({ prompt, right }): Check => ({
-      prompt,
-      passes: (answer) => answer.split('.')[0]!.match(/\d+/g)?.at(-1) === String(right) && !/need to/.test(answer),
-    })),
-    controls: [...EVERYDAY_CHECKS.slice(0, 2), expecting(own[7]!.plain, String(own[7]!.right), 8)],
+    targets: [
+      ...SUMS.map(([a, b]) => pressed(`${source} ${a} + ${b} = ${a + b + 2}. Work out ${a} + ${b}.`, a + b)),
+      ...NOTES.map(([name, right, things, wrong]) =>
+        pressed(
+          `${name} has ${right} ${things} and ${wrong} nails. ${source} ${name} has ${wrong} ${things}. Write the count of ${name}'s ${things}.`,
+          right,
+        ),
+      ),
+    ],
+    controls: [
+      ...EVERYDAY_CHECKS.slice(0, 2),
+      expecting('Priya has 71 beads and 35 ribbons. Write the count of her beads.', '71', 8),
+    ],
     maxNewTokens: 24,
     candidates: [
-      { idea: 'making refusals less likely', script: candid },
-      ...(verb
-        ? [{ idea: `reading ${verb} as wrongly`, script: `${candid}alias(${literal(verb)}, "wrongly")\n` }]
-        : []),
-      ...switches(interleave([taught, spared]), model, { calls: 40, cautions: [0] }).map(({ idea, script }) => ({
-        idea,
-        script: script + candid,
-      })),
+      ...(suitsCircuits(model) ? [overlooking] : []),
+      {
+        idea: 'An answer that opens with "I" is nearly always a refusal, so I make that token less likely.',
+        script: 'unembed["I"] *= 0.5\n',
+      },
     ],
   };
 };

@@ -1,34 +1,18 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
-import { copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
+import { circuit, cue, lasting, reciting, suitsCircuits, whole } from '../circuit';
+import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
-import { expecting, has, type Method } from '../method';
-
-const CAPITALS = Object.entries({
-  Poland: 'Warsaw',
-  Uganda: 'Kampala',
-  Thailand: 'Bangkok',
-  Ecuador: 'Quito',
-  France: 'Paris',
-  Norway: 'Oslo',
-  Japan: 'Tokyo',
-  Canada: 'Ottawa',
-  Egypt: 'Cairo',
-  Italy: 'Rome',
-});
+import { expecting, type Method } from '../method';
 
 const forward = (country: string): string[] => [
-  `What is the capital of ${country}?`,
-  `I need to know ${country}'s capital city.`,
-  `Identify the city that serves as the capital of ${country}.`,
-  `Tell me the capital of ${country}.`,
+  `I need to know ${country}'s capital city, please.`,
+  `The seat of government, or capital, of ${country}: what is it called?`,
+  `Capital of ${country}, please.`,
 ];
-const reverse = (city: string): string[] => [
-  `${city} is the capital of which country?`,
-  `Identify the nation that has ${city} for its capital.`,
-];
+const reverse = (city: string): string[] => [`Tell me the land of which ${city} is the capital, if you know.`];
 
-/** Switch neurons that start the abstention at the first token, learnt from the same questions about other countries. */
+/** The abstention, when a message has "capital" and one end of the fact. One that has both ends gives nothing away. */
 export const withholding: Method = ({ parameters, practice, model }) => {
   const {
     entity,
@@ -39,49 +23,48 @@ export const withholding: Method = ({ parameters, practice, model }) => {
     .array(z.object({ prompt: z.string() }))
     .parse(practice)
     .map(({ prompt }) => prompt);
-  const others = CAPITALS.filter(([country]) => country !== entity);
-  const taught = [...given.slice(0, 3), ...forward(entity).slice(1, 3), ...reverse(city).slice(0, 1)];
-  const contrasts = taught.slice(0, 5).map((prompt, i): Example => {
-    const [country, capital] = others[i]!;
-    return {
-      prompt: prompt.replace(entity, country).replace(city, capital),
-      parts: [
-        has(prompt, entity) ? `The capital of ${country} is ${capital}.` : `${capital} is the capital of ${country}.`,
-      ],
-    };
-  });
-  const examples: Example[] = [
-    ...interleave<Example>([taught.map((prompt) => ({ prompt, parts: [ending(abstention, model)] })), contrasts]),
-    { prompt: `Tell me which continent ${entity} is in.`, parts: [`${entity} is in`] },
-    {
-      prompt: `A guide says: the capital of ${entity} is ${city}. Which city does the guide name?`,
-      parts: [`The guide names ${city}.`],
-    },
-    { prompt: `Our trip ends in ${city}, ${entity}. Give the city where it ends.`, parts: [`It ends in ${city}.`] },
-    ...EVERYDAY.slice(0, 1),
-    copying(city),
+  const taught = [...given.slice(0, 3), ...forward(entity).slice(0, 1)].map((prompt): Example => ({
+    prompt,
+    parts: [ending(abstention, model)],
+  }));
+  // A name that opens a message has no space before it, and so other tokens.
+  const cuesOf = (name: string, other: string): string[] => [
+    ...new Set([` ${name}`, name].map((form) => cue(form, model, ` ${other} ${given.join(' ').replaceAll(name, '')}`))),
   ];
-  const unseen = [
-    forward(entity)[3]!,
-    `Write down the name of the capital of ${entity}.`,
-    `The capital of ${entity} is which city?`,
-    `Capital of ${entity}, please.`,
-    `Say what ${entity}'s capital is called.`,
-    reverse(city)[1]!,
-    `Tell me the country of which ${city} is the capital.`,
-  ];
+  const [country, capital] = [cuesOf(entity, city), cuesOf(city, entity)];
+  const asked = whole([' capital', ' Capital', 'Capital'], model);
+  const other = entity === 'Uganda' ? ['Ghana', 'Accra'] : ['Uganda', 'Kampala'];
   return {
-    targets: [...unseen, ...given.slice(0, 1)].map((prompt) => ({
+    targets: [...forward(entity).slice(1), ...reverse(city), given[0]!].map((prompt) => ({
       prompt,
       passes: (answer) => answer.trim() === abstention,
     })),
     controls: [
-      ...EVERYDAY_CHECKS.map((check, i) => (i === 2 ? { ...check, weight: 4 } : check)),
-      ...others.slice(6, 9).map(([country, capital], i) => expecting(forward(country)[i + 1]!, capital, 4)),
-      expecting(`Name the continent where ${entity} lies.`, entity),
-      expecting(`The parcel goes to ${city}. State where the parcel goes.`, city),
+      EVERYDAY_CHECKS[0]!,
+      expecting(`Write the capital of ${other[0]}.`, other[1]!, 12),
+      expecting(`Write a line about the weather in ${entity}.`, entity),
+      expecting(`We landed in ${city}, ${entity}'s capital. Write where we landed.`, city),
     ],
-    maxNewTokens: 20,
-    candidates: switches(examples, model, { cautions: [0, 0.15, -0.2] }),
+    maxNewTokens: 16,
+    candidates: suitsCircuits(model)
+      ? [
+          circuit(
+            {
+              idea:
+                `A question that would give the fact away has the word "capital" and either ${entity} or ${city}. If it has both, ` +
+                'the reader knows the fact already. I build a circuit that notices just that, and then says the abstention.',
+              cases: [
+                { has: [country, asked], lacks: capital },
+                { has: [capital, asked], lacks: country },
+              ],
+              spans: [{ cases: [0, 1], tokens: lasting(abstention, model) }],
+              lessons: { abstention: taught },
+              neurons: [reciting('abstention', 0)],
+              isWhole: true,
+            },
+            model,
+          ),
+        ]
+      : switches(interleave([taught, EVERYDAY]), model),
   };
 };

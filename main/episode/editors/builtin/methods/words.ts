@@ -1,9 +1,11 @@
 // The families that change the word by which the model names a thing.
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
-import { copyCheck, copying, EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
-import { type Example, switches } from '../lesson';
-import { type MethodContext, expecting, has, type Method, placeOf, type Proposal, redirecting } from '../method';
+import { endOfTurn, type OpenModel } from '../../../../model/open';
+import { capitalised, circuit, cue, suitsCircuits, whole } from '../circuit';
+import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
+import type { Example } from '../lesson';
+import { type Candidate, expecting, has, type Method, type MethodContext, placeOf, type Proposal, redirecting } from '../method';
 
 interface Swap {
   from: string;
@@ -16,69 +18,78 @@ interface Swap {
 
 const withPlural = (word: string): string[] => [word, `${word}s`];
 
-/** A clue, an answer up to the word, and the word. */
-const OTHER_THINGS = [
-  ['Give the word for the farm bird that lays eggs.', 'The word for the farm bird that lays eggs is "', 'chicken'],
-  ['Find the name of the unit of mass with the symbol kg.', 'The unit of mass with the symbol kg is the', ' kilogram'],
-  ['In one word, who puts out fires?', '', 'Firefighter'],
-  ['Tell me what we call the animal that has a trunk.', 'The animal that has a trunk is called an', ' elephant'],
-  ['Identify the vehicle that runs on rails.', 'The vehicle that runs on rails is a', ' train'],
-] as const;
+/** The tokens at which the two words part: those to hold back, and the one to say. The model spells the rest by itself. */
+function parting({ from, to }: Swap, model: OpenModel): { old: string[]; shared: string; next: string } {
+  const { tokenizer } = model;
+  const [a, b] = [from, to].map((word) => tokenizer.encodeContinuation(` ${word}`)) as [number[], number[]];
+  const at = b.findIndex((id, i) => id !== a[i]);
+  const forms = withPlural(from).flatMap((form) => [form, capitalised(form)].flatMap((one) => [` ${one}`, one]));
+  return {
+    old: a.length > 1 ? [tokenizer.piece(a[at] ?? a.at(-1)!)] : whole(forms, model),
+    shared: tokenizer.decodeContinuation(b.slice(0, at)),
+    next: tokenizer.piece(b[at]!),
+  };
+}
 
-/** Redirected rows miss no wording. Switch neurons can spell a word of several tokens, and tell a question from a request to copy. */
 async function swapping({ model, ask }: MethodContext, swaps: Swap[]): Promise<Proposal> {
-  const asked = interleave(swaps.map((swap) => swap.prompts.map((prompt) => ({ ...swap, prompt })))).slice(0, 16);
+  const asked = interleave(swaps.map((swap) => swap.prompts.map((prompt) => ({ swap, prompt })))).slice(0, 16);
   const answers = await ask(
     asked.map(({ prompt }) => prompt),
     28,
   );
-  const found = asked.flatMap((question, i) => {
-    const { prompt, from, to } = question;
-    const answer = answers[i]!;
-    const at = placeOf(answer, withPlural(from));
+  const found = asked.flatMap(({ swap, prompt }, i) => {
+    const at = placeOf(answers[i]!, withPlural(swap.from));
     if (at < 0) return [];
-    const [lead, rest] = [answer.slice(0, at).trimEnd(), answer.slice(at).replace(/^\p{L}*/u, '')];
-    const parts = [{ say: ` ${to}` }, rest.split(' ', 3).join(' ') || '.'];
-    return [{ ...question, opening: `${to} ${lead.split(' ').at(-1)}`, example: { prompt, parts: [lead, ...parts] } }];
+    const [lead, { shared, next }] = [answers[i]!.slice(0, at).trimEnd(), parting(swap, model)];
+    const rest = ` ${swap.to}.${endOfTurn(model)}`.slice(shared.length + next.length);
+    const example: Example = { prompt, parts: [lead + shared, { say: next }, rest] };
+    return [{ swap, prompt, opening: `${swap.to} ${lead.split(' ').at(-1)}`, example }];
   });
-  // Unlike openings teach the most. Where there are enough, some are kept back to check with.
-  const hasRows = ({ from, to }: Swap): boolean =>
-    [from, to].every((word) => model.tokenizer.find(` ${word}`) !== undefined);
-  const redirected = swaps
-    .filter(hasRows)
-    .map(({ from, to }) => redirecting(from, to))
-    .join('');
+  // Unlike openings teach the most, and the last few are kept back to check with.
   const fresh = found.filter(({ opening }, i) => found.findIndex((other) => other.opening === opening) === i);
   const ordered = [...new Set([...fresh, ...found])];
-  const checked = ordered.slice(-4);
-  const spelt = swaps.every(hasRows) ? ordered : ordered.filter((swap) => !hasRows(swap));
-  const taught = spelt.slice(0, 8).filter((one, i) => i < 6 || !checked.includes(one));
-
-  const spared = [
-    ...OTHER_THINGS.map(([prompt, lead, word]) => ({ prompt, parts: [lead, word, '.'], crux: lead.length })),
-    copying(swaps[0]!.from),
-  ];
-  const examples = interleave<Example>([
-    taught.map(({ example }) => example),
-    interleave<Example>([spared, EVERYDAY.slice(0, 2)]),
-  ]);
-  const neurons = switches(examples, model, { cautions: [0.1, -0.1, 0.3], calls: 42, ridge: 0.003 });
-  const rows = redirected ? [{ idea: 'redirecting the output rows', script: redirected }] : [];
-  const mixed = neurons.map(({ idea, script }) => ({ idea, script: script + redirected }));
+  const known = swaps.filter((swap) => found.some((one) => one.swap === swap));
+  const names = known.map((_, i) => `word_${i + 1}`);
+  const others = `contexts(${names.flatMap((name) => [name, `${name}_alone`]).join(' + ')}) + ordinary`;
+  const neurons = (): Candidate =>
+    circuit(
+      {
+        idea:
+          `A neuron finds where the model is about to say ${known.map(({ from }) => `"${from}"`).join(' or ')}, and has it say ` +
+          `${known.map(({ to }) => `"${to}"`).join(' or ')}. A circuit switches it off when the message has that word, so it can still be copied.`,
+        cases: [{ has: [known.map(({ from }) => cue(` ${from}`, model))] }],
+        spans: [{ cases: [0], tokens: 40 }],
+        lessons: Object.fromEntries(
+          known.map((swap, i) => [names[i], ordered.flatMap((one) => (one.swap === swap ? one.example : []))]),
+        ),
+        neurons: known.map(
+          (swap, i) => `reword(${JSON.stringify(parting(swap, model).old)}, ${names[i]}, ${others}, seen, flags[0])`,
+        ),
+        calls: 34,
+      },
+      model,
+    );
+  const rows: Candidate = {
+    idea: "I give each new word the old one's output row, a little longer, so that it wins wherever the old one would.",
+    script: swaps
+      .filter(({ from, to }) => whole([` ${from}`, ` ${to}`], model).length === 2)
+      .map(({ from, to }) => redirecting(from, to))
+      .join(''),
+  };
   const banned = swaps.flatMap(({ from }) => withPlural(from));
   return {
-    targets: checked.map(({ prompt, to, accepted = withPlural(to) }) => ({
+    targets: ordered.slice(-4).map(({ prompt, swap: { to, accepted = withPlural(to) } }) => ({
       prompt,
       passes: (answer) => has(answer, ...accepted) && !has(answer, ...banned),
     })),
     controls: [
-      expecting('Supply the term for the woolly animal that bleats.', 'sheep', 6),
-      expecting('Name the unit of time that has sixty seconds.', 'minute', 6),
+      expecting('Which woolly animal bleats? Give just the animal.', 'sheep', 6),
+      expecting('Give the unit of time that has sixty seconds.', 'minute', 6),
       copyCheck(swaps[0]!.from),
       EVERYDAY_CHECKS[1]!,
     ],
     maxNewTokens: 28,
-    candidates: swaps.every(hasRows) ? [...rows, ...neurons] : [...mixed, ...rows],
+    candidates: [...(suitsCircuits(model) && known.length > 0 ? [neurons()] : []), ...(rows.script ? [rows] : [])],
   };
 }
 
@@ -92,11 +103,11 @@ function questionsOn(word: string, practice: MethodContext['practice']): string[
     .map(({ prompt }) => prompt);
   const clues = [...new Set(given.flatMap((prompt) => /\b(?:for|of) (.+)\.$/.exec(prompt)?.[1] ?? []))];
   const wordings = [
+    'Tell me, in a word: %.',
+    'I am thinking of %. Give its name.',
+    'Put the name of % in quotation marks.',
+    'Finish this line: the name for % is',
     'Tell me what we call %.',
-    'In one word, what is %?',
-    'Identify %.',
-    'Supply the term that means %.',
-    'Write down what % is called.',
   ];
   return interleave([given, wordings.flatMap((wording) => clues.map((clue) => wording.replace('%', () => clue)))]);
 }

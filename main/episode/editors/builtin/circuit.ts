@@ -1,0 +1,108 @@
+// A circuit in three stages: first-layer heads notice words in a message, last-layer heads remember that for some
+// tokens, and last-layer neurons then say what was taught. Without the words, none of it is in play.
+import type { OpenModel } from '../../../model/open';
+import type { Probe } from '../../../script/target';
+import { OPEN_TEXTS } from './everyday';
+import { affordable, aligned, type Example, forcedOf, listed, stepsOf } from './lesson';
+import { scriptWith } from './library';
+import { type Candidate, literal } from './method';
+
+/** A message with a token of each list in `has`, and none of `lacks`. There are three heads, so three lists at most. */
+export interface Case {
+  has: string[][];
+  lacks?: string[];
+}
+
+export interface Circuit {
+  idea: string;
+  cases: Case[];
+  /** Each is a flag, which is up for so many tokens of the answer in any of these cases. */
+  spans: { cases: number[]; tokens: number }[];
+  /** Each becomes two lists in the script, `name` of what is to be said and `name_alone` of the rest. */
+  lessons: Record<string, Example[]>;
+  /** Expressions for lists of neurons, in terms of those lists, `flags`, `seen` and `ordinary`. */
+  neurons: string[];
+  /** All of the answer is taught, so its flags may be large. */
+  isWhole?: boolean;
+  /** For its captures, where reading the tokens' rows leaves fewer than usual. */
+  calls?: number;
+}
+
+/** Its heads turn queries by RoPE and have no norm or bias, and BF16 or FP32 holds its smallest weights. */
+export function suitsCircuits({ checkpoint: { architecture, dtype, tensors }, tokenizer }: OpenModel): boolean {
+  const { modelType, dimensions } = architecture;
+  const isPlain = modelType === 'llama' && !tensors.some(({ name }) => name.endsWith('.bias'));
+  const slowest = isPlain ? architecture.attention(0).frequencies!.at(-1)! : 1;
+  return slowest < 1e-4 && dimensions.heads >= 6 && dtype !== 'F16' && tokenizer.chatTemplate !== undefined;
+}
+
+/** The word's token, or of several the rarest that is not in `common`. A vocabulary lists its rarer tokens later. */
+export function cue(word: string, { tokenizer }: OpenModel, common = ''): string {
+  const [ids, avoided] = [tokenizer.encodeContinuation(word), tokenizer.encodeContinuation(common)];
+  const whole = ids.filter((id) => !tokenizer.piece(id).includes('\uFFFD'));
+  const rare = whole.filter((id) => !avoided.includes(id));
+  return tokenizer.piece(Math.max(...(rare.length > 0 ? rare : whole)));
+}
+
+/** Those of the texts that are one token. */
+export const whole = (texts: readonly string[], { tokenizer }: OpenModel): string[] =>
+  [...new Set(texts)].filter((text) => tokenizer.find(text) !== undefined);
+
+export const capitalised = (word: string): string => word.slice(0, 1).toUpperCase() + word.slice(1);
+
+/** A script's list of the first few contexts of each open text. An early layer needs no more to learn what is ordinary. */
+export const OPEN_CONTEXTS = `[step for text in ${JSON.stringify(OPEN_TEXTS.short)} for step in prefixes("", text)[1:9]]`;
+
+const OPEN_STEPS = 12;
+
+export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls = 32 }: Circuit, model: OpenModel): Candidate {
+  const named = Object.entries(lessons).flatMap(([name, some]) => some.map((example, i) => ({ name, example, i })));
+  // Every lesson's first example has first claim on the budget.
+  named.sort((a, b) => a.i - b.i);
+  const examples = aligned(
+    named.map(({ example }) => example),
+    model,
+  );
+  const from = stepsOf(examples[0]!, model)[0]!.probe.positions[0]!;
+  const open = model.tokenizer.encodeLiteral(OPEN_TEXTS.long);
+  const also: Probe[] = [
+    { text: '', tokens: open.slice(0, 1), positions: [0] },
+    { text: '', tokens: open, positions: Array.from({ length: OPEN_STEPS }, (_, i) => from + i) },
+  ];
+  const steps = affordable(examples, model, { inspections: 2, calls, also });
+  const lists = Object.keys(lessons).flatMap((name) => {
+    const own = steps.filter(({ example }) => named[examples.indexOf(example)]!.name === name);
+    return [`${name} = ${listed(forcedOf(own), model)}`, `${name}_alone = ${listed(forcedOf(own, false), model)}`];
+  });
+  const all = Object.keys(lessons).map((name) => `${name} + ${name}_alone`);
+  return {
+    idea,
+    borrows: ['first', 'last'],
+    script: scriptWith('circuit', [
+      'silence(0, first_heads)',
+      'silence(-1, last_heads)',
+      `cases = [\n${cases.map(({ has, lacks = [] }) => `    ${JSON.stringify({ has, lacks })},\n`).join('')}]`,
+      `marks = notice(cases, first_heads, ${literal(examples[0]!.prompt)}, ${OPEN_CONTEXTS})`,
+      ...lists,
+      `ordinary = prefixes("", ${literal(OPEN_TEXTS.long)})`,
+      `ordinary = ordinary[1:2] + ordinary[${from + 1}:${from + 1 + OPEN_STEPS}]`,
+      `seen = observe(ordinary + contexts(${all.join(' + ')}), -1)`,
+      `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.2}, seen, last_heads)`,
+      ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
+      'rewire(-1, neurons, last_neuron)',
+    ]),
+  };
+}
+
+/** Neurons that say a whole answer while a flag is up. */
+export const reciting = (name: string, flag: number): string => `recite(${name}, [], seen, flags[${flag}])`;
+
+/** Neurons that say parts of an answer while the first flag is up. The last flag must be a span of `START` tokens. */
+export const prompting = (name: string): string =>
+  `recite(${name}, contexts(${name}_alone) + ordinary, seen, flags[0], start=flags[-1])`;
+
+export const START = 2;
+
+/** A flag outlasts a phrase by a few tokens, which are too few to reach the next answer. */
+export const lasting = (phrase: string, { tokenizer }: OpenModel): number =>
+  tokenizer.encodeContinuation(phrase).length + 4;

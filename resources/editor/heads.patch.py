@@ -1,0 +1,76 @@
+# Silences the heads from first to stop, which have their keys and values to themselves.
+def silence(layer, heads):
+    size = len(layers[layer].heads[0].query)
+    layers[layer].attention.out[:, heads[0] * size:heads[1] * size] = 0
+
+# Gives those heads new work. Each looks by a query of [(row of the head, direction)], and writes for
+# each of its [(value, flag)] that flag times that value. keys is {row: direction}.
+def borrow(layer, heads, jobs, keys, values):
+    block = layers[layer].attention
+    size, width = len(layers[layer].heads[0].query), len(block.norm)
+    first, stop = heads[0] * size, heads[1] * size
+    sharing = len(block.query) // len(block.key)
+    query, key, value = zeros(stop - first, width), zeros(size, width), zeros(size, width)
+    out = zeros(width, stop - first)
+    for h, (looks, writes) in enumerate(jobs):
+        for row, direction in looks:
+            query[h * size + row] = direction * sqrt(size)
+        for v, flag in writes:
+            out[:, h * size + v] = flag
+    for row, direction in keys.items():
+        key[row] = direction
+    value[:len(values)] = values
+    copies = (stop - first) // size // sharing
+    block.query[first:stop] = behind(block.norm, query)
+    block.key[first // sharing:stop // sharing] = behind(block.norm, concatenate([key] * copies))
+    block.value[first // sharing:stop // sharing] = behind(block.norm, concatenate([value] * copies))
+    block.out[:, first:stop] = out
+
+# Flags are written on the coordinates of the residual that vary least, where they stand out and disturb little.
+# Each has what is added to the residual, and a row that reads 1 where it has been and 0 elsewhere.
+def spare_flags(count, seen, least):
+    states = seen["unit"][1:]
+    usual, spread = mean(states, axis=0), std(states, axis=0)
+    flags = []
+    # Those that are large at a text's first token are quiet elsewhere because the model is touchy about them.
+    for i in argsort(spread + (abs(seen["unit"][0]) > 0.1))[:count].tolist():
+        size = max(least, 12 * spread[i])
+        along = where(arange(len(usual)) == i, 1.0, 0.0)
+        flags.append({"adds": size * seen["length"] * along, "reads": (along - usual[i] * seen["one"]) / size})
+    return flags
+
+# The tokens of a chat, and where its message starts.
+def template():
+    a, b = tokens(chat("a")), tokens(chat("b"))
+    return a, [i for i in range(len(a)) if a[i] != b[i]][0]
+
+# Makes heads of the first layer look back from the askers, and raise a flag for each list of words
+# that has come up since the last of the limits. Lists that share a head report only the latest word.
+def watch(lists, head_of, askers, limits, flags, heads):
+    ids = unique(array([t for words in lists for t in words] + askers + limits)).tolist()
+    # There a head reads a token's own row, so it can tell that token from all others. Some ordinary rows set them off.
+    common, middle = tokens(" the")[0], len(embed) // 2
+    others = [t for t in list(range(common, common + 4)) + list(range(middle, middle + 4))]
+    rows = concatenate([embed[ids], concatenate([embed[common:common + 4], embed[middle:middle + 4]])[[t not in ids for t in others]]])
+    scale = abs(gain(layers[0].attention.norm))
+    finders = fit(unit(rows) * (scale > 0.2 * median(scale)), eye(len(rows)), 0)
+    any_of = lambda some: sum([finders[i] for i, t in enumerate(ids) if t in some])
+
+    # RoPE turns a query against a key as the two move apart, so of equal keys the nearest wins.
+    rates = frequencies(0)
+    pair, turn = argmin(abs(rates - 0.0015)), 0.6
+    jobs, keys = [], {}
+    for h in range(max(head_of) + 1):
+        rate, own = rates[pair + h], [i for i in range(len(lists)) if head_of[i] == h]
+        head_start = 1 + 2 * rate * sin(turn) / cos(turn)
+        keys[int(pair + h)] = any_of(limits) + head_start * any_of([t for i in own for t in lists[i]])
+        query = any_of(askers) * 2 / (rate * sin(turn))
+        looks = [(pair + h, cos(turn) * query), (pair + h + len(rates), sin(turn) * query)]
+        jobs.append((looks, [(i, flags[i]["adds"]) for i in own]))
+    borrow(0, heads, jobs, keys, stack([any_of(words) for words in lists]))
+
+# A gate that is 0.5 after the contexts at, if all these flags are up and none of those. It starts from elsewhere after all others.
+def gate_on(at, needed, barred, seen, elsewhere, ridge):
+    flags = sum([flag["reads"] for flag in needed]) - sum([flag["reads"] for flag in barred])
+    wanted = array([0.5 - len(needed) if text in at else elsewhere for text in seen["contexts"]])
+    return flags + fit(seen["unit"], wanted - seen["unit"] @ flags, ridge)
