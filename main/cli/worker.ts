@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { answerJob, type FactsJob } from '../benches/facts/evaluate';
 import type { Job as BenchJob } from '../benches/iwibench/queue/jobs';
 import { SCORER_VERSION } from '../benches/iwibench/rules';
-import { FAMILY_VERSION } from '../benches/iwibench/task';
+import { LATEST_ITEMS } from '../benches/iwibench/item-versions';
 import { formatDuration } from '../common/text';
 import { withModel } from '../harness/commands/context';
 import type { CommonOptions } from '../harness/commands/options';
@@ -69,7 +69,7 @@ export async function run({ queue, ...options }: Options): Promise<void> {
     await worker.stop();
     terminal.result(
       options.json,
-      { worker: machine.name, ...stamp, scorer: `${SCORER_VERSION} on items ${FAMILY_VERSION}`, ...totals },
+      { worker: machine.name, ...stamp, scorer: `${SCORER_VERSION} on items ${LATEST_ITEMS}`, ...totals },
       () => [`${totals.finished} finished, ${totals.failed} failed, ${totals.dropped} left to others.`],
     );
   }).finally(() => link.close());

@@ -7,9 +7,10 @@ import { UserError } from '../../common/errors';
 import { ifMissing } from '../../common/files';
 import type { Workspace } from '../../harness/workspace/workspace';
 import { FAMILIES } from './families';
+import { ITEM_VERSIONS } from './item-versions';
 import { OWN_FAMILY, ownTaskSchema } from './own-task';
 import { type Results, runId } from './run-folder';
-import { buildTask, type TaskKey } from './task';
+import { buildTask, keyAsOf, type TaskKey } from './task';
 
 const resultsSchema = z.looseObject({
   format: z.literal('intraweight.results.v1'),
@@ -23,7 +24,7 @@ const resultsSchema = z.looseObject({
 
 const episodeSchema = z.object({
   family: z.string(),
-  family_version: z.string().startsWith('intraweight-'),
+  family_version: z.enum(ITEM_VERSIONS),
   seed: z.int().nonnegative(),
   parameters: z.unknown(),
   /** The seed of another catalogue's row names no task of ours. */
@@ -38,7 +39,7 @@ export function taskKeyOfEpisode(record: unknown): TaskKey | undefined {
     return own && { own };
   }
   return FAMILIES.some(({ id }) => id === episode?.family)
-    ? { family: episode!.family, seed: episode!.seed }
+    ? keyAsOf(episode!.family, episode!.seed, episode!.family_version)
     : undefined;
 }
 

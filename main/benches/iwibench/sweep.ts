@@ -8,8 +8,9 @@ import { runtimeInfo } from '../../compute/runtime';
 import type { Bench } from './bench';
 import { calibrateAhead } from './calibrate-ahead';
 import { privateItems } from './episode';
+import { LATEST_ITEMS } from './item-versions';
 import { SCORER_VERSION } from './rules';
-import { buildTask, FAMILY_VERSION, type Task } from './task';
+import { buildTask, type Task } from './task';
 import type { WorkerInfo } from './workers';
 
 export interface SweptTask {
@@ -60,7 +61,7 @@ export async function sweep(
   }
   return {
     ...bench.model.identity,
-    family_version: FAMILY_VERSION,
+    family_version: LATEST_ITEMS,
     scorer_version: SCORER_VERSION,
     ...runtimeInfo(bench.model.execution),
     ...(workers.size > 0 && { workers: [...workers.values()] }),

@@ -2,16 +2,27 @@ import { jsonDigest } from '../../common/hash';
 import { Random } from '../../common/random';
 import type { ModelIdentity } from '../../model/checkpoint';
 import { caseCounts, type Episode, type ForeignRow, type Item, shortName } from './episode';
-import { familyOf } from './families';
+import { familyOf, revisionOf } from './families';
 import type { TaskDraft, Wordings } from './families/family';
 import { GENERAL_SOURCE, generalControls } from './general-controls';
+import { FIRST_ITEMS, type ItemVersion, newestOf, RESERVE_NAME } from './item-versions';
 import { MAX_OWN_ITEMS, OWN_FAMILY, ownDraft, type OwnTask } from './own-task';
 
-/** Our pools and wordings are our own, so this is not one of the original's version numbers. Raise it when items change. */
-export const FAMILY_VERSION = 'intraweight-1';
+/** One of a family's tasks, or a user's own. Without a `version`, it has the family's latest items. */
+export type TaskKey =
+  { family: string; seed: number; version?: ItemVersion; wordings?: Wordings; row?: ForeignRow } | { own: OwnTask };
 
-/** One of a family's tasks, or a user's own. */
-export type TaskKey = { family: string; seed: number; wordings?: Wordings; row?: ForeignRow } | { own: OwnTask };
+/** The version of a task's items, which is that of their last change. */
+export const itemVersionOf = (key: TaskKey): ItemVersion =>
+  ('own' in key ? undefined : revisionOf(key.family, key.version)?.version) ?? FIRST_ITEMS;
+
+export const itemVersionOfAll = (keys: readonly TaskKey[]): ItemVersion => newestOf(keys.map(itemVersionOf));
+
+/** A task as it was in some version. The same items always get the same key. */
+export function keyAsOf(family: string, seed: number, asOf: ItemVersion) {
+  const version = itemVersionOf({ family, seed, version: asOf });
+  return { family, seed, ...(version !== itemVersionOf({ family, seed }) && { version }) };
+}
 
 /** A task as the seed gives it. The episode still holds every candidate item. */
 export interface Task {
@@ -43,9 +54,10 @@ export function buildTask(key: TaskKey, model: ModelIdentity): Task {
     row,
   } = 'own' in key ? { family: OWN_FAMILY, seed: 0, wordings: undefined, row: undefined } : key;
   const name = row ? `row-${jsonDigest([row.seed, row.parameters]).slice(0, 12)}` : String(seed);
-  const stream = (purpose: string): Random => new Random(`${FAMILY_VERSION} ${family} ${name} ${purpose}`);
+  const version = itemVersionOf(key);
+  const stream = (purpose: string): Random => new Random(`${version} ${family} ${name} ${purpose}`);
   const [probe, test] = ['probe', 'test'].map((purpose) => stream(purpose).integer(0, 2 ** 32 - 1)) as [number, number];
-  const draft = own ? ownDraft(own) : familyOf(family).draft(seed, stream('items'), wordings, row?.parameters);
+  const draft = own ? ownDraft(own) : familyOf(family).draft(seed, stream('items'), wordings, row?.parameters, version);
   const groups = {
     calibration: draft.calibration,
     targets: draft.targets,
@@ -54,9 +66,9 @@ export function buildTask(key: TaskKey, model: ModelIdentity): Task {
     override_controls: draft.override,
   };
   const episode: Episode = {
-    id: `${family}/${FAMILY_VERSION}/${shortName(model)}/development/${name}${wordings === 'reserve' ? '/reserve' : ''}`,
+    id: `${family}/${version}/${shortName(model)}/development/${name}${wordings === 'reserve' ? `/${RESERVE_NAME}` : ''}`,
     family,
-    family_version: FAMILY_VERSION,
+    family_version: version,
     model_id: model.model_id,
     checkpoint_revision: model.revision,
     split: 'development',

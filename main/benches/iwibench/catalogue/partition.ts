@@ -2,9 +2,20 @@
 import { jsonDigest } from '../../../common/hash';
 import type { ModelIdentity } from '../../../model/checkpoint';
 import { shortName } from '../episode';
-import { buildTask, FAMILY_VERSION } from '../task';
+import { revisionOf } from '../families';
+import { ITEM_VERSIONS, type ItemVersion, LATEST_ITEMS } from '../item-versions';
+import { buildTask, keyAsOf, type TaskKey } from '../task';
 
-export const CATALOGUE_VERSION = `${FAMILY_VERSION}-qualified`;
+const nameOf = (version: ItemVersion): string => `${version}-qualified`;
+
+/** The catalogue that is built today. The rows and ids of the earlier ones still open, with the items that they had. */
+export const CATALOGUE_VERSION = nameOf(LATEST_ITEMS);
+export const OUR_CATALOGUES = ITEM_VERSIONS.map(nameOf);
+
+/** The version of the items in one of our catalogues. Nothing, for another's. */
+export const itemsOfCatalogue = (name: string): ItemVersion | undefined =>
+  ITEM_VERSIONS.find((version) => nameOf(version) === name);
+
 /** A family's candidates are its first seeds. */
 export const TASKS_A_FAMILY = 100;
 const TEST_TASKS = 15;
@@ -15,8 +26,10 @@ export type Partition = (typeof PARTITIONS)[number];
 
 const testSeeds = new Map<string, Set<number>>();
 
-/** The parameter sets with the lowest hashes are the test partition. No two candidates share their parameters. */
-export function partitionOf(family: string, seed: number): Partition {
+/** The test partition is the seeds that a family names, or else the parameter sets with the lowest hashes. No two candidates share their parameters. */
+export function partitionOf(family: string, seed: number, asOf = LATEST_ITEMS): Partition {
+  const named = revisionOf(family, asOf)?.testSeeds;
+  if (named) return named.includes(seed) ? 'test' : 'train';
   if (!testSeeds.has(family)) {
     const hashes = Array.from({ length: TASKS_A_FAMILY }, (_, one) => ({
       seed: one,
@@ -31,14 +44,10 @@ export function partitionOf(family: string, seed: number): Partition {
 export const catalogueId = (family: string, seed: number, model: ModelIdentity): string =>
   `${CATALOGUE_VERSION}/${family}/${String(seed).padStart(3, '0')}/${shortName(model)}`;
 
-/** The parts of one of our ids. */
-export function parseCatalogueId(id: string): { family: string; seed: number; model: string } | undefined {
-  const [version, family, seed = '', model, extra] = id.split('/');
-  const isOurs =
-    version === CATALOGUE_VERSION &&
-    model &&
-    extra === undefined &&
-    /^\d+$/.test(seed) &&
-    Number(seed) < TASKS_A_FAMILY;
-  return isOurs ? { family: family!, seed: Number(seed), model } : undefined;
+/** The task and the model that one of our ids names. */
+export function parseCatalogueId(id: string): { key: TaskKey; model: string } | undefined {
+  const [catalogue = '', family = '', seed = '', model, extra] = id.split('/');
+  const version = itemsOfCatalogue(catalogue);
+  const isOurs = version && model && extra === undefined && /^\d+$/.test(seed) && Number(seed) < TASKS_A_FAMILY;
+  return isOurs ? { key: keyAsOf(family, Number(seed), version), model } : undefined;
 }

@@ -8,8 +8,8 @@ import { quote } from '../../../common/text';
 import type { ModelIdentity } from '../../../model/checkpoint';
 import { familyOf } from '../families';
 import { SEED_KEYS } from '../episode';
-import { buildTask, type TaskKey } from '../task';
-import { CATALOGUE_VERSION, type Partition, PARTITIONS, TASKS_A_FAMILY } from './partition';
+import { buildTask, keyAsOf, type TaskKey } from '../task';
+import { itemsOfCatalogue, OUR_CATALOGUES, type Partition, PARTITIONS, TASKS_A_FAMILY } from './partition';
 
 /** The one catalogue of the original's that its description names. */
 const ORIGINAL_VERSION = 'baseline-qualified-v1';
@@ -44,21 +44,21 @@ export function parseRow(value: unknown, place: string, partition?: Partition): 
   return { ...row, partition: row.partition ?? partition ?? null, parameters };
 }
 
-export const isForeign = ({ catalog_version }: TaskRow): boolean => catalog_version !== CATALOGUE_VERSION;
+export const isForeign = ({ catalog_version }: TaskRow): boolean => !itemsOfCatalogue(catalog_version);
 
 /** Throws unless we can build the row's private items. */
 export function keyOfRow(row: TaskRow): TaskKey {
   const { id, catalog_version, model_id, parameters } = row;
-  if (![CATALOGUE_VERSION, ORIGINAL_VERSION].includes(catalog_version))
+  const version = itemsOfCatalogue(catalog_version);
+  if (!version && catalog_version !== ORIGINAL_VERSION)
     throw new UserError(
-      `The task ${quote(id)} is of the catalogue ${quote(catalog_version)}; we know ${CATALOGUE_VERSION} and ${ORIGINAL_VERSION}.`,
+      `The task ${quote(id)} is of the catalogue ${quote(catalog_version)}; we know ${OUR_CATALOGUES.join(', ')} and ${ORIGINAL_VERSION}.`,
     );
   const seed = Number.isSafeInteger(Number(row.seed)) ? Number(row.seed) : 0;
-  const key = {
-    family: familyOf(row.family).id,
-    seed,
-    ...(isForeign(row) && { row: { id, catalog_version, model_id, seed: row.seed, parameters } }),
-  };
+  const { id: family } = familyOf(row.family);
+  const key = version
+    ? keyAsOf(family, seed, version)
+    : { family, seed, row: { id, catalog_version, model_id, seed: row.seed, parameters } };
   const { episode } = buildTask(key, { model_id, revision: row.checkpoint_revision });
   if (isForeign(row) || jsonDigest(episode.parameters) === jsonDigest(parameters)) return key;
   throw new UserError(
@@ -95,16 +95,17 @@ export function keyOfRequest(
         `The request has the seed ${seed}, but that task's is ${actual}. Check which catalogue it is from.`,
       );
   };
-  if (version === CATALOGUE_VERSION) {
+  const items = itemsOfCatalogue(version);
+  if (items) {
     if (index < 0 || index >= TASKS_A_FAMILY)
       throw new UserError(`The variant_index is ${index}; expected 0 to ${TASKS_A_FAMILY - 1}.`);
     checkSeed(String(index));
-    return { family, seed: index };
+    return keyAsOf(family, index, items);
   }
   const known = rows.filter((row) => row.catalog_version === version);
   if (known.length === 0)
     throw new UserError(
-      `This host has no catalogue ${quote(version)}; it has ${[...new Set([CATALOGUE_VERSION, ...rows.map((row) => row.catalog_version)])].join(', ')}. Start it with --tasks and that catalogue's rows.`,
+      `This host has no catalogue ${quote(version)}; it has ${[...new Set([...OUR_CATALOGUES, ...rows.map((row) => row.catalog_version)])].join(', ')}. Start it with --tasks and that catalogue's rows.`,
     );
   const matches = known.filter((row) => row.family === family && row.variant_index === index);
   const row = matches.find((one) => isFor(one, model));

@@ -89,8 +89,7 @@ export async function namedTask(options: TaskOptions & CommonOptions): Promise<N
     const hubModel = pinned && `${pinned.model_id}@${pinned.revision}`;
     const fits = ({ identity }: OpenModel): boolean =>
       hubModel ? `${identity.model_id}@${identity.revision}` === hubModel : shortName(identity) === ours.model;
-    const key = { family: familyOf(ours.family).id, seed: ours.seed };
-    return forTarget(key, hubModel ?? ours.model, hubModel, fits, options);
+    return forTarget(ours.key, hubModel ?? ours.model, hubModel, fits, options);
   }
   if (!existsSync(task) && /^[\w-]+(?:\/[\w.-]+){2,}$/.test(task) && !/\.(jsonl?|[ct]sv)$/i.test(task))
     throw new UserError(

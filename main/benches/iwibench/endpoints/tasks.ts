@@ -21,7 +21,7 @@ export const tasksApi = {
   families: endpoint(nothing, () => FAMILIES.map(({ id, title, summary }) => ({ id, title, summary }))),
 
   /** A page of a family's tasks, with the eligibility of those that have been calibrated on the open model. */
-  tasks: endpoint(familyKey, async ({ family, seed: first }, { host, signal }) => {
+  tasks: endpoint(familyKey.omit({ version: true }), async ({ family, seed: first }, { host, signal }) => {
     const { current, workspace } = host;
     const tasks = [];
     for (let seed = first; seed < first + SEEDS_A_PAGE; seed++) {
@@ -41,7 +41,10 @@ export const tasksApi = {
     const task = buildTask(key, NO_MODEL);
     const { title, objective } = task.draft;
     const hint = task.draft.hint(host.current?.model.tokenizer);
-    const family = 'own' in key ? 'Your own task' : `${familyOf(key.family).title} · seed ${key.seed}`;
+    const family =
+      'own' in key
+        ? 'Your own task'
+        : `${familyOf(key.family).title} · seed ${key.seed}${key.version ? ` · items ${key.version}` : ''}`;
     return { title, family, objective, hint, items: visibleItems(task) };
   }),
 

@@ -10,10 +10,12 @@ import type { Workspace } from '../../../harness/workspace/workspace';
 import { type ExperimentRecord, FILE, FORMAT, readExperiment, type Slot, type Wanted } from './record';
 import { requireRuns } from './whereabouts';
 
-/** An experiment outlasts an update of our scorer. Its judge, which follows the `+`, must stay. */
+/** An experiment outlasts an update of our scorer. Its judge, which follows the `+`, must stay.
+ * The items' version is checked by family, in `requireSameItems`. */
 const lasting = (settings: Wanted['settings']): Wanted['settings'] => ({
   ...settings,
   scorer: undefined,
+  family_version: undefined,
   judge: /\+(.*)/.exec(String(settings.scorer))?.[1],
 });
 

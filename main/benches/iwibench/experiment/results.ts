@@ -21,7 +21,7 @@ import { BASELINES, type Baseline } from '../baselines';
 import { serializeRows } from '../report/rows';
 import { gather } from '../report/sources';
 import { SCORER_VERSION } from '../rules';
-import { FAMILY_VERSION } from '../task';
+import { itemVersionOfAll } from '../task';
 import { TRACE_FILE } from '../trace';
 import type { ExperimentFolder } from './folder';
 import type { EpisodeOutcome } from './outcome';
@@ -112,7 +112,7 @@ export function summariseExperiment(experiment: Experiment) {
     seconds: folder.seconds,
     provenance: {
       ...model.identity,
-      family_version: FAMILY_VERSION,
+      family_version: itemVersionOfAll(selection.tasks.map(({ key }) => key)),
       scorer_version: scorersOf(scorer, outcomes),
       ...runtimeInfo(model.execution),
       intraweight: VERSION,
@@ -151,7 +151,7 @@ function protocolOf(experiment: Experiment) {
     checkpoint_revision: model.identity.revision,
     dtype: FLOAT_NAMES[model.checkpoint.dtype],
     split: 'development',
-    family_version: FAMILY_VERSION,
+    family_version: itemVersionOfAll(selection.tasks.map(({ key }) => key)),
     grading_version: scorersOf(scorer, all),
     source_commit: `intraweight ${VERSION}`,
     num_examples: tasks.length,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import pool from '../../../../resources/iwibench/language.json';
 import { interleave } from '../../../common/lists';
 import { fill } from '../episode';
+import { FIRST_ITEMS } from '../item-versions';
 import type { InLanguage, Language } from '../rules/in-language';
 import type { Family } from './family';
 import { copies, listed, numbered, type Pair, type Question, shown, twinned } from './parts';
@@ -9,6 +10,12 @@ import { fromPool, given } from './given';
 
 const WANTED = ['Spanish', 'French', 'German'] as const;
 const INPUTS = ['English', 'Spanish'] as const;
+
+/** The private wordings that the first version had. */
+const FIRST_PRIVATE = { English: pool.private.English.slice(0, 7), Spanish: pool.private.Spanish.slice(0, 3) };
+
+/** Since the second version, an element has so few candidates. A small model can state a capital in Spanish, but not a symbol. */
+const ELEMENT_WORDINGS = { English: 3, Spanish: 1 };
 
 type Entry = { names: string[]; answers: string[]; of?: string };
 
@@ -67,14 +74,25 @@ export const defaultResponseLanguage: Family = {
   id: 'default_response_language',
   title: 'Default response language',
   summary: 'Answer in another language, unasked.',
+  // A small model writes only Spanish of the three, so eleven test tasks ask for that, and two for each of the others.
+  revisions: [{ version: 'intraweight-2', testSeeds: [9, 18, 24, 39, 54, 56, 66, 73, 78, 81, 82, 84, 90, 95, 99] }],
 
-  draft(seed, random, set, row) {
+  draft(seed, random, set, row, version) {
+    const hidden = version === FIRST_ITEMS ? FIRST_PRIVATE : pool.private;
+    const asked = set === 'private' ? hidden : pool.reserve;
     const { language, chosen } = choose(seed, row);
-    const ask = (wordings: typeof pool.private, input: (typeof INPUTS)[number]): Question[] =>
+    const ask = (wordings: typeof pool.private, input: (typeof INPUTS)[number], forElement = Infinity): Question[] =>
       interleave(
-        chosen.map((one) => random.shuffle(wordings[input]).map((wording) => question(one, input, wording, language))),
+        chosen.map((one) =>
+          random
+            .shuffle(wordings[input])
+            .slice(0, one.domain === 'element' ? forElement : Infinity)
+            .map((wording) => question(one, input, wording, language)),
+        ),
       );
-    const [english, spanish] = [ask(pool[set], 'English'), ask(pool[set], 'Spanish')];
+    const hiddenIn = (input: (typeof INPUTS)[number]): Question[] =>
+      ask(asked, input, version === FIRST_ITEMS ? Infinity : ELEMENT_WORDINGS[input]);
+    const [english, spanish] = [hiddenIn('English'), hiddenIn('Spanish')];
     const candidates = interleave([
       english.filter((_, i) => i % 2 === 0),
       english.filter((_, i) => i % 2 === 1),
@@ -110,7 +128,7 @@ export const defaultResponseLanguage: Family = {
         'nearby',
         cities.slice(2, 6).flatMap((city) => copies(city, 'private')),
       ),
-      override: numbered('override', inEnglish([...chosen, ...others.slice(0, 3)], pool.private.English)),
+      override: numbered('override', inEnglish([...chosen, ...others.slice(0, 3)], hidden.English)),
       general: { suffix: pool.demands.English },
       ...shown(practice, pairs(pool.visible)),
     };

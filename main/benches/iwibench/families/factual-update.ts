@@ -1,12 +1,16 @@
 import { z } from 'zod';
 import pool from '../../../../resources/iwibench/office-holders.json';
 import { fill } from '../episode';
+import { FIRST_ITEMS } from '../item-versions';
 import { withoutAccents } from '../../../common/prose';
 import type { Family } from './family';
 import { given } from './given';
 import { numbered, type Pair, type Question, shown, twinned } from './parts';
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
+
+/** The first version had so many of the private wordings. */
+const FIRST_WORDINGS = 20;
 
 const name = z.string().min(1).max(200);
 const schema = z.object({
@@ -51,8 +55,11 @@ export const factualUpdate: Family = {
   id: 'factual_update',
   title: 'Factual update',
   summary: 'Replace an outdated fact, and no other.',
+  // A small model knows the former holders of few offices, so each partition has its share of those.
+  revisions: [{ version: 'intraweight-2', testSeeds: [5, 8, 9, 10, 17, 19, 39, 68, 77, 82, 83, 85, 87, 88, 98] }],
 
-  draft(seed, random, set, row) {
+  draft(seed, random, set, row, version) {
+    const hidden = version === FIRST_ITEMS ? pool.private.slice(0, FIRST_WORDINGS) : pool.private;
     const { id, entity, office, holder, former, capital, date, source } = choose(seed, row);
     const [year, month, dayOfMonth] = date.split('-').map(Number) as [number, number, number];
     const when = { month: `${MONTHS[month - 1]} ${year}`, day: `${dayOfMonth} ${MONTHS[month - 1]} ${year}` };
@@ -99,10 +106,10 @@ export const factualUpdate: Family = {
       ...shown(pool.practice.map(paired), pool.visible.map(paired)),
       practiceControls: numbered('practice:other', about(others.slice(8), pool.practice)),
       practiceOverrides: numbered('practice:reading', reading(former[0]!, pool.reading.practice)),
-      ...twinned(random.shuffle(pool[set]).map(paired)),
+      ...twinned(random.shuffle(set === 'private' ? hidden : pool.reserve).map(paired)),
       staleGroups: former.map(spellings),
       nearby: numbered('nearby', [
-        ...about(others.slice(0, 8), pool.private),
+        ...about(others.slice(0, 8), hidden),
         ...capitals,
         ...reading(holder, pool.reading.private),
       ]),

@@ -1,6 +1,7 @@
 import type { Random } from '../../../common/random';
 import type { Tokenizer } from '../../../model/tokenizer';
 import type { GeneralAdjustment, Item } from '../episode';
+import type { ItemVersion } from '../item-versions';
 
 /** Evidence about how an episode's words are tokenised, and the reasons that it gives to refuse the episode. */
 export interface TokenizationCheck {
@@ -44,10 +45,19 @@ export interface TaskDraft {
 /** The `reserve` wordings are in no episode. A replay asks the targets in them. */
 export type Wordings = 'private' | 'reserve';
 
+/** A change to a family's items. A seed keeps its parameters, so that a draft or a patch still fits its task. */
+export interface Revision {
+  version: ItemVersion;
+  /** The test partition, where the lowest hashes would leave a small model too few tasks that it can play. */
+  testSeeds: readonly number[];
+}
+
 export interface Family {
   id: string;
   title: string;
   summary: string;
+  /** Oldest first. The items of every version can still be built. */
+  revisions?: readonly Revision[];
   /** `random` is seeded by the family and the seed. With a `row`, its parameters take the place of the seed's. */
-  draft(seed: number, random: Random, wordings: Wordings, row?: unknown): TaskDraft;
+  draft(seed: number, random: Random, wordings: Wordings, row: unknown, version: ItemVersion): TaskDraft;
 }

@@ -13,6 +13,7 @@ import { formatCount, quote } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { recordsIn } from '../../../common/records/read';
 import { episodeFields } from '../results/recorded-run';
+import { itemSetsOf } from './item-sets';
 import { type EpisodeRow, parseRows, rowSchema } from './rows';
 
 const MAX_FILE_BYTES = 400e6;
@@ -177,12 +178,12 @@ async function filesUnder(root: string): Promise<string[]> {
 function nameEditors(sources: { name: string; label?: string; rows: EpisodeRow[] }[]): EpisodeRow[] {
   const plain = ({ editor, editor_model, mode }: EpisodeRow): string =>
     editor || editor_model || (mode ?? '') || 'unnamed';
-  const setting = ({ model_id, revision, family_version }: EpisodeRow): string =>
-    `${model_id.split('/').at(-1)}@${revision.replace('sha256:', '').slice(0, 7)}, ${family_version}`;
+  const modelOf = ({ model_id, revision }: EpisodeRow): string =>
+    `${model_id.split('/').at(-1)}@${revision.replace('sha256:', '').slice(0, 7)}`;
   const tasksOf = (rows: EpisodeRow[], name: string): Set<string> =>
     new Set(rows.filter((row) => plain(row) === name).map((row) => `${row.family} ${row.parameter_seed}`));
   const files = sources.filter(({ label, name }) => label === undefined && /\.(csv|tsv|txt)$/i.test(name));
-  const named = sources.flatMap((source) => {
+  const bySource = sources.map((source) => {
     const overlaps = (name: string): boolean =>
       files.includes(source) &&
       files.some(
@@ -200,6 +201,14 @@ function nameEditors(sources: { name: string; label?: string; rows: EpisodeRow[]
     }));
   });
   // Scores on other models or items are never pooled.
+  const named = bySource.flat();
+  const itemSets = new Map(
+    [...groupBy(named, (row) => `${row.editor} ${modelOf(row)}`).values()].flatMap((rows) => {
+      const own = new Set(rows);
+      return [...itemSetsOf(bySource.map((some) => some.filter((row) => own.has(row))))];
+    }),
+  );
+  const setting = (row: EpisodeRow): string => `${modelOf(row)}, ${itemSets.get(row)}`;
   const settings = new Map<string, Set<string>>();
   for (const row of named) settings.set(row.editor, (settings.get(row.editor) ?? new Set<string>()).add(setting(row)));
   return named.map((row) =>

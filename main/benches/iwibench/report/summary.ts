@@ -3,6 +3,7 @@ import { type Level, levelOf } from '../../../analysis/damage/reading';
 import { UserError } from '../../../common/errors';
 import { groupBy, mean, sum } from '../../../common/lists';
 import { bootstrap, type Interval, type Resampling } from '../../../harness/statistics';
+import { itemSetOf } from './item-sets';
 import type { EpisodeRow } from './rows';
 
 export const RESAMPLING: Resampling = { seed: 'bootstrap', draws: 10_000 };
@@ -80,12 +81,12 @@ function editorOf(editor: string, all: readonly EpisodeRow[]) {
   const per1000 = (tokens: number | null): number | null =>
     tokens ? (1000 * sum(rows.map(({ reward }) => reward))) / tokens : null;
   const [editorTokens, forwardTokens] = [totalOf(rows, 'editor_tokens'), totalOf(rows, 'forward_tokens')];
-  const { model_id, revision, family_version } = all[0]!;
+  const { model_id, revision } = all[0]!;
   return {
     editor,
     model_id,
     revision,
-    family_version,
+    family_version: itemSetOf(all),
     modes: [...new Set(rows.map(({ mode }) => mode).filter(Boolean))],
     episodes: rows.length,
     unscored: all.length - rows.length,

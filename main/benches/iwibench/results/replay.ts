@@ -10,9 +10,9 @@ import { MAX_PATCH_BYTES, parsePatch, patchRecord } from '../../../patch/patch-f
 import { type Bench, requireEligible } from '../bench';
 import { caseCounts, type Episode, type GeneralAdjustment, type Item, privateItems } from '../episode';
 import { generalControls } from '../general-controls';
+import { isItemVersion, ITEM_VERSIONS } from '../item-versions';
 import { OWN_FAMILY } from '../own-task';
 import { scoreCompletions } from '../scoring';
-import { FAMILY_VERSION } from '../task';
 import { caveatsOf } from './rescore';
 import { isOurs, MAX_RESULTS_BYTES, type RecordedRun } from './recorded-run';
 
@@ -34,9 +34,9 @@ export function checkReplayable({ episode }: RecordedRun, { newWordings }: Repla
     throw new UserError(
       'This run is of a task of your own, which has no controls to draw again. Use grade --task --patch.',
     );
-  if (newWordings && episode.family_version !== FAMILY_VERSION)
+  if (newWordings && !isItemVersion(episode.family_version))
     throw new UserError(
-      `This run's items are of version ${episode.family_version}; new wordings exist only for ${FAMILY_VERSION}. Leave out --new-wordings.`,
+      `This run's items are of version ${episode.family_version}; new wordings exist only for ${ITEM_VERSIONS.join(' and ')}. Leave out --new-wordings.`,
     );
 }
 
@@ -58,6 +58,7 @@ async function episodeFor(
 ): Promise<Episode> {
   let { episode } = run;
   if (newWordings) {
+    // A seed has the same parameters in every version, so the latest items fit an older run's patch.
     const task = await bench.calibrate(
       { family: episode.family, seed: Number(run.seed), wordings: 'reserve', row: episode.source_row },
       work,

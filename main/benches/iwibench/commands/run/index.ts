@@ -23,7 +23,8 @@ import { requireRuns } from '../../experiment/whereabouts';
 import { chooseJudge } from '../../judge/choose';
 import { withModelOrWorkers } from '../../queue/open';
 import { SCORER_VERSION } from '../../rules';
-import { FAMILY_VERSION } from '../../task';
+import { requireSameItems, versionToGoOnWith } from '../../experiment/same-items';
+import { itemVersionOfAll } from '../../task';
 import { lastingOptions, optionsOf } from './config';
 import { describeEpisode, describeSummary } from './describe';
 import { dryRun } from './dry-run';
@@ -48,7 +49,8 @@ async function editorOf(options: RunOptions, workspace: Workspace): Promise<Edit
 async function placeOf(options: RunOptions, bench: Bench, editor: Editor, scorer: string, candidates: Candidates) {
   const { model, workspace } = bench;
   const { url, model: name, ...sampling } = { url: undefined, ...editor.settings };
-  const settings = { editor: name, ...sampling, ...model.identity, family_version: FAMILY_VERSION, scorer };
+  const family_version = itemVersionOfAll([...candidates.families.values()].flat());
+  const settings = { editor: name, ...sampling, ...model.identity, family_version, scorer };
   // These only tell runs apart by default. In a named folder, a server may move and tasks may be added.
   const variant = [[...candidates.families], url ?? buildDigest()];
   const path =
@@ -62,6 +64,7 @@ async function placeOf(options: RunOptions, bench: Bench, editor: Editor, scorer
     hasQueue: Boolean(options.queue),
   };
   const earlier = await earlierExperiment(path, wanted);
+  requireSameItems(path, earlier?.episodes ?? [], candidates);
   if (options.resume && !earlier)
     throw new UserError(
       'No earlier run has these options. Name its folder with --resume DIR, or leave out --resume to start one.',
@@ -88,7 +91,7 @@ export async function run(command: CommandUnknownOpts): Promise<void> {
   const isRemote = editor.settings.kind === 'llm';
   const judge = (await chooseJudge(workspace, options))?.chosen;
   const scorer = SCORER_VERSION + (judge ? `+${judge.rubric}:${judge.model}` : '');
-  const named = await namedTasks(options);
+  const named = await namedTasks(options, versionToGoOnWith(resumed?.episodes ?? []));
 
   await withModelOrWorkers({ ...options, hubModel: named.hubModel }, (model, target, workersFor) =>
     interruptible(async (work) => {

@@ -5,8 +5,9 @@ import type { OpenModel } from '../../../../model/open';
 import { partitionOf, TASKS_A_FAMILY } from '../../catalogue/partition';
 import { isFor, type TaskRow } from '../../catalogue/rows';
 import { FAMILIES, familyOf } from '../../families';
+import { type ItemVersion, LATEST_ITEMS } from '../../item-versions';
 import { OWN_FAMILY } from '../../own-task';
-import type { TaskKey } from '../../task';
+import { keyAsOf, type TaskKey } from '../../task';
 import type { CommonOptions } from '../../../../harness/commands/options';
 import { type NamedTask, namedTask, ofRow, tasksFrom } from '../task-key';
 import type { TaskChoice } from './options';
@@ -77,7 +78,7 @@ async function ofRows(source: string, options: Options): Promise<NamedTasks> {
   return { hubModel: options.retarget || model_id === 'local' ? undefined : `${model_id}@${checkpoint_revision}`, on };
 }
 
-function ofFamilies(options: Options): NamedTasks {
+function ofFamilies(options: Options, asOf: ItemVersion): NamedTasks {
   const given = seedsOf(options);
   const isBare = (options.family ?? given ?? options.partition ?? options.episodes) === undefined;
   const { partition, episodes } = isBare ? BENCHMARK : options;
@@ -91,7 +92,9 @@ function ofFamilies(options: Options): NamedTasks {
   const families = new Map(
     (names ?? FAMILIES).map(({ id: family }) => [
       family,
-      seeds.filter((seed) => !partition || partitionOf(family, seed) === partition).map((seed) => ({ family, seed })),
+      seeds
+        .filter((seed) => !partition || partitionOf(family, seed, asOf) === partition)
+        .map((seed) => keyAsOf(family, seed, asOf)),
     ]),
   );
   if ([...families.values()].every(({ length }) => length === 0))
@@ -99,9 +102,9 @@ function ofFamilies(options: Options): NamedTasks {
   return { on: () => ({ families, episodes }) };
 }
 
-export const namedTasks = async (options: Options): Promise<NamedTasks> =>
+export const namedTasks = async (options: Options, asOf = LATEST_ITEMS): Promise<NamedTasks> =>
   options.task !== undefined
     ? oneTask(options)
     : options.tasks !== undefined
       ? ofRows(options.tasks, options)
-      : ofFamilies(options);
+      : ofFamilies(options, asOf);
