@@ -244,8 +244,8 @@ describe.each([
   });
 });
 
-test("the shipped calibrations are of today's items, and give every family three eligible tasks", () => {
-  const [usual, , larger] = SUGGESTED_MODELS;
+test("the shipped calibration is of today's items, and gives every family three eligible tasks", () => {
+  const [usual] = SUGGESTED_MODELS;
   const eligibleOn = (target, family) => {
     const verdicts = Array.from({ length: 10 }, (_, seed) =>
       shippedVerdict(buildTask({ family, seed }, target), target),
@@ -254,9 +254,7 @@ test("the shipped calibrations are of today's items, and give every family three
     expect(verdicts.filter(({ eligible, reasons }) => eligible === reasons.length > 0)).toEqual([]);
     return verdicts.filter(({ eligible }) => eligible).length;
   };
-  const rest = FAMILIES.filter(({ id }) => eligibleOn(usual, id) < 3);
-  expect(FAMILIES.length - rest.length).toBeGreaterThanOrEqual(8);
-  for (const { id } of rest) expect(eligibleOn(larger, id)).toBeGreaterThanOrEqual(3);
+  expect(FAMILIES.filter(({ id }) => eligibleOn(usual, id) < 3)).toEqual([]);
   expect(shippedVerdict(taskOf('alias_acquisition', 0), model.identity)).toBeUndefined();
 });
 

@@ -1,6 +1,5 @@
-// Which tasks a model can be graded on: found by a sweep, or shipped for the default model and, where that has too few, the 1.7B.
-import larger from '../../../resources/iwibench/calibration-1.7B.json';
-import usual from '../../../resources/iwibench/calibration.json';
+// Which tasks a model can be graded on: found by a sweep, or shipped for the default model.
+import shipped from '../../../resources/iwibench/calibration.json';
 import { jsonDigest } from '../../common/hash';
 import type { Work } from '../../common/work';
 import type { ModelIdentity } from '../../model/checkpoint';
@@ -71,8 +70,8 @@ export async function sweep(
 
 /** For showing only. Another processor may flip an answer, so a grade always calibrates for itself. */
 export function shippedVerdict(task: Task, { model_id, revision }: ModelIdentity): SweptTask | undefined {
-  const shipped = [usual, larger].find((one) => one.model_id === model_id && one.revision === revision);
+  if (shipped.model_id !== model_id || shipped.revision !== revision) return undefined;
   const { family, seed } = task.episode;
-  const found = (shipped?.tasks as SweptTask[] | undefined)?.find((one) => one.family === family && one.seed === seed);
+  const found = (shipped.tasks as SweptTask[]).find((one) => one.family === family && one.seed === seed);
   return found?.items_sha256 === digestOf(task) ? found : undefined;
 }
