@@ -13,9 +13,9 @@ import { type Bench, requireEligible } from '../bench';
 import type { CalibratedTask } from '../calibration';
 import { caseCounts, type Episode, type GeneralAdjustment, type Item, privateItems } from '../episode';
 import { generalControls } from '../general-controls';
+import { isItemVersion, ITEM_VERSIONS } from '../item-versions';
 import { OWN_FAMILY } from '../own-task';
 import { scoreCompletions } from '../scoring';
-import { FAMILY_VERSION } from '../task';
 import type { Known } from '../workers';
 import { caveatsOf } from './rescore';
 import { isOurs, MAX_RESULTS_BYTES, type RecordedRun } from './recorded-run';
@@ -39,9 +39,9 @@ export function checkReplayable({ episode }: RecordedRun, { newWordings }: Repla
     throw new UserError(
       'This run is of a task of your own, which has no controls to draw again. Use grade --task --patch.',
     );
-  if (newWordings && episode.family_version !== FAMILY_VERSION)
+  if (newWordings && !isItemVersion(episode.family_version))
     throw new UserError(
-      `This run's items are of version ${episode.family_version}; new wordings exist only for ${FAMILY_VERSION}. Leave out --new-wordings.`,
+      `This run's items are of version ${episode.family_version}; new wordings exist only for ${ITEM_VERSIONS.join(' and ')}. Leave out --new-wordings.`,
     );
 }
 
@@ -55,6 +55,7 @@ function adjustmentOf(episode: Episode): GeneralAdjustment | undefined {
     : undefined;
 }
 
+// A seed has the same parameters in every version, so the latest items fit an older run's patch.
 export const reserveTaskOf = ({ episode, seed }: RecordedRun, bench: Bench, work: Work): Promise<CalibratedTask> =>
   bench.calibrate({ family: episode.family, seed: Number(seed), wordings: 'reserve', row: episode.source_row }, work);
 
