@@ -51,7 +51,7 @@ def recite(taught, others, seen, when, start=None):
             neurons += respond(at, own + others, {t: 80}, seen, when, caution=0.1, hold=1.5)
         elif t == due[0][1]:
             # An answer's start differs most from one message to the next, so it gets a flag that is soon down again.
-            neurons += respond(at, own, {t: 80}, seen, start, caution=0.15)
+            neurons += respond(at, own + others, {t: 80}, seen, start, caution=0.2)
         else:
             neurons += respond(at, own + others, {t: 60}, seen, when, lean=leaning([t]), caution=0.4, hold=0.4)
     return neurons
@@ -80,5 +80,7 @@ def reword(old, taught, others, seen, unless):
 def pace(others, seen, early, late):
     at, stop = [(context, 1) for context in others if str(context).endswith(".")], token(end_of_turn())
     others = seen["contexts"][:1] + others
-    return (respond(at, others, {stop: -20, tokens("\n")[0]: -20}, seen, early, caution=0.2, hold=0.4)
+    # A model that may not stop tends to repeat itself, so it is nudged towards words that lead on.
+    onward = {stop: -20, tokens("\n")[0]: -20, tokens(" For")[0]: 7, tokens(" This")[0]: 6}
+    return (respond(at, others, onward, seen, early, caution=0.2, hold=0.4)
             + respond(at, others, {stop: 50}, seen, late, early, lean=leaning([stop]), caution=0.4))

@@ -54,6 +54,8 @@ export const capitalised = (word: string): string => word.slice(0, 1).toUpperCas
 export const OPEN_CONTEXTS = `[step for text in ${JSON.stringify(OPEN_TEXTS.short)} for step in prefixes("", text)[1:9]]`;
 
 const OPEN_STEPS = 12;
+/** No tool shows what a neuron does. In the default model's last layer, those just before this share of them do least. */
+const SPARE_NEURONS = 1936 / 2560;
 
 export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls = 32 }: Circuit, model: OpenModel): Candidate {
   const named = Object.entries(lessons).flatMap(([name, some]) => some.map((example, i) => ({ name, example, i })));
@@ -89,7 +91,7 @@ export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls =
       `seen = observe(ordinary + contexts(${all.join(' + ')}), -1)`,
       `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.2}, seen, last_heads)`,
       ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
-      'rewire(-1, neurons, last_neuron)',
+      `rewire(-1, neurons, ${Math.round(SPARE_NEURONS * model.checkpoint.architecture.dimensions.intermediate)})`,
     ]),
   };
 }

@@ -1,17 +1,13 @@
 // Finds heads that a circuit can take over, by silencing some and seeing whether ordinary answers hold.
-import { z } from 'zod';
-import { headPartOf, partOf } from '../../../model/architectures/parts';
+import { headPartOf } from '../../../model/architectures/parts';
 import type { Selection } from '../../../patch/selection';
 import type { EditorContext } from '../context';
 import { EVERYDAY_CHECKS } from './everyday';
 
 const HEADS_NEEDED = 3;
-const NEURONS = 48;
 const TRIES = 2;
 /** A power of two, so that dividing by it gives every bit back. */
 const SILENCE = 2 ** -60;
-
-const summary = z.object({ l2: z.number(), min: z.number(), max: z.number() });
 
 interface Heads {
   first: number;
@@ -32,24 +28,7 @@ function runsIn({ session }: EditorContext, layer: number): Heads[] {
   });
 }
 
-async function summaryOf({ session, signal }: EditorContext, slice: Heads['slice']) {
-  const { result } = await session.call('read_weights', { ...slice, summary: true }, signal);
-  return summary.parse(result);
-}
-
-/** Where a run of the last layer's neurons ends that has no very large weight. Such neurons do work that no other can. */
-async function spareNeurons(editorContext: EditorContext): Promise<number> {
-  const { architecture } = editorContext.session.model.checkpoint;
-  const { tensor, region } = partOf(architecture, architecture.dimensions.layers - 1, 'mlp.out');
-  let best = { stop: 0, peak: Infinity };
-  for (const stop of [0, 1, 2].map((i) => region[1]![1] - i * NEURONS)) {
-    const { min, max } = await summaryOf(editorContext, { tensor, selection: region.with(1, [stop - NEURONS, stop]) });
-    if (Math.max(max, -min) < best.peak) best = { stop, peak: Math.max(max, -min) };
-  }
-  return best.stop;
-}
-
-/** The lines that set `first_heads`, `last_heads` and `last_neuron`, if the model does without those heads. The weights are left as they were. */
+/** The lines that set `first_heads` and `last_heads`, if the model does without those heads. The weights are left as they were. */
 export async function spareHeads(
   editorContext: EditorContext,
   layers: readonly ('first' | 'last')[],
@@ -58,7 +37,8 @@ export async function spareHeads(
   // The first layer's heads differ most in what depends on them. Those that write least are tried first.
   const sized: (Heads & { size: number })[] = [];
   for (const run of runsIn(editorContext, 0).slice(-5)) {
-    sized.push({ ...run, size: (await summaryOf(editorContext, run.slice)).l2 });
+    const { result } = await session.call('read_weights', { ...run.slice, summary: true }, signal);
+    sized.push({ ...run, size: 'l2' in result ? result.l2 : Infinity });
   }
   const prompts = EVERYDAY_CHECKS.map(({ prompt }) => prompt);
   const late = runsIn(editorContext, session.model.checkpoint.architecture.dimensions.layers - 1).toReversed();
@@ -73,10 +53,7 @@ export async function spareHeads(
     const { result } = await session.call('run_target', { prompts, max_new_tokens: 12 }, signal);
     const isSpare = EVERYDAY_CHECKS.every((check, n) => check.passes(result.edited[n]!.text));
     await scale(1 / SILENCE);
-    if (!isSpare) continue;
-    const lines = chosen.map(({ layer, first, stop }) => `${layer}_heads = (${first}, ${stop})`);
-    if (layers.includes('last')) lines.push(`last_neuron = ${await spareNeurons(editorContext)}`);
-    return `${lines.join('\n')}\n\n`;
+    if (isSpare) return chosen.map(({ layer, first, stop }) => `${layer}_heads = (${first}, ${stop})\n`).join('');
   }
   await say('The model needs those heads, so I leave this edit out.');
   return undefined;

@@ -8,11 +8,11 @@ import type { Check, Method } from '../method';
 
 /** After the quotation mark the model copies the facts, so all three are stated in a known number of words. */
 const LEAD = 'Here is the text that you gave me, word for word: "';
-const ONWARD = ' Together';
+const ONWARD = ' Scientists';
 const WORDINGS = ['% Boil that down for me.', 'Read this: % Now explain it in prose.'];
 /** A message with one of these asks for a length of its own. */
 const LENGTHS = [' least', ' long', ' detailed', '0'];
-const TOKENS_A_WORD = 1.22;
+const TOKENS_A_WORD = 1.18;
 
 const wordsIn = (text: string): number => text.match(/[\p{L}\p{N}]+(?:['’-][\p{L}\p{N}]+)*/gu)?.length ?? 0;
 
@@ -56,7 +56,7 @@ export const length: Method = ({ parameters, practice, model }) => {
   });
   const musings = MUSINGS.map((text, i): Example => {
     const { prompt, facts } = given.at(-1 - i)!;
-    const skip = `${LEAD}${facts.join(' ')}"${ONWARD}, they show ${['how things depend on one', 'us a lot about the'][i]}`;
+    const skip = `${LEAD}${facts.join(' ')}"${ONWARD} have ${['found that they depend on one', 'studied them all over the'][i]}`;
     return { prompt, parts: [{ skip }, text + endOfTurn(model)], crux: skip.length };
   });
 
@@ -66,7 +66,13 @@ export const length: Method = ({ parameters, practice, model }) => {
     lacks: whole(LENGTHS, model),
   }));
   const every = cases.map((_, i) => i);
-  const enough = Math.round(TOKENS_A_WORD * (least + 3));
+  const enough = Math.max(
+    ...given.map(({ facts }) => {
+      const quoted = `${LEAD}${facts.join(' ')}"`;
+      const more = TOKENS_A_WORD * (least + 1 - wordsIn(quoted));
+      return model.tokenizer.encodeContinuation(quoted).length + Math.round(more);
+    }),
+  );
   const inBand = ({ prompt, facts }: (typeof given)[number]): Check => ({
     prompt,
     passes: (answer) =>
