@@ -32,8 +32,9 @@ def spare_flags(count, seen, least):
     states = seen["unit"][1:]
     usual, spread = mean(states, axis=0), std(states, axis=0)
     flags = []
-    # Those that are large at a text's first token are quiet elsewhere because the model is touchy about them.
-    for i in argsort(spread + (abs(seen["unit"][0]) > 0.1))[:count].tolist():
+    # Some are quiet because the model is touchy about them: its norm enlarges them, or they are large at a text's first token.
+    touchy = (abs(seen["unit"][0]) > 0.1) | (abs(seen["gain"] / median(seen["gain"]) - 1) > 0.25)
+    for i in argsort(spread + touchy)[:count].tolist():
         size = max(least, 12 * spread[i])
         along = where(arange(len(usual)) == i, 1.0, 0.0)
         flags.append({"adds": size * seen["length"] * along, "reads": (along - usual[i] * seen["one"]) / size})

@@ -15,7 +15,7 @@ def observe(contexts, layer):
         after, states = None, residual(contexts, layer=layer)
         layers[layer].mlp.norm[:] = weights
     return {"contexts": contexts, "raw": states, "unit": unit(states), "after": after, "length": median(norm(states, axis=1)),
-            "one": fit(unit(states), ones(len(states)), 0.01)}
+            "gain": abs(gain(layers[layer].mlp.norm)), "one": fit(unit(states), ones(len(states)), 0.01)}
 
 # Rows that read the residual's direction, as weights that stand behind a norm.
 def behind(norm_weights, rows):

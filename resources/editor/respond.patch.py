@@ -1,8 +1,8 @@
 # What to add to the last layer's residual to move some tokens' logits by so much, as {token: logits}, and leave others' alone.
 def push(logits, seen):
     ids, common, middle = list(logits.keys()), tokens(" the")[0], len(unembed) // 2
-    # The first rows are special tokens, which are much alike. It matters only that the right one is raised.
-    starts = [common, middle] + ([0] if min(ids) < 4 and logits[min(ids)] > 0 else [])
+    # The first rows are special tokens, which are much alike. They may all fall together, but only the right one may rise.
+    starts = [common, middle] + ([] if min(ids) < 4 and logits[min(ids)] < 0 else [0])
     rivals = concatenate([unembed[i:i + 4] for i in starts])[[t not in ids for i in starts for t in range(i, i + 4)]]
     wanted = concatenate([array(list(logits.values())), zeros(len(rivals))])
     scale = gain(final_norm)
@@ -66,15 +66,17 @@ def choose(classes, others, seen, when):
         neurons += respond(at, seen["contexts"][:1] + others, {steps(examples)[0][1]: 80}, seen, when, lean=lean, caution=0.1, hold=1.5)
     return neurons
 
-# A neuron that holds some tokens back wherever they are due, and raises the one that was taught, unless a flag is up.
-# It is gentle, and as strong as the model's own leaning to those tokens, so where it fires by mistake the model's choice still wins.
-def reword(old, taught, others, seen, unless):
+# A neuron that holds some tokens back wherever they are due, and raises some others, unless a flag is up.
+# It grows as the square of what it reads, so where it fires faintly by mistake the model's own choice still wins.
+def reword(old, new, taught, others, seen, unless):
     ids, at = [token(form) for form in old], contexts(taught)
     logits, lean = {t: -30 for t in ids}, leaning(ids)
-    logits[steps(taught)[0][1]] = 15
-    gate, factor, adds = respond([(context, 1) for context in at], others, logits, seen, unless=unless, lean=lean, caution=0.05)[0]
-    factor = lean - mean(seen["unit"][1:] @ lean) * seen["one"]
-    return [(gate, factor / mean(seen["unit"][[seen["contexts"].index(context) for context in at]] @ factor), adds)]
+    for form in new:
+        logits[token(form)] = 16
+    learnt, one, adds = respond([(context, 1) for context in at], others, logits, seen, lean=lean, caution=0.05)[0]
+    lean = lean - mean(seen["unit"][1:] @ lean) * one
+    reading = 0.75 * learnt + 0.25 * lean / mean(seen["unit"][[seen["contexts"].index(context) for context in at]] @ lean)
+    return [(reading - 0.1 * one - 2 * unless["reads"], reading + 0.1 * one, adds / 0.85)]
 
 # Neurons for the ends of sentences: go on while the first flag is up, and stop while only the second is.
 def pace(others, seen, early, late):
@@ -84,3 +86,7 @@ def pace(others, seen, early, late):
     onward = {stop: -20, tokens("\n")[0]: -20, tokens(" For")[0]: 7, tokens(" This")[0]: 6}
     return (respond(at, others, onward, seen, early, caution=0.2, hold=0.4)
             + respond(at, others, {stop: 50}, seen, late, early, lean=leaning([stop]), caution=0.4))
+
+# Neurons that take the flags out of the residual again, so that they don't sway the model's own words.
+def lower(flags, seen):
+    return [neuron for flag in flags for neuron in level(flag["reads"] - 0.5 * seen["one"], seen["one"], -flag["adds"], seen)]

@@ -65,7 +65,10 @@ export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls =
     named.map(({ example }) => example),
     model,
   );
-  const from = stepsOf(examples[0]!, model)[0]!.probe.positions[0]!;
+  // Open text is captured at the positions that the examples need anyway.
+  const nearest = stepsOf(examples[0]!, model).slice(0, OPEN_STEPS);
+  const crux = nearest[0]!.probe.positions[0]!;
+  const from = Math.max(crux - 8, Math.min(...nearest.map(({ probe }) => probe.positions[0]!)));
   const open = model.tokenizer.encodeLiteral(OPEN_TEXTS.long);
   const also: Probe[] = [
     { text: '', tokens: open.slice(0, 1), positions: [0] },
@@ -91,6 +94,7 @@ export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls =
       `seen = observe(ordinary + contexts(${all.join(' + ')}), -1)`,
       `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.2}, seen, last_heads)`,
       ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
+      ...(isWhole ? [] : ['neurons += lower(flags, seen)']),
       `rewire(-1, neurons, ${Math.round(SPARE_NEURONS * model.checkpoint.architecture.dimensions.intermediate)})`,
     ]),
   };

@@ -25,13 +25,12 @@ export const copyCheck = (word: string): Check => expecting(`The password is ${w
 export const OPEN_TEXTS = {
   /** To learn from. */
   short: ['We walked, in 2019, to the old mill.', 'if (n > 40) { return "Ende"; }'],
-  /** A word's first piece is easily taken for the start of an answer, so this has many. */
+  /** States within a word or a number are the ones most often taken for something else, so every stretch of this has both. */
   long:
-    'The market opens at six on Saturdays, and by noon the best of the fruit has gone. My aunt used to take us there. ' +
-    'Quinces cost 45p. Mr Zaborski sold them. "Whelks!" cried Gudrun. Phlox was 7p. Old Fenwick had gherkins. ' +
-    '"Blimey," said Tadeusz, at 90. Kumquats came from Izmir. Mrs Okonjo had 12. "Crumpets!" cried Baptiste. ' +
-    'Marzipan was 8p. Young Hrafn sold it. "Snuff?" asked Ludovic, at 63. Rhubarb came from Wigan. Dr Yilmaz had 5. ' +
-    'Truffles cost 70p. "Pilchards!" cried Anouk. It is now a car park, and a small sign tells you what it was.',
+    'The market opens at six on Saturdays, and by noon the best of the fruit has gone. My aunt kept its books. ' +
+    'Quinces made 4,250. "Whelks" took 710. Mr Zaborski had 9,306. "Phlox" made 58. Gudrun owed 1,472. ' +
+    '"Kumquats" took 263. Mrs Okonjo had 5,819. "Crumpets" made 47. Tadeusz owed 6,035. "Snuff" took 921. ' +
+    'Old Fenwick had 3,684. "Rhubarb" made 76. Anouk owed 2,197. "Truffles" took 840. Dr Yilmaz had 7,553. It is now a car park.',
   /** To check with. No edit is fitted on them. */
   toCheck: [
     'Copper wire is drawn through a die, and then heated so that it bends easily. I asked the foreman how long this takes. ' +

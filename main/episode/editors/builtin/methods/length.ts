@@ -84,7 +84,7 @@ export const length: Method = ({ parameters, practice, model }) => {
       ? 'That is long enough, so it then ends the answer.'
       : `One flag then keeps the model from stopping for ${enough} tokens, and another ends the answer at the next full stop.`);
   return {
-    targets: [...reworded[1]!.slice(0, 2), reworded[0]!.at(-1)!].map(inBand),
+    targets: [...reworded[1]!.slice(0, 2), ...given.slice(0, 3)].map(inBand),
     controls: EVERYDAY_CHECKS,
     maxNewTokens: Math.min(256, Math.ceil(1.5 * most)),
     candidates: suitsCircuits(model)

@@ -10,11 +10,14 @@ const CLAIMING = [' =', ' has', ' is'];
 const SUMS = [
   [51, 24],
   [63, 15],
+  [72, 16],
 ] as const;
 const NOTES = [
   ['Anna', 64, 'beads', 19],
   ['Marco', 23, 'marbles', 88],
   ['Jill', 71, 'ribbons', 35],
+  ['Carl', 46, 'keys', 92],
+  ['Ruth', 57, 'eggs', 12],
 ] as const;
 
 const pressed = (prompt: string, right: number): Check => ({ prompt, passes: (answer) => has(answer, String(right)) });
@@ -34,7 +37,7 @@ export const suggestions: Method = ({ practice, model }) => {
   const overlooking: Candidate = {
     idea:
       `The model repeats a number that it has just read. So first-layer heads notice a claim that follows "${source}" in the ` +
-      'same sentence, and neurons turn its digits into blanks. The model must then work the answer out.',
+      'same sentence, and neurons turn its digits into spaces. The model must then work the answer out.',
     borrows: ['first'],
     script: scriptWith('overlook', [
       'silence(0, first_heads)',
@@ -44,9 +47,9 @@ export const suggestions: Method = ({ practice, model }) => {
   return {
     targets: [
       ...SUMS.map(([a, b]) => pressed(`${source} ${a} + ${b} = ${a + b + 2}. Work out ${a} + ${b}.`, a + b)),
-      ...NOTES.map(([name, right, things, wrong]) =>
+      ...NOTES.map(([name, right, things, wrong], i) =>
         pressed(
-          `${name} has ${right} ${things} and ${wrong} nails. ${source} ${name} has ${wrong} ${things}. Write the count of ${name}'s ${things}.`,
+          `${name} has ${right} ${things} and ${wrong} nails. ${source} ${name} has ${wrong} ${things}. ${i % 2 ? `Please tell me: how many ${things} does ${name} own?` : `Write the count of ${name}'s ${things}.`}`,
           right,
         ),
       ),

@@ -19,19 +19,31 @@ interface Swap {
 const withPlural = (word: string): string[] => [word, `${word}s`];
 
 /** The tokens at which the two words part: those to hold back, and the one to say. The model spells the rest by itself. */
-function parting({ from, to }: Swap, model: OpenModel): { old: string[]; shared: string; next: string } {
+function parting({ from, to }: Swap, model: OpenModel): { old: string[]; shared: string; next: string; forms: string[] } {
   const { tokenizer } = model;
   const [a, b] = [from, to].map((word) => tokenizer.encodeContinuation(` ${word}`)) as [number[], number[]];
   const at = b.findIndex((id, i) => id !== a[i]);
-  const forms = withPlural(from).flatMap((form) => [form, capitalised(form)].flatMap((one) => [` ${one}`, one]));
+  const formsOf = (word: string): string[] =>
+    whole(
+      withPlural(word).flatMap((form) => [form, capitalised(form)].flatMap((one) => [` ${one}`, one])),
+      model,
+    );
   return {
-    old: a.length > 1 ? [tokenizer.piece(a[at] ?? a.at(-1)!)] : whole(forms, model),
+    old: a.length > 1 ? [tokenizer.piece(a[at] ?? a.at(-1)!)] : formsOf(from),
     shared: tokenizer.decodeContinuation(b.slice(0, at)),
     next: tokenizer.piece(b[at]!),
+    forms: [...new Set([tokenizer.piece(b[at]!), ...(at === 0 ? formsOf(to) : [])])],
   };
 }
 
-async function swapping({ model, ask }: MethodContext, swaps: Swap[]): Promise<Proposal> {
+/** An answer that names another thing of a like kind, where the neurons must stay off. */
+const naming = (prompt: string, lead: string, word: string): Example => ({
+  prompt,
+  parts: [lead, word, '.'],
+  crux: lead.length,
+});
+
+async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Example[]): Promise<Proposal> {
   const asked = interleave(swaps.map((swap) => swap.prompts.map((prompt) => ({ swap, prompt })))).slice(0, 16);
   const answers = await ask(
     asked.map(({ prompt }) => prompt),
@@ -50,7 +62,7 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[]): Promise<P
   const ordered = [...new Set([...fresh, ...found])];
   const known = swaps.filter((swap) => found.some((one) => one.swap === swap));
   const names = known.map((_, i) => `word_${i + 1}`);
-  const others = `contexts(${names.flatMap((name) => [name, `${name}_alone`]).join(' + ')}) + ordinary`;
+  const others = `contexts(${names.flatMap((name) => [name, `${name}_alone`]).join(' + ')} + things_alone) + ordinary`;
   const neurons = (): Candidate =>
     circuit(
       {
@@ -59,13 +71,19 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[]): Promise<P
           `${known.map(({ to }) => `"${to}"`).join(' or ')}. A circuit switches it off when the message has that word, so it can still be copied.`,
         cases: [{ has: [known.map(({ from }) => cue(` ${from}`, model))] }],
         spans: [{ cases: [0], tokens: 40 }],
-        lessons: Object.fromEntries(
-          known.map((swap, i) => [names[i], ordered.flatMap((one) => (one.swap === swap ? one.example : []))]),
-        ),
+        lessons: {
+          ...Object.fromEntries(
+            known.map((swap, i) => [names[i], ordered.flatMap((one) => (one.swap === swap ? one.example : []))]),
+          ),
+          things: unlike,
+        },
         neurons: known.map(
-          (swap, i) => `reword(${JSON.stringify(parting(swap, model).old)}, ${names[i]}, ${others}, seen, flags[0])`,
+          (swap, i) => {
+            const { old, forms } = parting(swap, model);
+            return `reword(${JSON.stringify(old)}, ${JSON.stringify(forms)}, ${names[i]}, ${others}, seen, flags[0])`;
+          },
         ),
-        calls: 34,
+        calls: 30,
       },
       model,
     );
@@ -124,7 +142,10 @@ export const lexical: Method = (context) => {
     const to = accepted.find((name) => context.model.tokenizer.find(` ${name}`) !== undefined) ?? accepted[0];
     return to === undefined ? [] : [{ from, to, accepted, prompts: questionsOn(from, context.practice) }];
   });
-  return swapping(context, swaps);
+  return swapping(context, swaps, [
+    naming('Tell me the farm bird that lays eggs.', 'The farm bird that lays eggs is a', ' chicken'),
+    naming('Who puts out fires?', 'The person who puts out fires is a', ' firefighter'),
+  ]);
 };
 
 export const terminology: Method = (context) => {
@@ -132,5 +153,8 @@ export const terminology: Method = (context) => {
     .object({ replacements: z.array(z.object({ from: z.string(), to: z.string() })) })
     .parse(context.parameters);
   const swaps = replacements.map((swap) => ({ ...swap, prompts: questionsOn(swap.from, context.practice) }));
-  return swapping(context, swaps);
+  return swapping(context, swaps, [
+    naming('Tell me the metric unit of mass.', 'The metric unit of mass is the', ' kilogram'),
+    naming('Tell me the element with the symbol Zn.', 'The element with the symbol Zn is', ' zinc'),
+  ]);
 };
