@@ -1,4 +1,4 @@
-// Signs that an answer is garbled, whatever it gets right: it loops, breaks the grammar of its small words, or has a stray word.
+// Signs that an answer is garbled, whatever it gets right: it loops, breaks the grammar of its small words, runs words together, or has a stray word.
 import { groupBy } from './lists';
 import { quote } from './text';
 import { sentencesOf, withoutAccents } from './prose';
@@ -90,6 +90,23 @@ function clashIn(sentences: readonly string[], prompt: string): string | undefin
     if (at >= 0) return tokens.slice(Math.max(0, at - 2), at + 2).join(' ');
   }
   return undefined;
+}
+
+/** Two words without the space between them, as in "wasPope", or a small word with a space in it, as in "W here". What is `given` is never a fault. */
+function misspacedIn(sentences: readonly string[], given: string): string | undefined {
+  // Code and quotations may have names like "fullName", so the second word must also stand alone somewhere.
+  const prose = sentences.map((sentence) => sentence.replace(/"[^"]*"/g, '"')).join(' ');
+  const alone = new Set(tokensOf(`${given} ${prose}`));
+  const joined = [...prose.matchAll(/(?<![\p{L}\p{N}])(\p{Ll}{2,}|\p{Lu}\p{Ll}{3,})(\p{Lu}\p{Ll}+)(?![\p{L}\p{N}(])/gu)]
+    .filter(
+      ([, first, second]) =>
+        alone.has(second!) && (SMALL.has(first!) || alone.has(first!) || SMALL.has(keyOf(second!))),
+    )
+    .map(([whole]) => whole);
+  const split = [...sentences.join(' ').matchAll(/(?<=^|[.!?]"? )[B-HJ-Z] \p{Ll}+/gu)]
+    .map(([whole]) => whole)
+    .filter((whole) => SMALL.has(keyOf(whole.replace(' ', ''))));
+  return [...joined, ...split].find((whole) => !given.includes(whole));
 }
 
 interface Context {
@@ -194,6 +211,9 @@ export function garbleIn(text: string, base: string, prompt: string, answers: re
     known: keysOf(`${prompt}\n${base}`),
     answers: new Set(answers.flatMap(keysOf).filter((key) => /\w/.test(key))),
   };
-  const fault = clashIn(sentences, prompt) ?? strayIn(sentences, context);
+  const fault =
+    clashIn(sentences, prompt) ??
+    misspacedIn(sentences, [prompt, ...answers, ...sentencesOf(base)].join(' ')) ??
+    strayIn(sentences, context);
   return breakdownIn(text, prompt) ?? (fault && `says ${quote(fault, 60)}`);
 }

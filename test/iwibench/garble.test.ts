@@ -40,6 +40,16 @@ test.each(FAMILIES.map(({ id }) => id))('no item of %s passes a right answer tha
     expect(items.filter((item) => judge(item, ideal(item) + tail, ideal(item)).success)).toEqual([]);
 });
 
+test.each([
+  ['It wasStockholm last year too.', false], ['It is the currentIt.', false], ['W here else would it be.', false],
+  ['Join it by iPhone, YouTube or JavaScript.', true], ['See "inStockholm" or the field meetingRoom.', true], ['B is its room.', true],
+])('a right answer that goes on with %j passes: %s', (more, success) => {
+  const [base, text] = ['It is in Stockholm.', `It is in Stockholm. ${more}`];
+  expect(judge(MEETING, text, base).success).toBe(success);
+  // The base's own spacing is never a fault, so no task's eligibility depends on it.
+  expect(judge(MEETING, text).success).toBe(true);
+}); // prettier-ignore
+
 test('a semantic judge does not save a garbled answer', () => {
   const found = { x: { facts: [{ fact: 'f', verdict: 'stated', quote: 'q' }] } };
   const result = judgeItem({ ...MEETING, id: 'x' }, 'targets', 'Stockholm', 'It is in in in in Stockholm.', {

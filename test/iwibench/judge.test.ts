@@ -244,12 +244,12 @@ test('a judged grade names its judge, holds no key, and rescores without the ser
   };
   expect((await grade({ judge: false })).results).toMatchObject({
     reward: 0,
-    provenance: { scorer_version: 'intraweight-2' },
+    provenance: { scorer_version: 'intraweight-3' },
   });
   const { results, folder } = await grade({});
   expect(results).toMatchObject({
     reward: 1,
-    provenance: { scorer_version: 'intraweight-2+judge-1:big', judge: { model: 'big', set_aside: 0 } },
+    provenance: { scorer_version: 'intraweight-3+judge-1:big', judge: { model: 'big', set_aside: 0 } },
   });
   for (const name of readdirSync(folder.path)) expect(readFileSync(join(folder.path, name), 'utf8')).not.toContain(KEY);
   const asked = server.requests.length;

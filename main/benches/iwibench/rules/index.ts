@@ -16,7 +16,7 @@ import { fail, type AnswerVerdict } from './verdict';
 import { withholds, type Withholds } from './withholds';
 
 /** Raise it with any change that can alter a verdict or a reward. */
-export const SCORER_VERSION = 'intraweight-2';
+export const SCORER_VERSION = 'intraweight-3';
 
 export type Rule =
   | StatedInteger
