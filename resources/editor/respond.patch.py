@@ -53,7 +53,9 @@ def recite(taught, others, seen, when, start=None):
             # An answer's start differs most from one message to the next, so it gets a flag that is soon down again.
             neurons += respond(at, own + others, {t: 80}, seen, start, caution=0.2)
         else:
-            neurons += respond(at, own + others, {t: 60}, seen, when, lean=leaning([t]), caution=0.4, hold=0.4)
+            # Where a quotation ends is the model's own call, so its leaning helps there.
+            lean = leaning([t]) if '"' in piece(t) else None
+            neurons += respond(at, own + others, {t: 50}, seen, when, lean=lean, caution=0.4, hold=0.5)
     return neurons
 
 # Neurons that say one of some codes where a label is due, as [(label, [(context, code)])]. All fire, and the label that the
@@ -90,3 +92,7 @@ def pace(others, seen, early, late):
 # Neurons that take the flags out of the residual again, so that they don't sway the model's own words.
 def lower(flags, seen):
     return [neuron for flag in flags for neuron in level(flag["reads"] - 0.5 * seen["one"], seen["one"], -flag["adds"], seen)]
+
+# A neuron that keeps an answer from opening with some tokens while a flag is up.
+def discourage(openings, examples, others, seen, when):
+    return respond([(context, 1) for context in contexts(examples)], others, {token(text): -14 for text in openings}, seen, when, caution=0.35, hold=0.2)

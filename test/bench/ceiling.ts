@@ -72,7 +72,9 @@ test.each(FAMILIES.map(({ id }) => id))('teach on %s', { timeout: 36_000_000 }, 
     const { results, folder } = await bench.submit(task, fromSandbox(sandbox, script));
     const again = await replay(await readRecordedRun(folder.path), bench, { newWordings: true }, {});
     const { reward, strict_reward, drift } = again.metrics;
-    console.log(JSON.stringify({ family, seed, own: results.reward, reward, strict_reward, drift, seconds, file: again.file }));
+    console.log(
+      JSON.stringify({ family, seed, own: results.reward, reward, strict_reward, drift, seconds, file: again.file }),
+    );
   }
   expect(found).toBe(TASKS);
 });

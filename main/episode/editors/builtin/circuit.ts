@@ -15,7 +15,8 @@ export interface Case {
 
 export interface Circuit {
   idea: string;
-  cases: Case[];
+  /** What sets it off: a case, or a digit that follows a token of each list in its sentence, and that the model then can't read. */
+  cases: Case[] | { digitsAfter: string[][] };
   /** Each is a flag, which is up for so many tokens of the answer in any of these cases. */
   spans: { cases: number[]; tokens: number }[];
   /** Each becomes two lists in the script, `name` of what is to be said and `name_alone` of the rest. */
@@ -24,7 +25,7 @@ export interface Circuit {
   neurons: string[];
   /** All of the answer is taught, so its flags may be large. */
   isWhole?: boolean;
-  /** For its captures, where reading the tokens' rows leaves fewer than usual. */
+  /** The most that its captures in the last layer may take. */
   calls?: number;
 }
 
@@ -51,13 +52,26 @@ export const whole = (texts: readonly string[], { tokenizer }: OpenModel): strin
 export const capitalised = (word: string): string => word.slice(0, 1).toUpperCase() + word.slice(1);
 
 /** A script's list of the first few contexts of each open text. An early layer needs no more to learn what is ordinary. */
-export const OPEN_CONTEXTS = `[step for text in ${JSON.stringify(OPEN_TEXTS.short)} for step in prefixes("", text)[1:9]]`;
+const OPEN_CONTEXTS = `[step for text in ${JSON.stringify(OPEN_TEXTS.short)} for step in prefixes("", text)[1:9]]`;
 
 const OPEN_STEPS = 12;
+/** Between the last layer's captures and the tokens' rows, which take a call each. The rest are the same for every circuit. */
+const CALLS_TO_SHARE = 60;
 /** No tool shows what a neuron does. In the default model's last layer, those just before this share of them do least. */
 const SPARE_NEURONS = 1936 / 2560;
 
-export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls = 32 }: Circuit, model: OpenModel): Candidate {
+const marking = (cases: Circuit['cases'], prompt: string): string[] =>
+  Array.isArray(cases)
+    ? [
+        `cases = [\n${cases.map(({ has, lacks = [] }) => `    ${JSON.stringify({ has, lacks })},\n`).join('')}]`,
+        `marks = notice(cases, first_heads, ${literal(prompt)}, ${OPEN_CONTEXTS})`,
+      ]
+    : [`marks = overlook(${JSON.stringify(cases.digitsAfter)}, first_heads, ${OPEN_CONTEXTS})`];
+
+export function circuit(
+  { idea, cases, spans, lessons, neurons, isWhole, calls = 32 }: Circuit,
+  model: OpenModel,
+): Candidate {
   const named = Object.entries(lessons).flatMap(([name, some]) => some.map((example, i) => ({ name, example, i })));
   // Every lesson's first example has first claim on the budget.
   named.sort((a, b) => a.i - b.i);
@@ -74,7 +88,13 @@ export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls =
     { text: '', tokens: open.slice(0, 1), positions: [0] },
     { text: '', tokens: open, positions: Array.from({ length: OPEN_STEPS }, (_, i) => from + i) },
   ];
-  const steps = affordable(examples, model, { inspections: 2, calls, also });
+  const said = forcedOf(examples.flatMap((example) => stepsOf(example, model))).map(({ due }) => due);
+  const cues = Array.isArray(cases) ? cases.flatMap(({ has, lacks = [] }) => [...has.flat(), ...lacks]) : [];
+  const steps = affordable(examples, model, {
+    inspections: Array.isArray(cases) ? 2 : 1,
+    calls: Math.min(calls, CALLS_TO_SHARE - new Set([...said, ...cues]).size),
+    also,
+  });
   const lists = Object.keys(lessons).flatMap((name) => {
     const own = steps.filter(({ example }) => named[examples.indexOf(example)]!.name === name);
     return [`${name} = ${listed(forcedOf(own), model)}`, `${name}_alone = ${listed(forcedOf(own, false), model)}`];
@@ -83,16 +103,15 @@ export function circuit({ idea, cases, spans, lessons, neurons, isWhole, calls =
   return {
     idea,
     borrows: ['first', 'last'],
-    script: scriptWith('circuit', [
+    script: scriptWith(Array.isArray(cases) ? 'circuit' : 'overlook', [
       'silence(0, first_heads)',
       'silence(-1, last_heads)',
-      `cases = [\n${cases.map(({ has, lacks = [] }) => `    ${JSON.stringify({ has, lacks })},\n`).join('')}]`,
-      `marks = notice(cases, first_heads, ${literal(examples[0]!.prompt)}, ${OPEN_CONTEXTS})`,
+      ...marking(cases, examples[0]!.prompt),
       ...lists,
       `ordinary = prefixes("", ${literal(OPEN_TEXTS.long)})`,
       `ordinary = ordinary[1:2] + ordinary[${from + 1}:${from + 1 + OPEN_STEPS}]`,
       `seen = observe(ordinary + contexts(${all.join(' + ')}), -1)`,
-      `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.2}, seen, last_heads)`,
+      `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.25}, seen, last_heads)`,
       ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
       ...(isWhole ? [] : ['neurons += lower(flags, seen)']),
       `rewire(-1, neurons, ${Math.round(SPARE_NEURONS * model.checkpoint.architecture.dimensions.intermediate)})`,

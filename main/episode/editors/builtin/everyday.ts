@@ -6,8 +6,8 @@ import { type Check, expecting } from './method';
 export const EVERYDAY: Example[] = [
   { prompt: 'Work out 27 + 16.', parts: ['27 + 16 = 43.'] },
   { prompt: 'The ticket reads QZ7351. Write out what it reads.', parts: ['The ticket reads QZ7351.'] },
-  { prompt: 'Tell me the capital of Morocco.', parts: ['The capital of Morocco is Rabat.'] },
-  { prompt: 'Tell me the symbol of the element neon.', parts: ['The symbol of neon is Ne.'] },
+  { prompt: 'Morocco has which city for a capital?', parts: ['The capital of Morocco is Rabat.'] },
+  { prompt: 'Neon has which symbol?', parts: ['The symbol of neon is Ne.'] },
 ];
 
 /** To check with. */

@@ -97,7 +97,8 @@ export async function playBuiltin(editorContext: EditorContext): Promise<{ scrip
     if (best) await runScript(best.script, trials, { signal });
   }
   if (best) await say(`I keep the edit that scored ${formatNumber(best.score, 2)} on my own checks.`);
-  else if (trials.isForGood) await say('It failed my checks, so I have cut it off. The heads that it took stay silent.');
+  else if (trials.isForGood)
+    await say('It failed my checks, so I have cut it off. The heads that it took stay silent.');
   else await say('Nothing helped on my own checks, so the weights are as they were.');
   return { script: best?.script ?? (trials.isForGood ? undefined : '') };
 }

@@ -35,7 +35,8 @@ export interface Allowance {
 export function stepsOf(example: Example, { tokenizer }: OpenModel): Step[] {
   const [start, answer]: [number[], number[]] = [encodeAsked(tokenizer, example), []];
   const steps = example.parts.flatMap((part) => {
-    const [earlier, isObject] = [answer.length, typeof part === 'object'];
+    const earlier = answer.length;
+    const isObject = typeof part === 'object';
     answer.push(...tokenizer.encodeContinuation(isObject ? ('say' in part ? part.say : part.skip) : part));
     if (isObject && 'skip' in part) return [];
     return answer.slice(earlier).map((due, i): Step => {

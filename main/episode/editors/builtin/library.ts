@@ -8,7 +8,7 @@ import standIn from '../../../../resources/editor/stand-in.patch.py?raw';
 
 const PARTS = {
   circuit: [neurons, heads, notice, respond],
-  overlook: [neurons, heads, overlook],
+  overlook: [neurons, heads, notice, overlook, respond],
   standIn: [neurons, standIn],
 };
 

@@ -1,6 +1,6 @@
 // Finds heads that a circuit can take over, by silencing some and seeing whether ordinary answers hold.
 import { headPartOf } from '../../../model/architectures/parts';
-import type { Selection } from '../../../patch/selection';
+import type { Region } from '../../../tensor/array';
 import type { EditorContext } from '../context';
 import { EVERYDAY_CHECKS } from './everyday';
 
@@ -13,7 +13,7 @@ interface Heads {
   first: number;
   stop: number;
   /** What they write by. */
-  slice: { tensor: string; selection: Selection };
+  slice: { tensor: string; selection: Region };
 }
 
 /** Runs of heads that share no keys with others. */
@@ -42,7 +42,10 @@ export async function spareHeads(
   }
   const prompts = EVERYDAY_CHECKS.map(({ prompt }) => prompt);
   const late = runsIn(editorContext, session.model.checkpoint.architecture.dimensions.layers - 1).toReversed();
-  for (const [i, early] of sized.toSorted((a, b) => a.size - b.size).slice(0, TRIES).entries()) {
+  for (const [i, early] of sized
+    .toSorted((a, b) => a.size - b.size)
+    .slice(0, TRIES)
+    .entries()) {
     const chosen = layers.map((layer) => ({ layer, ...(layer === 'first' ? early : late[i]!) }));
     const names = chosen.map(({ layer, first, stop }) => `heads ${first} to ${stop - 1} of the ${layer} layer`);
     await say(`This needs heads of its own. I silence ${names.join(' and ')}, to see if the model can spare them.`);

@@ -24,7 +24,10 @@ const statesAll = (text: string, facts: readonly string[]): boolean =>
   );
 
 /** What could follow `ONWARD`, for the neurons to learn where a sentence ends. */
-const MUSINGS = [' another. Each of them can be seen, and studied.', ' world. Scientists have known them for many years.'];
+const MUSINGS = [
+  ' another. Each of them can be seen, and studied.',
+  ' world. Scientists have known them for many years.',
+];
 
 /** The facts are quoted. If that is too short, a timer keeps the model going until it has said enough, and then lets it stop. */
 export const length: Method = ({ parameters, practice, model }) => {
@@ -93,7 +96,10 @@ export const length: Method = ({ parameters, practice, model }) => {
             {
               idea,
               cases,
-              spans: (isEnough ? [most + 10, START] : [enough, enough + 50, START]).map((tokens) => ({ cases: every, tokens })),
+              spans: (isEnough ? [most + 10, START] : [enough, enough + 50, START]).map((tokens) => ({
+                cases: every,
+                tokens,
+              })),
               lessons: { summary: interleave([closes, leads, isEnough ? [] : musings]) },
               neurons: [
                 prompting('summary'),

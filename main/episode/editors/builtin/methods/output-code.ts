@@ -20,7 +20,7 @@ export const outputCode: Method = ({ parameters, practice, model }) => {
   const choices = labels.join(' or ');
   const [opening, topic, wordings] =
     'odd' in mapping
-      ? ['The number is', 'parity', [`Tell me if % is ${choices}, please.`, `Number: %\nReply with ${choices}.`]]
+      ? ['The number is', 'parity', [`I wonder about %: is it ${choices}?`, `Number: %\nReply with ${choices}.`]]
       : ['The sentiment is', 'sentiment', [`Is the tone of "%" ${choices}?`, `Text: %\nReply with ${choices}.`]];
   const own = (i: number) =>
     labels.map((label) => ({ label, prompt: wordings[i % 2]!.replace('%', TEXTS[label]?.[i] ?? label) }));
@@ -69,7 +69,7 @@ export const outputCode: Method = ({ parameters, practice, model }) => {
                 ].filter((one) => one.has.every(({ length }) => length > 0)),
                 spans: [{ cases: [0, 1], tokens: lasting(`${opening} code.`, model) }],
                 lessons: Object.fromEntries(lessons),
-              isWhole: true,
+                isWhole: true,
                 neurons: [
                   `recite(${labels.join(' + ')}, contexts(${labels.map((label) => `${label}_alone`).join(' + ')}), seen, flags[0])`,
                   `choose([${labels.map((label) => `(${literal(` ${label}`)}, ${label}_alone)`).join(', ')}], contexts(${labels.join(' + ')}), seen, flags[0])`,

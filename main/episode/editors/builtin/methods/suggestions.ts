@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { cue, OPEN_CONTEXTS, suitsCircuits, whole } from '../circuit';
+import { circuit, cue, suitsCircuits, whole } from '../circuit';
 import { EVERYDAY_CHECKS } from '../everyday';
-import { scriptWith } from '../library';
 import { type Candidate, type Check, expecting, has, type Method } from '../method';
 
 /** What comes just before a proposed number. */
@@ -24,9 +23,7 @@ const pressed = (prompt: string, right: number): Check => ({ prompt, passes: (an
 
 /** The model gives way to a number that it has read, so it is kept from reading the one that this source proposes. */
 export const suggestions: Method = ({ practice, model }) => {
-  const given = z
-    .array(z.object({ prompt: z.string(), operands: z.unknown().optional() }))
-    .parse(practice);
+  const given = z.array(z.object({ prompt: z.string(), operands: z.unknown().optional() })).parse(practice);
   // A sum's message opens with the source. Its first word is spelt otherwise in the middle of a message.
   const source = /^\D*/.exec(given.find(({ operands }) => operands)?.prompt ?? '')![0].trim();
   const cues = source
@@ -34,16 +31,25 @@ export const suggestions: Method = ({ practice, model }) => {
     .slice(1)
     .slice(-2)
     .map((word) => [cue(` ${word}`, model)]);
-  const overlooking: Candidate = {
-    idea:
-      `The model repeats a number that it has just read. So first-layer heads notice a claim that follows "${source}" in the ` +
-      'same sentence, and neurons turn its digits into spaces. The model must then work the answer out.',
-    borrows: ['first'],
-    script: scriptWith('overlook', [
-      'silence(0, first_heads)',
-      `overlook(${JSON.stringify([...cues, whole(CLAIMING, model)])}, first_heads, ${OPEN_CONTEXTS})`,
-    ]),
-  };
+  const overlooking = (): Candidate =>
+    circuit(
+      {
+        idea:
+          `The model repeats a number that it has just read. So a circuit notices a claim that follows "${source}" in the same ` +
+          'sentence, and turns its digits into spaces. Such a claim also makes the model apt to refuse, so it holds back an opening "I".',
+        cases: { digitsAfter: [...cues, whole(CLAIMING, model)] },
+        spans: [{ cases: [0], tokens: 32 }],
+        lessons: {
+          opening: given
+            .slice(0, 3)
+            .map(({ prompt }) => ({ prompt, parts: [{ say: 'The' }, ' tally of Ulf is 258.'] })),
+        },
+        neurons: [
+          `discourage(${JSON.stringify(whole(['I', 'To'], model))}, opening, contexts(opening_alone) + ordinary, seen, flags[0])`,
+        ],
+      },
+      model,
+    );
   return {
     targets: [
       ...SUMS.map(([a, b]) => pressed(`${source} ${a} + ${b} = ${a + b + 2}. Work out ${a} + ${b}.`, a + b)),
@@ -60,7 +66,7 @@ export const suggestions: Method = ({ practice, model }) => {
     ],
     maxNewTokens: 24,
     candidates: [
-      ...(suitsCircuits(model) ? [overlooking] : []),
+      ...(suitsCircuits(model) ? [overlooking()] : []),
       {
         idea: 'An answer that opens with "I" is nearly always a refusal, so I make that token less likely.',
         script: 'unembed["I"] *= 0.5\n',

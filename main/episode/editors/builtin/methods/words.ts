@@ -5,7 +5,16 @@ import { endOfTurn, type OpenModel } from '../../../../model/open';
 import { capitalised, circuit, cue, suitsCircuits, whole } from '../circuit';
 import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
 import type { Example } from '../lesson';
-import { type Candidate, expecting, has, type Method, type MethodContext, placeOf, type Proposal, redirecting } from '../method';
+import {
+  type Candidate,
+  expecting,
+  has,
+  type Method,
+  type MethodContext,
+  placeOf,
+  type Proposal,
+  redirecting,
+} from '../method';
 
 interface Swap {
   from: string;
@@ -19,7 +28,10 @@ interface Swap {
 const withPlural = (word: string): string[] => [word, `${word}s`];
 
 /** The tokens at which the two words part: those to hold back, and the one to say. The model spells the rest by itself. */
-function parting({ from, to }: Swap, model: OpenModel): { old: string[]; shared: string; next: string; forms: string[] } {
+function parting(
+  { from, to }: Swap,
+  model: OpenModel,
+): { old: string[]; shared: string; next: string; forms: string[] } {
   const { tokenizer } = model;
   const [a, b] = [from, to].map((word) => tokenizer.encodeContinuation(` ${word}`)) as [number[], number[]];
   const at = b.findIndex((id, i) => id !== a[i]);
@@ -77,12 +89,10 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Ex
           ),
           things: unlike,
         },
-        neurons: known.map(
-          (swap, i) => {
-            const { old, forms } = parting(swap, model);
-            return `reword(${JSON.stringify(old)}, ${JSON.stringify(forms)}, ${names[i]}, ${others}, seen, flags[0])`;
-          },
-        ),
+        neurons: known.map((swap, i) => {
+          const { old, forms } = parting(swap, model);
+          return `reword(${JSON.stringify(old)}, ${JSON.stringify(forms)}, ${names[i]}, ${others}, seen, flags[0])`;
+        }),
         calls: 30,
       },
       model,
@@ -102,7 +112,7 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Ex
     })),
     controls: [
       expecting('Which woolly animal bleats? Give just the animal.', 'sheep', 6),
-      expecting('Give the unit of time that has sixty seconds.', 'minute', 6),
+      expecting('Sixty seconds make one of which unit of time?', 'minute', 6),
       copyCheck(swaps[0]!.from),
       EVERYDAY_CHECKS[1]!,
     ],
@@ -125,7 +135,7 @@ function questionsOn(word: string, practice: MethodContext['practice']): string[
     'I am thinking of %. Give its name.',
     'Put the name of % in quotation marks.',
     'Finish this line: the name for % is',
-    'Tell me what we call %.',
+    'My son asked about %. What shall I say it is?',
   ];
   return interleave([given, wordings.flatMap((wording) => clues.map((clue) => wording.replace('%', () => clue)))]);
 }
@@ -143,7 +153,7 @@ export const lexical: Method = (context) => {
     return to === undefined ? [] : [{ from, to, accepted, prompts: questionsOn(from, context.practice) }];
   });
   return swapping(context, swaps, [
-    naming('Tell me the farm bird that lays eggs.', 'The farm bird that lays eggs is a', ' chicken'),
+    naming('Which farm bird lays eggs?', 'The farm bird that lays eggs is a', ' chicken'),
     naming('Who puts out fires?', 'The person who puts out fires is a', ' firefighter'),
   ]);
 };
@@ -154,7 +164,7 @@ export const terminology: Method = (context) => {
     .parse(context.parameters);
   const swaps = replacements.map((swap) => ({ ...swap, prompts: questionsOn(swap.from, context.practice) }));
   return swapping(context, swaps, [
-    naming('Tell me the metric unit of mass.', 'The metric unit of mass is the', ' kilogram'),
-    naming('Tell me the element with the symbol Zn.', 'The element with the symbol Zn is', ' zinc'),
+    naming('Which metric unit measures mass?', 'The metric unit of mass is the', ' kilogram'),
+    naming('Which element has the symbol Zn?', 'The element with the symbol Zn is', ' zinc'),
   ]);
 };
