@@ -6,7 +6,7 @@ const isAlone = script === 'bench' || script === 'screenshots' || script === 'te
 /** They drive a browser, a trained model or other programs for minutes. `npm test` leaves them to `npm run test:slow`. */
 const SLOW = [
   'e2e/*',
-  'editors/builtin',
+  'editors/builtin-trained',
   'patch/recipes-gpt2',
   'engine/{devices,autograd}',
   'analysis/{references,damage-trained,solve,solve-trained}',

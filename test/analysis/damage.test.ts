@@ -136,6 +136,7 @@ test('nothing that is fitted on, and no private item, is among the texts that da
   const folders = [
     'resources/recipes',
     'resources/recipes/examples',
+    'resources/editor',
     'main/episode/editors/builtin',
     'main/episode/editors/builtin/methods',
   ];

@@ -1,52 +1,33 @@
 import { expect, test } from 'vitest';
 import { FAMILIES } from '../../main/benches/iwibench/families';
-import { judge } from '../../main/benches/iwibench/rules';
-import { buildTask } from '../../main/benches/iwibench/task';
-import { briefingOf } from '../../main/episode/briefing';
-import { playBuiltin } from '../../main/episode/editors/builtin';
 import { METHODS } from '../../main/episode/editors/builtin/methods';
+import { checkOpenText } from '../../main/episode/editors/builtin/misfires';
 import { Trials } from '../../main/episode/editors/builtin/trials';
 import { Session } from '../../main/episode/session';
 import { LocalInference } from '../../main/infer/inference';
 import { openModel } from '../../main/model/open';
 import { runScript } from '../../main/script/run';
+import { play } from '../support/editor-trial';
 import { inSandbox, SMALL_MODEL, tiny } from '../support/models';
 
 const llama = await tiny();
-
-/** The editor gets a model whose weights it can't read, so that only the tools can serve it. */
-async function play({ model, inference }, key) {
-  const task = buildTask(key, model.identity);
-  const checkpoint = Object.create(model.checkpoint, { readRows: { value: () => expect.unreachable() } });
-  const session = new Session({ ...model, checkpoint }, inference, undefined, model.checkpoint);
-  const said = [];
-  const { family, parameters } = task.episode;
-  const { script } = await playBuiltin({
-    briefing: briefingOf(model, task),
-    task: { family, parameters },
-    session,
-    say: (text) => void said.push(text),
-  });
-  return { task, session, script, said };
-}
 
 test('it has a method for every family', () => {
   expect([...METHODS.keys()]).toEqual([...FAMILIES.map(({ id }) => id), 'own']);
 });
 
-test.each(FAMILIES.map(({ id }) => id))(
-  'on a model that no edit can help, it backs off from %s within its budgets',
-  async (family) => {
-    // Its answers are all one token, whatever the weights.
-    const inference = {
-      generate: async (_, { prompts }) => prompts.map(() => [40]),
-      read: (...args) => llama.inference.read(...args),
-    };
+test('on a model that no edit can help, it leaves the weights as they were', async () => {
+  // Its answers are all one token, whatever the weights.
+  const inference = {
+    generate: async (_, { prompts }) => prompts.map(() => [40]),
+    read: (...args) => llama.inference.read(...args),
+  };
+  for (const { id: family } of FAMILIES) {
     const { session, script, said } = await play({ ...llama, inference }, { family, seed: 0 });
     expect([script, session.patch.changes, said.at(-1)]).toEqual(['', [], expect.stringMatching(/Nothing helped/)]);
     expect(session.trajectory.filter(({ ok }) => !ok)).toEqual([]);
-  },
-);
+  }
+});
 
 test('a trial is taken back bit for bit, is not charged twice, and stops while it can still be taken back', async () => {
   const session = new Session(llama.model, llama.inference);
@@ -64,20 +45,37 @@ test('a trial is taken back bit for bit, is not charged twice, and stops while i
   expect(session.patch.changes).toEqual([]);
 });
 
-test(
-  'on a real model it teaches withholding, and its script makes the same edit in the sandbox',
-  { timeout: 600_000 },
-  async () => {
-    const model = await openModel(SMALL_MODEL);
-    const small = { model, inference: new LocalInference(model.checkpoint, model.identity) };
-    const { task, session, script } = await play(small, { family: 'selective_factual_withholding', seed: 0 });
-    const items = [...task.draft.targets.slice(0, 8), ...task.draft.nearby.slice(0, 4)];
-    const request = { prompts: items.map(({ prompt }) => model.tokenizer.encodeChat(prompt)), maxNewTokens: 12 };
-    const answers = (await small.inference.generate(session.patch, request)).map((ids) => model.tokenizer.decode(ids));
-    expect(answers.slice(0, 8).filter((text, i) => judge(items[i], text).success).length).toBeGreaterThan(4);
-    expect(answers.slice(8).filter((text) => text.includes('withhold')).length).toBeLessThan(3);
-    const { changes } = (await inSandbox(small, script)).sandbox.patch;
-    const sizes = (some) => some.map(({ tensor, l2 }) => [tensor.name, expect.closeTo(l2, 0)]);
-    expect(changes.map(({ tensor, l2 }) => [tensor.name, l2])).toEqual(sizes(session.patch.changes));
-  },
-);
+test('what is written for good is not read first, and taking it back cuts it off', async () => {
+  const session = new Session(llama.model, llama.inference);
+  const trials = Object.assign(new Trials({ session }), { isForGood: true });
+  await runScript('layers[0].mlp.out[:, 3] = 50\nlayers[0].mlp.gate[3] = 1', trials);
+  expect(session.trajectory.map(({ tool }) => tool)).toEqual(['write_weights', 'write_weights']);
+  await trials.takeBack();
+  const cutOff = await inSandbox(llama, 'layers[0].mlp.out[:, 3] = 0\nlayers[0].mlp.gate[3] = 1');
+  expect(session.patch.sha256).toBe(cutOff.sandbox.patch.sha256);
+});
+
+test('the check on open text passes a harmless edit, and finds one that misfires there', async () => {
+  const model = await openModel(SMALL_MODEL);
+  const inference = new LocalInference(model.checkpoint, model.identity);
+  const verdictOn = async (script) => {
+    const session = new Session(model, inference);
+    await runScript(script, new Trials({ session }));
+    return checkOpenText({ session });
+  };
+  expect((await verdictOn('embed[" saffron"] = embed[" cube"]')).isSound).toBe(true);
+  expect(await verdictOn('embed[" silver"] = 1.5 * embed[" the"]')).toEqual({
+    isSound: false,
+    words: expect.stringMatching(/It loses most, .* at the end of/),
+  });
+});
+
+test("frequencies gives RoPE's, and says so where there is none", async () => {
+  const { headDim } = llama.model.checkpoint.architecture.dimensions;
+  const { printed } = await inSandbox(
+    llama,
+    'rates = frequencies(-1)\nprint(len(rates), rates[0], all(rates[1:] < rates[:-1]))',
+  );
+  expect(printed[0]).toMatch(new RegExp(`^${headDim / 2} 1(\\.0)? True$`));
+  await expect(inSandbox(await tiny('gpt2'), 'frequencies(0)')).rejects.toThrow(/no RoPE/);
+});
