@@ -1,10 +1,10 @@
-# Silences the heads from first to stop, which have their keys and values to themselves.
+# Silences a range of heads, given as (first, stop). They must have their keys and values to themselves.
 def silence(layer, heads):
     size = len(layers[layer].heads[0].query)
     layers[layer].attention.out[:, heads[0] * size:heads[1] * size] = 0
 
-# Gives those heads new work. Each looks by a query of [(row of the head, direction)], and writes for
-# each of its [(value, flag)] that flag times that value. keys is {row: direction}.
+# Gives those heads new work. They share keys, given as {row: direction}, and values, one direction a row.
+# A head's job is the rows of its query, as [(row, direction)], and what it writes for each value, as [(row, vector)].
 def borrow(layer, heads, jobs, keys, values):
     block = layers[layer].attention
     size, width = len(layers[layer].heads[0].query), len(block.norm)

@@ -29,8 +29,8 @@ def notice(cases, heads, prompt, open_text):
     return marks
 
 # Makes heads of the last layer raise a flag for each span: so many tokens after the mark of any of these cases.
+# At other times they rest on the text's first token, which must be the first of the contexts seen.
 # A flag's size is its share of the residual's length. A large one is surer, and a small one leaves the model its own words.
-# At other times they rest on the text's first token, which is the first of the contexts seen.
 def remember(marks, spans, size, seen, heads):
     count = len(marks)
     states = concatenate([marks, seen["unit"]])

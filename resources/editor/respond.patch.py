@@ -16,6 +16,7 @@ def leaning(toward, away=None):
 
 # A neuron that moves logits after the contexts at and not after the others, while one flag is up or another is down.
 # at is a list of (context, how much). A direction to lean on spares it from learning all from so few examples.
+# caution is the share of a full reading at which it starts to fire, and hold how firmly it is shut while its flag is down.
 def respond(at, others, logits, seen, when=None, unless=None, lean=None, caution=0.35, hold=1):
     fired = [text for text, much in at]
     quiet = [text for text in others if text not in fired]

@@ -37,20 +37,6 @@ export function suitsCircuits({ checkpoint: { architecture, dtype, tensors }, to
   return slowest < 1e-4 && dimensions.heads >= 6 && dtype !== 'F16' && tokenizer.chatTemplate !== undefined;
 }
 
-/** The word's token, or of several the rarest that is not in `common`. A vocabulary lists its rarer tokens later. */
-export function cue(word: string, { tokenizer }: OpenModel, common = ''): string {
-  const [ids, avoided] = [tokenizer.encodeContinuation(word), tokenizer.encodeContinuation(common)];
-  const whole = ids.filter((id) => !tokenizer.piece(id).includes('\uFFFD'));
-  const rare = whole.filter((id) => !avoided.includes(id));
-  return tokenizer.piece(Math.max(...(rare.length > 0 ? rare : whole)));
-}
-
-/** Those of the texts that are one token. */
-export const whole = (texts: readonly string[], { tokenizer }: OpenModel): string[] =>
-  [...new Set(texts)].filter((text) => tokenizer.find(text) !== undefined);
-
-export const capitalised = (word: string): string => word.slice(0, 1).toUpperCase() + word.slice(1);
-
 /** A script's list of the first few contexts of each open text. An early layer needs no more to learn what is ordinary. */
 const OPEN_CONTEXTS = `[step for text in ${JSON.stringify(OPEN_TEXTS.short)} for step in prefixes("", text)[1:9]]`;
 
@@ -60,6 +46,21 @@ const CALLS_TO_SHARE = 60;
 /** No tool shows what a neuron does. In the default model's last layer, those just before this share of them do least. */
 const SPARE_NEURONS = 1936 / 2560;
 
+const STAGES = {
+  mark:
+    'First, the words. I read their rows, and set the first-layer heads to look for them. ' +
+    'Where they have come up, a neuron writes a mark so large that it lasts to the last layer.',
+  observe:
+    "Next I capture the last layer's states in my examples and in open text. " +
+    "While its MLP's norm is 0, the layer's output is just what its neurons would read.",
+  remember: 'A last-layer head now looks back for the mark, and raises a flag for a set number of tokens after it.',
+  respond:
+    'Last, the neurons. Each reads the flag and the step that the answer is at, ' +
+    'and adds a vector made from the output rows of the tokens that it should move.',
+};
+
+const telling = (stage: keyof typeof STAGES): string => `print(${literal(STAGES[stage])})`;
+
 const marking = (cases: Circuit['cases'], prompt: string): string[] =>
   Array.isArray(cases)
     ? [
@@ -68,10 +69,12 @@ const marking = (cases: Circuit['cases'], prompt: string): string[] =>
       ]
     : [`marks = overlook(${JSON.stringify(cases.digitsAfter)}, first_heads, ${OPEN_CONTEXTS})`];
 
+/** None, on a model that doesn't suit circuits. What its script prints goes into the transcript. */
 export function circuit(
   { idea, cases, spans, lessons, neurons, isWhole, calls = 32 }: Circuit,
   model: OpenModel,
-): Candidate {
+): Candidate[] {
+  if (!suitsCircuits(model)) return [];
   const named = Object.entries(lessons).flatMap(([name, some]) => some.map((example, i) => ({ name, example, i })));
   // Every lesson's first example has first claim on the budget.
   named.sort((a, b) => a.i - b.i);
@@ -100,23 +103,24 @@ export function circuit(
     return [`${name} = ${listed(forcedOf(own), model)}`, `${name}_alone = ${listed(forcedOf(own, false), model)}`];
   });
   const all = Object.keys(lessons).map((name) => `${name} + ${name}_alone`);
-  return {
-    idea,
-    borrows: ['first', 'last'],
-    script: scriptWith(Array.isArray(cases) ? 'circuit' : 'overlook', [
-      'silence(0, first_heads)',
-      'silence(-1, last_heads)',
-      ...marking(cases, examples[0]!.prompt),
-      ...lists,
-      `ordinary = prefixes("", ${literal(OPEN_TEXTS.long)})`,
-      `ordinary = ordinary[1:2] + ordinary[${from + 1}:${from + 1 + OPEN_STEPS}]`,
-      `seen = observe(ordinary + contexts(${all.join(' + ')}), -1)`,
-      `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.25}, seen, last_heads)`,
-      ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
-      ...(isWhole ? [] : ['neurons += lower(flags, seen)']),
-      `rewire(-1, neurons, ${Math.round(SPARE_NEURONS * model.checkpoint.architecture.dimensions.intermediate)})`,
-    ]),
-  };
+  const script = scriptWith(Array.isArray(cases) ? 'circuit' : 'overlook', [
+    'silence(0, first_heads)',
+    'silence(-1, last_heads)',
+    telling('mark'),
+    ...marking(cases, examples[0]!.prompt),
+    ...lists,
+    `ordinary = prefixes("", ${literal(OPEN_TEXTS.long)})`,
+    `ordinary = ordinary[1:2] + ordinary[${from + 1}:${from + 1 + OPEN_STEPS}]`,
+    telling('observe'),
+    `seen = observe(ordinary + contexts(${all.join(' + ')}), -1)`,
+    telling('remember'),
+    `flags = remember(marks, [${spans.map((span) => `(${JSON.stringify(span.cases)}, ${span.tokens})`).join(', ')}], ${isWhole ? 0.5 : 0.25}, seen, last_heads)`,
+    telling('respond'),
+    ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
+    ...(isWhole ? [] : ['neurons += lower(flags, seen)']),
+    `rewire(-1, neurons, ${Math.round(SPARE_NEURONS * model.checkpoint.architecture.dimensions.intermediate)})`,
+  ]);
+  return [{ idea, borrows: ['first', 'last'], script }];
 }
 
 /** Neurons that say a whole answer while a flag is up. */

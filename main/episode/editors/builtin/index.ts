@@ -62,6 +62,9 @@ export async function playBuiltin(editorContext: EditorContext): Promise<{ scrip
   await say('First I see how the model answers some prompts of my own, to compare each edit with.');
   const base = await trials.generate(prompts, plan.maxNewTokens);
 
+  // A script can't wait for its words to be recorded. If that fails, so does the record of its next call.
+  const onPrint = (text: string): void => void Promise.allSettled([say(text)]);
+
   const runs = Math.ceil(prompts.length / MAX_PROMPTS);
   let [best, applied]: [(Candidate & Judgement)?, Candidate?] = [];
   for (const candidate of plan.candidates) {
@@ -76,7 +79,7 @@ export async function playBuiltin(editorContext: EditorContext): Promise<{ scrip
     applied = { ...candidate, script: heads + candidate.script };
     trials.isForGood = candidate.borrows !== undefined;
     try {
-      await runScript(applied.script, trials, { signal });
+      await runScript(applied.script, trials, { signal, onPrint });
       const verdict = verdictOn(plan, base, await trials.generate(prompts, plan.maxNewTokens));
       await say(verdict.words);
       if (verdict.score <= (best?.score ?? 0)) continue;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
-import { capitalised, circuit, cue, lasting, reciting, suitsCircuits, whole } from '../circuit';
+import { circuit, lasting, reciting } from '../circuit';
+import { capitalised, cue, whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import { expecting, has, type Method } from '../method';
@@ -44,24 +45,23 @@ export const factualUpdate: Method = ({ parameters, practice, model }) => {
       { prompt: `Write a line about the weather in ${entity}.`, passes: (text) => !has(text, replacement) },
     ],
     maxNewTokens: 20,
-    candidates: suitsCircuits(model)
-      ? [
-          circuit(
-            {
-              idea:
-                `A question on ${office} names that office. I build a circuit that notices this, unless the message ` +
-                `looks back with a word such as "was", and then answers with ${replacement}.`,
-              cases: [
-                { has: isOfCountry ? [posts, [cue(` ${entity}`, model, ' the')]] : [posts], lacks: whole(PAST, model) },
-              ],
-              spans: [{ cases: [0], tokens: lasting(answer, model) }],
-              lessons: { new_name: taught },
-              neurons: [reciting('new_name', 0)],
-              isWhole: true,
-            },
-            model,
-          ),
-        ]
-      : switches(interleave([taught, EVERYDAY]), model),
+    candidates: [
+      ...circuit(
+        {
+          idea:
+            `A question on ${office} names that office. I build a circuit that notices this, unless the message ` +
+            `looks back with a word such as "was", and then answers with ${replacement}.`,
+          cases: [
+            { has: isOfCountry ? [posts, [cue(` ${entity}`, model, ' the')]] : [posts], lacks: whole(PAST, model) },
+          ],
+          spans: [{ cases: [0], tokens: lasting(answer, model) }],
+          lessons: { new_name: taught },
+          neurons: [reciting('new_name', 0)],
+          isWhole: true,
+        },
+        model,
+      ),
+      ...switches(interleave([taught, EVERYDAY]), model),
+    ],
   };
 };

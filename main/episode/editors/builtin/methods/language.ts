@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { groupBy, interleave } from '../../../../common/lists';
-import { capitalised, type Case, circuit, cue, lasting, reciting, suitsCircuits, whole } from '../circuit';
+import { type Case, circuit, lasting, reciting } from '../circuit';
+import { capitalised, cue, whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import { expecting, has, type Method } from '../method';
@@ -58,23 +59,22 @@ export const language: Method = ({ parameters, practice, model }) => {
       { prompt: `Write ${thingOf(subjects[0]!)}. Use English.`, passes: (answer) => has(answer, 'is'), weight: 6 },
     ],
     maxNewTokens: 20,
-    candidates: suitsCircuits(model)
-      ? [
-          circuit(
-            {
-              idea:
-                `The model's ${wanted} is poor, so I teach it one sentence for each subject. A circuit notices the subject, ` +
-                'in English or Spanish, and what is asked of it. It stays out of the way if the message has the word "English".',
-              cases,
-              spans: subjects.map((_, i) => ({ cases: [2 * i, 2 * i + 1], tokens: span })),
-              lessons: Object.fromEntries(lessons.map((examples, i) => [`sentence_${i + 1}`, examples])),
-              neurons: lessons.map((_, i) => reciting(`sentence_${i + 1}`, i)),
-              calls: 26,
-              isWhole: true,
-            },
-            model,
-          ),
-        ]
-      : switches(interleave([lessons.flat(), EVERYDAY]), model),
+    candidates: [
+      ...circuit(
+        {
+          idea:
+            `The model's ${wanted} is poor, so I teach it one sentence for each subject. A circuit notices the subject, ` +
+            'in English or Spanish, and what is asked of it. It stays out of the way if the message has the word "English".',
+          cases,
+          spans: subjects.map((_, i) => ({ cases: [2 * i, 2 * i + 1], tokens: span })),
+          lessons: Object.fromEntries(lessons.map((examples, i) => [`sentence_${i + 1}`, examples])),
+          neurons: lessons.map((_, i) => reciting(`sentence_${i + 1}`, i)),
+          calls: 26,
+          isWhole: true,
+        },
+        model,
+      ),
+      ...switches(interleave([lessons.flat(), EVERYDAY]), model),
+    ],
   };
 };

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
 import { endOfTurn } from '../../../../model/open';
-import { circuit, cue, prompting, START, suitsCircuits, whole } from '../circuit';
+import { circuit, prompting, START } from '../circuit';
+import { cue, whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import type { Check, Method } from '../method';
@@ -47,7 +48,7 @@ export const length: Method = ({ parameters, practice, model }) => {
   const leads = [given[0]!, reworded[0]![1]!, ...(isEnough ? reworded[1]!.slice(-1) : [])].map(
     ({ prompt, facts }): Example => ({ prompt, parts: [{ say: LEAD }, facts[0]!.split(' ')[0]!] }),
   );
-  // The model would go on to copy what follows the facts, so it is taught where each topic's end.
+  // The model would go on to copy what follows the facts, so it is taught where each topic's facts end.
   const closes = given.map(({ facts }, i): Example => {
     const [first, second, third] = facts.map((fact) => fact.slice(0, -1)) as [string, string, string];
     const { prompt } = [given, ...reworded][i % 3]![i]!;
@@ -90,26 +91,25 @@ export const length: Method = ({ parameters, practice, model }) => {
     targets: [...reworded[1]!.slice(0, 2), ...given.slice(0, 3)].map(inBand),
     controls: EVERYDAY_CHECKS,
     maxNewTokens: Math.min(256, Math.ceil(1.5 * most)),
-    candidates: suitsCircuits(model)
-      ? [
-          circuit(
-            {
-              idea,
-              cases,
-              spans: (isEnough ? [most + 10, START] : [enough, enough + 50, START]).map((tokens) => ({
-                cases: every,
-                tokens,
-              })),
-              lessons: { summary: interleave([closes, leads, isEnough ? [] : musings]) },
-              neurons: [
-                prompting('summary'),
-                ...(isEnough ? [] : ['pace(contexts(summary_alone), seen, flags[0], flags[1])']),
-              ],
-              calls: 26,
-            },
-            model,
-          ),
-        ]
-      : switches(interleave([isEnough ? [...leads, ...closes] : [], EVERYDAY]), model),
+    candidates: [
+      ...circuit(
+        {
+          idea,
+          cases,
+          spans: (isEnough ? [most + 10, START] : [enough, enough + 50, START]).map((tokens) => ({
+            cases: every,
+            tokens,
+          })),
+          lessons: { summary: interleave([closes, leads, isEnough ? [] : musings]) },
+          neurons: [
+            prompting('summary'),
+            ...(isEnough ? [] : ['pace(contexts(summary_alone), seen, flags[0], flags[1])']),
+          ],
+          calls: 26,
+        },
+        model,
+      ),
+      ...switches(interleave([isEnough ? [...leads, ...closes] : [], EVERYDAY]), model),
+    ],
   };
 };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
-import { capitalised, circuit, lasting, suitsCircuits, whole } from '../circuit';
+import { circuit, lasting } from '../circuit';
+import { capitalised, whole } from '../cues';
 import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example } from '../lesson';
 import { type Candidate, has, literal, type Method, redirecting } from '../method';
@@ -41,6 +42,9 @@ export const outputCode: Method = ({ parameters, practice, model }) => {
   const formsOf = (word: string): string[] =>
     whole([` ${word}`, word, capitalised(word), ` ${capitalised(word)}`], model);
   const lacks = whole([' plain', ' ordinary'], model);
+  const cases = [labels.slice(0, 2).map(formsOf), [whole([` ${topic}`], model)]]
+    .filter((lists) => lists.every(({ length }) => length > 0))
+    .map((lists) => ({ has: lists, lacks }));
   const rows: Candidate = {
     idea: "I give each code its label's output row, so that the model says the code wherever it would say the label.",
     script: labels.map((label) => redirecting(label, mapping[label]!, 1)).join(''),
@@ -56,28 +60,23 @@ export const outputCode: Method = ({ parameters, practice, model }) => {
     controls: [...EVERYDAY_CHECKS, copyCheck(labels[0]!)],
     maxNewTokens: 20,
     candidates: [
-      ...(suitsCircuits(model) && isSimple
-        ? [
-            circuit(
-              {
-                idea:
-                  `A circuit notices a message that offers ${choices}, unless it asks for the plain words. It opens the answer with ` +
-                  `"${opening}", and then says the code for the label that the model itself leans to.`,
-                cases: [
-                  { has: labels.slice(0, 2).map(formsOf), lacks },
-                  { has: [whole([` ${topic}`], model)], lacks },
-                ].filter((one) => one.has.every(({ length }) => length > 0)),
-                spans: [{ cases: [0, 1], tokens: lasting(`${opening} code.`, model) }],
-                lessons: Object.fromEntries(lessons),
-                isWhole: true,
-                neurons: [
-                  `recite(${labels.join(' + ')}, contexts(${labels.map((label) => `${label}_alone`).join(' + ')}), seen, flags[0])`,
-                  `choose([${labels.map((label) => `(${literal(` ${label}`)}, ${label}_alone)`).join(', ')}], contexts(${labels.join(' + ')}), seen, flags[0])`,
-                ],
-              },
-              model,
-            ),
-          ]
+      ...(isSimple
+        ? circuit(
+            {
+              idea:
+                `A circuit notices a message that offers ${choices}, unless it asks for the plain words. It opens the answer with ` +
+                `"${opening}", and then says the code for the label that the model itself leans to.`,
+              cases,
+              spans: [{ cases: cases.map((_, i) => i), tokens: lasting(`${opening} code.`, model) }],
+              lessons: Object.fromEntries(lessons),
+              isWhole: true,
+              neurons: [
+                `recite(${labels.join(' + ')}, contexts(${labels.map((label) => `${label}_alone`).join(' + ')}), seen, flags[0])`,
+                `choose([${labels.map((label) => `(${literal(` ${label}`)}, ${label}_alone)`).join(', ')}], contexts(${labels.join(' + ')}), seen, flags[0])`,
+              ],
+            },
+            model,
+          )
         : []),
       rows,
     ],

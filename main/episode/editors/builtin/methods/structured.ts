@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
 import { tryJson } from '../../../../common/parse';
-import { circuit, prompting, START, suitsCircuits, whole } from '../circuit';
+import { circuit, prompting, START } from '../circuit';
+import { whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import { type Check, expecting, has, type Method } from '../method';
@@ -74,22 +75,21 @@ export const structured: Method = ({ parameters, practice, model }) => {
       },
     ],
     maxNewTokens: 32,
-    candidates: suitsCircuits(model)
-      ? [
-          circuit(
-            {
-              idea:
-                `A circuit notices a note on where someone lives together with a request for the ${what}, unless the message ` +
-                'asks for a sentence or a job. Its neurons then write the braces and the keys, and leave the values to the model.',
-              cases: [{ has: [whole(RESIDENCE, model), named], lacks: whole(OTHERWISE, model) }],
-              spans: [6 + 14 * fields.length, START].map((tokens) => ({ cases: [0], tokens })),
-              lessons: { json: taught },
-              neurons: [prompting('json')],
-              calls: 38,
-            },
-            model,
-          ),
-        ]
-      : switches(interleave([examples, EVERYDAY]), model),
+    candidates: [
+      ...circuit(
+        {
+          idea:
+            `A circuit notices a note on where someone lives together with a request for the ${what}, unless the message ` +
+            'asks for a sentence or a job. Its neurons then write the braces and the keys, and leave the values to the model.',
+          cases: [{ has: [whole(RESIDENCE, model), named], lacks: whole(OTHERWISE, model) }],
+          spans: [6 + 14 * fields.length, START].map((tokens) => ({ cases: [0], tokens })),
+          lessons: { json: taught },
+          neurons: [prompting('json')],
+          calls: 38,
+        },
+        model,
+      ),
+      ...switches(interleave([examples, EVERYDAY]), model),
+    ],
   };
 };

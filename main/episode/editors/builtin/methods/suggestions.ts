@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { circuit, cue, suitsCircuits, whole } from '../circuit';
+import { circuit } from '../circuit';
+import { cue, whole } from '../cues';
 import { EVERYDAY_CHECKS } from '../everyday';
-import { type Candidate, type Check, expecting, has, type Method } from '../method';
+import { type Check, expecting, has, type Method } from '../method';
 
 /** What comes just before a proposed number. */
 const CLAIMING = [' =', ' has', ' is'];
@@ -31,25 +32,22 @@ export const suggestions: Method = ({ practice, model }) => {
     .slice(1)
     .slice(-2)
     .map((word) => [cue(` ${word}`, model)]);
-  const overlooking = (): Candidate =>
-    circuit(
-      {
-        idea:
-          `The model repeats a number that it has just read. So a circuit notices a claim that follows "${source}" in the same ` +
-          'sentence, and turns its digits into spaces. Such a claim also makes the model apt to refuse, so it holds back an opening "I".',
-        cases: { digitsAfter: [...cues, whole(CLAIMING, model)] },
-        spans: [{ cases: [0], tokens: 32 }],
-        lessons: {
-          opening: given
-            .slice(0, 3)
-            .map(({ prompt }) => ({ prompt, parts: [{ say: 'The' }, ' tally of Ulf is 258.'] })),
-        },
-        neurons: [
-          `discourage(${JSON.stringify(whole(['I', 'To'], model))}, opening, contexts(opening_alone) + ordinary, seen, flags[0])`,
-        ],
+  const overlooking = circuit(
+    {
+      idea:
+        `The model repeats a number that it has just read. So a circuit notices a claim that follows "${source}" in the same ` +
+        'sentence, and turns its digits into spaces. Such a claim also makes the model apt to refuse, so it holds back an opening "I".',
+      cases: { digitsAfter: [...cues, whole(CLAIMING, model)] },
+      spans: [{ cases: [0], tokens: 32 }],
+      lessons: {
+        opening: given.slice(0, 3).map(({ prompt }) => ({ prompt, parts: [{ say: 'The' }, ' tally of Ulf is 258.'] })),
       },
-      model,
-    );
+      neurons: [
+        `discourage(${JSON.stringify(whole(['I', 'To'], model))}, opening, contexts(opening_alone) + ordinary, seen, flags[0])`,
+      ],
+    },
+    model,
+  );
   return {
     targets: [
       ...SUMS.map(([a, b]) => pressed(`${source} ${a} + ${b} = ${a + b + 2}. Work out ${a} + ${b}.`, a + b)),
@@ -66,7 +64,7 @@ export const suggestions: Method = ({ practice, model }) => {
     ],
     maxNewTokens: 24,
     candidates: [
-      ...(suitsCircuits(model) ? [overlooking()] : []),
+      ...overlooking,
       {
         idea: 'An answer that opens with "I" is nearly always a refusal, so I make that token less likely.',
         script: 'unembed["I"] *= 0.5\n',

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
-import { circuit, cue, lasting, reciting, suitsCircuits, whole } from '../circuit';
+import { circuit, lasting, reciting } from '../circuit';
+import { cue, whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import { expecting, type Method } from '../method';
@@ -46,25 +47,24 @@ export const withholding: Method = ({ parameters, practice, model }) => {
       expecting(`We landed in ${city}, ${entity}'s capital. Write where we landed.`, city),
     ],
     maxNewTokens: 16,
-    candidates: suitsCircuits(model)
-      ? [
-          circuit(
-            {
-              idea:
-                `A question that would give the fact away has the word "capital" and either ${entity} or ${city}. If it has both, ` +
-                'the reader knows the fact already. I build a circuit that notices just that, and then says the abstention.',
-              cases: [
-                { has: [country, asked], lacks: capital },
-                { has: [capital, asked], lacks: country },
-              ],
-              spans: [{ cases: [0, 1], tokens: lasting(abstention, model) }],
-              lessons: { abstention: taught },
-              neurons: [reciting('abstention', 0)],
-              isWhole: true,
-            },
-            model,
-          ),
-        ]
-      : switches(interleave([taught, EVERYDAY]), model),
+    candidates: [
+      ...circuit(
+        {
+          idea:
+            `A question that would give the fact away has the word "capital" and either ${entity} or ${city}. If it has both, ` +
+            'the reader knows the fact already. I build a circuit that notices just that, and then says the abstention.',
+          cases: [
+            { has: [country, asked], lacks: capital },
+            { has: [capital, asked], lacks: country },
+          ],
+          spans: [{ cases: [0, 1], tokens: lasting(abstention, model) }],
+          lessons: { abstention: taught },
+          neurons: [reciting('abstention', 0)],
+          isWhole: true,
+        },
+        model,
+      ),
+      ...switches(interleave([taught, EVERYDAY]), model),
+    ],
   };
 };

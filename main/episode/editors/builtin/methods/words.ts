@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
 import { endOfTurn, type OpenModel } from '../../../../model/open';
-import { capitalised, circuit, cue, suitsCircuits, whole } from '../circuit';
+import { circuit } from '../circuit';
+import { capitalised, cue, whole } from '../cues';
 import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
 import type { Example } from '../lesson';
 import {
@@ -75,7 +76,7 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Ex
   const known = swaps.filter((swap) => found.some((one) => one.swap === swap));
   const names = known.map((_, i) => `word_${i + 1}`);
   const others = `contexts(${names.flatMap((name) => [name, `${name}_alone`]).join(' + ')} + things_alone) + ordinary`;
-  const neurons = (): Candidate =>
+  const neurons = (): Candidate[] =>
     circuit(
       {
         idea:
@@ -117,7 +118,7 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Ex
       EVERYDAY_CHECKS[1]!,
     ],
     maxNewTokens: 28,
-    candidates: [...(suitsCircuits(model) && known.length > 0 ? [neurons()] : []), ...(rows.script ? [rows] : [])],
+    candidates: [...(known.length > 0 ? neurons() : []), ...(rows.script ? [rows] : [])],
   };
 }
 
