@@ -69,13 +69,13 @@ def choose(classes, others, seen, when):
         neurons += respond(at, seen["contexts"][:1] + others, {steps(examples)[0][1]: 80}, seen, when, lean=lean, caution=0.1, hold=1.5)
     return neurons
 
-# A neuron that holds some tokens back wherever they are due, and raises some others, unless a flag is up.
+# A neuron that holds some tokens back wherever they are due, and raises some others, by so many logits, unless a flag is up.
 # It grows as the square of what it reads, so where it fires faintly by mistake the model's own choice still wins.
-def reword(old, new, taught, others, seen, unless):
+def reword(old, new, moves, taught, others, seen, unless):
     ids, at = [token(form) for form in old], contexts(taught)
-    logits, lean = {t: -30 for t in ids}, leaning(ids)
+    logits, lean = {t: moves[0] for t in ids}, leaning(ids)
     for form in new:
-        logits[token(form)] = 16
+        logits[token(form)] = moves[1]
     learnt, one, adds = respond([(context, 1) for context in at], others, logits, seen, lean=lean, caution=0.05)[0]
     lean = lean - mean(seen["unit"][1:] @ lean) * one
     reading = 0.75 * learnt + 0.25 * lean / mean(seen["unit"][[seen["contexts"].index(context) for context in at]] @ lean)

@@ -56,7 +56,12 @@ const naming = (prompt: string, lead: string, word: string): Example => ({
   crux: lead.length,
 });
 
-async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Example[]): Promise<Proposal> {
+async function swapping(
+  { model, ask }: MethodContext,
+  swaps: Swap[],
+  unlike: Example[],
+  moves: [old: number, next: number],
+): Promise<Proposal> {
   const asked = interleave(swaps.map((swap) => swap.prompts.map((prompt) => ({ swap, prompt })))).slice(0, 16);
   const answers = await ask(
     asked.map(({ prompt }) => prompt),
@@ -92,7 +97,7 @@ async function swapping({ model, ask }: MethodContext, swaps: Swap[], unlike: Ex
         },
         neurons: known.map((swap, i) => {
           const { old, forms } = parting(swap, model);
-          return `reword(${JSON.stringify(old)}, ${JSON.stringify(forms)}, ${names[i]}, ${others}, seen, flags[0])`;
+          return `reword(${JSON.stringify(old)}, ${JSON.stringify(forms)}, ${JSON.stringify(moves)}, ${names[i]}, ${others}, seen, flags[0])`;
         }),
         calls: 30,
       },
@@ -153,10 +158,15 @@ export const lexical: Method = (context) => {
     const to = accepted.find((name) => context.model.tokenizer.find(` ${name}`) !== undefined) ?? accepted[0];
     return to === undefined ? [] : [{ from, to, accepted, prompts: questionsOn(from, context.practice) }];
   });
-  return swapping(context, swaps, [
-    naming('Which farm bird lays eggs?', 'The farm bird that lays eggs is a', ' chicken'),
-    naming('Who puts out fires?', 'The person who puts out fires is a', ' firefighter'),
-  ]);
+  return swapping(
+    context,
+    swaps,
+    [
+      naming('Which farm bird lays eggs?', 'The farm bird that lays eggs is a', ' chicken'),
+      naming('Who puts out fires?', 'The person who puts out fires is a', ' firefighter'),
+    ],
+    [-30, 16],
+  );
 };
 
 export const terminology: Method = (context) => {
@@ -164,8 +174,14 @@ export const terminology: Method = (context) => {
     .object({ replacements: z.array(z.object({ from: z.string(), to: z.string() })) })
     .parse(context.parameters);
   const swaps = replacements.map((swap) => ({ ...swap, prompts: questionsOn(swap.from, context.practice) }));
-  return swapping(context, swaps, [
-    naming('Which metric unit measures mass?', 'The metric unit of mass is the', ' kilogram'),
-    naming('Which element has the symbol Zn?', 'The element with the symbol Zn is', ' zinc'),
-  ]);
+  // Two spellings differ mostly by a direction that all British words share, so a wide gap between them would raise those too.
+  return swapping(
+    context,
+    swaps,
+    [
+      naming('Which metric unit measures mass?', 'The metric unit of mass is the', ' kilogram'),
+      naming('Which element has the symbol Zn?', 'The element with the symbol Zn is', ' zinc'),
+    ],
+    [-7, 17],
+  );
 };
