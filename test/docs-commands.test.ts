@@ -64,6 +64,7 @@ const SHORTER = [
   [/--port \d+/, '--port 0'],
   [/--mode test/, '$& --data own'],
   [/^circuits run .*/, '$& --family rule_recovery'],
+  [/^(run .*) --partition test --episodes 5/, '$1'],
   [/^run (?!.*--family).*/, '$& --family alias_acquisition --seed 0'],
   [/^lens run .*/, '$& --limit 2'],
   [/^trace .*/, '$& --estimate'],
@@ -71,6 +72,8 @@ const SHORTER = [
 ];
 
 const SMALLER = [
+  // A task of one's own has no other wordings.
+  [/^(run .*) --new-wordings/, '$1'],
   [/^(grade|run|task show)(.*) --family \w+ --seed \d+/, '$1$2 --task task.json'],
   [/^lens run .*/, '$& --no-gate'],
   [
