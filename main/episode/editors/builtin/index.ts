@@ -32,7 +32,7 @@ function verdictOn({ targets, controls }: Proposal, base: readonly string[], edi
   const kept = guards.filter(({ after }) => after);
   const weigh = (some: { check: Check }[]): number => some.reduce((sum, { check }) => sum + (check.weight ?? 1), 0);
   // Where the base passes every check there is no gain to see, and an edit that loses none may still help elsewhere.
-  const gain = was < aims.length ? Math.max(0, is - was) / (aims.length - was) : is === was ? 0.01 : 0;
+  const gain = was < aims.length ? Math.max(0, is - was) / (aims.length - was) : is === was && is > 0 ? 0.01 : 0;
   const failed = [...aims, ...guards].filter(({ after }) => !after).slice(0, 3);
   return {
     score: gain * (guards.length > 0 ? weigh(kept) / weigh(guards) : 1),
