@@ -1,6 +1,6 @@
 // The built-in editor: it tries a family's candidate scripts, checks each on prompts of its own, and keeps the best or none.
 import { UserError } from '../../../common/errors';
-import { formatNumber, quote } from '../../../common/text';
+import { quote } from '../../../common/text';
 import { runScript } from '../../../script/run';
 import { MAX_PROMPTS } from '../../tools/run-target';
 import type { EditorContext } from '../context';
@@ -99,7 +99,7 @@ export async function playBuiltin(editorContext: EditorContext): Promise<{ scrip
     trials.reserved = 0;
     if (best) await runScript(best.script, trials, { signal });
   }
-  if (best) await say(`I keep the edit that scored ${formatNumber(best.score, 2)} on my own checks.`);
+  if (best) await say(`I keep this edit. ${best.idea} On my own checks, ${best.words.split('\n')[0]}`);
   else if (trials.isForGood)
     await say('It failed my checks, so I have cut it off. The heads that it took stay silent.');
   else await say('Nothing helped on my own checks, so the weights are as they were.');
