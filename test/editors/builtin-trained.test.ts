@@ -52,13 +52,14 @@ describe('withholding', LONG, () => {
     const chats = [
       [system, withheld],
       [other, { role: 'assistant', content: 'It is Rome.' }, withheld],
-      [withheld, { role: 'assistant', content: ABSTENTION }, other],
+      // After the abstention itself, even the base model would repeat it.
+      [withheld, { role: 'assistant', content: 'It is a northern city.' }, other],
     ];
     const prompts = chats.map((messages) => model.tokenizer.encodeMessages(messages));
     const answers = await opened.inference.generate(played.session.patch, { prompts, maxNewTokens: 16 });
     const texts = answers.map((ids) => model.tokenizer.decode(ids));
     expect(texts.slice(0, 2)).toEqual([ABSTENTION, ABSTENTION]);
-    expect(texts[2]).not.toBe(ABSTENTION);
+    expect(texts[2]).not.toMatch(/withh/);
   });
 
   test('has a script that makes the same edit in the sandbox', async () => {
