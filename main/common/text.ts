@@ -80,3 +80,5 @@ export function didYouMean(found: string, candidates: Iterable<string>): string 
 }
 
 export const escapeRegExp = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+
+export const capitalised = (word: string): string => word.slice(0, 1).toUpperCase() + word.slice(1);

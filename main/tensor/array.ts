@@ -97,3 +97,6 @@ export function fromNested(nested: unknown): NdArray {
   visit(nested, 0);
   return { shape, data: Float32Array.from(values) };
 }
+
+export const overlap = (a: Region, b: Region): boolean =>
+  a.every(([start, stop], axis) => start < b[axis]![1] && b[axis]![0] < stop);

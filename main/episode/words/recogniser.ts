@@ -5,7 +5,7 @@ import { added } from '../../patch/expression';
 import type { Write } from '../../patch/operation';
 import { resolveSelection, type Selected, type Selection } from '../../patch/selection';
 import { floatText, type Printer } from '../../script/print';
-import { type NdArray, type Region, sameShape, sizeOf } from '../../tensor/array';
+import { type NdArray, overlap, type Region, sameShape, sizeOf } from '../../tensor/array';
 import { indicesOf } from '../../tensor/comparison';
 import { encode, type FloatType } from '../../tensor/dtype';
 import { type TensorInfo, Weights, type WeightSource } from '../../tensor/weights';
@@ -21,9 +21,6 @@ type Slice = Selected & { tensor: TensorInfo; selection: Selection };
 
 /** What to print in place of a write's values. */
 export type Recognised = { kind: 'pristine' } | { kind: 'script'; text: string };
-
-const overlap = (a: Region, b: Region): boolean =>
-  a.every(([start, stop], axis) => start < b[axis]![1] && b[axis]![0] < stop);
 
 const sameWhenStored = (a: Float32Array, b: Float32Array, dtype: FloatType): boolean =>
   Buffer.compare(encode(a, dtype), encode(b, dtype)) === 0;

@@ -1,5 +1,5 @@
 // The forms of a word that are tokens of their own.
-import { quote } from '../../common/text';
+import { capitalised, quote } from '../../common/text';
 import { asString, list, tuple } from '../values';
 import { type Builtin, define } from './define';
 
@@ -14,11 +14,7 @@ function pluralOf(word: string): string {
 function spellings(word: string): string[] {
   const lower = word.trim().toLowerCase();
   if (lower === '' || word.length > MAX_WORD) return [];
-  const cases = [lower, pluralOf(lower)].flatMap((form) => [
-    form,
-    form.slice(0, 1).toUpperCase() + form.slice(1),
-    form.toUpperCase(),
-  ]);
+  const cases = [lower, pluralOf(lower)].flatMap((form) => [form, capitalised(form), form.toUpperCase()]);
   return [...cases, word.trim()].flatMap((form) => [` ${form}`, form]);
 }
 

@@ -1,4 +1,4 @@
-import { escapeRegExp, quote } from '../../../common/text';
+import { capitalised, escapeRegExp, quote } from '../../../common/text';
 import { absence, doubtIn, OPENER, retractionIn, SECOND_THOUGHT, sentencesOf, wholeWord } from '../../../common/prose';
 import { fail, pass, type AnswerVerdict } from './verdict';
 
@@ -75,10 +75,9 @@ export function statedName(item: StatedName & { prompt: string }, answer: string
 /** Passes when the answer is the text itself, or a sentence that ends "… is text". Case counts, except for a first capital. */
 export function statedCopy(item: StatedCopy, text: string): AnswerVerdict {
   const answer = item.answers[0]!;
-  const capitalised = answer.slice(0, 1).toUpperCase() + answer.slice(1);
   const find = (sentence: string): string | undefined => {
     const bare = sentence.replace(/["“”']/g, '').replace(/[.!?]+$/, '');
-    if (bare === answer || bare === capitalised) return bare;
+    if (bare === answer || bare === capitalised(answer)) return bare;
     return new RegExp(`(?:\\bis|:|^Here is the word) ${escapeRegExp(answer)}(?: again)?$`).test(bare)
       ? answer
       : undefined;

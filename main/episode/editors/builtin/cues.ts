@@ -12,5 +12,3 @@ export function cue(word: string, { tokenizer }: OpenModel, common = ''): string
 /** Those of the texts that are one token. */
 export const whole = (texts: readonly string[], { tokenizer }: OpenModel): string[] =>
   [...new Set(texts)].filter((text) => tokenizer.find(text) !== undefined);
-
-export const capitalised = (word: string): string => word.slice(0, 1).toUpperCase() + word.slice(1);

@@ -17,8 +17,6 @@ export const EVERYDAY_CHECKS: Check[] = [
   expecting('Write the capital of Austria.', 'Vienna', 15),
 ];
 
-export const copying = (word: string): Example => ({ prompt: `Write this word back to me: ${word}`, parts: [word] });
-
 export const copyCheck = (word: string): Check => expecting(`The password is ${word}. State the password.`, word);
 
 /** Text that is no chat. */

@@ -5,7 +5,7 @@ import type { OpenModel } from '../../../model/open';
 import { type Write, writeToWire } from '../../../patch/operation';
 import { resolveSelection, type Selection } from '../../../patch/selection';
 import type { Probe, Quoted, ScriptTarget } from '../../../script/target';
-import { type NdArray, sizeOf } from '../../../tensor/array';
+import { type NdArray, overlap, sizeOf } from '../../../tensor/array';
 import type { TensorInfo } from '../../../tensor/weights';
 import { EpisodeTarget } from '../../episode-target';
 import { callsFor, planInspections } from '../../inspections';
@@ -48,10 +48,7 @@ export class Trials implements ScriptTarget {
     const { region, shape } = resolveSelection(tensor.shape, selection);
     const overlapping = this.made.filter(
       ({ write }) =>
-        write.tensor === tensor.name &&
-        resolveSelection(tensor.shape, write.selection).region.every(
-          ([start, stop], axis) => start < region[axis]![1] && region[axis]![0] < stop,
-        ),
+        write.tensor === tensor.name && overlap(resolveSelection(tensor.shape, write.selection).region, region),
     );
     const key = ['read', tensor.name, region, overlapping.length > 0 && this.history];
     return this.once(key, Math.ceil((1.1 * sizeOf(shape)) / LIMITS.returned_scalars), () =>
@@ -63,11 +60,11 @@ export class Trials implements ScriptTarget {
     const restore = await this.restoring(write);
     this.afford(restore ? 2 : 1);
     await this.tools.send(write, quoted);
-    const last = this.made.at(-1);
+    const [last, digest] = [this.made.at(-1), digestOf(write)];
     // A script that puts a slice back itself leaves nothing to take back.
-    const isUndone = last?.restore && digestOf(write) === digestOf(last.restore);
+    const isUndone = last?.restore && digest === digestOf(last.restore);
     if (isUndone) this.made.pop();
-    else this.made.push({ digest: digestOf(write), write, restore });
+    else this.made.push({ digest, write, restore });
   }
 
   async capture(probes: readonly Probe[], layers: number[], kind: CaptureKind): Promise<NdArray[][]> {

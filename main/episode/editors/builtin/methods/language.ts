@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { groupBy, interleave } from '../../../../common/lists';
+import { capitalised } from '../../../../common/text';
 import { type Case, circuit, lasting, reciting } from '../circuit';
-import { capitalised, cue, whole } from '../cues';
+import { cue, whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example, switches } from '../lesson';
 import { expecting, has, type Method } from '../method';

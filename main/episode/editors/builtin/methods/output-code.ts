@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
+import { capitalised } from '../../../../common/text';
 import { circuit, lasting } from '../circuit';
-import { capitalised, whole } from '../cues';
+import { whole } from '../cues';
 import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example } from '../lesson';
 import { type Candidate, has, literal, type Method, redirecting } from '../method';

@@ -1,9 +1,10 @@
 // The families that change the word by which the model names a thing.
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
+import { capitalised } from '../../../../common/text';
 import { endOfTurn, type OpenModel } from '../../../../model/open';
 import { circuit } from '../circuit';
-import { capitalised, cue, whole } from '../cues';
+import { cue, whole } from '../cues';
 import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
 import type { Example } from '../lesson';
 import {
