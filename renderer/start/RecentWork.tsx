@@ -42,7 +42,7 @@ export function RecentWork() {
   const revision = useDraft((state) => state.revision);
   const drafts = useCall('drafts', {}, { version: [current, revision] });
   const files = useCall('recentFiles', {});
-  const episodes = useCall('unfinishedEpisodes', {}).data ?? [];
+  const episodes = useCall('unfinishedEpisodes', {});
   const [all, setAll] = useState(false);
   const [query, setQuery] = useState('');
 
@@ -83,7 +83,7 @@ export function RecentWork() {
     })),
   ].toSorted((a, b) => b.when.localeCompare(a.when));
   // These come first, since they last only as long as the host does.
-  const unfinished = episodes.toReversed().map(({ id, title, started_at, calls }) => ({
+  const unfinished = (episodes.data ?? []).toReversed().map(({ id, title, started_at, calls }) => ({
     key: id,
     when: started_at,
     icon: Wrench,
@@ -92,7 +92,9 @@ export function RecentWork() {
     open: () => returnTo(id),
     remove: undefined,
   }));
-  const entries = [...unfinished, ...stored];
+  // The three lists are shown together, or the rows of a late one would push others from under the pointer.
+  const isWhole = [files, episodes].every(({ data, loading }) => data || !loading);
+  const entries = isWhole ? [...unfinished, ...stored] : [];
   const few = SHOWN + unfinished.length;
   const words = query.toLowerCase().split(/\s+/);
   const shown = all
@@ -119,7 +121,7 @@ export function RecentWork() {
         />
       )}
       <div className={`boxed ${all ? 'all-work' : ''}`}>
-        <Awaited query={{ ...drafts, loading: false }} loading="Reading your drafts">
+        <Awaited query={{ ...drafts, data: isWhole ? drafts.data : undefined, loading: false }} loading="Reading your drafts">
           {() => (
             <>
               {entries.length === 0 && (

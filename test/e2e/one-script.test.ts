@@ -234,6 +234,18 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     expect(app.problems).toEqual([]);
   });
 
+  test('is not listed under Start until the rows that could displace it have come', async () => {
+    const { app } = await open();
+    await app.paste(ONE);
+    await app.see('Draft saved');
+    const held = new Promise((hold) => app.page.route('**/recentFiles', hold, { times: 1 }));
+    await Promise.all([app.page.waitForResponse('**/drafts'), app.go('Start')]);
+    const route = await held;
+    await app.see('Reading your drafts');
+    await route.continue();
+    await app.role('button', /^embed\[5\]/).waitFor();
+  });
+
   test('keeps its warning, and says why, when its model fails to open', async () => {
     const hub = await fakeHub(TINY, { token: 'hf_right' });
     const env = { HF_HOME: scratch(), HF_HUB_CACHE: scratch(), HF_ENDPOINT: hub.url, HF_TOKEN: '' };
@@ -376,9 +388,9 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
             else await until(async () => (await app.patch()) === (await hashOf(...(await applied(app))))).toBe(true);
             await app.settle();
           } catch (error) {
-            throw new Error(`After ${walked.join(', ')}, the screen has ${JSON.stringify(await screen())}`, {
-              cause: error,
-            });
+            // Another page may cover the script, and looking for it there must not hide what went wrong.
+            const shown = await screen().catch(() => app.page.locator('body').innerText());
+            throw new Error(`After ${walked.join(', ')}, the screen has ${JSON.stringify(shown)}`, { cause: error });
           }
         }
       }
