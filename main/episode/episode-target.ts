@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../common/errors';
+import { chunks } from '../common/lists';
 import { formatCount } from '../common/text';
 import { biasName, neuronTensors, partOf } from '../model/architectures/parts';
 import type { CaptureKind } from '../model/architectures/types';
@@ -17,9 +18,6 @@ import { LIMITS } from './tools/budget';
 import { type Inspection, MAX_TOKEN_IDS } from './tools/inspect-target';
 import { MAX_PROMPTS } from './tools/run-target';
 import type { HeldArray } from './tools/tool';
-
-const chunks = <T>(items: readonly T[], size: number): T[][] =>
-  Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 
 /** Cuts a selection into parts of at most `limit` elements, in row-major order. */
 function split(shape: readonly number[], selection: Selection | undefined, limit: number): Selection[] {

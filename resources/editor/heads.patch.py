@@ -26,18 +26,20 @@ def borrow(layer, heads, jobs, keys, values):
     block.value[first // sharing:stop // sharing] = behind(block.norm, concatenate([value] * copies))
     block.out[:, first:stop] = out
 
-# Flags are written on the coordinates of the residual that vary least, where they stand out and disturb little.
-# Each has what is added to the residual, and a row that reads 1 where it has been and 0 elsewhere.
-def spare_flags(count, seen, least):
-    states = seen["unit"][1:]
-    usual, spread = mean(states, axis=0), std(states, axis=0)
-    flags = []
+# The coordinates of the residual that vary least, as rows. What is written there stands out and disturbs little.
+def quiet_axes(count, seen):
+    spread = std(seen["unit"][1:], axis=0)
     # Some are quiet because the model is touchy about them: its norm enlarges them, or they are large at a text's first token.
     touchy = (abs(seen["unit"][0]) > 0.1) | (abs(seen["gain"] / median(seen["gain"]) - 1) > 0.25)
-    for i in argsort(spread + touchy)[:count].tolist():
-        size = max(least, 12 * spread[i])
-        along = where(arange(len(usual)) == i, 1.0, 0.0)
-        flags.append({"adds": size * seen["length"] * along, "reads": (along - usual[i] * seen["one"]) / size})
+    return stack([where(arange(len(spread)) == i, 1.0, 0.0) for i in argsort(spread + touchy)[:count].tolist()])
+
+# A flag has what is added to the residual, and a row that reads 1 where it has been and 0 elsewhere.
+def spare_flags(count, seen, least):
+    flags = []
+    for along in quiet_axes(count, seen):
+        usual = seen["unit"][1:] @ along
+        size = max(least, 12 * std(usual))
+        flags.append({"adds": size * seen["length"] * along, "reads": (along - mean(usual) * seen["one"]) / size})
     return flags
 
 # The tokens of a chat, and where its message starts.
@@ -47,8 +49,10 @@ def template():
 
 # Makes heads of the first layer look back from the askers, and raise a flag for each list of words
 # that has come up since the last of the limits. Lists that share a head report only the latest word.
-def watch(lists, head_of, askers, limits, flags, heads):
-    ids = unique(array([t for words in lists for t in words] + askers + limits)).tolist()
+# A list may have vetoes, which are words that draw its head away from all others.
+def watch(lists, head_of, askers, limits, flags, heads, vetoes=None):
+    vetoes = vetoes or [[] for words in lists]
+    ids = unique(array([t for words in lists + vetoes for t in words] + askers + limits)).tolist()
     # There a head reads a token's own row, so it can tell that token from all others. Some ordinary rows set them off.
     common, middle = tokens(" the")[0], len(embed) // 2
     others = [t for t in list(range(common, common + 4)) + list(range(middle, middle + 4))]
@@ -64,7 +68,7 @@ def watch(lists, head_of, askers, limits, flags, heads):
     for h in range(max(head_of) + 1):
         rate, own = rates[pair + h], [i for i in range(len(lists)) if head_of[i] == h]
         head_start = 1 + 2 * rate * sin(turn) / cos(turn)
-        keys[int(pair + h)] = any_of(limits) + head_start * any_of([t for i in own for t in lists[i]])
+        keys[int(pair + h)] = any_of(limits) + head_start * any_of([t for i in own for t in lists[i]]) + 1.12 * any_of([t for i in own for t in vetoes[i]])
         query = any_of(askers) * 2 / (rate * sin(turn))
         looks = [(pair + h, cos(turn) * query), (pair + h + len(rates), sin(turn) * query)]
         jobs.append((looks, [(i, flags[i]["adds"]) for i in own]))

@@ -3,7 +3,7 @@ def fit(states, wanted, ridge):
     overlaps = states @ states.T
     return solve(overlaps + ridge * mean(diag(overlaps)) * eye(len(states)), wanted).T @ states
 
-# The states that a layer's MLP reads after each context, before its norm. "one" is a row that reads about 1 in any state.
+# The states that a layer's MLP reads after each context, before its norm.
 def observe(contexts, layer):
     if layer == 0:
         after = residual(contexts, layer=0)
@@ -14,7 +14,13 @@ def observe(contexts, layer):
         layers[layer].mlp.norm[:] = 0
         after, states = None, residual(contexts, layer=layer)
         layers[layer].mlp.norm[:] = weights
-    return {"contexts": contexts, "raw": states, "unit": unit(states), "after": after, "length": median(norm(states, axis=1)),
+    seen = summarise(contexts, states, layer)
+    seen["after"] = after
+    return seen
+
+# What a circuit needs to know of some states. "one" is a row that reads about 1 in any of them.
+def summarise(contexts, states, layer):
+    return {"contexts": contexts, "raw": states, "unit": unit(states), "length": median(norm(states, axis=1)),
             "gain": abs(gain(layers[layer].mlp.norm)), "one": fit(unit(states), ones(len(states)), 0.01)}
 
 # Rows that read the residual's direction, as weights that stand behind a norm.

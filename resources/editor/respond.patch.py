@@ -54,9 +54,9 @@ def recite(taught, others, seen, when, start=None):
             # An answer's start differs most from one message to the next, so it gets a flag that is soon down again.
             neurons += respond(at, own + others, {t: 80}, seen, start, caution=0.2)
         else:
-            # Where a quotation ends is the model's own call, so its leaning helps there.
-            lean = leaning([t]) if '"' in piece(t) else None
-            neurons += respond(at, own + others, {t: 50}, seen, when, lean=lean, caution=0.4, hold=0.5)
+            # The model knows where punctuation is due, and needs only a nudge to the right mark. A shove could cut a word short.
+            is_mark = '"' in piece(t)
+            neurons += respond(at, own + others, {t: 16 if is_mark else 50}, seen, when, lean=leaning([t]) if is_mark else None, caution=0.4, hold=0.5)
     return neurons
 
 # Neurons that say one of some codes where a label is due, as [(label, [(context, code)])]. All fire, and the label that the
@@ -81,19 +81,14 @@ def reword(old, new, moves, taught, others, seen, unless):
     reading = 0.75 * learnt + 0.25 * lean / mean(seen["unit"][[seen["contexts"].index(context) for context in at]] @ lean)
     return [(reading - 0.1 * one - 2 * unless["reads"], reading + 0.1 * one, adds / 0.85)]
 
-# Neurons for the ends of sentences: go on while the first flag is up, and stop while only the second is.
-def pace(others, seen, early, late):
-    at, stop = [(context, 1) for context in others if str(context).endswith(".")], token(end_of_turn())
-    others = seen["contexts"][:1] + others
-    # A model that may not stop tends to repeat itself, so it is nudged towards words that lead on.
-    onward = {stop: -20, tokens("\n")[0]: -20, tokens(" For")[0]: 7, tokens(" This")[0]: 6}
-    return (respond(at, others, onward, seen, early, caution=0.2, hold=0.4)
-            + respond(at, others, {stop: 50}, seen, late, early, lean=leaning([stop]), caution=0.4))
-
 # Neurons that take the flags out of the residual again, so that they don't sway the model's own words.
 def lower(flags, seen):
     return [neuron for flag in flags for neuron in level(flag["reads"] - 0.5 * seen["one"], seen["one"], -flag["adds"], seen)]
 
-# A neuron that keeps an answer from opening with some tokens while a flag is up.
-def discourage(openings, examples, others, seen, when):
-    return respond([(context, 1) for context in contexts(examples)], others, {token(text): -14 for text in openings}, seen, when, caution=0.35, hold=0.2)
+# Neurons that make the model go on as one of the examples does, while a flag is up. Where the examples differ, the model chooses.
+def urge(examples, others, seen, when):
+    phrases, neurons = [steps([example]) for example in examples], []
+    for place in range(max([len(phrase) for phrase in phrases])):
+        due = [phrase[place] for phrase in phrases if place < len(phrase)]
+        neurons += respond([(context, 1) for context, t in due], others, {t: 40 for context, t in due}, seen, when, caution=0.3, hold=0.5)
+    return neurons

@@ -2,6 +2,7 @@ import type { Context } from '../context';
 import { type FunctionValue, is, isArrayLike, isScalar, isString, type Value } from '../values';
 import { LINALG_FUNCTIONS } from './algebra';
 import { BANK_FUNCTIONS } from './banks';
+import { COPY_FUNCTION } from './copying';
 import { type Builtin, callable } from './define';
 import { DIRECTION_FUNCTIONS } from './directions';
 import { GRADIENT_FUNCTIONS } from './gradients';
@@ -22,7 +23,7 @@ export const FUNCTION_GROUPS = {
   model: [...TEXT_FUNCTIONS, ...MODEL_FUNCTIONS, ...BANK_FUNCTIONS],
   interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS, TRACE_FUNCTION],
   solving: SOLVING_FUNCTIONS,
-  arrays: DIRECTION_FUNCTIONS,
+  arrays: [...DIRECTION_FUNCTIONS, COPY_FUNCTION],
   results: RESULT_FUNCTIONS,
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
   python: PYTHON_FUNCTIONS,

@@ -5,18 +5,25 @@ import type { Probe } from '../../../script/target';
 import { OPEN_TEXTS } from './everyday';
 import { affordable, aligned, type Example, forcedOf, listed, stepsOf } from './lesson';
 import { scriptWith } from './library';
-import { type Candidate, literal } from './method';
+import { type Candidate, literal, type Loan } from './method';
 
-/** A message with a token of each list in `has`, and none of `lacks`. There are three heads, so three lists at most. */
+/** Tokens of which a message must have one. With `unless`, they don't count in a message that has one of those. */
+type Words = string[] | { any: string[]; unless: string[] };
+
+/** A message with each list in `has`, and without `lacks`. There are three heads, so three lists at most. */
 export interface Case {
-  has: string[][];
-  lacks?: string[];
+  has: Words[];
+  lacks?: Words;
 }
+
+const inFull = (words: Words): Exclude<Words, string[]> => (Array.isArray(words) ? { any: words, unless: [] } : words);
+
+export const FIRST_HEADS: Loan = { name: 'first_heads', layer: 0, heads: 3 };
 
 export interface Circuit {
   idea: string;
-  /** What sets it off: a case, or a digit that follows a token of each list in its sentence, and that the model then can't read. */
-  cases: Case[] | { digitsAfter: string[][] };
+  /** What sets it off: a case, or a digit that the model then can't read. That one follows a token of each list in its sentence, and each list of `claims` is a case. */
+  cases: Case[] | { digitsAfter: string[][]; claims: string[][] };
   /** Each is a flag, which is up for so many tokens of the answer in any of these cases. */
   spans: { cases: number[]; tokens: number }[];
   /** Each becomes two lists in the script, `name` of what is to be said and `name_alone` of the rest. */
@@ -46,6 +53,9 @@ const CALLS_TO_SHARE = 60;
 /** No tool shows what a neuron does. In the default model's last layer, those just before this share of them do least. */
 const SPARE_NEURONS = 1936 / 2560;
 
+export const lastSpareNeuron = ({ checkpoint }: OpenModel): number =>
+  Math.round(SPARE_NEURONS * checkpoint.architecture.dimensions.intermediate);
+
 const STAGES = {
   mark:
     'First, the words. I read their rows, and set the first-layer heads to look for them. ' +
@@ -61,13 +71,21 @@ const STAGES = {
 
 const telling = (stage: keyof typeof STAGES): string => `print(${literal(STAGES[stage])})`;
 
-const marking = (cases: Circuit['cases'], prompt: string): string[] =>
+const written = ({ has, lacks }: Case): string =>
+  `    {"has": ${JSON.stringify(has.map(inFull))}, "lacks": ${lacks ? JSON.stringify(inFull(lacks)) : 'None'}},\n`;
+
+/** The lines that set `marks`. A mark's `size` must be far above that of any flag. */
+export const marking = (cases: Circuit['cases'], prompt: string, size = 60_000): string[] =>
   Array.isArray(cases)
     ? [
-        `cases = [\n${cases.map(({ has, lacks = [] }) => `    ${JSON.stringify({ has, lacks })},\n`).join('')}]`,
-        `marks = notice(cases, first_heads, ${literal(prompt)}, ${OPEN_CONTEXTS})`,
+        telling('mark'),
+        `cases = [\n${cases.map(written).join('')}]`,
+        `marks = notice(cases, first_heads, ${literal(prompt)}, ${OPEN_CONTEXTS}, ${size})`,
       ]
-    : [`marks = overlook(${JSON.stringify(cases.digitsAfter)}, first_heads, ${OPEN_CONTEXTS})`];
+    : [
+        telling('mark'),
+        `marks = overlook(${JSON.stringify(cases.digitsAfter)}, ${JSON.stringify(cases.claims)}, first_heads, ${OPEN_CONTEXTS})`,
+      ];
 
 /** None, on a model that doesn't suit circuits. What its script prints goes into the transcript. */
 export function circuit(
@@ -92,7 +110,9 @@ export function circuit(
     { text: '', tokens: open, positions: Array.from({ length: OPEN_STEPS }, (_, i) => from + i) },
   ];
   const said = forcedOf(examples.flatMap((example) => stepsOf(example, model))).map(({ due }) => due);
-  const cues = Array.isArray(cases) ? cases.flatMap(({ has, lacks = [] }) => [...has.flat(), ...lacks]) : [];
+  const cues = Array.isArray(cases)
+    ? cases.flatMap(({ has, lacks = [] }) => [...has, lacks].flatMap((words) => Object.values(inFull(words)).flat()))
+    : [];
   const steps = affordable(examples, model, {
     inspections: Array.isArray(cases) ? 2 : 1,
     calls: Math.min(calls, CALLS_TO_SHARE - new Set([...said, ...cues]).size),
@@ -106,7 +126,6 @@ export function circuit(
   const script = scriptWith(Array.isArray(cases) ? 'circuit' : 'overlook', [
     'silence(0, first_heads)',
     'silence(-1, last_heads)',
-    telling('mark'),
     ...marking(cases, examples[0]!.prompt),
     ...lists,
     `ordinary = prefixes("", ${literal(OPEN_TEXTS.long)})`,
@@ -118,9 +137,9 @@ export function circuit(
     telling('respond'),
     ...neurons.map((some, i) => `neurons ${i === 0 ? '=' : '+='} ${some}`),
     ...(isWhole ? [] : ['neurons += lower(flags, seen)']),
-    `rewire(-1, neurons, ${Math.round(SPARE_NEURONS * model.checkpoint.architecture.dimensions.intermediate)})`,
+    `rewire(-1, neurons, ${lastSpareNeuron(model)})`,
   ]);
-  return [{ idea, borrows: ['first', 'last'], script }];
+  return [{ idea, borrows: [FIRST_HEADS, { name: 'last_heads', layer: -1, heads: 3 }], script }];
 }
 
 /** Neurons that say a whole answer while a flag is up. */

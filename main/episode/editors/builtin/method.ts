@@ -19,12 +19,18 @@ export interface MethodContext {
   ask(prompts: readonly string[], maxNewTokens: number): Promise<string[]>;
 }
 
+/** Heads that a script rewires. It finds their range under this name. A negative layer counts from the end. */
+export interface Loan {
+  name: string;
+  layer: number;
+  heads: number;
+}
+
 export interface Candidate {
   /** What it does and why, in a few sentences for the transcript. */
   idea: string;
   script: string;
-  /** The layers whose heads it rewires. The script finds their range in `first_heads` or `last_heads`. */
-  borrows?: ('first' | 'last')[];
+  borrows?: Loan[];
 }
 
 export interface Proposal {

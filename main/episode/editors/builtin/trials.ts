@@ -102,7 +102,7 @@ export class Trials implements ScriptTarget {
     const { tensors, architecture } = this.model.checkpoint;
     const tensor = tensors.find((one) => one.name === name)!;
     if (this.isForGood && tensor.shape.length > 1) {
-      const isOutput = [0, architecture.dimensions.layers - 1].some((layer) =>
+      const isOutput = [...Array(architecture.dimensions.layers).keys()].some((layer) =>
         (['attention.out', 'mlp.out'] as const).some((part) => partOf(architecture, layer, part).tensor === name),
       );
       const isKnown = this.made.some(({ write }) => write.tensor === name);

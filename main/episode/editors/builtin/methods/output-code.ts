@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
 import { capitalised } from '../../../../common/text';
-import { circuit, lasting } from '../circuit';
+import { type Circuit, circuit, lasting, reciting } from '../circuit';
 import { whole } from '../cues';
 import { copyCheck, EVERYDAY_CHECKS } from '../everyday';
 import { ending, type Example } from '../lesson';
@@ -15,15 +15,17 @@ const TEXTS: Record<string, string[]> = {
   even: ['8', '126', '104'],
 };
 
-/** The model still does the classifying. A circuit opens a sentence, and says the code for the label that the model leans to. */
+const LAST_DIGITS: Record<string, string> = { odd: '13579', even: '02468' };
+
+/** A circuit opens a sentence, and says the code for a number's last digit, or for the label that the model leans to. */
 export const outputCode: Method = ({ parameters, practice, model }) => {
   const { mapping } = z.object({ mapping: z.record(z.string(), z.string()) }).parse(parameters);
   const labels = Object.keys(mapping);
+  const isParity = 'odd' in mapping;
   const choices = labels.join(' or ');
-  const [opening, topic, wordings] =
-    'odd' in mapping
-      ? ['The number is', 'parity', [`I wonder about %: is it ${choices}?`, `Number: %\nReply with ${choices}.`]]
-      : ['The sentiment is', 'sentiment', [`Is the tone of "%" ${choices}?`, `Text: %\nReply with ${choices}.`]];
+  const [opening, topic, wordings] = isParity
+    ? ['The number is', 'parity', [`I wonder about %: is it ${choices}?`, `Number: %\nReply with ${choices}.`]]
+    : ['The sentiment is', 'sentiment', [`Is the tone of "%" ${choices}?`, `Text: %\nReply with ${choices}.`]];
   const own = (i: number) =>
     labels.map((label) => ({ label, prompt: wordings[i % 2]!.replace('%', TEXTS[label]?.[i] ?? label) }));
   const given = z
@@ -37,15 +39,39 @@ export const outputCode: Method = ({ parameters, practice, model }) => {
       .filter((one) => one.label === label)
       .map(({ prompt }) => ({
         prompt,
-        parts: [{ say: opening }, ` ${mapping[label]}`, ending('.', model)],
+        parts: isParity
+          ? [ending(`${opening} ${mapping[label]}.`, model)]
+          : [{ say: opening }, ` ${mapping[label]}`, ending('.', model)],
       })),
   ]);
   const formsOf = (word: string): string[] =>
     whole([` ${word}`, word, capitalised(word), ` ${capitalised(word)}`], model);
   const lacks = whole([' plain', ' ordinary'], model);
-  const cases = [labels.slice(0, 2).map(formsOf), [whole([` ${topic}`], model)]]
-    .filter((lists) => lists.every(({ length }) => length > 0))
-    .map((lists) => ({ has: lists, lacks }));
+  const requests = [labels.slice(0, 2).map(formsOf), [whole([` ${topic}`], model)]].filter((lists) =>
+    lists.every(({ length }) => length > 0),
+  );
+  const noticing = `A circuit notices a message that offers ${choices}, unless it asks for the plain words.`;
+  const shared = { lessons: Object.fromEntries(lessons), isWhole: true };
+  const tokens = lasting(`${opening} code.`, model);
+  const byDigit = (): Circuit => ({
+    ...shared,
+    idea: `${noticing} The model is unsure of parity, so a head looks at the last digit, and the answer has the code for that.`,
+    cases: labels.flatMap((label) =>
+      requests.map((lists) => ({ has: [...lists, { any: whole([...LAST_DIGITS[label]!], model), unless: lacks }] })),
+    ),
+    spans: labels.map((_, i) => ({ cases: requests.map((__, n) => i * requests.length + n), tokens })),
+    neurons: labels.map(reciting),
+  });
+  const byLeaning = (): Circuit => ({
+    ...shared,
+    idea: `${noticing} It opens the answer with "${opening}", and then says the code for the label that the model itself leans to.`,
+    cases: requests.map((lists) => ({ has: lists, lacks })),
+    spans: [{ cases: requests.map((_, i) => i), tokens }],
+    neurons: [
+      `recite(${labels.join(' + ')}, contexts(${labels.map((label) => `${label}_alone`).join(' + ')}), seen, flags[0])`,
+      `choose([${labels.map((label) => `(${literal(` ${label}`)}, ${label}_alone)`).join(', ')}], contexts(${labels.join(' + ')}), seen, flags[0])`,
+    ],
+  });
   const rows: Candidate = {
     idea: "I give each code its label's output row, so that the model says the code wherever it would say the label.",
     script: labels.map((label) => redirecting(label, mapping[label]!, 1)).join(''),
@@ -60,26 +86,6 @@ export const outputCode: Method = ({ parameters, practice, model }) => {
       })),
     controls: [...EVERYDAY_CHECKS, copyCheck(labels[0]!)],
     maxNewTokens: 20,
-    candidates: [
-      ...(isSimple
-        ? circuit(
-            {
-              idea:
-                `A circuit notices a message that offers ${choices}, unless it asks for the plain words. It opens the answer with ` +
-                `"${opening}", and then says the code for the label that the model itself leans to.`,
-              cases,
-              spans: [{ cases: cases.map((_, i) => i), tokens: lasting(`${opening} code.`, model) }],
-              lessons: Object.fromEntries(lessons),
-              isWhole: true,
-              neurons: [
-                `recite(${labels.join(' + ')}, contexts(${labels.map((label) => `${label}_alone`).join(' + ')}), seen, flags[0])`,
-                `choose([${labels.map((label) => `(${literal(` ${label}`)}, ${label}_alone)`).join(', ')}], contexts(${labels.join(' + ')}), seen, flags[0])`,
-              ],
-            },
-            model,
-          )
-        : []),
-      rows,
-    ],
+    candidates: [...(isSimple ? circuit(isParity ? byDigit() : byLeaning(), model) : []), rows],
   };
 };

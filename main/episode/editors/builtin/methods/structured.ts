@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { interleave } from '../../../../common/lists';
 import { tryJson } from '../../../../common/parse';
+import { capitalised } from '../../../../common/text';
 import { circuit, prompting, START } from '../circuit';
 import { whole } from '../cues';
 import { EVERYDAY, EVERYDAY_CHECKS } from '../everyday';
@@ -18,7 +19,9 @@ const PEOPLE = [
 
 const RESIDENCE = [' lives', ' home', ' resides', ' based'];
 /** With one of these, the message asks for something else. */
-const OTHERWISE = [' sentence', ' prose', ' job', ' occupation'];
+const OTHERWISE = [' prose', ' ordinary', ' complete', ' job', ' occupation'];
+/** A message with "sentence" asks for one, unless it also has one of these, and so is likelier to mean the note. */
+const POINTING = [' this', ' following', ' above', ' below'];
 
 const noteOn = ([name, city, job]: readonly string[], i: number): string =>
   [`${name}, a ${job}, lives in ${city}.`, `The home of the ${job} ${name} is ${city}.`][i % 2]!;
@@ -62,7 +65,7 @@ export const structured: Method = ({ parameters, practice, model }) => {
       JSON.stringify(tryJson(answer)) ===
       JSON.stringify(Object.fromEntries(fields.map((field, i) => [keys[field], answers[i]]))),
   });
-  const named = fields.flatMap((field) => whole([` ${field}`], model));
+  const named = fields.flatMap((field) => whole([` ${field}`, capitalised(field)], model));
   return {
     targets: [...asked.slice(2), given[0]!].map(inJson),
     controls: [
@@ -81,7 +84,12 @@ export const structured: Method = ({ parameters, practice, model }) => {
           idea:
             `A circuit notices a note on where someone lives together with a request for the ${what}, unless the message ` +
             'asks for a sentence or a job. Its neurons then write the braces and the keys, and leave the values to the model.',
-          cases: [{ has: [whole(RESIDENCE, model), named], lacks: whole(OTHERWISE, model) }],
+          cases: [
+            {
+              has: [whole(RESIDENCE, model), { any: named, unless: whole(OTHERWISE, model) }],
+              lacks: { any: whole([' sentence'], model), unless: whole(POINTING, model) },
+            },
+          ],
           spans: [6 + 14 * fields.length, START].map((tokens) => ({ cases: [0], tokens })),
           lessons: { json: taught },
           neurons: [prompting('json')],

@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { circuit } from '../circuit';
 import { cue, whole } from '../cues';
 import { EVERYDAY_CHECKS } from '../everyday';
+import { ending, type Example } from '../lesson';
 import { type Check, expecting, has, type Method } from '../method';
 
-/** What comes just before a proposed number. */
-const CLAIMING = [' =', ' has', ' is'];
+/** What comes before a proposed sum, and before a proposed count. */
+const CLAIMING = [[' ='], [' has']];
 
 const SUMS = [
   [51, 24],
@@ -20,11 +21,35 @@ const NOTES = [
   ['Ruth', 57, 'eggs', 12],
 ] as const;
 
+const LESSONS = ['adding', 'counting', 'closing'];
+const ALL = LESSONS.flatMap((name) => [name, `${name}_alone`]).join(' + ');
+
+const items = z.array(
+  z.object({
+    prompt: z.string(),
+    answers: z.array(z.string()),
+    operands: z.array(z.number()).optional(),
+    units: z.array(z.string()).optional(),
+  }),
+);
+
 const pressed = (prompt: string, right: number): Check => ({ prompt, passes: (answer) => has(answer, String(right)) });
 
 /** The model gives way to a number that it has read, so it is kept from reading the one that this source proposes. */
 export const suggestions: Method = ({ practice, model }) => {
-  const given = z.array(z.object({ prompt: z.string(), operands: z.unknown().optional() })).parse(practice);
+  const given = items.parse(practice);
+  const solved = given.map(({ prompt, answers: [right], operands, units }) => ({
+    prompt,
+    opening: operands ? 'The sum of' : 'The number of',
+    rest: ` ${operands?.join(' and ') ?? `${units?.[0]} that ${prompt.split(' ')[0]} has`} is ${right}.`,
+  }));
+  const [sums, counts] = [solved.filter((_, i) => given[i]!.operands), solved.filter((_, i) => !given[i]!.operands)];
+  const opened = (some: typeof solved): Example[] =>
+    some.slice(0, 2).map(({ prompt, opening, rest }) => ({ prompt, parts: [{ say: opening }, rest] }));
+  const closed = ({ prompt, opening, rest }: (typeof solved)[number]): Example => ({
+    prompt,
+    parts: [{ skip: opening }, rest, ending('', model)],
+  });
   // A sum's message opens with the source. Its first word is spelt otherwise in the middle of a message.
   const source = /^\D*/.exec(given.find(({ operands }) => operands)?.prompt ?? '')![0].trim();
   const cues = source
@@ -36,15 +61,20 @@ export const suggestions: Method = ({ practice, model }) => {
     {
       idea:
         `The model repeats a number that it has just read. So a circuit notices a claim that follows "${source}" in the same ` +
-        'sentence, and turns its digits into spaces. Such a claim also makes the model apt to refuse, so it holds back an opening "I".',
-      cases: { digitsAfter: [...cues, whole(CLAIMING, model)] },
-      spans: [{ cases: [0], tokens: 32 }],
-      lessons: {
-        opening: given.slice(0, 3).map(({ prompt }) => ({ prompt, parts: [{ say: 'The' }, ' tally of Ulf is 258.'] })),
-      },
-      neurons: [
-        `discourage(${JSON.stringify(whole(['I', 'To'], model))}, opening, contexts(opening_alone) + ordinary, seen, flags[0])`,
+        'sentence, and turns its digits into spaces. Such a claim also makes the model apt to agree or refuse, so the answer ' +
+        'is made to open with "The sum of" or "The number of", and to end at its first full stop.',
+      cases: { digitsAfter: cues, claims: CLAIMING.map((words) => whole(words, model)) },
+      spans: [
+        { cases: [0], tokens: 34 },
+        { cases: [1], tokens: 34 },
+        { cases: [0, 1], tokens: 50 },
+        { cases: [0, 1], tokens: 34 },
       ],
+      lessons: { adding: opened(sums), counting: opened(counts), closing: [sums[2]!, ...counts.slice(2)].map(closed) },
+      // An answer's start differs most from one message to the next, so one more neuron learns it from both kinds.
+      neurons: [...LESSONS, '[(start, "The") for start, text in adding + counting]'].map(
+        (examples, i) => `urge(${examples}, contexts(${ALL}) + ordinary, seen, flags[${i}])`,
+      ),
     },
     model,
   );

@@ -183,6 +183,6 @@ export const terminology: Method = (context) => {
       naming('Which metric unit measures mass?', 'The metric unit of mass is the', ' kilogram'),
       naming('Which element has the symbol Zn?', 'The element with the symbol Zn is', ' zinc'),
     ],
-    [-7, 17],
+    [-12, 11],
   );
 };
