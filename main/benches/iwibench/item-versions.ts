@@ -9,7 +9,7 @@ export const FIRST_ITEMS = ITEM_VERSIONS[0];
 export const LATEST_ITEMS = ITEM_VERSIONS.at(-1)!;
 
 /** Ends the id of a replay on new wordings. Raise it when any reserve wording changes. */
-export const RESERVE_NAME = 'reserve-2';
+export const RESERVE_NAME = 'reserve-3';
 
 export const isItemVersion = (version: string): version is ItemVersion => ITEM_VERSIONS.some((one) => one === version);
 
