@@ -242,8 +242,10 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await Promise.all([app.page.waitForResponse('**/drafts'), app.go('Start')]);
     const route = await held;
     await app.see('Reading your drafts');
+    const row = app.role('button', /^embed\[5\]/);
+    expect(await row.count()).toBe(0);
     await route.continue();
-    await app.role('button', /^embed\[5\]/).waitFor();
+    await row.waitFor();
   });
 
   test('keeps its warning, and says why, when its model fails to open', async () => {

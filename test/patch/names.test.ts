@@ -160,3 +160,26 @@ near(right, a.T @ g, 1e-3)`,
     expect(() => componentEdit(gpt2.model, { kind: 'mlp', layer: 3 }, 0)).toThrow(/layer is 3/);
   });
 });
+
+describe.each(['llama', 'gpt2'])('copy_to_columns on tiny %s', async (name) => {
+  const subject = await tiny(name);
+  const rows = '[7, 300, 7, -1, 9, 10, 11, 40, 41, 42, 43]';
+
+  test('is the assignment that it stands for, and takes an episode two writes and no read', async () => {
+    const script = `copy_to_columns(layers[1].mlp.out, 5, unembed, ${rows})`;
+    const plain = await inSandbox(subject, `layers[1].mlp.out[:, 5:16] = unembed[${rows}].T`);
+    const session = new Session(subject.model, subject.inference);
+    await runScript(script, new EpisodeTarget(session));
+    expect(session.patch.sha256).toBe(plain.sandbox.patch.sha256);
+    expect(session.counters).toMatchObject({ tool_calls: 2, weight_scalars: 0 });
+  });
+
+  test.each([
+    ['layers[1].mlp.out, 500, unembed, [1]', /expected 32 rows, and the columns 500 to 500/],
+    ['layers[1].mlp.out, 0, unembed, [384]', /A row is 384/],
+    ['unembed, 0, unembed, [1]', /expected two tensors/],
+    ['layers[1].mlp.out[:, :4], 0, unembed, [1]', /expected a whole matrix/],
+  ])('refuses (%s)', (given, message) =>
+    expect(inSandbox(subject, `copy_to_columns(${given})`)).rejects.toThrow(message),
+  );
+});
