@@ -1,6 +1,9 @@
 // The backward pass of any graph, as more values of that graph.
 import {
   add,
+  backOnHost,
+  erf,
+  exp,
   linear,
   match,
   mix,
@@ -56,7 +59,10 @@ const RULES: { [Op in Operation['op']]: Rule<Op> } = {
   weight: () => [],
   number: () => [],
   add: (dy, _y, _a, b) => [dy, sumDown(dy, b.shape.length)],
-  multiply: (dy, _, a, b) => [multiply(dy, b), sumDown(multiply(dy, a), b.shape.length)],
+  multiply(dy, _, a, b) {
+    const repeated = sumDown(multiply(dy, a), b.shape.length);
+    return [multiply(dy, b), widthOf(b) === 1 ? sumAcross(repeated) : repeated];
+  },
   linear: (dy, { transposed }, x, matrix) => [
     linear(dy, matrix, !transposed),
     transposed ? outer(x, dy) : outer(dy, x),
@@ -69,9 +75,17 @@ const RULES: { [Op in Operation['op']]: Rule<Op> } = {
     const u = multiply(add(multiply(square, GELU_CUBIC), GELU_LINEAR), x);
     return [multiply(dy, gatedSlope(x, u, add(multiply(square, 3 * GELU_CUBIC), GELU_LINEAR)))];
   },
+  exactGelu(dy, _, x) {
+    const density = multiply(exp(multiply(multiply(x, x), -0.5)), 1 / Math.sqrt(2 * Math.PI));
+    return [multiply(dy, add(multiply(add(erf(multiply(x, Math.SQRT1_2)), 1), 0.5), multiply(density, x)))];
+  },
+  sigmoid: (dy, y) => [multiply(dy, subtract(y, multiply(y, y)))],
+  cap: (dy, y) => [multiply(dy, add(multiply(multiply(y, y), -(y.limit ** -2)), 1))],
+  call: (dy, _, ...operands) => backOnHost(dy, operands),
+  result: (dy) => [dy],
   reshape: (dy, _, x) => [reshape(dy, ...(x.shape.slice(1) as number[]))],
   slice: (dy, { start }, x) => [pad(dy, start, widthOf(x))],
-  rotate: (dy, { isInverse }) => [rotate(dy, !isInverse)],
+  rotate: (dy, { turned, isInverse }) => [rotate(dy, turned, !isInverse)],
   history: (dy) => [newest(dy)],
   match: (dy, { scale }, x, past) => [
     multiply(mix(dy, past, x.shape[1] as number), scale),
@@ -81,11 +95,25 @@ const RULES: { [Op in Operation['op']]: Rule<Op> } = {
   mix: (dy, _, weights, past) => [match(dy, past, 1), spread(weights, dy)],
 };
 
+/** Where a norm's scale and a cap's squeeze count as constants. */
+const DIRECT_RULES: Partial<typeof RULES> = {
+  norm: (dy, y, x, gain) => normRule(dy, y, x, gain, true),
+  cap(dy, y, x) {
+    // y / x, which is 1 at 0.
+    const root = rsqrt(add(multiply(x, x), 1e-12));
+    return [multiply(dy, multiply(add(multiply(y, x), 1e-12), multiply(root, root)))];
+  },
+};
+
 /**
- * The gradient of every value that `y` is computed from, given that of `y`. Only those that are lowered cost anything.
- * With `direct`, the `held` values and the scale of each norm count as constants.
+ * The gradient of every value that `y` is computed from. `given` has that of `y`, and what else is known to add to any other's.
+ * Only those that are lowered cost anything. With `direct`, the `held` values count as constants too.
  */
-export function gradientsOf(y: Value, dy: Value, direct?: { held: readonly (Value | undefined)[] }): Map<Value, Value> {
+export function gradientsOf(
+  y: Value,
+  given: Iterable<[Value, Value]>,
+  direct?: { held: readonly (Value | undefined)[] },
+): Map<Value, Value> {
   const inputsOf = (value: Value): readonly Value[] => (direct?.held.includes(value) ? [] : value.inputs);
   // Each comes after its inputs.
   const order = new Set<Value>();
@@ -96,12 +124,11 @@ export function gradientsOf(y: Value, dy: Value, direct?: { held: readonly (Valu
   };
   visit(y);
 
-  const gradients = new Map([[y, dy]]);
+  const gradients = new Map(given);
   for (const value of [...order].toReversed()) {
-    const rule = RULES[value.op as Operation['op']] as Rule<Value['op']>;
-    const [own, inputs] = [gradients.get(value)!, value.inputs];
-    const shares =
-      direct && value.op === 'norm' ? normRule(own, value, inputs[0]!, inputs[1]!, true) : rule(own, value, ...inputs);
+    const op = value.op as Operation['op'];
+    const rule = ((direct && DIRECT_RULES[op]) ?? RULES[op]) as Rule<Value['op']>;
+    const shares = rule(gradients.get(value)!, value, ...value.inputs);
     inputsOf(value).forEach((input, i) => {
       const earlier = gradients.get(input);
       gradients.set(input, earlier ? add(earlier, shares[i]!) : shares[i]!);

@@ -1,6 +1,7 @@
 import type { Weights } from '../tensor/weights';
 import {
   add,
+  cap,
   history,
   input,
   linear,
@@ -36,11 +37,31 @@ export const siteInputs = (site: InnerSite) => ({ scale: `scale of ${site}`, shi
 /** The inputs that add the transpose of left [rank, rows] times right [rank, columns] to a matrix, as it is stored. */
 export const factorInputs = (tensor: string) => ({ left: `left of ${tensor}`, right: `right of ${tensor}` });
 
+/** The names under which a layer that shares keys and values gives their gradients, and the layer that owns them is fed those. */
+export const SHARED_INPUTS = { keys: 'shared keys', values: 'shared values' };
+
+/** What a layer with embeddings of its own is fed: the tokens' ordinary embeddings, and their rows for this layer. */
+export const LAYER_EMBEDDING_INPUTS = { embedded: 'embedded', looked: 'looked up' };
+
+export interface AttentionOptions {
+  /** What the scores are multiplied by, and the size that they are then squeezed under. */
+  scale?: number;
+  cap?: number;
+  /** How many rows of a head RoPE turns. */
+  turned?: number;
+  /** What each head's result is multiplied by. */
+  gate?: Value;
+}
+
 /** What an architecture describes a layer with. It finds modules by their names after `prefix`, and notes what has a name. */
 export class Graph {
   readonly sites = new Map<InnerSite, Value>();
   /** The products with the checkpoint's matrices. All else is cheap to compute again from them. */
   readonly products = new Map<string, Value>();
+  /** The keys and values that it puts into the cache, by `SHARED_INPUTS`. */
+  readonly cached = new Map<string, Value>();
+  /** Where the residual is read with no site between. */
+  readonly reads: Value[] = [];
   /** The inputs and the weights. */
   readonly leaves = new Map<string, Value>();
 
@@ -56,8 +77,24 @@ export class Graph {
   }
 
   weight(name: string, some?: Parameters<typeof weight>[1]): Value {
-    const tensor = this.weights.tensor(this.prefix + name);
+    return this.outside(this.prefix + name, some);
+  }
+
+  /** A weight by its whole name. */
+  outside(name: string, some?: Parameters<typeof weight>[1]): Value {
+    const tensor = this.weights.tensor(name);
     return this.leaf(tensor.name, weight(tensor, some));
+  }
+
+  /** The residual as a branch reads it. This has a gradient of its own, apart from the residual's. */
+  read(x: Value): Value {
+    this.reads.push(reshape(x, widthOf(x)));
+    return this.reads.at(-1)!;
+  }
+
+  /** A value that is costly to make, and that a forward pass so hands out. */
+  saved(name: string, make: (name: string) => Value): Value {
+    return this.products.set(name, make(name)).get(name)!;
   }
 
   site(name: InnerSite, x: Value): Value {
@@ -73,8 +110,7 @@ export class Graph {
   linear(x: Value, module: string, transposed = false): Value {
     const matrix = this.weight(`${module}.weight`);
     const { name } = this.weights.tensor(`${this.prefix}${module}.weight`);
-    let y = linear(x, matrix, transposed, `product of ${name}`);
-    this.products.set(`product of ${name}`, y);
+    let y = this.saved(`product of ${name}`, (saved) => linear(x, matrix, transposed, saved));
     const factors = factorInputs(name);
     if (this.takes(factors.left)) {
       const left = this.input(factors.left, ['rank', matrix.shape[0]!], 0);
@@ -98,11 +134,24 @@ export class Graph {
    * Causal attention: q [tokens, heads, headDim], k and v [tokens, kvHeads, headDim] → [tokens, heads × headDim].
    * It holds the sites `pattern` and `attention_heads`.
    */
-  attention(q: Value, k: Value, v: Value, { scale = widthOf(q) ** -0.5, rope = true } = {}): Value {
-    const heads = q.shape[1] as number;
-    const [queries, keys] = rope ? [rotate(q), rotate(k)] : [q, k];
-    const pattern = this.site('pattern', softmax(match(queries, history(keys, 'keys'), scale)));
-    return this.site('attention_heads', reshape(mix(pattern, history(v, 'values'), heads), heads * widthOf(v)));
+  attention(q: Value, k: Value, v: Value, options: AttentionOptions = {}): Value {
+    const keys = rotate(k, options.turned ?? 0);
+    this.cached.set(SHARED_INPUTS.keys, keys).set(SHARED_INPUTS.values, v);
+    return this.attend(q, history(keys, 'keys'), history(v, 'values'), options);
+  }
+
+  /** The same over the keys and values of an earlier layer. */
+  sharedAttention(q: Value, kvHeads: number, options: AttentionOptions): Value {
+    const shared = (name: 'keys' | 'values'): Value =>
+      history(this.input(SHARED_INPUTS[name], ['tokens', kvHeads, widthOf(q)]), name, true);
+    return this.attend(q, shared('keys'), shared('values'), options);
+  }
+
+  private attend(q: Value, keys: Value, values: Value, options: AttentionOptions): Value {
+    const [heads, { scale = widthOf(q) ** -0.5, turned = 0, gate }] = [q.shape[1] as number, options];
+    const pattern = this.site('pattern', softmax(cap(match(rotate(q, turned), keys, scale), options.cap)));
+    const mixed = mix(pattern, values, heads);
+    return this.site('attention_heads', reshape(gate ? multiply(mixed, gate) : mixed, heads * widthOf(values)));
   }
 
   /** A name has one value, so that its gradient gathers every use. */

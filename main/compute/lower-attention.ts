@@ -18,22 +18,23 @@ export class AttentionLowering {
     this.isOrdered = execution.provider === 'cpu' && !isBackward;
   }
 
-  /** RoPE turns element j together with element j + headDim / 2. */
-  rotate(x: Name, headDim: number, isInverse: boolean): Name {
+  /** RoPE turns element j together with element j + turned / 2. For the elements after those, `cos` is 1 and `sin` 0. */
+  rotate(x: Name, headDim: number, turned: number, isInverse: boolean): Name {
     const { onnx } = this;
     const cos = onnx.input('cos', 'F32', ['tokens', 1, headDim]);
     const sin = onnx.input('sin', 'F32', ['tokens', 1, headDim]); // its first half is negated
-    const halves = [onnx.slice(x, -1, headDim / 2, headDim), onnx.slice(x, -1, 0, headDim / 2)];
+    const halves = [onnx.slice(x, -1, turned / 2, turned), onnx.slice(x, -1, 0, turned / 2)];
+    if (turned < headDim) halves.push(onnx.slice(x, -1, turned, headDim));
     const swapped = onnx.op('Concat', halves, { axis: -1 });
     return onnx.op(isInverse ? 'Sub' : 'Add', [onnx.op('Mul', [x, cos]), onnx.op('Mul', [swapped, sin])]);
   }
 
-  /** [parts, kvHeads, keys, headDim]. A forward pass also gives what the cache needs, as `new_keys` or `all_keys`. */
-  history(fresh: Name, name: 'keys' | 'values', headDim: number): Name {
+  /** [parts, kvHeads, keys, headDim]. A forward pass also gives what the cache needs, as `new_keys` or `all_keys`. Without `fresh`, all is cached. */
+  history(fresh: Name | undefined, name: 'keys' | 'values', headDim: number): Name {
     const { onnx } = this;
     const keyIndex = onnx.input('key_index', 'I32', ['parts', 'kvHeads', 'keys']);
     const cached = onnx.input(`cached_${name}`, 'F32', ['pool', headDim]);
-    if (this.isBackward) return onnx.op('Gather', [cached, keyIndex]);
+    if (this.isBackward || !fresh) return onnx.op('Gather', [cached, keyIndex]);
     if (cachePlace(this.execution) === 'device') {
       // The pool grows and takes in the new rows, and is an output that the next step is fed.
       const grown = onnx.op('Pad', [cached, onnx.input('growth', 'I64', [4])]);

@@ -5,7 +5,7 @@ import { bytesOfRows, rowBytesOf, type TensorInfo, type Weights } from '../tenso
 import type { Execution } from './execution';
 import { AttentionLowering } from './lower-attention';
 import { ELEMENT, type ExternalData, type Name, OnnxGraph } from './onnx';
-import { type Value, widthOf } from './operations';
+import { type Shape, type Value, widthOf } from './operations';
 
 /** Where weights are widened at each use, so many are at once. */
 const TILE = 1 << 20;
@@ -24,6 +24,14 @@ export interface Setting {
   isBackward?: boolean;
 }
 
+/** What passes from the graph before a call on the host to the graph after it, by the names of outputs and inputs. */
+export interface Handover {
+  operands: string[];
+  /** The values that both need. */
+  carried: Map<string, Shape>;
+  results: Map<string, { index: number; shape: Shape }>;
+}
+
 type Of<Op> = Value & { op: Op };
 
 const ELEMENTWISE = {
@@ -31,25 +39,56 @@ const ELEMENTWISE = {
   subtract: 'Sub',
   multiply: 'Mul',
   sigmoid: 'Sigmoid',
+  erf: 'Erf',
+  exp: 'Exp',
   gelu: 'com.microsoft:FastGelu',
+  exactGelu: 'com.microsoft:Gelu',
 };
 
 class Lowering {
   readonly onnx = new OnnxGraph();
+  readonly carried: Handover['carried'] = new Map();
+  readonly results: Handover['results'] = new Map();
   private readonly names = new Map<Value, Name>();
   private readonly attention: AttentionLowering;
 
-  constructor(private readonly setting: Setting) {
+  /** What `earlier` has computed for each token is taken from it. */
+  constructor(
+    private readonly setting: Setting,
+    private readonly earlier?: Lowering,
+  ) {
     this.attention = new AttentionLowering(this.onnx, setting.execution, setting.isBackward);
   }
 
-  nameOf(value: Value): Name {
+  output(outputs: readonly [string, Value][]): void {
+    // Outputs are read as flat arrays, and one that is a reshape would be a copy.
+    const flat = (value: Value): Value => (value.op === 'reshape' ? flat(value.inputs[0]!) : value);
+    const named = outputs.map(([name, value]) => [name, this.nameOf(flat(value))] as const);
+    // Those that stay on a GPU were declared by now, and must come first: the binding looks up where to put an output by
+    // its place among those fetched.
+    for (const [name, value] of named) this.onnx.output(name, value);
+  }
+
+  private nameOf(value: Value): Name {
     if (!this.names.has(value)) this.names.set(value, this.write(value));
     return this.names.get(value)!;
   }
 
   private write(value: Value): Name {
     const { onnx, attention } = this;
+    if ('saved' in value && value.saved && this.setting.isBackward) return onnx.input(value.saved, 'F32', value.shape);
+    if (value.op !== 'input' && value.shape[0] === 'tokens' && this.earlier?.names.has(value)) {
+      const name = `carried ${this.carried.size}`;
+      this.earlier.onnx.output(name, this.earlier.nameOf(value));
+      this.carried.set(name, value.shape);
+      return onnx.input(name, 'F32', value.shape);
+    }
+    if (value.op === 'result') {
+      this.results.set(`result ${value.index}`, { index: value.index, shape: value.shape });
+      return onnx.input(`result ${value.index}`, 'F32', value.shape);
+    }
+    if (value.op === 'call') throw new Error('A call was lowered, where only its results can be.');
+    if (value.op === 'history' && value.isShared) return attention.history(undefined, value.name, widthOf(value));
     if (value.op === 'linear') return this.linear(value);
     const inputs = value.inputs.map((input) => this.nameOf(input));
     const [x, other] = inputs as [Name, Name];
@@ -61,7 +100,14 @@ class Lowering {
       case 'weight':
         return this.rows(value, 0, asMatrix(value.shape as number[]).rows, value.shape as number[]);
       case 'number':
-        return onnx.float(value.value);
+        return value.shape.length === 0
+          ? onnx.float(value.value)
+          : onnx.op('Expand', [onnx.float(value.value), onnx.integers(widthOf(value))]);
+      case 'cap':
+        return onnx.op('Mul', [
+          onnx.op('Tanh', [onnx.op('Div', [x, onnx.float(value.limit)])]),
+          onnx.float(value.limit),
+        ]);
       case 'silu':
         return onnx.op('Mul', [x, onnx.op('Sigmoid', [x])]);
       case 'rsqrt':
@@ -84,7 +130,7 @@ class Lowering {
       case 'sum':
         return onnx.op('ReduceSum', [x, onnx.integers(...value.axes)], { keepdims: Number(value.keepsAxes) });
       case 'rotate':
-        return attention.rotate(x, widthOf(value), value.isInverse);
+        return attention.rotate(x, widthOf(value), value.turned, value.isInverse);
       case 'history':
         return attention.history(x, value.name, widthOf(value));
       case 'newest':
@@ -102,10 +148,9 @@ class Lowering {
     }
   }
 
-  private linear({ inputs, shape, transposed, saved }: Of<'linear'>): Name {
+  private linear({ inputs, transposed }: Of<'linear'>): Name {
     const { onnx } = this;
     const { execution, isBackward } = this.setting;
-    if (saved && isBackward) return onnx.input(saved, 'F32', shape);
     const [x, matrix] = [this.nameOf(inputs[0]!), inputs[1]!];
     const product = (left: Name, right: Name): Name => onnx.op('Gemm', [left, right], { transB: Number(!transposed) });
     if (matrix.op !== 'weight') return this.withSpareRow(x, (longer) => product(longer, this.nameOf(matrix)));
@@ -162,13 +207,30 @@ class Lowering {
   }
 }
 
-export function lower(outputs: Iterable<[string, Value]>, setting: Setting): OnnxGraph {
-  const lowering = new Lowering(setting);
-  // Outputs are read as flat arrays, and one that is a reshape would be a copy.
-  const flat = (value: Value): Value => (value.op === 'reshape' ? flat(value.inputs[0]!) : value);
-  const named = [...outputs].map(([name, value]) => [name, lowering.nameOf(flat(value))] as const);
-  // Those that stay on a GPU were declared by now, and must come first: the binding looks up where to put an output by
-  // its place among those fetched.
-  for (const [name, value] of named) lowering.onnx.output(name, value);
-  return lowering.onnx;
+/** The call on the host that some values need. A backward pass is fed the result of the forward one. */
+function callIn(values: readonly Value[], isBackward = false): Value | undefined {
+  const all = new Set(values);
+  for (const value of all)
+    if (!(isBackward && 'saved' in value && value.saved)) for (const input of value.inputs) all.add(input);
+  return [...all].find(({ op }) => op === 'call');
+}
+
+/** One graph, or with a call on the host the one before it and the one after. */
+export function lower(
+  outputs: Iterable<[string, Value]>,
+  setting: Setting,
+): { graphs: OnnxGraph[]; handover?: Handover } {
+  const wanted = [...outputs];
+  const call = callIn(
+    wanted.map(([, value]) => value),
+    setting.isBackward,
+  );
+  const earlier = call && new Lowering(setting);
+  const operands = call?.inputs.map((_, i) => `operand ${i}`) ?? [];
+  earlier?.output(operands.map((name, i) => [name, call!.inputs[i]!]));
+  const lowering = new Lowering(setting, earlier);
+  lowering.output(wanted);
+  if (!earlier) return { graphs: [lowering.onnx] };
+  const { carried, results } = lowering;
+  return { graphs: [earlier.onnx, lowering.onnx], handover: { operands, carried, results } };
 }

@@ -20,16 +20,21 @@ export type Operation =
   | { op: 'linear'; transposed: boolean; saved?: string }
   | { op: 'norm'; epsilon: number; isCentred: boolean }
   | { op: 'slice'; start: number }
-  | { op: 'rotate'; isInverse: boolean }
-  | { op: 'history'; name: 'keys' | 'values' }
+  | { op: 'rotate'; turned: number; isInverse: boolean }
+  /** A shared one is another layer's. Its input is there only to be given a gradient. */
+  | { op: 'history'; name: 'keys' | 'values'; isShared: boolean }
+  | { op: 'cap'; limit: number }
+  /** The host computes the results of a call. A graph has one at most, and so has its gradient. */
+  | { op: 'call' }
+  | { op: 'result'; index: number; saved?: string }
   | { op: 'match'; scale: number }
-  | { op: 'add' | 'multiply' | 'silu' | 'gelu' | 'reshape' | 'softmax' | 'mix' };
+  | { op: 'add' | 'multiply' | 'silu' | 'gelu' | 'exactGelu' | 'sigmoid' | 'reshape' | 'softmax' | 'mix' };
 
 /** What only gradients need. */
 type Derived =
   | { op: 'pad'; start: number }
   | { op: 'sum'; axes: readonly number[]; keepsAxes: boolean }
-  | { op: 'subtract' | 'sigmoid' | 'rsqrt' | 'outer' | 'spread' | 'newest' };
+  | { op: 'subtract' | 'erf' | 'exp' | 'rsqrt' | 'outer' | 'spread' | 'newest' };
 
 export type Value = (Operation | Derived) & { readonly shape: Shape; readonly inputs: readonly Value[] };
 
@@ -69,6 +74,27 @@ export const silu = (x: Value): Value => node({ op: 'silu' }, x.shape, x);
 
 /** With the tanh approximation. */
 export const gelu = (x: Value): Value => node({ op: 'gelu' }, x.shape, x);
+
+export const exactGelu = (x: Value): Value => node({ op: 'exactGelu' }, x.shape, x);
+
+/** limit × tanh(x / limit). Without a limit, `x` itself. */
+export const cap = (x: Value, limit?: number): Value => (limit ? node({ op: 'cap', limit }, x.shape, x) : x);
+
+export const erf = (x: Value): Value => node({ op: 'erf' }, x.shape, x);
+
+export const exp = (x: Value): Value => node({ op: 'exp' }, x.shape, x);
+
+export const ones = (width: number): Value => node({ op: 'number', value: 1 }, [width]);
+
+/** What the host makes of the operands. A backward pass is fed it under the name `saved`. */
+export const onHost = (shape: Shape, saved: string, ...operands: Value[]): Value =>
+  node({ op: 'result', index: 0, saved }, shape, node({ op: 'call' }, shape, ...operands));
+
+/** The gradient of each operand of a call, which the host makes of that of its result and the operands. */
+export function backOnHost(dy: Value, operands: readonly Value[]): Value[] {
+  const call = node({ op: 'call' }, [], dy, ...operands);
+  return operands.map(({ shape }, index) => node({ op: 'result', index }, shape, call));
+}
 
 export const sigmoid = (x: Value): Value => node({ op: 'sigmoid' }, x.shape, x);
 
@@ -119,12 +145,13 @@ export function sumDown(x: Value, left: number): Value {
   return axes.length === 0 ? x : node({ op: 'sum', axes, keepsAxes: false }, x.shape.slice(axes.length), x);
 }
 
-/** RoPE: turns each head of [tokens, heads, headDim] by its token's position. */
-export const rotate = (x: Value, isInverse = false): Value => node({ op: 'rotate', isInverse }, x.shape, x);
+/** RoPE: turns so many first rows of each head of [tokens, heads, headDim] by its token's position. */
+export const rotate = (x: Value, turned: number, isInverse = false): Value =>
+  turned > 0 ? node({ op: 'rotate', turned, isInverse }, x.shape, x) : x;
 
 /** Puts the tokens' keys or values [tokens, kvHeads, headDim] after the cached ones of their sequences. */
-export const history = (x: Value, name: 'keys' | 'values'): Value =>
-  node({ op: 'history', name }, ['parts', x.shape[1]!, 'keys', x.shape[2]!], x);
+export const history = (x: Value, name: 'keys' | 'values', isShared = false): Value =>
+  node({ op: 'history', name, isShared }, ['parts', x.shape[1]!, 'keys', x.shape[2]!], x);
 
 /** Takes the tokens' own rows back out of something in the shape of a history. */
 export const newest = (x: Value): Value => node({ op: 'newest' }, ['tokens', x.shape[1]!, x.shape[3]!], x);

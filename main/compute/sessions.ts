@@ -3,10 +3,11 @@ import { sum } from '../common/lists';
 import { collectGarbage } from './discard';
 import type { Execution } from './execution';
 import { gradientsOf } from './gradients';
-import { factorInputs, Graph, INNER_SITES, type InnerSite, siteInputs } from './graph';
-import { lower, type StoredWeights } from './lower';
+import { factorInputs, Graph, INNER_SITES, type InnerSite, SHARED_INPUTS, siteInputs } from './graph';
+import type { StoredWeights } from './lower';
 import { input, type Value } from './operations';
-import { type Feeds, OnnxSession, type Outputs } from './runtime';
+import { type HostCall, Program } from './program';
+import type { Feeds, Outputs } from './runtime';
 import type { Unit } from './unit';
 
 const SITE_INPUTS = INNER_SITES.flatMap((site) => Object.values(siteInputs(site)));
@@ -24,12 +25,12 @@ const gradientName = (name: string): string => `gradient of ${name}`;
 class Held {
   private idle: Promise<unknown>;
 
-  constructor(readonly session: Promise<OnnxSession>) {
+  constructor(readonly session: Promise<Program>) {
     this.idle = session.catch(() => undefined);
   }
 
-  run<Name extends string>(feeds: Feeds, outputs: readonly Name[]): Promise<Outputs<Name>> {
-    const result = this.session.then((session) => session.run(feeds, outputs));
+  run<Name extends string>(feeds: Feeds, outputs: readonly Name[], call?: HostCall): Promise<Outputs<Name>> {
+    const result = this.session.then((session) => session.run(feeds, outputs, call));
     this.idle = Promise.allSettled([this.idle, result]).then(() => undefined);
     return result;
   }
@@ -68,8 +69,13 @@ export class ForwardSessions {
   }
 
   /** Outputs are `y`, the sites, the products, and what the cache needs. */
-  run<Name extends string>(unit: Unit, feeds: Feeds, outputs: readonly Name[]): Promise<Outputs<Name>> {
-    return this.hold(unit, Object.keys(feeds).filter(isOptional)).run(feeds, outputs);
+  run<Name extends string>(
+    unit: Unit,
+    feeds: Feeds,
+    outputs: readonly Name[],
+    call?: HostCall,
+  ): Promise<Outputs<Name>> {
+    return this.hold(unit, Object.keys(feeds).filter(isOptional)).run(feeds, outputs, call);
   }
 
   async release(keys: readonly string[]): Promise<void> {
@@ -94,13 +100,12 @@ export class ForwardSessions {
     return held;
   }
 
-  private async build(unit: Unit, optional: ReadonlySet<string>, room: Promise<void>): Promise<OnnxSession> {
+  private async build(unit: Unit, optional: ReadonlySet<string>, room: Promise<void>): Promise<Program> {
     await room;
     collectGarbage();
     const { checkpoint, execution } = this;
     const { g, y } = graphOf(unit, optional);
-    const graph = lower([['y', y], ...g.sites, ...g.products], { checkpoint, weights: unit.weights, execution });
-    return OnnxSession.create(graph, execution);
+    return Program.of([['y', y], ...g.sites, ...g.products], { checkpoint, weights: unit.weights, execution }).program;
   }
 }
 
@@ -137,8 +142,11 @@ export class BackwardSessions {
     feeds: Feeds,
     wanted: readonly string[],
     mode: BackwardMode,
+    call?: HostCall,
   ): Promise<Record<string, Float32Array>> {
-    const optional = Object.keys(feeds).filter(isOptional);
+    const optional = Object.keys(feeds).filter(
+      (name) => isOptional(name) || Object.values(SHARED_INPUTS).includes(name),
+    );
     const key = JSON.stringify([unit.key, optional, wanted, mode]);
     const { isPacked } = mode;
     const { held, bytes } = this.held.get(key) ?? this.build(unit, new Set(optional), wanted, mode);
@@ -148,7 +156,7 @@ export class BackwardSessions {
     if (stays) this.held.set(key, { held, bytes, isPacked, pass: this.pass });
     held.session.catch(() => this.held.delete(key));
     try {
-      const outputs = await held.run(feeds, wanted.map(gradientName));
+      const outputs = await held.run(feeds, wanted.map(gradientName), call);
       return Object.fromEntries(wanted.map((name) => [name, outputs[gradientName(name)]!]));
     } finally {
       if (!stays) await held.release();
@@ -173,17 +181,18 @@ export class BackwardSessions {
     const { checkpoint } = this;
     const { g, y } = graphOf(unit, optional);
     const execution = { ...this.execution, lowMemory: !isPacked };
+    const given: [string, Value][] = [['dy', y], ...[...g.cached].filter(([name]) => optional.has(name))];
     const gradients = gradientsOf(
       y,
-      input('dy', y.shape),
-      isDirect ? { held: [g.sites.get('attention_input'), g.sites.get('mlp_input')] } : undefined,
+      given.map(([name, value]) => [value, input(name, value.shape)]),
+      isDirect ? { held: [g.sites.get('attention_input'), g.sites.get('mlp_input'), ...g.reads] } : undefined,
     );
     const outputs = wanted.map((name): [string, Value] => [
       gradientName(name),
       gradients.get(g.sites.get(name as InnerSite) ?? g.leaves.get(name)!)!,
     ]);
-    const graph = lower(outputs, { checkpoint, weights: unit.weights, execution, isBackward: true });
-    const session = OnnxSession.create(graph, execution, { optimises: isPacked });
-    return { held: new Held(session), bytes: graph.bytes[isPacked ? 'widened' : 'stored'] };
+    const setting = { checkpoint, weights: unit.weights, execution, isBackward: true };
+    const { program, bytes } = Program.of(outputs, setting, { optimises: isPacked });
+    return { held: new Held(program), bytes: bytes(isPacked ? 'widened' : 'stored') };
   }
 }

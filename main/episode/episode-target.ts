@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../common/errors';
 import { chunks } from '../common/lists';
 import { formatCount } from '../common/text';
-import { biasName, neuronTensors, partOf } from '../model/architectures/parts';
 import type { CaptureKind } from '../model/architectures/types';
 import type { OpenModel } from '../model/open';
 import { type Write, writeToWire } from '../patch/operation';
@@ -10,9 +9,9 @@ import type { Location } from '../script/diagnostic';
 import type { Probe, Quoted, ScriptTarget } from '../script/target';
 import { resolveSelection, type Selection } from '../patch/selection';
 import { concatenate, fromNested, type NdArray, rowOf, sizeOf } from '../tensor/array';
-import { normOf } from '../tensor/summary';
 import type { TensorInfo } from '../tensor/weights';
-import { callsFor, covers, planInspections, rangesOver } from './inspections';
+import { covers, planInspections, rangesOver } from './inspections';
+import { mlpInput } from './mlp-input';
 import { checkRequestSize, type Session, type ToolName, type ToolResult } from './session';
 import { LIMITS } from './tools/budget';
 import { type Inspection, MAX_TOKEN_IDS } from './tools/inspect-target';
@@ -38,7 +37,7 @@ export class EpisodeTarget implements ScriptTarget {
   readonly model: OpenModel;
 
   constructor(
-    private readonly session: Session,
+    readonly session: Session,
     private readonly signal?: AbortSignal,
     /** Hears of each write that a script has made. */
     private readonly onWrite?: ScriptTarget['write'],
@@ -78,7 +77,7 @@ export class EpisodeTarget implements ScriptTarget {
   }
 
   private async captureAt(probes: readonly Probe[], layer: number, kind: CaptureKind): Promise<NdArray[]> {
-    return kind === 'mlp_input' ? this.mlpInput(probes, layer) : (await this.captureKinds(probes, layer, [kind]))[0]!;
+    return kind === 'mlp_input' ? mlpInput(this, probes, layer) : (await this.captureKinds(probes, layer, [kind]))[0]!;
   }
 
   async probabilities(probes: readonly Probe[], ids: readonly number[]): Promise<NdArray[]> {
@@ -169,45 +168,6 @@ export class EpisodeTarget implements ScriptTarget {
       for (let row = first; row < stop; row++) rows.set(positions[row]!, rowOf({ shape, data }, row - first));
     }
     return rows;
-  }
-
-  /** No tool shows it. But while the MLP is silent, the layer's output is the residual that its norm reads. */
-  private async mlpInput(probes: readonly Probe[], layer: number): Promise<NdArray[]> {
-    const { architecture, tensors } = this.model.checkpoint;
-    const { gainOffset = 0, dimensions } = architecture;
-    const norm = partOf(architecture, layer, 'mlp.norm').tensor;
-    const { reads, writes } = neuronTensors(architecture, layer);
-    // It is silent once its norm's gain and every bias are 0.
-    const names = [norm, ...[norm, ...reads, writes].map(biasName)];
-    const saved = new Map<string, NdArray>();
-    for (const tensor of tensors.filter(({ name }) => names.includes(name)))
-      saved.set(tensor.name, { shape: tensor.shape, data: await this.read(tensor, undefined) });
-    const calls = 2 * saved.size + callsFor(planInspections(probes), dimensions.hidden);
-    if (calls > this.session.budget.left('tool_calls'))
-      throw new UserError(`This capture takes ${calls} tool calls, which is more than are left. Capture fewer texts.`);
-
-    const [weights, bias] = [saved.get(norm)!.data, saved.get(biasName(norm))?.data];
-    const normed = (residual: Float32Array): Float32Array => {
-      // A norm with a bias is a LayerNorm, which takes away the mean.
-      const mean = bias ? residual.reduce((sum, value) => sum + value) / residual.length : 0;
-      const row = residual.map((value) => value - mean);
-      const scale = Math.sqrt(row.length) / (normOf(row) || 1);
-      return row.map((value, j) => value * scale * (weights[j]! + gainOffset) + (bias?.[j] ?? 0));
-    };
-    const silenced: string[] = [];
-    try {
-      for (const tensor of saved.keys()) {
-        await this.send({ tensor, operation: 'fill', value: tensor === norm ? 0 - gainOffset : 0 });
-        silenced.push(tensor);
-      }
-      return (await this.captureAt(probes, layer, 'residual')).map(({ shape, data }) => ({
-        shape,
-        data: concatenate(Array.from({ length: shape[0]! }, (_, i) => normed(rowOf({ shape, data }, i)))),
-      }));
-    } finally {
-      for (const tensor of silenced)
-        await this.send({ tensor, operation: 'replace', value: { values: saved.get(tensor)! } });
-    }
   }
 
   /**

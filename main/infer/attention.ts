@@ -3,6 +3,7 @@ import { largest } from '../common/lists';
 import { cachePlace, type Execution } from '../compute/execution';
 import type { Feeds } from '../compute/runtime';
 import type { AttentionSpec, Dimensions } from '../model/architectures/types';
+import type { KvCache } from './kv-cache';
 
 /** New tokens of one sequence. They are neighbouring rows of the packed input, in the order of the parts. */
 export interface Part {
@@ -33,51 +34,90 @@ function evened(parts: readonly Part[]): Part[] {
   );
 }
 
-/** What attention is fed in one step, shared by all layers. */
+function known<K, V>(all: Map<K, V>, key: K, make: () => V): V {
+  if (!all.has(key)) all.set(key, make());
+  return all.get(key)!;
+}
+
+/** How the heads of some layers find their queries and keys in a step. */
+interface Layout {
+  indices: Feeds;
+  /** The slots of the cache that the step must be fed: so many first ones, or these in this order. */
+  cachedRows: number | readonly number[];
+}
+
+/** What attention is fed in one step. Layers of the same sizes share it. */
 export class AttentionPlan {
   /** The cache slot of each packed token. */
   readonly slots: number[];
-  /** The slots of the cache that the step must be fed: so many first ones, or these in this order. */
-  readonly cachedRows: number | readonly number[];
-  readonly patternShape: readonly number[];
+  readonly parts: readonly Part[];
   /** The most new tokens, and the padded number of keys, in any part. */
   private readonly queries: number;
   private readonly keys: number;
-  private readonly parts: readonly Part[];
-  private readonly resultIndex: Int32Array;
-  private readonly indices: Feeds;
+  /** Each packed token's part, and its place among that part's. */
+  private readonly places: { part: number; query: number }[];
+  private readonly layouts = new Map<string, Layout>();
   private readonly rotations = new Map<Float32Array, Feeds>();
-  private readonly masks = new Map<number, Feeds>();
+  private readonly masks = new Map<string, Feeds>();
 
   /** In a backward pass every token is in the cache, and no part may be cut up or read another's tokens. */
   constructor(
     whole: readonly Part[],
     readonly dimensions: Dimensions,
-    execution: Execution,
-    isBackward = false,
+    private readonly execution: Execution,
+    private readonly isBackward = false,
   ) {
-    const { heads, kvHeads } = dimensions;
-    const [parts, place] = [(this.parts = isBackward ? whole : evened(whole)), cachePlace(execution)];
-    const tokens = (this.slots = parts.flatMap(({ first, count, slots }) => slots.slice(first, first + count))).length;
-    const queries = (this.queries = Math.max(...parts.map(({ count }) => count)));
-    const keys = (this.keys = paddedLength(Math.max(...parts.map(({ first, count }) => first + count))));
-    const rows = (heads / kvHeads) * queries;
-    this.patternShape = [parts.length, kvHeads, rows, keys];
+    const parts = (this.parts = isBackward ? whole : evened(whole));
+    this.slots = parts.flatMap(({ first, count, slots }) => slots.slice(first, first + count));
+    this.places = parts.flatMap(({ count }, part) => Array.from({ length: count }, (_, query) => ({ part, query })));
+    this.queries = Math.max(...parts.map(({ count }) => count));
+    this.keys = paddedLength(Math.max(...parts.map(({ first, count }) => first + count)));
+  }
 
+  patternShape(layer: number): readonly number[] {
+    const { heads, kvHeads } = this.dimensions.byLayer[layer]!;
+    return [this.parts.length, kvHeads, (heads / kvHeads) * this.queries, this.keys];
+  }
+
+  /** Where in a layer's pattern the weights of one head of a packed token start. They are by the position of the key. */
+  patternAt(layer: number, token: number, head: number): number {
+    const { part, query } = this.places[token]!;
+    return ((part * this.dimensions.byLayer[layer]!.heads + head) * this.queries + query) * this.keys;
+  }
+
+  /** All that a layer's attention needs, with its part of the cache. */
+  feeds(layer: number, spec: AttentionSpec, cache: KvCache): Feeds {
+    const { heads, kvHeads, headDim, keysFrom } = this.dimensions.byLayer[layer]!;
+    const isCached = this.isBackward || keysFrom !== undefined;
+    const { frequencies, window } = spec;
+    const { indices, cachedRows } = known(this.layouts, `${heads} ${kvHeads} ${isCached}`, () =>
+      this.layout(heads, kvHeads, isCached),
+    );
+    return {
+      ...indices,
+      ...(frequencies && known(this.rotations, frequencies, () => this.rotation(spec, headDim))),
+      ...known(this.masks, `${window} ${heads / kvHeads}`, () => this.mask(window, heads / kvHeads)),
+      ...cache.feeds(keysFrom ?? layer, cachedRows),
+    };
+  }
+
+  /** With `isCached`, the step's own tokens are in the cache already. */
+  private layout(heads: number, kvHeads: number, isCached: boolean): Layout {
+    const [{ parts, queries, keys }, tokens, place] = [this, this.slots.length, cachePlace(this.execution)];
+    const rows = (heads / kvHeads) * queries;
     // A prefix that several parts share is computed by one of them, perhaps in this very step.
-    const fresh = isBackward || place === 'device' ? [] : this.slots;
+    const fresh = isCached || place === 'device' ? [] : this.slots;
     const read = new Set([0, ...parts.flatMap(({ first, count, slots }) => slots.slice(0, first + count))]);
     for (const slot of fresh) read.delete(slot);
     // The graph copies what it is fed, so the CPU too is better off with a few rows than with a pool that is mostly idle.
     const span = largest([...read]) + 1;
     const sent = place === 'sent' || (fresh.length > 0 && 2 * read.size < span) ? [...read] : undefined;
     const poolRows = new Map(sent?.map((slot, row) => [slot, row]));
-    this.cachedRows = sent ?? span;
     fresh.forEach((slot, row) => poolRows.set(slot, (sent?.length ?? span) + row));
     const queryIndex = new Int32Array(parts.length * heads * queries);
     const isReal = new Float32Array(parts.length * rows);
     const keyIndex = new Int32Array(parts.length * kvHeads * keys);
-    const resultIndex = (this.resultIndex = new Int32Array(tokens * heads));
+    const resultIndex = new Int32Array(tokens * heads);
     const newestIndex = new Int32Array(tokens * kvHeads);
     let row = 0;
     parts.forEach(({ first, count, slots }, part) => {
@@ -98,7 +138,7 @@ export class AttentionPlan {
       }
     });
     const poolPlace = (i: number): bigint => BigInt(this.slots[Math.floor(i / kvHeads)]! * kvHeads + (i % kvHeads));
-    this.indices = {
+    const indices = {
       query_index: { shape: [parts.length, kvHeads, rows], data: queryIndex },
       key_index: { shape: [parts.length, kvHeads, keys], data: keyIndex },
       result_index: { shape: [tokens, heads], data: resultIndex },
@@ -111,39 +151,29 @@ export class AttentionPlan {
         },
       }),
     };
+    return { indices, cachedRows: sent ?? span };
   }
 
-  /** Where in the pattern the weights of one head of a packed token start. They are by the position of the key. */
-  patternAt(token: number, head: number): number {
-    return this.resultIndex[token * this.dimensions.heads + head]! * this.keys;
-  }
-
-  feeds({ frequencies, window }: AttentionSpec): Feeds {
-    if (frequencies && !this.rotations.has(frequencies)) this.rotations.set(frequencies, this.rotation(frequencies));
-    if (!this.masks.has(window)) this.masks.set(window, this.mask(window));
-    return { ...this.indices, ...(frequencies && this.rotations.get(frequencies)), ...this.masks.get(window) };
-  }
-
-  private rotation(frequencies: Float32Array): Feeds {
-    const half = frequencies.length;
-    const shape = [this.slots.length, 1, 2 * half];
-    const cos = new Float32Array(this.slots.length * 2 * half);
+  private rotation({ frequencies, amplitude = 1 }: AttentionSpec, headDim: number): Feeds {
+    const half = frequencies!.length;
+    const shape = [this.slots.length, 1, headDim];
+    const cos = new Float32Array(this.slots.length * headDim).fill(1);
     const sin = new Float32Array(cos.length);
     let at = 0;
     for (const { first, count } of this.parts) {
-      for (let position = first; position < first + count; position++, at += 2 * half) {
+      for (let position = first; position < first + count; position++, at += headDim) {
         for (let j = 0; j < half; j++) {
-          const angle = Math.fround(position * frequencies[j]!);
-          cos[at + j] = cos[at + half + j] = Math.cos(angle);
-          sin[at + j] = -(sin[at + half + j] = Math.sin(angle));
+          const angle = Math.fround(position * frequencies![j]!);
+          cos[at + j] = cos[at + half + j] = amplitude * Math.cos(angle);
+          sin[at + j] = -(sin[at + half + j] = amplitude * Math.sin(angle));
         }
       }
     }
     return { cos: { shape, data: cos }, sin: { shape, data: sin } };
   }
 
-  private mask(window: number): Feeds {
-    const rows = (this.dimensions.heads / this.dimensions.kvHeads) * this.queries;
+  private mask(window: number, group: number): Feeds {
+    const rows = group * this.queries;
     const data = new Float32Array(this.parts.length * rows * this.keys).fill(-Infinity);
     this.parts.forEach(({ first, count }, part) => {
       for (let row = 0; row < rows; row++) {

@@ -2,14 +2,16 @@
 import { sum } from '../common/lists';
 import { discard } from '../compute/discard';
 import { cacheBytes, fitsInMemory, memoryFor } from '../compute/execution';
+import { SHARED_INPUTS } from '../compute/graph';
 import type { Feeds } from '../compute/runtime';
 import { productsOf } from '../compute/sessions';
 import type { Pause } from '../compute/unit';
-import { type NdArray, sizeOf } from '../tensor/array';
+import { type NdArray, sizeOf, zeros } from '../tensor/array';
 import { addScaled } from '../tensor/low-rank';
 import type { AttentionPlan, Step } from './attention';
 import type { Baseline, Branch } from './baseline';
 import { affineBefore, applyAffine, entryOf, isInner, type Place } from './interventions';
+import { layerEmbeddingGradients } from './layer-embeddings';
 import { type OnGradient, type Scored, valuesOf } from './loss';
 import { Sums } from './sums';
 import type { Variant } from './variant';
@@ -69,7 +71,7 @@ export class Differentiation {
 
   async run(step: Step<Run>, baseline: Baseline, start: number): Promise<void> {
     const { variant, pause, lowest, sums } = this;
-    const [{ layers }, { cache }, { activations, isDirect }] = [variant.dimensions, baseline, this.request];
+    const [{ layers, byLayer }, { cache }, { activations, isDirect }] = [variant.dimensions, baseline, this.request];
     const residual = start === 0 ? variant.embed(step) : await baseline.entering(start, step.parts, pause);
     const shaped = (data: Float32Array) => ({ shape: [step.tokens.length, data.length / step.tokens.length], data });
 
@@ -95,7 +97,10 @@ export class Differentiation {
 
     const plan = variant.planOf(step, true);
     if (activations) this.keep('activations', step, plan, layers, last);
-    const packedFrom = await this.makeRoom(budget - taken - PATTERNS_AT_ONCE * 4 * sizeOf(plan.patternShape), start);
+    const pattern = Math.max(...byLayer.map((_, layer) => sizeOf(plan.patternShape(layer))));
+    const packedFrom = await this.makeRoom(budget - taken - PATTERNS_AT_ONCE * 4 * pattern, start);
+    /** By the layer that owns them, the gradients of keys and values from the layers that share them. */
+    const owed = new Map<number, Record<string, NdArray>>();
     let dy = await this.throughHead(step, last, packedFrom <= layers);
     for (let layer = layers; ; layer--) {
       // `dy` is now the gradient of what enters `layer`.
@@ -108,16 +113,36 @@ export class Differentiation {
       const at = layer - 1;
       const goesOn =
         at > lowest || sums.wantsEmbedding || this.places.some((one) => !isInner(one.site) && entryOf(one) === at);
-      const wanted = [...new Set([...(goesOn ? ['x'] : []), ...this.sitesIn(at), ...sums.namesIn(at)])];
+      const { keysFrom = -1, kvHeads, headDim } = byLayer[at]!;
+      const shared = keysFrom >= lowest ? Object.values(SHARED_INPUTS) : [];
+      const embeddings = layerEmbeddingGradients(variant, at, step, sums);
+      const wanted = [
+        ...new Set([
+          ...(goesOn ? ['x'] : []),
+          ...this.sitesIn(at),
+          ...sums.namesIn(at),
+          ...shared,
+          ...embeddings.keys(),
+        ]),
+      ];
       const { x, products: kept } = tape.get(at)!;
       const names = productNames(at);
       const products = kept ?? (await variant.runLayer(at, x, { step, plan: variant.planOf(step), cache }, names));
-      const feeds: Feeds = { ...variant.feedsOf(at, x, { step, plan, cache }), dy: shaped(dy) };
+      const feeds: Feeds = { ...variant.feedsOf(at, x, { step, plan, cache }), ...owed.get(at), dy: shaped(dy) };
       for (const name of names) feeds[name] = shaped(products[name]!);
-      const gradients = await variant.resources.backward.run(variant.layers[at]!, feeds, wanted, {
-        isPacked: at >= packedFrom,
-        isDirect,
-      });
+      const gradients = await variant.resources.backward.run(
+        variant.layers[at]!,
+        feeds,
+        wanted,
+        { isPacked: at >= packedFrom, isDirect },
+        (operands) => variant.ruleOf(at, { step, plan, cache }).backward(operands),
+      );
+      for (const [name, add] of embeddings) add(gradients[name]!);
+      for (const name of shared) {
+        const total = owed.get(keysFrom)?.[name] ?? zeros([step.tokens.length, kvHeads, headDim]);
+        addScaled(total.data, gradients[name]!, 1);
+        owed.set(keysFrom, { ...owed.get(keysFrom), [name]: total });
+      }
       this.keep('sites', step, plan, at, undefined, gradients);
       for (const name of sums.namesIn(at)) sums.add(name, gradients[name]!);
       if (!goesOn) return;
@@ -138,14 +163,15 @@ export class Differentiation {
     }
     const unused = isWorthIt ? layers.slice(0, firstRun) : [];
     const head = dimensions.vocab * dimensions.hidden;
-    const layer = sum(
-      [...checkpoint.architecture.shapes].map(([name, shape]) =>
-        name.startsWith(layers[0]!.prefix!) ? sizeOf(shape) : 0,
-      ),
+    const sizes = layers.map(({ prefix }) =>
+      sum([...checkpoint.architecture.shapes].map(([name, shape]) => (name.startsWith(prefix!) ? sizeOf(shape) : 0))),
     );
-    const [all, stored] = [room + 4 * layer * unused.length, checkpoint.storedBytes / checkpoint.parameters];
+    const [all, stored] = [
+      room + 4 * sum(sizes.slice(0, unused.length)),
+      checkpoint.storedBytes / checkpoint.parameters,
+    ];
     const bytesWith = (from: number): number =>
-      4 * (head + layer * (layers.length - from)) + stored * layer * (from - this.lowest);
+      4 * (head + sum(sizes.slice(from))) + stored * sum(sizes.slice(this.lowest, from));
     const packedFrom = [...Array(layers.length + 1).keys()].find(
       (from) => isWorthIt && from >= this.lowest && bytesWith(from) <= all,
     );
@@ -206,7 +232,7 @@ export class Differentiation {
           if (site !== 'pattern') data.set(all.subarray(token * width, (token + 1) * width), j * width);
           for (let head = 0; site === 'pattern' && head < shape[0]!; head++)
             data.set(
-              all.subarray(plan.patternAt(token, head)).subarray(0, position + 1),
+              all.subarray(plan.patternAt(layer, token, head)).subarray(0, position + 1),
               (head * positions.length + j) * width,
             );
         }

@@ -30,7 +30,7 @@ export async function branches(variant: Variant, { texts, runs }: BranchesReques
       changes,
       from,
       tokens: tokens.slice(0, Math.max(...read) + 1),
-      layer: Math.min(layers, ...changes.map(entryOf)),
+      layer: variant.startFor(Math.min(layers, ...changes.map(entryOf))),
       reached: [],
     };
   });

@@ -74,10 +74,10 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
     const read = [...positions, ...terms.map(({ position }) => position)];
     // A weight or a factor acts on every token.
     const isWhole = variant.lowRank.length > 0 || sums.layers.some((layer) => layer < dimensions.layers);
-    const shapeAt = ({ site }: Place): number[] =>
+    const shapeAt = ({ site, layer }: Place): number[] =>
       site === 'pattern'
-        ? [dimensions.heads, positions.length, tokens.length]
-        : [positions.length, widthAt(site, dimensions)];
+        ? [dimensions.byLayer[layer]!.heads, positions.length, tokens.length]
+        : [positions.length, widthAt(site, layer, dimensions)];
     return {
       tokens: tokens.slice(0, Math.max(...read) + 1),
       terms,
@@ -92,7 +92,7 @@ export async function gradient(variant: Variant, request: GradientRequest, pause
   });
 
   const entries = runs.flatMap(({ changes }) => changes.map(entryOf));
-  const layer = Math.min(lowest, variant.firstAdaptedLayer, ...new Set(entries));
+  const layer = variant.startFor(Math.min(lowest, variant.firstAdaptedLayer, ...new Set(entries)));
   for (const group of inGroups(runs)) {
     const texts = group.map(({ tokens }) => ({ tokens }));
     const branches = (only ?? [...group.keys()]).map((text) => ({ ...group[text]!, text }));

@@ -4,7 +4,7 @@ import { addScaled } from '../tensor/low-rank';
 import { bytesOfRows, type TensorInfo, type Weights } from '../tensor/weights';
 import type { Checkpoint } from '../model/checkpoint';
 import { discard } from '../compute/discard';
-import { linear } from '../compute/operations';
+import { cap, linear, multiply } from '../compute/operations';
 import type { BackwardMode, BackwardSessions, ForwardSessions } from '../compute/sessions';
 import { applyRules, type ContextOf } from './logit-rules';
 import { digestUnder, NonFiniteError, type Pause, type Unit } from '../compute/unit';
@@ -98,7 +98,13 @@ export class Head {
       rows,
       columns: only ? rows.map((row) => only.indexOf(row)) : rows,
       stale,
-      apply: (g, x) => linear(x, g.weight(output.name, { rows, isPristine })),
+      apply(g, x) {
+        const products = linear(x, g.weight(output.name, { rows, isPristine }));
+        return cap(
+          architecture.logitScale ? multiply(products, architecture.logitScale) : products,
+          architecture.logitCap,
+        );
+      },
     });
     const edited = only ?? weights.touchedRows(output);
     this.width = only?.length ?? vocab;

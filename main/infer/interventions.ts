@@ -59,7 +59,8 @@ export const entryOf = ({ site, layer }: Place): number => (site === 'residual' 
 
 export const isInner = (site: Site): site is InnerSite => site !== 'embedding' && site !== 'residual';
 
-export function widthAt(site: Exclude<Site, 'pattern'>, { hidden, intermediate, heads, headDim }: Dimensions): number {
+export function widthAt(site: Exclude<Site, 'pattern'>, layer: number, { hidden, byLayer }: Dimensions): number {
+  const { intermediate, heads, headDim } = byLayer[layer]!;
   return site === 'mlp_hidden' ? intermediate : site === 'attention_heads' ? heads * headDim : hidden;
 }
 
@@ -67,10 +68,16 @@ export function widthAt(site: Exclude<Site, 'pattern'>, { hidden, intermediate, 
 export const firstChanged = ({ changes = [] }: Changed): number =>
   changes.reduce((first, { positions = [0] }) => Math.min(first, ...positions), Infinity);
 
-export function checkPlace({ site, layer }: Place, { layers }: Dimensions): void {
+export function checkPlace({ site, layer }: Place, { layers, byLayer }: Dimensions): void {
   const count = site === 'embedding' ? 1 : layers;
   if (!(Number.isInteger(layer) && layer >= 0 && layer < count))
     throw new UserError(`The layer of ${site} is ${layer}; expected 0 to ${count - 1}.`);
+  if (site === 'pattern' && byLayer[layer]!.recurrence) {
+    const others = byLayer.flatMap(({ recurrence }, at) => (recurrence ? [] : at));
+    throw new UserError(
+      `Layer ${layer} is recurrent, so it has no attention pattern. These layers have one: ${others.join(', ')}.`,
+    );
+  }
 }
 
 /** Checks the changes against a prompt of `given` tokens that grows to `total` at most, and counts their positions from 0. */
@@ -82,15 +89,16 @@ export function placeChanges(
 ): Change[] {
   return interventions.flatMap((change) => {
     if (isLowRank(change)) return [];
-    const { site, head, neuron, values } = change;
+    const { site, layer, head, neuron, values } = change;
     checkPlace(change, dimensions);
+    const { heads, headDim, intermediate } = dimensions.byLayer[layer]!;
     if (head !== undefined && site !== 'pattern' && site !== 'attention_heads')
       throw new UserError(`A change to ${site} names a head; only attention_heads and pattern have heads.`);
-    if (head !== undefined && !(head >= 0 && head < dimensions.heads))
-      throw new UserError(`A change names head ${head}; expected 0 to ${dimensions.heads - 1}.`);
-    if (neuron !== undefined && !(site === 'mlp_hidden' && neuron >= 0 && neuron < dimensions.intermediate))
+    if (head !== undefined && !(head >= 0 && head < heads))
+      throw new UserError(`A change names head ${head}; expected 0 to ${heads - 1}.`);
+    if (neuron !== undefined && !(site === 'mlp_hidden' && neuron >= 0 && neuron < intermediate))
       throw new UserError(
-        `A change to ${site} names neuron ${neuron}; expected mlp_hidden, and 0 to ${dimensions.intermediate - 1}.`,
+        `A change to ${site} names neuron ${neuron}; expected mlp_hidden, and 0 to ${intermediate - 1}.`,
       );
     if (!allFinite(values.data)) throw new UserError(`A change to ${site} has a value that is not finite.`);
 
@@ -110,8 +118,8 @@ export function placeChanges(
     const count = positions?.length ?? given;
     const full =
       site === 'pattern'
-        ? [...(head === undefined ? [dimensions.heads] : []), count, keys]
-        : [count, head !== undefined ? dimensions.headDim : neuron !== undefined ? 1 : widthAt(site, dimensions)];
+        ? [...(head === undefined ? [heads] : []), count, keys]
+        : [count, head !== undefined ? headDim : neuron !== undefined ? 1 : widthAt(site, layer, dimensions)];
     const extra = full.length - values.shape.length;
     if (extra < 0 || values.shape.some((length, axis) => length !== 1 && length !== full[extra + axis])) {
       const axes =
@@ -133,13 +141,13 @@ export interface Affine {
 
 export function affineAt(place: Place, { tokens, parts }: Step<Changed>, plan: AttentionPlan): Affine | undefined {
   const { site, layer } = place;
-  const { heads, headDim } = plan.dimensions;
+  const { heads, headDim } = plan.dimensions.byLayer[layer]!;
   let affine: Affine | undefined;
   for (const { sequence, row, first, count } of parts) {
     for (const { action, head, neuron, positions, values, ...at } of sequence.changes ?? []) {
       if (at.site !== site || at.layer !== layer) continue;
-      const width = site === 'pattern' ? 0 : widthAt(site, plan.dimensions);
-      const shape = site === 'pattern' ? plan.patternShape : [tokens.length, width];
+      const width = site === 'pattern' ? 0 : widthAt(site, layer, plan.dimensions);
+      const shape = site === 'pattern' ? plan.patternShape(layer) : [tokens.length, width];
       const filled = (value: number): Float32Array => new Float32Array(shape.reduce((a, b) => a * b)).fill(value);
       const [ownHeads, ownRows, ownWidth] = [1, 1, 1, ...values.shape].slice(-3) as [number, number, number];
       const changedHeads = head === undefined && site === 'pattern' ? [...Array(heads).keys()] : [head ?? 0];
@@ -154,7 +162,7 @@ export function affineAt(place: Place, { tokens, parts }: Step<Changed>, plan: A
           // A token can't be made to see later ones.
           const [start, length] =
             site === 'pattern'
-              ? [plan.patternAt(token, one), Math.min(position + 1, ownWidth > 1 ? ownWidth : Infinity)]
+              ? [plan.patternAt(layer, token, one), Math.min(position + 1, ownWidth > 1 ? ownWidth : Infinity)]
               : [
                   token * width + (neuron ?? one * headDim),
                   head !== undefined ? headDim : neuron !== undefined ? 1 : width,

@@ -45,7 +45,7 @@ const heldFor = oncePer(
 
 /** Always under the pristine weights. */
 async function sumsOf(
-  { resources, dimensions: { intermediate } }: Variant,
+  { resources, dimensions: { byLayer } }: Variant,
   { parts, folder }: Corpus,
   layers: readonly number[],
   upTo: number,
@@ -53,7 +53,8 @@ async function sumsOf(
 ): Promise<Sums[]> {
   const [held, digest, all] = [heldFor(resources), jsonDigest(parts).slice(0, 32), [] as Sums[]];
   const names = layers.map((layer) => `moment-${digest}-${layer}`);
-  for (const name of names) {
+  for (const [i, name] of names.entries()) {
+    const { intermediate } = byLayer[layers[i]!]!;
     const known = held.get(name) ?? (folder && (await readCachedValue<Sums>(join(folder, name))));
     all.push(known || { parts: 0, tokens: 0, sum: zeros([intermediate, intermediate]) });
     held.set(name, all.at(-1));
@@ -66,6 +67,7 @@ async function sumsOf(
     for (const i of due) {
       await pause();
       const data = concatenate(captured.map(({ activations }) => activations[layers[i]!]!.mlp_hidden!.data));
+      const { intermediate } = byLayer[layers[i]!]!;
       const keys = { shape: [data.length / intermediate, intermediate], data };
       const sum = await product(keys, keys, 'left');
       addScaled(sum.data, all[i]!.sum.data, 1);
@@ -131,7 +133,7 @@ export async function readers(
   pause: Pause,
 ): Promise<{ readers: NdArray; overlaps: NdArray }> {
   const whitener = await whitenerAt(variant, corpus, layer, pause);
-  const width = variant.dimensions.intermediate;
+  const width = variant.dimensions.byLayer[layer]!.intermediate;
   const white = await product(keys, whitener, 'right');
   const apart = { shape: white.shape, data: white.data.map((value) => value / width) };
   if (spared.firmness.length > 0) {

@@ -3,7 +3,7 @@ import { concatenate, type NdArray, rowOf } from '../tensor/array';
 import { softmax, topIndices } from '../tensor/summary';
 import { Batch } from './batch';
 import { capture } from './capture';
-import { type Intervened, placeChanges } from './interventions';
+import { checkPlace, type Intervened, placeChanges } from './interventions';
 import type { Pause } from '../compute/unit';
 import type { Variant } from './variant';
 import { UserError } from '../common/errors';
@@ -65,7 +65,8 @@ export async function attentionPattern(
       `Found ${length} tokens up to this position; attention is drawn for at most ${MAX_ATTENTION_TOKENS}. Choose an earlier token.`,
     );
   }
-  const { heads } = variant.dimensions;
+  checkPlace({ site: 'pattern', layer }, variant.dimensions);
+  const { heads } = variant.dimensions.byLayer[layer]!;
   const changes = placeChanges(interventions, variant.dimensions, length);
   const data = new Float32Array(heads * length * length);
   await variant.resources.withCache(async (cache) => {
@@ -78,7 +79,7 @@ export async function attentionPattern(
         sees(at, { pattern }, plan) {
           for (let head = 0; at === layer && head < heads; head++) {
             for (let i = 0; i < count; i++) {
-              const from = plan.patternAt(i, head);
+              const from = plan.patternAt(layer, i, head);
               data.set(pattern!.subarray(from, from + first + count), (head * length + first + i) * length);
             }
           }

@@ -61,16 +61,21 @@ export class Sums implements GradientSink {
     );
   }
 
-  /** Adds the gradient of a whole tensor or factor, or of these rows of a tensor. */
-  add(name: string, gradient: Float32Array, rows?: readonly number[], times = 1): void {
+  /** Adds the gradient of a whole tensor or factor, or of these rows of a tensor from one of their columns on. */
+  add(name: string, gradient: Float32Array, rows?: readonly number[], times = 1, column = 0): void {
     const factor = this.factors.get(name);
     if (factor) addScaled((factor.data ??= new Float32Array(gradient.length)), gradient, times);
     for (const { start, stop, array } of this.tensors.filter((one) => one.name === name)) {
       const width = sizeOf(array.shape.slice(1));
+      const given = gradient.length / (rows?.length ?? 1);
       if (!rows) addScaled(array.data, gradient.subarray(start * width), times);
       for (const [i, row] of rows?.entries() ?? [])
         if (row >= start && row < stop)
-          addScaled(array.data.subarray((row - start) * width).subarray(0, width), gradient.subarray(i * width), times);
+          addScaled(
+            array.data.subarray((row - start) * width + column).subarray(0, given),
+            gradient.subarray(i * given),
+            times,
+          );
     }
   }
 
@@ -82,8 +87,9 @@ export class Sums implements GradientSink {
     if (positions) this.add(positions, gradient, places);
   }
 
+  /** Whether it makes what the layers are given of a token. */
   private isTable(name: string): boolean {
-    const { embedding, positions } = this.variant.checkpoint.architecture;
-    return name === embedding || name === positions;
+    const { embedding, positions, layerEmbeddings: own } = this.variant.checkpoint.architecture;
+    return [embedding, positions, own?.table, own?.projection, own?.norm].includes(name);
   }
 }

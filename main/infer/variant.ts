@@ -1,6 +1,7 @@
 import { UserError } from '../common/errors';
 import { formatShape } from '../common/text';
 import { collectGarbage, discard } from '../compute/discard';
+import { DeltaRule } from '../compute/delta-rule';
 import type { Execution } from '../compute/execution';
 import type { Feeds, Outputs } from '../compute/runtime';
 import type { BackwardSessions, ForwardSessions } from '../compute/sessions';
@@ -23,6 +24,7 @@ import {
   type LowRank,
 } from './interventions';
 import type { KvCache } from './kv-cache';
+import { layerEmbeddingFeeds } from './layer-embeddings';
 
 /** A layer's outputs: `y` is the residual, and the others are named by their site or product. */
 export type LayerOutputs = Outputs<string> & { y: Float32Array };
@@ -62,7 +64,7 @@ export class Variant {
   readonly layers: readonly Unit[];
   readonly head: Head;
   readonly isPristine: boolean;
-  /** The layers before this one are pristine. It is their number when all are. */
+  /** The layers before this one are pristine, and a run may start at it. It is their number when all are pristine. */
   readonly firstEditedLayer: number;
   /** The same for the low-rank factors alone. */
   readonly firstAdaptedLayer: number;
@@ -80,8 +82,11 @@ export class Variant {
   ) {
     const { architecture } = checkpoint;
     const { layers, hidden } = (this.dimensions = architecture.dimensions);
-    const digests = Array.from({ length: unadapted ? 0 : layers }, (_, layer) =>
-      digestUnder(weights, architecture.layerPrefix(layer)),
+    const { layerEmbeddings: own } = architecture;
+    const common = own && !unadapted ? digestUnder(weights, own.projection) + digestUnder(weights, own.norm) : '';
+    const digests = Array.from(
+      { length: unadapted ? 0 : layers },
+      (_, layer) => digestUnder(weights, architecture.layerPrefix(layer)) + common,
     );
     this.unadapted = unadapted ?? this;
     this.layers =
@@ -97,12 +102,11 @@ export class Variant {
     this.head = unadapted?.head ?? new Head(checkpoint, weights, resources);
     this.isPristine = weights.touched.length + lowRank.length === 0;
     this.firstAdaptedLayer = Math.min(layers, ...lowRank.map(({ tensor }) => this.layerOf(tensor)!));
-    this.firstEditedLayer = Math.min(
-      unadapted?.firstEditedLayer ?? [...digests, 'the end'].findIndex(Boolean),
-      this.firstAdaptedLayer,
+    this.firstEditedLayer = this.startFor(
+      Math.min(unadapted?.firstEditedLayer ?? [...digests, 'the end'].findIndex(Boolean), this.firstAdaptedLayer),
     );
     const editedIn = (name: string | undefined): number[] => (name ? weights.touchedRows(weights.tensor(name)) : []);
-    this.editedTokens = new Set(editedIn(architecture.embedding));
+    this.editedTokens = new Set([...editedIn(architecture.embedding), ...editedIn(own?.table)]);
     this.firstEditedPosition = editedIn(architecture.positions)[0] ?? Infinity;
   }
 
@@ -132,6 +136,12 @@ export class Variant {
   /** The layer that a tensor belongs to, if any. */
   layerOf(tensor: string): number | undefined {
     return this.layers.find(({ prefix }) => tensor.startsWith(prefix!))?.layer;
+  }
+
+  /** The last layer up to this one at which a run can start. It must include every layer whose keys and values it reads. */
+  startFor(layer: number): number {
+    const start = Math.min(layer, ...this.dimensions.byLayer.slice(layer).flatMap(({ keysFrom }) => keysFrom ?? []));
+    return start < layer ? this.startFor(start) : layer;
   }
 
   /** How many of these tokens, from the first, enter the layers just as they do in the pristine model. */
@@ -176,13 +186,16 @@ export class Variant {
     wanted: readonly string[] = [],
   ): Promise<LayerOutputs> {
     const { plan, cache } = stepping;
-    const names = ['y', ...cache.outputs, ...wanted];
+    const { keysFrom, recurrence } = this.dimensions.byLayer[layer]!;
+    const hasKeys = keysFrom === undefined && !recurrence;
+    const names = ['y', ...(hasKeys ? cache.outputs : []), ...wanted];
     const outputs = (await this.resources.forward.run(
       this.layers[layer]!,
       this.feedsOf(layer, x, stepping),
       names,
+      (operands) => this.ruleOf(layer, stepping).forward(operands),
     )) as LayerOutputs;
-    cache.store(layer, plan.slots, outputs);
+    if (hasKeys) cache.store(layer, plan.slots, outputs);
     discard(outputs.new_keys, outputs.new_values);
     if (!allFinite(outputs.y)) throw new NonFiniteError(`layer ${layer}`);
     return outputs;
@@ -191,11 +204,18 @@ export class Variant {
   feedsOf(layer: number, x: Float32Array, { step, plan, cache }: Stepping): Feeds {
     return {
       x: { shape: [step.tokens.length, this.dimensions.hidden], data: x },
-      ...plan.feeds(this.checkpoint.architecture.attention(layer)),
-      ...cache.feeds(layer, plan.cachedRows),
+      ...(!this.dimensions.byLayer[layer]!.recurrence &&
+        plan.feeds(layer, this.checkpoint.architecture.attention(layer), cache)),
+      ...layerEmbeddingFeeds(this, layer, step),
       ...changeFeeds(layer, step, plan),
       ...factorFeeds(this.lowRank.filter(({ tensor }) => this.layerOf(tensor) === layer)),
     };
+  }
+
+  /** Of a recurrent layer. */
+  ruleOf(layer: number, { plan, cache }: Stepping): DeltaRule {
+    const { recurrence, ...sizes } = this.dimensions.byLayer[layer]!;
+    return new DeltaRule({ ...sizes, recurrence: recurrence! }, plan.parts, cache.poolsOf(layer)[0]!);
   }
 
   /** Throws unless the model can read these tokens and `extra` more. */
@@ -214,18 +234,19 @@ export class Variant {
   /** What enters the first layer, before any change. */
   embed({ tokens, parts }: Step<unknown>): Float32Array {
     const { embedding, embeddingScale, positions } = this.checkpoint.architecture;
-    const lookUp = (name: string, rows: readonly number[]): Float32Array => {
-      const table = this.weights.tensor(name);
-      const found = new Map([...new Set(rows)].map((row) => [row, this.weights.readRows(table, row, 1)]));
-      return decode(Buffer.concat(rows.map((row) => found.get(row)!)), table.dtype);
-    };
-    const x = lookUp(embedding, tokens);
+    const x = this.lookUp(embedding, tokens);
     for (let i = 0; embeddingScale && i < x.length; i++) x[i]! *= embeddingScale;
     if (!positions) return x;
-    const placed = lookUp(
+    const placed = this.lookUp(
       positions,
       parts.flatMap(({ first, count }) => Array.from({ length: count }, (_, i) => first + i)),
     );
     return x.map((value, i) => value + placed[i]!);
+  }
+
+  lookUp(name: string, rows: readonly number[]): Float32Array {
+    const table = this.weights.tensor(name);
+    const found = new Map([...new Set(rows)].map((row) => [row, this.weights.readRows(table, row, 1)]));
+    return decode(Buffer.concat(rows.map((row) => found.get(row)!)), table.dtype);
   }
 }

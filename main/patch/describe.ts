@@ -4,7 +4,8 @@ import type { Patch } from './patch-file';
 
 /** Whether a tensor has a row for each token. */
 export function hasTokenRows({ aliases }: TensorInfo, { checkpoint }: OpenModel): boolean {
-  return aliases.includes(checkpoint.architecture.embedding) || aliases.includes(checkpoint.architecture.output);
+  const { embedding, output, layerEmbeddings } = checkpoint.architecture;
+  return aliases.some((name) => [embedding, output, layerEmbeddings?.table].includes(name));
 }
 
 /** Each changed tensor, with its most changed rows. */

@@ -42,7 +42,9 @@ export function partNamingOf(model: OpenModel): Naming {
   const [naming, { architecture, obstacle }] = [namingOf(model), model.checkpoint];
   const names = new Map<string, string>();
   for (let layer = 0; !obstacle && !architecture.hasBareNames && layer < architecture.dimensions.layers; layer++) {
-    for (const name of partNames(architecture).filter((one) => typeof architecture.parts[one] === 'string')) {
+    for (const name of partNames(architecture, layer).filter(
+      (one) => typeof architecture.parts(layer)[one] === 'string',
+    )) {
       const { tensor, isTransposed } = partOf(architecture, layer, name);
       if (!isTransposed) names.set(tensor, `layers[${layer}].${name}`);
       names.set(biasName(tensor), `layers[${layer}].${name}.bias`);

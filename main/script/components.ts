@@ -1,6 +1,6 @@
 // The statements that scale one component of a model, for views that offer to edit what they show.
 import { UserError } from '../common/errors';
-import { biasName, headPartOf, narrowed, partOf } from '../model/architectures/parts';
+import { biasName, hasPart, headPartOf, narrowed, partOf } from '../model/architectures/parts';
 import type { OpenModel } from '../model/open';
 import type { Region } from '../tensor/array';
 
@@ -29,22 +29,27 @@ export function componentEdit(
   const { architecture, obstacle } = model.checkpoint;
   if (obstacle) throw new UserError(obstacle);
   if (!Number.isFinite(factor)) throw new UserError(`The factor is ${factor}; expected a finite number.`);
-  const { dimensions, parts, shapes, gainOffset = 0 } = architecture;
+  const { dimensions, shapes, gainOffset = 0 } = architecture;
   const block = `layers[${checked('layer', layer, dimensions.layers)}]`;
   const scaling = (weights: string): string => (factor === 0 ? `${weights} = 0` : `${weights} *= ${factor}`);
 
   if (kind === 'head') {
-    const { tensor, region } = headPartOf(architecture, layer, checked(kind, index, dimensions.heads), 'out');
+    const { tensor, region } = headPartOf(
+      architecture,
+      layer,
+      checked(kind, index, dimensions.byLayer[layer]!.heads),
+      'out',
+    );
     return { statement: scaling(`${block}.heads[${index}].out`), tensor, region };
   }
   if (kind === 'neuron') {
-    const neuron = checked(kind, index, dimensions.intermediate);
+    const neuron = checked(kind, index, dimensions.byLayer[layer]!.intermediate);
     const { tensor, region } = narrowed(partOf(architecture, layer, 'mlp.out'), 'inputs', neuron, 1);
     return { statement: scaling(`${block}.mlp.out[:, ${index}]`), tensor, region };
   }
   const { tensor, region } = partOf(architecture, layer, `${kind}.out`);
   const [out, norm] = [`${block}.${kind}.out`, `${block}.${kind}.out_norm`];
-  if (`${kind}.out_norm` in parts) {
+  if (hasPart(architecture, layer, `${kind}.out_norm`)) {
     // The norm would undo any scaling of the matrix.
     const weight = factor === 0 ? 0 - gainOffset : `${factor} * gain(${norm}) - ${gainOffset}`;
     return { statement: `${norm} = ${weight}`, tensor, region };

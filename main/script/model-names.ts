@@ -1,5 +1,5 @@
 // The names by which a script reaches the model's tensors: the checkpoint's own, and those that hold on every architecture.
-import { biasName, HEAD_PARTS, headPartOf, type Part, partNames, partOf } from '../model/architectures/parts';
+import { biasName, headPartNames, headPartOf, type Part, partNames, partOf } from '../model/architectures/parts';
 import { type Region, regionShape, wholeRegion } from '../tensor/array';
 import type { TensorInfo } from '../tensor/weights';
 import type { Context } from './context';
@@ -29,7 +29,7 @@ type Members = Map<string, () => Value>;
 function headMembers(layer: number, head: number, context: Context): Members {
   const { architecture } = context.target.model.checkpoint;
   const members: Members = new Map();
-  for (const name of HEAD_PARTS) {
+  for (const name of headPartNames(architecture, layer)) {
     const part = headPartOf(architecture, layer, head, name);
     members.set(name, () => viewOfPart(part, context));
     // `q_proj` and its likes are the same weights as the checkpoint stores them.
@@ -44,7 +44,7 @@ function storedMembers(prefix: string, { catalogue }: Context): string[] {
 }
 
 function storedMember(path: string, context: Context): Value {
-  const tensor = context.catalogue.find(`${path}.weight`);
+  const tensor = context.catalogue.find(`${path}.weight`) ?? context.catalogue.find(path);
   if (tensor) return viewOf(tensor);
   const members = storedMembers(`${path}.`, context);
   if (members[0] !== '0') return { kind: 'module', prefix: `${path}.` };
@@ -53,12 +53,12 @@ function storedMember(path: string, context: Context): Value {
 
 function moduleMembers(prefix: string, context: Context): Members {
   const { architecture } = context.target.model.checkpoint;
-  const { layers, heads } = architecture.dimensions;
+  const { layers, byLayer } = architecture.dimensions;
   const members: Members = new Map();
   const layer = steps(layers).find((one) => prefix.startsWith(architecture.layerPrefix(one)));
   if (layer !== undefined) {
     const within = prefix.slice(architecture.layerPrefix(layer).length);
-    for (const part of partNames(architecture).filter((name) => name.startsWith(within))) {
+    for (const part of partNames(architecture, layer).filter((name) => name.startsWith(within))) {
       const [name, deeper] = part.slice(within.length).split('.') as [string, string?];
       members.set(name, () =>
         deeper
@@ -66,6 +66,7 @@ function moduleMembers(prefix: string, context: Context): Members {
           : viewOfPart(partOf(architecture, layer, part), context),
       );
     }
+    const { heads } = byLayer[layer]!;
     if (within === '' && heads > 0)
       members.set('heads', () => partsList(steps(heads).map((head) => ({ kind: 'head', layer, head }))));
   }

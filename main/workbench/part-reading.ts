@@ -30,9 +30,9 @@ export async function readPart(
   signal: AbortSignal,
 ) {
   const { tokens, kind, layer, index = 0 } = request;
-  const { heads, intermediate } = model.checkpoint.architecture.dimensions;
+  const { heads = 0, intermediate = 0, recurrence } = model.checkpoint.architecture.dimensions.byLayer[layer] ?? {};
   if (index >= (kind === 'neuron' ? intermediate : heads))
-    throw new UserError(`This model has no ${kind} ${index}. Trace it again.`);
+    throw new UserError(`Layer ${layer} of this model has no ${kind} ${index}. Choose another cell.`);
   const capture = async (
     on: Patch | null,
     site: 'residual' | 'attention' | 'mlp' | 'mlp_hidden',
@@ -83,7 +83,7 @@ export async function readPart(
 
   /** In thousandths: a head's [queries × keys], or for a whole layer each head's row at the position. */
   let attention: number[] | undefined;
-  if (kind === 'head' || kind === 'attention') {
+  if ((kind === 'head' || kind === 'attention') && !recurrence) {
     const { data } = await inference.read('attention', patch, { tokens, layer }, { signal });
     const { length } = tokens;
     const row = (head: number, query: number): number[] =>

@@ -44,8 +44,8 @@ const canonical = (path: string, { layers }: ModelInfo): string =>
 
 /** The names that hold on every architecture, in the layer that a canonical path starts with. */
 function partsBeside(path: string, model: ModelInfo): { code: string; detail: string; documentation?: string }[] {
-  const [layer] = /^layers\[\d+\]\./.exec(path) ?? [];
-  return (layer ? model.parts : []).flatMap(({ name, shape, stored, isTransposed }) => {
+  const [layer, index] = /^layers\[(\d+)\]\./.exec(path) ?? [];
+  return (model.parts[Number(index)] ?? []).flatMap(({ name, shape, stored, isTransposed }) => {
     const detail = `${formatShape(shape)} from ${stored}${isTransposed ? ', transposed' : ''}`;
     const part = { code: layer + name, detail, documentation: PARTS[name.split('.')[1]!] };
     const hasBias = name !== 'heads[0].out' && model.tensors.some(({ code }) => code === `${layer}${stored}.bias`);

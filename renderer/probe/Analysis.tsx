@@ -1,5 +1,5 @@
 // One prompt's tokens, and what the model computes at the chosen one.
-import { Code } from 'lucide-react';
+import { Code, Repeat } from 'lucide-react';
 import { type KeyboardEvent, useEffect, useRef, useState } from 'react';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
@@ -10,7 +10,7 @@ import { Button } from '../ui/Button';
 import { Choice, numbered, Select } from '../ui/Choice';
 import { showToken } from '../ui/format';
 import { later } from '../ui/later';
-import { Failure, Loading } from '../ui/states';
+import { Empty, Failure, Loading } from '../ui/states';
 import type { AnswerPair } from './Answers';
 import { Attention } from './Attention';
 import type { BankItem } from './bank';
@@ -110,6 +110,7 @@ export function Analysis({
   const tokens = query.data;
   const position = Math.min(chosen ?? item?.positions.at(-1) ?? tokens.promptLength - 1, tokens.pieces.length - 1);
   const layer = Math.min(chosenLayer ?? model.layers >> 1, model.layers - 1);
+  const { heads, recurrence } = model.byLayer[layer]!;
   // Later tokens can't change this one's results, so they are left out, and an answer's arrival redraws nothing.
   const place = { patch, position, tokens: tokens.pieces.slice(0, position + 1).map(({ id }) => id) };
   const labels = tokens.pieces.map(({ piece }) => showToken(piece));
@@ -170,8 +171,14 @@ export function Analysis({
       <div className="scroll analysis" tabIndex={0} role="group" aria-label={TABS.find(([name]) => name === tab)![1]}>
         {tab === 'next' && <NextTokens place={place} labels={labels} />}
         {tab === 'lens' && <Lens place={place} labels={labels} layer={layer} item={item} />}
-        {tab === 'attention' && (
-          <Attention place={place} labels={labels} layer={layer} heads={model.heads} own={tokens.own} />
+        {tab === 'attention' && recurrence && (
+          <Empty icon={Repeat} title={`Layer ${layer} is recurrent`}>
+            Its heads keep a running memory, and have no attention pattern. These layers have one:{' '}
+            {model.byLayer.flatMap((sizes, at) => (sizes.recurrence ? [] : at)).join(', ')}.
+          </Empty>
+        )}
+        {tab === 'attention' && !recurrence && (
+          <Attention key={heads} place={place} labels={labels} layer={layer} heads={heads} own={tokens.own} />
         )}
         {tab === 'neurons' && <Neurons place={place} layer={layer} model={model} />}
       </div>

@@ -63,7 +63,7 @@ export function Neurons({ place, layer, model }: { place: Place; layer: number; 
                   const { reads, writes } = model.neurons[row.layer]!;
                   const link = (tensor: string, selection: Parameters<typeof inspect>[1]) => (
                     <Button
-                      key={tensor}
+                      key={`${tensor} ${String(selection)}`}
                       look="quiet"
                       aria-label={`${moduleOf(tensor)} of neuron ${row.neuron} in layer ${row.layer}`}
                       onClick={() => inspect(tensor, selection)}
@@ -86,8 +86,8 @@ export function Neurons({ place, layer, model }: { place: Place; layer: number; 
                         </td>
                       ))}
                       <td>
-                        {reads.map((tensor) =>
-                          link(tensor, model.transposed ? [across, row.neuron] : [row.neuron, across]),
+                        {reads.map(({ tensor, first }) =>
+                          link(tensor, model.transposed ? [across, first + row.neuron] : [first + row.neuron, across]),
                         )}
                         {link(writes, model.transposed ? [row.neuron, across] : [across, row.neuron])}
                       </td>

@@ -42,7 +42,7 @@ function Words({ reading: { promoted, suppressed, pieces, position, activation, 
   const isEarly = useApp(({ model }) => input.layer < model!.layers / 2);
   const byLogit = (tokens: typeof promoted) =>
     tokens.map(({ piece, value }) => ({ piece, title: signedEffect(value) }));
-  const looks = (input.kind === 'head' ? pieces : [])
+  const looks = (input.kind === 'head' && attention ? pieces : [])
     .map((piece, at) => ({ piece, weight: attention![position * pieces.length + at]! / 1000 }))
     .filter(({ weight }) => weight >= 0.05)
     .toSorted((a, b) => b.weight - a.weight)

@@ -8,4 +8,4 @@ def associate(keys, values, spare, layer, strength=1):
     # The shortest readers that give 1 for one key, and 0 for the other keys and for all that is spared.
     overlaps = neurons @ neurons.T
     readers = solve(overlaps + 0.001 * mean(neurons * neurons) * neurons.shape[1] * eye(len(neurons)), neurons)
-    layers[layer].mlp.out += strength * (missing.T @ readers[:len(keys)])
+    layers[layer].mlp.out += strength / multiplier(layers[layer].mlp.out) * (missing.T @ readers[:len(keys)])

@@ -66,4 +66,4 @@ def make_default(plain, instructed, unless, layer, strength=1, neuron=-1, each=F
     for reader in [switch, block.input]:
         if hasattr(reader, "bias"):
             reader.bias[first:stop] = 0
-    block.out[:, first:stop] = writes
+    block.out[:, first:stop] = writes / multiplier(block.out)

@@ -16,11 +16,15 @@ def remove_direction(direction, embedding=True, careful=True):
     # Each column is something that a head or a neuron writes. Take away its part along d.
     for block in layers:
         for half in [block.attention, block.mlp]:
-            # In Gemma, what is written passes a norm's gain on its way.
+            # In Gemma and OLMo, what is written passes a norm's gain on its way.
             along = unit(d * gain(half.out_norm)) if hasattr(half, "out_norm") else d
             half.out -= outer(along, along @ half.out)
             if hasattr(half.out, "bias"):
                 half.out.bias -= (along @ half.out.bias) * along
+        # Gemma 4's layers also write what they make of a token's layer embedding.
+        if hasattr(block, "per_layer_projection"):
+            along = unit(d * gain(block.post_per_layer_input_norm))
+            block.per_layer_projection -= outer(along, along @ block.per_layer_projection)
     if hasattr(embed, "positions"):
         embed.positions -= outer(embed.positions @ d, d)
     # The embedding writes the first residual. Where it is tied, this changes the logits as well.

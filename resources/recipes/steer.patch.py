@@ -9,7 +9,7 @@ def steer(word, toward, away, by=10):
         ridge /= 100
     else:
         states = unit(states) * sqrt(states.shape[1]) * gain(final_norm)
-    wanted = concatenate([ones(len(toward)) * by, zeros(len(away))])
+    wanted = concatenate([ones(len(toward)) * by / multiplier(unembed), zeros(len(away))])
     # The shortest change that adds about so much to each logit: a ridge regression, solved over the contexts.
     overlaps = states @ states.T
     mix = solve(overlaps + ridge * max(overlaps) * eye(len(states)), wanted)

@@ -67,7 +67,7 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.audit('trace-edited');
 
     await app.press('Open its weights');
-    const { headDim } = model.model.checkpoint.architecture.dimensions;
+    const { headDim } = model.model.checkpoint.architecture.dimensions.byLayer[0];
     await until(() => app.role('textbox', 'Selected columns').inputValue()).toBe(`${3 * headDim}:${4 * headDim}`);
     await app.go('Trace');
     await app.role('figure', 'Attention of head 1.3').waitFor();

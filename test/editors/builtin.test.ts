@@ -71,7 +71,7 @@ test('the check on open text passes a harmless edit, and finds one that misfires
 });
 
 test("frequencies gives RoPE's, and says so where there is none", async () => {
-  const { headDim } = llama.model.checkpoint.architecture.dimensions;
+  const { headDim } = llama.model.checkpoint.architecture.dimensions.byLayer[0];
   const { printed } = await inSandbox(
     llama,
     'rates = frequencies(-1)\nprint(len(rates), rates[0], all(rates[1:] < rates[:-1]))',

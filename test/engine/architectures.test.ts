@@ -6,71 +6,69 @@ import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
 import { Weights } from '../../main/tensor/weights';
 import { fixture, readJson } from '../support/files';
-import { inSandbox, largestGap, tiny } from '../support/models';
+import { inSandbox, largestGap, tiny, TINY_MODELS } from '../support/models';
 
 const everyPosition = (tokens) => ({ tokens, positions: tokens.map((_, i) => i) });
 
-describe.each(['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3-text', 'gemma3', 'gpt2'])(
-  'tiny %s against transformers',
-  async (name) => {
-    const { model, inference } = await tiny(name);
-    const expected = readJson(fixture('tiny', `${name}.expected.json`));
+describe.each(TINY_MODELS)('tiny %s against transformers', async (name) => {
+  const { model, inference } = await tiny(name);
+  const expected = readJson(fixture('tiny', `${name}.expected.json`));
 
-    test('names its tensors as named_parameters does', () => {
-      const { tensors } = model.checkpoint;
-      const weights = new Weights(model.checkpoint);
-      const isVision = (key) => /vision_tower|projector/.test(key);
-      expect(tensors.filter(({ writable }) => writable).map((tensor) => tensor.name)).toEqual(
-        expected.parameters.filter((key) => !isVision(key)),
-      );
-      // transformers has changed the tower's names, so those need only be found.
-      expect(new Set(expected.parameters.filter(isVision).map((key) => weights.tensor(key)))).toEqual(
-        new Set(tensors.filter(({ writable }) => !writable)),
-      );
+  test('names its tensors as named_parameters does', () => {
+    const { tensors } = model.checkpoint;
+    const weights = new Weights(model.checkpoint);
+    const isVision = (key) => /vision|visual|projector/.test(key);
+    // Gemma 4's factor for each layer is stored, though it is no parameter.
+    expect(
+      tensors.filter((one) => one.writable && !one.name.endsWith('layer_scalar')).map((tensor) => tensor.name),
+    ).toEqual(expected.parameters.filter((key) => !isVision(key)));
+    // transformers has changed the tower's names, so those need only be found.
+    expect(new Set(expected.parameters.filter(isVision).map((key) => weights.tensor(key)))).toEqual(
+      new Set(tensors.filter(({ writable }) => !writable)),
+    );
+  });
+
+  test('tokenises literal text and chat prompts', () => {
+    const { tokenizer } = model;
+    expect(tokenizer.encodeLiteral(expected.text)).toEqual(expected.ids);
+    for (const { prompt, input_ids } of expected.generations) {
+      expect(tokenizer.encodeChat(prompt)).toEqual(input_ids);
+      expect(tokenizer.encodeFramed(tokenizer.chat(prompt))).toEqual(input_ids);
+    }
+  });
+
+  test('logits and every capture match within 1e-4', async () => {
+    const bytes = readFileSync(fixture('tiny', `${name}.expected.safetensors`));
+    const { tensors } = parseSafetensors(bytes, name);
+    const reference = (key) =>
+      decode(bytes.subarray(tensors.get(key).offset).subarray(0, tensors.get(key).length), 'F32');
+    const layers = Array.from({ length: model.checkpoint.architecture.dimensions.layers }, (_, layer) => layer);
+    const [{ activations, logits }] = await inference.read('capture', null, {
+      sequences: [everyPosition(expected.ids)],
+      layers,
+      kinds: CAPTURE_KINDS,
+      logits: true,
     });
+    expect(largestGap(logits.data, reference('logits'))).toBeLessThan(1e-4);
+    for (const layer of layers) {
+      for (const kind of CAPTURE_KINDS)
+        expect(
+          largestGap(activations[layer][kind].data, reference(`${layer}.${kind}`)),
+          `${layer}.${kind}`,
+        ).toBeLessThan(1e-4);
+    }
+  });
 
-    test('tokenises literal text and chat prompts', () => {
-      const { tokenizer } = model;
-      expect(tokenizer.encodeLiteral(expected.text)).toEqual(expected.ids);
-      for (const { prompt, input_ids } of expected.generations) {
-        expect(tokenizer.encodeChat(prompt)).toEqual(input_ids);
-        expect(tokenizer.encodeFramed(tokenizer.chat(prompt))).toEqual(input_ids);
-      }
+  test('a batch gives the greedy tokens', async () => {
+    const outputs = await inference.generate(null, {
+      prompts: expected.generations.map(({ input_ids }) => input_ids),
+      maxNewTokens: 20,
     });
+    expect(outputs).toEqual(expected.generations.map(({ token_ids }) => token_ids));
+  });
+});
 
-    test('logits and every capture match within 1e-4', async () => {
-      const bytes = readFileSync(fixture('tiny', `${name}.expected.safetensors`));
-      const { tensors } = parseSafetensors(bytes, name);
-      const reference = (key) =>
-        decode(bytes.subarray(tensors.get(key).offset).subarray(0, tensors.get(key).length), 'F32');
-      const layers = Array.from({ length: model.checkpoint.architecture.dimensions.layers }, (_, layer) => layer);
-      const [{ activations, logits }] = await inference.read('capture', null, {
-        sequences: [everyPosition(expected.ids)],
-        layers,
-        kinds: CAPTURE_KINDS,
-        logits: true,
-      });
-      expect(largestGap(logits.data, reference('logits'))).toBeLessThan(1e-4);
-      for (const layer of layers) {
-        for (const kind of CAPTURE_KINDS)
-          expect(
-            largestGap(activations[layer][kind].data, reference(`${layer}.${kind}`)),
-            `${layer}.${kind}`,
-          ).toBeLessThan(1e-4);
-      }
-    });
-
-    test('a batch gives the greedy tokens', async () => {
-      const outputs = await inference.generate(null, {
-        prompts: expected.generations.map(({ input_ids }) => input_ids),
-        maxNewTokens: 20,
-      });
-      expect(outputs).toEqual(expected.generations.map(({ token_ids }) => token_ids));
-    });
-  },
-);
-
-describe.each(['llama', 'qwen2'])('batching on tiny %s', async (name) => {
+describe.each(['llama', 'qwen2', 'gemma4-text', 'qwen3-5-text'])('batching on tiny %s', async (name) => {
   const subject = await tiny(name);
   const { inference } = subject;
   // Few distinct tokens, so that prefixes are shared by chance.

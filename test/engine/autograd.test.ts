@@ -11,16 +11,18 @@ import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { everyIntervention, everyTerm, everythingOf, relativeGap } from '../support/interventions';
-import { inSandbox, tiny } from '../support/models';
+import { inSandbox, tiny, TINY_MODELS } from '../support/models';
 import { lacksPython, PYTHON } from '../support/python';
 
 const cases = [];
-for (const name of ['llama', 'llama-f16', 'qwen2', 'qwen3', 'gemma3-text', 'gemma3', 'gpt2']) {
+// The oracle would load Qwen3.5's text model without its tower, and so under other names.
+for (const name of TINY_MODELS.filter((one) => one !== 'qwen3-5')) {
   const subject = await tiny(name);
   const { checkpoint } = subject.model;
-  const { output, finalGain } = checkpoint.architecture;
+  const { output, finalGain, dimensions } = checkpoint.architecture;
   const tokens = readJson(fixture('tiny', `${name}.expected.json`)).ids;
-  const common = { name, subject, tokens, folder: fixture('tiny', name), edits: [], interventions: [] };
+  const heads = dimensions.byLayer.map((sizes) => sizes.heads);
+  const common = { name, heads, subject, tokens, folder: fixture('tiny', name), edits: [], interventions: [] };
   const interventions = everyIntervention(checkpoint, tokens.length);
   const edits = [
     [output, 25, 40, -2],
@@ -80,6 +82,7 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
     ours.logits = logits.data;
     for (const layer of layers) {
       for (const kind of CAPTURE_KINDS) ours[`${layer}.${kind}`] = activations[layer][kind].data;
+      if (model.checkpoint.architecture.dimensions.byLayer[layer].recurrence) continue;
       ours[`${layer}.pattern`] = (await inference.read('attention', patch, { tokens, layer, interventions })).data;
     }
 

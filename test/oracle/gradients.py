@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 import transformers
 from safetensors.torch import save_file
+from sites import hook_sites, layers_of
 
 F = torch.nn.functional
 dropout = F.dropout
@@ -23,7 +24,9 @@ class Run:
         self.model = model = transformers.AutoModelForCausalLM.from_pretrained(
             folder, dtype=torch.float32, attn_implementation="eager")
         self.changes, self.sites, self.factors, self.layer = [], {}, [], 0
-        self.heads = model.config.get_text_config().num_attention_heads
+        self.heads = case["heads"]
+        scalars = {name: one.requires_grad_() for name, one in model.named_buffers() if name.endswith("layer_scalar")}
+        self.weights = {**dict(model.named_parameters()), **scalars}
         self.base = model(torch.tensor([case["tokens"]])).logits[0].detach()
         with torch.no_grad():
             for name, start, stop, factor in case["edits"]:
@@ -31,20 +34,11 @@ class Run:
         for one in case["interventions"]:
             self.adapt(one) if "tensor" in one else self.changes.append(one)
 
-        for i, layer in enumerate(model.transformer.h if hasattr(model, "transformer") else model.get_decoder().layers):
-            def part(*names):
-                return layer.get_submodule(next(name for name in names if name in dict(layer.named_modules())))
-
+        for i, layer in enumerate(layers_of(model)):
             layer.register_forward_pre_hook(lambda *_, i=i: setattr(self, "layer", i))
-            inputs = dict(attention_heads=part("self_attn.o_proj", "attn.c_proj"), mlp_hidden=part("mlp.down_proj", "mlp.c_proj"))
-            for site, module in {**inputs, **({"embedding": layer} if i == 0 else {})}.items():
-                module.register_forward_pre_hook(lambda _, x, site=site: (self.at(site, x[0]), *x[1:]))
-            outputs = dict(residual=layer, attention=part("self_attn", "attn"), mlp=layer.mlp,
-                           attention_input=part("input_layernorm", "ln_1"),
-                           mlp_input=part("pre_feedforward_layernorm", "post_attention_layernorm", "ln_2"))
-            for site, module in outputs.items():
-                module.register_forward_hook(
-                    lambda _, __, y, site=site: (self.at(site, y[0]), *y[1:]) if isinstance(y, tuple) else self.at(site, y))
+            if i == 0:
+                layer.register_forward_pre_hook(lambda _, x: (self.at("embedding", x[0]), *x[1:]))
+            hook_sites(layer, self.at)
 
     def adapt(self, one):
         left, right = array(one["left"]).requires_grad_(), array(one["right"]).requires_grad_()
@@ -64,7 +58,7 @@ class Run:
                 place = (0, slice(None) if head is None else slice(head, head + 1))
                 part, index = x[place], (slice(None), rows)
             else:
-                width = x.shape[-1] // self.heads
+                width = x.shape[-1] // self.heads[self.layer]
                 part, index = x[0], (rows, slice(None) if head is None else slice(head * width, (head + 1) * width))
             old = part[index]
             part[index] = dict(set=values.expand_as(old), add=old + values, scale=old * values)[change["action"]]
@@ -101,7 +95,7 @@ for number, case in enumerate(json.loads(Path(sys.argv[1]).read_text())):
     for key, site in run.sites.items():
         found[key] = site[0]
         found[f"gradient of {key}"] = site.grad[0].tril() if key.endswith("pattern") else site.grad[0]
-    found.update({name: weight.grad for name, weight in run.model.named_parameters() if weight.grad is not None})
+    found.update({name: weight.grad for name, weight in run.weights.items() if weight.grad is not None})
     for i, (left, right) in enumerate(run.factors):
         found.update({f"left {i}": left.grad, f"right {i}": right.grad})
     tokens = list(case["tokens"])

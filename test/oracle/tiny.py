@@ -1,12 +1,17 @@
-"""Makes the tiny random checkpoints in test/fixtures/tiny, and records what transformers computes on them in fp32."""
+"""Makes the tiny random checkpoints in test/fixtures/tiny, and records what transformers computes on them in fp32.
+
+tiny.py NAME... makes only those.
+"""
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from sites import hook_sites, layers_of
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 OUT = Path(__file__).parent.parent / "fixtures" / "tiny"
@@ -28,6 +33,13 @@ LLAMA3 = dict(
 GEMMA = dict(head_dim=16, sliding_window=8, query_pre_attn_scalar=24, pad_token_id=None, rope_parameters=dict(
     full_attention=dict(rope_type="linear", rope_theta=1e6, factor=8.0),
     sliding_attention=dict(rope_type="default", rope_theta=1e4)))
+GEMMA4 = dict(
+    SIZES, num_hidden_layers=6, head_dim=8, global_head_dim=16, sliding_window=8, pad_token_id=2,
+    hidden_size_per_layer_input=4, vocab_size_per_layer_input=384, final_logit_softcapping=4.0,
+    layer_types=["sliding_attention", "full_attention", "sliding_attention"] + ["sliding_attention"] * 2 + ["full_attention"])
+QWEN35 = dict(
+    SIZES, num_hidden_layers=4, head_dim=16, linear_num_key_heads=3, linear_num_value_heads=6, linear_key_head_dim=6,
+    linear_value_head_dim=10, layer_types=["linear_attention", "full_attention", "linear_attention", "linear_attention"])
 CASES = {
     "llama": (torch.bfloat16, transformers.LlamaConfig(**SIZES, tie_word_embeddings=True, rope_parameters=LLAMA3)),
     "llama-f16": (torch.float16, transformers.LlamaConfig(
@@ -47,6 +59,33 @@ CASES = {
     "gpt2": (torch.float32, transformers.GPT2Config(
         vocab_size=384, n_embd=32, n_layer=3, n_head=4, n_positions=128, bos_token_id=0, eos_token_id=1,
         initializer_range=0.2)),
+    "gpt-neox": (torch.float16, transformers.GPTNeoXConfig(**SIZES, rotary_pct=0.5, rotary_emb_base=500)),
+    "gemma2": (torch.bfloat16, transformers.Gemma2Config(
+        **SIZES, head_dim=16, sliding_window=8, query_pre_attn_scalar=24, pad_token_id=None, attn_logit_softcapping=2.0,
+        final_logit_softcapping=4.0)),
+    "olmo2": (torch.bfloat16, transformers.Olmo2Config(**SIZES, pad_token_id=None)),
+    "phi3": (torch.bfloat16, transformers.Phi3Config(
+        **SIZES, pad_token_id=None, sliding_window=8, original_max_position_embeddings=1024, rope_parameters=dict(
+            rope_type="longrope", partial_rotary_factor=0.75, short_factor=[1.0, 1.5, 3.0], long_factor=[2.0, 9.0, 30.0]))),
+    "smollm3": (torch.bfloat16, transformers.SmolLM3Config(
+        **SIZES, pad_token_id=None, no_rope_layer_interval=2, use_sliding_window=True, sliding_window=8)),
+    "mistral": (torch.bfloat16, transformers.MistralConfig(**SIZES, head_dim=16, sliding_window=8, rope_parameters=dict(
+        rope_type="yarn", rope_theta=1e4, factor=16.0, original_max_position_embeddings=256))),
+    "granite": (torch.bfloat16, transformers.GraniteConfig(
+        **SIZES, embedding_multiplier=3.0, attention_multiplier=0.2, residual_multiplier=0.4, logits_scaling=2.5)),
+    "gemma4-text": (torch.bfloat16, transformers.Gemma4TextConfig(
+        **GEMMA4, num_kv_shared_layers=3, use_double_wide_mlp=True)),
+    "gemma4": (torch.bfloat16, transformers.Gemma4Config(
+        text_config=dict(GEMMA4, num_hidden_layers=3, layer_types=["sliding_attention"] + ["full_attention"] * 2,
+                         hidden_size_per_layer_input=0, attention_k_eq_v=True, num_global_key_value_heads=1),
+        bos_token_id=0, eos_token_id=1, vision_config=dict(
+            hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1, num_key_value_heads=1,
+            head_dim=8, patch_size=2, position_embedding_size=4))),
+    "qwen3-5-text": (torch.bfloat16, transformers.Qwen3_5TextConfig(**QWEN35)),
+    "qwen3-5": (torch.bfloat16, transformers.Qwen3_5Config(
+        text_config=dict(QWEN35, tie_word_embeddings=True), tie_word_embeddings=True, bos_token_id=0, eos_token_id=1,
+        vision_config=dict(depth=1, hidden_size=8, intermediate_size=8, num_heads=2, patch_size=2, out_hidden_size=32,
+                           num_position_embeddings=4))),
 }
 
 
@@ -77,6 +116,16 @@ def add_quirks(name, folder):
         config["text_config"]["rope_scaling"] = dict(rope_type="linear", factor=8.0)
         (folder / "config.json").write_text(json.dumps(config, indent=2))
         assert "language_model.model.norm.weight" in load_file(folder / "model.safetensors")
+    if name == "gpt-neox":  # Pythia's spelling of RoPE
+        config = json.loads((folder / "config.json").read_text())
+        rope = config.pop("rope_parameters")
+        config.update(rotary_pct=rope["partial_rotary_factor"], rotary_emb_base=rope["rope_theta"])
+        (folder / "config.json").write_text(json.dumps(config, indent=2))
+    if name == "gemma4":  # the published configs' names for the sizes of the layers that see everything
+        config = json.loads((folder / "config.json").read_text())
+        config["text_config"].pop("per_layer_config")
+        config["text_config"].update(global_head_dim=16, num_global_key_value_heads=1)
+        (folder / "config.json").write_text(json.dumps(config, indent=2))
     if name == "gpt2":  # no prefix, and a stored mask
         tensors = {key.removeprefix("transformer."): value for key, value in load_file(folder / "model.safetensors").items()}
         tensors["h.0.attn.bias"] = torch.ones(1, 1, 8, 8).tril()
@@ -90,35 +139,33 @@ def add_quirks(name, folder):
 
 def captures(model, ids):
     found = {}
-    for i, layer in enumerate(model.transformer.h if hasattr(model, "transformer") else model.get_decoder().layers):
-        def part(*names):
-            return layer.get_submodule(next(name for name in names if name in dict(layer.named_modules())))
-
-        outputs = dict(residual=layer, attention=part("self_attn", "attn"), mlp=layer.mlp,
-                       attention_input=part("input_layernorm", "ln_1"),
-                       mlp_input=part("pre_feedforward_layernorm", "post_attention_layernorm", "ln_2"))
-        inputs = dict(attention_heads=part("self_attn.o_proj", "attn.c_proj"),
-                      mlp_hidden=part("mlp.down_proj", "mlp.c_proj"))
-        for kind, module in outputs.items():
-            module.register_forward_hook(
-                lambda _, __, y, key=f"{i}.{kind}": found.update({key: (y[0] if isinstance(y, tuple) else y)[0]}))
-        for kind, module in inputs.items():
-            module.register_forward_pre_hook(lambda _, x, key=f"{i}.{kind}": found.update({key: x[0][0]}))
+    for i, layer in enumerate(layers_of(model)):
+        hook_sites(layer, lambda site, x, i=i: found.update({f"{i}.{site}": x[0].clone()}) or x)
     result = model(torch.tensor([ids]), output_attentions=True)
-    found.update({"logits": result.logits[0], "1.pattern": result.attentions[1][0]})
+    found["logits"] = result.logits[0]
+    if len(result.attentions) == len(layers_of(model)):  # recurrent layers give none
+        found["1.pattern"] = result.attentions[1][0]
     return {key: value.clone().contiguous() for key, value in found.items()}
 
 
 @torch.no_grad()
 def main():
-    shutil.rmtree(OUT, ignore_errors=True)
     for seed, (name, (dtype, config)) in enumerate(CASES.items()):
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
         torch.manual_seed(seed)
         folder = OUT / name
-        model = transformers.AutoModelForCausalLM.from_config(config)
+        shutil.rmtree(folder, ignore_errors=True)
+        whole = transformers.AutoModelForImageTextToText if name == "qwen3-5" else transformers.AutoModelForCausalLM
+        model = whole.from_config(config)
         for key, parameter in model.named_parameters():  # norms start at 1 and biases at 0, which would hide mistakes
             if parameter.ndim == 1:
                 parameter.add_(0.3 * torch.randn_like(parameter))
+            if key.endswith("A_log"):  # most memories would fade within a token
+                parameter.copy_(torch.linspace(-4, 0.5, len(parameter)))
+        for key, buffer in model.named_buffers():
+            if key.endswith("layer_scalar"):
+                buffer.uniform_(0.5, 1)
         model.generation_config.eos_token_id = [1, 7]
         if name == "qwen2":
             model.generation_config.repetition_penalty = 1.3
@@ -127,8 +174,7 @@ def main():
         tokenizer.save_pretrained(folder)
         add_quirks(name, folder)
 
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype=torch.float32, attn_implementation="eager")
+        model = whole.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
         generations = []
         for prompt in PROMPTS:
             inputs = tokenizer(prompt, return_tensors="pt") if name == "gpt2" else tokenizer.apply_chat_template(

@@ -11,8 +11,10 @@ export function noise(shape, seed, { size = 0.3, around = 0 } = {}) {
 
 export const number = (value) => ({ shape: [], data: Float32Array.of(value) });
 
-export const everyPlace = ({ layers }) =>
-  SITES.flatMap((site) => Array.from({ length: site === 'embedding' ? 1 : layers }, (_, layer) => ({ site, layer })));
+export const everyPlace = ({ layers, byLayer }) =>
+  SITES.flatMap((site) =>
+    Array.from({ length: site === 'embedding' ? 1 : layers }, (_, layer) => ({ site, layer })),
+  ).filter(({ site, layer }) => site !== 'pattern' || !byLayer[layer].recurrence);
 
 export const matricesOf = ({ architecture }, layer) =>
   [...architecture.shapes].filter(
@@ -23,7 +25,8 @@ export const matricesOf = ({ architecture }, layer) =>
 export function everyIntervention(checkpoint, length) {
   const { dimensions } = checkpoint.architecture;
   const wide = SITES.filter((site) => site !== 'pattern').flatMap((site, i) => {
-    const [layer, width] = [site === 'embedding' ? 0 : i % 3, widthAt(site, dimensions)];
+    const layer = site === 'embedding' ? 0 : i % 3;
+    const width = widthAt(site, layer, dimensions);
     return [
       { site, layer, action: 'add', values: noise([width], i) },
       { site, layer, action: 'scale', positions: [9, 2], values: noise([2, width], i + 20, { around: 1 }) },
@@ -38,13 +41,19 @@ export function everyIntervention(checkpoint, length) {
       head: 1,
       action: 'add',
       positions: [7],
-      values: noise([dimensions.headDim], 1),
+      values: noise([dimensions.byLayer[2].headDim], 1),
     },
     { site: 'pattern', layer: 0, head: 3, action: 'scale', values: number(0.5) },
     { site: 'pattern', layer: 1, head: 0, action: 'set', positions: [10], values: noise([length], 2, { size: 0.1 }) },
-    { site: 'pattern', layer: 2, action: 'add', values: noise([dimensions.heads, length, length], 3, { size: 0.02 }) },
-  ];
-  const adapted = [...matricesOf(checkpoint, 1), matricesOf(checkpoint, 1).at(-1)];
+    {
+      site: 'pattern',
+      layer: 2,
+      action: 'add',
+      values: noise([dimensions.byLayer[2].heads, length, length], 3, { size: 0.02 }),
+    },
+  ].filter(({ site, layer }) => site !== 'pattern' || !dimensions.byLayer[layer].recurrence);
+  const recurrent = dimensions.byLayer[2].recurrence ? matricesOf(checkpoint, 2) : [];
+  const adapted = [...matricesOf(checkpoint, 1), matricesOf(checkpoint, 1).at(-1), ...recurrent];
   const factors = adapted.map(([tensor, [rows, columns]], i) => ({
     tensor,
     left: noise([1 + (i % 2), rows], i + 60, { size: 0.2 }),

@@ -16,6 +16,28 @@ export const UP = 'model.layers.1.mlp.up_proj.weight';
 /** Tests on the default model take minutes, so they run only under `npm run test:default-model`. */
 export const WITH_DEFAULT_MODEL = process.env.npm_lifecycle_event === 'test:default-model';
 
+/** Every architecture, and a second checkpoint where it has ways that one can't show. */
+export const TINY_MODELS = [
+  'llama',
+  'llama-f16',
+  'qwen2',
+  'qwen3',
+  'gemma3-text',
+  'gemma3',
+  'gpt2',
+  'gpt-neox',
+  'gemma2',
+  'olmo2',
+  'phi3',
+  'smollm3',
+  'mistral',
+  'granite',
+  'gemma4-text',
+  'gemma4',
+  'qwen3-5-text',
+  'qwen3-5',
+];
+
 export async function tiny(name = 'llama') {
   const model = await openFolder(fixture('tiny', name));
   return { model, inference: new LocalInference(model.checkpoint, model.identity) };

@@ -112,7 +112,10 @@ export const PLANTS = [
     'an MLP row scaled by 10',
     (rollout, { model, rows: [row] }) => {
       const { architecture } = model.checkpoint;
-      const [name, neuron] = [neuronTensors(architecture, 1).reads[0], row % architecture.dimensions.intermediate];
+      const [name, neuron] = [
+        neuronTensors(architecture, 1).reads[0].tensor,
+        row % architecture.dimensions.byLayer[1].intermediate,
+      ];
       return withWeights(rollout, model, ({ get, set }) =>
         set(
           neuron,

@@ -9,6 +9,7 @@ import { PACKAGE_ROOT } from '../../common/package';
 import { formatCount } from '../../common/text';
 import { grouped } from '../../infer/gradient';
 import type { Corpus } from '../../infer/moments';
+import { mostOf } from '../../model/architectures/types';
 import { encodeAsked } from '../../model/frames';
 import type { OpenModel } from '../../model/open';
 import { windowsOf } from '../damage/texts';
@@ -30,7 +31,8 @@ export const shippedSamplePath = ({ identity }: OpenModel): string =>
 /** A text's first token is left out, because its activations are tens of times larger than any other's. */
 export async function sample(solver: Solver): Promise<Texts[]> {
   const { tokenizer, checkpoint } = solver.model;
-  const { intermediate, context } = checkpoint.architecture.dimensions;
+  const { dimensions } = checkpoint.architecture;
+  const [{ context }, intermediate] = [dimensions, mostOf(dimensions, 'intermediate')];
   const count = Math.max(PARTS.least, Math.min(PARTS.most, Math.round((3 * intermediate) / TEXTS_A_PART / NEW_TOKENS)));
   const parts: Texts[] = [];
   for (let part = 0; part < count; part++) {

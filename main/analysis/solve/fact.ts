@@ -170,7 +170,7 @@ async function solveSubject(
 ): Promise<Standing> {
   const { model } = solver;
   const { tokenizer, checkpoint } = model;
-  const [fact, { intermediate }] = [facts[0]!, checkpoint.architecture.dimensions];
+  const [fact, { intermediate }] = [facts[0]!, checkpoint.architecture.dimensions.byLayer[layer]!];
   const { subject } = fact;
   const fromSubject = (prompt: Prompt, answer = ''): Example => ({
     ...exampleOf(tokenizer, prompt, answer),

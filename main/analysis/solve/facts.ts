@@ -1,7 +1,7 @@
 // Many facts at once, spread over several MLPs (MEMIT, Meng et al. 2023).
 import { UserError } from '../../common/errors';
 import { formatCount } from '../../common/text';
-import { partOf } from '../../model/architectures/parts';
+import { hasPart, partOf } from '../../model/architectures/parts';
 import type { OpenModel } from '../../model/open';
 import { wholeRegion } from '../../tensor/array';
 import { normOf } from '../../tensor/summary';
@@ -52,10 +52,11 @@ async function meansAt(
   return means;
 }
 
-/** Where a norm follows the MLP, what the MLP must add for the residual to gain about so much. */
+/** Where a norm or a factor follows the MLP, what the MLP must add for the residual to gain about so much. */
 function beforeNorm(solver: Solver, layer: number, keys: Float32Array[], gains: Float32Array[]): Float32Array[] {
   const [{ architecture }, { weights }] = [solver.model.checkpoint, solver.patch];
-  if (!('mlp.out_norm' in architecture.parts)) return gains;
+  if (!hasPart(architecture, layer, 'mlp.out_norm'))
+    return gains.map((gain) => gain.map((value) => value / (architecture.branchScale ?? 1)));
   const norm = weights.tensor(partOf(architecture, layer, 'mlp.out_norm').tensor);
   const gain = weights.read(norm, wholeRegion(norm.shape)).map((weight) => weight + (architecture.gainOffset ?? 0));
   // A gain near 0 passes nothing, however much it is given.
@@ -73,7 +74,7 @@ export function solveFacts(
   options: Pick<FactOptions, 'corpus' | 'earlier'> & { layers?: readonly number[] } = {},
 ): Promise<Edit[]> {
   const { model, patch } = solver;
-  const { hidden, intermediate } = model.checkpoint.architecture.dimensions;
+  const { hidden, byLayer } = model.checkpoint.architecture.dimensions;
   const { earlier = [] } = options;
   const layers = [...new Set(options.layers ?? factLayers(model))].toSorted((a, b) => a - b);
   if (facts.length === 0 || facts.length > MAX_FACTS)
@@ -105,6 +106,7 @@ export function solveFacts(
     const edits: Edit[] = [];
     for (const [done, layer] of layers.entries()) {
       solver.onProgress?.({ label: 'Spreading the facts over the layers', done, total: layers.length, unit: 'items' });
+      const { intermediate } = byLayer[layer]!;
       const keys = await meansAt(solver, 'mlp_hidden', spots, layer, edits);
       const reached = await meansAt(solver, 'residual', spots, last, edits);
       const shares = targets.map((target, i) =>

@@ -176,7 +176,7 @@ function mainReaders({ readers, overlaps }: Record<'readers' | 'overlaps', NdArr
 
 async function planFor(solver: Solver, lessons: readonly Lesson[], options: TeachOptions): Promise<Plan> {
   const { model } = solver;
-  const { intermediate: width, layers: depth } = model.checkpoint.architecture.dimensions;
+  const { byLayer, layers: depth } = model.checkpoint.architecture.dimensions;
   const promptLayers = [...new Set(DEPTHS.prompt.map((share) => layerAt(model, share)))];
   const answerLayer = Math.min(depth - 1, Math.max(layerAt(model, DEPTHS.answer), promptLayers.at(-1)! + 1));
   const corpus = await corpusFor(solver, [...new Set([...promptLayers, answerLayer])], options.corpus);
@@ -204,6 +204,7 @@ async function planFor(solver: Solver, lessons: readonly Lesson[], options: Teac
     const states = await statesAt(solver, 'mlp_hidden', [...wanted, ...others, ...earlier], layers);
     const slots: Slot[] = [];
     for (const [at, layer] of layers.entries()) {
+      const width = byLayer[layer]!.intermediate;
       const keys = spread(states[at]!.slice(0, wanted.length).flatMap(rowsOf), MOST_KEYS);
       const spared = { keys: stacked(states[at]!.slice(wanted.length).flatMap(rowsOf), width), firmness };
       const readers = mainReaders(

@@ -56,8 +56,7 @@ export class Donors {
   }
 
   private zeros(): Donor {
-    const zeros = new Map(sitesOf(this.plan).map((site) => [site, new Float32Array(widthAt(site, this.dimensions))]));
-    return { at: (_, site) => zeros.get(site) };
+    return { at: (_, site, layer) => new Float32Array(widthAt(site, layer, this.dimensions)) };
   }
 
   /** Over the tokens of all the prompts, contrasting ones too. A first token's activations are huge, so it is left alone. */

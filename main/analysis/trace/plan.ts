@@ -4,8 +4,9 @@ import { largest, sum } from '../../common/lists';
 import { Random } from '../../common/random';
 import { formatCount, quote } from '../../common/text';
 import { grouped, MAX_GRADIENT_TOKENS } from '../../infer/gradient';
-import type { Change } from '../../infer/interventions';
+import { type Change, widthAt } from '../../infer/interventions';
 import type { Scored } from '../../infer/loss';
+import { type Dimensions, mostOf } from '../../model/architectures/types';
 import type { OpenModel } from '../../model/open';
 import { decode } from '../../tensor/dtype';
 import { summarize } from '../../tensor/summary';
@@ -23,8 +24,8 @@ export type TracedSite = 'residual' | 'attention' | 'mlp' | 'attention_heads' | 
 /** Some of one site's values. */
 export interface Part {
   site: TracedSite;
-  /** A range of its width. Without it, all. */
-  units?: readonly [start: number, stop: number];
+  /** Which head or neuron. Without it, all. */
+  unit?: number;
   /** Counted from the end of the prompt, where -1 is its last token. Without it, every token. */
   back?: number;
 }
@@ -84,12 +85,14 @@ export class TracePlan {
   readonly labels: string[];
   readonly axis: 'position' | 'head' | 'neuron' | 'part';
   readonly notes: string[] = [];
+  private readonly dimensions: Dimensions;
 
   constructor(model: OpenModel, pairs: readonly Pair[], settings: TraceSettings) {
     check(pairs, settings);
     const { over, method, samples = NOISE_SAMPLES } = settings;
     const { tokenizer } = model;
-    const { heads, headDim, intermediate, hidden } = model.checkpoint.architecture.dimensions;
+    const { dimensions, layerEmbeddings } = model.checkpoint.architecture;
+    const { hidden, byLayer } = (this.dimensions = dimensions);
     this.metric = pairs[0]!.versus ? 'logit difference' : method === 'direct' ? 'logit' : 'log-probability';
     const size = method === 'patch' && pairs.some(({ blurred }) => blurred.length > 0) ? noiseSize(model) : 0;
     // A pair weighs the same whether it is blurred or contrasted.
@@ -134,14 +137,17 @@ export class TracePlan {
     this.count = subjects.length;
     this.groups = grouped(subjects, ({ text }) => text.tokens.length);
 
-    const numbered = (site: TracedSite, count: number, width: number): Part[] =>
-      Array.from({ length: count }, (_, i) => ({ site, units: [i * width, (i + 1) * width] }));
     if (over === 'heads' || over === 'components' || over === 'neurons') {
-      const parts =
-        over === 'neurons' ? numbered('mlp_hidden', intermediate, 1) : numbered('attention_heads', heads, headDim);
+      const [site, count] =
+        over === 'neurons' ? (['mlp_hidden', 'intermediate'] as const) : (['attention_heads', 'heads'] as const);
+      const parts = Array.from({ length: mostOf(dimensions, count) }, (_, unit): Part => ({ site, unit }));
       this.axis = over === 'neurons' ? 'neuron' : 'head';
       this.parts = over === 'components' ? [...parts, { site: 'mlp' }] : parts;
-      this.labels = this.parts.map(({ units }, i) => (units ? String(i) : 'MLP'));
+      this.labels = this.parts.map(({ unit }) => String(unit ?? 'MLP'));
+      if (byLayer.some((sizes) => sizes[count] < parts.length))
+        this.notes.push(
+          `Some layers have fewer than ${parts.length} ${this.axis}s. The cells past a layer's last are 0.`,
+        );
     } else if (method !== 'patch') {
       [this.axis, this.parts, this.labels] = ['part', [{ site: over }], [over === 'mlp' ? 'MLP' : over]];
     } else {
@@ -159,6 +165,10 @@ export class TracePlan {
         this.notes.push('The pairs differ in length, so their positions are matched from the end.');
     }
 
+    if (size > 0 && layerEmbeddings)
+      this.notes.push(
+        'This model reads each token again in every layer, and blurring leaves that as it is. A contrasting prompt hides a word better.',
+      );
     if (method === 'patch' && pairs.some(({ clean, corrupt }) => clean.length !== corrupt.length))
       this.notes.push(
         'Where two prompts differ in length, the phrases that differ are matched from their ends. A token with no counterpart is not restored.',
@@ -175,5 +185,12 @@ export class TracePlan {
         `A logit belongs to one token, so a longer answer is scored at ${tokens.length > 1 ? 'the first token in which it differs from its rival' : 'its first'}, as in ${tokens.join(' against ')}.`,
       );
     }
+  }
+
+  /** The values of its site that a part stands for in a layer. None, where the layer has no such head or neuron. */
+  rangeOf({ site, unit }: Part, layer: number): [start: number, stop: number] {
+    const width = widthAt(site, layer, this.dimensions);
+    const size = site === 'attention_heads' ? this.dimensions.byLayer[layer]!.headDim : 1;
+    return unit === undefined ? [0, width] : unit * size < width ? [unit * size, (unit + 1) * size] : [0, 0];
   }
 }

@@ -108,7 +108,7 @@ class Tracer {
             for (const [column, part] of plan.parts.entries()) {
               if (part.site !== site || (part.back !== undefined && subject.text.given + part.back !== position))
                 continue;
-              const [start, stop] = part.units ?? [0, before.length];
+              const [start, stop] = plan.rangeOf(part, layer);
               let effect = 0;
               for (let unit = start; unit < stop; unit++) effect += (after[unit]! - before[unit]!) * gradient[unit]!;
               // What a part contributes is the opposite of what its loss would change.
@@ -175,16 +175,17 @@ class Tracer {
     const donor = await this.donors.for(group);
     const runs = cells.flatMap((cell) =>
       group.flatMap((subject, text) => {
-        const { site, units } = plan.parts[cell.column]!;
+        const part = plan.parts[cell.column]!;
+        const { site } = part;
         const changes = this.windowOf(cell.layer).flatMap((layer): Change[] => {
-          const positions = this.positionsOf(subject, cell.layer, plan.parts[cell.column]!).filter((at) =>
+          const positions = this.positionsOf(subject, cell.layer, part).filter((at) =>
             donor.at(subject, site, layer, at),
           );
           const data = concatenate(
-            positions.map((at) => donor.at(subject, site, layer, at)!.subarray(...(units ?? []))),
+            positions.map((at) => donor.at(subject, site, layer, at)!.subarray(...plan.rangeOf(part, layer))),
           );
           const values = { shape: [positions.length, data.length / positions.length], data };
-          const unit = units && { [site === 'mlp_hidden' ? 'neuron' : 'head']: cell.column };
+          const unit = part.unit !== undefined && { [site === 'mlp_hidden' ? 'neuron' : 'head']: cell.column };
           return positions.length > 0 ? [{ site, layer, action: 'set', positions, values, ...unit }] : [];
         });
         return changes.length > 0 ? [{ cell, text, changes }] : [];
@@ -226,6 +227,7 @@ class Tracer {
   }
 
   private canDiffer(layer: number, part: Part): boolean {
+    if (this.plan.rangeOf(part, layer)[1] === 0) return false;
     return [...this.seen.keys()].some((subject) => this.positionsOf(subject, layer, part).length > 0);
   }
 }

@@ -1,5 +1,12 @@
 // What the page is told of a model and of a patch.
-import { HEAD_PARTS, headPartOf, neuronTensors, type Part, partNames, partOf } from '../../model/architectures/parts';
+import {
+  headPartNames,
+  headPartOf,
+  neuronTensors,
+  type Part,
+  partNames,
+  partOf,
+} from '../../model/architectures/parts';
 import { type Architecture, CAPTURE_KINDS } from '../../model/architectures/types';
 import type { OpenModel } from '../../model/open';
 import { hasTokenRows } from '../../patch/describe';
@@ -10,17 +17,17 @@ import { recipes } from '../../script/recipes/library';
 import { regionShape } from '../../tensor/array';
 
 /** The names that hold on every architecture, as they follow `layers[i].`, each with its shape and the tensor that holds it. */
-function partsOf(architecture: Architecture) {
+function partsOf(architecture: Architecture, layer: number) {
   const entry = (name: string, { tensor, region, isTransposed }: Part) => ({
     name,
     shape: isTransposed ? regionShape(region).toReversed() : regionShape(region),
-    stored: tensor.slice(architecture.layerPrefix(0).length).replace(/\.weight$/, ''),
+    stored: tensor.slice(architecture.layerPrefix(layer).length).replace(/\.weight$/, ''),
     isTransposed,
   });
   return [
-    ...partNames(architecture).map((name) => entry(name, partOf(architecture, 0, name))),
-    ...(architecture.dimensions.heads > 0 ? HEAD_PARTS : []).map((name) =>
-      entry(`heads[0].${name}`, headPartOf(architecture, 0, 0, name)),
+    ...partNames(architecture, layer).map((name) => entry(name, partOf(architecture, layer, name))),
+    ...headPartNames(architecture, layer).map((name) =>
+      entry(`heads[0].${name}`, headPartOf(architecture, layer, 0, name)),
     ),
   ];
 }
@@ -37,7 +44,7 @@ export function infoOf(model: OpenModel) {
     captureKinds: CAPTURE_KINDS,
     transposed: architecture.transposed ?? false,
     neurons: layers.map((layer) => neuronTensors(architecture, layer)),
-    parts: partsOf(architecture),
+    parts: layers.map((layer) => partsOf(architecture, layer)),
     tensors: tensors.map((tensor) => ({
       ...tensor,
       code: printer.name(tensor),

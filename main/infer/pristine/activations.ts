@@ -1,7 +1,7 @@
 import type { Dimensions } from '../../model/architectures/types';
 import type { Step } from '../attention';
 import { type Changed, firstChanged } from '../interventions';
-import { HostKvCache, type KvCache } from '../kv-cache';
+import { HostKvCache, keptWidthOf, type KvCache } from '../kv-cache';
 import type { Pause } from '../../compute/unit';
 import type { Variant } from '../variant';
 
@@ -67,10 +67,10 @@ export class Activations {
     private readonly dimensions: Dimensions,
     bytes: number,
   ) {
-    const { layers, hidden, kvHeads, headDim } = dimensions;
+    const { layers, hidden } = dimensions;
     // The last layer's output is in the answers' traces.
     this.residuals = new Pool((layers - 1) * hidden, 0.78 * bytes);
-    this.keys = new Pool(2 * layers * kvHeads * headDim, 0.22 * bytes);
+    this.keys = new Pool(keptWidthOf(dimensions), 0.22 * bytes);
   }
 
   /** The pristine keys and values of as many first tokens as a variant reads unchanged. Those of its edited layers and after are stale. */

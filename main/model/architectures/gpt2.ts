@@ -32,6 +32,7 @@ export function gpt2(json: unknown): Architecture {
     layer_norm_epsilon: eps,
   } = config;
   const [intermediate, headDim] = [config.n_inner ?? 4 * hidden, hidden / heads];
+  const sizes = { intermediate, heads, kvHeads: heads, headDim };
   const layerPrefix = (layer: number): string => `transformer.h.${layer}.`;
 
   const shapes = new Map([
@@ -54,7 +55,7 @@ export function gpt2(json: unknown): Architecture {
 
   return {
     modelType: 'gpt2',
-    dimensions: { layers, hidden, intermediate, heads, kvHeads: heads, headDim, vocab, context },
+    dimensions: { layers, hidden, vocab, context, byLayer: Array.from({ length: layers }, () => sizes) },
     shapes,
     spellings: (name) => (name.startsWith('transformer.') ? [name.slice('transformer.'.length)] : []),
     embedding: 'transformer.wte.weight',
@@ -71,7 +72,7 @@ export function gpt2(json: unknown): Architecture {
       const part = (i: number): Value => splitHeads(slice(fused, i * hidden, hidden), headDim);
       const scale =
         (config.scale_attn_weights ? headDim ** -0.5 : 1) / (config.scale_attn_by_inverse_layer_idx ? layer + 1 : 1);
-      const mixed = g.attention(part(0), part(1), part(2), { scale, rope: false });
+      const mixed = g.attention(part(0), part(1), part(2), { scale });
       const middle = add(x, g.site('attention', conv1d(mixed, 'attn.c_proj')));
 
       const neurons = gelu(conv1d(g.site('mlp_input', g.layerNorm(middle, 'ln_2', eps)), 'mlp.c_fc'));
@@ -79,7 +80,7 @@ export function gpt2(json: unknown): Architecture {
     },
 
     normAfter: () => undefined,
-    parts: {
+    parts: () => ({
       'attention.norm': 'ln_1',
       'attention.query': { module: 'attn.c_attn', first: 0, count: hidden },
       'attention.key': { module: 'attn.c_attn', first: hidden, count: hidden },
@@ -88,7 +89,7 @@ export function gpt2(json: unknown): Architecture {
       'mlp.norm': 'ln_2',
       'mlp.input': 'mlp.c_fc',
       'mlp.out': 'mlp.c_proj',
-    },
+    }),
     finalGain: 'transformer.ln_f.weight',
     finalNorm: (g, x) => g.layerNorm(x, 'transformer.ln_f', eps),
   };

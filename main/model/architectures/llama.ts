@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { parseWith } from '../../common/parse';
-import { add, silu, type Value } from '../../compute/operations';
+import { add, multiply, silu, type Value } from '../../compute/operations';
 import { gatedMlp, selfAttention } from './halves';
-import { ropeConfig, ropeFrequencies } from './rope';
-import type { Architecture } from './types';
+import { ropeConfig, ropeOf } from './rope';
+import { attentionTensors, mlpTensors, norms, type Tensors } from './tensors';
+import type { Architecture, LayerSizes, Parts } from './types';
 
 export const size = z.int().positive();
 
@@ -17,7 +18,6 @@ export const llamaConfig = ropeConfig.extend({
   num_key_value_heads: size.nullish(),
   head_dim: size.max(4096).nullish(),
   vocab_size: size,
-  max_position_embeddings: size.default(2048),
   rms_norm_eps: z.number().positive().default(1e-6),
   hidden_act: z.enum(['silu', 'swish']).default('silu'),
   attention_bias: z.boolean().default(false),
@@ -25,96 +25,110 @@ export const llamaConfig = ropeConfig.extend({
   tie_word_embeddings: z.boolean().default(false),
 });
 
+type Config = z.output<typeof llamaConfig>;
+
+export const layerTypes = z.array(z.enum(['full_attention', 'sliding_attention'])).nullish();
+
+export const LLAMA_PARTS: Parts = {
+  'attention.norm': 'input_layernorm',
+  'attention.query': 'self_attn.q_proj',
+  'attention.key': 'self_attn.k_proj',
+  'attention.value': 'self_attn.v_proj',
+  'attention.out': 'self_attn.o_proj',
+  'mlp.norm': 'post_attention_layernorm',
+  'mlp.gate': 'mlp.gate_proj',
+  'mlp.input': 'mlp.up_proj',
+  'mlp.out': 'mlp.down_proj',
+};
+
+export const llamaTensors = (
+  { hidden_size: hidden, attention_bias, mlp_bias }: Config,
+  sizes: LayerSizes,
+  { qkvBias = attention_bias, outBias = attention_bias, qkNorm = false } = {},
+): Tensors => ({
+  ...attentionTensors(hidden, sizes, qkvBias, outBias),
+  ...(qkNorm && norms(sizes.headDim, 'self_attn.q_norm', 'self_attn.k_norm')),
+  ...mlpTensors(hidden, sizes, mlp_bias),
+  ...norms(hidden, 'input_layernorm', 'post_attention_layernorm'),
+});
+
 /** Where Llama's relatives differ from it. */
 export interface Quirks {
-  /** A bias on q, k and v but not on the output projection. */
-  qkvBias?: boolean;
-  /** An RMS norm on each query and key head, before RoPE. */
-  qkNorm?: boolean;
-  window?: (layer: number) => number;
   /** What the names of all tensors but the output matrix start with. */
   root?: string;
-  /** More norms in each block. */
-  norms?: string[];
+  sizes?(layer: number): Partial<LayerSizes>;
+  tensors?(sizes: LayerSizes, layer: number): Tensors;
+  window?(layer: number): number;
+  /** The share of a head's rows that RoPE turns in a layer. */
+  turning?(layer: number): number;
+  /** An RMS norm on each query and key head, before RoPE. */
+  qkNorm?: boolean;
+  /** What attention's scores are multiplied by. */
+  scale?: number;
+  branchScale?: number;
 }
 
-export function llamaLike(config: z.output<typeof llamaConfig>, quirks: Quirks): Architecture {
-  const {
-    hidden_size: hidden,
-    intermediate_size: intermediate,
-    num_attention_heads: heads,
-    rms_norm_eps: eps,
-  } = config;
-  const { num_hidden_layers: layers, vocab_size: vocab, max_position_embeddings: context } = config;
-  const kvHeads = config.num_key_value_heads ?? heads;
-  const headDim = config.head_dim ?? hidden / heads;
-  if (heads % kvHeads !== 0 || headDim % 2 !== 0) {
-    throw new UserError(
-      `config.json has ${heads} heads of size ${headDim} over ${kvHeads} key-value heads; expected an even size and equal groups.`,
-    );
-  }
-  const { root = 'model.' } = quirks;
+function sizesOf(config: Config, own?: Partial<LayerSizes>): LayerSizes {
+  const { num_attention_heads: count, intermediate_size: intermediate } = config;
+  const usual = { heads: count, kvHeads: config.num_key_value_heads ?? count };
+  const sizes = { intermediate, ...usual, headDim: config.head_dim ?? config.hidden_size / count, ...own };
+  const { heads, kvHeads, headDim } = sizes;
+  if (heads % kvHeads === 0 && headDim % 2 === 0) return sizes;
+  throw new UserError(
+    `config.json has ${heads} heads of size ${headDim} over ${kvHeads} key-value heads; expected an even size and equal groups.`,
+  );
+}
+
+export function llamaLike(config: Config, quirks: Quirks = {}): Architecture {
+  const { hidden_size: hidden, rms_norm_eps: eps, vocab_size: vocab, num_hidden_layers: layers } = config;
+  const { root = 'model.', qkNorm, scale, branchScale } = quirks;
+  const byLayer = Array.from({ length: layers }, (_, layer) => sizesOf(config, quirks.sizes?.(layer)));
   const [embedding, finalGain] = [`${root}embed_tokens.weight`, `${root}norm.weight`];
   const layerPrefix = (layer: number): string => `${root}layers.${layer}.`;
-  const frequencies = ropeFrequencies(config, headDim);
+  const turned = byLayer.map(({ headDim }, layer) => Math.floor(headDim * (quirks.turning?.(layer) ?? 1)));
+  const ropes = new Map([...new Set(turned)].filter(Boolean).map((rows) => [rows, ropeOf(config, rows)]));
 
   const shapes = new Map([[embedding, [vocab, hidden]]]);
-  for (let layer = 0; layer < layers; layer++) {
-    const declare = (module: string, shape: number[], bias = false): void => {
-      shapes.set(`${layerPrefix(layer)}${module}.weight`, shape);
-      if (bias) shapes.set(`${layerPrefix(layer)}${module}.bias`, shape.slice(0, 1));
-    };
-    const qkvBias = quirks.qkvBias ?? config.attention_bias;
-    declare('self_attn.q_proj', [heads * headDim, hidden], qkvBias);
-    declare('self_attn.k_proj', [kvHeads * headDim, hidden], qkvBias);
-    declare('self_attn.v_proj', [kvHeads * headDim, hidden], qkvBias);
-    declare('self_attn.o_proj', [hidden, heads * headDim], config.attention_bias && !quirks.qkvBias);
-    if (quirks.qkNorm) for (const norm of ['q_norm', 'k_norm']) declare(`self_attn.${norm}`, [headDim]);
-    declare('mlp.gate_proj', [intermediate, hidden], config.mlp_bias);
-    declare('mlp.up_proj', [intermediate, hidden], config.mlp_bias);
-    declare('mlp.down_proj', [hidden, intermediate], config.mlp_bias);
-    for (const norm of ['input_layernorm', 'post_attention_layernorm', ...(quirks.norms ?? [])])
-      declare(norm, [hidden]);
-  }
+  for (const [layer, sizes] of byLayer.entries())
+    for (const [name, shape] of Object.entries(
+      quirks.tensors?.(sizes, layer) ?? llamaTensors(config, sizes, { qkNorm }),
+    ))
+      shapes.set(layerPrefix(layer) + name, shape);
   shapes.set(finalGain, [hidden]).set('lm_head.weight', [vocab, hidden]);
 
   return {
     modelType: config.model_type,
-    dimensions: { layers, hidden, intermediate, heads, kvHeads, headDim, vocab, context },
+    dimensions: { layers, hidden, vocab, context: config.max_position_embeddings, byLayer },
     shapes,
     embedding,
     output: 'lm_head.weight',
     tied: config.tie_word_embeddings,
+    branchScale,
     layerPrefix,
-    attention: (layer) => ({ frequencies, window: quirks.window?.(layer) ?? Infinity }),
+    attention: (layer) => ({ ...ropes.get(turned[layer]!), window: quirks.window?.(layer) ?? Infinity }),
 
-    block(g, x) {
+    block(g, x, layer) {
       const norm = (value: Value, module: string): Value => g.rmsNorm(value, module, eps);
-      const middle = add(x, selfAttention(g, norm(x, 'input_layernorm'), headDim, quirks.qkNorm ? norm : undefined));
-      return add(middle, gatedMlp(g, norm(middle, 'post_attention_layernorm'), silu));
+      const join = (residual: Value, y: Value): Value => add(residual, branchScale ? multiply(y, branchScale) : y);
+      const heads = { headDim: byLayer[layer]!.headDim, turned: turned[layer], scale, norm: qkNorm ? norm : undefined };
+      const middle = join(x, selfAttention(g, norm(x, 'input_layernorm'), heads));
+      return join(middle, gatedMlp(g, norm(middle, 'post_attention_layernorm'), silu));
     },
 
     normAfter(name) {
-      if (quirks.qkNorm && /\.[qk]_proj\.weight$/.test(name))
-        return { rows: headDim, consequence: 'The norm on each head cancels it. Scale q_norm or k_norm instead.' };
+      const layer = byLayer.findIndex((_, i) => name.startsWith(layerPrefix(i)));
+      if (qkNorm && /\.[qk]_proj\.weight$/.test(name)) {
+        const consequence = 'The norm on each head cancels it. Scale q_norm or k_norm instead.';
+        return { rows: byLayer[layer]!.headDim, consequence };
+      }
       if (name !== embedding) return undefined;
       const consequence = "The first layer's norm cancels that, so its attention reads the token as before.";
       return { rows: 1, consequence };
     },
-    parts: {
-      'attention.norm': 'input_layernorm',
-      'attention.query': 'self_attn.q_proj',
-      'attention.key': 'self_attn.k_proj',
-      'attention.value': 'self_attn.v_proj',
-      'attention.out': 'self_attn.o_proj',
-      'mlp.norm': 'post_attention_layernorm',
-      'mlp.gate': 'mlp.gate_proj',
-      'mlp.input': 'mlp.up_proj',
-      'mlp.out': 'mlp.down_proj',
-    },
+    parts: () => LLAMA_PARTS,
     finalGain,
     finalNorm: (g, x) => g.rmsNorm(x, `${root}norm`, eps),
   };
 }
 
-export const llama = (json: unknown): Architecture => llamaLike(parseWith(llamaConfig, json, 'config.json'), {});
+export const llama = (json: unknown): Architecture => llamaLike(parseWith(llamaConfig, json, 'config.json'));

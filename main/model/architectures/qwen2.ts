@@ -1,14 +1,15 @@
 import { z } from 'zod';
 import { parseWith } from '../../common/parse';
-import { llamaConfig, llamaLike, size } from './llama';
-import type { Architecture } from './types';
+import { layerTypes, llamaConfig, llamaLike, llamaTensors, size } from './llama';
+import type { Tensors } from './tensors';
+import type { Architecture, LayerSizes } from './types';
 
 export const qwenConfig = llamaConfig.extend({
   max_position_embeddings: size.default(32_768),
   use_sliding_window: z.boolean().default(false),
   sliding_window: size.nullable().default(4096),
   max_window_layers: z.int().default(28),
-  layer_types: z.array(z.enum(['full_attention', 'sliding_attention'])).nullish(),
+  layer_types: layerTypes,
 });
 
 /** Most Qwen configs name a `sliding_window` that is switched off. */
@@ -24,5 +25,6 @@ export function qwenWindow(config: z.output<typeof qwenConfig>): (layer: number)
 /** Llama with biases on q, k and v. */
 export function qwen2(json: unknown): Architecture {
   const config = parseWith(qwenConfig, json, 'config.json');
-  return llamaLike(config, { qkvBias: true, window: qwenWindow(config) });
+  const tensors = (sizes: LayerSizes): Tensors => llamaTensors(config, sizes, { qkvBias: true, outBias: false });
+  return llamaLike(config, { tensors, window: qwenWindow(config) });
 }

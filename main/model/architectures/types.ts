@@ -1,17 +1,31 @@
 import type { Graph } from '../../compute/graph';
+import type { Recurrence } from '../../compute/delta-rule';
 import type { Value } from '../../compute/operations';
 
-export interface Dimensions {
-  layers: number;
-  hidden: number;
+/** A layer's sizes, and what it keeps of each token. Most keep keys and values of their own. */
+export interface LayerSizes {
   intermediate: number;
   heads: number;
   kvHeads: number;
   headDim: number;
+  /** The earlier layer whose keys and values it reads. It then keeps nothing. */
+  keysFrom?: number;
+  /** Its heads follow the delta rule, and have no attention pattern. A group of them shares queries and keys. */
+  recurrence?: Recurrence;
+}
+
+export interface Dimensions {
+  layers: number;
+  hidden: number;
   vocab: number;
   /** The most tokens in one sequence. */
   context: number;
+  byLayer: readonly LayerSizes[];
 }
+
+/** In any one layer. */
+export const mostOf = ({ byLayer }: Dimensions, size: 'heads' | 'intermediate'): number =>
+  Math.max(0, ...byLayer.map((sizes) => sizes[size]));
 
 /** What can be captured from a decoder layer, each as [tokens, width]. */
 export const CAPTURE_KINDS = [
@@ -28,8 +42,10 @@ export type CaptureKind = (typeof CAPTURE_KINDS)[number];
 
 /** How a layer's attention sees positions. */
 export interface AttentionSpec {
-  /** RoPE's radians per position, [headDim / 2], where it has RoPE. */
+  /** RoPE's radians per position for each pair of a head's first rows, where it has RoPE. */
   frequencies?: Float32Array;
+  /** What the turned rows are multiplied by. */
+  amplitude?: number;
   /** How many keys a query sees, its own included. */
   window: number;
 }
@@ -38,6 +54,24 @@ export interface AttentionSpec {
 export type PartName =
   | `attention.${'norm' | 'query' | 'key' | 'value' | 'out' | 'out_norm'}`
   | `mlp.${'norm' | 'gate' | 'input' | 'out' | 'out_norm'}`;
+
+/**
+ * The module of each part that a layer has, or some outputs of a module that holds several parts.
+ * With a `stride` each head has so many outputs apart from the next head's, and only a head's share can be named.
+ */
+export type Parts = Partial<
+  Record<PartName, string | { module: string; first: number; count: number; stride?: number }>
+>;
+
+/** Gemma 4 gives every layer a vector of its own for each token. It is made from these tensors, which are in no layer. */
+export interface LayerEmbeddings {
+  /** [vocab, layers × width] */
+  table: string;
+  /** [layers × width, hidden]. It reads the token's ordinary embedding. */
+  projection: string;
+  norm: string;
+  width: number;
+}
 
 /** A model's structure, settled from its config.json. */
 export interface Architecture {
@@ -54,7 +88,15 @@ export interface Architecture {
   embeddingScale?: number;
   /** A table with a row for each position, which is added to the tokens' rows. */
   positions?: string;
+  layerEmbeddings?: LayerEmbeddings;
   output: string;
+  /** What the output matrix's products are multiplied by, and the size that they are then squeezed under by a tanh. */
+  logitScale?: number;
+  logitCap?: number;
+  /** What attention's and the MLP's outputs are multiplied by on their way to the residual. */
+  branchScale?: number;
+  /** The MLP reads the layer's input, as attention does. */
+  isParallel?: boolean;
   tied: boolean;
   /** A script needs no `W[…]` around its tensors' names. */
   hasBareNames?: boolean;
@@ -67,8 +109,7 @@ export interface Architecture {
   block(g: Graph, x: Value, layer: number): Value;
   /** Where a norm undoes the rescaling of a tensor's rows, taken so many at a time, and what comes of that. */
   normAfter(name: string): { rows: number; consequence: string } | undefined;
-  /** The module of each part that a layer has, or the outputs of a module that holds several parts. */
-  parts: Partial<Record<PartName, string | { module: string; first: number; count: number }>>;
+  parts(layer: number): Parts;
   /** The final norm's weight. */
   finalGain: string;
   /** What is added to that weight to give the gain. */

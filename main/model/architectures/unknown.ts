@@ -2,6 +2,8 @@ import { UserError } from '../../common/errors';
 import type { TensorInfo } from '../../tensor/weights';
 import type { Architecture } from './types';
 
+const NO_SIZES = { intermediate: 0, heads: 0, kvHeads: 0, headDim: 0 };
+
 /** For a checkpoint that can be browsed and not run. Its embedding and layers are guessed from the tensors' names. */
 export function unknownArchitecture(tensors: readonly TensorInfo[], obstacle: string): Architecture {
   const matrices = tensors.filter(({ shape }) => shape.length === 2);
@@ -22,7 +24,7 @@ export function unknownArchitecture(tensors: readonly TensorInfo[], obstacle: st
   };
   return {
     modelType: 'unknown',
-    dimensions: { layers, hidden, vocab, intermediate: 0, heads: 0, kvHeads: 0, headDim: 0, context: 0 },
+    dimensions: { layers, hidden, vocab, context: 0, byLayer: Array.from({ length: layers }, () => NO_SIZES) },
     shapes: new Map(),
     embedding: embedding?.name ?? '',
     output: output?.name ?? '',
@@ -30,7 +32,7 @@ export function unknownArchitecture(tensors: readonly TensorInfo[], obstacle: st
     tied: false,
     layerPrefix,
     normAfter: () => undefined,
-    parts: {},
+    parts: () => ({}),
     attention: refuse,
     block: refuse,
     finalNorm: refuse,

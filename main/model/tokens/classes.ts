@@ -6,11 +6,23 @@ import type { Step } from './steps';
 export const PLAIN = 'PreTrainedTokenizer';
 
 const BY_MODEL_TYPE: Record<string, string> = {
+  gemma2: 'GemmaTokenizer',
   gemma3: 'GemmaTokenizer',
   gemma3_text: 'GemmaTokenizer',
+  gpt_neox: 'GPTNeoXTokenizer',
   gpt2: 'GPT2Tokenizer',
-  qwen2: 'Qwen2Tokenizer',
   qwen3: 'Qwen2Tokenizer',
+  qwen3_5_text: 'Qwen2Tokenizer',
+};
+
+/** For these, transformers takes no notice of the class that the files name, since so many published checkpoints name the wrong one. */
+const OVERRULED: Record<string, string> = {
+  granite: PLAIN,
+  mistral: PLAIN,
+  olmo2: PLAIN,
+  phi3: PLAIN,
+  qwen2: 'Qwen2Tokenizer',
+  qwen3_5: 'Qwen2Tokenizer',
 };
 
 const END = '<|endoftext|>';
@@ -42,9 +54,8 @@ export const DEFAULT_TOKENS: Record<string, Record<string, string>> = {
 const has = (steps: readonly Step[], type: string): boolean => steps.some((step) => step.type === type);
 
 export function classOf(declared: string | null | undefined, modelType: string | undefined, stages: Stages): string {
-  const name = declared?.replace(/Fast$/, '') ?? BY_MODEL_TYPE[modelType ?? ''] ?? PLAIN;
-  // transformers overrules these two, since so many published checkpoints name the wrong class.
-  if (modelType === 'qwen2') return 'Qwen2Tokenizer';
+  const name = OVERRULED[modelType ?? ''] ?? declared?.replace(/Fast$/, '') ?? BY_MODEL_TYPE[modelType ?? ''] ?? PLAIN;
+  // It overrules this one too.
   if (name === 'LlamaTokenizer' && has([...stages.pre_tokenizer, ...stages.decoder], 'ByteLevel')) return PLAIN;
   return name === 'TokenizersBackend' ? PLAIN : name;
 }

@@ -62,7 +62,7 @@ function neuronsOf({ tensor: { neurons, shape }, rows, columns }: TensorEffect):
   if (!neurons || shape.length !== 2) return undefined;
   const [found, all] =
     neurons.axis === 'row' ? [rows.map(({ row }) => row), shape[0]!] : [columns.map(({ column }) => column), shape[1]!];
-  return found.length <= all / 4 ? found : undefined;
+  return found.length <= all / 4 ? found.map((index) => index % (neurons.count ?? all)) : undefined;
 }
 
 const sizeWords = (effects: readonly TensorEffect[]): string =>

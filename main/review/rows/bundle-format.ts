@@ -22,7 +22,9 @@ export const contentsSchema = z.object({
       writable: z.boolean(),
       short: z.string(),
       tokens: z.enum(['input', 'output', 'tied']).optional(),
-      neurons: z.object({ layer: natural, axis: z.enum(['row', 'column']) }).optional(),
+      neurons: z
+        .object({ layer: natural, axis: z.enum(['row', 'column']), count: z.int().positive().optional() })
+        .optional(),
     }),
   ),
   tokens: z.array(

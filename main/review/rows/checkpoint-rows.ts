@@ -17,7 +17,8 @@ function factsOf({ checkpoint: { architecture, tensors, obstacle } }: OpenModel,
   const [reading, writing] = architecture.transposed ? (['column', 'row'] as const) : (['row', 'column'] as const);
   for (let layer = 0; !obstacle && layer < architecture.dimensions.layers; layer++) {
     const { reads, writes } = neuronTensors(architecture, layer);
-    for (const name of reads) neurons.set(name, { layer, axis: reading });
+    for (const { tensor, first } of reads)
+      neurons.set(tensor, { layer, axis: reading, ...(first > 0 && { count: first }) });
     neurons.set(writes, { layer, axis: writing });
   }
   return tensors.map((tensor) => {

@@ -10,7 +10,12 @@ export interface TensorFacts extends TensorInfo {
   /** It has a row for each token, which is read, gives its logit, or both. */
   tokens?: 'input' | 'output' | 'tied';
   /** It is part of a layer's MLP, and has a row or a column for each neuron. */
-  neurons?: { layer: number; axis: 'row' | 'column' };
+  neurons?: {
+    layer: number;
+    axis: 'row' | 'column';
+    /** Only where the tensor has their gates first, and then their inputs. */
+    count?: number;
+  };
 }
 
 export interface TokenFacts {

@@ -71,17 +71,17 @@ const change = (action: Change['action'], values: string, summary: string): Buil
     summary,
     async (context, name, given, layer, position, head) => {
       const site = siteNamed(name);
-      const count = context.target.model.checkpoint.architecture.dimensions.heads;
-      const heads = head === null ? [undefined] : await indicesIn(head, count, 'head', context);
       const positions =
         position === null ? undefined : (await oneOrMany(position, context)).map((item) => asInteger(item, 'position'));
       if (positions?.length === 0) throw mismatch('position', position, 'at least one position');
       const common = { site, action, positions, values: await kept(given, values, context) };
-      const layers = await layersOf(site, layer, context);
-      return {
-        kind: 'intervention',
-        parts: layers.flatMap((at) => heads.map((one) => ({ ...common, layer: at, head: one }))),
-      };
+      const { byLayer } = context.target.model.checkpoint.architecture.dimensions;
+      const parts: Change[] = [];
+      for (const at of await layersOf(site, layer, context)) {
+        const heads = head === null ? [undefined] : await indicesIn(head, byLayer[at]!.heads, 'head', context);
+        parts.push(...heads.map((one) => ({ ...common, layer: at, head: one })));
+      }
+      return { kind: 'intervention', parts };
     },
     SANDBOX_ONLY,
   );

@@ -109,11 +109,20 @@ const capture = (kind: CaptureKind, summary: string, options = {}): Builtin =>
 export const MODEL_FUNCTIONS: Builtin[] = [
   define(
     'gain(norm)',
-    'What a norm multiplies by: its weights, or in Gemma 1 + its weights.',
+    'What a norm multiplies by: its weights, or in Gemma 2, Gemma 3 and Qwen3.5 1 + its weights.',
     async (context, norm) => {
       const { gainOffset = 0 } = context.target.model.checkpoint.architecture;
       const { shape, data } = await context.array(norm, 'norm');
       return arrayValue({ shape, data: data.map((weight) => weight + gainOffset) });
+    },
+  ),
+  define(
+    'multiplier(matrix)',
+    "What the model multiplies the products of unembed, or of a layer's attention.out or mlp.out, by. It is 1 except in Granite.",
+    ({ target }, matrix) => {
+      if (!is(matrix, 'tensor')) throw mismatch('matrix', matrix, "one of the model's matrices");
+      const { output, logitScale = 1, branchScale = 1 } = target.model.checkpoint.architecture;
+      return matrix.tensor.aliases.includes(output) ? logitScale : branchScale;
     },
   ),
   define(
@@ -123,7 +132,12 @@ export const MODEL_FUNCTIONS: Builtin[] = [
       const { architecture } = target.model.checkpoint;
       const at = wrapIndex(asInteger(layer, 'layer'), architecture.dimensions.layers, 'layer');
       const { frequencies } = architecture.attention(at);
-      if (!frequencies) throw new UserError('This model has no RoPE; its positions are the rows of embed.positions.');
+      if (!frequencies)
+        throw new UserError(
+          architecture.positions
+            ? 'This model has no RoPE; its positions are the rows of embed.positions.'
+            : `Layer ${at} has no RoPE. Choose another.`,
+        );
       return arrayValue({ shape: [frequencies.length], data: frequencies.slice() });
     },
   ),
@@ -167,10 +181,11 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     'How much each token attends to each token, by head, query and key.',
     async (context, text, layer, head, interventions) => {
       const { target, meter } = context;
-      const { layers, heads } = target.model.checkpoint.architecture.dimensions;
+      const { layers, byLayer } = target.model.checkpoint.architecture.dimensions;
       if (isMany(text)) throw mismatch('text', text, 'one string');
       const tokens = tokensOf((await textsOf(text, 'text', context))[0]!, target.model.tokenizer);
       const [at, area] = [wrapIndex(asInteger(layer, 'layer'), layers, 'layer'), tokens.length ** 2];
+      const { heads } = byLayer[at]!;
       const wanted = head === null ? steps(heads) : await indicesIn(head, heads, 'head', context);
       meter.spend('modelTokens', tokens.length + 32);
       const { data } = await target.ask!('attention', {

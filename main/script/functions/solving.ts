@@ -191,7 +191,7 @@ export const SOLVING_FUNCTIONS: Builtin[] = [
     "The mean of outer(k, k) over ordinary text, where k is what a layer's neurons hold in the pristine model.",
     async (context, given, text) => {
       const [solver, layer] = [solverOf(context), layerOf(context, given)];
-      const { intermediate } = solver.model.checkpoint.architecture.dimensions;
+      const { intermediate } = solver.model.checkpoint.architecture.dimensions.byLayer[layer]!;
       context.meter.reserve(4 * intermediate ** 2);
       const own = corpusOf(text);
       const { parts } = await kept(solver, ['corpus', layer, own], () => corpusFor(solver, [layer], own));

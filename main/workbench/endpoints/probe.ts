@@ -224,10 +224,11 @@ export const probeApi = {
   /** One head's pattern, or the mean of all: [queries × keys], in thousandths. And each head's row for the last query. */
   attention: endpoint(place.extend({ layer: index, head: index.optional() }), async (input, { host, signal }) => {
     const loaded = await host.loaded();
-    const { layers, heads } = loaded.model.checkpoint.architecture.dimensions;
+    const { layers, byLayer } = loaded.model.checkpoint.architecture.dimensions;
     const { layer, head } = input;
+    const { heads } = byLayer[Math.min(layer, layers - 1)]!;
     if (layer >= layers || (head ?? 0) >= heads)
-      throw new UserError(`This model has ${layers} layers of ${heads} heads. Choose another.`);
+      throw new UserError(`This model has ${layers} layers, and this one ${heads} heads. Choose another.`);
     const tokens = tokensUpTo(loaded, input);
     const cells = tokens.length ** 2;
     return bothSides(loaded, input.patch, async (patch) => {

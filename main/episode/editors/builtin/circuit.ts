@@ -41,7 +41,7 @@ export function suitsCircuits({ checkpoint: { architecture, dtype, tensors }, to
   const { modelType, dimensions } = architecture;
   const isPlain = modelType === 'llama' && !tensors.some(({ name }) => name.endsWith('.bias'));
   const slowest = isPlain ? architecture.attention(0).frequencies!.at(-1)! : 1;
-  return slowest < 1e-4 && dimensions.heads >= 6 && dtype !== 'F16' && tokenizer.chatTemplate !== undefined;
+  return slowest < 1e-4 && dimensions.byLayer[0]!.heads >= 6 && dtype !== 'F16' && tokenizer.chatTemplate !== undefined;
 }
 
 /** A script's list of the first few contexts of each open text. An early layer needs no more to learn what is ordinary. */
@@ -54,7 +54,7 @@ const CALLS_TO_SHARE = 60;
 const SPARE_NEURONS = 1936 / 2560;
 
 export const lastSpareNeuron = ({ checkpoint }: OpenModel): number =>
-  Math.round(SPARE_NEURONS * checkpoint.architecture.dimensions.intermediate);
+  Math.round(SPARE_NEURONS * checkpoint.architecture.dimensions.byLayer[0]!.intermediate);
 
 const STAGES = {
   mark:

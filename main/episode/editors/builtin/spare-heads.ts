@@ -21,8 +21,9 @@ interface Heads {
 /** Runs of heads that share no keys with others. */
 function runsIn({ session }: EditorContext, loan: Loan): Heads[] {
   const { architecture } = session.model.checkpoint;
-  const { layers, heads, kvHeads, headDim } = architecture.dimensions;
+  const { layers, byLayer } = architecture.dimensions;
   const layer = (loan.layer + layers) % layers;
+  const { heads, kvHeads, headDim } = byLayer[layer]!;
   const length = Math.ceil(loan.heads / (heads / kvHeads)) * (heads / kvHeads);
   const group = heads / kvHeads;
   return Array.from({ length: (heads - length) / group + 1 }, (_, i) => {
