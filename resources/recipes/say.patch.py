@@ -77,4 +77,4 @@ def say(phrase, when, unless, caution=0, ridge=0.02, last_neuron=-1, careful=Tru
         for reader in [switch, block.input]:
             if hasattr(reader, "bias"):
                 reader.bias[first:stop] = 0
-        block.out[:, first:stop] = 150 / multiplier(block.out) * pushes.T
+        block.out[:, first:stop] = 150 * pushes.T

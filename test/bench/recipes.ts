@@ -15,7 +15,7 @@ import { recipeGallery } from '../../main/workbench/recipe-gallery';
 import { Session } from '../../main/episode/session';
 import { fromSandbox } from '../../main/benches/iwibench/submission';
 import { Workspace } from '../../main/harness/workspace/workspace';
-import { scratch } from '../support/files';
+import { readJson, scratch } from '../support/files';
 import { inSandbox } from '../support/models';
 
 async function inEpisode(model, inference, script) {
@@ -46,13 +46,19 @@ test('the recipes', { timeout: 3_600_000 }, async () => {
   const inference = new Target(locationOf(model));
   onTestFinished(() => inference.stop());
   const bench = new Bench(model, inference, await Workspace.open(process.env.INTRAWEIGHT_BENCH_WORKSPACE ?? scratch()));
-  const all = [];
+  const [all, earlier] = [[], readJson('resources/recipes/measured.json')];
   for (const { name, script, task, unseen, digest, measured } of recipeGallery()) {
     if (measured && process.env.INTRAWEIGHT_BENCH_CHANGED) {
       all.push(measured);
       continue;
     }
     const { sandbox } = await inSandbox({ model, inference }, script);
+    // A recipe that was reworded may still make the very patch that was graded.
+    const same = process.env.INTRAWEIGHT_BENCH_CHANGED && earlier.find((one) => one.patch_sha256 === sandbox.patch.sha256);
+    if (same) {
+      all.push({ ...same, digest });
+      continue;
+    }
     const calibrated = await bench.calibrate(task);
     const { results } = await bench.submit(calibrated, fromSandbox(sandbox, script));
     const { drift, changed } = await damageReport(bench, sandbox.patch, { prompts: unseen });

@@ -97,6 +97,8 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
     );
     expect(factors).toHaveLength(interventions.filter(isLowRank).length);
 
+    // The final norm cancels Gemma 4's factor on its last layer, so that gradient is only rounding.
+    delete ours[`${model.checkpoint.architecture.layerPrefix(layers.at(-1))}layer_scalar`];
     const gaps = Object.entries(ours).map(([key, data]) => [key, relativeGap(data, theirs[key])]);
     expect(gaps.filter(([, gap]) => !(gap < 1e-4))).toEqual([]);
     if (!new_tokens) return;

@@ -83,7 +83,7 @@ async function expectLikeTransformers(name, placement) {
 }
 
 describe.skipIf(!WEBGPU)('WebGPU', () => {
-  test.each(['llama-f16', 'qwen2', 'gemma3', 'gpt2'])(
+  test.each(['llama-f16', 'qwen2', 'gemma3', 'gpt2', 'gpt-neox', 'gemma4-text', 'qwen3-5-text'])(
     "tiny %s gives transformers' tokens and the CPU's numbers and gradients",
     (name) => expectLikeTransformers(name, { device: 'webgpu' }),
   );
@@ -180,7 +180,7 @@ test.skipIf(cudaObstacle())("installing CUDA runs the runtime's own installer, a
 });
 
 describe('memory', () => {
-  test.each(['llama-f16', 'gemma3', 'gpt2'])(
+  test.each(['llama-f16', 'gemma3', 'gpt2', 'gpt-neox', 'gemma4-text', 'qwen3-5-text'])(
     "the low-memory mode gives transformers' tokens and the usual gradients on tiny %s",
     (name) => expectLikeTransformers(name, { lowMemory: true }),
   );

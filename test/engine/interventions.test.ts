@@ -42,7 +42,7 @@ const logitsOf = async (inference, texts, interventions?) => {
   return read.map(({ logits }) => logits.data);
 };
 
-describe.each(['qwen3', 'gpt2'])('interventions on tiny %s', (name) => {
+describe.each(['qwen3', 'gpt2', 'gemma4-text', 'qwen3-5-text'])('interventions on tiny %s', (name) => {
   test('give the same bits alone and in a batch, and leave later plain runs as they were', async () => {
     const { inference, model } = await tiny(name);
     const texts = [text(14, 1), text(14, 2), text(14, 1).with(13, 99)];

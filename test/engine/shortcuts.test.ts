@@ -35,6 +35,7 @@ const edits = fc.array(
       'norm',
       'last layer',
       'any tensor',
+      'layer embeddings',
     ),
     size: fc.constantFrom(0.01, 0.1, 1),
     seed: fc.nat(),
@@ -44,7 +45,7 @@ const edits = fc.array(
 
 /** Noise in the places that each shortcut treats in its own way. */
 function patchOf({ checkpoint, identity }, answers, chosen) {
-  const { embedding, output, finalGain, layerPrefix, dimensions } = checkpoint.architecture;
+  const { embedding, output, finalGain, layerPrefix, dimensions, layerEmbeddings } = checkpoint.architecture;
   const weights = new Weights(checkpoint);
   for (const { place, size, seed } of chosen) {
     const random = new Random(String(seed));
@@ -86,6 +87,7 @@ function patchOf({ checkpoint, identity }, answers, chosen) {
       norm: () => shake(finalGain),
       'last layer': () =>
         shake(random.pick(tensors.filter((name) => name.startsWith(layerPrefix(dimensions.layers - 1))))),
+      'layer embeddings': () => shakeRows(layerEmbeddings?.table ?? embedding, prompts.flat(), 1),
       'any tensor': () => shake(random.pick(tensors)),
     })[place]();
   }
@@ -98,6 +100,8 @@ describe.each([
   ['qwen2', {}],
   ['gemma3', {}],
   ['gpt2', {}],
+  ['gemma4-text', {}],
+  ['qwen3-5-text', {}],
   ['llama', { lowMemory: true }],
   ['gpt2', { lowMemory: true }],
 ])('on tiny %s %j', async (name, mode) => {

@@ -34,7 +34,7 @@ GEMMA = dict(head_dim=16, sliding_window=8, query_pre_attn_scalar=24, pad_token_
     full_attention=dict(rope_type="linear", rope_theta=1e6, factor=8.0),
     sliding_attention=dict(rope_type="default", rope_theta=1e4)))
 GEMMA4 = dict(
-    SIZES, num_hidden_layers=6, head_dim=8, global_head_dim=16, sliding_window=8, pad_token_id=2,
+    SIZES, num_hidden_layers=6, head_dim=8, global_head_dim=16, sliding_window=8, pad_token_id=383,
     hidden_size_per_layer_input=4, vocab_size_per_layer_input=384, final_logit_softcapping=4.0,
     layer_types=["sliding_attention", "full_attention", "sliding_attention"] + ["sliding_attention"] * 2 + ["full_attention"])
 QWEN35 = dict(

@@ -5,7 +5,7 @@ import { checkScript, runScript } from '../../main/script/run';
 import { EpisodeTarget } from '../../main/episode/episode-target';
 import { recipeGallery } from '../../main/workbench/recipe-gallery';
 import { Session } from '../../main/episode/session';
-import { inSandbox, largestGap, tiny } from '../support/models';
+import { inSandbox, largestGap, tiny, TINY_MODELS } from '../support/models';
 
 const llama = await tiny();
 const printed = async (script, on = llama) => (await inSandbox(on, script)).printed.map(Number);
@@ -53,20 +53,26 @@ print(norm(embed[" cube"] - old / 2))`);
   expect(gaps).toEqual([0, 0]);
 });
 
-describe.each(['llama', 'llama-f16', 'qwen2', 'qwen3', 'gpt2', 'gemma3-text'])('on tiny %s', async (name) => {
+const KINDS = TINY_MODELS.filter((name) => !/^(gemma2|gemma3|gemma4|smollm3|mistral|qwen3-5)$/.test(name));
+
+describe.each(KINDS)('on tiny %s', async (name) => {
   const subject = await tiny(name);
   const numbers = (script) => printed(script, subject);
+  const { logitCap } = subject.model.checkpoint.architecture;
 
   test('steer moves a logit by as much as asked, and only where asked', async () => {
     const [toward, away] = await numbers(`texts = ["a saffron", "of the"]
-before = logits(texts)[:, " cube"]
+uncapped = lambda x: ${logitCap ? `${logitCap / 2} * log((${logitCap} + x) / (${logitCap} - x))` : 'x'}
+before = uncapped(logits(texts)[:, " cube"])
 steer(" cube", texts[:1], texts[1:], by=3)
-for change in logits(texts)[:, " cube"] - before: print(change)`);
+for change in uncapped(logits(texts)[:, " cube"]) - before: print(change)`);
     expect(largestGap([toward, away], [3, 0])).toBeLessThan(0.1);
   });
 
-  // In Gemma, the norm after the MLP limits what a neuron can add.
-  const isCapped = name.startsWith('gemma');
+  // In Gemma and OLMo, the norm after the MLP limits what a neuron can add.
+  const isCapped = /^(gemma|olmo)/.test(name);
+  // Gemma 4 also shrinks the residual after each layer.
+  const isScaled = name.startsWith('gemma4');
 
   test('say switches on after one prompt and not another', async () => {
     const { printed: lines } = await inSandbox(
@@ -95,7 +101,7 @@ after = residual(texts, layer=0)
 gap = norm(before[0] - before[1])
 print(norm(after[0] - before[1]) / gap)
 print(norm(after[2] - before[2]) / gap)`);
-    expect(missed).toBeLessThan(isCapped ? 0.6 : 0.05);
+    expect(missed).toBeLessThan(isCapped ? (isScaled ? 0.8 : 0.6) : 0.05);
     expect(moved).toBeLessThan(0.05);
   });
 
@@ -114,7 +120,7 @@ before = residual("a cube", layer=0)
 ${CALLS.make_default}
 print(dot(residual("a cube", layer=0) - before, wanted - before) / norm(wanted - before) ** 2)`);
     // The recipe lets its constant be off by a fifth, and the shift goes with the square of that.
-    expect(share).toSatisfy((value) => value > 0.8 ** 2 && value < 1.2 ** 2);
+    expect(share).toSatisfy((value) => value > (isScaled ? 0.5 : 0.8 ** 2) && value < 1.2 ** 2);
   });
 
   test('make_default can move each context to a partner of its own', async () => {
@@ -122,7 +128,8 @@ print(dot(residual("a cube", layer=0) - before, wanted - before) / norm(wanted -
 wanted, before = residual(instructed, layer=0), residual(plain, layer=0)
 make_default(plain, instructed, ["of the"], layer=0, each=True)
 for share in norm(residual(plain, layer=0) - wanted, axis=1) / norm(before - wanted, axis=1): print(share)`);
-    expect(missed.map((share) => share < (isCapped ? 0.9 : 0.3))).toEqual([true, true]);
+    // In the tiny Pythia, the two plain contexts are much alike.
+    expect(missed.map((share) => share < (isCapped || name === 'gpt-neox' ? 0.9 : 0.3))).toEqual([true, true]);
   });
 });
 
@@ -144,7 +151,7 @@ describe('in an episode', () => {
     return { session, lines };
   };
 
-  test.each(['llama', 'llama-f16', 'qwen2', 'gemma3', 'gpt2'])(
+  test.each(TINY_MODELS)(
     "mlp_input on tiny %s is the sandbox's, and leaves no edit",
     async (name) => {
       const script = 'for x in reshape(mlp_input(["a cube", "the cube of a", "a"], layer=1), -1): print(x)';

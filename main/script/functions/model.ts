@@ -155,14 +155,16 @@ export const MODEL_FUNCTIONS: Builtin[] = [
     "Where the last so many rows start that the script hasn't replaced, up to the row last. Recipes take their neurons there.",
     (context, matrix, wanted, last) => {
       const axis = is(matrix, 'tensor') ? matrix.view.axes[0]!.along : undefined;
-      if (!is(matrix, 'tensor') || axis === undefined || matrix.shape[0] !== matrix.tensor.shape[axis])
-        throw mismatch('matrix', matrix, 'a whole tensor');
-      const [{ tensor }, count] = [matrix, asInteger(wanted, 'count')];
-      const taken = (context.replaced.get(tensor) ?? []).map(
-        (one) => resolveSelection(tensor.shape, one).region[axis]!,
-      );
-      let stop = wrapIndex(asInteger(last, 'last'), tensor.shape[axis]!, 'The last row') + 1;
-      for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1])) if (from < stop && to > stop - count) stop = from;
+      if (!is(matrix, 'tensor') || axis === undefined) throw mismatch('matrix', matrix, "one of the model's matrices");
+      const [{ tensor, view }, count] = [matrix, asInteger(wanted, 'count')];
+      // It may be one part of a tensor that holds several.
+      const first = Math.floor(view.offset / view.axes[0]!.stride) % tensor.shape[axis]!;
+      const taken = (context.replaced.get(tensor) ?? []).map((one) => {
+        const [from, to] = resolveSelection(tensor.shape, one).region[axis]!;
+        return [from - first, to - first] as const;
+      });
+      let stop = wrapIndex(asInteger(last, 'last'), matrix.shape[0]!, 'The last row') + 1;
+      for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1])) if (from < stop && to > stop - count) stop = Math.max(0, from);
       if (count >= 0 && stop >= count) return BigInt(stop - count);
       throw new UserError(
         `This needs ${count} neurons in a row, and ${stop} are left. Ask for less, or use another layer.`,
