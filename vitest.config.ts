@@ -8,7 +8,7 @@ const SLOW = [
   'e2e/*',
   'editors/builtin-trained',
   'patch/recipes-gpt2',
-  'engine/{devices,autograd}',
+  'engine/{devices,autograd,trained}',
   'analysis/{references,damage-trained,solve,solve-trained}',
   'integrations/*',
   'queue/*',
