@@ -1,8 +1,13 @@
 // Our exports as transformers and PEFT load them, and PEFT's adapters as we import them.
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { importLora } from '../../main/patch/exchange/import-lora';
 import { buildPatch } from '../../main/patch/patch-file';
+import { wholeRegion } from '../../main/tensor/array';
+import { decode } from '../../main/tensor/dtype';
+import { parseSafetensors } from '../../main/tensor/safetensors';
 import { exported, NAMES, SPARSE } from '../support/exports';
 import { fixture, scratch } from '../support/files';
 import { largestGap, tiny } from '../support/models';
@@ -32,6 +37,48 @@ const oracle = (jobs) =>
       env: { ...process.env, HF_HUB_OFFLINE: '1' },
     }),
   );
+
+/** A model, its adapter's config, and what else the oracle does. With `refused`, a patch can't hold the merge. */
+const MERGES = [
+  [
+    'gpt2',
+    { use_dora: true, target_modules: ['c_attn', 'c_fc', 'wpe', 'wte'], use_rslora: true },
+    { warns: /changes both/ },
+  ],
+  ['gpt2', { bias: 'all', lora_bias: true, target_modules: ['c_attn'], modules_to_save: ['ln_f', 'h.1.mlp'] }],
+  ['gpt2', { target_modules: ['c_fc'], trainable_token_indices: [30, 20] }, { embeddings: true }],
+  ['gpt2', { target_modules: ['c_fc'], trainable_token_indices: { lm_head: [7] } }, { warns: /changes both/ }],
+  ['gpt2', { target_modules: ['c_fc'] }, { embeddings: true }],
+  ['llama-f16', { use_dora: true, target_modules: ['down_proj', 'embed_tokens', 'lm_head'] }],
+  ['llama-f16', { bias: 'lora_only', modules_to_save: ['embed_tokens', 'lm_head'] }],
+  ['qwen2', { trainable_token_indices: { embed_tokens: [9, 3], lm_head: [4] } }],
+  ['qwen2', { modules_to_save: ['embed_tokens', 'lm_head'] }, { rows: 380, warns: /without the last 4 rows/ }],
+  ['llama', { modules_to_save: ['lm_head'], ensure_weight_tying: true }],
+  ['gemma3', { target_modules: String.raw`(?i).*LANGUAGE.*\.q_proj`, bias: 'all', trainable_token_indices: [5] }],
+  ['llama', { modules_to_save: ['lm_head'] }, { refused: /ties them.*open that checkpoint/ }],
+  ['llama', { modules_to_save: ['embed_tokens'] }, { embeddings: true, refused: /ties them/ }],
+  ['llama', { modules_to_save: ['embed_tokens', 'lm_head'] }, { refused: /ties them/ }],
+  ['qwen2', { trainable_token_indices: [385] }, { rows: 386, refused: /386 rows.*can't add a row/ }],
+].map(([name, config, more]) => ({ name, merge: { r: 2, target_modules: ['q_proj'], ...config }, ...more }));
+
+/** Half a step of each dtype, as a share of the value. */
+const ROUNDING = { F32: 0, F16: 2 ** -11, BF16: 2 ** -8 };
+
+async function expectMerged({ name, merge, out, warns = /^$/ }) {
+  const [{ model }, label] = [await tiny(name), `${name} ${JSON.stringify(merge)}`];
+  const { weights, warnings } = await importLora(model.checkpoint, out);
+  const file = readFileSync(join(out, 'merged'));
+  for (const [key, { offset, length }] of parseSafetensors(file, out).tensors) {
+    if (key.includes('vision_tower')) continue;
+    const tensor = weights.tensor(key);
+    const ours = weights.read(tensor, wholeRegion(tensor.shape));
+    const wrong = decode(file.subarray(offset, offset + length), 'F32').filter(
+      (value, i) => !(Math.abs(ours[i] - value) <= 2e-6 + ROUNDING[tensor.dtype] * Math.abs(value)),
+    );
+    expect(wrong.length, `${key} of ${label}`).toBe(0);
+  }
+  expect(warnings.join(), label).toMatch(warns);
+}
 
 describe.skipIf(lacksPython('torch', 'transformers', 'peft'))('against transformers and PEFT', () => {
   test('every architecture gives our tokens from an exported checkpoint, and from an exported adapter', async () => {
@@ -71,7 +118,11 @@ describe.skipIf(lacksPython('torch', 'transformers', 'peft'))('against transform
       ['gemma3', 0.15, { r: 2, lora_alpha: 8, target_modules: ['q_proj', 'up_proj'] }],
       ['llama', 0.15, { r: 2, target_modules: ['embed_tokens'], ensure_weight_tying: true }],
     ].map(([name, limit, make]) => ({ name, limit, make, model: fixture('tiny', name), out: scratch() }));
-    const theirs = oracle(cases);
+    const merges = MERGES.map((job) => ({ ...job, model: fixture('tiny', job.name), out: scratch() }));
+    const theirs = oracle([...cases, ...merges]);
+    for (const job of merges.filter(({ refused }) => !refused)) await expectMerged(job);
+    for (const { name, out, refused } of merges.filter((job) => job.refused))
+      await expect(importLora((await tiny(name)).model.checkpoint, out)).rejects.toThrow(refused);
     for (const [i, { name, limit, out }] of cases.entries()) {
       const { model, inference } = await tiny(name);
       const { weights, warnings } = await importLora(model.checkpoint, out);

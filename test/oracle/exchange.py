@@ -4,6 +4,7 @@ import json
 import sys
 
 import peft
+import safetensors.torch
 import torch
 import transformers
 
@@ -18,7 +19,30 @@ def behaviour(model, prompts):
     return dict(tokens=outputs, logits=model(input_ids=torch.tensor(prompts[:1])).logits[0, -1].tolist())
 
 
+def merge(job):
+    """Trains and saves an adapter. Then loads it as a user would, and saves what PEFT's merge makes of every tensor."""
+    def base():
+        model = load(job["model"])
+        if "rows" in job:
+            model.resize_token_embeddings(job["rows"], mean_resizing=False)
+        return model
+
+    torch.manual_seed(0)
+    model = peft.get_peft_model(base(), peft.LoraConfig(**job["merge"]))
+    if job.get("embeddings"):
+        model.get_input_embeddings().weight.requires_grad = True
+    for name, parameter in model.named_parameters():
+        # No gradient of a text would reach the tower.
+        if parameter.requires_grad and "vision_tower" not in name:
+            parameter += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(job["out"], save_embedding_layers=job.get("embeddings", "auto"))
+    merged = peft.PeftModel.from_pretrained(base(), job["out"]).merge_and_unload().state_dict()
+    safetensors.torch.save_file({name: tensor.clone() for name, tensor in merged.items()}, f"{job['out']}/merged")
+
+
 def run(job):
+    if "merge" in job:
+        return merge(job)
     model = load(job["model"])
     if "adapter" in job:
         model = peft.PeftModel.from_pretrained(model, job["adapter"])

@@ -3,12 +3,15 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openFolder } from '../../main/model/open';
+import { AdapterRules } from '../../main/patch/exchange/adapter-rules';
 import { exportPatch } from '../../main/patch/exchange/export';
 import { importLora } from '../../main/patch/exchange/import-lora';
 import { buildPatch } from '../../main/patch/patch-file';
+import { sizeOf } from '../../main/tensor/array';
+import { bytesOf } from '../../main/tensor/dtype';
 import { serializeSafetensors } from '../../main/tensor/safetensors';
 import { expectRefusal } from '../support/cli';
-import { fixture, scratch, scratchFile } from '../support/files';
+import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { inSandbox, largestGap, tallCheckpoint, tiny } from '../support/models';
 
 const RECORDED = readFileSync(fixture('adapters.jsonl'), 'utf8')
@@ -44,6 +47,11 @@ test.each([
   'monteclora',
   'layers',
   'patterns',
+  'dora',
+  'lora_bias',
+  'trained bias',
+  'tokens',
+  'saved norm',
 ])('the adapter %s gives the logits of the model that was trained', async (name) => {
   // What remains is the rounding to F16.
   expect(await gapTo(name, await imported(name))).toBeLessThan(0.005);
@@ -60,7 +68,12 @@ test.each(['pissa', 'pissa_niter_2', 'olora', 'corda', 'astra', 'lora_ga'])(
 
 test.each([
   ['kasa', {}, /sets kasa_config/],
-  ['dora', {}, /sets use_dora/],
+  ['dora', { use_dora: false }, /holds a magnitude vector .* its use_dora calls for none/],
+  ['lora_bias', { lora_bias: false }, /holds a bias of B .* its lora_bias calls for none/],
+  ['true', { lora_bias: true }, /holds no bias of B/],
+  ['true', { trainable_token_indices: [3] }, /trainable_token_indices covers model.embed_tokens.weight/],
+  ['tokens', { trainable_token_indices: { embed_tokens: [13], lm_head: [5] } }, /\[2, 32\].* lists 1 row/],
+  ['tokens', { trainable_token_indices: { embed_tokens: [13, 384], lm_head: [5] } }, /token 384.*can't add a row/],
   ['bdlora', {}, /sets use_bdlora/],
   ['true', { init_lora_weights: 'loftq' }, /init_lora_weights "loftq"/],
   ['true', { init_lora_weights: 'next_year' }, /init_lora_weights "next_year"/],
@@ -68,13 +81,13 @@ test.each([
   ['true', { arrow_config: { top_k: 3 } }, /sets arrow_config/],
   ['true', { alora_invocation_tokens: [0] }, /sets alora_invocation_tokens/],
   ['true', { use_next_year: true }, /sets "use_next_year", which PEFT 0.22 doesn't have/],
-  ['true', { bias: 'all' }, /bias: expected "none"/],
+  ['true', { bias: 'some' }, /bias: expected one of "none"/],
   ['true', { r: 4 }, /has rank 2, and its r and rank_pattern say 4/],
   ['true', { target_modules: ['q_proj'] }, /its target_modules leaves out/],
   ['true', { target_modules: 'o_proj' }, /its target_modules leaves out/],
   ['true', { exclude_modules: ['o_proj'] }, /its exclude_modules leaves out/],
   ['layers', { layers_to_transform: 1 }, /its layers_to_transform leaves out/],
-  ['true', { alpha_pattern: { '(.*)*(.*)*x': 1 } }, /simple pattern/],
+  ['true', { alpha_pattern: { '(.*)*(.*)*x': 1 } }, /takes too long to match/],
 ])('the adapter %s with %j is refused', (name, changes, message) =>
   expect(imported(name, changes)).rejects.toThrow(message),
 );
@@ -83,6 +96,48 @@ test('fields that are not set change nothing, and an adapter with no tensor is n
   const unset = { use_next_year: false, next_config: {}, enable_lora: null, merge_weights: true, lora_dropout: 0.1 };
   expect((await imported('true', unset)).sha256).toBe((await imported('true')).sha256);
   await expect(imported('true', {}, Buffer.from(serializeSafetensors([], {})))).rejects.toThrow(/holds no tensor/);
+});
+
+const { modules, patterns } = readJson(fixture('adapter-patterns.json'));
+
+function namedBy(key) {
+  const rules = new AdapterRules({ peft_type: 'LORA', lora_alpha: 1, alpha_pattern: { [key]: 2 } });
+  return modules.map((module) => rules.scaleOf(module, 1, false) === 2);
+}
+
+test.each(patterns.filter(([, named]) => named))('the key %j names the modules that it does in PEFT', (key, named) =>
+  expect(namedBy(key)).toEqual(named),
+);
+
+test.each(patterns.filter(([, named]) => !named))('the key %j is refused, as it is by Python', (key) =>
+  expect(() => namedBy(key)).toThrow(/expected a regular expression that Python reads/),
+);
+
+const Q = 'model.layers.0.self_attn.q_proj';
+
+test.each([
+  [{ modules_to_save: ['lm_head'] }, { 'lm_head.weight': [384, 32] }, /ties them, so a patch can't hold both/],
+  [
+    { lora_bias: true },
+    { [`${Q}.lora_A.weight`]: [1, 32], [`${Q}.lora_B.weight`]: [32, 1], [`${Q}.lora_B.bias`]: [32] },
+    /lora_bias gives .*q_proj" a bias, and this model has none/,
+  ],
+  [{ bias: 'all' }, { [`${Q}.base_layer.bias`]: [32] }, /has no such bias/],
+  [{ modules_to_save: ['score'] }, { 'score.weight': [2, 32] }, /"score.weight", and this model has no such tensor/],
+  [{}, { 'model.embed_tokens.weight': [385, 32] }, /385 rows .* can't add a row/],
+  [{}, { 'model.embed_tokens.weight': [100, 32] }, /\[100, 32\], and this model's is \[384, 32\]/],
+  [{}, { [`${Q}.lora_A.weight`]: [1, 32] }, /and no B/],
+])("what a patch of a tied model without biases can't hold is refused: %j, %j", async (config, shapes, message) => {
+  const tensors = Object.entries(shapes).map(([name, shape]) => ({
+    name: `base_model.model.${name}`,
+    dtype: 'F32',
+    shape,
+    bytes: bytesOf(new Float32Array(sizeOf(shape)).fill(0.5)),
+  }));
+  const folder = scratch();
+  scratchFile('adapter_config.json', JSON.stringify({ peft_type: 'LORA', ...config }), folder);
+  scratchFile('adapter_model.safetensors', serializeSafetensors(tensors, {}), folder);
+  await expect(importLora((await tiny('llama')).model.checkpoint, folder)).rejects.toThrow(message);
 });
 
 async function exporting(name, script, rank?) {

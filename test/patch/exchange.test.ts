@@ -93,7 +93,7 @@ test.each([
   [{ modules_to_save: ['norm'] }, /modules_to_save/],
   [{ peft_type: 'IA3' }, /peft_type/],
   [{ init_lora_weights: 'pissa_niter_4' }, /plain LoRA/],
-  [{ alpha_pattern: { '(a': 1 } }, /simple pattern/],
+  [{ alpha_pattern: { '(a': 1 } }, /a \( is never closed/],
   [{ alpha_pattern: { lm_head: 1 } }, /differently, and this model ties them/],
 ])('an adapter with %j is refused', async (changes, message) => {
   const { model, out } = await exported('llama', SPARSE, 'lora');
