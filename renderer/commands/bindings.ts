@@ -14,7 +14,8 @@ import { useReviewList } from '../state/review-list';
 import { useRollout } from '../state/rollout';
 import { useScript } from '../state/script';
 import { attempt } from '../ui/Button';
-import { COMMAND_IDS, type CommandId, COMMANDS, isEnabled, runCommand } from './commands';
+import { COMMAND_IDS, type CommandId, COMMANDS, isEnabled, isShown, runCommand } from './commands';
+import { menuEntries } from './menu-entries';
 
 const STORES = [
   useApp,
@@ -42,6 +43,8 @@ export function keysOf(id: CommandId): string | undefined {
     ? keys?.replace('CmdOrCtrl+', '⌘').replace('Alt+', '⌥').replace('Shift+', '⇧')
     : keys?.replace('CmdOrCtrl', 'Ctrl');
 }
+
+export const useIsShown = (id: CommandId): boolean => useSyncExternalStore(subscribeToAll, () => isShown(id));
 
 /** The props of a button that runs a command. */
 export function useCommand(id: CommandId): { onClick(): unknown; disabled: boolean; title: string } {
@@ -87,11 +90,11 @@ export function bindCommands(): void {
   desktop.onCommand((id) => attempt(() => runCommand(id as CommandId)));
   watch(
     STORES,
-    () => COMMAND_IDS.map(isEnabled),
+    () => [COMMAND_IDS.map(isEnabled), COMMAND_IDS.map(isShown)],
     () => {
       desktop?.setMenu(
-        COMMAND_IDS.map((id) => {
-          const { label, menu, keys, leavesTextAlone, view, startsGroup } = COMMANDS[id];
+        menuEntries().map(({ id, startsGroup }) => {
+          const { label, menu, keys, leavesTextAlone, view } = COMMANDS[id];
           return {
             id,
             label,

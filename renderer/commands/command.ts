@@ -10,6 +10,8 @@ export interface Command {
   /** Its keys work only in this view, and not while a control there wants them. */
   view?: View;
   startsGroup?: boolean;
+  /** It is left out of the menu, the rail and every pane, where `when` would only grey it. */
+  hidden?(): boolean;
   when?(): boolean;
   run(): unknown;
 }

@@ -3,6 +3,7 @@ import { chooseAndOpen } from '../files/drop';
 import { exportPatch, savePatch, saveScript, saveTask } from '../files/save';
 import { pickItem } from '../probe/bank';
 import { isPage, setTheme, show, useApp, type View } from '../state/app';
+import { isBrowseOnly, isViewHidden } from '../state/browsing';
 import { editedModel } from '../state/circuit';
 import { submitAttempt, useCircuitScore } from '../state/circuit-score';
 import { currentDraft, newDraft } from '../state/draft';
@@ -25,6 +26,7 @@ const hasModel = (): boolean => editedModel() !== undefined;
 const canScript = (): boolean => hasModel() && inSandbox();
 /** The language model, that is. */
 const canEdit = (): boolean => canScript() && !currentDraft().circuit;
+const lacksArchitecture = (): boolean => useApp.getState().model?.hasArchitecture === false;
 const hasSteps = (): boolean => canScript() && useScript.getState().outline.steps.length > 0;
 const step = (): number | undefined => useScript.getState().step;
 
@@ -32,6 +34,7 @@ const view = (name: View, label: string, keys: string): Command => ({
   label,
   menu: 'View',
   keys,
+  hidden: () => isViewHidden(name),
   run: () => show(name),
 });
 
@@ -76,10 +79,17 @@ const DEFINITIONS = {
   exportCheckpoint: {
     label: 'Export as a checkpoint…',
     menu: 'File',
+    hidden: lacksArchitecture,
     when: canEdit,
     run: () => exportPatch('checkpoint'),
   },
-  exportLora: { label: 'Export as a LoRA adapter…', menu: 'File', when: canEdit, run: () => exportPatch('lora') },
+  exportLora: {
+    label: 'Export as a LoRA adapter…',
+    menu: 'File',
+    hidden: lacksArchitecture,
+    when: canEdit,
+    run: () => exportPatch('lora'),
+  },
   settings: { label: 'Settings', menu: 'File', keys: 'CmdOrCtrl+,', startsGroup: true, run: () => show('settings') },
 
   palette: {
@@ -113,10 +123,11 @@ const DEFINITIONS = {
     label: 'Ask the model',
     menu: 'View',
     keys: 'Alt+A',
+    hidden: isBrowseOnly,
     when: canEdit,
     run: () => [show('probe'), focusSoon('probe-prompt')],
   },
-  bankItem: { label: 'Open a WorkspaceBench item…', menu: 'View', when: canEdit, run: pickItem },
+  bankItem: { label: 'Open a WorkspaceBench item…', menu: 'View', hidden: isBrowseOnly, when: canEdit, run: pickItem },
   theme: {
     label: 'Switch between light and dark',
     menu: 'View',
@@ -150,11 +161,12 @@ const DEFINITIONS = {
       !useEpisode.getState().record?.submitted,
     run: () => (inSandbox() ? evaluate() : runInEpisode()),
   },
-  changeFact: { label: 'Change a fact…', menu: 'Script', when: canEdit, run: changeAFact },
+  changeFact: { label: 'Change a fact…', menu: 'Script', hidden: isBrowseOnly, when: canEdit, run: changeAFact },
   recipes: {
     label: 'Browse recipes…',
     menu: 'Script',
     keys: 'Alt+G',
+    hidden: isBrowseOnly,
     when: () => !currentDraft().circuit,
     startsGroup: true,
     run: () => useGallery.setState({ open: true }),
@@ -186,6 +198,7 @@ const DEFINITIONS = {
     label: 'Submit for a grade',
     menu: 'Task',
     keys: 'CmdOrCtrl+Enter',
+    hidden: isBrowseOnly,
     when: () => submitObstacle() === undefined,
     run: submit,
   },
@@ -204,12 +217,32 @@ const DEFINITIONS = {
     when: () => findGrade()?.progress !== undefined,
     run: () => cancelJob(findGrade()),
   },
-  sweep: { label: 'Sweep a factor', menu: 'Task', startsGroup: true, when: canEdit, run: () => showScore('sweep') },
-  blame: { label: 'Blame each statement', menu: 'Task', when: canEdit, run: () => showScore('blame') },
-  newTask: { label: 'New task of your own', menu: 'Task', startsGroup: true, run: () => adoptOwnTask() },
+  sweep: {
+    label: 'Sweep a factor',
+    menu: 'Task',
+    startsGroup: true,
+    hidden: isBrowseOnly,
+    when: canEdit,
+    run: () => showScore('sweep'),
+  },
+  blame: {
+    label: 'Blame each statement',
+    menu: 'Task',
+    hidden: isBrowseOnly,
+    when: canEdit,
+    run: () => showScore('blame'),
+  },
+  newTask: {
+    label: 'New task of your own',
+    menu: 'Task',
+    startsGroup: true,
+    hidden: isBrowseOnly,
+    run: () => adoptOwnTask(),
+  },
   importItems: {
     label: 'Import items…',
     menu: 'Task',
+    hidden: isBrowseOnly,
     when: inSandbox,
     run: () => chooseAndOpen('file', 'Import items from CSV or JSON Lines'),
   },
@@ -218,6 +251,7 @@ const DEFINITIONS = {
     label: 'Start a new episode',
     menu: 'Task',
     startsGroup: true,
+    hidden: isBrowseOnly,
     when: () => hasModel() && !currentDraft().circuit && !episodeStart(),
     run: () => startEpisode(),
   },
@@ -226,6 +260,7 @@ const DEFINITIONS = {
     label: 'Let an agent play the task',
     menu: 'Task',
     startsGroup: true,
+    hidden: isBrowseOnly,
     when: () =>
       canEdit() &&
       !hasGuest() &&
@@ -239,6 +274,7 @@ const DEFINITIONS = {
   takeOver: {
     label: 'Take over from the agent',
     menu: 'Task',
+    hidden: isBrowseOnly,
     when: () => canEdit() && useRollout.getState().rollout !== undefined && !useRollout.getState().isTakingOver,
     run: takeOver,
   },
@@ -252,6 +288,12 @@ export const COMMANDS: Record<CommandId, Command> = DEFINITIONS;
 
 export const COMMAND_IDS = Object.keys(COMMANDS) as CommandId[];
 
-export const isEnabled = (id: CommandId): boolean => COMMANDS[id].when?.() ?? true;
+const isPossible = (id: CommandId): boolean => COMMANDS[id].when?.() ?? true;
+
+/** With a model that can't run, the Task menu keeps only what can be done now, such as leaving an episode. */
+export const isShown = (id: CommandId): boolean =>
+  !COMMANDS[id].hidden?.() && !(COMMANDS[id].menu === 'Task' && isBrowseOnly() && !isPossible(id));
+
+export const isEnabled = (id: CommandId): boolean => isShown(id) && isPossible(id);
 
 export const runCommand = (id: CommandId): unknown => isEnabled(id) && COMMANDS[id].run();

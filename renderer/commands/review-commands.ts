@@ -6,10 +6,12 @@ import { isBlind, setReviewer } from '../host/viewer';
 import { notify, show, useApp } from '../state/app';
 import { currentDraft } from '../state/draft';
 import {
+  cannotRunIt,
   changeOpinion,
   cite,
   fork,
   hasItsModel,
+  isTabHidden,
   judge,
   move,
   regrade,
@@ -46,7 +48,8 @@ addEventListener('blur', () => void (isHeld = false));
 /** A key that is held down must not label rollouts that nobody saw. */
 const once = (run: () => unknown) => (): unknown => isHeld || run();
 
-const tab = (name: Tab, label: string, keys: string): Command => key(label, keys, () => showTab(name));
+const tab = (name: Tab, label: string, keys: string): Command =>
+  key(label, keys, () => showTab(name), { hidden: () => isTabHidden(name) });
 
 const importing = (mode: 'file' | 'folder', label: string, title: string): Command => ({
   label,
@@ -110,7 +113,7 @@ export const REVIEW_COMMANDS = {
   showWeights: tab('weights', 'Show the weights at this call', '4'),
   showProbe: tab('probe', 'Probe the weights at this call', '5'),
   showTrace: tab('trace', 'Trace a changed answer', '6'),
-  regrade: key('Grade the rollout again', 'G', once(regrade), { when: canReplay }),
+  regrade: key('Grade the rollout again', 'G', once(regrade), { hidden: cannotRunIt, when: canReplay }),
   fork: key('Fork into the sandbox', 'F', once(fork), { when: canReplay }),
 
   accept: key(

@@ -6,6 +6,7 @@ import type { Opened } from '../../main/workbench/opening';
 import { call, delay, latestOnly } from '../host/client';
 import { desktop } from '../host/desktop';
 import { type ModelInfo, notify, openModel, refreshStatus, report, show, useApp } from '../state/app';
+import { isBrowseOnly } from '../state/browsing';
 import { openCircuit } from '../state/circuit';
 import { currentDraft, newDraft, withTask } from '../state/draft';
 import { openLesson } from '../state/lesson';
@@ -53,6 +54,7 @@ export async function takeOpened(opened: Opened, name: string, again: () => Prom
     openLesson({ path: opened.path });
   } else if (opened.kind === 'task') {
     await adoptOwnTask(opened.task);
+    if (isBrowseOnly()) notify('The task is kept in this draft. Open a model that can run to see its score.');
   } else if (opened.kind === 'items') {
     addOwnItems(opened.items);
     showScore('items');

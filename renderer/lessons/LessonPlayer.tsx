@@ -7,6 +7,7 @@ import { choose } from '../files/choose';
 import { call, latestOnly } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify } from '../state/app';
+import { useIsBrowseOnly } from '../state/browsing';
 import { followLesson, type LessonKey, openLesson, rereadLesson, useLesson } from '../state/lesson';
 import { Button } from '../ui/Button';
 import { Failure, Loading, ProgressBar } from '../ui/states';
@@ -42,6 +43,7 @@ function useKeys(count: number): void {
 
 function Saving({ lesson, lessonKey }: { lesson: Lesson; lessonKey: LessonKey }) {
   const [progress, setProgress] = useState<Progress>();
+  const canPlay = !useIsBrowseOnly() || 'setup' in lesson.subject;
   const save = async (as: 'html' | 'md'): Promise<void> => {
     const name = `${lesson.title
       .toLowerCase()
@@ -73,9 +75,11 @@ function Saving({ lesson, lessonKey }: { lesson: Lesson; lessonKey: LessonKey })
       <Button look="quiet" onClick={() => save('md')}>
         Save a copy
       </Button>
-      <Button look="quiet" onClick={() => save('html')}>
-        Export as HTML
-      </Button>
+      {canPlay && (
+        <Button look="quiet" onClick={() => save('html')}>
+          Export as HTML
+        </Button>
+      )}
     </>
   );
 }

@@ -8,6 +8,7 @@ import { useCall } from '../host/use-call';
 import { FailedOpening } from '../shell/Notices';
 import { SandboxOnly } from '../shell/gates';
 import { openModel, shortName, useApp } from '../state/app';
+import { useIsBrowseOnly } from '../state/browsing';
 import { newDraft, useDraft } from '../state/draft';
 import { forgetEdits, type LessonKey, rereadLesson, useLesson } from '../state/lesson';
 import { showScore } from '../state/tasks';
@@ -121,7 +122,8 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
   const [step, { subject }] = [lesson.steps[at]!, lesson];
   const { typed: boxes, applied, picked, asked, reads } = useLesson();
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
-  const canRun = useApp(({ model }) => 'setup' in subject || (model !== undefined && !inEpisode));
+  const isBrowseOnly = useIsBrowseOnly();
+  const canRun = useApp(({ model }) => 'setup' in subject || (model !== undefined && !inEpisode && !isBrowseOnly));
   const isWaiting =
     step.kind === 'apply' ? applied[at] === undefined : step.kind === 'predict' && picked[at] === undefined;
   const typed = { ...applied, ...(step.kind === 'apply' && isWaiting && { [at]: '' }) };
@@ -154,6 +156,12 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
   const canAsk = canRun && 'model' in subject && step.asks.length > 0 && !(step.kind === 'predict' && isWaiting);
 
   const results = () => {
+    if (isBrowseOnly && !canRun)
+      return (
+        <div className="state">
+          <p>This lesson's results need a model that can run.</p>
+        </div>
+      );
     if (query.error) return <Failure message={query.error} retry={query.retry} />;
     if (step.kind === 'predict' && isWaiting)
       return (

@@ -1,4 +1,5 @@
 import { MessageSquareOff } from 'lucide-react';
+import { useIsShown } from '../commands/bindings';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
 import { probePrompt } from '../probe/store';
@@ -11,6 +12,7 @@ import { useKept } from '../ui/use-kept';
 export function AnswersTab({ id }: { id: string }) {
   const query = useCall('reviewedAnswers', { id });
   const [which, setWhich] = useKept<'changed' | 'all'>('reviewed answers', 'changed');
+  const canProbe = useIsShown('showProbe');
   return (
     <Awaited query={query} loading="Reading the answers">
       {(answers) => {
@@ -53,7 +55,7 @@ export function AnswersTab({ id }: { id: string }) {
                 label="Private items"
                 rows={which === 'all' ? all : changed}
                 heads={[<BaseTag key="base" />, <PatchTag key="patched" hash={undefined} />]}
-                onPick={probePrompt}
+                onPick={canProbe ? probePrompt : undefined}
               />
             </div>
           </>

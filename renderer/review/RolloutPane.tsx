@@ -3,8 +3,8 @@ import { useEffect } from 'react';
 import { FINDING_TITLES, type FindingKind } from '../../main/review/audit/findings';
 import { CommandButton } from '../commands/CommandButton';
 import { useCall } from '../host/use-call';
-import { shortName } from '../state/app';
-import { currentRollout, inspects, type Reviewed, showTab, useReview } from '../state/review';
+import { shortName, useApp } from '../state/app';
+import { cannotRunIt, currentRollout, inspects, isTabHidden, type Reviewed, showTab, useReview } from '../state/review';
 import { useReviewList } from '../state/review-list';
 import { titleOf } from '../state/review-queue';
 import { Choice } from '../ui/Choice';
@@ -73,11 +73,13 @@ function Header({ rollout }: { rollout: Reviewed | undefined }) {
 }
 
 function Details({ rollout }: { rollout: Reviewed }) {
-  const tab = useReview((state) => state.tab);
+  const chosen = useReview((state) => state.tab);
+  const tabs = useApp(cannotRunIt) ? TABS.filter(([name]) => !isTabHidden(name)) : TABS;
+  const tab = isTabHidden(chosen) ? 'weights' : chosen;
   return (
     <>
       <div className="bar rollout-tabs">
-        <Choice label="Part of the rollout" look="tabs" value={tab} options={TABS} onChange={showTab} />
+        <Choice label="Part of the rollout" look="tabs" value={tab} options={tabs} onChange={showTab} />
         <span className="grow" />
         <CommandButton command="fork" icon={GitFork} look="quiet" aria-label="Fork">
           <span>Fork</span>

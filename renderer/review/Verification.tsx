@@ -5,7 +5,7 @@ import { useCall } from '../host/use-call';
 import { useReviewer } from '../host/viewer';
 import { useApp } from '../state/app';
 import { cancelJob, useJob } from '../state/jobs';
-import { hasItsModel, regradeSubject, type Reviewed, useReview } from '../state/review';
+import { cannotRunIt, hasItsModel, regradeSubject, type Reviewed, useReview } from '../state/review';
 import { Button } from '../ui/Button';
 import { score } from '../ui/format';
 import { ProgressBar, Spinner } from '../ui/states';
@@ -80,6 +80,7 @@ function Reward({ rollout: { notComparable } }: { rollout: Reviewed }) {
   const job = useJob('regrade', useReview(regradeSubject));
   const { result, progress, error } = job ?? {};
   const blind = useReviewer((reviewer) => reviewer.blind);
+  const cannotRun = useApp(cannotRunIt);
   if (notComparable !== undefined || result?.verdict === 'not_comparable')
     return (
       <Verdict of="Reward verdict" verdict="not_comparable">
@@ -93,6 +94,7 @@ function Reward({ rollout: { notComparable } }: { rollout: Reviewed }) {
         <Button onClick={() => cancelJob(job)}>Cancel</Button>
       </div>
     );
+  if (!result && cannotRun) return <Verdict of="Reward verdict" verdict="cannot_tell" />;
   if (!result)
     return (
       <>

@@ -2,6 +2,7 @@ import { EyeOff, FilePen } from 'lucide-react';
 import { useState } from 'react';
 import { plural } from '../../main/common/text';
 import type { ListedRun } from '../../main/benches/iwibench/runs';
+import { useIsShown } from '../commands/bindings';
 import { DamageLine } from '../damage/Reading';
 import { costText } from '../episode/cost';
 import { takeOpened } from '../files/open';
@@ -101,6 +102,7 @@ export function RunDetail({ id, other: otherId, runs }: { id: string; other: str
   const query = useCall('run', isHidden(id) ? undefined : { id });
   const compared = useCall('run', otherId && !isHidden(otherId) ? { id: otherId } : undefined);
   const [filter, setFilter] = useState<'all' | 'flipped' | 'wrong'>('all');
+  const canProbe = useIsShown('probe');
   const [run, other] = [query.data, compared.data];
   if (isHidden(id))
     return (
@@ -178,7 +180,7 @@ export function RunDetail({ id, other: otherId, runs }: { id: string; other: str
           label="Graded items"
           rows={rows[filter]}
           heads={other ? [tag(other, 'The other run'), tag(run, 'This run')] : [<BaseTag key="base" />, tag(run)]}
-          onPick={probePrompt}
+          onPick={canProbe ? probePrompt : undefined}
         />
         {rows[filter].length === 0 && <p className="padded muted">No items to show.</p>}
       </div>

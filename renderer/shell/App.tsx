@@ -1,4 +1,5 @@
 import { AgentView } from '../agent/AgentView';
+import { useIsShown } from '../commands/bindings';
 import { Palette } from '../commands/Palette';
 import { ScriptPane } from '../editor/ScriptPane';
 import { BudgetCard } from '../episode/BudgetCard';
@@ -55,28 +56,23 @@ function CurrentView() {
 function Dock() {
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
   const isCircuit = useIsCircuit();
-  return (
-    <Split
-      id="dock"
-      panes={[
-        {
-          name: 'the script',
-          min: 360,
-          content: (
-            <Boundary>
-              <ScriptPane />
-            </Boundary>
-          ),
-        },
-        {
-          name: 'the score',
-          min: 240,
-          size: 290,
-          content: <Boundary>{isCircuit ? <CircuitCard /> : inEpisode ? <BudgetCard /> : <ScoreCard />}</Boundary>,
-        },
-      ]}
-    />
-  );
+  const hasScore = useIsShown('score');
+  const script = {
+    name: 'the script',
+    min: 360,
+    content: (
+      <Boundary>
+        <ScriptPane />
+      </Boundary>
+    ),
+  };
+  const score = {
+    name: 'the score',
+    min: 240,
+    size: 290,
+    content: <Boundary>{isCircuit ? <CircuitCard /> : inEpisode ? <BudgetCard /> : <ScoreCard />}</Boundary>,
+  };
+  return <Split id="dock" panes={hasScore ? [script, score] : [script]} />;
 }
 
 function Workbench() {

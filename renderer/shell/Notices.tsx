@@ -71,6 +71,7 @@ function Banner() {
   const meant = useDraft(({ draft }) => (draft.script.trim() && !draft.circuit ? draft.model : undefined));
   const changedFile = useApp(({ status }) => status?.changedFile);
   const obstacle = useApp(({ status }) => status?.obstacle);
+  const view = useApp((state) => state.view);
   const hasGuest = useApp(({ status }) => status?.guest !== undefined);
   if (offline && hasGuest) {
     return (
@@ -101,7 +102,11 @@ function Banner() {
     return (
       <div className="banner" role="status">
         <span className="grow words">{obstacle}</span>
-        <CommandButton command="weights">Browse its weights</CommandButton>
+        {view === 'start' ? (
+          <CommandButton command="weights">Browse its weights</CommandButton>
+        ) : (
+          <CommandButton command="start">Choose another model</CommandButton>
+        )}
       </div>
     );
   }

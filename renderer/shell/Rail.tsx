@@ -13,7 +13,7 @@ import {
   Settings,
   Target,
 } from 'lucide-react';
-import { useCommand } from '../commands/bindings';
+import { useCommand, useIsShown } from '../commands/bindings';
 import { COMMANDS } from '../commands/commands';
 import { useApp, type View } from '../state/app';
 import { isAtWork, useRollout } from '../state/rollout';
@@ -36,9 +36,11 @@ const ICONS: Record<View, LucideIcon> = {
 function RailButton({ view }: { view: View }) {
   const current = useApp((state) => state.view === view);
   const isBusy = useRollout(() => view === 'agent' && isAtWork());
+  const action = useCommand(view);
+  if (!useIsShown(view)) return null;
   const Icon = ICONS[view];
   return (
-    <button type="button" aria-current={current ? 'page' : undefined} {...useCommand(view)}>
+    <button type="button" aria-current={current ? 'page' : undefined} {...action}>
       <Icon size={18} aria-hidden />
       {COMMANDS[view].label}
       {isBusy && <i className="at-work" title="An agent is at work" aria-hidden />}

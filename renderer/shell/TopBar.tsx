@@ -6,6 +6,7 @@ import { MenuBar } from '../commands/MenuBar';
 import { desktop } from '../host/desktop';
 import { JobsButton } from '../jobs/JobList';
 import { shortName, show, useApp } from '../state/app';
+import { useIsBrowseOnly } from '../state/browsing';
 import { useIsCircuit } from '../state/circuit';
 import { currentDraft, useDraft } from '../state/draft';
 import { episodeStart, leaveEpisode, startEpisode } from '../state/episode';
@@ -41,7 +42,9 @@ function ModelButton() {
 function ModeSwitch() {
   const started = useDraft(({ draft }) => draft.episode !== undefined);
   const starting = useJobs(() => episodeStart() !== undefined);
+  const isBrowseOnly = useIsBrowseOnly();
   if (useIsCircuit()) return <span className="badge">Editing a circuit</span>;
+  if (isBrowseOnly && !started) return null;
   return (
     <Choice
       label="Mode"

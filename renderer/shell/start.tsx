@@ -6,6 +6,7 @@ import { openHandedPaths } from '../files/open';
 import { jobEnded } from '../jobs/kinds';
 import { App } from './App';
 import { watchHost } from '../state/app';
+import { followBrowsing } from '../state/browsing';
 import { followCircuit } from '../state/circuit';
 import { followCircuitScore } from '../state/circuit-score';
 import { restoreDraft } from '../state/draft';
@@ -22,6 +23,7 @@ loadEditor().catch(() => undefined);
 // Nothing may be typed before the draft is back, or it would be lost.
 void restoreDraft().then(() => {
   restoreReplay();
+  followBrowsing();
   followCircuit();
   startEvaluating();
   followCircuitScore();

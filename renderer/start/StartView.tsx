@@ -1,11 +1,13 @@
 import { FilePlus, FileUp, FolderOpen, WandSparkles } from 'lucide-react';
 import { CommandButton } from '../commands/CommandButton';
+import { useIsBrowseOnly } from '../state/browsing';
 import { Models } from './Models';
 import { RecentWork } from './RecentWork';
 import './start.css';
 import { TaskBrowser } from './TaskBrowser';
 
 export function StartView() {
+  const isBrowseOnly = useIsBrowseOnly();
   return (
     <div className="sheet start">
       <div className="row start-head">
@@ -28,9 +30,9 @@ export function StartView() {
       </div>
       <div className="stack">
         <RecentWork />
-        <Models />
+        {!isBrowseOnly && <Models />}
       </div>
-      <TaskBrowser />
+      {isBrowseOnly ? <Models /> : <TaskBrowser />}
     </div>
   );
 }

@@ -4,6 +4,7 @@ import type { Calibration } from '../../main/benches/iwibench/calibration';
 import type { LiveAnswer } from '../../main/benches/iwibench/live-score';
 import { call, delay, latestOnly, type Result } from '../host/client';
 import { useApp, watch } from './app';
+import { isBrowseOnly } from './browsing';
 import { currentDraft, taskKeyOf, useDraft } from './draft';
 import { useEvaluation } from './evaluation';
 import { findJob, forgetJob, startJob, useJobs } from './jobs';
@@ -50,7 +51,7 @@ async function readCalibration(): Promise<Calibration | undefined> {
 
 /** In the background, once the first score is up. It also does a part of the official grade's work ahead of need. */
 async function calibrate(): Promise<void> {
-  if (calibrating !== undefined || currentDraft().useOwn || useApp.getState().status?.obstacle) return;
+  if (calibrating !== undefined || currentDraft().useOwn || isBrowseOnly()) return;
   const { family, seed } = currentDraft().task;
   const subject = (calibrating = `${family} ${seed}`);
   // One that was cancelled or has failed is not started again.
@@ -113,6 +114,7 @@ export async function loadTask(): Promise<void> {
   const signal = taskSignal();
   dropCalibration();
   setState({ task: undefined, taskProblem: undefined, calibration: undefined, base: {}, uncounted: {} });
+  if (isBrowseOnly()) return;
   try {
     if (currentDraft().useOwn) await delay(ITEM_PAUSE_MS, signal);
     setState({ task: await call('task', taskKeyOf(currentDraft()), { signal }) });
@@ -126,7 +128,7 @@ export function startScoring(): void {
   const selectTask = (): unknown => {
     const { own, task, useOwn } = currentDraft();
     if (key !== (key = useOwn ? own : JSON.stringify(task))) changes++;
-    return [changes, useApp.getState().session];
+    return [changes, useApp.getState().session, isBrowseOnly()];
   };
   watch([useDraft, useApp], selectTask, () => void loadTask());
   const isCalibrated = (): boolean => calibrating !== undefined && findJob('calibrate', calibrating)?.state === 'done';

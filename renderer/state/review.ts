@@ -5,6 +5,7 @@ import type { Citation } from '../../main/review/audit/findings';
 import { call, type Result } from '../host/client';
 import { isBlind, useReviewer, whenAskedForOrigin } from '../host/viewer';
 import { notify, show, useApp } from './app';
+import { isBrowseOnly } from './browsing';
 import { currentDraft, newDraft, withTask } from './draft';
 import { startJob } from './jobs';
 import { clearFilters, useReviewList, whenImported, whileBusy } from './review-list';
@@ -53,6 +54,11 @@ export function hasItsModel(rollout = currentRollout(), model = useApp.getState(
     (rollout.revision ?? model.revision) === model.revision
   );
 }
+
+/** The rollout's model is open, and can only be browsed. */
+export const cannotRunIt = (): boolean => isBrowseOnly() && hasItsModel();
+
+export const isTabHidden = (tab: Tab): boolean => (tab === 'probe' || tab === 'trace') && cannotRunIt();
 
 /** This reviewer's latest word on a rollout, stored or not. */
 const labelOn = (id: string | undefined) =>

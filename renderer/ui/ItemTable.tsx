@@ -45,9 +45,13 @@ const Row = memo(
     return (
       <tr className={uncounted ? 'uncounted' : flip}>
         <td>
-          <button type="button" className="words link" title="Open in the probe" onClick={() => onPick?.(prompt)}>
-            {prompt}
-          </button>
+          {onPick ? (
+            <button type="button" className="words link" title="Open in the probe" onClick={() => onPick(prompt)}>
+              {prompt}
+            </button>
+          ) : (
+            <span className="words">{prompt}</span>
+          )}
           <small className="reason">
             {flip && <span className={`badge ${flip === 'fixed' ? 'good' : 'bad'}`}>{flip}</span>}{' '}
             {expects && (

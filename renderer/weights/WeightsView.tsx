@@ -68,7 +68,7 @@ function Picture({ tensor, patch }: Props) {
   );
 }
 
-function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
+function Details({ tensor, patch, model }: Props & { model: ModelInfo }) {
   const block = useInspector((state) => state.block);
   const sides = useInspector((state) => state.sides);
   const slice = { tensor: tensor.name, selection: selectionOf(tensor, block), patch: patch?.sha256 ?? null };
@@ -79,7 +79,7 @@ function Details({ tensor, patch, hidden }: Props & { hidden: number }) {
   return (
     <div className="scroll details" tabIndex={0} role="group" aria-label="Details">
       {tensor.tokenRows && typeof row === 'number' && <Neighbours slice={slice} row={row} tensor={tensor} />}
-      {shape.length === 1 && shape[0] === hidden && (
+      {model.hasArchitecture && shape.length === 1 && shape[0] === model.hidden && (
         <Words key={sides} slice={slice} shown={sides === 'both' ? 'patched' : sides} />
       )}
 
@@ -109,7 +109,7 @@ export function WeightsView({ model }: { model: ModelInfo }) {
             name: 'the details',
             size: isEditable ? 290 : 280,
             min: 220,
-            content: <Details key={tensor.name} tensor={tensor} patch={patch} hidden={model.hidden} />,
+            content: <Details key={tensor.name} tensor={tensor} patch={patch} model={model} />,
           },
         ]}
       />

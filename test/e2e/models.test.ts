@@ -59,6 +59,24 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     expect(await app.liveReward()).toBe(0);
   });
 
+  test("says once why a model can't run, and offers only what works", async () => {
+    const { app } = await openWorkbench(copyOfTiny('llama', { model_type: 'mamba' }));
+    await app.role('region', 'Weights').waitFor();
+    await app.paste('embed[20] *= 2');
+    await app.role('searchbox', 'Find a tensor').fill('model.norm');
+    await app.page.locator('[data-tensor="model.norm.weight"]').click();
+    await app.page.keyboard.press('Alt+3');
+    await app.settle();
+    const text = await app.page.locator('.app').innerText();
+    expect(text.match(/mamba|Try again|Live score|Episode|Task/g)).toEqual(['mamba']);
+    const views = await app.role('navigation', 'Views').getByRole('button').allTextContents();
+    expect(views).toEqual(['Start', 'Weights', 'Runs', 'Review', 'Circuits', 'Lessons', 'Settings']);
+    await app.role('menuitem', 'File').click();
+    expect(await app.role('menuitem', /patch|Export/).allTextContents()).toEqual(['Save the patch file…']);
+    await app.role('menuitem', 'Save the patch file…').click();
+    expect(readFileSync(await app.saveAs(scratch(), 'p.safetensors'), 'latin1')).toContain('embed_tokens');
+  });
+
   test('browses weights that it cannot run, and then probes GPT-2', async () => {
     const app = await openOn(fixture('tiny', 'llama'));
     const noise = Float32Array.from({ length: 4096 }, (_, i) => Math.sin(i / 9));
@@ -74,17 +92,11 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     ];
     await app.openFile(scratchFile('unet.safetensors', serializeSafetensors(tensors, {})));
     await app.see('browse only');
-    await app.press('Browse its weights');
     for (const { name } of tensors.toReversed()) {
       await app.role('searchbox', 'Find a tensor').fill(name);
       await app.page.locator(`[data-tensor="${name}"]`).click();
       await app.settle();
-      expect(
-        await app.page
-          .locator('.workbench [role=alert]', { hasNotText: 'not run' })
-          .filter({ hasText: /\w/ })
-          .allTextContents(),
-      ).toEqual([]);
+      expect(await app.page.locator('.workbench [role=alert]').filter({ hasText: /\w/ }).allTextContents()).toEqual([]);
     }
     await app.role('textbox', 'Selected rows').fill('41:50');
     await app.page.keyboard.press('Enter');
@@ -92,10 +104,7 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     await app.role('textbox', 'Selected rows').fill('40:56');
     await app.press('Copy');
     await app.see('layers[0].conv[1, 1:3]');
-    expect([
-      await app.role('textbox', 'Selected rows').inputValue(),
-      await app.role('button', 'Submit').isDisabled(),
-    ]).toEqual(['40:56', true]);
+    expect(await app.role('textbox', 'Selected rows').inputValue()).toBe('40:56');
     await app.audit('browse-only');
 
     await app.command('open a folder');

@@ -33,6 +33,8 @@ export function infoOf(model: OpenModel) {
   return {
     ...model.identity,
     ...architecture.dimensions,
+    /** Without its architecture, a model can't be exported, and no vector can be read as words. */
+    hasArchitecture: model.checkpoint.obstacle === undefined,
     hasChat: model.tokenizer.chatTemplate !== undefined,
     captureKinds: CAPTURE_KINDS,
     transposed: architecture.transposed ?? false,
