@@ -121,7 +121,10 @@ export function RecentWork() {
         />
       )}
       <div className={`boxed ${all ? 'all-work' : ''}`}>
-        <Awaited query={{ ...drafts, data: isWhole ? drafts.data : undefined, loading: false }} loading="Reading your drafts">
+        <Awaited
+          query={{ ...drafts, data: isWhole ? drafts.data : undefined, loading: false }}
+          loading="Reading your drafts"
+        >
           {() => (
             <>
               {entries.length === 0 && (

@@ -56,7 +56,19 @@ test('a system of 300 equations is solved as double precision solves it', async 
   );
 });
 
-describe.each(['llama', 'qwen2', 'qwen3', 'gemma3', 'gpt2', 'gpt-neox', 'olmo2', 'phi3', 'granite', 'gemma4-text', 'qwen3-5-text'])('on %s', (name) => {
+describe.each([
+  'llama',
+  'qwen2',
+  'qwen3',
+  'gemma3',
+  'gpt2',
+  'gpt-neox',
+  'olmo2',
+  'phi3',
+  'granite',
+  'gemma4-text',
+  'qwen3-5-text',
+])('on %s', (name) => {
   // A model of noise has no facts, so these ask only that each search climbs. solve-trained.test.ts has the real thing.
   test('edit_fact and teach make their answer likelier', async () => {
     const [on, read] = [await tiny(name), 'print(exp(logprob("the old doctor is a", " cube")))'];

@@ -54,7 +54,8 @@ test('the recipes', { timeout: 3_600_000 }, async () => {
     }
     const { sandbox } = await inSandbox({ model, inference }, script);
     // A recipe that was reworded may still make the very patch that was graded.
-    const same = process.env.INTRAWEIGHT_BENCH_CHANGED && earlier.find((one) => one.patch_sha256 === sandbox.patch.sha256);
+    const same =
+      process.env.INTRAWEIGHT_BENCH_CHANGED && earlier.find((one) => one.patch_sha256 === sandbox.patch.sha256);
     if (same) {
       all.push({ ...same, digest });
       continue;

@@ -15,8 +15,7 @@ import { inSandbox, tiny, TINY_MODELS } from '../support/models';
 import { lacksPython, PYTHON } from '../support/python';
 
 const cases = [];
-// The oracle would load Qwen3.5's text model without its tower, and so under other names.
-for (const name of TINY_MODELS.filter((one) => one !== 'qwen3-5')) {
+for (const name of TINY_MODELS) {
   const subject = await tiny(name);
   const { checkpoint } = subject.model;
   const { output, finalGain, dimensions } = checkpoint.architecture;

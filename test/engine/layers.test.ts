@@ -35,7 +35,8 @@ for layer, block in enumerate(layers):
     const tokens = readJson(fixture('tiny', `${name}.expected.json`)).ids;
     const [terms, sites, positions] = [continuationTerms(tokens, 12), everyPlace(dimensions), [9, 13]];
     const ask = async (some, at) =>
-      (await subject.inference.read('gradient', null, { sequences: [{ tokens, terms, positions: at }], sites: some })).sites[0];
+      (await subject.inference.read('gradient', null, { sequences: [{ tokens, terms, positions: at }], sites: some }))
+        .sites[0];
     const all = await ask(sites, [0, ...positions]);
     for (const layer of [last - 1, last]) {
       const at = sites.findIndex((place) => place.site === 'attention_input' && place.layer === layer);
@@ -44,20 +45,23 @@ for layer, block in enumerate(layers):
     }
   });
 
-  test.each([0, 1, last])("the statements for a head and a neuron of layer %i do what interventions do", async (layer) => {
-    const { heads, intermediate } = dimensions.byLayer[layer];
-    for (const [kind, index, change] of [
-      ['head', heads - 1, `"attention_heads", -2, ${layer}, head=-1`],
-      ['neuron', intermediate - 1, `"mlp_hidden", array([1] * ${intermediate - 1} + [-2]), ${layer}`],
-    ]) {
-      const { statement } = componentEdit(subject.model, { kind, layer, index }, -2);
-      const script = `wanted = logits(T, interventions=scale_activation(${change}))
+  test.each([0, 1, last])(
+    'the statements for a head and a neuron of layer %i do what interventions do',
+    async (layer) => {
+      const { heads, intermediate } = dimensions.byLayer[layer];
+      for (const [kind, index, change] of [
+        ['head', heads - 1, `"attention_heads", -2, ${layer}, head=-1`],
+        ['neuron', intermediate - 1, `"mlp_hidden", array([1] * ${intermediate - 1} + [-2]), ${layer}`],
+      ]) {
+        const { statement } = componentEdit(subject.model, { kind, layer, index }, -2);
+        const script = `wanted = logits(T, interventions=scale_activation(${change}))
 assert not allclose(wanted, logits(T))
 ${statement}
 near(logits(T), wanted)`;
-      expect(await run(script)).toEqual(['end']);
-    }
-  });
+        expect(await run(script)).toEqual(['end']);
+      }
+    },
+  );
 
   test.each(['query', 'key', 'value'])("a head's %s is its own, or its group's", async (part) => {
     // OLMo norms queries and keys across all heads, and Gemma 4 may have no matrix for values.

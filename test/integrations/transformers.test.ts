@@ -8,9 +8,9 @@ import { buildPatch } from '../../main/patch/patch-file';
 import { wholeRegion } from '../../main/tensor/array';
 import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
-import { exported, NAMES, SPARSE } from '../support/exports';
+import { exported, SPARSE } from '../support/exports';
 import { fixture, scratch } from '../support/files';
-import { largestGap, tiny } from '../support/models';
+import { largestGap, tiny, TINY_MODELS } from '../support/models';
 import { lacksPython, PYTHON } from '../support/python';
 
 const prompts = [
@@ -80,14 +80,21 @@ async function expectMerged({ name, merge, out, warns = /^$/ }) {
   expect(warnings.join(), label).toMatch(warns);
 }
 
+const OTHER_EDITS = {
+  gemma4: (sparse) => sparse.replace('v_proj', 'k_proj'),
+  'gemma4-text': (sparse) => `${sparse}W["model.embed_tokens_per_layer.weight"][20] *= -3\n`,
+};
+
 describe.skipIf(lacksPython('torch', 'transformers', 'peft'))('against transformers and PEFT', () => {
   test('every architecture gives our tokens from an exported checkpoint, and from an exported adapter', async () => {
     const cases = [];
-    for (const name of NAMES)
+    for (const name of TINY_MODELS) {
+      const script = (OTHER_EDITS[name] ?? ((sparse) => sparse))(SPARSE);
       cases.push(
-        await exported(name, `${SPARSE}final_norm *= 1.5`, 'checkpoint'),
-        await exported(name, SPARSE, 'lora'),
+        await exported(name, `${script}final_norm *= 1.5`, 'checkpoint'),
+        await exported(name, script, 'lora'),
       );
+    }
     const theirs = oracle(
       cases.map(({ as, out, model }) =>
         as === 'lora' ? { model: model.checkpoint.folder, adapter: out } : { model: out },
@@ -95,7 +102,7 @@ describe.skipIf(lacksPython('torch', 'transformers', 'peft'))('against transform
     );
     for (const [i, { inference, patch, exact, as }] of cases.entries()) {
       const [ours, base] = [await behaviourOf(inference, patch), await behaviourOf(inference, null)];
-      expect([theirs[i].tokens, exact], `${NAMES[i >> 1]} as ${as}`).toEqual([ours.tokens, true]);
+      expect([theirs[i].tokens, exact], `${TINY_MODELS[i >> 1]} as ${as}`).toEqual([ours.tokens, true]);
       expect(largestGap(theirs[i].logits, ours.logits)).toBeLessThan(2e-4);
       expect(largestGap(base.logits, ours.logits)).toBeGreaterThan(0.1);
     }

@@ -6,11 +6,7 @@ import sys
 import peft
 import safetensors.torch
 import torch
-import transformers
-
-
-def load(folder):
-    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
+from sites import load
 
 
 def behaviour(model, prompts):

@@ -5,9 +5,8 @@ import sys
 from pathlib import Path
 
 import torch
-import transformers
 from safetensors.torch import save_file
-from sites import hook_sites, layers_of
+from sites import hook_sites, layers_of, load
 
 F = torch.nn.functional
 dropout = F.dropout
@@ -21,8 +20,7 @@ class Run:
     """A model with a hook at every site."""
 
     def __init__(self, folder, case):
-        self.model = model = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype=torch.float32, attn_implementation="eager")
+        self.model = model = load(folder)
         self.changes, self.sites, self.factors, self.layer = [], {}, [], 0
         self.heads = case["heads"]
         scalars = {name: one.requires_grad_() for name, one in model.named_buffers() if name.endswith("layer_scalar")}

@@ -1,4 +1,13 @@
-"""Where a model in transformers has each of Intraweight's sites."""
+"""Loads a model in transformers, and finds where it has each of Intraweight's sites."""
+
+import torch
+import transformers
+
+
+def load(folder):
+    """As the class that its config names. AutoModelForCausalLM would leave out Qwen3.5's tower, and rename the rest."""
+    [name] = transformers.AutoConfig.from_pretrained(folder).architectures
+    return getattr(transformers, name).from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
 
 
 def layers_of(model):

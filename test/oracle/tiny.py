@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from sites import hook_sites, layers_of
+from sites import hook_sites, layers_of, load
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 OUT = Path(__file__).parent.parent / "fixtures" / "tiny"
@@ -174,7 +174,7 @@ def main():
         tokenizer.save_pretrained(folder)
         add_quirks(name, folder)
 
-        model = whole.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
+        model = load(folder)
         generations = []
         for prompt in PROMPTS:
             inputs = tokenizer(prompt, return_tensors="pt") if name == "gpt2" else tokenizer.apply_chat_template(

@@ -151,16 +151,13 @@ describe('in an episode', () => {
     return { session, lines };
   };
 
-  test.each(TINY_MODELS)(
-    "mlp_input on tiny %s is the sandbox's, and leaves no edit",
-    async (name) => {
-      const script = 'for x in reshape(mlp_input(["a cube", "the cube of a", "a"], layer=1), -1): print(x)';
-      const on = await tiny(name);
-      const { session, lines } = await play(on, script);
-      expect(largestGap(lines, await printed(script, on))).toBeLessThan(2e-3);
-      expect(session.patch.changes).toEqual([]);
-    },
-  );
+  test.each(TINY_MODELS)("mlp_input on tiny %s is the sandbox's, and leaves no edit", async (name) => {
+    const script = 'for x in reshape(mlp_input(["a cube", "the cube of a", "a"], layer=1), -1): print(x)';
+    const on = await tiny(name);
+    const { session, lines } = await play(on, script);
+    expect(largestGap(lines, await printed(script, on))).toBeLessThan(2e-3);
+    expect(session.patch.changes).toEqual([]);
+  });
 
   test('mlp_input leaves no edit when the inspections have run out', async () => {
     const session = new Session(llama.model, llama.inference);

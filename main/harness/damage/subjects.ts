@@ -1,5 +1,6 @@
 // The words that a patch seems to be about, so that the damage report can ask about them in other ways.
 import { namesIn } from '../../analysis/names';
+import { UserError } from '../../common/errors';
 import { isContent } from '../../common/garble';
 import { groupBy, interleave } from '../../common/lists';
 import { partOf } from '../../model/architectures/parts';
@@ -59,6 +60,7 @@ function namedIn({ tokenizer }: OpenModel, script: string): string[] {
 
 /** `script` is the one that made the patch, where that is known. */
 export async function subjectsOf(model: OpenModel, patch: Patch, script = '', signal?: AbortSignal): Promise<string[]> {
+  if (model.checkpoint.obstacle) throw new UserError(model.checkpoint.obstacle);
   if (patch.changes.length === 0) return [];
   const found = [movedTokens(model, patch), namedIn(model, script), await writtenTokens(model, patch, signal)];
   const words = interleave(found.map((some) => some.filter(isWord))).map((word) => word.trim());

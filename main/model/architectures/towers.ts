@@ -19,7 +19,7 @@ export function withTowers(
 ): Architecture {
   const { model_type: modelType, text_config, tie_word_embeddings } = parseWith(wrapper, json, 'config.json');
   return {
-    ...text({ tie_word_embeddings, ...text_config }, ROOT),
+    ...text({ ...text_config, ...(tie_word_embeddings && { tie_word_embeddings }) }, ROOT),
     modelType,
     // transformers can also load the text model alone, and an adapter then has its names.
     spellings: (name) => (name.startsWith(ROOT) ? [name.replace(ROOT, 'model.')] : []),

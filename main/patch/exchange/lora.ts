@@ -12,7 +12,7 @@ export function layoutOf(
 ): { keys: [string, string]; isTransposed: boolean } {
   const is = (ours: string | undefined): boolean =>
     ours !== undefined && [ours, ...(architecture.spellings?.(ours) ?? [])].includes(name);
-  if (is(architecture.embedding) || is(architecture.positions))
+  if ([architecture.embedding, architecture.positions, architecture.layerEmbeddings?.table].some(is))
     return { keys: ['lora_embedding_A', 'lora_embedding_B'], isTransposed: true };
   return {
     keys: ['lora_A.weight', 'lora_B.weight'],

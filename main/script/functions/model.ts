@@ -164,7 +164,8 @@ export const MODEL_FUNCTIONS: Builtin[] = [
         return [from - first, to - first] as const;
       });
       let stop = wrapIndex(asInteger(last, 'last'), matrix.shape[0]!, 'The last row') + 1;
-      for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1])) if (from < stop && to > stop - count) stop = Math.max(0, from);
+      for (const [from, to] of taken.toSorted((a, b) => b[1] - a[1]))
+        if (from < stop && to > stop - count) stop = Math.max(0, from);
       if (count >= 0 && stop >= count) return BigInt(stop - count);
       throw new UserError(
         `This needs ${count} neurons in a row, and ${stop} are left. Ask for less, or use another layer.`,
