@@ -14,6 +14,8 @@ export interface StoredTensor {
   /** From the start of the file. */
   offset: number;
   length: number;
+  /** The step along each axis, in values. Only where they don't lie row after row, which PyTorch's files allow. */
+  strides?: readonly number[];
 }
 
 export interface Header {
@@ -52,12 +54,17 @@ function duplicateKey(json: string): string | undefined {
   return undefined;
 }
 
-function headerLength(start: Buffer, fileSize: number, name: string): number {
+/** `start` is a file's first bytes. */
+export function refuseLfsPointer(start: Buffer, name: string): void {
   if (start.toString('latin1', 0, 8) === 'version ') {
     throw new UserError(
       `${name} is a Git LFS pointer, not the weights themselves. Run \`git lfs pull\` in its folder.`,
     );
   }
+}
+
+function headerLength(start: Buffer, fileSize: number, name: string): number {
+  refuseLfsPointer(start, name);
   if (fileSize < 8) throw invalid(name, `it has only ${fileSize} bytes`);
   const length = Number(start.readBigUInt64LE(0));
   if (length > MAX_HEADER_BYTES) throw invalid(name, 'it does not start with a header length');
@@ -134,17 +141,27 @@ export interface TensorToStore {
   bytes: Uint8Array;
 }
 
-/** Equal input gives equal bytes. The widest dtypes go first, so that every tensor is aligned. */
-export function serializeSafetensors(tensors: readonly TensorToStore[], metadata: Record<string, string>): Uint8Array {
+/** A file's header, and the order in which the values follow it. The widest dtypes go first, so that every tensor is aligned. */
+export function layOutSafetensors<Tensor extends Omit<TensorToStore, 'bytes'> & { length: number }>(
+  tensors: readonly Tensor[],
+  metadata: Record<string, string>,
+): { header: Buffer; ordered: Tensor[] } {
   const ordered = tensors.toSorted((a, b) => DTYPE_BYTES[b.dtype] - DTYPE_BYTES[a.dtype] || (a.name < b.name ? -1 : 1));
   let offset = 0;
-  const entries = ordered.map(({ name, dtype, shape, bytes }) => [
+  const entries = ordered.map(({ name, dtype, shape, length }) => [
     name,
-    { dtype, shape, data_offsets: [offset, (offset += bytes.length)] },
+    { dtype, shape, data_offsets: [offset, (offset += length)] },
   ]);
   const json = Buffer.from(JSON.stringify(Object.fromEntries([['__metadata__', metadata], ...entries])));
   const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, ' ');
   header.writeBigUInt64LE(BigInt(header.length - 8));
   json.copy(header, 8);
+  return { header, ordered };
+}
+
+/** Equal input gives equal bytes. */
+export function serializeSafetensors(tensors: readonly TensorToStore[], metadata: Record<string, string>): Uint8Array {
+  const sized = tensors.map((tensor) => ({ ...tensor, length: tensor.bytes.length }));
+  const { header, ordered } = layOutSafetensors(sized, metadata);
   return Buffer.concat([header, ...ordered.map(({ bytes }) => bytes)]);
 }

@@ -1,12 +1,15 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { zipSync } from 'fflate';
+import { unzipSync, zipSync } from 'fflate';
 import { buildPatch, parsePatch } from '../../main/patch/patch-file';
 import { allFinite, sizeOf } from '../../main/tensor/array';
 import { DTYPE_BYTES } from '../../main/tensor/dtype';
 import { parseNpy, serializeNpy } from '../../main/tensor/npy';
 import { parseNpz, serializeNpz } from '../../main/tensor/npz';
 import { parseSafetensors, serializeSafetensors } from '../../main/tensor/safetensors';
+import { locateInFile, readTensorFile } from '../../main/tensor/tensor-file';
+import { fixture, scratch, scratchFile } from '../support/files';
 import { inSandbox, tiny, valuesOf } from '../support/models';
 import { any, damagedBytes, damagedJson, damagedText, JSON_WORDS } from './damage';
 
@@ -60,6 +63,32 @@ export const safetensors = {
     return () => {
       const again = serializeSafetensors(held(bytes, tensors), metadata);
       assert.deepEqual(held(again, parseSafetensors(again, 'x').tensors), held(bytes, tensors));
+    };
+  },
+};
+
+const torchFile = (name) => readFileSync(fixture('torch', `${name}.bin`));
+const zipped = (name) => {
+  const members = unzipSync(torchFile(name));
+  const pickle = `${name}/data.pkl`;
+  return damagedBytes(fc.constant(members[pickle])).map((bytes) =>
+    zipSync({ ...members, [pickle]: bytes }, { level: 0, mtime: 1e12 }),
+  );
+};
+const torchFolder = scratch();
+
+export const pytorch = {
+  inputs: fc.oneof(
+    damagedBytes(any(['zip', 'zip64', 'before-1.6'].map(torchFile))),
+    zipped('zip'),
+    zipped('protocol-4'),
+  ),
+  async read(file) {
+    const path = scratchFile('x.bin', file, torchFolder);
+    const [places, tensors] = [await locateInFile(path), await readTensorFile(path, 1e8)];
+    return () => {
+      for (const { offset, length, strides } of places.values()) assert(offset + (strides ? 0 : length) <= file.length);
+      for (const { dtype, shape, bytes } of tensors) assert.equal(bytes.length, sizeOf(shape) * DTYPE_BYTES[dtype]);
     };
   },
 };
