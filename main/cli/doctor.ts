@@ -15,6 +15,7 @@ import { runtimeInfo } from '../compute/runtime';
 import { hardwareCandidates, place, type Placement } from '../infer/processes/placement';
 import { Child } from '../infer/processes/rpc';
 import type { TargetHandlers } from '../infer/processes/target-main';
+import { withoutAddress } from '../model/hub/address';
 import { hubSettingsWith, placementOf, readSettings } from '../harness/workspace/settings';
 import { Workspace } from '../harness/workspace/workspace';
 import { windowObstacle } from './electron-launch';
@@ -63,7 +64,10 @@ async function openOffline(reference: string): Promise<OpenModel | undefined> {
 
 function checkModel(reference: string, model: OpenModel | undefined): Finding {
   if (!model)
-    return ['note', `${parseHubReference(reference)!.id} is not in the cache yet; it is fetched on first use`];
+    return [
+      'note',
+      `${parseHubReference(withoutAddress(reference, hubSettings().endpoint))!.id} is not in the cache yet; it is fetched on first use`,
+    ];
   const { parameters, storedBytes, architecture, dtype } = model.checkpoint;
   const isLow = needsLowMemory(parameters, storedBytes);
   const detail = `${model.identity.model_id} (${architecture.modelType}, ${dtype}) needs up to ${formatBytes(memoryFor(parameters))}, or ${formatBytes(memoryFor(parameters, true, storedBytes))} in the low-memory mode`;

@@ -12,7 +12,7 @@ const TILE = 1 << 20;
 
 /** A checkpoint's tensors, as they lie in its files. */
 export interface StoredWeights {
-  locate(tensor: TensorInfo): { path: string; offset: number };
+  locate(tensor: TensorInfo): { path: string; offset: number; strides?: readonly number[] };
   readRows(tensor: TensorInfo, first: number, count: number): Uint8Array;
 }
 
@@ -151,9 +151,9 @@ class Lowering {
     if (rows && !isPristine) data = bytesOfRows(weights, tensor, rows.slice(from, from + count));
     else if (!rows && weights.touchedRows(tensor).some(isEdited)) data = weights.readRows(tensor, first, count);
     else {
-      const [{ path, offset }, rowBytes] = [checkpoint.locate(tensor), rowBytesOf(tensor)];
+      const [{ path, offset, strides }, rowBytes] = [checkpoint.locate(tensor), rowBytesOf(tensor)];
       data =
-        (this.onnx.folder ??= dirname(path)) === dirname(path)
+        !strides && (this.onnx.folder ??= dirname(path)) === dirname(path)
           ? { location: basename(path), offset: offset + first * rowBytes, length: count * rowBytes }
           : checkpoint.readRows(tensor, first, count);
     }

@@ -1,4 +1,4 @@
-import { closeSync, existsSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UserError } from '../common/errors';
 import { formatShape } from '../common/text';
@@ -10,18 +10,21 @@ import { architectureOf } from './architectures';
 import type { Architecture } from './architectures/types';
 import { unknownArchitecture } from './architectures/unknown';
 import {
+  formatIn,
   type LocatedTensor,
   locateAnyTensors,
   locateTensors,
   OPTIONAL_FILES,
   readCheckpointJson,
   REQUIRED_FILES,
-  SHARD_INDEX,
+  SAFETENSORS,
   SIDE_FILES,
 } from './checkpoint-files';
 import type { Execution } from '../compute/execution';
 import { FileStamps } from './file-stamps';
 import { type GenerationConfig, NO_GENERATION, readGenerationConfig } from './generation-config';
+import { byOurNames } from './tensor-names';
+import { sameContent, TensorReader } from './tensor-reader';
 
 /** What a patch and a score name as their target: a Hub id and commit, or `local` and a hash of the content. */
 export interface ModelIdentity {
@@ -40,48 +43,6 @@ export interface ModelLocation extends ModelIdentity {
   obstacle?: string;
 }
 
-function readRange(path: string, offset: number, length: number, stamps?: FileStamps): Uint8Array {
-  const bytes = new Uint8Array(length);
-  if (stamps && !existsSync(path)) stamps.check();
-  const file = openSync(path, 'r');
-  try {
-    stamps?.checkOpen(path, fstatSync(file));
-    for (let done = 0, got; done < length; done += got) {
-      got = readSync(file, bytes, done, Math.min(length - done, 1 << 30), offset + done);
-      if (got === 0) throw new UserError(`${path} has been cut short since it was opened. Fetch the checkpoint again.`);
-    }
-  } finally {
-    closeSync(file);
-  }
-  return bytes;
-}
-
-function sameContent(a: LocatedTensor, b: LocatedTensor): boolean {
-  if (a.dtype !== b.dtype || a.length !== b.length) return false;
-  for (let done = 0, step = 1 << 24; done < a.length; done += step) {
-    const [left, right] = [a, b].map(({ path, offset }) =>
-      readRange(path, offset + done, Math.min(step, a.length - done)),
-    );
-    if (Buffer.compare(left!, right!) !== 0) return false;
-  }
-  return true;
-}
-
-/** Where each tensor is stored under any of its spellings, by the name that we give it. */
-function byOurNames(
-  { shapes, spellings, frozenName }: Architecture,
-  stored: Map<string, LocatedTensor>,
-): Map<string, LocatedTensor> {
-  const frozen = [...stored].flatMap(([name, tensor]) =>
-    frozenName?.(name) ? [[frozenName(name)!, tensor] as const] : [],
-  );
-  const needed = [...shapes.keys()].flatMap((name) => {
-    const tensor = [name, ...(spellings?.(name) ?? [])].map((one) => stored.get(one)).find(Boolean);
-    return tensor ? [[name, tensor] as const] : [];
-  });
-  return new Map([...frozen, ...needed]);
-}
-
 const asStored = (name: string, { shape, dtype }: LocatedTensor, writable: boolean): TensorInfo =>
   isFloatType(dtype)
     ? { name, aliases: [name], shape, dtype, writable }
@@ -98,6 +59,11 @@ function describeTensors(architecture: Architecture, stored: Map<string, Located
   const needed = [...architecture.shapes].flatMap(([name, shape]) => {
     if (tied && name === architecture.output) return [];
     const tensor = stored.get(name);
+    if (!tensor && name === architecture.output) {
+      throw new UserError(
+        `${folder} lacks ${name}, and its config.json doesn't tie that to the embedding. Save the model from AutoModelForCausalLM, since AutoModel has no output matrix.`,
+      );
+    }
     if (!tensor) {
       throw new UserError(
         `${folder} lacks ${name}, which its config.json calls for. Check that both come from one model.`,
@@ -116,10 +82,12 @@ function describeTensors(architecture: Architecture, stored: Map<string, Located
     const aliases = tied && name === architecture.embedding ? [name, architecture.output] : [name];
     return [{ name, aliases, shape, dtype: tensor.dtype, writable: true }];
   });
-  const { spellings } = architecture;
-  return [...frozen, ...needed].map((tensor) =>
-    spellings ? { ...tensor, spellings: tensor.aliases.flatMap(spellings) } : tensor,
-  );
+  return [...frozen, ...needed].map((tensor) => {
+    const known = tensor.aliases.flatMap((name) => architecture.spellings?.(name) ?? []);
+    const onDisk = stored.get(tensor.name)!.name;
+    const spellings = [...tensor.aliases, ...known].includes(onDisk) ? known : [...known, onDisk];
+    return architecture.spellings || spellings.length > 0 ? { ...tensor, spellings } : tensor;
+  });
 }
 
 interface Contents {
@@ -143,10 +111,13 @@ export class Checkpoint implements WeightSource {
   readonly storedBytes: number;
   /** The paths of its weights, its config and its tokenizer's usual files. */
   readonly files: readonly string[];
+  /** The names of the other files that it and its tokenizer may be read from. */
+  readonly sideFiles: readonly string[];
   readonly stamps: FileStamps;
+  private readonly reader: TensorReader;
   private readonly stored: Map<string, LocatedTensor>;
 
-  /** `obstacle` says why it can only be browsed. `folder` may then be one safetensors file. */
+  /** `obstacle` says why it can only be browsed. `folder` may then be one file of tensors. */
   private constructor(
     readonly folder: string,
     contents: Contents,
@@ -167,10 +138,12 @@ export class Checkpoint implements WeightSource {
       ? [join(dirname(folder), this.weightFiles[0]!)]
       : [...REQUIRED_FILES, ...OPTIONAL_FILES, ...this.weightFiles].map((name) => join(folder, name));
     this.files = named.filter(existsSync);
-    const others = statSync(folder).isFile() ? [] : [SHARD_INDEX, ...SIDE_FILES].map((name) => join(folder, name));
+    this.sideFiles = [(formatIn(folder) ?? SAFETENSORS).index, ...SIDE_FILES];
+    const others = statSync(folder).isFile() ? [] : this.sideFiles.map((name) => join(folder, name));
     this.stamps = new FileStamps([
       ...new Set([...named, ...others, ...[...this.stored.values()].map(({ path }) => path)]),
     ]);
+    this.reader = new TensorReader(this.stamps);
   }
 
   /** Only to compare its weights, a folder needs no more than `config.json` beside them. */
@@ -178,7 +151,7 @@ export class Checkpoint implements WeightSource {
     const missing = required.find((name) => !existsSync(join(folder, name)));
     if (missing) {
       throw new UserError(
-        `${folder} has no ${missing}; expected a checkpoint with config.json, tokenizer.json and safetensors weights.`,
+        `${folder} has no ${missing}; expected a checkpoint with config.json, tokenizer.json and weights.`,
       );
     }
     const config = await readCheckpointJson(folder, 'config.json');
@@ -202,7 +175,7 @@ export class Checkpoint implements WeightSource {
     return Checkpoint.open(folder);
   }
 
-  /** Any safetensors file, or folder of them, under the names on disk. */
+  /** Any file of tensors, or folder of them, under the names on disk. */
   static async browse(path: string, reason: string): Promise<Checkpoint> {
     const { files: weightFiles, tensors: stored } = await locateAnyTensors(path);
     const order = new Intl.Collator('en', { numeric: true });
@@ -212,8 +185,7 @@ export class Checkpoint implements WeightSource {
       .map(([name, tensor]) =>
         asStored(name, { ...tensor, shape: tensor.shape.length > 0 ? tensor.shape : [1] }, true),
       );
-    if (tensors.length === 0)
-      throw new UserError(`${path} holds no values; expected safetensors with at least one tensor.`);
+    if (tensors.length === 0) throw new UserError(`${path} holds no values; expected at least one tensor.`);
     const obstacle = `This checkpoint can be browsed, but not run. ${reason}`;
     const generation = NO_GENERATION;
     return new Checkpoint(
@@ -243,13 +215,13 @@ export class Checkpoint implements WeightSource {
 
   /** Every place on disk that holds it: a tied tensor may be stored twice. */
   copiesOf({ aliases }: TensorInfo): LocatedTensor[] {
-    return aliases.flatMap((name) => this.stored.get(name) ?? []);
+    return [...new Set(aliases.flatMap((name) => this.stored.get(name) ?? []))];
   }
 
   readRows(tensor: TensorInfo, first: number, count: number): Uint8Array {
-    const { path, offset, dtype } = this.locate(tensor);
-    const rowBytes = asMatrix(tensor.shape).width * DTYPE_BYTES[dtype];
-    const bytes = readRange(path, offset + first * rowBytes, count * rowBytes, this.stamps);
-    return tensor.storedAs ? bytesOf(widen(bytes, dtype)) : bytes;
+    const stored = this.locate(tensor);
+    const rowBytes = asMatrix(tensor.shape).width * DTYPE_BYTES[stored.dtype];
+    const bytes = this.reader.read(stored, first * rowBytes, count * rowBytes);
+    return tensor.storedAs ? bytesOf(widen(bytes, stored.dtype)) : bytes;
   }
 }

@@ -8,7 +8,6 @@ import { z } from 'zod';
 import { jsonDigest } from '../common/hash';
 import type { Work } from '../common/work';
 import type { Checkpoint, ModelIdentity } from './checkpoint';
-import { SHARD_INDEX, SIDE_FILES } from './checkpoint-files';
 import { blobHash, snapshotIdentity } from './hub/cache';
 import type { KnownHashes } from './known-hashes';
 
@@ -77,13 +76,13 @@ async function isDownload(
 
 /** The hash of each of a snapshot's files. Nothing, if one is not what was downloaded. */
 async function unchangedSnapshot(
-  { folder, files, weightFiles }: Checkpoint,
+  { folder, files, weightFiles, sideFiles }: Checkpoint,
   known: KnownHashes,
   work: Work,
 ): Promise<Record<string, string> | undefined> {
   const repo = join(folder, '..', '..');
   const has = (name: string): boolean => existsSync(join(folder, name));
-  const names = [...files.map((path) => basename(path)), ...[SHARD_INDEX, ...SIDE_FILES].filter(has)];
+  const names = [...files.map((path) => basename(path)), ...sideFiles.filter(has)];
   const targets = await Promise.all(names.map((name) => readlink(join(folder, name)).catch(() => undefined)));
   const isPlain = await isLinkless(repo, targets.slice(0, files.length));
   const count = await counterOf(files, work);

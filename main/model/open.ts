@@ -5,6 +5,7 @@ import { quote } from '../common/text';
 import type { Work } from '../common/work';
 import { Checkpoint, type ModelIdentity, type ModelLocation } from './checkpoint';
 import type { Execution } from '../compute/execution';
+import { isAddress, withoutAddress } from './hub/address';
 import { type HubSettings, hubSettings } from './hub/settings';
 import { identify } from './identity';
 import { KnownHashes } from './known-hashes';
@@ -100,18 +101,22 @@ export async function openFromHub(
   work: Opening = {},
   settings: HubSettings = hubSettings(),
 ): Promise<OpenModel> {
-  const hub = parseHubReference(reference);
+  const named = withoutAddress(reference, settings.endpoint);
+  const hub = parseHubReference(named);
   if (!hub)
-    throw new UserError(`${quote(reference, 200)} is not a Hub id; expected owner/name or owner/name@revision.`);
+    throw new UserError(
+      `${quote(named, 200)} is not a Hub id; expected owner/name, owner/name@revision or the address of a model's page.`,
+    );
   // The HTTP client is slow to load, and commands on a folder don't need it.
   const { fetchSnapshot } = await import('./hub/snapshot');
   return openFolder(await fetchSnapshot(hub.id, hub.revision, settings, work), work, settings);
 }
 
 /** Whether a reference means a folder. As in transformers, a folder that exists wins over a Hub id. */
-export const isFolderReference = (reference: string): boolean => existsSync(reference) || !parseHubReference(reference);
+export const isFolderReference = (reference: string): boolean =>
+  existsSync(reference) || !(isAddress(reference) || parseHubReference(reference));
 
-/** Opens a Hub id, `id@revision` or a folder. */
+/** Opens a Hub id, `id@revision`, an address on the Hub or a folder. */
 export const openModel = (reference: string, work: Opening = {}, settings?: HubSettings): Promise<OpenModel> =>
   isFolderReference(reference) ? openFolder(reference, work, settings) : openFromHub(reference, work, settings);
 

@@ -59,6 +59,18 @@ export class Tokenizer {
     });
   }
 
+  /** Each token as `tokenizer.json` writes it, by id. */
+  get spellings(): ReadonlyMap<number, string> {
+    return this.pipeline.spellings;
+  }
+
+  /** Whether a token is the `pad_token`, and has no other use. */
+  onlyPads(id: number): boolean {
+    const { pad_token: pad, ...others } = this.files.named;
+    if (pad === undefined || this.spellings.get(id) !== pad) return false;
+    return !Object.values(others).includes(pad) && !this.chatTemplate?.includes(pad);
+  }
+
   /** What literal text gets before its own tokens. */
   get bosIds(): readonly number[] {
     return this.pipeline.frame.before;

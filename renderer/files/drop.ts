@@ -10,7 +10,8 @@ import { choose } from './choose';
 import { openPath, useOpening, withProgress } from './open';
 
 /** The files of a model, a rollout, an index or labels, and those with no ending. Others in a dropped folder are not sent. */
-const USEFUL = /^[^.]+$|\.(jsonl?|ndjson|[ct]sv|txt|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
+const USEFUL =
+  /^[^.]+$|^(pytorch|adapter)_model.*\.bin$|\.(jsonl?|ndjson|[ct]sv|txt|safetensors|jinja|py|np[yz]|gz|parquet|zip)$/i;
 const PASSED_OVER = /^\.|^(node_modules|__MACOSX)$/;
 /** The rest of a workspace is its caches and its settings, which may hold a key. */
 const OF_A_WORKSPACE = ['workspace.json', 'runs', 'experiments', 'labels'];

@@ -112,7 +112,7 @@ export function Models() {
           className="grow"
           aria-label="Hub id"
           spellCheck={false}
-          placeholder="Another model on the Hub: owner/name or owner/name@revision"
+          placeholder="Another model on the Hub: owner/name, owner/name@revision or its address"
           value={reference}
           onChange={(event) => setReference(event.target.value)}
         />

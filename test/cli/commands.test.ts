@@ -115,7 +115,7 @@ describe('a mistake gets one line and changes nothing', () => {
     [
       'pickled',
       damaged((folder) => renameSync(join(folder, 'model.safetensors'), join(folder, 'pytorch_model.bin'))),
-      /"pytorch_model.bin"; expected model.safetensors/,
+      /pytorch_model.bin is not a PyTorch file of tensors/,
     ],
     ['unsupported', copyOfTiny('llama', { model_type: 'mamba' }), /"mamba"; we run llama, qwen2, qwen3/],
     ['quantized', copyOfTiny('llama', { quantization_config: { bits: 4 } }), /quantized/],

@@ -5,7 +5,7 @@ import { Template } from '@huggingface/jinja';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { ChatTemplate } from '../../main/model/chat-template';
-import { SHARD_INDEX } from '../../main/model/checkpoint-files';
+import { SAFETENSORS } from '../../main/model/checkpoint-files';
 import { openFolder } from '../../main/model/open';
 import { exportCheckpoint } from '../../main/patch/exchange/export-checkpoint';
 import { buildPatch } from '../../main/patch/patch-file';
@@ -96,8 +96,8 @@ describe('a shard index', () => {
 
   function naming(names) {
     const folder = copyOfTiny('qwen2');
-    const { weight_map } = readJson(folder, SHARD_INDEX);
-    scratchFile(SHARD_INDEX, JSON.stringify({ weight_map: { ...weight_map, ...names } }), folder);
+    const { weight_map } = readJson(folder, SAFETENSORS.index);
+    scratchFile(SAFETENSORS.index, JSON.stringify({ weight_map: { ...weight_map, ...names } }), folder);
     return openFolder(folder);
   }
 
@@ -126,7 +126,7 @@ test.skipIf(NO_LINKS)("a folder of links to another checkpoint's files opens and
   for (const name of readdirSync(base)) symlinkSync(join(base, name), join(variant, name));
   const { checkpoint, identity } = await openFolder(variant);
   await exportCheckpoint(checkpoint, buildPatch(new Weights(checkpoint), identity), out);
-  expect(readdirSync(out)).toEqual(expect.arrayContaining([SHARD_INDEX, 'chat_template.jinja']));
+  expect(readdirSync(out)).toEqual(expect.arrayContaining([SAFETENSORS.index, 'chat_template.jinja']));
 });
 
 describe('an archive', () => {

@@ -5,6 +5,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
+const isWeights = (name) => /\.(safetensors|bin)$/.test(name);
+
 export const COMMIT = 'c0ffee'.padEnd(40, '0');
 
 export async function listen(handler) {
@@ -16,7 +18,7 @@ export async function listen(handler) {
 
 /**
  * Serves a folder as the model `acme/tiny`, with its weights behind a redirect to another origin, as the Hub does.
- * `behaviour.limited` may give the headers of a 429 for a URL.
+ * `behaviour.limited` may give the headers of a 429 for a URL. `behaviour.badLogin` is what the Hub says of any token.
  */
 export async function fakeHub(folder, behaviour = {}) {
   const requests = [];
@@ -25,7 +27,7 @@ export async function fakeHub(folder, behaviour = {}) {
 
   const sendFile = (request, response, name, headers = {}) => {
     const bytes = readFileSync(join(folder, name));
-    const weights = name.endsWith('.safetensors');
+    const weights = isWeights(name);
     if (weights && behaviour.corrupt) bytes[bytes.length - 1] ^= 1;
     const from = behaviour.ignoreRange ? 0 : Number(/bytes=(\d+)-/.exec(request.headers.range ?? '')?.[1] ?? 0);
     response.writeHead(from > 0 ? 206 : 200, { ...headers, 'content-length': bytes.length - from });
@@ -44,6 +46,9 @@ export async function fakeHub(folder, behaviour = {}) {
     const refuse = (status, code) => response.writeHead(status, behaviour.bare ? {} : { 'x-error-code': code }).end();
     const limit = behaviour.limited?.(request.url);
     if (limit) return response.writeHead(429, limit).end();
+    // A gated model's refusal doesn't say that the token is at fault.
+    if (behaviour.badLogin && request.headers.authorization && (!behaviour.token || request.url === '/api/whoami-v2'))
+      return response.writeHead(401, { 'x-error-message': behaviour.badLogin }).end();
     const [, action, revision, name] =
       /^(?:\/api\/models)?\/acme\/tiny\/(resolve|tree)\/([^/]+)(?:\/(.+))?$/.exec(request.url) ?? [];
     if (!action) return refuse(behaviour.bare ? 404 : 401, 'RepoNotFound');
@@ -58,7 +63,7 @@ export async function fakeHub(folder, behaviour = {}) {
           path,
           oid,
           size: bytes.length,
-          ...(path.endsWith('.safetensors') && { lfs: { oid: createHash('sha256').update(bytes).digest('hex') } }),
+          ...(isWeights(path) && { lfs: { oid: createHash('sha256').update(bytes).digest('hex') } }),
         };
       });
       return response.end(JSON.stringify(files));
@@ -67,8 +72,7 @@ export async function fakeHub(folder, behaviour = {}) {
       return refuse(401, 'GatedRepo');
     if (!existsSync(join(folder, name))) return refuse(404, 'EntryNotFound');
     const headers = behaviour.bare ? {} : { 'x-repo-commit': COMMIT };
-    if (name.endsWith('.safetensors'))
-      return response.writeHead(302, { ...headers, location: `${cdn.url}/${name}` }).end();
+    if (isWeights(name)) return response.writeHead(302, { ...headers, location: `${cdn.url}/${name}` }).end();
     sendFile(request, response, name, headers);
   });
   return { ...hub, requests, behaviour };

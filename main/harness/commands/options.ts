@@ -58,7 +58,7 @@ export const withJson = flagGroup((command: Command) =>
 
 export const withCommonOptions = flagGroup((command: Command, modelDefault = DEFAULT_MODEL) =>
   command
-    .option('--model <model>', `a Hub id, id@revision or a folder (default: ${modelDefault})`)
+    .option('--model <model>', `a Hub id or address, id@revision or a folder (default: ${modelDefault})`)
     .addOption(workspaceOption())
     .addOption(
       new Option('--device <device>', 'what runs the model (default: auto, a hardware GPU if it passes a check)')

@@ -6,6 +6,7 @@ import { isAbort, messageOf, UserError } from '../../common/errors';
 import { isInside, realPlace } from '../../common/files';
 import type { Progress, Work } from '../../common/work';
 import { place, type Placement } from '../../infer/processes/placement';
+import { withoutAddress } from '../../model/hub/address';
 import { openFolder, openFromHub, type OpenModel } from '../../model/open';
 import { recentFiles } from '../workspace/recent-files';
 import { withSolvedIn } from '../workspace/pristine-answers';
@@ -102,7 +103,7 @@ export class Host {
     throw new UserError(this.opening?.error ?? 'No model is open. Open one first.');
   }
 
-  /** Opens a Hub id, or a folder that the user has opened. The current model stays until the new one is ready. */
+  /** Opens a Hub id or address, or a folder that the user has opened. The current model stays until the new one is ready. */
   open(reference: string, onProgress?: Work['onProgress']): Promise<void> {
     this.cancelOpening();
     const opening: Opening = (this.opening = { reference });
@@ -119,9 +120,11 @@ export class Host {
       await this.held;
       const settings = await readSettings(this.workspace);
       setThreads(settings.threads);
+      const hub = hubSettingsWith(settings);
+      opening.reference = withoutAddress(reference, hub.endpoint);
       const opened = await (isAbsolute(reference)
         ? openFolder(await this.openedWhole(reference), work)
-        : openFromHub(reference, work, hubSettingsWith(settings)));
+        : openFromHub(reference, work, hub));
       const model = await place(opened, placementOf(settings, this.choices), work);
       controller.signal.throwIfAborted();
       this.opening = undefined;

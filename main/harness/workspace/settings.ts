@@ -71,13 +71,14 @@ export const changeSettings = (workspace: Workspace, changes: Settings): Promise
 
 /** The environment's Hub settings, overruled by the workspace's. */
 export function hubSettingsWith({ hub_token, hub_endpoint, proxy, offline }: Settings): HubSettings {
-  return hubSettings({
+  const settings = hubSettings({
     ...process.env,
     ...(hub_token && { HF_TOKEN: hub_token }),
     ...(hub_endpoint && { HF_ENDPOINT: hub_endpoint }),
     ...(proxy && { http_proxy: proxy, https_proxy: proxy }),
     ...(offline && { HF_HUB_OFFLINE: '1' }),
   });
+  return hub_token?.trim() ? { ...settings, tokenSource: 'Settings' } : settings;
 }
 
 /** Child processes that start from now on inherit it. */

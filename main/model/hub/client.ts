@@ -38,6 +38,19 @@ export class RateLimited extends HubUnreachable {
   }
 }
 
+/** The Hub turns away such a token even for what is public. */
+export class LoginRefused extends UserError {
+  constructor({ tokenSource }: HubSettings, problem: string) {
+    super(
+      `Your Hub login, the token in ${tokenSource}, ${problem}. Replace it with a new one from https://huggingface.co/settings/tokens, or remove it, since what is public needs none.`,
+    );
+  }
+}
+
+/** Whether a copy in the cache should be used in place of failing. */
+export const isOutOfReach = (error: unknown): boolean =>
+  error instanceof HubUnreachable || error instanceof LoginRefused;
+
 /** What the Hub's listing says of a file. Its hash is SHA-256 for large files, and git's blob SHA-1 for small ones. */
 export interface Listed {
   size: number;
@@ -93,7 +106,7 @@ export class HubClient {
     await response.body?.cancel();
     // A dataset need not have the file that it was asked for.
     if (!response.ok && !(this.kind === 'dataset' && lacksEntry(response)))
-      throw this.refusal(response, revision, name);
+      throw await this.refusal(response, revision, name);
     if (commit) return commit;
     const info = z.object({ sha: z.string().refine(isCommit) });
     return info.safeParse((await this.api(`revision/${encodeURIComponent(revision)}`))?.json).data?.sha;
@@ -119,12 +132,12 @@ export class HubClient {
     await response.body?.cancel();
     if (response.status === 416 && from > 0) return this.open(revision, name, 0);
     if (lacksEntry(response)) return undefined;
-    throw this.refusal(response, revision, name);
+    throw await this.refusal(response, revision, name);
   }
 
   notFound(revision: string, name: string): UserError {
     return new UserError(
-      `Found no ${name} for ${this.id}@${revision} on the Hub; expected a model with safetensors weights. Check the id and revision.`,
+      `Found no ${name} for ${this.id}@${revision} on the Hub; expected a model as transformers saves it. Check the id and revision.`,
     );
   }
 
@@ -164,6 +177,7 @@ export class HubClient {
   /** Follows redirects by hand: the commit is on the first reply, and the token must not go to another host. */
   private async follow(start: string, headers: Record<string, string>): Promise<Reply> {
     const { endpoint, token } = this.settings;
+    if (token && !/^[ -~]+$/.test(token)) throw new LoginRefused(this.settings, 'has characters that no token has');
     let commit: string | undefined;
     try {
       for (let url = new URL(start), hops = 0; hops < 10; hops++) {
@@ -190,7 +204,29 @@ export class HubClient {
     }
   }
 
-  private refusal({ status, headers }: Response, revision: string, name: string): UserError {
+  /** What is wrong with the token, if that is why the Hub said 401. It also says that of a gated or missing repository. */
+  private async loginProblem({ status, headers, url }: Response): Promise<string | undefined> {
+    const { endpoint, token } = this.settings;
+    if (!token || status !== 401 || new URL(url).origin !== new URL(endpoint).origin) return undefined;
+    const problemIn = (message: string | null): string | undefined => {
+      if (/expired/i.test(message ?? '')) return 'has expired';
+      return /invalid (?:credentials|user token)/i.test(message ?? '') ? 'has expired or is not valid' : undefined;
+    };
+    const said = problemIn(headers.get('x-error-message'));
+    if (said) return said;
+    const { response } = await this.follow(`${endpoint}/api/whoami-v2`, {});
+    const body = z.object({ error: z.string() }).safeParse(await jsonOf(response).catch(() => undefined)).data;
+    return response.status === 401
+      ? problemIn(response.headers.get('x-error-message') ?? body?.error ?? null)
+      : undefined;
+  }
+
+  private async refusal(response: Response, revision: string, name: string): Promise<UserError> {
+    const problem = await this.loginProblem(response).catch((error: unknown) =>
+      error instanceof HubUnreachable ? undefined : Promise.reject(error),
+    );
+    if (problem) return new LoginRefused(this.settings, problem);
+    const { status, headers } = response;
     const { endpoint, token } = this.settings;
     const code = headers.get('x-error-code');
     if (code === 'GatedRepo') {

@@ -6,7 +6,7 @@ import { explainFileError, ifMissing, writeJson } from '../../common/files';
 import { tryJson } from '../../common/parse';
 import type { Work } from '../../common/work';
 import { isCommit, RepoCache } from './cache';
-import { HubClient, HubUnreachable, type Listed } from './client';
+import { HubClient, HubUnreachable, isOutOfReach, type Listed } from './client';
 import { Downloader } from './download';
 import type { HubSettings } from './settings';
 
@@ -51,7 +51,7 @@ export async function fetchDatasetFiles(
     if (commit !== cached && files.length > 0) await cache.setCommit(revision, commit);
     return files;
   } catch (error) {
-    if (error instanceof HubUnreachable && isWhole) return held(cached);
+    if (isOutOfReach(error) && isWhole) return held(cached);
     throw error;
   } finally {
     await client.close();

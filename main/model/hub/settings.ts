@@ -10,6 +10,8 @@ export interface HubSettings {
   hashes: string;
   offline: boolean;
   token: string | undefined;
+  /** Where the token is set, as it would follow "the token in". */
+  tokenSource: string;
   proxy: { httpProxy: string; httpsProxy: string; noProxy: string };
 }
 
@@ -26,13 +28,15 @@ function readToken(path: string): string | undefined {
 /** Reads the variables that huggingface_hub reads, in its order. */
 export function hubSettings(env: NodeJS.ProcessEnv = process.env): HubSettings {
   const home = expand(env.HF_HOME || join(env.XDG_CACHE_HOME || '~/.cache', 'huggingface'));
+  const tokenFile = expand(env.HF_TOKEN_PATH || join(home, 'token'));
   const httpProxy = env.http_proxy || env.HTTP_PROXY || '';
   return {
     endpoint: (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, ''),
     cache: expand(env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(home, 'hub')),
     hashes: join(expand(env.HF_ASSETS_CACHE || join(home, 'assets')), 'intraweight', 'hashes'),
     offline: /^(1|true|yes|on)$/i.test(env.HF_HUB_OFFLINE ?? ''),
-    token: env.HF_TOKEN?.trim() || readToken(expand(env.HF_TOKEN_PATH || join(home, 'token'))),
+    token: env.HF_TOKEN?.trim() || readToken(tokenFile),
+    tokenSource: env.HF_TOKEN?.trim() ? 'HF_TOKEN' : tokenFile,
     proxy: {
       httpProxy,
       httpsProxy: env.https_proxy || env.HTTPS_PROXY || httpProxy,

@@ -4,27 +4,31 @@ import { UserError } from '../../common/errors';
 import type { Work } from '../../common/work';
 import { architectureOf } from '../architectures';
 import {
+  formatIn,
   OPTIONAL_FILES,
   readCheckpointJson,
   readShardIndex,
-  SHARD_INDEX,
   SIDE_FILES,
-  SINGLE_FILE,
   TEMPLATE_FOLDER,
+  WEIGHT_FORMATS,
+  type WeightFormat,
 } from '../checkpoint-files';
 import { sideFilesNeeded } from '../tokens/files';
 import { isCommit, RepoCache } from './cache';
-import { HubClient, HubUnreachable, type Listed } from './client';
+import { HubClient, isOutOfReach, type Listed } from './client';
 import { Downloader } from './download';
 import type { HubSettings } from './settings';
 
-const shardsIn = async (folder: string): Promise<string[]> => [...new Set(Object.values(await readShardIndex(folder)))];
+const shardsIn = async (folder: string, format: WeightFormat): Promise<string[]> => [
+  ...new Set(Object.values(await readShardIndex(folder, format))),
+];
 
 /** Whether the cache holds enough of a revision to run it. Snapshots may be partial. */
 export async function isRunnable(cache: RepoCache, revision: string): Promise<boolean> {
   const has = (name: string): boolean => cache.has(revision, name);
-  if (!has('config.json') || !has('tokenizer.json')) return false;
-  return has(SINGLE_FILE) || (has(SHARD_INDEX) && (await shardsIn(cache.snapshot(revision))).every(has));
+  const format = formatIn(cache.snapshot(revision));
+  if (!format || !has('config.json') || !has('tokenizer.json')) return false;
+  return has(format.single) || (await shardsIn(cache.snapshot(revision), format)).every(has);
 }
 
 async function complete(
@@ -67,10 +71,14 @@ async function complete(
       .then(wantSideFiles)
       .catch((error: unknown) => (error instanceof UserError ? undefined : Promise.reject(error)));
   }
-  if (!cache.has(revision, SHARD_INDEX) && (await want(SINGLE_FILE, id))) return;
-  if (!(await want(SHARD_INDEX))) throw client.notFound(revision, SINGLE_FILE);
-  const shards = await shardsIn(cache.snapshot(revision));
-  for (const [i, shard] of shards.entries()) await need(shard, `${id}, part ${i + 1} of ${shards.length}`);
+  for (const format of WEIGHT_FORMATS) {
+    if (!cache.has(revision, format.index) && (await want(format.single, id))) return;
+    if (!(await want(format.index))) continue;
+    const shards = await shardsIn(folder, format);
+    for (const [i, shard] of shards.entries()) await need(shard, `${id}, part ${i + 1} of ${shards.length}`);
+    return;
+  }
+  throw client.notFound(revision, WEIGHT_FORMATS.map(({ single }) => single).join(' or '));
 }
 
 /** The cached folder of a Hub model, fetching what it lacks. A whole snapshot of a commit needs no network. */
@@ -97,7 +105,7 @@ export async function fetchSnapshot(
     if (commit !== cached) await cache.setCommit(revision, commit);
     return cache.snapshot(commit);
   } catch (error) {
-    if (error instanceof HubUnreachable && (await isRunnable(cache, cached))) return cache.snapshot(cached);
+    if (isOutOfReach(error) && (await isRunnable(cache, cached))) return cache.snapshot(cached);
     throw error;
   } finally {
     await client.close();

@@ -4,16 +4,24 @@ import { join } from 'node:path';
 import { writeJson } from '../../common/files';
 import type { Work } from '../../common/work';
 import type { Checkpoint } from '../../model/checkpoint';
-import { checkLink, DEFAULT_TEMPLATE_FILE, SHARD_INDEX, TEMPLATE_FOLDER } from '../../model/checkpoint-files';
+import {
+  checkLink,
+  DEFAULT_TEMPLATE_FILE,
+  formatIn,
+  PYTORCH,
+  SAFETENSORS,
+  TEMPLATE_FOLDER,
+} from '../../model/checkpoint-files';
 import { rowBytesOf, runsOf } from '../../tensor/weights';
 import { writeFolder } from '../output-path';
 import { type Patch, patchSize } from '../patch-file';
+import { convertWeights } from './convert-weights';
 
 /** What a model is loaded with, and its licence. Other weights and indexes would bring the pristine values back. */
 const isCompanion = (name: string): boolean =>
   /\.(?:json|jinja|txt|model|tiktoken)$|^(?:LICEN[CS]E|NOTICE)/i.test(name) && !/\.index\.json$|^adapter_/.test(name);
 
-/** A copy of the checkpoint with the patch's rows written over it. Names, shards and dtypes stay as they are. */
+/** A copy of the checkpoint with the patch's rows written over it. Names, shards and dtypes stay as they are. It is always in safetensors. */
 export function exportCheckpoint(
   checkpoint: Checkpoint,
   patch: Patch,
@@ -21,12 +29,13 @@ export function exportCheckpoint(
   { signal, onProgress }: Work = {},
 ): Promise<{ files: string[] }> {
   return writeFolder(out, checkpoint, async (folder) => {
-    const { weightFiles } = checkpoint;
-    const isSharded = !weightFiles.includes('model.safetensors');
+    const isConverted = formatIn(checkpoint.folder) === PYTORCH;
+    const weightFiles = isConverted ? [] : checkpoint.weightFiles;
+    const isSharded = !isConverted && !weightFiles.includes(SAFETENSORS.single);
     const files = [...weightFiles];
     for (const name of await readdir(checkpoint.folder))
       if (
-        (isCompanion(name) || (isSharded && name === SHARD_INDEX)) &&
+        (isCompanion(name) || (isSharded && name === SAFETENSORS.index)) &&
         (await stat(join(checkpoint.folder, name))).isFile()
       )
         files.push(name);
@@ -64,6 +73,8 @@ export function exportCheckpoint(
         await file.close();
       }
     }
+    if (isConverted)
+      files.unshift(...(await convertWeights(checkpoint, patch.weights, folder, { signal, onProgress })));
     const { model_id, revision } = patch.metadata;
     await writeJson(join(folder, 'intraweight.json'), {
       format: 'intraweight.export.v1',

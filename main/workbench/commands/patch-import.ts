@@ -4,6 +4,7 @@ import { UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
 import { formatNumber, quote } from '../../common/text';
 import { Checkpoint } from '../../model/checkpoint';
+import { isAddress } from '../../model/hub/address';
 import { DEFAULT_MODEL } from '../../model/models';
 import { type OpenModel, parseHubReference } from '../../model/open';
 import { isAdapter, readAdapterConfig } from '../../patch/exchange/adapter-config';
@@ -37,7 +38,7 @@ export async function run(source: string, options: CommonOptions & { out: string
   const out = resolve(options.out);
   const folder = /^adapter_(?:config\.json|model\.safetensors)$/.test(basename(source)) ? dirname(source) : source;
   await checkPatchOutput(out, '--out');
-  if (!existsSync(folder) && !parseHubReference(folder)?.id.includes('/'))
+  if (!existsSync(folder) && !isAddress(folder) && !parseHubReference(folder)?.id.includes('/'))
     throw new UserError(
       `${quote(source, 200)} does not exist; expected an adapter's folder, a checkpoint's, or a Hub id.`,
     );
