@@ -1,5 +1,5 @@
 // The two kinds of file that `torch.save` writes. Both keep each storage's bytes as they are, so tensors are read in place.
-import { readSync } from 'node:fs';
+import { read, readSync } from 'node:fs';
 import type { ZipFile } from 'yauzl';
 import { messageOf, UserError } from '../common/errors';
 import { withFile } from '../common/files';
@@ -99,17 +99,31 @@ async function membersOf(zip: ZipFile): Promise<Map<string, Extent>> {
   return members;
 }
 
-/** Since PyTorch 1.6: a zip with the pickle in `data.pkl`, and each storage in `data/`. */
-async function readArchive(file: number, path: string): Promise<Map<string, StoredTensor>> {
+async function openZip(file: number, size: number): Promise<ZipFile> {
   const { default: yauzl } = await import('yauzl');
-  let zip: ZipFile | undefined, members: Map<string, Extent>;
+  // yauzl's own reader throws outside any promise, and so ends the process, when a damaged zip points past 2^53.
+  class Reader extends yauzl.RandomAccessReader {
+    override read(
+      buffer: Buffer,
+      offset: number,
+      length: number,
+      position: number,
+      done: (error: Error | null) => void,
+    ) {
+      read(file, buffer, offset, length, Math.min(position, size), done);
+    }
+  }
+  return yauzl.fromRandomAccessReaderPromise(new Reader(), size, { autoClose: false, decodeStrings: false });
+}
+
+/** Since PyTorch 1.6: a zip with the pickle in `data.pkl`, and each storage in `data/`. */
+async function readArchive(file: number, size: number, path: string): Promise<Map<string, StoredTensor>> {
+  let members: Map<string, Extent>;
   try {
-    members = await membersOf((zip = await yauzl.openPromise(path, { autoClose: false, decodeStrings: false })));
+    members = await membersOf(await openZip(file, size));
   } catch (error) {
     if (error instanceof PickleProblem) throw error;
     throw new PickleProblem(`its zip is cut short or damaged (${oneLine(clip(messageOf(error), 120))})`);
-  } finally {
-    zip?.close();
   }
   const cursorOf = ({ offset, length }: Extent): Cursor => new Cursor(file, offset, offset + length);
   const [pickle, order] = [members.get('data.pkl'), members.get('byteorder')];
@@ -126,11 +140,11 @@ async function readArchive(file: number, path: string): Promise<Map<string, Stor
 export const locateTorchTensors = (path: string): Promise<Map<string, StoredTensor>> =>
   withFile(path, async (file) => {
     const start = (await file.read(Buffer.alloc(8), 0, 8, 0)).buffer;
+    const { size } = await file.stat();
     refuseLfsPointer(start, path);
     try {
-      if (start.toString('latin1', 0, 4) === 'PK\x03\x04') return await readArchive(file.fd, path);
-      if (start[0] === 0x80 && start[1]! >= 2 && start[1]! <= 5)
-        return readSequence(file.fd, (await file.stat()).size, path);
+      if (start.toString('latin1', 0, 4) === 'PK\x03\x04') return await readArchive(file.fd, size, path);
+      if (start[0] === 0x80 && start[1]! >= 2 && start[1]! <= 5) return readSequence(file.fd, size, path);
       throw new PickleProblem('it starts as neither a zip nor a pickle');
     } catch (error) {
       if (!(error instanceof PickleProblem)) throw error;

@@ -17,6 +17,12 @@ const zipWith = (changes, level = 0) =>
   zipSync(Object.fromEntries(Object.entries({ ...MEMBERS, ...changes }).filter(([, bytes]) => bytes)), { level });
 const pickled = (opcodes) => zipWith({ 'zip/data.pkl': latin1(`\x80\x02${opcodes}.`) });
 
+function farZip() {
+  const file = bytesOf('zip64.bin');
+  const locator = file.lastIndexOf('PK\x06\x07', undefined, 'latin1');
+  return file.fill(0x7f, locator + 8, locator + 16);
+}
+
 const text = (value) => `U${String.fromCharCode(value.length)}${value}`;
 /** A view of the 24 floats in storage 0. Its offset, shape and strides are given as opcodes. */
 const view = (layout) =>
@@ -47,6 +53,7 @@ test.each([
   ['a pointer', latin1('version https://git-lfs.github.com/spec/v1'), /git lfs pull/],
   ['an empty file', latin1(''), /neither a zip nor a pickle/],
   ['a cut zip', bytesOf('zip.bin').subarray(0, 3000), /zip is cut short/],
+  ['a zip that points past 2^53', farZip(), /zip is cut short or damaged/],
   ['a cut older file', bytesOf('before-1.6.bin').subarray(0, -1), /it is cut short/],
   ['a plain pickle', latin1('\x80\x02}.'), /torch.save did not write/],
   ['a compressed zip', zipWith({}, 6), /is compressed/],
