@@ -1,13 +1,16 @@
 // Addresses, logins and formats, as people bring them to the Hub.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Host } from '../../main/harness/host/host';
 import { hubSettingsWith } from '../../main/harness/workspace/settings';
+import { Workspace } from '../../main/harness/workspace/workspace';
 import { withoutAddress } from '../../main/model/hub/address';
 import { cachedModels } from '../../main/model/hub/cached-models';
 import { hubSettings } from '../../main/model/hub/settings';
 import { openModel } from '../../main/model/open';
 import { pickledLlama } from '../support/checkpoints';
+import { cliJson } from '../support/cli';
 import { COMMIT, fakeHub } from '../support/fake-hub';
 import { fixture, scratch, scratchFile } from '../support/files';
 
@@ -55,6 +58,22 @@ test('an address is fetched from the endpoint, whichever host it names', async (
   for (const address of ['https://huggingface.co/acme/tiny/tree/main', `${hub.url}/acme/tiny/`])
     expect((await open({}, address)).identity).toEqual(IDENTITY);
   await expect(open({}, 'https://hf.co/acme/tiny/tree/..%2F..')).rejects.toThrow(/not a Hub id/);
+});
+
+test('the command line and the app take an address', async () => {
+  const { hub, home } = await setUp({}, pickledLlama());
+  const [address, env] = ['https://huggingface.co/acme/tiny', { HF_HOME: home, HF_ENDPOINT: hub.url }];
+  const out = join(scratch(), 'p.safetensors');
+  expect(await cliJson(['patch', 'import', address, '--model', `${address}/`, '--out', out], env)).toMatchObject(
+    IDENTITY,
+  );
+
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const host = new Host(await Workspace.open(scratch()), {});
+  onTestFinished(() => void vi.unstubAllEnvs());
+  onTestFinished(() => host.close());
+  await host.open(`${address}/tree/main`);
+  expect(host.current.model.identity).toEqual(IDENTITY);
 });
 
 test.each([

@@ -36,7 +36,9 @@ async function openBase(adapter: string | undefined, options: CommonOptions): Pr
 
 export async function run(source: string, options: CommonOptions & { out: string }): Promise<void> {
   const out = resolve(options.out);
-  const folder = /^adapter_(?:config\.json|model\.safetensors)$/.test(basename(source)) ? dirname(source) : source;
+  const folder = /^adapter_(?:config\.json|model\.(?:safetensors|bin))$/.test(basename(source))
+    ? dirname(source)
+    : source;
   await checkPatchOutput(out, '--out');
   if (!existsSync(folder) && !isAddress(folder) && !parseHubReference(folder)?.id.includes('/'))
     throw new UserError(
