@@ -37,12 +37,16 @@ export class EpisodeTarget implements ScriptTarget {
   readonly model: OpenModel;
 
   constructor(
-    readonly session: Session,
+    private readonly session: Session,
     private readonly signal?: AbortSignal,
     /** Hears of each write that a script has made. */
     private readonly onWrite?: ScriptTarget['write'],
   ) {
     this.model = session.model;
+  }
+
+  get callsLeft(): number {
+    return this.session.budget.left('tool_calls');
   }
 
   read(tensor: TensorInfo, selection: Selection | undefined): Promise<Float32Array> {
@@ -113,7 +117,7 @@ export class EpisodeTarget implements ScriptTarget {
     selection?: Selection,
   ): Promise<Float32Array> {
     const parts = split(shape, selection, LIMITS.returned_scalars);
-    if (parts.length > Math.max(1, this.session.budget.left('tool_calls'))) {
+    if (parts.length > Math.max(1, this.callsLeft)) {
       throw new UserError(
         `Reading this takes ${formatCount(parts.length)} calls of ${formatCount(LIMITS.returned_scalars)} numbers, which is more than are left. Read a smaller slice.`,
       );

@@ -1,13 +1,19 @@
 // No tool shows what an MLP reads. But while the MLP is silent, the layer's output is the residual that its norm is given.
 import { UserError } from '../common/errors';
 import { biasName, hasPart, neuronTensors, partOf } from '../model/architectures/parts';
-import type { Architecture } from '../model/architectures/types';
+import type { Architecture, CaptureKind } from '../model/architectures/types';
 import { added } from '../patch/expression';
-import type { Probe } from '../script/target';
+import type { Write } from '../patch/operation';
+import type { Probe, ScriptTarget } from '../script/target';
 import { concatenate, type NdArray, rowOf } from '../tensor/array';
 import { normOf } from '../tensor/summary';
-import type { EpisodeTarget } from './episode-target';
 import { callsFor, planInspections } from './inspections';
+
+interface Tools extends Pick<ScriptTarget, 'model' | 'read'> {
+  send(write: Write): Promise<void>;
+  captureKinds(probes: readonly Probe[], layer: number, kinds: readonly CaptureKind[]): Promise<NdArray[][]>;
+  readonly callsLeft: number;
+}
 
 /** The norms whose gains must be 0 for nothing to be added after attention. The first is the MLP's. */
 function silencers(architecture: Architecture, layer: number): string[] {
@@ -21,7 +27,7 @@ function silencers(architecture: Architecture, layer: number): string[] {
 }
 
 /** The weights are left as they were. */
-export async function mlpInput(target: EpisodeTarget, probes: readonly Probe[], layer: number): Promise<NdArray[]> {
+export async function mlpInput(target: Tools, probes: readonly Probe[], layer: number): Promise<NdArray[]> {
   const { architecture, tensors } = target.model.checkpoint;
   const { gainOffset = 0, dimensions, isParallel } = architecture;
   const [norms, { reads, writes }] = [silencers(architecture, layer), neuronTensors(architecture, layer)];
@@ -32,7 +38,7 @@ export async function mlpInput(target: EpisodeTarget, probes: readonly Probe[], 
   // Where the MLP reads the layer's input, attention's part must be taken off too.
   const kinds = isParallel ? (['residual', 'attention'] as const) : (['residual'] as const);
   const calls = 2 * saved.size + kinds.length * callsFor(planInspections(probes), dimensions.hidden);
-  if (calls > target.session.budget.left('tool_calls'))
+  if (calls > target.callsLeft)
     throw new UserError(`This capture takes ${calls} tool calls, which is more than are left. Capture fewer texts.`);
 
   const [weights, bias] = [saved.get(norms[0]!)!.data, saved.get(biasName(norms[0]!))?.data];

@@ -11,7 +11,6 @@ import { addScaled } from '../tensor/low-rank';
 import type { AttentionPlan, Step } from './attention';
 import type { Baseline, Branch } from './baseline';
 import { affineBefore, applyAffine, entryOf, isInner, type Place } from './interventions';
-import { layerEmbeddingGradients } from './layer-embeddings';
 import { type OnGradient, type Scored, valuesOf } from './loss';
 import { Sums } from './sums';
 import type { Variant } from './variant';
@@ -115,7 +114,7 @@ export class Differentiation {
         at > lowest || sums.wantsEmbedding || this.places.some((one) => !isInner(one.site) && entryOf(one) === at);
       const { keysFrom = -1, kvHeads, headDim } = byLayer[at]!;
       const shared = keysFrom >= lowest ? Object.values(SHARED_INPUTS) : [];
-      const embeddings = layerEmbeddingGradients(variant, at, step, sums);
+      const embeddings = sums.ofLayerEmbeddings(at, step);
       const wanted = [
         ...new Set([
           ...(goesOn ? ['x'] : []),

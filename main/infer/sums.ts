@@ -1,8 +1,9 @@
 import { UserError } from '../common/errors';
-import { factorInputs } from '../compute/graph';
+import { factorInputs, LAYER_EMBEDDING_INPUTS } from '../compute/graph';
 import { type NdArray, sizeOf, zeros } from '../tensor/array';
 import { addScaled } from '../tensor/low-rank';
 import type { Step } from './attention';
+import { positionsOf } from './embeddings';
 import type { GradientSink } from './head';
 import type { Variant } from './variant';
 
@@ -80,11 +81,25 @@ export class Sums implements GradientSink {
   }
 
   /** From the gradient of what enters the first layer. */
-  addEmbedding({ tokens, parts }: Step<unknown>, gradient: Float32Array): void {
+  addEmbedding(step: Step<unknown>, gradient: Float32Array): void {
     const { embedding, embeddingScale, positions } = this.variant.checkpoint.architecture;
-    const places = parts.flatMap(({ first, count }) => Array.from({ length: count }, (_, i) => first + i));
-    this.add(embedding, gradient, tokens, embeddingScale);
-    if (positions) this.add(positions, gradient, places);
+    this.add(embedding, gradient, step.tokens, embeddingScale);
+    if (positions) this.add(positions, gradient, positionsOf(step));
+  }
+
+  /** The gradients that are wanted of a layer for what its own embeddings are made of, each with what adds it to its tensor's. */
+  ofLayerEmbeddings(layer: number, { tokens }: Step<unknown>): Map<string, (gradient: Float32Array) => void> {
+    const { layerEmbeddings, embedding, embeddingScale } = this.variant.checkpoint.architecture;
+    if (!layerEmbeddings) return new Map();
+    const { table, projection, norm, width } = layerEmbeddings;
+    const rows = Array.from({ length: width }, (_, i) => layer * width + i);
+    const all: [tensor: string, name: string, add: (gradient: Float32Array) => void][] = [
+      [embedding, LAYER_EMBEDDING_INPUTS.embedded, (gradient) => this.add(embedding, gradient, tokens, embeddingScale)],
+      [table, LAYER_EMBEDDING_INPUTS.looked, (gradient) => this.add(table, gradient, tokens, 1, layer * width)],
+      [projection, projection, (gradient) => this.add(projection, gradient, rows)],
+      [norm, norm, (gradient) => this.add(norm, gradient)],
+    ];
+    return new Map(all.flatMap(([tensor, name, add]) => (this.wants(tensor) ? [[name, add]] : [])));
   }
 
   /** Whether it makes what the layers are given of a token. */

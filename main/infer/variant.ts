@@ -9,9 +9,9 @@ import { digestUnder, NonFiniteError, type Pause, type Unit } from '../compute/u
 import type { Dimensions } from '../model/architectures/types';
 import type { Checkpoint } from '../model/checkpoint';
 import { allFinite, sameShape } from '../tensor/array';
-import { decode } from '../tensor/dtype';
 import type { Weights } from '../tensor/weights';
 import { AttentionPlan, type Step } from './attention';
+import { embed, layerEmbeddingFeeds } from './embeddings';
 import { Head } from './head';
 import {
   affineBefore,
@@ -24,7 +24,6 @@ import {
   type LowRank,
 } from './interventions';
 import type { KvCache } from './kv-cache';
-import { layerEmbeddingFeeds } from './layer-embeddings';
 
 /** A layer's outputs: `y` is the residual, and the others are named by their site or product. */
 export type LayerOutputs = Outputs<string> & { y: Float32Array };
@@ -206,7 +205,7 @@ export class Variant {
       x: { shape: [step.tokens.length, this.dimensions.hidden], data: x },
       ...(!this.dimensions.byLayer[layer]!.recurrence &&
         plan.feeds(layer, this.checkpoint.architecture.attention(layer), cache)),
-      ...layerEmbeddingFeeds(this, layer, step),
+      ...layerEmbeddingFeeds(step, layer, this.checkpoint.architecture, this.weights),
       ...changeFeeds(layer, step, plan),
       ...factorFeeds(this.lowRank.filter(({ tensor }) => this.layerOf(tensor) === layer)),
     };
@@ -232,21 +231,7 @@ export class Variant {
   }
 
   /** What enters the first layer, before any change. */
-  embed({ tokens, parts }: Step<unknown>): Float32Array {
-    const { embedding, embeddingScale, positions } = this.checkpoint.architecture;
-    const x = this.lookUp(embedding, tokens);
-    for (let i = 0; embeddingScale && i < x.length; i++) x[i]! *= embeddingScale;
-    if (!positions) return x;
-    const placed = this.lookUp(
-      positions,
-      parts.flatMap(({ first, count }) => Array.from({ length: count }, (_, i) => first + i)),
-    );
-    return x.map((value, i) => value + placed[i]!);
-  }
-
-  lookUp(name: string, rows: readonly number[]): Float32Array {
-    const table = this.weights.tensor(name);
-    const found = new Map([...new Set(rows)].map((row) => [row, this.weights.readRows(table, row, 1)]));
-    return decode(Buffer.concat(rows.map((row) => found.get(row)!)), table.dtype);
+  embed(step: Step<unknown>): Float32Array {
+    return embed(step, this.checkpoint.architecture, this.weights);
   }
 }

@@ -1,6 +1,10 @@
 import { expect, test } from 'vitest';
 import { endOfTurn, openFolder, openModel } from '../../main/model/open';
 import { LocalInference } from '../../main/infer/inference';
+import { Checkpoint } from '../../main/model/checkpoint';
+import { importCheckpoint } from '../../main/patch/exchange/import-checkpoint';
+import { importLora } from '../../main/patch/exchange/import-lora';
+import { buildPatch } from '../../main/patch/patch-file';
 import { checkpointCase } from '../support/checkpoints';
 import { fixture, readJson } from '../support/files';
 import { SMALL_MODEL } from '../support/models';
@@ -40,4 +44,24 @@ test('SmolLM2 sets apart every numeric character', async () => {
   const model = await openModel(SMALL_MODEL);
   expect(texts.map((text) => model.tokenizer.encode(text))).toEqual(tokenizer_json);
   expect(endOfTurn(model)).toBe('<|im_end|>');
+});
+
+test.each(['pytorch-bin', 'rope-yarn', 'tied-head-only'])("%s: the answer is transformers'", async (name) => {
+  const [{ prompt, token_ids }] = readJson(fixture('cases', name, 'expected.json')).generations;
+  const { checkpoint, identity, tokenizer } = await openFolder(fixture('cases', name, 'model'));
+  const request = { prompts: [tokenizer.encodeChat(prompt)], maxNewTokens: 8 };
+  expect(await new LocalInference(checkpoint, identity).generate(null, request)).toEqual([token_ids]);
+});
+
+test.each([
+  ['alpha-pattern-regex', importLora, 'adapter'],
+  ['modules-to-save', importLora, 'adapter'],
+  ['trimmed-vocabulary', async (base, folder) => importCheckpoint(base, await Checkpoint.open(folder, [])), 'merged'],
+])('%s: each tensor changes by as much as in torch', async (name, imported, source) => {
+  const { checkpoint, identity } = await openFolder(fixture('cases', name, 'model'));
+  const { changes } = buildPatch((await imported(checkpoint, fixture('cases', name, source))).weights, identity);
+  const expected = Object.entries(readJson(fixture('cases', name, 'expected.json')).l2_by_tensor);
+  expect(Object.fromEntries(changes.map(({ tensor, l2 }) => [tensor.name, l2]))).toEqual(
+    Object.fromEntries(expected.map(([tensor, l2]) => [tensor, expect.closeTo(l2, 4)])),
+  );
 });

@@ -124,7 +124,14 @@ describe.skipIf(lacksPython('torch', 'transformers', 'peft'))('against transform
       ],
       ['gemma3', 0.15, { r: 2, lora_alpha: 8, target_modules: ['q_proj', 'up_proj'] }],
       ['llama', 0.15, { r: 2, target_modules: ['embed_tokens'], ensure_weight_tying: true }],
-    ].map(([name, limit, make]) => ({ name, limit, make, model: fixture('tiny', name), out: scratch() }));
+    ].map(([name, limit, make]) => ({
+      name,
+      limit,
+      make,
+      pickled: name === 'gpt2',
+      model: fixture('tiny', name),
+      out: scratch(),
+    }));
     const merges = MERGES.map((job) => ({ ...job, model: fixture('tiny', job.name), out: scratch() }));
     const theirs = oracle([...cases, ...merges]);
     for (const job of merges.filter(({ refused }) => !refused)) await expectMerged(job);

@@ -48,7 +48,7 @@ def run(job):
         for name, parameter in model.named_parameters():
             if "lora_" in name:
                 parameter.normal_(std=0.1)
-        model.save_pretrained(job["out"])
+        model.save_pretrained(job["out"], safe_serialization=not job.get("pickled"))
     return behaviour(model.eval(), job["prompts"])
 
 

@@ -117,6 +117,8 @@ export function qwen3_5_text(json: unknown, root = 'model.'): Architecture {
       const middle = add(x, g.site('attention', mixed));
       return add(middle, gatedMlp(g, norm(g, middle, 'post_attention_layernorm'), silu));
     },
+    // It may be stored as it is beside a tower.
+    spellings: (name) => (name.startsWith('model.') ? [name.replace('model.', 'model.language_model.')] : []),
     parts: (layer) => partsOf(byLayer[layer]!),
     gainOffset: 1,
     finalNorm: (g, x) => norm(g, x, `${root}norm`),

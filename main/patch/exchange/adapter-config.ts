@@ -6,8 +6,7 @@ import { UserError } from '../../common/errors';
 import { readText } from '../../common/files';
 import { parseJson, parseWith } from '../../common/parse';
 import { quote } from '../../common/text';
-import { findAdapterFile } from './adapter-file';
-import { ADAPTER_CONFIG } from './lora';
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from './lora';
 
 /** These set only A and B. The others, such as PiSSA, take a part out of the base, which the adapter then doesn't fit. */
 const PLAIN_INITIALISATIONS = ['gaussian', 'eva', 'orthogonal', 'mica', 'nora'];
@@ -83,6 +82,15 @@ export const isAdapter = (folder: string): boolean => existsSync(join(folder, AD
 /** PEFT reads an empty `kasa_config` as KaSA with its defaults, so an empty object can be a setting. */
 const isSet = (value: unknown, isKnown: boolean): boolean =>
   !['null', 'false', '""', '[]', ...(isKnown ? [] : ['{}'])].includes(JSON.stringify(value));
+
+export function findAdapterFile(folder: string): string {
+  const names = [ADAPTER_WEIGHTS, 'adapter_model.bin'];
+  const path = names.map((name) => join(folder, name)).find(existsSync);
+  if (path) return path;
+  throw new UserError(
+    `${folder} has no weights; expected ${names.join(' or ')}. Save the adapter with save_pretrained.`,
+  );
+}
 
 export async function readAdapterConfig(folder: string): Promise<AdapterConfig> {
   const path = join(folder, ADAPTER_CONFIG);

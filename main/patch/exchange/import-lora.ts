@@ -6,9 +6,10 @@ import type { Checkpoint } from '../../model/checkpoint';
 import { Tokenizer } from '../../model/tokenizer';
 import { asMatrix, sameShape } from '../../tensor/array';
 import { decode } from '../../tensor/dtype';
+import { readTensorFile } from '../../tensor/tensor-file';
 import { runsOf, type TensorInfo, Weights } from '../../tensor/weights';
-import { readAdapterConfig } from './adapter-config';
-import { findAdapterFile, readAdapterFile } from './adapter-file';
+import { MAX_PATCH_BYTES } from '../patch-file';
+import { findAdapterFile, readAdapterConfig } from './adapter-config';
 import {
   type Rows,
   shapeOfProduct,
@@ -226,5 +227,5 @@ class Merger {
 export async function importLora(checkpoint: Checkpoint, folder: string, work: Work = {}): Promise<Imported> {
   const rules = new AdapterRules(await readAdapterConfig(folder));
   const path = findAdapterFile(folder);
-  return new Merger(checkpoint, rules, partsOf(await readAdapterFile(path), rules, path), work).run();
+  return new Merger(checkpoint, rules, partsOf(await readTensorFile(path, MAX_PATCH_BYTES), rules, path), work).run();
 }

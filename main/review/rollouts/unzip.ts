@@ -12,6 +12,7 @@ import { tryJson } from '../../common/parse';
 import { rename } from '../../common/rename';
 import { clip, formatBytes, formatCount, oneLine, quote } from '../../common/text';
 import type { Work } from '../../common/work';
+import { openZip } from '../../common/zip';
 
 const MAX_ZIP_ENTRIES = 200_000;
 const MAX_ZIP_BYTES = 64e9;
@@ -108,7 +109,7 @@ export async function unzip(path: string, into: string, work: Work): Promise<{ f
   const temporary = join(into, `.${randomHex(12)}.unpacking`);
   let zip: yauzl.ZipFile | undefined;
   try {
-    zip = await yauzl.openPromise(path, { autoClose: false, decodeStrings: false });
+    zip = await openZip(path);
     const members = await membersOf(zip, path, work.signal);
     const listing = members.map(({ name, entry }) => [name, entry.uncompressedSize, entry.crc32]);
     const folder = join(into, sha256(JSON.stringify([listing, zip.fileSize])).slice(0, 20));
