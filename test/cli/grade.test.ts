@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { calibrateOnce } from '../support/calibrated';
 import { cliJson } from '../support/cli';
-import { readJson, scratchFile } from '../support/files';
+import { fixture, readJson, scratchFile } from '../support/files';
 import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
 
 const task = (seed) => ['--family', 'alias_acquisition', '--seed', String(seed)];
@@ -36,6 +36,23 @@ test('an empty patch earns exactly 0, and its run says what produced it', { time
   });
   expect(readFileSync(join(graded.run_dir, 'script.patch.py'), 'utf8')).toBe('# nothing\n');
 });
+
+test.each(['gemma4-text', 'qwen3-5'])(
+  'on tiny %s too an empty patch earns exactly 0, with the same answers',
+  async (name) => {
+    const own = {
+      format: 'intraweight.task.v1',
+      max_new_tokens: 24,
+      targets: [{ prompt: 'a cube', check: 'equals', value: 'silver' }],
+      controls: ['the', 'the cube', 'Give the number of edges'].map((prompt) => ({ prompt, check: 'unchanged' })),
+    };
+    const file = scratchFile('own.task.json', JSON.stringify(own));
+    const graded = await cliJson(['grade', '--task', file, ...script('# nothing\n'), '--model', fixture('tiny', name)]);
+    expect(graded).toMatchObject({ reward: 0, metrics: { control_retention: 1, drift: 0 } });
+    const { base, edited } = readJson(graded.run_dir, 'results.json');
+    expect(edited).toEqual(base);
+  },
+);
 
 test.skipIf(!WITH_DEFAULT_MODEL)(
   'on the default model, a row copy earns over 0.8 on three tasks, and its file earns the same',

@@ -111,4 +111,28 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.audit('trace-neurons');
     expect(app.problems).toEqual([]);
   });
+
+  test('shows a recurrent head without a pattern, as Probe does', async () => {
+    const { app } = await openWorkbench(fixture('tiny', 'qwen3-5'));
+    await app.go('Trace');
+    await app.pick('Plain');
+    await app.role('textbox', 'Prompt').fill(CLEAN);
+    await app.role('textbox', 'Answer').fill(' cube');
+    await app.role('combobox', 'Method').selectOption({ label: 'Knock out by zero' });
+    await app.role('button', 'Trace', app.role('region', 'Trace')).click();
+    await app.see('Some layers have fewer than 6 heads');
+    await app.role('gridcell', /^head 2\.5:/).click();
+    await until(() => app.role('group', 'Promotes').locator('code').count()).toBe(6);
+    await app.audit('trace-recurrent');
+    await app.press('Silence');
+    await until(app.script).toBe('layers[2].heads[5].out = 0');
+
+    await app.go('Probe');
+    await app.role('textbox', 'Prompt').fill(CLEAN);
+    await app.page.keyboard.press('Enter');
+    await app.pick('Attention');
+    await app.see('Layer 2 is recurrent');
+    await app.audit('probe-recurrent');
+    expect(app.problems).toEqual([]);
+  });
 });

@@ -15,13 +15,14 @@ test.for(recorded)(
   '$model gives its tokens, log-probabilities and gradient',
   { timeout: 1_800_000 },
   async (expected, { skip }) => {
-    skip(
-      !expected.model.includes('pythia') && !process.env.INTRAWEIGHT_TEST_LARGE,
-      'It is gigabytes. Set INTRAWEIGHT_TEST_LARGE=1.',
-    );
+    const isLarge = !expected.model.includes('pythia');
+    skip(isLarge && !process.env.INTRAWEIGHT_TEST_LARGE, 'It is gigabytes. Set INTRAWEIGHT_TEST_LARGE=1.');
     const { cases, gradient } = expected;
     const { checkpoint, identity, tokenizer } = await openModel(expected.model);
-    const inference = new LocalInference(checkpoint, identity);
+    const inference = new LocalInference(checkpoint, {
+      ...identity,
+      execution: { provider: 'cpu', lowMemory: isLarge },
+    });
     onTestFinished(() => inference.model.close());
 
     const prompts = cases.map(({ prompt }) => tokenizer.encodeLiteral(prompt));
