@@ -93,6 +93,8 @@ export class DeltaRule {
     const { heads, kvHeads, headDim, recurrence } = this.sizes;
     const [{ channels, width }, { keyDim }] = [layout, recurrence];
     const recalled = new Float32Array((qkv.length / channels) * heads * headDim);
+    const [asking, holding] = [new Float64Array(keyDim), new Float64Array(keyDim)];
+    const [answered, known] = [new Float64Array(headDim), new Float64Array(headDim)];
     let token = 0;
     for (const { first, count, slots } of this.stretches) {
       for (let position = first; position < first + count; position++, token++) {
@@ -107,19 +109,31 @@ export class DeltaRule {
           pool[row + layout.fades + head] = Math.exp(
             -Math.exp(logRate[head]!) * softplus(fading[at]! + fadingBias[head]!),
           );
-          // The correction is the value, less what the memory already has for the key.
-          const value = 2 * kvHeads * keyDim + head * headDim;
-          pool.set(active.subarray(value, value + headDim), row + own);
+          asking.set(active.subarray(query, query + keyDim));
+          holding.set(pool.subarray(row + key, row + key + keyDim));
+          answered.fill(0);
+          known.fill(0);
+          // Nearly all the time goes here, so the query and the key share each pass over a term.
           this.eachEarlier(slots, position, head, (earlier, left) => {
-            const [asked, held] = [
-              dotAt(active, query, pool, earlier + key, keyDim),
-              dotAt(pool, row + key, pool, earlier + key, keyDim),
-            ];
-            addAt(recalled, at * headDim, pool, earlier + own, headDim, left * asked);
-            addAt(pool, row + own, pool, earlier + own, headDim, -left * held);
+            let asked = 0;
+            let held = 0;
+            for (let n = 0, from = earlier + key; n < keyDim; n++) {
+              const one = pool[from + n]!;
+              asked += asking[n]! * one;
+              held += holding[n]! * one;
+            }
+            asked *= left;
+            held *= left;
+            for (let n = 0, from = earlier + own; n < headDim; n++) {
+              const one = pool[from + n]!;
+              answered[n]! += asked * one;
+              known[n]! += held * one;
+            }
           });
-          const strength = sigmoid(writing[at]!);
-          for (let n = 0; n < headDim; n++) pool[row + own + n]! *= strength;
+          // The correction is the value, less what the memory already has for the key.
+          const [value, strength] = [2 * kvHeads * keyDim + head * headDim, sigmoid(writing[at]!)];
+          for (let n = 0; n < headDim; n++) pool[row + own + n] = strength * (active[value + n]! - known[n]!);
+          recalled.set(answered, at * headDim);
           addAt(recalled, at * headDim, pool, row + own, headDim, dotAt(active, query, pool, row + key, keyDim));
         }
       }

@@ -2,8 +2,13 @@
 import { describe, expect, test } from 'vitest';
 import { continuationTerms } from '../../main/infer/loss';
 import { architectureOf } from '../../main/model/architectures';
+import { Checkpoint } from '../../main/model/checkpoint';
+import { identify } from '../../main/model/identity';
+import { KnownHashes } from '../../main/model/known-hashes';
+import { applyPatchFile, buildPatch } from '../../main/patch/patch-file';
 import { componentEdit } from '../../main/script/components';
-import { fixture, readJson } from '../support/files';
+import { Weights } from '../../main/tensor/weights';
+import { fixture, readJson, scratch } from '../support/files';
 import { everyPlace, relativeGap } from '../support/interventions';
 import { inSandbox, tiny, TINY_MODELS } from '../support/models';
 
@@ -29,6 +34,22 @@ for layer, block in enumerate(layers):
     near(effects[layer][:len(restored)], array(restored) - logprob(OTHER, " cube"), 1e-2)
     assert not any(effects[layer][len(restored):] != 0)`;
     expect(await run(script)).toEqual(['end']);
+  });
+
+  test('a patch that was made while it could only be browsed still applies', async () => {
+    const { folder, tensors } = subject.model.checkpoint;
+    const browsed = await Checkpoint.browse(folder, '');
+    const { identity } = await identify(browsed, undefined, new KnownHashes(scratch()), {});
+    const [weights, now] = [new Weights(browsed), new Weights(subject.model.checkpoint)];
+    for (const tensor of browsed.tensors.filter((one) => now.tensor(one.name).writable))
+      weights.write(
+        tensor,
+        tensor.shape.map(() => [0, 1]),
+        Float32Array.of(77),
+      );
+    const target = { source: subject.model.checkpoint, identity: subject.model.identity };
+    const { touched } = applyPatchFile(buildPatch(weights, identity).bytes, 'The patch', target);
+    expect(touched).toEqual(tensors.filter(({ writable }) => writable));
   });
 
   test("a late layer's gradient at late tokens is the same alone as among all", async () => {
