@@ -41,6 +41,8 @@ linux:
 mac:
   # ONNX Runtime has no build for Intel Macs.
   target: { target: dmg, arch: arm64 }
+  # Electron would start on 13, but ONNX Runtime is built for 14.
+  minimumSystemVersion: '14.0'
   category: public.app-category.developer-tools
   # Ad hoc, since Apple silicon runs nothing unsigned.
   identity: '-'

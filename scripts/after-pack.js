@@ -1,7 +1,8 @@
-// electron-builder's hook, run before signing: adds stock Node to the app, and drops other systems' ONNX Runtime.
+// electron-builder's hook, run before signing: adds what the host needs, and drops other systems' ONNX Runtime.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fetchNode } from './fetch-node.js';
+import { copyVisualCpp } from './visual-cpp.js';
 
 /** In the order of electron-builder's `Arch`. */
 const ARCHES = ['ia32', 'x64', 'armv7l', 'arm64', 'universal'];
@@ -18,5 +19,6 @@ export default async function afterPack({ packager, appOutDir, electronPlatformN
     throw new Error(`ONNX Runtime has no build for ${platform} ${arch}.`);
   keepOnly(runtimes, platform);
   keepOnly(join(runtimes, platform), arch);
+  if (platform === 'win32') copyVisualCpp(arch, join(runtimes, platform, arch));
   await fetchNode(platform, arch, join(resources, 'node'));
 }

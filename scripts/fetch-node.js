@@ -5,9 +5,10 @@ import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { unzipSync } from 'fflate';
+import { EnvHttpProxyAgent, fetch } from 'undici';
 
 async function download(url) {
-  const response = await fetch(url).catch((error) => {
+  const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent() }).catch((error) => {
     throw new Error(`Can't reach ${url}. Set NODEJS_ORG_MIRROR to use a mirror.`, { cause: error });
   });
   if (!response.ok) throw new Error(`${url} answered ${response.status}.`);

@@ -5,6 +5,7 @@ import { pinnedVersion } from '../common/package';
 import { quote } from '../common/text';
 import { type Execution, ON_CPU, type Provider } from './execution';
 import type { OnnxGraph } from './onnx';
+import { explainLoadFailure } from './system-needs';
 
 const MAX_THREADS = 256;
 
@@ -56,7 +57,7 @@ let runtime: Promise<Runtime> | undefined;
 /** Loaded late, so that only processes which run a model load the native library, and only with telemetry off. */
 export function loadRuntime(): Promise<Runtime> {
   process.env.ORT_DISABLE_TELEMETRY = '1';
-  return (runtime ??= import('onnxruntime-node'));
+  return (runtime ??= import('onnxruntime-node').catch((error: unknown) => Promise.reject(explainLoadFailure(error))));
 }
 
 /** A GPU fails for reasons of its own, such as too little memory, and the CPU is the way out. */
