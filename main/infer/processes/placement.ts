@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { isAbort, messageOf, UserError } from '../../common/errors';
 import { clip, formatNumber, oneLine } from '../../common/text';
 import type { Work } from '../../common/work';
-import { cudaObstacle, hasCudaLibraries } from '../../compute/cuda';
+import { cudaLinks, cudaObstacle, hasCudaLibraries } from '../../compute/cuda';
 import { type Execution, needsLowMemory, type Provider } from '../../compute/execution';
 import { locationOf, type OpenModel } from '../../model/open';
 import { Child } from './rpc';
@@ -38,7 +38,9 @@ function obstacleTo(provider: Provider): string | undefined {
   if (provider === 'cuda')
     return (
       cudaObstacle() ??
-      (hasCudaLibraries() ? undefined : 'its libraries are not installed. Run `intraweight doctor --install cuda`')
+      (hasCudaLibraries()
+        ? cudaLinks()?.obstacle
+        : 'its libraries are not installed. Run `intraweight doctor --install cuda`')
     );
   const home = { dml: ['win32', 'Windows'], coreml: ['darwin', 'macOS'] }[provider as string];
   return home && home[0] !== process.platform ? `it exists only on ${home[1]}` : undefined;
