@@ -53,6 +53,7 @@ if (!installed()) {
   console.error('Installing packages…');
   // onnxruntime-node's script would fetch CUDA libraries. The flags of an npm that runs this file must not carry over.
   const flags = '--ignore-scripts --include=dev --global=false --location=project --dry-run=false';
+  // The log level hides warnings that some packages ask for Node 22. What we use of them runs on 20.19.
   // On Windows npm is a batch file, which needs a shell.
   run(`npm ci ${flags} --no-audit --no-fund --loglevel=error`, [], { shell: true });
 }

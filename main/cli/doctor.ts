@@ -6,7 +6,7 @@ import { messageOf } from '../common/errors';
 import { PACKAGE_ROOT, VERSION } from '../common/package';
 import { formatBytes } from '../common/text';
 import { MODEL_TYPES } from '../model/architectures';
-import { cudaObstacle, hasCudaLibraries, installCuda } from '../compute/cuda';
+import { cudaLinks, cudaObstacle, hasCudaLibraries, installCuda } from '../compute/cuda';
 import { type Execution, memoryFor, needsLowMemory, ON_CPU, type Provider } from '../compute/execution';
 import { type HubSettings, hubSettings } from '../model/hub/settings';
 import { DEFAULT_MODEL } from '../model/models';
@@ -18,6 +18,7 @@ import type { TargetHandlers } from '../infer/processes/target-main';
 import { withoutAddress } from '../model/hub/address';
 import { hubSettingsWith, placementOf, readSettings } from '../harness/workspace/settings';
 import { Workspace } from '../harness/workspace/workspace';
+import { needsAppArmorProfile, sandboxRemedy } from './chromium-sandbox';
 import { windowObstacle } from './electron-launch';
 import type { CommonOptions } from '../harness/commands/options';
 import { table, terminal } from '../harness/commands/terminal';
@@ -94,10 +95,16 @@ async function checkDevice(model: OpenModel | undefined, placement: Placement): 
   return [[passedOver.length > 0 ? 'note' : 'ok', execution.provider + reason], execution];
 }
 
-const checkCuda = (): Finding =>
-  hasCudaLibraries()
-    ? ['ok', "its provider is installed; it also needs NVIDIA's driver, CUDA 12 and cuDNN 9"]
-    : ['note', cudaObstacle() ?? 'not installed; for an NVIDIA GPU, run doctor --install cuda'];
+function checkCuda(): Finding {
+  if (!hasCudaLibraries())
+    return ['note', cudaObstacle() ?? 'not installed; for an NVIDIA GPU, run doctor --install cuda'];
+  const links = cudaLinks();
+  if (!links)
+    return ['note', "its provider is installed, but ldd can't say what it links to; try doctor --device cuda"];
+  return links.obstacle
+    ? ['note', links.obstacle]
+    : ['ok', `its provider is for ${links.toolkit}, and every library that it links to is here`];
+}
 
 function checkHub({ endpoint, offline, token, proxy }: HubSettings): Finding {
   return [
@@ -116,9 +123,12 @@ function checkHub({ endpoint, offline, token, proxy }: HubSettings): Finding {
 function checkWindow(): Finding {
   const obstacle = windowObstacle();
   if (obstacle) return ['note', `${obstacle}, so the workbench opens as a page`];
-  return existsSync(join(PACKAGE_ROOT, 'node_modules', 'electron', 'path.txt'))
-    ? ['ok', 'Electron is installed']
-    : ['note', 'Electron is fetched on first launch'];
+  const folder = join(PACKAGE_ROOT, 'node_modules', 'electron');
+  if (!existsSync(join(folder, 'path.txt'))) return ['note', 'Electron is fetched on first launch'];
+  const binary = join(folder, 'dist', 'electron');
+  return needsAppArmorProfile(binary)
+    ? ['note', `AppArmor stops the window unless you gave it a profile. ${sandboxRemedy(binary)}`]
+    : ['ok', 'Electron is installed'];
 }
 
 export async function run(options: CommonOptions & { install?: 'cuda' }): Promise<void> {
