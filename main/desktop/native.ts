@@ -9,6 +9,8 @@ export interface NativeApi {
 
 type Item = Electron.MenuItemConstructorOptions;
 
+const ZOOM: Item[] = [{ type: 'separator' }, { role: 'zoomIn' }, { role: 'zoomOut' }, { role: 'resetZoom' }];
+
 export function templateOf(
   entries: readonly MenuEntry[],
   run: (id: string) => void,
@@ -29,7 +31,7 @@ export function templateOf(
   ];
   const [first, ...rest] = [...new Set(entries.map(({ menu }) => menu))].map((label): Item => ({
     label,
-    submenu: entries.filter(({ menu }) => menu === label).flatMap(itemsOf),
+    submenu: [...entries.filter(({ menu }) => menu === label).flatMap(itemsOf), ...(label === 'View' ? ZOOM : [])],
   }));
   // Without an Edit menu, macOS has no copy and paste.
   return [

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type * as Electron from 'electron';
 import { PACKAGE_ROOT } from '../common/package';
 import { SHELL_READY } from '../common/shell';
+import { addBrowserHabits } from './browser-habits';
 import { HandedPaths, pathsIn } from './handed-paths';
 import { HostProcess, stockNode } from './host-process';
 import { addNativeParts, type NativeApi } from './native';
@@ -20,7 +21,7 @@ type Launch = Pick<NodeJS.Process, 'env' | 'argv' | 'cwd' | 'defaultApp' | 'reso
 /** Reloading can't mend the others, such as a failed launch. */
 const MENDED_BY_RELOAD = ['crashed', 'oom', 'killed', 'abnormal-exit', 'memory-eviction'];
 
-/** One window on the host's own page, which may go nowhere else and may ask for nothing. */
+/** One window on the host's own page, which may go nowhere else and may ask only for the clipboard. */
 function createWindow({ BrowserWindow }: ElectronApi, isOurs: (url: string) => boolean): Electron.BrowserWindow {
   const window = new BrowserWindow({
     title: 'Intraweight',
@@ -46,9 +47,13 @@ function createWindow({ BrowserWindow }: ElectronApi, isOurs: (url: string) => b
   webContents.on('will-frame-navigate', stayHome);
   webContents.on('will-redirect', stayHome);
   webContents.setWindowOpenHandler(() => ({ action: 'deny' }));
-  const allowed = (permission: string): boolean => permission === 'clipboard-sanitized-write';
-  webContents.session.setPermissionRequestHandler((_, permission, answer) => answer(allowed(permission)));
-  webContents.session.setPermissionCheckHandler((_, permission) => allowed(permission));
+  // The editor draws its own context menu, whose Paste has to read the clipboard.
+  const allowed = (permission: string, url: string): boolean =>
+    permission === 'clipboard-sanitized-write' || (permission === 'clipboard-read' && isOurs(url));
+  webContents.session.setPermissionRequestHandler((_, permission, answer, { requestingUrl }) =>
+    answer(allowed(permission, requestingUrl)),
+  );
+  webContents.session.setPermissionCheckHandler((_, permission, origin) => allowed(permission, origin));
   webContents.on('render-process-gone', (_, { reason }) => MENDED_BY_RELOAD.includes(reason) && webContents.reload());
   // Electron shows no prompt, so the window would just refuse to close. The page's storage keeps what is unsaved.
   webContents.on('will-prevent-unload', (event) => event.preventDefault());
@@ -84,6 +89,7 @@ export async function startShell(electron: ElectronApi, launch: Launch = process
   const isOurs = (url: string): boolean => URL.canParse(url) && new URL(url).origin === origin;
   const window = createWindow(electron, isOurs);
   addNativeParts(electron, window, isOurs, handed);
+  addBrowserHabits(electron, window);
   const node = stockNode(launch.env, app.isPackaged ? launch.resourcesPath : undefined);
   const host = new HostProcess(node, launch.env, {
     onLink(link) {

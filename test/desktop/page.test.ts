@@ -27,6 +27,11 @@ test.skipIf(!CHROMIUM)('the page opens files that were handed over before and af
 
   await bench.see(/gone\.safetensors: there is no such file/);
   await until(bench.script).toBe(SOLUTION);
+  // The editor's Paste needs no more than the shell grants.
+  await context.grantPermissions(['clipboard-read', 'clipboard-write']);
+  await bench.page.evaluate(() => navigator.clipboard.writeText('# pasted'));
+  await bench.pasteByMenu();
+  await until(bench.script).toBe(`${SOLUTION}# pasted`);
   waiting.push(scratchFile('my.task.json', JSON.stringify(TASK)));
   await bench.page.evaluate(() => dispatchEvent(new Event('paths-waiting')));
   await bench.see(TASK.objective);

@@ -22,6 +22,7 @@ async function start({ first = true, model = fixture('tiny', 'llama'), argv = ['
   const webContents = emitter('WebContents', spies('setWindowOpenHandler', 'reload', 'send'), {
     session: fakeOf('Session', spies('setPermissionRequestHandler', 'setPermissionCheckHandler')),
     ipc: fakeOf('IpcMain', spies('handle', 'on')),
+    zoomLevel: 0,
   });
   const window = emitter('BrowserWindow', spies('show', 'focus', 'restore', 'isMinimized', 'isDestroyed'), {
     webContents,
@@ -86,7 +87,49 @@ test("the window is isolated, and stays on the host's page", async () => {
   webContents.emit('will-prevent-unload', unload);
   expect(unload.preventDefault).toHaveBeenCalled();
   expect(webContents.setWindowOpenHandler.mock.lastCall[0]({ url })).toEqual({ action: 'deny' });
-  expect(webContents.session.setPermissionCheckHandler.mock.lastCall[0](null, 'media')).toBe(false);
+
+  const [[check]] = webContents.session.setPermissionCheckHandler.mock.calls;
+  const [[request]] = webContents.session.setPermissionRequestHandler.mock.calls;
+  for (const [permission, requestingUrl, isAllowed] of [
+    ['clipboard-read', `${origin}/`, true],
+    ['clipboard-read', 'https://example.com/', false],
+    ['media', `${origin}/`, false],
+  ]) {
+    const answer = vi.fn();
+    request(webContents, permission, answer, { requestingUrl });
+    expect([check(webContents, permission, requestingUrl), ...answer.mock.lastCall]).toEqual([isAllowed, isAllowed]);
+  }
+});
+
+test('the window zooms by its keys, and a text field has a context menu', async () => {
+  const { Menu, webContents } = await start();
+  const held = process.platform === 'darwin' ? { meta: true } : { control: true };
+  const press = (key, more = {}) => {
+    const event = spies('preventDefault');
+    webContents.emit('before-input-event', event, { type: 'keyDown', key, ...held, ...more });
+    return [webContents.zoomLevel, event.preventDefault.mock.calls.length];
+  };
+  expect([press('='), press('+'), press('-'), press('à', { code: 'Digit0' })]).toEqual([
+    [0.5, 1],
+    [1, 1],
+    [0.5, 1],
+    [0, 1],
+  ]);
+  const others = [{ type: 'keyUp' }, { alt: true }, { control: false, meta: false }, { key: 'k' }];
+  expect(others.map((more) => press('=', more))).toEqual(others.map(() => [0, 0]));
+  for (let i = 0; i < 20; i++) press('-');
+  expect(webContents.zoomLevel).toBe(-3);
+
+  Menu.buildFromTemplate.mockClear().mockReturnValue(fakeOf('Menu', spies('popup')));
+  const editFlags = { canCut: false, canCopy: true, canPaste: true, canSelectAll: true };
+  for (const [isEditable, selectionText] of [
+    [true, ''],
+    [false, 'cube'],
+    [false, ''],
+  ])
+    webContents.emit('context-menu', {}, { isEditable, selectionText, editFlags });
+  const offered = Menu.buildFromTemplate.mock.calls.map(([items]) => items.filter((item) => item.enabled));
+  expect(offered.map((items) => items.map(({ role }) => role))).toEqual([['copy', 'paste', 'selectAll'], ['copy']]);
 });
 
 test('a host that dies is restarted, and one that is running ends with the app', async () => {

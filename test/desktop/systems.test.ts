@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join, win32 } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -14,6 +14,7 @@ import { pathsIn } from '../../main/desktop/handed-paths';
 import { stockNode } from '../../main/desktop/host-process';
 import { templateOf } from '../../main/desktop/native';
 import afterPack from '../../scripts/after-pack.js';
+import { copyVisualCpp } from '../../scripts/visual-cpp.js';
 import { fixture, scratch, scratchFile } from '../support/files';
 
 test('a command line gives full paths, whatever its switches', () => {
@@ -36,6 +37,11 @@ test("the Mac's menu leaves Option to the keyboard", () => {
     [undefined, 'CmdOrCtrl+O'],
     ['Alt+5', 'CmdOrCtrl+O'],
   ]);
+});
+
+test('the View menu can zoom', () => {
+  const { submenu } = templateOf([{ menu: 'View', label: 'A' }], vi.fn()).find(({ label }) => label === 'View');
+  expect(submenu.flatMap(({ role }) => role ?? [])).toEqual(['zoomIn', 'zoomOut', 'resetZoom']);
 });
 
 test('names that Windows refuses or misreads are known', () => {
@@ -69,14 +75,49 @@ async function mirrorOfNode(damage = '') {
   const server = createServer(({ url }, reply) => reply.end(files[url.replace(`/${process.version}/`, '')]));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   vi.stubEnv('NODEJS_ORG_MIRROR', `http://127.0.0.1:${server.address().port}`);
+  vi.stubEnv('no_proxy', '127.0.0.1');
   onTestFinished(() => void (server.close(), vi.unstubAllEnvs()));
 }
+
+/** The Visual C++ libraries that the real runtime names. */
+const IMPORTED = [
+  ...new Set(
+    readFileSync('node_modules/onnxruntime-node/bin/napi-v6/win32/x64/onnxruntime.dll', 'latin1')
+      .match(/(MSVCP|VCRUNTIME|VCOMP|CONCRT)\d+\w*\.dll/g)
+      .map((name) => name.toLowerCase()),
+  ),
+].toSorted();
+
+/** Visual Studio's folder for one version of them, whose files hold only that version. */
+function visualCppIn(root, version) {
+  const folder = join(root, version, 'x64', 'Microsoft.VC143.CRT');
+  mkdirSync(folder, { recursive: true });
+  for (const name of IMPORTED) scratchFile(name, version, folder);
+  return join(root, version);
+}
+
+test.skipIf(process.platform === 'win32')('the newest Visual C++ runtime is bundled, and never an old one', () => {
+  const [programs, studio, app] = [scratch(), scratch(), scratch()];
+  const copy = (arch = 'x64') => copyVisualCpp(arch, app, { 'ProgramFiles(x86)': programs });
+  expect(copy).toThrow(/Found no Visual C\+\+ runtime.*VCToolsRedistDir/);
+  const installer = join(programs, 'Microsoft Visual Studio', 'Installer');
+  mkdirSync(installer, { recursive: true });
+  chmodSync(scratchFile('vswhere.exe', `#!/bin/sh\necho '${studio}'`, installer), 0o755);
+  const versions = join(studio, 'VC', 'Redist', 'MSVC');
+  for (const version of ['14.9.1', 'v143']) visualCppIn(versions, version);
+  expect(copy).toThrow('14.9.1; expected 14.44 or later');
+  visualCppIn(versions, '14.50.1');
+  copy();
+  expect(readFileSync(join(app, 'msvcp140.dll'), 'utf8')).toBe('14.50.1');
+  expect(() => copy('arm64')).toThrow(/arm64.*msvcp140\.dll, which is not there/);
+});
 
 function packedApp(electronPlatformName, arch) {
   const resources = scratch();
   const runtimes = join(resources, 'app/node_modules/onnxruntime-node/bin/napi-v6');
   for (const system of ['darwin/arm64', 'win32/x64', 'win32/arm64'])
     mkdirSync(join(runtimes, system), { recursive: true });
+  vi.stubEnv('VCToolsRedistDir', visualCppIn(scratch(), '14.44.35112'));
   const done = afterPack({ packager: { getResourcesDir: () => resources }, electronPlatformName, arch });
   return { resources, runtimes, done };
 }
@@ -90,7 +131,8 @@ test.each([
   await done;
   const node = stockNode({ INTRAWEIGHT_NODE: 'another' }, resources, platform).replaceAll('\\', '/');
   expect(readFileSync(node, 'utf8')).toBe(platform);
-  expect(readdirSync(runtimes, { recursive: true })).toEqual([platform, join(platform, arch)]);
+  expect([readdirSync(runtimes), readdirSync(join(runtimes, platform))]).toEqual([[platform], [arch]]);
+  expect(readdirSync(join(runtimes, platform, arch)).toSorted()).toEqual(platform === 'win32' ? IMPORTED : []);
 });
 
 test('a Node with the wrong checksum is not bundled', async () => {

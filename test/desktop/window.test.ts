@@ -19,11 +19,14 @@ function fetchedElectron() {
 }
 
 const packaged = process.env.INTRAWEIGHT_TEST_APP;
+/** The machine was set up for a window, so the test may not be skipped, and Chromium's sandbox must start. */
+const isSetUp = process.env.INTRAWEIGHT_TEST_WINDOW === '1';
 
 test('the real window opens the files that it is handed, and grades them', { timeout: 300_000 }, async ({ skip }) => {
   const executablePath = packaged ? resolve(packaged) : fetchedElectron();
   // An app that was named must run.
   const obstacle = executablePath ? !packaged && windowObstacle() : "Electron's binary has not been fetched";
+  if (obstacle && isSetUp) throw new Error(`INTRAWEIGHT_TEST_WINDOW is set, but ${obstacle}.`);
   if (obstacle) skip(obstacle);
 
   const { ELECTRON_RUN_AS_NODE: _, ...inherited } = process.env;
@@ -33,10 +36,10 @@ test('the real window opens the files that it is handed, and grades them', { tim
     ...(packaged ? [] : [PACKAGE_ROOT]),
     `--user-data-dir=${scratch()}`,
     // Chromium's sandbox needs a helper that only an installer can set up.
-    ...(process.platform === 'linux' ? ['--no-sandbox'] : []),
+    ...(process.platform === 'linux' && !isSetUp ? ['--no-sandbox'] : []),
   ];
   const script = scratchFile('a script.patch.py', SOLUTION);
-  const app = await _electron.launch({ executablePath, args: [...args, script], env });
+  const app = await _electron.launch({ executablePath, args: [...args, script], env, chromiumSandbox: isSetUp });
   onTestFinished(() => app.close());
   const page = await app.firstWindow({ timeout: 60_000 });
   page.setDefaultTimeout(60_000);
@@ -49,6 +52,23 @@ test('the real window opens the files that it is handed, and grades them', { tim
   await until(() => app.evaluate(({ Menu }) => Menu.getApplicationMenu().items.map(({ label }) => label))).toContain(
     'Script',
   );
+
+  await app.evaluate(({ clipboard }) => clipboard.writeText('# pasted'));
+  await bench.pasteByMenu();
+  await until(bench.script).toContain('# pasted');
+
+  // Playwright's own keys go straight to the page, past the shell.
+  const press = (keyCode) =>
+    app.evaluate(({ BrowserWindow }, input) => BrowserWindow.getAllWindows()[0].webContents.sendInputEvent(input), {
+      type: 'keyDown',
+      keyCode,
+      modifiers: [process.platform === 'darwin' ? 'meta' : 'control'],
+    });
+  const zoom = () => app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows()[0].webContents.zoomLevel);
+  await press('=');
+  await until(zoom).toBe(0.5);
+  await press('0');
+  await until(zoom).toBe(0);
 
   // A second instance hands its file over, and ends.
   await promisify(execFile)(executablePath, [...args, scratchFile('my.task.json', JSON.stringify(TASK))], { env });

@@ -52,6 +52,15 @@ export class Workbench {
         .trim(),
     );
 
+  /** At the script's end, by the editor's context menu. */
+  async pasteByMenu() {
+    await this.page.locator('.view-lines').click();
+    await this.page.keyboard.press(process.platform === 'darwin' ? 'Meta+ArrowDown' : 'Control+End');
+    await this.page.keyboard.press('Shift+F10');
+    await this.role('menuitem', /^Paste/).hover();
+    await this.page.keyboard.press('Enter');
+  }
+
   async paste(text, { replace = true, at = 'End' } = {}) {
     await this.page.locator('.view-lines').click();
     await this.page.keyboard.press(replace ? 'ControlOrMeta+a' : `ControlOrMeta+${at}`);
