@@ -78,7 +78,8 @@ test('rollouts run at once, beside their baselines, and leave files that report 
   );
 });
 
-test('it stops under --max-spend and at Ctrl-C, and goes on without paying for a turn twice', async () => {
+test('it stops under --max-spend and at Ctrl-C, and goes on without paying for a turn twice', async ({ skip }) => {
+  skip(process.platform === 'win32', "Windows can't send Ctrl-C to one child");
   let hangs = true;
   const server = await fakeLlm((turn, results) =>
     turn === 3 && hangs ? new Promise(() => undefined) : solver(turn, results),
