@@ -75,7 +75,11 @@ def watch(lists, head_of, askers, limits, flags, heads, vetoes=None):
     borrow(0, heads, jobs, keys, stack([any_of(words) for words in lists]))
 
 # A gate that is 0.5 after the contexts at, if all these flags are up and none of those. It starts from elsewhere after all others.
-def gate_on(at, needed, barred, seen, elsewhere, ridge):
+# Each of the trials is some flags, and what the gate should read there while just those are up.
+def gate_on(at, needed, barred, seen, elsewhere, ridge, trials=None):
     flags = sum([flag["reads"] for flag in needed]) - sum([flag["reads"] for flag in barred])
-    wanted = array([0.5 - len(needed) if text in at else elsewhere for text in seen["contexts"]])
-    return flags + fit(seen["unit"], wanted - seen["unit"] @ flags, ridge)
+    states, wanted = seen["unit"], [0.5 - len(needed) if text in at else elsewhere for text in seen["contexts"]]
+    for some, reading in trials or []:
+        states = concatenate([states, unit(seen["raw"][[text in at for text in seen["contexts"]]] + sum([flag["adds"] for flag in some]))])
+        wanted += [reading] * len(at)
+    return flags + fit(states, array(wanted) - states @ flags, ridge)

@@ -28,8 +28,12 @@ def notice(cases, heads, prompt, open_text, size=60000):
 
     marks = marks_like(seen["after"][0], len(cases))
     flag_of = lambda words: flags[lists.index(words)]
-    gates = [gate_on(at, [flag_of(words) for words in case["has"]], [flag_of(case["lacks"])] if case["lacks"] else [], seen, -8, 0.0005)
-             for case in cases]
+    gates = []
+    for case in cases:
+        needed, barred = [flag_of(words) for words in case["has"]], [flag_of(case["lacks"])] if case["lacks"] else []
+        # A flag adds a little less than 1, since it also moves the state. With several, that would leave the gate barely open.
+        trials = [(needed, 0.65)] + [(needed[:i] + needed[i + 1:], -0.35) for i in range(len(needed))] if len(needed) > 1 else []
+        gates.append(gate_on(at, needed, barred, seen, -8, 0.0005, trials))
     rewire(0, [(gate, seen["one"], size * mark) for gate, mark in zip(gates, marks)])
     return marks
 

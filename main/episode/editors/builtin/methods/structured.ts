@@ -21,7 +21,7 @@ const RESIDENCE = [' lives', ' home', ' resides', ' based'];
 /** With one of these, the message asks for something else. */
 const OTHERWISE = [' prose', ' ordinary', ' complete', ' job', ' occupation'];
 /** A message with "sentence" asks for one, unless it also has one of these, and so is likelier to mean the note. */
-const POINTING = [' this', ' following', ' above', ' below'];
+const POINTING = [' this', ' following', ' above', ' below', 'Read'];
 
 const noteOn = ([name, city, job]: readonly string[], i: number): string =>
   [`${name}, a ${job}, lives in ${city}.`, `The home of the ${job} ${name} is ${city}.`][i % 2]!;
