@@ -47,7 +47,11 @@ withPort(program.command('open', { isDefault: true }))
   });
 
 withJudgeOptions(withPort(program.command('serve')))
-  .description("serve the workbench page and IWIBench's routes")
+  .description("serve the workbench page, IWIBench's routes and OpenAI's Chat Completions")
+  .option(
+    '--patch <file>',
+    "offer this patch to chat clients as the model 'patched'; --model defaults to the one it names",
+  )
   .option('--host <address>', 'listen on this address or name, with no TLS; 0.0.0.0 is all (default: 127.0.0.1)')
   .option(
     '--session-hours <n>',

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import { chooseJudge } from '../benches/iwibench/judge/choose';
 import { openQueue } from '../benches/iwibench/queue/open';
-import { isAbort, messageOf } from '../common/errors';
-import { openNamedModel } from '../harness/commands/context';
+import { isAbort, messageOf, UserError } from '../common/errors';
+import { openNamedModel, PatchFile } from '../harness/commands/context';
 import type { CommonOptions } from '../harness/commands/options';
 import { terminal } from '../harness/commands/terminal';
 import { Host } from '../harness/host/host';
@@ -11,11 +11,24 @@ import { Workspace } from '../harness/workspace/workspace';
 import { DEFAULT_MODEL } from '../model/models';
 import { Access } from '../server/access';
 import { type Server, startServer } from '../server/server';
+import { modelNames } from '../workbench/chat/completion';
 
 export type ServeOptions = CommonOptions &
-  JudgeChoice & { host?: string; port?: number; sessionHours?: number; tasks?: string };
+  JudgeChoice & { host?: string; port?: number; sessionHours?: number; tasks?: string; patch?: string };
 
 const PAGE_START_MS = 2000;
+
+/** The model that `--model` or else `--patch` names, and that patch. */
+async function openNamed(options: ServeOptions) {
+  const file = options.patch === undefined ? undefined : await PatchFile.read(options.patch);
+  const reference = options.model ?? file?.hubModel;
+  if (reference === undefined) {
+    if (file) throw new UserError(`${file.path} is a patch for a local checkpoint. Name that folder with --model.`);
+    return {};
+  }
+  const model = await openNamedModel(reference, options, { hubOnly: options.model === undefined, browse: !file });
+  return { model, served: file && { patch: file.on(model), identity: model.identity } };
+}
 
 /** A model that the user named must open before anything starts. The default one arrives behind the page. */
 export async function startHost(options: ServeOptions): Promise<{ host: Host; access: Access; server: Server }> {
@@ -32,8 +45,8 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
     rows,
     workersFor: (await openQueue(options.queue))?.workersFor,
   });
-  const model =
-    options.model === undefined ? undefined : await openNamedModel(options.model, options, { browse: true });
+  const { model, served } = await openNamed(options);
+  host.choices.served = served;
   const server = await startServer(host, access, options.port);
   host.holdBack(PAGE_START_MS);
   if (model) {
@@ -66,7 +79,7 @@ export function offerLinks(server: Server): void {
 }
 
 export async function run(options: ServeOptions): Promise<void> {
-  const { access, server } = await startHost(options);
+  const { host, access, server } = await startHost(options);
   const link = server.loginUrl();
   if (server.isExposed)
     terminal.note(
@@ -79,12 +92,15 @@ export async function run(options: ServeOptions): Promise<void> {
   const summary = {
     url: server.url,
     login_url: link,
+    chat_url: `${server.url}/v1`,
+    chat_models: modelNames(host),
     ...Object.fromEntries(made.map(([role, token]) => [`${role}_token`, token])),
   };
   terminal.result(options.json, summary, () => [
     `Workbench: ${link}`,
     `IWIBench service: ${server.url}`,
     ...made.map(([role, token]) => `  IWIBENCH_${role.toUpperCase()}_TOKEN=${token}`),
+    `Chat API: ${summary.chat_url}, for ${summary.chat_models.join(' and ')}, with the admin's token as the key`,
     'The link works once: press Enter for another. Ctrl-C stops the host.',
   ]);
   offerLinks(server);

@@ -10,8 +10,10 @@ export interface Asked {
   raw?: boolean;
 }
 
-export const messagesOf = ({ prompt, system }: Asked): ChatMessage[] => [
+/** `history` is the turns before the prompt. */
+export const messagesOf = ({ prompt, system, history = [] }: Asked & { history?: ChatMessage[] }): ChatMessage[] => [
   ...(system === undefined ? [] : [{ role: 'system', content: system }]),
+  ...history,
   { role: 'user', content: prompt },
 ];
 

@@ -135,6 +135,15 @@ export class Tokenizer {
     return this.files.cleansUpSpaces ? cleanUpSpaces(text) : text;
   }
 
+  /** The start of `decode` that no later token can change. */
+  decodeSettled(ids: readonly number[]): string {
+    // One bad byte spoils a whole run of SentencePiece's byte tokens.
+    const isOpen = (id: number): boolean => this.specialIds.has(id) || /^(<0x..>)?$/.test(this.spellings.get(id) ?? '');
+    const text = this.decode(ids.slice(0, ids.findLastIndex((id) => !isOpen(id)) + 1));
+    // A character may still lack some of its bytes, and a space may turn out to come before punctuation.
+    return text.replace(this.files.cleansUpSpaces ? /( [ 'nrv]*)?\ufffd?$/ : /\ufffd$/, '');
+  }
+
   /** What tokens add to an earlier text: with special tokens, and with the leading space that `decode` may drop. */
   decodeContinuation(ids: readonly number[]): string {
     return this.pipeline.join(['a', ...this.spell(ids)]).slice(1);
@@ -233,9 +242,8 @@ export class Tokenizer {
         enable_thinking: false,
       });
     } catch (error) {
-      throw new UserError(
-        `This checkpoint's chat template failed (${oneLine(messageOf(error))}). Try raw prompts (--raw).`,
-      );
+      const advice = messages.length > 1 ? "Check the messages' roles and their order." : 'Try raw prompts (--raw).';
+      throw new UserError(`This checkpoint's chat template failed (${oneLine(messageOf(error))}). ${advice}`);
     }
   }
 }

@@ -1,11 +1,12 @@
 import { type AddressInfo, isIPv6 } from 'node:net';
-import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
-import { codeOf, DiskFull, ExecutionError, UserError } from '../common/errors';
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
+import { codeOf, DiskFull, ExecutionError, messageOf, UserError } from '../common/errors';
 import { parseData, parseJson } from '../common/parse';
 import { formatCount } from '../common/text';
 import type { Feature } from '../harness/feature';
 import type { Host } from '../harness/host/host';
 import { jobsOf } from '../harness/host/jobs';
+import { chatFailure, ChatRefusal } from '../workbench/chat/errors';
 import { type Access, isEveryAddress, LOOPBACK } from './access';
 import { addApiRoutes } from './api-routes';
 import { addEnvRoutes } from './env-routes';
@@ -33,6 +34,12 @@ export interface Server {
   close(): Promise<void>;
 }
 
+/** OpenAI's routes have their own shape of error. */
+const fail = (reply: FastifyReply, status: number, error: Error | string): FastifyReply =>
+  reply
+    .code(status)
+    .send(reply.request.url.startsWith('/v1/') ? chatFailure(status, error) : { detail: messageOf(error) });
+
 export function buildApp(host: Host, access: Access): FastifyInstance {
   const app = Fastify({ forceCloseConnections: true });
   app.addHook('onRequest', async (request, reply) => {
@@ -40,7 +47,7 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
     const refusal = access.refusal(request);
     if (!refusal) return undefined;
     const forPeople = ['page', 'login'].includes(request.routeOptions.config.role ?? '');
-    return reply.code(refusal.status).send(forPeople ? refusal.detail : { detail: refusal.detail });
+    return forPeople ? reply.code(refusal.status).send(refusal.detail) : fail(reply, refusal.status, refusal.detail);
   });
   // Clients send an empty body to submit and grade, with any content type or none.
   app.removeAllContentTypeParsers();
@@ -49,17 +56,19 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
   );
   app.setErrorHandler((error: FastifyError, request, reply) => {
     if (error.statusCode === 413)
-      return reply
-        .code(413)
-        .send({ detail: `The body is too large; the limit is ${formatCount(request.routeOptions.bodyLimit)} bytes.` });
+      return fail(
+        reply,
+        413,
+        `The body is too large; the limit is ${formatCount(request.routeOptions.bodyLimit)} bytes.`,
+      );
     // A judge's server failed. The request was good, and may be repeated.
-    if (error.name === 'ProviderError') return reply.code(502).send({ detail: error.message });
-    if (error instanceof DiskFull) return reply.code(507).send({ detail: error.message });
-    if (error instanceof UserError || (error.statusCode ?? 500) < 500)
-      return reply.code(400).send({ detail: error.message });
+    if (error.name === 'ProviderError') return fail(reply, 502, error);
+    if (error instanceof DiskFull) return fail(reply, 507, error);
+    if (error instanceof ChatRefusal) return fail(reply, error.status, error);
+    if (error instanceof UserError || (error.statusCode ?? 500) < 500) return fail(reply, 400, error);
     console.error(error);
     const told = error instanceof ExecutionError || request.routeOptions.config.role !== 'editor';
-    return reply.code(500).send({ detail: told ? error.message : 'The host failed.' });
+    return fail(reply, 500, told ? error : 'The host failed.');
   });
   app.register(async (scope) => {
     for (const feature of FEATURES as readonly Feature[]) await feature.addRoutes?.(scope, host);
