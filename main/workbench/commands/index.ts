@@ -8,7 +8,11 @@ import { amount, share } from '../../harness/commands/remote-options';
 export function addCommands(program: Command): void {
   withCommonOptions(program.command('generate'))
     .description('answer prompts, greedily unless you give a temperature')
-    .requiredOption('--prompts <file>', 'a JSON list, JSON Lines, CSV with a prompt column, or one prompt a line')
+    .requiredOption(
+      '--prompts <file>',
+      'a JSON list, JSON Lines, CSV with a prompt column, or one prompt a line; JSON may hold conversations',
+    )
+    .option('--system <text>', 'the system prompt of every prompt that has none of its own')
     .option('--patch <file>', 'a patch file to apply first')
     .option('--max-new-tokens <n>', 'the longest answer', wholeNumber(1, 32_768), 128)
     .option('--temperature <t>', 'sample at this temperature, up to 2', amount('0 to 2', 2), 0)
@@ -62,7 +66,10 @@ export function addCommands(program: Command): void {
     .addOption(new Option('--patch <file>', 'a patch file').conflicts('script'))
     .option('--script <file>', 'a script, whose patch is checked')
     .option('--text <file>', 'read this text, in place of the shipped ones')
-    .option('--prompts <file>', 'ask these prompts, in place of the shipped ones; the formats are those of generate')
+    .option(
+      '--prompts <file>',
+      'ask these prompts, in place of the shipped ones; as for generate, without conversations',
+    )
     .option('--system <text>', 'ask every prompt under this system prompt')
     .action(async (options) => (await import('./damage')).run(options));
 
@@ -113,6 +120,13 @@ export const idleFlags: IdleRule[] = [
     isIdle: ({ temperature }) => temperature === 0,
     when: 'on greedy answers',
     remedy: 'Add a --temperature above 0, or leave it out.',
+  },
+  {
+    commands: ['generate'],
+    flags: ['--system'],
+    isIdle: ({ raw }) => raw === true,
+    when: 'without the chat template',
+    remedy: 'Leave out --raw, or start each prompt with that text.',
   },
   {
     commands: ['patch export'],
