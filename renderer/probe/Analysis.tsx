@@ -17,7 +17,7 @@ import type { BankItem } from './bank';
 import { Findings } from './Findings';
 import { Lens } from './Lens';
 import { Neurons } from './Neurons';
-import { type ProbeTab, type Prompt, useProbe } from './store';
+import { inputOf, type ProbeTab, type Prompt, promptKey, useProbe } from './store';
 
 const NextTokens = later(async () => (await import('./NextTokens')).NextTokens, 'Running the model');
 
@@ -101,11 +101,12 @@ export function Analysis({
   const followed = follow === 'none' ? undefined : answers[follow];
   const answer = (followed?.loading ? undefined : followed?.data?.tokens) ?? [];
   const { isEditable } = useInspected();
-  const query = useCall('tokens', { prompt: prompt.text, raw: prompt.raw, tokens: prompt.tokens, answer });
+  const query = useCall('tokens', { ...inputOf(prompt), answer });
   const hasWords = item !== undefined && item.parts.length > 0;
   const hits = useCall('hiddenCells', hasWords ? { patch, item: item.key } : undefined);
   if (query.error) return <Failure message={query.error} retry={query.retry} />;
-  if (!query.data || query.input?.prompt !== prompt.text) return <Loading>Reading the prompt</Loading>;
+  const read = query.input && promptKey({ ...query.input, text: query.input.prompt });
+  if (!query.data || read !== promptKey(prompt)) return <Loading>Reading the prompt</Loading>;
 
   const tokens = query.data;
   const position = Math.min(chosen ?? item?.positions.at(-1) ?? tokens.promptLength - 1, tokens.pieces.length - 1);

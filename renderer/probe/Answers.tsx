@@ -1,4 +1,4 @@
-import { Pin } from 'lucide-react';
+import { Pin, Reply } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { OwnItem } from '../../main/benches/iwibench/own-task';
 import { type Query, useCall } from '../host/use-call';
@@ -12,13 +12,13 @@ import { attempt, Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
 import { focusSoon } from '../ui/focus';
 import { BaseTag, PatchTag } from '../ui/tags';
-import { type Prompt, useProbe } from './store';
+import { inputOf, type Prompt, useProbe } from './store';
 
 export type AnswerPair = Record<'base' | 'patched', Query<'answer'>>;
 
 export function useAnswers(prompt: Prompt | undefined, patch: string): AnswerPair {
   const maxNewTokens = useProbe((state) => state.maxNewTokens);
-  const input = prompt && { prompt: prompt.text, raw: prompt.raw, tokens: prompt.tokens, maxNewTokens };
+  const input = prompt && { ...inputOf(prompt), maxNewTokens };
   const base = useCall('answer', input && { ...input, patch: null });
   const patched = useCall('answer', input && !isEmptyPatch(patch) ? { ...input, patch } : undefined);
   return { base, patched: isEmptyPatch(patch) ? base : patched };
@@ -37,11 +37,22 @@ function pin(group: 'targets' | 'controls', item: OwnItem): void {
   });
 }
 
-function Pins({ prompt }: { prompt: string }) {
+function replyTo({ text, system, history = [] }: Prompt, side: 'base' | 'patched', answer: string): void {
+  useProbe.setState({
+    replying: {
+      side,
+      system,
+      history: [...history, { role: 'user', content: text }, { role: 'assistant', content: answer }],
+    },
+  });
+  focusSoon('probe-prompt');
+}
+
+function Pins({ prompt, system }: { prompt: string; system?: string }) {
   const [target, setTarget] = useState<OwnItem>();
   if (!target) {
     const begin = (): void => {
-      setTarget({ prompt, check: 'contains', value: '' });
+      setTarget({ prompt, system, check: 'contains', value: '' });
       focusSoon('pin-value');
     };
     return (
@@ -49,7 +60,11 @@ function Pins({ prompt }: { prompt: string }) {
         <Button look="quiet" icon={Pin} onClick={begin}>
           Pin as a target
         </Button>
-        <Button look="quiet" icon={Pin} onClick={() => pin('controls', { prompt, check: 'unchanged', value: '' })}>
+        <Button
+          look="quiet"
+          icon={Pin}
+          onClick={() => pin('controls', { prompt, system, check: 'unchanged', value: '' })}
+        >
           Pin as a control
         </Button>
       </div>
@@ -91,10 +106,10 @@ function Pins({ prompt }: { prompt: string }) {
 
 export function Answers({ prompt, patch, base, patched }: AnswerPair & { prompt: Prompt; patch: string }) {
   const { isEditable } = useInspected();
-  // A bank's item has tokens of its own, which no statement could name.
+  // A bank's item and a conversation have tokens of their own, which no statement or task could name.
   const rewritable = (name: 'base' | 'patched', text: ReactNode): ReactNode =>
-    name === 'patched' && isEditable && !prompt.tokens ? (
-      <Rewritable asked={{ prompt: prompt.text, raw: prompt.raw }} answer={shown(patched)}>
+    name === 'patched' && isEditable && !prompt.tokens && !prompt.history ? (
+      <Rewritable asked={{ prompt: prompt.text, raw: prompt.raw, system: prompt.system }} answer={shown(patched)}>
         {text}
       </Rewritable>
     ) : (
@@ -102,7 +117,19 @@ export function Answers({ prompt, patch, base, patched }: AnswerPair & { prompt:
     );
   const side = (name: 'base' | 'patched', query: Query<'answer'>, other: Query<'answer'>) => (
     <div role="group" aria-label={`${name === 'base' ? 'Base' : 'Patched'} answer`} aria-busy={query.loading}>
-      {name === 'base' ? <BaseTag /> : <PatchTag hash={patch} />}
+      <div className="row answer-head">
+        {name === 'base' ? <BaseTag /> : <PatchTag hash={patch} />}
+        {!prompt.raw && (
+          <Button
+            icon={Reply}
+            label={`Reply to the ${name} answer`}
+            disabled={query.loading || !query.data}
+            onClick={() => replyTo(prompt, name, query.data!.text)}
+          >
+            Reply
+          </Button>
+        )}
+      </div>
       {query.error ? (
         <p className="bad words" role="alert">
           {query.error} <Button onClick={query.retry}>Try again</Button>
@@ -116,7 +143,7 @@ export function Answers({ prompt, patch, base, patched }: AnswerPair & { prompt:
     <div className="stack answers">
       {side('base', base, patched)}
       {side('patched', patched, base)}
-      {!prompt.raw && <Pins prompt={prompt.text} />}
+      {!prompt.raw && !prompt.history && <Pins prompt={prompt.text} system={prompt.system} />}
     </div>
   );
 }

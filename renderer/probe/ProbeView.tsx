@@ -1,5 +1,5 @@
-import { CornerDownLeft, Library, MessageSquareText, X } from 'lucide-react';
-import { formatCount } from '../../main/common/text';
+import { Library, MessageSquareText, X } from 'lucide-react';
+import { Fragment } from 'react';
 import { useCall } from '../host/use-call';
 import { SolvePanel } from '../solve/SolvePanel';
 import type { ModelInfo } from '../state/app';
@@ -8,78 +8,33 @@ import { useInspected } from '../state/inspected';
 import { useLiveScore } from '../state/live-score';
 import { isSolveOpen, useSolve } from '../state/solve';
 import { Button } from '../ui/Button';
-import { Choice } from '../ui/Choice';
-import { NumberField } from '../ui/NumberField';
 import { Split } from '../ui/Split';
 import { Empty, Failure, Loading } from '../ui/states';
 import { Analysis } from './Analysis';
 import { Answers, useAnswers } from './Answers';
 import { pickItem } from './bank';
+import { Composer } from './Composer';
 import { ItemCard } from './ItemCard';
 import { ItemPicker } from './ItemPicker';
 import './probe.css';
-import { probePrompt, type Prompt, selectPrompt, useProbe } from './store';
+import { probePrompt, type Prompt, promptKey, selectPrompt, useProbe } from './store';
 
-const MAX_PROMPT = 16_384;
+const SPEAKERS = { system: 'System', user: 'You', assistant: 'Model' };
 
-const setText = (typed: string): void => useProbe.setState({ typed });
-
-function Composer({ hasChat }: { hasChat: boolean }) {
-  const { typed: text, form = hasChat ? 'chat' : 'raw', maxNewTokens } = useProbe();
-  const tooLong = text.length > MAX_PROMPT;
-  const ask = (): void => {
-    if (tooLong) return;
-    if (text.trim()) probePrompt(form === 'raw' ? text : text.trim(), form === 'raw');
-    setText('');
-  };
+/** What both models read before the prompt. */
+function Earlier({ prompt: { system, history = [] } }: { prompt: Prompt }) {
+  const turns = [...(system === undefined ? [] : [{ role: 'system' as const, content: system }]), ...history];
+  if (turns.length === 0) return null;
   return (
-    <div className="stack composer">
-      <div className="row tight">
-        <textarea
-          className="grow"
-          id="probe-prompt"
-          aria-label="Prompt"
-          rows={1}
-          aria-invalid={tooLong}
-          placeholder={form === 'chat' ? 'Ask the model something' : 'Start a text for the model to continue'}
-          value={text}
-          onChange={(event) => setText(event.target.value)}
-          onKeyDown={(event) => {
-            if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-            event.preventDefault();
-            ask();
-          }}
-        />
-        <Button icon={Library} label="Open a WorkspaceBench item" onClick={pickItem} />
-      </div>
-      {tooLong && (
-        <small className="bad" role="alert">
-          This has {formatCount(text.length)} characters; the limit is {formatCount(MAX_PROMPT)}.
-        </small>
-      )}
-      <div className="row">
-        <Choice
-          label="Form of the prompt"
-          value={form}
-          options={[
-            ['chat', 'Chat'],
-            ['raw', 'Plain text'],
-          ]}
-          onChange={(value) => useProbe.setState({ form: value })}
-        />
-        <NumberField
-          label="Tokens in an answer"
-          whole
-          min={1}
-          max={256}
-          value={maxNewTokens}
-          onChange={(value) => useProbe.setState({ maxNewTokens: value })}
-        />
-        <span className="muted grow clipped">tokens</span>
-        <Button icon={CornerDownLeft} look="primary" disabled={tooLong || !text.trim()} onClick={ask}>
-          Ask
-        </Button>
-      </div>
+    <div className="earlier" role="group" aria-label="Earlier in the conversation" tabIndex={0}>
+      <dl>
+        {turns.map(({ role, content }, i) => (
+          <Fragment key={i}>
+            <dt>{SPEAKERS[role]}</dt>
+            <dd className="words">{content.trim()}</dd>
+          </Fragment>
+        ))}
+      </dl>
     </div>
   );
 }
@@ -101,7 +56,7 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
   };
   const list = (
     <>
-      <Composer hasChat={model.hasChat} />
+      <Composer model={model} />
       {picking && <ItemPicker />}
       <div className="scroll">
         {key && (
@@ -109,8 +64,9 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
             {prompt && <Answers prompt={prompt} patch={patch} {...answers} />}
           </ItemCard>
         )}
-        {prompts.map(({ text, raw }, i) => (
-          <div key={`${raw} ${text}`} className={`prompt ${i === selected ? 'open' : ''}`}>
+        {prompts.map((one, i) => (
+          <div key={promptKey(one)} className={`prompt ${i === selected ? 'open' : ''}`}>
+            {i === selected && <Earlier prompt={one} />}
             <div className="row tight">
               <button
                 type="button"
@@ -118,9 +74,15 @@ function Probe({ model, prompts, patch }: { model: ModelInfo; prompts: Prompt[];
                 aria-expanded={i === selected}
                 onClick={() => selectPrompt(i)}
               >
-                {text}
+                {one.text}
               </button>
-              {raw && <span className="badge">plain</span>}
+              {one.raw && <span className="badge">plain</span>}
+              {i !== selected && one.system !== undefined && (
+                <span className="badge" title={one.system}>
+                  system
+                </span>
+              )}
+              {i !== selected && one.history && <span className="badge">turn {one.history.length / 2 + 1}</span>}
               <Button icon={X} label={`Remove prompt ${i + 1}`} onClick={() => remove(i)} />
             </div>
             {i === selected && <Answers prompt={prompt!} patch={patch} {...answers} />}

@@ -20,6 +20,10 @@ interface Probe {
   maxNewTokens: number;
   /** The prompt that is being written. */
   typed: string;
+  /** The system prompt of new prompts, while its field is open. */
+  system?: string;
+  /** The conversation that the prompt being written goes on with. It ends with that side's answer. */
+  replying?: Pick<Prompt, 'system'> & { side: 'base' | 'patched'; history: NonNullable<Prompt['history']> };
   /** Without one, chat if the model has it. */
   form?: 'chat' | 'raw';
   /** A WorkspaceBench item, which is shown in place of the selected prompt. */
@@ -47,10 +51,21 @@ export const selectPrompt = (selected: number): void =>
 
 export const leaveItem = (): void => selectPrompt(useProbe.getState().selected);
 
-export function probePrompt(text: string, raw = false): void {
-  const { prompts } = currentDraft();
-  const known = prompts.findIndex((prompt) => prompt.text === text && prompt.raw === raw);
-  if (known < 0) changeDraft({ prompts: [{ text, raw }, ...prompts].slice(0, MAX_PROMPTS) });
+/** A prompt as the host's calls take it. */
+export const inputOf = ({ text, raw, system, history, tokens }: Prompt) => ({
+  prompt: text,
+  raw,
+  system,
+  history,
+  tokens,
+});
+
+export const promptKey = (prompt: Prompt): string => JSON.stringify(inputOf(prompt));
+
+export function probePrompt(text: string, raw = false, system?: string, history?: Prompt['history']): void {
+  const [{ prompts }, asked] = [currentDraft(), { text, raw, system, history }];
+  const known = prompts.findIndex((prompt) => promptKey(prompt) === promptKey(asked));
+  if (known < 0) changeDraft({ prompts: [asked, ...prompts].slice(0, MAX_PROMPTS) });
   selectPrompt(Math.max(0, known));
   showInspector('probe');
 }

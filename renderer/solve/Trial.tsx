@@ -46,7 +46,7 @@ export function Trial({ solved }: { solved: Wishes & { before: string; after: st
                         type="button"
                         className="words link muted"
                         title="Open in the probe"
-                        onClick={() => probePrompt(prompt, raw)}
+                        onClick={() => probePrompt(prompt, raw, system)}
                       >
                         {prompt}
                       </button>

@@ -46,7 +46,12 @@ const Row = memo(
       <tr className={uncounted ? 'uncounted' : flip}>
         <td>
           {onPick ? (
-            <button type="button" className="words link" title="Open in the probe" onClick={() => onPick(prompt)}>
+            <button
+              type="button"
+              className="words link"
+              title="Open in the probe"
+              onClick={() => onPick(prompt, row.raw, row.system)}
+            >
               {prompt}
             </button>
           ) : (
@@ -86,7 +91,7 @@ interface Props {
   label: string;
   rows: ItemRow[];
   heads: [ReactNode, ReactNode];
-  onPick?: (prompt: string) => void;
+  onPick?: (prompt: string, raw?: boolean, system?: string) => void;
   /** No more answers are coming. */
   halted?: boolean;
   /** Whether the heading of a row's group says how many of its answers are right. */

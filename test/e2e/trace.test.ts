@@ -112,7 +112,7 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     expect(app.problems).toEqual([]);
   });
 
-  test('shows a recurrent head without a pattern, as Probe does', async () => {
+  test('shows a recurrent head without a pattern, as Probe does, which also holds a conversation', async () => {
     const { app } = await openWorkbench(fixture('tiny', 'qwen3-5'));
     await app.go('Trace');
     await app.pick('Plain');
@@ -132,7 +132,46 @@ describe.skipIf(!CHROMIUM)('the Trace view', () => {
     await app.page.keyboard.press('Enter');
     await app.pick('Attention');
     await app.see('Layer 2 is recurrent');
+
+    const ask = async (text) => {
+      await app.role('textbox', 'Prompt').fill(text);
+      await app.page.keyboard.press('Enter');
+      await app.settle();
+    };
+    await app.press('Use a system prompt');
+    await app.role('textbox', 'System prompt').fill('the old doctor');
+    await ask(CLEAN);
+    await app.press('Use in script');
+    await until(app.script).toContain(`chat("${CLEAN}", system="the old doctor")`);
+    await app.press('Reply to the base answer');
+    await ask('a cube');
+    const {
+      model: { tokenizer },
+      inference,
+    } = await tiny('qwen3-5');
+    const messages = [
+      { role: 'system', content: 'the old doctor' },
+      { role: 'user', content: CLEAN },
+    ];
+    const [answer] = await inference.generate(null, {
+      prompts: [tokenizer.encodeMessages(messages)],
+      maxNewTokens: 48,
+    });
+    const read = tokenizer.encodeMessages([
+      ...messages,
+      { role: 'assistant', content: tokenizer.decode(answer) },
+      { role: 'user', content: 'a cube' },
+    ]);
+    const shown = () =>
+      app.page
+        .locator('.tokens span:not(.reply)')
+        .evaluateAll((all) => all.map(({ title }) => Number(title.split(' ').at(-1))));
+    await until(shown).toEqual(read);
+    await app.press('Reply to the patched answer');
     await app.audit('probe-recurrent');
+    await app.page.reload();
+    await app.go('Probe');
+    await until(shown).toEqual(read);
     expect(app.problems).toEqual([]);
   });
 });

@@ -8,6 +8,7 @@ import {
   partOf,
 } from '../../model/architectures/parts';
 import { type Architecture, CAPTURE_KINDS } from '../../model/architectures/types';
+import { takesSystem } from '../../model/frames';
 import type { OpenModel } from '../../model/open';
 import { hasTokenRows } from '../../patch/describe';
 import { type Patch, patchSize } from '../../patch/patch-file';
@@ -43,6 +44,7 @@ export function infoOf(model: OpenModel) {
     /** Without its architecture, a model can't be exported, and no vector can be read as words. */
     hasArchitecture: model.checkpoint.obstacle === undefined,
     hasChat: model.tokenizer.chatTemplate !== undefined,
+    takesSystem: takesSystem(model.tokenizer),
     captureKinds: CAPTURE_KINDS,
     transposed: architecture.transposed ?? false,
     neurons: layers.map((layer) => neuronTensors(architecture, layer)),

@@ -7,6 +7,7 @@ import { clip } from '../../common/text';
 import { endpoint, nothing, patchHash } from '../../harness/host/endpoint';
 import type { Host } from '../../harness/host/host';
 import { draftId, Drafts } from '../../harness/workspace/drafts';
+import { beforePrompt } from './probe-prompt';
 
 const draftSchema = z.object({
   script: z.string(),
@@ -22,7 +23,7 @@ const draftSchema = z.object({
   /** It is kept while a family's task is in use. */
   own: ownTaskSchema.optional(),
   useOwn: z.boolean(),
-  prompts: z.array(z.object({ text: z.string(), raw: z.boolean() })),
+  prompts: z.array(z.object({ text: z.string(), raw: z.boolean(), ...beforePrompt })),
   episode: runId.optional(),
   /** An episode that was left for the sandbox, and can go on. */
   leftEpisode: runId.optional(),

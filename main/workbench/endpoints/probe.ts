@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { ask } from '../../harness/workspace/ask';
 import { MAX_NEW_TOKENS } from '../../benches/iwibench/episode';
@@ -8,19 +7,10 @@ import { UserError } from '../../common/errors';
 import { formatCount } from '../../common/text';
 import { type CallContext, endpoint, patchHash } from '../../harness/host/endpoint';
 import type { LoadedModel } from '../../harness/host/loaded-model';
-import { encodeAsked } from '../../model/frames';
 import type { Captured } from '../../infer/capture';
-import type { Tokenizer } from '../../model/tokenizer';
 import type { Patch } from '../../patch/patch-file';
 import { softmax, topIndices } from '../../tensor/summary';
-
-const text = z.string().min(1).max(32_768);
-const index = z.int().nonnegative();
-
-const ids = z.array(index).max(200_000);
-
-/** A bank's item brings its `tokens`, since it may be a conversation. */
-const prompt = z.object({ prompt: text, raw: z.boolean(), tokens: ids.min(1).optional() });
+import { codeFor, ids, index, inVocabulary, ownFrom, prompt, promptTokens, text } from './probe-prompt';
 
 /** Tokens, and one of them. */
 const place = z.object({ patch: patchHash, tokens: ids, position: index });
@@ -31,37 +21,6 @@ const LENS_POSITIONS = 8;
 /** As many as WorkspaceBench reads. */
 const LENS_GUESSES = 10;
 const MAX_READ_CELLS = 2000;
-
-export function inVocabulary({ model }: LoadedModel, tokens: number[]): number[] {
-  if (tokens.every((id) => id < model.checkpoint.architecture.dimensions.vocab)) return tokens;
-  throw new UserError("These tokens are not all this model's. Probe the prompt again.");
-}
-
-function promptTokens(loaded: LoadedModel, input: z.output<typeof prompt>): number[] {
-  const { tokenizer } = loaded.model;
-  if (input.tokens) return inVocabulary(loaded, input.tokens);
-  return encodeAsked(tokenizer, input);
-}
-
-/** How a script writes a prompt and an answer, so that it gets these very tokens. */
-function codeFor(loaded: LoadedModel, input: z.output<typeof prompt>, answer: number[]): string {
-  const { tokenizer } = loaded.model;
-  const [wanted, tail] = [[...promptTokens(loaded, input), ...answer], tokenizer.decodeContinuation(answer)];
-  const [code, read] = input.raw
-    ? [JSON.stringify(input.prompt + tail), tokenizer.encodeLiteral(input.prompt + tail)]
-    : [
-        `chat(${JSON.stringify(input.prompt)})${tail && ` + ${JSON.stringify(tail)}`}`,
-        [...tokenizer.encodeChat(input.prompt), ...tokenizer.encodeContinuation(tail)],
-      ];
-  return isDeepStrictEqual(read, wanted) ? code : `from_tokens([${wanted.join(', ')}])`;
-}
-
-/** How many tokens of the chat template come before the user's words. */
-export function framingLength(tokenizer: Tokenizer, words: string, raw: boolean): number {
-  if (raw) return 0;
-  const framed = tokenizer.chat(words);
-  return tokenizer.encodeFramed(framed.slice(0, Math.max(0, framed.lastIndexOf(words.trim())))).length;
-}
 
 function tokensUpTo(loaded: LoadedModel, { tokens, position }: z.output<typeof place>): number[] {
   if (position >= tokens.length)
@@ -121,7 +80,7 @@ export const probeApi = {
     const [read, answer] = [promptTokens(loaded, input), inVocabulary(loaded, input.answer)];
     return {
       pieces: [...read, ...answer].map((id) => ({ id, piece: tokenizer.piece(id) })),
-      own: framingLength(tokenizer, input.prompt, input.raw),
+      own: ownFrom(tokenizer, input),
       promptLength: read.length,
       code: { prompt: codeFor(loaded, input, []), whole: codeFor(loaded, input, answer) },
     };

@@ -19,7 +19,7 @@ import type { Patch } from '../../patch/patch-file';
 import { componentEdit } from '../../script/components';
 import { readPairs } from '../pair-file';
 import { readPart } from '../part-reading';
-import { framingLength, inVocabulary } from './probe';
+import { framingLength, inVocabulary } from './probe-prompt';
 
 const CONTINUED_TOKENS = 12;
 
