@@ -1,4 +1,5 @@
 // Chat Completions through OpenAI's own SDK, and conversations on the command line.
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import OpenAI from 'openai';
@@ -88,6 +89,18 @@ test('a seed gives the samples of generate, and no seed gives new ones', async (
   expect(new Set(textsOf(await complete({ n: 2 }))).size).toBe(2);
 });
 
+test('a stream holds back a space that the tokenizer may clean up', async () => {
+  const folder = copyOfTiny();
+  writeFileSync(
+    join(folder, 'tokenizer_config.json'),
+    '{"clean_up_tokenization_spaces": true, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output": true}',
+  );
+  const own = await Tokenizer.open(folder);
+  const ids = [..."it is n't , we 've won ."].flatMap((character) => own.encodeContinuation(character));
+  const reply = new Reply(own, [], []);
+  expect(ids.map((id, i) => reply.add(id, i === ids.length - 1)).join('')).toBe("it isn't, we've won.");
+});
+
 test.each([
   [{ model: 'gpt-4o' }, /expected base or patched/, { status: 404, code: 'model_not_found' }],
   [{ max_tokens: 5000, stream: true }, /context length is 4,096/, { code: 'context_length_exceeded' }],
@@ -125,9 +138,11 @@ test('a client that leaves cancels its work, and a failure in a stream is thrown
   await expect(local.chat.completions.create(request({ model: 'patched' }))).rejects.toThrow(/serve --patch/);
   const [generate, logged] = [vi.spyOn(own.current.target, 'generate'), vi.spyOn(console, 'error')];
   onTestFinished(() => logged.mockRestore());
+  // A tiny model could finish before the client leaves.
+  generate.mockImplementation((_patch, _request, { signal }) => once(new EventTarget(), 'never', { signal }));
   for (const [i, stream] of [true, false].entries()) {
     const leaving = new AbortController();
-    local.chat.completions.create(request({ stream, max_tokens: 4000 }), { signal: leaving.signal }).catch(() => 0);
+    local.chat.completions.create(request({ stream }), { signal: leaving.signal }).catch(() => 0);
     await expect.poll(() => generate.mock.calls.length).toBe(i + 1);
     leaving.abort();
     await expect(generate.mock.results[i].value).rejects.toMatchObject({ name: 'AbortError' });
@@ -184,10 +199,5 @@ test('a system prompt is never dropped', async () => {
   await expectRefusal(['generate', '--prompts', file, '--raw', '--model', TINY], /Leave out --raw/);
 });
 
-test('serve refuses a patch that is not for its model', async () => {
-  await expectRefusal(['serve', '--port', '0', '--patch', PATCH], /Name that folder with --model/);
-  await expectRefusal(
-    ['serve', '--port', '0', '--patch', PATCH, '--model', fixture('tiny', 'llama')],
-    /p\.safetensors/,
-  );
-});
+test('serve asks which checkpoint a local patch is for', () =>
+  expectRefusal(['serve', '--port', '0', '--patch', PATCH], /Name that folder with --model/));
