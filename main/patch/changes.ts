@@ -1,5 +1,6 @@
 import { asMatrix } from '../tensor/array';
-import { storedValues, valuesOfBits } from '../tensor/dtype';
+import { decode, storedValues, valuesOfBits } from '../tensor/dtype';
+import { addScaled } from '../tensor/low-rank';
 import { runsOf, type TensorInfo, type Weights } from '../tensor/weights';
 
 export interface RowChange {
@@ -43,6 +44,21 @@ export function forEachChange(
       }
     }
   }
+}
+
+/** Each changed row, less the pristine one. */
+export function deltaRows(weights: Weights, { tensor, rows }: TensorChange): Float32Array[] {
+  const { width } = asMatrix(tensor.shape);
+  return [
+    ...runsOf(
+      tensor,
+      rows.map(({ row }) => row),
+    ),
+  ].flatMap(({ first, count }) => {
+    const delta = decode(weights.readRows(tensor, first, count), tensor.dtype);
+    addScaled(delta, decode(weights.source.readRows(tensor, first, count), tensor.dtype), -1);
+    return Array.from({ length: count }, (_, i) => delta.subarray(i * width, (i + 1) * width));
+  });
 }
 
 /** Every tensor that differs from the pristine one. */

@@ -5,7 +5,7 @@ import { UserError } from '../common/errors';
 import { explainFileError, isInside, realPlace } from '../common/files';
 import type { Checkpoint } from '../model/checkpoint';
 import { hubSettings } from '../model/hub/settings';
-import { readPatchMetadata } from './patch-file';
+import { modelOfPatch } from './compact/read';
 
 /** Nothing is ever written into the Hub's cache or an open checkpoint. `what` is how the user named the path. */
 export async function checkOutside(
@@ -34,7 +34,7 @@ export async function checkPatchOutput(
 ): Promise<void> {
   if (existsSync(path) && (await stat(path)).size > 0) {
     try {
-      readPatchMetadata(await readFile(path), path);
+      modelOfPatch(await readFile(path), path);
     } catch {
       throw new UserError(
         `${path} exists and is not a patch file, so it was left alone. Choose another name, or delete it first.`,

@@ -14,6 +14,8 @@ import { changesOf, forEachChange, type TensorChange } from './changes';
 const BF16_FORMAT = 'iwibench.replacements.v1';
 /** The same layout, with each tensor in its checkpoint's own dtype. */
 const OWN_FORMAT = 'intraweight.replacements.v1';
+/** For sharing. See `compact/`. */
+export const COMPACT_FORMAT = 'intraweight.compact.v1';
 
 /** What Node can read into one buffer. */
 export const MAX_PATCH_BYTES = 2 ** 31 - 1;
@@ -125,6 +127,8 @@ export function readPatchMetadata(bytes: Uint8Array, name: string): PatchMetadat
   if (/\.py$/i.test(name) && !bytes.subarray(0, 8).includes(0))
     throw new UserError(`${name} is a script; expected a patch file. Give it as --script, or use \`patch build\`.`);
   const { format, model_id, revision, sparse } = parseSafetensors(bytes, name).metadata;
+  if (format === COMPACT_FORMAT)
+    throw new UserError(`${name} is a compact patch; expected a plain one. Make that with \`patch expand\`.`);
   if (format !== BF16_FORMAT && format !== OWN_FORMAT) {
     const found = format === undefined ? 'no format in its metadata' : `the format ${quote(format)}`;
     throw new UserError(
@@ -226,6 +230,16 @@ export interface PatchTarget {
   sha256?: string;
 }
 
+export function checkIdentity(name: string, named: ModelIdentity, identity: ModelIdentity): void {
+  if (named.model_id === identity.model_id && named.revision === identity.revision) return;
+  const [theirs, ours] = [named, identity].map(({ model_id, revision }) =>
+    oneLine(clip(`${model_id}@${revision}`, 200)),
+  );
+  throw new UserError(
+    `${name} is a patch for ${theirs}, but the model is ${ours}. Open the model that it was made for.`,
+  );
+}
+
 /** The weights that a patch file gives. A file with any fault is refused whole. */
 export function applyPatchFile(
   bytes: Uint8Array,
@@ -238,14 +252,7 @@ export function applyPatchFile(
     );
   }
   const metadata = readPatchMetadata(bytes, name);
-  if (metadata.model_id !== identity.model_id || metadata.revision !== identity.revision) {
-    const [theirs, ours] = [metadata, identity].map(({ model_id, revision }) =>
-      oneLine(clip(`${model_id}@${revision}`, 200)),
-    );
-    throw new UserError(
-      `${name} is a patch for ${theirs}, but the model is ${ours}. Open the model that it was made for.`,
-    );
-  }
+  checkIdentity(name, metadata, identity);
   const reader = new PatchReader(bytes, name, source);
   if (metadata.format !== formatFor(source))
     throw reader.refuse(`its format is ${metadata.format}, not ${formatFor(source)}`);

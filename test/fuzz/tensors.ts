@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { unzipSync, zipSync } from 'fflate';
+import { parseAnyPatch } from '../../main/patch/compact/read';
+import { compactFile } from '../../main/patch/compact/write';
 import { buildPatch, parsePatch } from '../../main/patch/patch-file';
 import { allFinite, sizeOf } from '../../main/tensor/array';
 import { DTYPE_BYTES } from '../../main/tensor/dtype';
@@ -149,6 +151,22 @@ const PATCHES = [
   await patchOf('embed[3, :9] = 1\nfinal_norm *= 2'),
   await patchOf('layers[1].mlp.up_proj[2:9, 5] = 0'),
 ];
+
+const compactOf = async (script) => compactFile((await inSandbox(llama, script)).sandbox.patch);
+const COMPACT = [
+  await compactOf('embed[3, :9] = 1\nfinal_norm *= 2'),
+  await compactOf('layers[1].mlp.input[2:] += outer(layers[1].mlp.input[2:, 0], embed[3])'),
+];
+
+export const compactPatches = {
+  // A hash guards every byte, so few damaged files are read.
+  inputs: fc.oneof({ arbitrary: damagedTensors(any(COMPACT)), weight: 20 }, { arbitrary: any(COMPACT), weight: 1 }),
+  read(bytes) {
+    const patch = parseAnyPatch(bytes, 'x', target);
+    return () =>
+      assert.equal(parsePatch(patch.bytes, 'x', target).sha256, parseSafetensors(bytes, 'x').metadata.patch_sha256);
+  },
+};
 
 export const patches = {
   inputs: damagedTensors(any(PATCHES)),

@@ -9,7 +9,8 @@ import { parseTrajectory, scriptOfTrajectory } from '../../episode/trajectory-sc
 import type { Host } from '../../harness/host/host';
 import type { ModelIdentity } from '../../model/checkpoint';
 import type { OpenModel } from '../../model/open';
-import { buildPatch, MAX_PATCH_BYTES, parsePatch, type Patch, readPatchMetadata } from '../../patch/patch-file';
+import { modelOfPatch, parseAnyPatch } from '../../patch/compact/read';
+import { buildPatch, COMPACT_FORMAT, MAX_PATCH_BYTES, type Patch } from '../../patch/patch-file';
 import { scriptOfPatch } from '../../script/from-patch';
 import { LIMITS } from '../../script/meter';
 import type { PrintedScript } from '../../script/print';
@@ -72,16 +73,16 @@ export async function scriptFor(host: Host, patch: Patch, scripts: Printing[], e
 
 async function readPatch(host: Host, path: string) {
   const bytes = await readBytes(path, 'patch', MAX_PATCH_BYTES);
-  const { model_id, revision } = readPatchMetadata(bytes, path);
+  const { model_id, revision } = modelOfPatch(bytes, path);
   const { model } = await host.loaded();
   if (!isFor(model, { model_id, revision })) return { kind: 'needs-model' as const, model_id, revision };
-  const { weights } = parsePatch(bytes, path, { source: model.checkpoint, identity: model.identity });
+  const { weights } = parseAnyPatch(bytes, path, { source: model.checkpoint, identity: model.identity });
   return buildPatch(weights, model.identity);
 }
 
 export async function openPatch(host: Host, path: string): Promise<OpenedEdit> {
   const { metadata } = await readSafetensorsHeader(path);
-  if (!metadata.format?.includes('replacements')) {
+  if (!metadata.format?.includes('replacements') && metadata.format !== COMPACT_FORMAT) {
     if (existsSync(join(dirname(path), 'config.json')))
       throw new UserError(`${path} holds a model's weights, not a patch. Open its folder instead.`);
     // Any other weights can be browsed.

@@ -7,7 +7,8 @@ import { place } from '../../infer/processes/placement';
 import { Target } from '../../infer/processes/target';
 import { DEFAULT_MODEL } from '../../model/models';
 import { locationOf, type OpenModel, openFromHub, openModel } from '../../model/open';
-import { MAX_PATCH_BYTES, parsePatch, type Patch, readPatchMetadata } from '../../patch/patch-file';
+import { modelOfPatch, parseAnyPatch } from '../../patch/compact/read';
+import { MAX_PATCH_BYTES, type Patch } from '../../patch/patch-file';
 import { type Location, ScriptError } from '../../script/diagnostic';
 import { Effects } from '../../script/effects';
 import { LIMITS } from '../../script/meter';
@@ -87,7 +88,7 @@ export class PatchFile {
 
   static async read(path: string): Promise<PatchFile> {
     const bytes = await readBytes(path, 'patch', MAX_PATCH_BYTES);
-    const { model_id, revision } = readPatchMetadata(bytes, path);
+    const { model_id, revision } = modelOfPatch(bytes, path);
     return new PatchFile(path, bytes, model_id === 'local' ? undefined : `${model_id}@${revision}`);
   }
 
@@ -100,7 +101,7 @@ export class PatchFile {
   }
 
   on({ checkpoint, identity }: OpenModel): Patch {
-    return parsePatch(this.bytes, this.path, { source: checkpoint, identity });
+    return parseAnyPatch(this.bytes, this.path, { source: checkpoint, identity });
   }
 }
 

@@ -4,10 +4,10 @@ import { writeAtomic, writeJson } from '../../common/files';
 import { formatNumber } from '../../common/text';
 import { pacer, type Work } from '../../common/work';
 import type { Checkpoint } from '../../model/checkpoint';
-import { bytesOf, decode } from '../../tensor/dtype';
-import { addScaled, factorise, type Factors, residualOf } from '../../tensor/low-rank';
+import { bytesOf } from '../../tensor/dtype';
+import { factorise, type Factors, residualOf } from '../../tensor/low-rank';
 import { serializeSafetensors, type TensorToStore } from '../../tensor/safetensors';
-import type { TensorChange } from '../changes';
+import { deltaRows, type TensorChange } from '../changes';
 import { checkOutside, writeFolder } from '../output-path';
 import { type Patch, patchSize } from '../patch-file';
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, KEY_PREFIX, layoutOf } from './lora';
@@ -23,14 +23,6 @@ export class LossyAdapter extends UserError {
   constructor(readonly loss: string) {
     super(`${loss} Export a checkpoint, which is exact, or name a rank with --rank to accept what that loses.`);
   }
-}
-
-function deltaRows({ weights }: Patch, { tensor, rows }: TensorChange): Float32Array[] {
-  return rows.map(({ row }) => {
-    const delta = decode(weights.readRows(tensor, row, 1), tensor.dtype);
-    addScaled(delta, decode(weights.source.readRows(tensor, row, 1), tensor.dtype), -1);
-    return delta;
-  });
 }
 
 /** PEFT's A [rank, in] and B [out, rank] for one module. Spare ranks are zero. */
@@ -97,7 +89,7 @@ export async function exportLora(
   const parts: { change: TensorChange; factors: Factors; missed: number }[] = [];
   for (const change of matrices) {
     onProgress?.({ label: 'Factoring the change', done: parts.length, total: matrices.length });
-    const rows = deltaRows(patch, change);
+    const rows = deltaRows(patch.weights, change);
     const factors = await factorise(rows, askedRank ?? DEFAULT_RANK, breathe);
     parts.push({ change, factors, missed: residualOf(rows, factors) });
   }

@@ -18,12 +18,16 @@ const settingsOf = ({ architecture, generation }: Checkpoint): unknown[] => [
   Array.from({ length: architecture.dimensions.layers }, (_, layer) => architecture.attention(layer)),
 ];
 
-/** Each tensor of the base, with its twin in the other checkpoint. */
-function pairUp(base: Checkpoint, other: Checkpoint): { tensor: TensorInfo; twin: TensorInfo }[] {
+/** Each tensor of the base, with its twin in the other checkpoint. `remedy` ends a refusal. */
+export function pairUp(
+  base: Checkpoint,
+  other: Checkpoint,
+  remedy: string,
+): { tensor: TensorInfo; twin: TensorInfo }[] {
   const [ours, theirs] = [new Weights(base), new Weights(other)];
   const [from, to] = [base.architecture, other.architecture];
   const refuse = (problem: string): UserError =>
-    new UserError(`${other.folder} is not an edit of this model: ${problem}. Name its base with --model.`);
+    new UserError(`${other.folder} is not an edit of this model: ${problem}. ${remedy}`);
   const stray = other.tensors.find(({ name, writable }) => writable && !ours.find(nameIn(from, to, name)));
   if (stray) throw refuse(`it also has ${stray.name}`);
   return base.tensors.flatMap((tensor) => {
@@ -45,8 +49,9 @@ export async function importCheckpoint(
   base: Checkpoint,
   other: Checkpoint,
   { signal, onProgress }: Work = {},
+  remedy = 'Name its base with --model.',
 ): Promise<Imported> {
-  const pairs = pairUp(base, other);
+  const pairs = pairUp(base, other, remedy);
   const importer = new Importer(base);
   importer.warnings.push(...(await checkVocabulary(base, other)));
   if (!isDeepStrictEqual(settingsOf(base), settingsOf(other)))

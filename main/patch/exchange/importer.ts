@@ -21,7 +21,11 @@ export class Importer {
   private squares = { change: 0, lost: 0 };
   private bytes = 0;
 
-  constructor(private readonly checkpoint: Checkpoint) {
+  /** `subject` is what errors call the new values' source. */
+  constructor(
+    private readonly checkpoint: Checkpoint,
+    private readonly subject = 'It',
+  ) {
     this.weights = new Weights(checkpoint);
   }
 
@@ -56,7 +60,7 @@ export class Importer {
     const after = decode(bytes, tensor.dtype);
     if (!allFinite(after))
       throw new UserError(
-        `It gives ${tensor.name} a value that is not finite in ${FLOAT_NAMES[tensor.dtype]}, which a patch can't hold.`,
+        `${this.subject} gives ${tensor.name} a value that is not finite in ${FLOAT_NAMES[tensor.dtype]}, which a patch can't hold.`,
       );
     const rows = new Map<number, Uint8Array>();
     const rowBytes = (bytes.length / after.length) * width;

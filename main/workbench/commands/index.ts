@@ -74,7 +74,7 @@ export function addCommands(program: Command): void {
     .option('--out <dir>', 'a folder for the files that it saves, and a page of its output and figures')
     .action(async (file, options) => (await import('./script-run')).run(file, options));
 
-  const patch = program.command('patch').description('build, read, export and import patch files');
+  const patch = program.command('patch').description('build, read, merge, share, export and import patch files');
 
   withCommonOptions(patch.command('build'))
     .description('run a script and save what it changed as a patch file')
@@ -83,9 +83,29 @@ export function addCommands(program: Command): void {
     .action(async (file, options) => (await import('./patch-build')).run(file, options));
 
   withCommonOptions(patch.command('show'), 'the one that the patch names')
-    .description('show what a patch changes, with rows named by token')
+    .description('show what a patch changes, by layer and module or by row')
     .argument('<file>', 'a patch file')
+    .option('--rows <n>', "list so many of each tensor's most changed rows", wholeNumber(1, 1_000_000))
+    .option('--tensor <name>', 'list the rows of only the tensors with this in their name')
     .action(async (file, options) => (await import('./patch-show')).run(file, options));
+
+  withCommonOptions(patch.command('merge'), 'the one that the patches name')
+    .description('add up what several patches change, each times a weight')
+    .argument('<file[:weight]...>', 'patch files, as in a.safetensors:0.5 b.safetensors:-1; the default weight is 1')
+    .requiredOption('--out <file>', 'the patch file to write')
+    .action(async (files, options) => (await import('./patch-merge')).run(files, options));
+
+  withCommonOptions(patch.command('compact'), 'the one that the patch names')
+    .description('write a small file for sharing, which rebuilds the same patch bit for bit')
+    .argument('<file>', 'a patch file')
+    .requiredOption('--out <file>', 'the compact file to write')
+    .action(async (file, options) => (await import('./patch-compact')).run(file, options, 'compact'));
+
+  withCommonOptions(patch.command('expand'), 'the one that the patch names')
+    .description('rebuild the plain patch file from a compact one, and check its hash')
+    .argument('<file>', 'a compact patch file')
+    .requiredOption('--out <file>', 'the patch file to write')
+    .action(async (file, options) => (await import('./patch-compact')).run(file, options, 'plain'));
 
   withCommonOptions(patch.command('export'), 'the one that the patch names')
     .description('write a patched checkpoint for transformers, or a LoRA adapter for PEFT')
@@ -141,5 +161,5 @@ export const idleFlags: IdleRule[] = [
     isIdle: ({ method }) => method === 'zero' || method === 'direct',
     when: 'with this --method, which reads only the clean prompt',
   },
-  runsNoModel(['patch show', 'patch export', 'patch import']),
+  runsNoModel(['patch show', 'patch merge', 'patch compact', 'patch expand', 'patch export', 'patch import']),
 ];

@@ -14,6 +14,6 @@ export async function run(path: string, options: CommonOptions & { out: string }
     await checkPatchOutput(out, '--out', model.checkpoint);
     const { patch, writes } = await script.runInSandbox(model, target);
     await writeAtomic(out, patch.bytes);
-    reportPatch(options.json, patchRecord(patch, out, writes.length), patch, model);
+    await reportPatch(options, patchRecord(patch, out, writes.length), patch, model);
   });
 }

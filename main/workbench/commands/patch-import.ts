@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
-import { formatNumber, quote } from '../../common/text';
+import { quote } from '../../common/text';
 import { Checkpoint } from '../../model/checkpoint';
 import { isAddress } from '../../model/hub/address';
 import { DEFAULT_MODEL } from '../../model/models';
@@ -11,10 +11,10 @@ import { isAdapter, readAdapterConfig } from '../../patch/exchange/adapter-confi
 import { importCheckpoint } from '../../patch/exchange/import-checkpoint';
 import { importLora } from '../../patch/exchange/import-lora';
 import { checkPatchOutput } from '../../patch/output-path';
-import { buildPatch, patchRecord } from '../../patch/patch-file';
+import { buildPatch } from '../../patch/patch-file';
 import { openNamedModel, work } from '../../harness/commands/context';
 import type { CommonOptions } from '../../harness/commands/options';
-import { reportPatch } from './patch-report';
+import { reportImported } from './patch-report';
 import { terminal } from '../../harness/commands/terminal';
 
 /** `--model`, or else the Hub model that an adapter names. */
@@ -52,20 +52,8 @@ export async function run(source: string, options: CommonOptions & { out: string
   const model = await openBase(other ? undefined : folder, options);
   const { checkpoint, identity } = model;
   await checkPatchOutput(out, '--out', checkpoint, ...(other ? [other] : []));
-  const { weights, roundingError, warnings } = await (other
-    ? importCheckpoint(checkpoint, other, work)
-    : importLora(checkpoint, folder, work));
-  const patch = buildPatch(weights, identity);
+  const imported = await (other ? importCheckpoint(checkpoint, other, work) : importLora(checkpoint, folder, work));
+  const patch = buildPatch(imported.weights, identity);
   await writeAtomic(out, patch.bytes);
-  if (roundingError > 1e-3)
-    warnings.push(
-      `Rounding to ${checkpoint.dtype} loses ${formatNumber(100 * roundingError, 3)}% of the change, by L2 norm.`,
-    );
-  for (const warning of warnings) terminal.note(`warning: ${warning}`);
-  reportPatch(
-    options.json,
-    Object.assign(patchRecord(patch, out, 0), { rounding_error: roundingError, warnings }),
-    patch,
-    model,
-  );
+  await reportImported(options, imported, patch, model);
 }
