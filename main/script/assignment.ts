@@ -124,7 +124,11 @@ export class Assignment {
   /** What a write goes into. A write into a copy that nothing keeps would be lost without a word. */
   private async container(expr: Expr): Promise<Value> {
     const { evaluator, scope } = this;
-    if (expr.type !== 'index' && expr.type !== 'attribute') return evaluator.value(expr, scope);
+    if (expr.type !== 'index' && expr.type !== 'attribute') {
+      const root = await evaluator.value(expr, scope);
+      if (!is(root, 'weights')) return root;
+      throw new UserError(`${root.label} can only be read. Write to the model, as in W[name] = other[name].`);
+    }
     const parent = await this.container(expr.object);
     const object = await evaluator.member(expr, parent, scope);
     if (!isArrayLike(parent) || is(object, 'tensor') || memoryOf(object) === memoryOf(parent)) return object;

@@ -154,6 +154,7 @@ export class Context {
     if (is(value, 'dict')) items = [...value.entries.values()].map(([key]) => key);
     else if (isString(value)) items = Array.from(asString(value, what));
     else if (is(value, 'module') && value.prefix === '') items = this.catalogue.source.tensors.map(({ name }) => name);
+    else if (is(value, 'weights')) items = value.weights.tensors.map(({ name }) => name);
     else throw mismatch(what, value, 'a list, a range, a string or an array');
     return (i) => items[i];
   }

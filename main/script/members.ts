@@ -5,6 +5,7 @@ import { sizeOf } from '../tensor/array';
 import { broadcastTo, gather } from './array-math';
 import type { Context } from './context';
 import { methodOf, methodNames } from './functions';
+import { otherPart } from './functions/other-weights';
 import { misspelt, packageMember } from './functions/packages';
 import { viewedAs } from './functions/shapes';
 import { resolveSlice } from './indexing';
@@ -41,6 +42,10 @@ export async function getAttribute(object: Value, name: string, context: Context
     for (const tensor of context.catalogue.source.tensors) setEntry(dict, tensor.name, viewOf(tensor));
     return methodOf(dict, name, context)!;
   }
+  if (is(object, 'weights'))
+    throw new UserError(
+      `There is no ${quote(name)} in ${object.label}. Index it with a tensor or a name, as in other[layers[0].mlp.out], or loop over it for the names.`,
+    );
   const ofModel = modelMembers(object, context);
   if (ofModel?.has(name)) return ofModel.get(name)!();
   if (ofModel && is(object, 'tensor') && name === 'bias') {
@@ -75,6 +80,7 @@ function placeIn(sequence: Value, length: number, index: Value): number {
 
 export async function getItem(object: Value, index: Value, context: Context): Promise<Value> {
   if (is(object, 'tensor')) return readTensor(object, indicesOf(index), context);
+  if (is(object, 'weights')) return otherPart(object, index, context);
   if (isArrayLike(object)) {
     const { store, view } = await context.inMemory(object);
     const plan = await context.plan(view, indicesOf(index));

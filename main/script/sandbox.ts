@@ -19,7 +19,8 @@ import { type TensorInfo, Weights } from '../tensor/weights';
 import type { Location } from './diagnostic';
 import type { Effects } from './effects';
 import { readLoaded } from './loads';
-import type { Interventions, Probe, ScriptTarget } from './target';
+import { checkpointNamed, patchBeside } from './other-weights';
+import type { Interventions, OtherWeights, Probe, ScriptTarget } from './target';
 import type { Workload } from './workload';
 
 /** A script that has taken so many gradients of the same texts in a row is likely to take as many more. */
@@ -29,7 +30,7 @@ const SEARCH_AFTER = 12;
 const promotions = new LRUCache<string, number[]>({ max: 2000 });
 
 export interface SandboxOptions {
-  /** The script's folder: the only place that `load` reads from. */
+  /** The script's folder: the only place that `load` and `patch` read from. */
   folder?: string;
   signal?: AbortSignal;
   /** Hears what each write did. */
@@ -131,6 +132,15 @@ export class Sandbox implements ScriptTarget {
     if (isBlind && !/\.npy$/i.test(name))
       throw new UserError('While you review blind, load reads only .npy files. Turn blind mode off to load others.');
     return readLoaded(folder, name);
+  }
+
+  async otherWeights(kind: 'checkpoint' | 'patch', name: string): Promise<OtherWeights> {
+    const { folder } = this.options;
+    if (kind === 'checkpoint') return checkpointNamed(folder, name, this.model);
+    if (folder !== undefined) return patchBeside(folder, name, this.model);
+    throw new UserError(
+      'patch reads files beside the script, and this script is not saved in a folder. Save it first.',
+    );
   }
 
   async promoted(vector: Float32Array, count: number): Promise<number[]> {

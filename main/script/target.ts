@@ -29,6 +29,17 @@ export interface Quoted {
 /** Only a script in the sandbox can make one. */
 export type Interventions = readonly Intervention[];
 
+/** Arrays in the shapes of the model's tensors. */
+export interface OtherWeights {
+  /** Those that a loop goes over. */
+  tensors: readonly TensorInfo[];
+  /** Returns new memory. */
+  read(tensor: TensorInfo): Float32Array;
+  warnings: string[];
+  /** About the memory that it holds. */
+  bytes: number;
+}
+
 /** What a script can do to a model. The sandbox does it directly; an episode does it through the four tools. */
 export interface ScriptTarget {
   readonly mode: Mode;
@@ -65,4 +76,6 @@ export interface ScriptTarget {
   promoted?(vector: Float32Array, count: number): Promise<number[]>;
   /** The bytes of a file beside the script. The tools can't serve this. */
   load?(name: string): Promise<Buffer>;
+  /** Another checkpoint's values, or a patch's differences. The tools can't serve this. */
+  otherWeights?(kind: 'checkpoint' | 'patch', name: string): Promise<OtherWeights>;
 }

@@ -4,6 +4,7 @@ import type { Intervention } from '../infer/interventions';
 import type { TensorInfo } from '../tensor/weights';
 import type { Expression } from '../patch/expression';
 import { contiguous, type Data, type Dense, type Dtype, shapeOf, type View } from './layout';
+import type { OtherWeights } from './target';
 
 /** The memory that an array shares with its slices. */
 export interface Store {
@@ -90,6 +91,13 @@ export interface InterventionValue {
   factorsOf?: { matrix: TensorValue; areVectors: boolean };
 }
 
+/** What `checkpoint` and `patch` give. */
+export interface OtherWeightsValue {
+  kind: 'weights';
+  label: string;
+  weights: OtherWeights;
+}
+
 /** Python's `bool`, `int` and `float`. */
 export type Scalar = boolean | bigint | number;
 
@@ -111,6 +119,7 @@ export type Value =
   | Deferred
   | SliceValue
   | InterventionValue
+  | OtherWeightsValue
   | FunctionValue;
 
 type Tagged = Exclude<Value, null | Scalar | string>;
@@ -176,6 +185,7 @@ export function describe(value: Value): string {
     return `${is(value, 'tensor') && !value.isSlice ? 'a tensor' : 'an array'} of shape ${formatShape(value.shape)}`;
   if (is(value, 'list', 'tuple')) return `a ${value.kind} of ${value.items.length}`;
   if (is(value, 'module')) return value.prefix ? `the module ${value.prefix.slice(0, -1)}` : 'W';
+  if (is(value, 'weights')) return value.label;
   if (is(value, 'package')) return value.name;
   if (is(value, 'intervention')) return 'an intervention';
   return is(value, 'function') ? `the function ${value.name}` : is(value, 'ellipsis') ? '...' : `a ${value.kind}`;

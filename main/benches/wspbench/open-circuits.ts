@@ -32,6 +32,13 @@ export class WritingOnly extends Sandbox {
     throw new UserError("A script can't read weights during an attempt. Write numbers, or use the analysis tool.");
   }
 
+  /** A patch's differences would give the weights away. */
+  override otherWeights(): never {
+    throw new UserError(
+      "A script can't open other weights during an attempt. Write numbers, or use the analysis tool.",
+    );
+  }
+
   override solver(): never {
     throw new UserError("A script can't solve for weights during an attempt. Write numbers, or use the analysis tool.");
   }

@@ -9,6 +9,7 @@ import { GRADIENT_FUNCTIONS } from './gradients';
 import { INTERVENTION_FUNCTIONS } from './interventions';
 import { DICT_METHODS, LIST_METHODS, STRING_METHODS } from './methods';
 import { MODEL_FUNCTIONS } from './model';
+import { OTHER_WEIGHTS_FUNCTIONS } from './other-weights';
 import { NUMPY_FUNCTIONS } from './packages';
 import { PYTHON_FUNCTIONS } from './python';
 import { RESULT_FUNCTIONS } from './results';
@@ -24,7 +25,7 @@ export const FUNCTION_GROUPS = {
   interventions: [...INTERVENTION_FUNCTIONS, ...GRADIENT_FUNCTIONS, TRACE_FUNCTION],
   solving: SOLVING_FUNCTIONS,
   arrays: [...DIRECTION_FUNCTIONS, COPY_FUNCTION],
-  results: RESULT_FUNCTIONS,
+  results: [...RESULT_FUNCTIONS, ...OTHER_WEIGHTS_FUNCTIONS],
   numpy: [...NUMPY_FUNCTIONS, ...LINALG_FUNCTIONS],
   python: PYTHON_FUNCTIONS,
 };
