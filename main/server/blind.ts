@@ -25,6 +25,7 @@ export const HARMLESS = [
   'tracePairs', 'traceTokens', 'trace', 'traceOutcome', 'traceCell', 'componentEdit', 'factEdit',
   'prepareSolve', 'solveStatement', 'solve', 'solveTrial',
   'sliceCode', 'sliceEdits', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
+  'patchOverview', 'compareCheckpoint',
 ] as const satisfies readonly (keyof Api | keyof BytesApi)[];
 
 /** It stands in for an endpoint, whose own handler is `handle`. */

@@ -4,7 +4,7 @@ import { formatShape, plural } from '../../main/common/text';
 import type { TensorEntry } from '../state/app';
 import type { PatchSummary } from '../state/evaluation';
 import { Empty } from '../ui/states';
-import { inspect } from './store';
+import { inspect, useInspector } from './store';
 
 interface Row {
   id: string;
@@ -65,7 +65,7 @@ export function TensorTree({
 
   const setOpen = (layer: number, open: boolean): void => setToggled({ ...toggled, [layer]: open });
   const go = (row: Row | undefined): void => {
-    if (row?.tensor && row.tensor !== current) {
+    if (row?.tensor && (row.tensor !== current || useInspector.getState().showsChanges)) {
       if (current.layer !== undefined) setOpen(current.layer, isOpen(current.layer));
       inspect(row.tensor.name);
     }

@@ -1,12 +1,14 @@
 import { useState } from 'react';
 import { formatShape } from '../../main/common/text';
+import { useCall } from '../host/use-call';
 import { type ModelInfo, type TensorEntry } from '../state/app';
 import type { PatchSummary } from '../state/evaluation';
-import { useInspected } from '../state/inspected';
+import { RecordedWeights, useInspected } from '../state/inspected';
 import { Button } from '../ui/Button';
 import { Split } from '../ui/Split';
 import { later } from '../ui/later';
-import { Loading } from '../ui/states';
+import { Failure, Loading } from '../ui/states';
+import { CompareBar } from './CompareBar';
 import { Heatmap } from './Heatmap';
 import { Neighbours, Words } from './Readouts';
 import { SliceBar } from './SliceBar';
@@ -18,6 +20,7 @@ import './weights.css';
 
 // The plotting library must not hold up the first picture.
 const Statistics = later(async () => (await import('./Statistics')).Statistics, 'Reading every value');
+const Changes = later(async () => (await import('./Changes')).Changes, 'Measuring the change');
 
 interface Props {
   tensor: TensorEntry;
@@ -88,31 +91,65 @@ function Details({ tensor, patch, model }: Props & { model: ModelInfo }) {
   );
 }
 
-export function WeightsView({ model }: { model: ModelInfo }) {
+function Panes({ model }: { model: ModelInfo }) {
   const name = useInspector((state) => state.tensor);
+  const showsChanges = useInspector((state) => state.showsChanges);
   const { patch, isEditable } = useInspected();
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
+  const tree = {
+    name: 'the tensors',
+    size: isEditable ? 236 : 205,
+    min: 150,
+    content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
+  };
+  if (showsChanges)
+    return (
+      <Split
+        key="changes"
+        id="changes"
+        panes={[tree, { name: 'the changes', min: 420, content: <Changes patch={patch} /> }]}
+      />
+    );
+  return (
+    <Split
+      id={isEditable ? 'weights' : 'recorded-weights'}
+      panes={[
+        tree,
+        { name: 'the heatmap', min: 420, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
+        {
+          name: 'the details',
+          size: isEditable ? 290 : 280,
+          min: 220,
+          content: <Details key={tensor.name} tensor={tensor} patch={patch} model={model} />,
+        },
+      ]}
+    />
+  );
+}
+
+export function WeightsView({ model }: { model: ModelInfo }) {
+  const canCompare = useInspected().isEditable && model.hasArchitecture && !model.isCircuit;
+  const reference = useInspector((state) => (canCompare ? state.compared : undefined));
+  const comparison = useCall('compareCheckpoint', reference === undefined ? undefined : { reference });
+  const { data, error, loading, progress, retry } = comparison;
+  const percent = progress?.total ? `: ${Math.floor((100 * (progress.done ?? 0)) / progress.total)}%` : '';
 
   return (
     <section className="column" aria-label="Weights">
-      <Split
-        id={isEditable ? 'weights' : 'recorded-weights'}
-        panes={[
-          {
-            name: 'the tensors',
-            size: isEditable ? 236 : 205,
-            min: 150,
-            content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
-          },
-          { name: 'the heatmap', min: 420, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
-          {
-            name: 'the details',
-            size: isEditable ? 290 : 280,
-            min: 220,
-            content: <Details key={tensor.name} tensor={tensor} patch={patch} model={model} />,
-          },
-        ]}
-      />
+      {!model.isCircuit && <CompareBar model={model} canCompare={canCompare} />}
+      {reference === undefined && <Panes model={model} />}
+      {loading && <Loading>{(progress?.label ?? 'Opening the checkpoint') + percent}</Loading>}
+      {error !== undefined && <Failure message={error} retry={retry} />}
+      {data && !loading && (
+        <RecordedWeights value={data.patch}>
+          {data.warnings.map((warning) => (
+            <p key={warning} className="compare-warning muted">
+              {warning}
+            </p>
+          ))}
+          <Panes model={model} />
+        </RecordedWeights>
+      )}
     </section>
   );
 }

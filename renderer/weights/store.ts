@@ -36,6 +36,10 @@ interface Inspector {
   /** The last tensor that got its first picture. Slower work waits for it. */
   pictured?: string;
   copied?: Copied;
+  /** The whole patch is on show, in place of one tensor. */
+  showsChanges?: boolean;
+  /** A checkpoint that stands in for the script as the patched side. */
+  compared?: string;
 }
 
 export const useInspector = create<Inspector>(() => ({ sides: 'both', reduce: 'mean' }));
@@ -50,6 +54,8 @@ watch(
       typed: undefined,
       sought: undefined,
       copied: undefined,
+      compared: undefined,
+      showsChanges: false,
     }),
 );
 
@@ -121,7 +127,7 @@ export function focusOn(tensor: string, selection?: Selection): void {
   const [rows, columns] =
     selection?.map((entry): [number, number] => (typeof entry === 'number' ? [entry, entry + 1] : entry)) ?? [];
   const block = rows && columns && { rows, columns };
-  useInspector.setState({ tensor, block, typed: undefined, sought: block });
+  useInspector.setState({ tensor, block, typed: undefined, sought: block, showsChanges: false });
 }
 
 export function inspect(tensor: string, selection?: Selection): void {

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseNpy } from '../../main/tensor/npy';
 import { CHROMIUM } from '../support/browser';
+import { exported } from '../support/exports';
 import { fixture, scratchFile } from '../support/files';
 import { EMBED, inSandbox, tiny, valuesOf } from '../support/models';
 import { notFiniteIn } from '../support/not-finite';
@@ -150,14 +151,44 @@ async function sweepFinely(app) {
   await until(app.script).toBe('embed[5] *= 1.00000125');
 }
 
+async function compareCheckpoints(app) {
+  const edit = 'for l in layers: l.mlp.input *= 1.5\nlayers[1].mlp.out[3] *= 2\nembed[9] = 0';
+  const [{ out, patch }, script] = [await exported('llama', edit, 'checkpoint'), await app.script()];
+  const compare = async (folder) => {
+    await app.role('combobox', 'Checkpoint to compare with').fill(folder);
+    await app.press('Compare');
+  };
+  await app.go('Weights');
+  await compare(fixture('tiny', 'qwen3'));
+  await app.see('is not an edit of this model');
+  await app.press('Back to the script');
+  await compare(out);
+  await app
+    .role('table', /^Relative norm/)
+    .getByRole('button', { name: /^(49|50)/ })
+    .first()
+    .waitFor();
+  await app.audit('weights-changes');
+  await app.pick('Effective rank');
+  await app.role('button', '1', app.role('table', /^Effective rank/)).click();
+  await app.role('heading', /^layers\[1\]\.mlp\.(out|down)/).waitFor();
+  await app.role('region', 'Statistics').locator(`[data-patch="${patch.sha256}"]`).waitFor();
+  await app.press('Back to the script');
+  await app
+    .role('region', 'Statistics')
+    .locator(`[data-patch="${await hashOf(script)}"]`)
+    .waitFor();
+}
+
 describe.skipIf(!CHROMIUM)('the weights', () => {
-  test('are edited only as the fields show, copied from the side on show, and swept finely', async () => {
+  test('are edited only as the fields show, copied from the side on show, swept finely, and compared with a checkpoint', async () => {
     const { app } = await openWorkbench(fixture('tiny', 'llama'));
     await app.page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
     await app.go('Weights');
     await typeRanges(app);
     await copyEachSide(app);
     await sweepFinely(app);
+    await compareCheckpoints(app);
     expect(app.problems).toEqual([]);
   });
 

@@ -1,3 +1,4 @@
+import { changesApi } from './changes';
 import { draftsApi } from './drafts';
 import { filesApi } from './files';
 import { jobsApi } from './jobs';
@@ -11,6 +12,7 @@ import { traceApi } from './trace';
 import { weightsApi } from './weights';
 
 export const endpoints = {
+  ...changesApi,
   ...draftsApi,
   ...filesApi,
   ...jobsApi,
