@@ -19,6 +19,7 @@ const MEANINGS = {
   rank: "The change's squared singular values, summed, over the largest. It is 1 for one direction.",
 };
 
+/** Layers run across, since the view is wider than it is high. */
 function Grid({ heatmap: { title, rows, columns, values }, tensors }: Overview['norm']) {
   const dark = useApp((state) => state.dark);
   const { reach } = heatScale(values);
@@ -26,32 +27,35 @@ function Grid({ heatmap: { title, rows, columns, values }, tensors }: Overview['
     <table className="change-grid" aria-label={title}>
       <thead>
         <tr>
-          <th scope="col">Layer</th>
-          {columns.labels.map((label) => (
-            <th key={label} scope="col" title={label}>
-              {label}
+          <th scope="row">Layer</th>
+          {rows.labels.map((layer) => (
+            <th key={layer} scope="col">
+              {layer}
             </th>
           ))}
         </tr>
       </thead>
       <tbody>
-        {values.map((row, i) => (
-          <tr key={rows.labels[i]}>
-            <th scope="row">{rows.labels[i]}</th>
-            {row.map((value, j) => (
-              <td key={columns.labels[j]}>
-                {value !== null && (
-                  <button
-                    type="button"
-                    title={`Open layers[${rows.labels[i]}].${columns.labels[j]}`}
-                    style={{ background: heatColour(value, reach, dark), color: heatInk(value, reach, dark) }}
-                    onClick={() => inspect(tensors[i]![j]!)}
-                  >
-                    {formatNumber(value, 3)}
-                  </button>
-                )}
-              </td>
-            ))}
+        {columns.labels.map((module, j) => (
+          <tr key={module}>
+            <th scope="row">{module}</th>
+            {values.map((row, i) => {
+              const value = row[j] ?? null;
+              return (
+                <td key={rows.labels[i]}>
+                  {value !== null && (
+                    <button
+                      type="button"
+                      title={`layers[${rows.labels[i]}].${module}: ${formatNumber(value)}`}
+                      style={{ background: heatColour(value, reach, dark), color: heatInk(value, reach, dark) }}
+                      onClick={() => inspect(tensors[i]![j]!)}
+                    >
+                      {value >= 10 ? Math.round(value) : formatNumber(value, value < 1 ? 1 : 2)}
+                    </button>
+                  )}
+                </td>
+              );
+            })}
           </tr>
         ))}
       </tbody>
@@ -76,6 +80,7 @@ export function Changes({ patch }: { patch: PatchSummary | undefined }) {
   const hash = patch && patch.tensors.length > 0 ? patch.sha256 : undefined;
   const query = useCall('patchOverview', hash === undefined ? undefined : { patch: hash }, { wait: SETTLE_MS });
   const heatmap = query.data?.[measure].heatmap;
+  const count = query.progress ? `: ${query.progress.done} of ${query.progress.total} tensors` : '';
   const hasGrid = heatmap !== undefined && heatmap.columns.labels.length > 0;
   return (
     <>
@@ -100,7 +105,7 @@ export function Changes({ patch }: { patch: PatchSummary | undefined }) {
         {hash === undefined ? (
           <p className="muted">Nothing differs from the base. Edit a weight, or compare with another checkpoint.</p>
         ) : (
-          <Awaited query={query} loading="Measuring the change">
+          <Awaited query={query} loading={`Measuring the change${count}`}>
             {(overview) => (
               <>
                 <p className="muted">{MEANINGS[measure]}</p>

@@ -96,25 +96,11 @@ function Panes({ model }: { model: ModelInfo }) {
   const showsChanges = useInspector((state) => state.showsChanges);
   const { patch, isEditable } = useInspected();
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
-  const tree = {
-    name: 'the tensors',
-    size: isEditable ? 236 : 205,
-    min: 150,
-    content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
-  };
-  if (showsChanges)
-    return (
-      <Split
-        key="changes"
-        id="changes"
-        panes={[tree, { name: 'the changes', min: 420, content: <Changes patch={patch} /> }]}
-      />
-    );
-  return (
+  const id = isEditable ? 'weights' : 'recorded-weights';
+  const oneTensor = (
     <Split
-      id={isEditable ? 'weights' : 'recorded-weights'}
+      id={`${id}-tensor`}
       panes={[
-        tree,
         { name: 'the heatmap', min: 420, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
         {
           name: 'the details',
@@ -122,6 +108,20 @@ function Panes({ model }: { model: ModelInfo }) {
           min: 220,
           content: <Details key={tensor.name} tensor={tensor} patch={patch} model={model} />,
         },
+      ]}
+    />
+  );
+  return (
+    <Split
+      id={`${id}-tree`}
+      panes={[
+        {
+          name: 'the tensors',
+          size: isEditable ? 236 : 205,
+          min: 150,
+          content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
+        },
+        { name: 'the values', min: 641, content: showsChanges ? <Changes patch={patch} /> : oneTensor },
       ]}
     />
   );

@@ -147,8 +147,9 @@ test.each(['llama', 'llama-f16', 'gpt2'])('a compact file of tiny %s rebuilds th
     const patch = await patchOf(script, {}, subject);
     const compact = await compactFile(patch);
     expect(Buffer.compare(parseAnyPatch(compact, 'it', targetOf(subject)).bytes, patch.bytes)).toBe(0);
-    if (script === RANK_ONE) expect(compact.length).toBeLessThan(patch.bytes.length / 2);
   }
+  const lowRank = await patchOf(RANK_ONE, {}, subject);
+  expect((await compactFile(lowRank)).length).toBeLessThan(lowRank.bytes.length / 2);
 });
 
 test('a compact file is refused if its hash, its size or its values are wrong', async () => {
