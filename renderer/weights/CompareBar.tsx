@@ -27,7 +27,7 @@ function CompareForm({ model }: { model: ModelInfo }) {
       <input
         className="compare-field"
         aria-label="Checkpoint to compare with"
-        placeholder="Another checkpoint: a Hub id or a folder"
+        placeholder="Another checkpoint: a Hub id or a full path"
         list={list}
         value={text}
         onFocus={() => setWanted(true)}

@@ -117,9 +117,9 @@ describe('a mistake gets one line and changes nothing', () => {
       damaged((folder) => renameSync(join(folder, 'model.safetensors'), join(folder, 'pytorch_model.bin'))),
       /pytorch_model.bin is not a PyTorch file of tensors/,
     ],
-    ['unsupported', copyOfTiny('llama', { model_type: 'mamba' }), /"mamba"; we run llama, qwen2, qwen3/],
+    ['unsupported', copyOfTiny('llama', { model_type: 'mamba' }), /"mamba"; we run .*llama, .*qwen2, qwen3/],
     ['quantized', copyOfTiny('llama', { quantization_config: { bits: 4 } }), /quantized/],
-    ['oddly scaled', copyOfTiny('llama', { rope_parameters: { rope_type: 'longrope' } }), /"longrope" RoPE scaling/],
+    ['oddly scaled', copyOfTiny('llama', { rope_parameters: { rope_type: 'spiral' } }), /"spiral" RoPE scaling/],
     [
       'mismatched',
       copyOfTiny('llama', { intermediate_size: 64 }),

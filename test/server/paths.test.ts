@@ -37,7 +37,8 @@ const ifbench = (data) => ({
 
 /** The calls with a field that may hold a path, by what they do with it. A new one must be judged, and listed here. */
 const AUDITED = {
-  'the user has picked it': 'browse open importRollouts mergeLabels chooseBanks chooseSuiteData tracePairs',
+  'the user has picked it':
+    'browse open importRollouts mergeLabels chooseBanks chooseSuiteData tracePairs compareCheckpoint',
   'the user has picked it, to write': 'savePatch exportPatch saveTask exportLabels exportRollouts',
   'it is only stored or compared': 'saveDraft forgetRollouts',
   'it must be open': `openModel runScript solve grade trials saveScript lens hiddenCells lesson lessonStep saveLesson sideEffects runSideEffects saveSideEffects
@@ -105,6 +106,9 @@ test.skipIf(process.platform === 'win32')('no link leads out of a folder that wa
   const [circuit] = await writeTasks([generateTask(FAMILY_IDS[0], 0)], scratch());
 
   await expect(host.open(await linking('config.json', copyOfTiny()))).rejects.toThrow(LINK_OUT);
+  const compare = (reference) => call('compareCheckpoint', { reference });
+  await expect(compare(await linking('config.json', copyOfTiny()))).rejects.toThrow(LINK_OUT);
+  await expect(compare('../model')).rejects.toThrow(/not a Hub id/);
   await expect(call('open', { path: await linking('script.patch.py') })).rejects.toThrow(LINK_OUT);
   await expect(call('sideEffects', ifbench(await linking('rows.jsonl')))).rejects.toThrow(LINK_OUT);
   await expect(call('circuit', { task: { folder: await linking('target.npz', circuit) } })).rejects.toThrow(LINK_OUT);

@@ -1,9 +1,10 @@
 // A whole patch at a glance, and another checkpoint as a patch.
+import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import { endpoint, patchHash } from '../../harness/host/endpoint';
 import { summaryOf } from '../../harness/host/summaries';
 import { hubSettingsWith, readSettings } from '../../harness/workspace/settings';
-import { openModel } from '../../model/open';
+import { openFolder, openFromHub } from '../../model/open';
 import { importCheckpoint } from '../../patch/exchange/import-checkpoint';
 import { buildPatch } from '../../patch/patch-file';
 
@@ -17,12 +18,14 @@ export const changesApi = {
     );
   }),
 
-  /** `reference` is what the user typed, so it may name whatever `openModel` may. */
+  /** `reference` is what the user typed: a Hub id or address, or a full path, which thereby counts as picked. */
   compareCheckpoint: endpoint(
     z.object({ reference: z.string().trim().min(1).max(4096) }),
     async ({ reference }, { host, signal, onProgress }) => {
       const [loaded, work] = [await host.loaded(), { signal, onProgress }];
-      const other = await openModel(reference, work, hubSettingsWith(await readSettings(host.workspace)));
+      const other = await (isAbsolute(reference)
+        ? openFolder(await host.paths.checkLinks(await host.paths.open(reference)), work)
+        : openFromHub(reference, work, hubSettingsWith(await readSettings(host.workspace))));
       const compare = async () => {
         const { checkpoint, identity } = loaded.model;
         const remedy = 'Choose a fine-tune of the open model, or its base.';
