@@ -1,4 +1,5 @@
 // Each of the built-in editor's methods, on the default model and a train task's visible items.
+import { constants, setPriority } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { partitionOf } from '../../main/benches/iwibench/catalogue/partition';
 import { LocalInference } from '../../main/infer/inference';
@@ -6,6 +7,9 @@ import { DEFAULT_MODEL } from '../../main/model/models';
 import { openModel } from '../../main/model/open';
 import { answersOf, onVisibleItems, play } from '../support/editor-trial';
 import { inSandbox } from '../support/models';
+
+// This file keeps both cores busy for minutes. At normal priority it would starve other files' target processes.
+setPriority(constants.priority.PRIORITY_BELOW_NORMAL);
 
 const model = await openModel(DEFAULT_MODEL);
 const opened = { model, inference: new LocalInference(model.checkpoint, model.identity) };
