@@ -39,7 +39,9 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', pat
   // What has no ending is saved as a folder, and that replaces nothing.
   const replaces = existing && !existing.isFolder && ending !== '';
   const ready = folder !== undefined && !listing.loading && typed === undefined;
-  const canConfirm = saving ? ready && name.trim() !== '' : ready || Boolean(typed?.trim());
+  // A folder can be opened before it is listed, or a click just after Enter would be lost.
+  const unlisted = typed ?? (listing.loading && !saving ? path : undefined);
+  const canConfirm = saving ? ready && name.trim() !== '' : ready || Boolean(unlisted?.trim());
 
   // Typing replaces the folder that is shown, even if it arrives after the dialog has opened.
   useLayoutEffect(() => {
@@ -54,13 +56,15 @@ function Picker({ picking: { mode, title, name: suggested = '', ending = '', pat
   };
   const goTyped = async ({ opensFolder = false } = {}): Promise<void> => {
     const found =
-      typed === undefined || saving ? undefined : await call('browse', { path: typed }).catch(() => undefined);
+      unlisted === undefined || saving ? undefined : await call('browse', { path: unlisted }).catch(() => undefined);
     if (found) usePicking.setState({ folder: found.folder });
     if (found && (found.file || opensFolder)) settle(found.file ?? found.folder);
     else go(typed ?? path);
   };
   const confirm = (): unknown =>
-    typed === undefined ? folder && settle(saving ? `${folder}/${fullName}` : folder) : goTyped({ opensFolder: true });
+    unlisted === undefined
+      ? folder && settle(saving ? `${folder}/${fullName}` : folder)
+      : goTyped({ opensFolder: true });
   /** A path in the name's place moves to its folder. */
   const rename = (text: string): void => {
     const [, leading, last] = /^(.*[/\\])?(.*)$/.exec(text)!;

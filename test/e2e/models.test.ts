@@ -134,7 +134,14 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     await app.paste('embed[" cube"] *= 100');
     await app.command('WorkspaceBench');
     await app.press('Choose a folder…');
-    await app.typePath(dirname(scratchFile('multihop.json', JSON.stringify(items))));
+    const folder = dirname(scratchFile('multihop.json', JSON.stringify(items)));
+    // Enter looks the path up and then lists it. The button works although that listing never comes.
+    let asked = 0;
+    await app.page.route('**/browse', (route) =>
+      route.request().postDataJSON().path === folder && ++asked === 2 ? undefined : route.continue(),
+    );
+    await app.typePath(folder);
+    await until(() => asked).toBe(2);
     await app.press('Open this folder');
     await app.role('option', /Burkina Faso/).waitFor();
     await app.role('combobox', 'Find an item').fill('short');
