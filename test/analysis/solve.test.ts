@@ -92,9 +92,7 @@ describe.each([
       await shift('edit_facts([("the old {} is a", "doctor", "cube")], layers=[0, 1])'),
     ];
     expect([one.layers, many.layers]).toEqual([1, 2]);
-    // The two agree less well on the tiny Gemma 4, as docs/solve.md says.
-    const least = name.startsWith('gemma4') ? 0.6 : 0.8;
-    expect(dot(one.vector, many.vector) / normOf(one.vector) / normOf(many.vector)).toBeGreaterThan(least);
+    expect(dot(one.vector, many.vector) / normOf(one.vector) / normOf(many.vector)).toBeGreaterThan(0.8);
   });
 });
 

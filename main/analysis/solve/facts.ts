@@ -52,6 +52,15 @@ async function meansAt(
   return means;
 }
 
+/** What a gain of the residual within one layer has been multiplied by when the last one ends. */
+function carried({ model, patch: { weights } }: Solver, layer: number, last: number): number {
+  const { layerFactor, layerPrefix } = model.checkpoint.architecture;
+  let product = 1;
+  for (let at = layer; layerFactor && at <= last; at++)
+    product *= weights.read(weights.tensor(layerPrefix(at) + layerFactor), [[0, 1]])[0]!;
+  return product;
+}
+
 /** Where a norm or a factor follows the MLP, what the MLP must add for the residual to gain about so much. */
 function beforeNorm(solver: Solver, layer: number, keys: Float32Array[], gains: Float32Array[]): Float32Array[] {
   const [{ architecture }, { weights }] = [solver.model.checkpoint, solver.patch];
@@ -109,9 +118,8 @@ export function solveFacts(
       const { intermediate } = byLayer[layer]!;
       const keys = await meansAt(solver, 'mlp_hidden', spots, layer, edits);
       const reached = await meansAt(solver, 'residual', spots, last, edits);
-      const shares = targets.map((target, i) =>
-        target.map((value, j) => (value - reached[i]![j]!) / (layers.length - done)),
-      );
+      const divisor = (layers.length - done) * carried(solver, layer, last);
+      const shares = targets.map((target, i) => target.map((value, j) => (value - reached[i]![j]!) / divisor));
       const [spared] = await statesAt(
         solver,
         'mlp_hidden',

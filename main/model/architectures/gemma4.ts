@@ -133,6 +133,7 @@ export function gemma4_text(json: unknown, root = 'model.'): Architecture {
     shapes: new Map(width ? inOrder.toSpliced(-1, 0, ...Object.entries(outside)) : inOrder),
     embeddingScale: Math.fround(Math.sqrt(hidden)),
     layerEmbeddings,
+    layerFactor: 'layer_scalar',
     logitCap: config.final_logit_softcapping ?? undefined,
     attention: (layer) => attentions[layer]!,
 

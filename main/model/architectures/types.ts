@@ -95,6 +95,8 @@ export interface Architecture {
   logitCap?: number;
   /** What attention's and the MLP's outputs are multiplied by on their way to the residual. */
   branchScale?: number;
+  /** A layer's tensor of one number, which multiplies the whole residual as it leaves the layer. */
+  layerFactor?: string;
   /** The MLP reads the layer's input, as attention does. */
   isParallel?: boolean;
   tied: boolean;
