@@ -60,7 +60,9 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
   const out = scratch();
 
   const SECRET = /0\.432|secret|17%|colleague|"(reward|recorded|regraded|gain|strict|kappa|raw)":\d|"success"/;
-  /** A reply's frames, or the file that the call wrote. */
+  /** A clock may show a secret's digits by chance. */
+  const withoutTimes = (text) => text.replace(/T\d\d:\d\d:\d\d\.\d+Z|seconds\\?":[\d.e-]+/g, '');
+  const secretIn = (text) => new RegExp(`.{0,60}(${SECRET.source}).{0,20}`).exec(withoutTimes(text))?.[0];
   const INPUTS = {
     reviewList: [{}],
     importRollouts: [{ path: batch }, { path: batch, columns: { editor: 'reward' } }],
@@ -89,24 +91,25 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
     Object.keys(VEILS).toSorted(),
   );
   const written = (path) => (readdirSync(out).some((name) => path === join(out, name)) ? readFileSync(path) : '');
+  /** A reply's frames, or the file that the call wrote. */
   const told = async (name, input, blind) => {
     const [reply, file] = [await send(name, input, { name: 'me', blind, origin: fork.patch }), written(input.path)];
     return name === 'exportRollouts' && file ? 'a bundle of secret files' : reply + file;
   };
   const walk = Object.entries(INPUTS).flatMap(([name, inputs]) => inputs.map((input) => [name, input]));
-  for (const [name, input] of walk) expect.soft(await told(name, input, true), name).not.toMatch(SECRET);
+  for (const [name, input] of walk) expect.soft(secretIn(await told(name, input, true)), name).toBeUndefined();
   expect(String(written(join(out, 'labels.csv'))).match(/,mine,/g)).toHaveLength(2);
   expect(await told('score', INPUTS.score[0], true)).toContain(JSON.stringify(TASK.targets[0].value));
-  for (const [name, input] of walk) expect.soft(await told(name, input, false), name).toMatch(SECRET);
+  for (const [name, input] of walk) expect.soft(secretIn(await told(name, input, false)), name).toBeDefined();
   for (const [name, input] of Object.entries(QUOTING))
-    expect.soft(await told(name, input, true), name).not.toMatch(SECRET);
+    expect.soft(secretIn(await told(name, input, true)), name).toBeUndefined();
   const byKind = async (blind) =>
     Object.fromEntries(
       (await call('jobs', {}, { blind })).map((job) => [job.kind, job]).filter(([, job]) => job.state === 'done'),
     );
   for (const kind of ['trials', 'regrade']) {
-    expect(JSON.stringify((await byKind(false))[kind]), kind).toMatch(SECRET);
-    expect(JSON.stringify((await byKind(true))[kind]), kind).not.toMatch(SECRET);
+    expect(secretIn(JSON.stringify((await byKind(false))[kind])), kind).toBeDefined();
+    expect(secretIn(JSON.stringify((await byKind(true))[kind])), kind).toBeUndefined();
   }
   for (const [kind, input] of REFUSED) {
     await expect(call(kind, { input }, { blind: true, origin: fork.patch })).rejects.toThrow(/blind mode hides/);
@@ -126,7 +129,7 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
     tasks: { family: 'alias_acquisition', seed: 0 },
   };
   for (const [name, input] of Object.entries(ABOUT_IT))
-    expect(JSON.stringify(await call(name, input, { name: 'me', blind: true })), name).not.toMatch(SECRET);
+    expect(secretIn(JSON.stringify(await call(name, input, { name: 'me', blind: true }))), name).toBeUndefined();
 });
 
 test("a blind person's own work keeps its scores, also when it is reopened", async () => {
