@@ -10,7 +10,7 @@ import { CAPTURE_KINDS } from '../../main/model/architectures/types';
 import { decode } from '../../main/tensor/dtype';
 import { parseSafetensors } from '../../main/tensor/safetensors';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
-import { everyIntervention, everyTerm, everythingOf, relativeGap } from '../support/interventions';
+import { everyIntervention, everyTerm, everythingOf, gradientLimit, relativeGap } from '../support/interventions';
 import { inSandbox, tiny, TINY_MODELS } from '../support/models';
 import { lacksPython, PYTHON } from '../support/python';
 
@@ -100,8 +100,7 @@ describe.skipIf(lacksPython('torch', 'transformers'))('against torch', () => {
     // The final norm cancels Gemma 4's factor on its last layer, so that gradient is only rounding.
     delete ours[`${model.checkpoint.architecture.layerPrefix(layers.at(-1))}layer_scalar`];
     const gaps = Object.entries(ours).map(([key, data]) => [key, relativeGap(data, theirs[key])]);
-    // On the tiny Gemma 4, torch's own gradients move by up to 5e-3 when its weights change in their last bit.
-    const limit = (key) => (one.name.startsWith('gemma4') && !forward.has(key) ? 5e-3 : 1e-4);
+    const limit = (key) => (forward.has(key) ? 1e-4 : gradientLimit(one.name, 1e-4));
     expect(gaps.filter(([key, gap]) => !(gap < limit(key)))).toEqual([]);
     if (!new_tokens) return;
     const [answer] = await inference.generate(patch, { prompts: [tokens], maxNewTokens: new_tokens, interventions });

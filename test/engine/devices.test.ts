@@ -11,7 +11,7 @@ import { CAPTURE_KINDS } from '../../main/model/architectures/types';
 import { locationOf } from '../../main/model/open';
 import { cliJson, expectRefusal } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
-import { everyIntervention, everyTerm, everythingOf, relativeGap } from '../support/interventions';
+import { everyIntervention, everyTerm, everythingOf, gradientLimit, relativeGap } from '../support/interventions';
 import { inSandbox, largestGap, tiny } from '../support/models';
 
 const llama = await tiny();
@@ -74,8 +74,8 @@ async function expectLikeTransformers(name, placement) {
   const sequences = [ids, ids.with(2, 99)].map((tokens) => ({ tokens, terms: everyTerm(tokens) }));
   const late = { sequences: [{ ...sequences[0], positions: [4] }], sites: [{ site: 'attention_input', layer: 1 }] };
   const all = everythingOf(checkpoint);
-  // Rounding alone moves the tiny Gemma 4's gradients this far, and is all there is to that of its last factor.
-  const limit = name.startsWith('gemma4') ? 5e-3 : 2e-4;
+  const limit = gradientLimit(name, 2e-4);
+  // The gradient of Gemma 4's last factor is only rounding.
   const lastFactor = `.${checkpoint.architecture.dimensions.layers - 1}.layer_scalar`;
   all.weights = all.weights.filter(({ tensor }) => !tensor.endsWith(lastFactor));
   for (const wanted of [{ sequences, interventions, ...all }, late]) {

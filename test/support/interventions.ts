@@ -83,3 +83,6 @@ export function relativeGap(found, expected) {
     [gap, size] = [Math.max(gap, Math.abs(found[i] - value)), Math.max(size, Math.abs(value))];
   return gap === 0 ? 0 : gap / size;
 }
+
+/** On the tiny Gemma 4, torch's own gradients move by up to 5e-3 when its weights change in their last bit. */
+export const gradientLimit = (name, usual) => (name.startsWith('gemma4') ? 5e-3 : usual);

@@ -103,7 +103,14 @@ export class Host {
     throw new UserError(this.opening?.error ?? 'No model is open. Open one first.');
   }
 
-  /** Opens a Hub id or address, or a folder that the user has opened. The current model stays until the new one is ready. */
+  /** The model at a Hub id or address, or in a folder that the user has opened. */
+  async checkpointAt(reference: string, work: Work): Promise<OpenModel> {
+    return isAbsolute(reference)
+      ? openFolder(await this.openedWhole(reference), work)
+      : openFromHub(reference, work, hubSettingsWith(await readSettings(this.workspace)));
+  }
+
+  /** Makes that model the current one, which stays until the new one is ready. */
   open(reference: string, onProgress?: Work['onProgress']): Promise<void> {
     this.cancelOpening();
     const opening: Opening = (this.opening = { reference });
@@ -120,12 +127,8 @@ export class Host {
       await this.held;
       const settings = await readSettings(this.workspace);
       setThreads(settings.threads);
-      const hub = hubSettingsWith(settings);
-      opening.reference = withoutAddress(reference, hub.endpoint);
-      const opened = await (isAbsolute(reference)
-        ? openFolder(await this.openedWhole(reference), work)
-        : openFromHub(reference, work, hub));
-      const model = await place(opened, placementOf(settings, this.choices), work);
+      opening.reference = withoutAddress(reference, hubSettingsWith(settings).endpoint);
+      const model = await place(await this.checkpointAt(reference, work), placementOf(settings, this.choices), work);
       controller.signal.throwIfAborted();
       this.opening = undefined;
       await this.adopt(model);

@@ -3,8 +3,6 @@ import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import { endpoint, patchHash } from '../../harness/host/endpoint';
 import { summaryOf } from '../../harness/host/summaries';
-import { hubSettingsWith, readSettings } from '../../harness/workspace/settings';
-import { openFolder, openFromHub } from '../../model/open';
 import { importCheckpoint } from '../../patch/exchange/import-checkpoint';
 import { buildPatch } from '../../patch/patch-file';
 
@@ -23,9 +21,7 @@ export const changesApi = {
     z.object({ reference: z.string().trim().min(1).max(4096) }),
     async ({ reference }, { host, signal, onProgress }) => {
       const [loaded, work] = [await host.loaded(), { signal, onProgress }];
-      const other = await (isAbsolute(reference)
-        ? openFolder(await host.paths.checkLinks(await host.paths.open(reference)), work)
-        : openFromHub(reference, work, hubSettingsWith(await readSettings(host.workspace))));
+      const other = await host.checkpointAt(isAbsolute(reference) ? await host.paths.open(reference) : reference, work);
       const compare = async () => {
         const { checkpoint, identity } = loaded.model;
         const remedy = 'Choose a fine-tune of the open model, or its base.';
