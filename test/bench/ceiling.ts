@@ -4,9 +4,8 @@ import { Bench } from '../../main/benches/iwibench/bench';
 import { passes } from '../../main/benches/iwibench/calibration';
 import { partitionOf, TASKS_A_FAMILY } from '../../main/benches/iwibench/catalogue/partition';
 import { FAMILIES } from '../../main/benches/iwibench/families';
-import { readRecordedRun } from '../../main/benches/iwibench/results/recorded-run';
-import { replay } from '../../main/benches/iwibench/results/replay';
 import { judge } from '../../main/benches/iwibench/rules';
+import { scoreCompletions } from '../../main/benches/iwibench/scoring';
 import { fromSandbox } from '../../main/benches/iwibench/submission';
 import { interleave } from '../../main/common/lists';
 import { withSolvedIn } from '../../main/harness/workspace/pristine-answers';
@@ -19,7 +18,7 @@ import { scratch } from '../support/files';
 import { ideal } from '../support/ideal';
 import { inSandbox } from '../support/models';
 
-const TASKS = Number(process.env.INTRAWEIGHT_BENCH_TASKS ?? 1);
+const TASKS = 5;
 const EXAMPLES = 6;
 const MORE = [
   'These are the three main points of the notes.',
@@ -60,21 +59,27 @@ async function scriptFor({ draft: { visible, practiceControls, practiceOverrides
   return `teach(${JSON.stringify(examples)}, keep=${JSON.stringify(keep)})\n`;
 }
 
-test.each(FAMILIES.map(({ id }) => id))('teach on %s', { timeout: 36_000_000 }, async (family) => {
+async function eligibleTestTask(family, place) {
   let found = 0;
-  for (let seed = 0; seed < TASKS_A_FAMILY && found < TASKS; seed++) {
+  for (let seed = 0; seed < TASKS_A_FAMILY; seed++) {
     const task = partitionOf(family, seed) === 'test' && (await bench.calibrate({ family, seed }));
-    if (!task || !task.calibration.eligible) continue;
-    found++;
-    const [script, started] = [await scriptFor(task), performance.now()];
-    const { sandbox } = await inSandbox(bench, script);
-    const seconds = Math.round((performance.now() - started) / 1000);
-    const { results, folder } = await bench.submit(task, fromSandbox(sandbox, script));
-    const again = await replay(await readRecordedRun(folder.path), bench, { newWordings: true }, {});
-    const { reward, strict_reward, drift } = again.metrics;
-    console.log(
-      JSON.stringify({ family, seed, own: results.reward, reward, strict_reward, drift, seconds, file: again.file }),
-    );
+    if (task && task.calibration.eligible && ++found === place) return { task, seed };
   }
-  expect(found).toBe(TASKS);
+  throw new Error(`${family} has ${found} eligible test tasks; expected ${place}.`);
+}
+
+// Each family's first task comes before any second, so that a run cut short still covers them evenly.
+const ROUNDS = Array.from({ length: TASKS }, (_, i) => FAMILIES.map(({ id }) => [i + 1, id])).flat();
+
+test.each(ROUNDS)('task %i of %s', { timeout: 36_000_000 }, async (place, family) => {
+  const { task, seed } = await eligibleTestTask(family, place);
+  const [script, started] = [await scriptFor(task), performance.now()];
+  const { sandbox } = await inSandbox(bench, script);
+  const seconds = Math.round((performance.now() - started) / 1000);
+  const { record } = await bench.record(task, fromSandbox(sandbox, script));
+  const { episode, calibration } = await bench.calibrate({ family, seed, wordings: 'reserve' });
+  expect(calibration.eligible).toBe(true);
+  const { base, edited, damage } = await bench.answer({ ...episode, calibration: [] }, record, {});
+  const { reward, strict_reward } = scoreCompletions(episode, base, edited).metrics;
+  console.log(JSON.stringify({ family, seed, reward, strict_reward, drift: damage.drift, seconds }));
 });
