@@ -30,6 +30,7 @@ export default defineConfig({
         input: {
           desktop: from('main/desktop/main.ts'),
           cli: from('main/cli/main.ts'),
+          library: from('main/library/index.ts'),
           target: from('main/infer/processes/target-main.ts'),
           grader: from('main/infer/processes/grader-main.ts'),
           linalg: from('main/script/linalg-worker.ts'),

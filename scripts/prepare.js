@@ -58,6 +58,11 @@ if (!installed()) {
   run(`npm ci ${flags} --no-audit --no-fund --loglevel=error`, [], { shell: true });
 }
 
+// The package bundles ONNX Runtime, and npm runs a bundled package's scripts too. This one fails where NuGet can't be reached.
+const runtime = 'node_modules/onnxruntime-node/package.json';
+const { scripts, ...withoutScripts } = JSON.parse(read(runtime));
+if (scripts) writeFileSync(runtime, JSON.stringify(withoutScripts, null, 2));
+
 const stamp = 'out/sources.sha256';
 const sources = digest(['main', 'preload', 'renderer', 'resources', 'electron.vite.config.ts', 'package-lock.json']);
 if (process.argv.includes('--force') || read(stamp) !== sources) {

@@ -47,7 +47,7 @@ withPort(program.command('open', { isDefault: true }))
   });
 
 withJudgeOptions(withPort(program.command('serve')))
-  .description("serve the workbench page, IWIBench's routes and OpenAI's Chat Completions")
+  .description("serve the workbench page, the library's and IWIBench's routes, and OpenAI's Chat Completions")
   .option(
     '--patch <file>',
     "offer this patch to chat clients as the model 'patched'; --model defaults to the one it names",
@@ -59,6 +59,7 @@ withJudgeOptions(withPort(program.command('serve')))
     wholeNumber(1, 87_600),
   )
   .option('--tasks <source>', "also serve these rows of IWIBench's catalogue: a file, a folder or a Hub dataset id")
+  .option('--until-input-ends', 'stop when standard input closes, as it does when the program that started it ends')
   .addOption(queueOption('have workers calibrate and grade, through Redis at this URL'))
   .option('--ifbench-data <source>', 'also serve these IFBench rows, as data=served: a file, a folder or a Hub id')
   .action(async (options) => (await import('./serve')).run(options));

@@ -14,7 +14,14 @@ import { type Server, startServer } from '../server/server';
 import { modelNames } from '../workbench/chat/completion';
 
 export type ServeOptions = CommonOptions &
-  JudgeChoice & { host?: string; port?: number; sessionHours?: number; tasks?: string; patch?: string };
+  JudgeChoice & {
+    host?: string;
+    port?: number;
+    sessionHours?: number;
+    tasks?: string;
+    patch?: string;
+    untilInputEnds?: boolean;
+  };
 
 const PAGE_START_MS = 2000;
 
@@ -67,6 +74,7 @@ export async function startHost(options: ServeOptions): Promise<{ host: Host; ac
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGBREAK'])
     process.on(signal, () => (isStopping ? process.exit(130) : stop()));
   process.once('disconnect', stop);
+  if (options.untilInputEnds) process.stdin.once('close', stop).resume();
   return { host, access, server };
 }
 

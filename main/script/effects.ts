@@ -83,6 +83,13 @@ export class Effects {
     else if (asked > 0) tally.cancelled = null;
   }
 
+  /** Where an edit did less than it seems. Tied tensors are a fact of the model, which most edits of it would repeat. */
+  shortfalls(): (Location & { message: string })[] {
+    return this.list().flatMap((effect) =>
+      effect.cautions.filter(({ kind }) => kind !== 'tied').map(({ message }) => ({ ...effect, message })),
+    );
+  }
+
   list(): Effect[] {
     return [...this.tallies.values()].map((tally) => {
       let [changed, squares] = [0, 0];

@@ -32,6 +32,8 @@ const promotions = new LRUCache<string, number[]>({ max: 2000 });
 export interface SandboxOptions {
   /** The script's folder: the only place that `load` and `patch` read from. */
   folder?: string;
+  /** The script starts from these weights, and not from the base's. */
+  start?: Patch;
   signal?: AbortSignal;
   /** Hears what each write did. */
   effects?: Effects;
@@ -57,7 +59,7 @@ export class Sandbox implements ScriptTarget {
     private readonly inference: Inference,
     readonly options: SandboxOptions = {},
   ) {
-    this.weights = new Weights(model.checkpoint);
+    this.weights = options.start?.weights.fork() ?? new Weights(model.checkpoint);
   }
 
   get workload(): Workload | undefined {

@@ -1,6 +1,6 @@
 import { type AddressInfo, isIPv6 } from 'node:net';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
-import { codeOf, DiskFull, ExecutionError, messageOf, UserError } from '../common/errors';
+import { codeOf, DiskFull, ExecutionError, isAbort, messageOf, UserError } from '../common/errors';
 import { parseData, parseJson } from '../common/parse';
 import { formatCount } from '../common/text';
 import type { Feature } from '../harness/feature';
@@ -11,6 +11,7 @@ import { type Access, isEveryAddress, LOOPBACK } from './access';
 import { addApiRoutes } from './api-routes';
 import { addEnvRoutes } from './env-routes';
 import { FEATURES } from './features';
+import { addModelRoutes } from './model-routes';
 import { addPageRoutes, CONTENT_SECURITY_POLICY } from './page-routes';
 import { addUploadRoutes } from './upload-routes';
 
@@ -66,7 +67,8 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
     if (error instanceof DiskFull) return fail(reply, 507, error);
     if (error instanceof ChatRefusal) return fail(reply, error.status, error);
     if (error instanceof UserError || (error.statusCode ?? 500) < 500) return fail(reply, 400, error);
-    console.error(error);
+    // A caller that has left is no fault of ours.
+    if (!isAbort(error)) console.error(error);
     const told = error instanceof ExecutionError || request.routeOptions.config.role !== 'editor';
     return fail(reply, 500, told ? error : 'The host failed.');
   });
@@ -75,6 +77,7 @@ export function buildApp(host: Host, access: Access): FastifyInstance {
     await addApiRoutes(scope, host);
   });
   addEnvRoutes(app, host);
+  addModelRoutes(app, host);
   addUploadRoutes(app, host);
   addPageRoutes(app, access);
   return app;

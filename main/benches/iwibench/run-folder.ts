@@ -56,6 +56,19 @@ export interface Provenance extends RuntimeInfo {
   graded_at: string;
 }
 
+/** A grade as the command and the library give it. */
+export const gradeSummary = ({ reward, metrics, patch, counters, provenance, items }: Results, folder: string) => ({
+  reward,
+  metrics,
+  patch,
+  mode: provenance.mode,
+  seen: provenance.seen,
+  run_dir: folder,
+  counters,
+  provenance,
+  items,
+});
+
 export interface Results {
   format: 'intraweight.results.v1';
   trace_id: string;

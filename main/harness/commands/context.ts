@@ -137,9 +137,7 @@ export class ScriptFile {
       terminal.note(
         `${this.path} draws figures or saves files, which this command leaves out. Use script run for them.`,
       );
-    // Tied tensors are a fact of the model, which most edits of it would repeat. The others say that an edit did less than it seems.
-    for (const effect of effects.list())
-      for (const { kind, message } of effect.cautions) if (kind !== 'tied') warn(effect, message);
+    for (const shortfall of effects.shortfalls()) warn(shortfall, shortfall.message);
   }
 
   async runInSandbox(model: OpenModel, target: Target): Promise<Sandbox> {

@@ -34,7 +34,10 @@ export const endpoint = <Schema extends z.ZodType, Result, Event = never>(
 
 /** One line of a reply. The last is a result or an error. */
 export type Frame<Result = unknown, Event = unknown> =
-  { progress: Progress } | { event: Event } | { result: Result } | { error: { name: string; message: string } };
+  | { progress: Progress }
+  | { event: Event }
+  | { result: Result }
+  | { error: { name: string; message: string; status: 400 | 500 } };
 
 export const nothing = z.object({});
 export const patchHash = z.string().regex(/^[0-9a-f]{64}$/);

@@ -125,7 +125,9 @@ export class Child<Served extends Handlers> {
     return this.process.pid;
   }
 
+  /** One that is being closed always does, until it has gone. */
   keepsParentAlive(does: boolean): void {
+    if (this.death) return;
     const { process } = this;
     for (const handle of [process, process.channel, process.stderr as Socket]) handle?.[does ? 'ref' : 'unref']();
   }
@@ -154,6 +156,7 @@ export class Child<Served extends Handlers> {
 
   /** A child holds nothing that isn't kept elsewhere, so it is simply killed. */
   close(): Promise<void> {
+    this.keepsParentAlive(true);
     this.fail(new DOMException('The model was closed.', 'AbortError'));
     this.process.kill('SIGKILL');
     return this.ended;

@@ -102,6 +102,11 @@ export class Target implements Inference {
     while (this.rests.size > 0) await Promise.allSettled(this.rests);
     const call = job().catch((error: unknown) => (error instanceof ChildDied ? job() : Promise.reject(error)));
     this.calls.add(call);
-    return call.finally(() => this.calls.delete(call));
+    // An idle model must not keep a program from ending.
+    this.running?.child.keepsParentAlive(true);
+    return call.finally(() => {
+      this.calls.delete(call);
+      if (this.calls.size === 0) this.running?.child.keepsParentAlive(false);
+    });
   }
 }

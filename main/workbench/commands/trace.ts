@@ -1,20 +1,17 @@
 import { join, resolve } from 'node:path';
-import { askOf, changedAnswer, understoodPairs } from '../../analysis/trace/answers';
-import { encodePair, type TextPair } from '../../analysis/trace/pairs';
+import type { TextPair } from '../../analysis/trace/pairs';
 import type { TraceSettings } from '../../analysis/trace/settings';
-import { trace } from '../../analysis/trace/trace';
 import { UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
-import { runtimeInfo } from '../../compute/runtime';
 import { PatchFile, ScriptFile, withModel, work } from '../../harness/commands/context';
 import type { CommonOptions } from '../../harness/commands/options';
 import { terminal } from '../../harness/commands/terminal';
 import { heatmapCsv, heatmapSvg } from '../../harness/report/heatmap';
 import { htmlPage } from '../../harness/report/html';
 import { terminalLines } from '../../harness/report/text';
-import { heatmapOfTrace, traceReport } from '../../harness/report/trace';
 import { checkOutside } from '../../patch/output-path';
 import { readPairs } from '../pair-file';
+import { traceTexts } from '../tracing';
 
 type Options = CommonOptions &
   TraceSettings &
@@ -50,7 +47,7 @@ async function textsOf({
 }
 
 export async function run(options: Options): Promise<void> {
-  const { over, method, between, window, samples, estimate, raw = false, out } = options;
+  const { between, out } = options;
   const texts = await textsOf(options);
   if (between && options.patch === undefined && options.script === undefined)
     throw new UserError('--between compares the base with a patched model. Give --patch FILE, or --script FILE.');
@@ -61,36 +58,11 @@ export async function run(options: Options): Promise<void> {
   const file = options.patch === undefined ? undefined : await PatchFile.read(options.patch);
   const script = options.script === undefined ? undefined : await ScriptFile.read(options.script);
 
-  await withModel({ ...options, hubModel: file?.hubModel }, async (model, target) => {
-    const { tokenizer, identity } = model;
-    const patch = file?.on(model) ?? (await script?.runInSandbox(model, target))?.patch ?? null;
-    const ask = askOf(target, patch, work);
-    const { pairs, notes } =
-      options.pairs === undefined && options.answer === undefined
-        ? {
-            pairs: [await changedAnswer(target, model, patch!, encodePair(tokenizer, texts[0]!, raw).clean, work)],
-            notes: [],
-          }
-        : await understoodPairs(ask, model, texts, raw);
-    const result = await trace(ask, model, pairs, { over, method, between, window, samples }, { ...work, estimate });
-    result.notes.unshift(...notes);
-
-    const made = { ...identity, patch_sha256: patch?.sha256 ?? null, provider: runtimeInfo(model.execution).provider };
-    const report = traceReport(result, pairs, tokenizer, made);
-    const heatmap = heatmapOfTrace(result);
+  await withModel({ ...options, hubModel: file?.hubModel }, async (model, inference) => {
+    const patch = file?.on(model) ?? (await script?.runInSandbox(model, inference))?.patch ?? null;
+    const { summary, report, heatmap } = await traceTexts({ model, inference }, patch, texts, options, work);
     const contents = [htmlPage(report), heatmapSvg(heatmap), heatmapCsv(heatmap)];
     for (const [i, path] of files.entries()) await writeAtomic(path, contents[i]!);
-    const { firstColumn: _, ...shown } = result;
-    const read = pairs.map(({ clean, corrupt, blurred, answer, versus }) => ({
-      clean,
-      corrupt,
-      blurred,
-      answer,
-      versus,
-    }));
-    terminal.result(options.json, { ...made, ...shown, estimate: estimate ?? false, pairs: read, files }, () => [
-      ...terminalLines(report),
-      ...files,
-    ]);
+    terminal.result(options.json, { ...summary, files }, () => [...terminalLines(report), ...files]);
   });
 }

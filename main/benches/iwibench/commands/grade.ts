@@ -15,7 +15,7 @@ import { Sandbox } from '../../../script/sandbox';
 import { Bench } from '../bench';
 import { chooseJudge } from '../judge/choose';
 import { withModelOrWorkers } from '../queue/open';
-import type { Results } from '../run-folder';
+import { gradeSummary, type Results } from '../run-folder';
 import { fromPatchFile, fromSandbox, fromSession, type Submission } from '../submission';
 import { describeScores } from './score-report';
 import { namedTask } from './task-key';
@@ -88,18 +88,6 @@ export async function run(options: Options): Promise<void> {
     await target.stop();
     const { results, folder } = await bench.submit(task, submission, work);
     await markSeen(workspace, task.episode.id);
-    const { reward, metrics, patch, counters, provenance, items } = results;
-    const summary = {
-      reward,
-      metrics,
-      patch,
-      mode: provenance.mode,
-      seen: provenance.seen,
-      run_dir: folder.path,
-      counters,
-      provenance,
-      items,
-    };
-    terminal.result(options.json, summary, () => describe(results, folder.path));
+    terminal.result(options.json, gradeSummary(results, folder.path), () => describe(results, folder.path));
   });
 }
