@@ -53,6 +53,6 @@ test(
       folder,
     );
     expect(await shell('node example.mjs', folder)).toMatch(/^edit_fact\(/m);
-    expect(readdirSync(join(folder, 'rome'))).toContain('model.safetensors');
+    expect(readdirSync(join(folder, 'rome'))).toContain('model.safetensors.index.json');
   },
 );

@@ -59,7 +59,7 @@ def applying(out, *folders):
 
 def calling(out, folder, url, token):
     with iw.start(folder, workspace=Path(out, "workspace")) as model:
-        matrix = np.arange(6e6).reshape(2000, 3000).T
+        matrix = np.arange(2e6).reshape(1000, 2000).T
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             run = model.run(
                 'print(load("t.txt"))\nsave("corner.npy", load("m.npy")[:2, :3])\nembed[3] = load("row.npy")\n'
@@ -82,7 +82,7 @@ def calling(out, folder, url, token):
             assert bits(load(exported.out, torch.float32)) == bits(reference)
         assert exported.out in exported.notes[0] and os.listdir(Path(out, "workspace", "exports")) == []
         assert "left alone" in refusal(iw.UserError, lambda: model.export(run.patch, exported.out))
-        assert "left alone" in refusal(iw.UserError, lambda: run.patch.save(Path(exported.out, "model.safetensors")))
+        assert "left alone" in refusal(iw.UserError, lambda: run.patch.save(next(Path(exported.out).glob("*.safetensors"))))
         run.patch.save(Path(out, "edit.safetensors"))
         assert model.read_patch(Path(out, "edit.safetensors")).sha256 == run.patch.sha256
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .host import UserError
-from .results import Patch, metadata_of
-
-PLAIN_FORMATS = ("iwibench.replacements.v1", "intraweight.replacements.v1")
+from .results import PLAIN_FORMATS, Patch, metadata_of
 
 # The patches that each model has on it, the latest last.
 _applied: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()

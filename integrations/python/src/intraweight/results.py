@@ -10,6 +10,9 @@ from typing import Any
 
 from .host import Json, UserError
 
+PLAIN_FORMATS = ("iwibench.replacements.v1", "intraweight.replacements.v1")
+COMPACT_FORMAT = "intraweight.compact.v1"
+
 # A table shows at most so many rows. The result has them all.
 SHOWN = 30
 
@@ -77,7 +80,7 @@ class Patch:
     def save(self, file: str | os.PathLike) -> None:
         """It replaces an existing file only if that is a patch."""
         path = Path(file)
-        if path.exists() and "model_id" not in metadata_of(path.read_bytes()):
+        if path.exists() and metadata_of(path.read_bytes()).get("format") not in (*PLAIN_FORMATS, COMPACT_FORMAT):
             raise UserError(f"{path} exists and is not a patch file, so it was left alone. Choose another name.")
         partial = path.with_name(f".{path.name}.{os.getpid()}")
         partial.write_bytes(self.bytes)
