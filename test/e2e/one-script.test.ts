@@ -7,7 +7,7 @@ import { Random } from '../../main/common/random';
 import { CHROMIUM } from '../support/browser';
 import { COMMIT, fakeHub } from '../support/fake-hub';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
-import { inSandbox, tiny } from '../support/models';
+import { casesOf, inSandbox, tiny } from '../support/models';
 import { openWorkbench, until } from '../support/workbench';
 
 const TINY = fixture('tiny', 'llama');
@@ -279,7 +279,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await lesson.getByText(/SmolLM2-360M-Instruct.* could not be opened/).waitFor();
   });
 
-  test.each(['first', 'second'])(
+  test.each(casesOf(['first'], ['second']))(
     'agrees with the patch, the grade and the saved file all along a %s random walk',
     async (seed) => {
       const random = new Random(`walk ${seed}`);

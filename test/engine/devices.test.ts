@@ -12,7 +12,7 @@ import { locationOf } from '../../main/model/open';
 import { cliJson, expectRefusal } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
 import { everyIntervention, everyTerm, everythingOf, gradientLimit, relativeGap } from '../support/interventions';
-import { inSandbox, largestGap, tiny } from '../support/models';
+import { casesOf, inSandbox, largestGap, tiny } from '../support/models';
 
 const llama = await tiny();
 const LLAMA = ['--model', fixture('tiny', 'llama')];
@@ -88,7 +88,7 @@ async function expectLikeTransformers(name, placement) {
 }
 
 describe.skipIf(!WEBGPU)('WebGPU', () => {
-  test.each(['llama-f16', 'qwen2', 'gemma3', 'gpt2', 'gpt-neox', 'gemma4-text', 'qwen3-5-text'])(
+  test.each(casesOf(['llama-f16', 'gpt2', 'gemma4-text', 'qwen3-5-text'], ['qwen2', 'gemma3', 'gpt-neox']))(
     "tiny %s gives transformers' tokens and the CPU's numbers and gradients",
     (name) => expectLikeTransformers(name, { device: 'webgpu' }),
   );

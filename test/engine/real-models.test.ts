@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { cli, cliJson } from '../support/cli';
 import { fixture, readJson, scratch, scratchFile } from '../support/files';
-import { SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
+import { casesOf, SMALL_MODEL, WITH_DEFAULT_MODEL } from '../support/models';
 
 describe.each(['135M', '360M'])('SmolLM2-%s against transformers in fp32', (size) => {
   test.skipIf(size === '360M' && !WITH_DEFAULT_MODEL)(
-    '20 varied prompts give the same greedy tokens, pristine and patched',
+    'varied prompts give the same greedy tokens, pristine and patched',
     { timeout: 600_000 },
     async () => {
       const expected = readJson(fixture(`greedy-${size}.json`));
@@ -21,18 +21,26 @@ describe.each(['135M', '360M'])('SmolLM2-%s against transformers in fp32', (size
         ...model,
       ]);
       expect(built.sha256).toBe(expected.patch_sha256);
-      expect(expected.patched).not.toEqual(expected.pristine);
 
+      const all = [...expected.prompts.keys()];
+      const asked = casesOf(
+        all.filter((i) => i % 3 === 0),
+        all.filter((i) => i % 3 > 0),
+      );
+      const [prompts, pristine, patched] = ['prompts', 'pristine', 'patched'].map((part) =>
+        asked.map((i) => expected[part][i]),
+      );
+      expect(patched).not.toEqual(pristine);
       const generate = [
         'generate',
         '--prompts',
-        scratchFile('prompts.json', JSON.stringify(expected.prompts)),
+        scratchFile('prompts.json', JSON.stringify(prompts)),
         '--max-new-tokens',
         String(expected.max_new_tokens),
         ...model,
       ];
-      expect((await cliJson(generate)).generations).toMatchObject(expected.pristine);
-      expect((await cliJson([...generate, '--patch', patch])).generations).toMatchObject(expected.patched);
+      expect((await cliJson(generate)).generations).toMatchObject(pristine);
+      expect((await cliJson([...generate, '--patch', patch])).generations).toMatchObject(patched);
     },
   );
 });

@@ -16,6 +16,10 @@ export const UP = 'model.layers.1.mlp.up_proj.weight';
 /** Tests on the default model take minutes, so they run only under `npm run test:default-model`. */
 export const WITH_DEFAULT_MODEL = process.env.npm_lifecycle_event === 'test:default-model';
 
+/** The two tiers that CI runs have a time limit, so they leave out some repeats. Any other run takes the `more` too. */
+export const casesOf = (some, more) =>
+  ['test', 'test:slow'].includes(process.env.npm_lifecycle_event) ? some : [...some, ...more];
+
 /** Every architecture, and a second checkpoint where it has ways that one can't show. */
 export const TINY_MODELS = [
   'llama',

@@ -38,17 +38,17 @@ class ProgressLine:
     """One line on standard error, which is rewritten in place and erased at the end."""
 
     def __init__(self, is_shown: bool):
-        self.is_shown, self.began, self.width = is_shown, time.monotonic(), 0
+        self.is_shown, self.began, self.text = is_shown, time.monotonic(), ""
 
     def show(self, text: str) -> None:
-        if self.is_shown and time.monotonic() - self.began > PATIENCE:
-            print(f"\r{text:{self.width}}", end="", file=sys.stderr, flush=True)
-            self.width = len(text)
+        if self.is_shown and text != self.text and time.monotonic() - self.began > PATIENCE:
+            print(f"\r{text.ljust(len(self.text))}", end="", file=sys.stderr, flush=True)
+            self.text = text
 
     def erase(self) -> None:
-        if self.width:
-            print(f"\r{'':{self.width}}\r", end="", file=sys.stderr, flush=True)
-        self.width = 0
+        if self.text:
+            print(f"\r{' ' * len(self.text)}\r", end="", file=sys.stderr, flush=True)
+        self.text = ""
 
 
 def _describe(label: str, done: float | None = None, total: float | None = None, **_: Any) -> str:
