@@ -54,6 +54,8 @@ def applying(out, *folders):
     other = load(next(folder for folder in folders if folder.endswith("gpt2")))
     before = bits(other)
     assert "patch" in refusal(iw.UserError, lambda: iw.apply(other, patch)) and bits(other) == before
+    published = load("HuggingFaceTB/SmolLM2-135M-Instruct")
+    assert "The patch is for local@" in refusal(iw.UserError, lambda: iw.apply(published, patch))
     assert "expected a plain patch" in refusal(iw.UserError, lambda: iw.apply(model, Path(folders[0], "config.json")))
 
 

@@ -43,13 +43,14 @@ def _write(tensor: Any, where: Any, values: Any) -> None:
 
 
 def _check_identity(model: Any, model_id: str, revision: str) -> None:
-    """Only a model that came from the Hub says which it is."""
-    commit = getattr(model.config, "_commit_hash", None)
-    if model_id != "local" and commit and commit != revision:
-        raise UserError(
-            f"The patch is for {model_id}@{revision}, and the model is {model.config.name_or_path}@{commit}. "
-            f"Load it with from_pretrained({model_id!r}, revision={revision!r})."
-        )
+    """Only a model that came from the Hub says which it is, and only some versions of transformers keep its commit."""
+    name, commit = model.config.name_or_path, getattr(model.config, "_commit_hash", None)
+    if not name or os.path.exists(name):
+        return
+    # The oldest models, such as gpt2, also answer to their names without an owner.
+    if name.lower() not in (model_id.lower(), model_id.lower().rpartition("/")[2]) or commit not in (None, revision):
+        source = "from the folder that it was made on" if model_id == "local" else f"with revision={revision!r}"
+        raise UserError(f"The patch is for {model_id}@{revision}, and the model is {name}. Load the patch's model {source}.")
 
 
 def _names_for(model: Any, tensors: dict[str, Any], name: str) -> list[str]:

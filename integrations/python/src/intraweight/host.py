@@ -136,7 +136,11 @@ def _close(client: httpx.Client, process: subprocess.Popen | None) -> None:
     client.close()
     if process:
         process.stdin.close()
-        process.wait()
+        try:
+            process.wait(5)
+        except subprocess.TimeoutExpired:
+            # A forked child, such as a data loader's, holds the input open too.
+            process.terminate()
 
 
 def _command() -> list[str]:
@@ -181,7 +185,10 @@ def launch(flags: Sequence[str], command: Sequence[str] | None, progress: bool) 
         for text in process.stdout:
             printed += text
             if text.startswith("}"):
-                return Host(json.loads(printed)["url"], token, progress, process)
+                host = Host(json.loads(printed)["url"], token, progress, process)
+                # The default model is fetched only now.
+                host.fetch("GET", "/model")
+                return host
     except BaseException:
         process.kill()
         raise
