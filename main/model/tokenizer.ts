@@ -18,7 +18,7 @@ export class Tokenizer {
   readonly chatTemplate: string | undefined;
   /** A hash of what the checkpoint's `SIDE_FILES` decide, where they change anything. */
   readonly sideEffect: string | undefined;
-  private readonly pipeline: Pipeline;
+  readonly pipeline: Pipeline;
   private template: ChatTemplate | undefined;
   private leadText: string | undefined;
   private idsByPiece: Map<string, number> | undefined;
@@ -28,7 +28,7 @@ export class Tokenizer {
     sizeCalculation: ({ length }) => length + 1,
   });
 
-  private constructor(private readonly files: TokenizerFiles) {
+  private constructor(readonly files: TokenizerFiles) {
     this.pipeline = new Pipeline(files.stages, files.vocabulary, files.added, files.splitsSpecial);
     this.specialIds = new Set(this.pipeline.added.flatMap(({ id, special }) => (special ? [id] : [])));
     this.chatTemplate = files.template === null ? '' : files.template;

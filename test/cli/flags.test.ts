@@ -86,6 +86,7 @@ test.each([
   ['generate --prompts p --top-p 0.9', /--top-p, which has no effect on greedy answers. Add a --temperature/],
   ['generate --prompts p --temperature 0 --seed 1', /--seed, which has no effect/],
   ['patch export p --out o --rank 4', /--rank, which/],
+  ['patch export p --out o --quant q8_0', /--quant, which/],
   ['grade --no-judge --judge-url u', /--judge-url, which/],
   ['verify a --no-regrade --judge m', /--judge, which/],
   ['mcp --resume r --seed 2', /--seed, which/],

@@ -63,8 +63,8 @@ export const largestGap = (a, b) =>
   a.length === b.length ? Array.from(a).reduce((gap, value, i) => Math.max(gap, Math.abs(value - b[i])), 0) : Infinity;
 
 /** A one-layer checkpoint of noise, with an embedding of any size. */
-export function tallCheckpoint(vocab_size, hidden_size) {
-  const folder = copyOfTiny('llama', { vocab_size, hidden_size, num_hidden_layers: 1 });
+export function tallCheckpoint(vocab_size, hidden_size, config = {}) {
+  const folder = copyOfTiny('llama', { vocab_size, hidden_size, num_hidden_layers: 1, ...config });
   const { shapes, output } = architectureOf(readJson(folder, 'config.json'));
   const random = new Random('tall');
   const noise = encode(

@@ -54,6 +54,8 @@ export function gemmaLike(config: z.output<typeof gemmaConfig>, quirks: Quirks):
     // As transformers has it in FP32. In BF16 it would be rounded: to 34 for Gemma 3 1B, and to 50.5 for the 4B.
     embeddingScale: Math.fround(Math.sqrt(hidden)),
     logitCap: config.final_logit_softcapping ?? undefined,
+    scoreScale: () => scores.scale,
+    scoreCap: scores.cap,
 
     block(g, x) {
       const norm = (value: Value, module: string): Value => g.rmsNorm(value, module, eps, 1);

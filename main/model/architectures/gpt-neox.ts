@@ -63,6 +63,7 @@ export function gpt_neox(json: unknown): Architecture {
     output: 'lm_head.weight',
     tied: config.tie_word_embeddings,
     isParallel,
+    normEpsilon: eps,
     layerPrefix,
     attention: () => attention,
 

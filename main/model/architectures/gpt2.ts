@@ -34,6 +34,8 @@ export function gpt2(json: unknown): Architecture {
   const [intermediate, headDim] = [config.n_inner ?? 4 * hidden, hidden / heads];
   const sizes = { intermediate, heads, kvHeads: heads, headDim };
   const layerPrefix = (layer: number): string => `transformer.h.${layer}.`;
+  const scoreScale = (layer: number): number =>
+    (config.scale_attn_weights ? headDim ** -0.5 : 1) / (config.scale_attn_by_inverse_layer_idx ? layer + 1 : 1);
 
   const shapes = new Map([
     ['transformer.wte.weight', [vocab, hidden]],
@@ -63,6 +65,8 @@ export function gpt2(json: unknown): Architecture {
     output: 'lm_head.weight',
     tied: config.tie_word_embeddings,
     transposed: true,
+    normEpsilon: eps,
+    scoreScale,
     layerPrefix,
     attention: () => ({ window: Infinity }),
 
@@ -70,9 +74,7 @@ export function gpt2(json: unknown): Architecture {
       const conv1d = (value: Value, module: string): Value => g.linear(value, module, true);
       const fused = conv1d(g.site('attention_input', g.layerNorm(x, 'ln_1', eps)), 'attn.c_attn'); // [tokens, 3 × hidden]
       const part = (i: number): Value => splitHeads(slice(fused, i * hidden, hidden), headDim);
-      const scale =
-        (config.scale_attn_weights ? headDim ** -0.5 : 1) / (config.scale_attn_by_inverse_layer_idx ? layer + 1 : 1);
-      const mixed = g.attention(part(0), part(1), part(2), { scale });
+      const mixed = g.attention(part(0), part(1), part(2), { scale: scoreScale(layer) });
       const middle = add(x, g.site('attention', conv1d(mixed, 'attn.c_proj')));
 
       const neurons = gelu(conv1d(g.site('mlp_input', g.layerNorm(middle, 'ln_2', eps)), 'mlp.c_fc'));

@@ -104,6 +104,8 @@ export function llamaLike(config: Config, quirks: Quirks = {}): Architecture {
     output: 'lm_head.weight',
     tied: config.tie_word_embeddings,
     branchScale,
+    normEpsilon: eps,
+    scoreScale: () => scale,
     layerPrefix,
     attention: (layer) => ({ ...ropes.get(turned[layer]!), window: quirks.window?.(layer) ?? Infinity }),
 

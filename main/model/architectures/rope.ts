@@ -23,7 +23,7 @@ export const ropeConfig = z.object({
 });
 
 type Config = z.output<typeof ropeConfig>;
-type Rope = Required<Pick<AttentionSpec, 'frequencies'>> & Pick<AttentionSpec, 'amplitude'>;
+type Rope = Required<Pick<AttentionSpec, 'frequencies'>> & Pick<AttentionSpec, 'amplitude' | 'rope'>;
 
 /** Takes the unscaled frequencies, their base, and the longest text. */
 type Scaling = (parameters: unknown, plain: Float32Array, base: number, context: number) => Rope;
@@ -110,6 +110,10 @@ export function ropeParametersOf({ rope_parameters, rope_scaling }: Config) {
   return { ...rope, rope_type: rope.rope_type ?? rope.type ?? 'default' };
 }
 
+/** Rounded where torch rounds, or angles drift apart at far positions. */
+export const plainFrequencies = (base: number, rows: number): Float32Array =>
+  Float32Array.from({ length: rows / 2 }, (_, i) => 1 / Math.fround(base ** Math.fround((2 * i) / rows)));
+
 /** For heads of which so many rows turn. */
 export function ropeOf(config: Config, rows: number): Rope {
   const rope = ropeParametersOf(config);
@@ -120,7 +124,6 @@ export function ropeOf(config: Config, rows: number): Rope {
   if (rows % 2 !== 0)
     throw new UserError(`config.json has RoPE turn ${rows} rows of each head; expected an even number.`);
   const base = rope.rope_theta ?? config.rope_theta;
-  // Rounded where torch rounds, or angles drift apart at far positions.
-  const plain = Float32Array.from({ length: rows / 2 }, (_, i) => 1 / Math.fround(base ** Math.fround((2 * i) / rows)));
-  return SCALINGS[rope.rope_type]!(rope, plain, base, config.max_position_embeddings);
+  const scaled = SCALINGS[rope.rope_type]!(rope, plainFrequencies(base, rows), base, config.max_position_embeddings);
+  return { ...scaled, rope: { kind: rope.rope_type, base, settings: rope } };
 }

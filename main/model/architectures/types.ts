@@ -46,6 +46,8 @@ export interface AttentionSpec {
   frequencies?: Float32Array;
   /** What the turned rows are multiplied by. */
   amplitude?: number;
+  /** What the frequencies were made from, with config.json's own settings for its kind of scaling. */
+  rope?: { kind: string; base: number; settings: Record<string, unknown> };
   /** How many keys a query sees, its own included. */
   window: number;
 }
@@ -95,6 +97,11 @@ export interface Architecture {
   logitCap?: number;
   /** What attention's and the MLP's outputs are multiplied by on their way to the residual. */
   branchScale?: number;
+  /** What its norms add to a mean square before they take the root. */
+  normEpsilon?: number;
+  /** What attention's scores are multiplied by in a layer, if not by 1 / √headDim, and the size that they are squeezed under. */
+  scoreScale?(layer: number): number | undefined;
+  scoreCap?: number;
   /** The MLP reads the layer's input, as attention does. */
   isParallel?: boolean;
   tied: boolean;

@@ -9,6 +9,13 @@ import { build, type Builder, unsupported, withOptions } from './steps';
 export interface Vocabulary {
   type: string;
   ids: ReadonlyMap<string, number>;
+  /** Only for BPE: its merges, the first to be made first, and its settings. */
+  pairs?: {
+    merges: readonly (string | readonly [string, string])[];
+    byteFallback: boolean;
+    ignoresMerges: boolean;
+    suffix: string;
+  };
   /** `isRest` says that it is the rest of a word whose start has been read. */
   split(word: string, isRest: boolean): number[];
 }
@@ -60,6 +67,7 @@ const bytePairs = withOptions(
     const fallback = (text: string): number[] | undefined => (byte_fallback ? bytesIn(ids, text) : undefined);
     return {
       ids,
+      pairs: { merges, byteFallback: Boolean(byte_fallback), ignoresMerges: Boolean(ignore_merges), suffix },
       split(word) {
         if (ignore_merges && ids.has(word)) return [ids.get(word)!];
         // With no token for unknown text, such a character is dropped before its neighbours are merged.

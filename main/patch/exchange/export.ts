@@ -5,18 +5,21 @@ import { UserError } from '../../common/errors';
 import type { Patch } from '../patch-file';
 import { exportCheckpoint } from './export-checkpoint';
 import { exportLora } from './export-lora';
+import { exportGguf } from './gguf/export';
+import { DEFAULT_QUANT, type Quant } from './gguf/quants';
 
 export interface ExportChoice {
-  as: 'checkpoint' | 'lora';
+  as: 'checkpoint' | 'lora' | 'gguf';
   out: string;
   rank?: number;
+  quant?: Quant;
 }
 
 /** Writes a patch as a new folder for other tools. `notes` say in words what came of it. */
 export async function exportPatch(
   checkpoint: Checkpoint,
   patch: Patch,
-  { as, out, rank }: ExportChoice,
+  { as, out, rank, quant = DEFAULT_QUANT }: ExportChoice,
   work: Work = {},
 ) {
   if (checkpoint.obstacle) throw new UserError(`${checkpoint.obstacle} Save the patch file instead.`);
@@ -28,6 +31,7 @@ export async function exportPatch(
       exact: true,
       notes: [`Wrote the patched checkpoint to ${out}.`],
     };
+  if (as === 'gguf') return { ...common, ...(await exportGguf(checkpoint, patch, out, quant, work)) };
   const result = await exportLora(checkpoint, patch, out, rank, work);
   const left = result.tensors.filter((tensor) => tensor.rank === 0);
   const distance = result.exact

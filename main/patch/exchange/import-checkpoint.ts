@@ -15,7 +15,8 @@ const settingsOf = ({ architecture, generation }: Checkpoint): unknown[] => [
   generation.stopIds,
   generation.repetitionPenalty,
   generation.rules,
-  Array.from({ length: architecture.dimensions.layers }, (_, layer) => architecture.attention(layer)),
+  // The frequencies count, and not how config.json spells them.
+  Array.from({ length: architecture.dimensions.layers }, (_, layer) => ({ ...architecture.attention(layer), rope: undefined })),
 ];
 
 /** Each tensor of the base, with its twin in the other checkpoint. `remedy` ends a refusal. */

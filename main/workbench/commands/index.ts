@@ -4,6 +4,7 @@ import { METHODS, OVER } from '../../analysis/trace/settings';
 import { type IdleRule, runsNoModel } from '../../harness/commands/idle-flags';
 import { wholeNumber, withCommonOptions } from '../../harness/commands/options';
 import { amount, share } from '../../harness/commands/remote-options';
+import { DEFAULT_QUANT, QUANTS } from '../../patch/exchange/gguf/quants';
 
 export function addCommands(program: Command): void {
   withCommonOptions(program.command('generate'))
@@ -115,10 +116,11 @@ export function addCommands(program: Command): void {
     .action(async (file, options) => (await import('./patch-compact')).run(file, options, 'plain'));
 
   withCommonOptions(patch.command('export'), 'the one that the patch names')
-    .description('write a patched checkpoint for transformers, or a LoRA adapter for PEFT')
+    .description('write a checkpoint for transformers, a LoRA adapter for PEFT, or GGUF for llama.cpp and Ollama')
     .argument('<file>', 'a patch file')
     .requiredOption('--out <dir>', 'a new or empty folder')
-    .addOption(new Option('--as <kind>', 'what to write').choices(['checkpoint', 'lora']).default('checkpoint'))
+    .addOption(new Option('--as <kind>', 'what to write').choices(['checkpoint', 'lora', 'gguf']).default('checkpoint'))
+    .addOption(new Option('--quant <type>', `how a GGUF file stores its matrices (default: ${DEFAULT_QUANT})`).choices(QUANTS))
     .option(
       '--rank <n>',
       "the adapter's highest rank, whatever that loses (default: 32, if it loses little)",
@@ -152,8 +154,15 @@ export const idleFlags: IdleRule[] = [
     commands: ['patch export'],
     flags: ['--rank'],
     isIdle: ({ as }) => as !== 'lora',
-    when: 'on a checkpoint, which is exact',
+    when: 'unless an adapter is written',
     remedy: 'Add --as lora, or leave it out.',
+  },
+  {
+    commands: ['patch export'],
+    flags: ['--quant'],
+    isIdle: ({ as }) => as !== 'gguf',
+    when: 'unless a GGUF file is written',
+    remedy: 'Add --as gguf, or leave it out.',
   },
   {
     commands: ['trace'],

@@ -10,5 +10,6 @@ export async function run(path: string, options: CommonOptions & ExportChoice): 
   const result = await interruptible((work) =>
     exportPatch(model.checkpoint, file.on(model), { ...options, out: resolve(options.out) }, work),
   );
+  for (const warning of 'warnings' in result ? result.warnings : []) terminal.note(`warning: ${warning}`);
   terminal.result(options.json, result, () => result.notes);
 }
