@@ -13,7 +13,7 @@ import type { BytesApi, GuardedApi as Api, GuardedJobKinds, JobOf } from './api-
 // prettier-ignore
 export const HARMLESS = [
   'status', 'openModel', 'pageIsUp', 'cancelOpening', 'models', 'modelInfo', 'vocabulary', 'settings', 'changeSettings',
-  'browse', 'open', 'recentFiles', 'saveScript', 'savePatch', 'exportPatch', 'saveTask',
+  'browse', 'open', 'recentFiles', 'saveScript', 'savePatch', 'exportPatch', 'previewGguf', 'saveTask',
   'draft', 'drafts', 'saveDraft', 'deleteDraft',
   'families', 'tasks', 'task', 'checkItems', 'calibration', 'calibrate', 'reopenRun',
   'cancelJob', 'forgetJob',

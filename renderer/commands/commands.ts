@@ -1,6 +1,7 @@
 // Every command, defined once for the menu, the keys and the palette.
 import { chooseAndOpen } from '../files/drop';
-import { exportPatch, savePatch, saveScript, saveTask } from '../files/save';
+import { exportAs, showExport } from '../files/export';
+import { savePatch, saveScript, saveTask } from '../files/save';
 import { pickItem } from '../probe/bank';
 import { isPage, setTheme, show, useApp, type View } from '../state/app';
 import { isBrowseOnly, isViewHidden } from '../state/browsing';
@@ -76,19 +77,40 @@ const DEFINITIONS = {
   },
   saveScriptAs: { label: 'Save the script as…', menu: 'File', keys: 'CmdOrCtrl+Shift+S', run: () => saveScript(true) },
   savePatch: { label: 'Save the patch file…', menu: 'File', when: canEdit, run: savePatch },
+  export: {
+    label: 'Export…',
+    menu: 'File',
+    hidden: lacksArchitecture,
+    when: canEdit,
+    startsGroup: true,
+    run: () => showExport(),
+  },
   exportCheckpoint: {
     label: 'Export as a checkpoint…',
     menu: 'File',
     hidden: lacksArchitecture,
     when: canEdit,
-    run: () => exportPatch('checkpoint'),
+    run: () => exportAs('checkpoint'),
   },
   exportLora: {
     label: 'Export as a LoRA adapter…',
     menu: 'File',
     hidden: lacksArchitecture,
     when: canEdit,
-    run: () => exportPatch('lora'),
+    run: () => exportAs('lora'),
+  },
+  exportGguf: {
+    label: 'Export as GGUF…',
+    menu: 'File',
+    hidden: lacksArchitecture,
+    when: canEdit,
+    run: () => showExport('gguf'),
+  },
+  exportCompact: {
+    label: 'Export as a compact patch file…',
+    menu: 'File',
+    when: canEdit,
+    run: () => exportAs('compact'),
   },
   settings: { label: 'Settings', menu: 'File', keys: 'CmdOrCtrl+,', startsGroup: true, run: () => show('settings') },
 

@@ -13,7 +13,7 @@ import { type Picking, usePicking } from './choose';
 import './files.css';
 
 /** What is known of a patch that is about to leave the workbench. */
-function Verdict({ patch }: { patch: string }) {
+export function Verdict({ patch }: { patch: string }) {
   const reward = useLiveScore(({ score: live }) => (live?.provenance.patch_sha256 === patch ? live.reward : undefined));
   return (
     <div className="row spread">

@@ -1,6 +1,4 @@
-import { create } from 'zustand';
-import type { Progress } from '../../main/common/work';
-import { call, type Input, latestOnly } from '../host/client';
+import { call } from '../host/client';
 import { notify } from '../state/app';
 import { changeDraft, currentDraft } from '../state/draft';
 import { buildPatch, runIfWaiting } from '../state/evaluation';
@@ -34,7 +32,7 @@ export async function saveScript(asNew: boolean): Promise<void> {
 }
 
 /** The patch on screen, and a sentence to add if a replay holds part of the script back. */
-async function currentPatch() {
+export async function currentPatch() {
   await runIfWaiting();
   const step = heldAt();
   const { patch, diagnostics } = await buildPatch(activeScript());
@@ -49,41 +47,6 @@ export async function savePatch(): Promise<void> {
   if (path === undefined) return;
   await call('savePatch', { path, patch: patch.sha256 });
   notify(`Saved patch ${shortHash(patch.sha256)} as ${path}${patch.extent && `.${patch.extent}`}`);
-}
-
-export const useExporting = create<{ progress?: Progress }>(() => ({}));
-
-/** Starts a new export's signal, which cancels the one before. */
-export const cancelExport = latestOnly();
-
-async function runExport(input: Input<'exportPatch'>, extent: string): Promise<void> {
-  const onProgress = (progress: Progress): void => useExporting.setState({ progress });
-  try {
-    onProgress({ label: 'Exporting' });
-    const { notes, accept: rank } = await call('exportPatch', input, { signal: cancelExport(), onProgress });
-    const action = { label: 'Write it anyway', run: () => runExport({ ...input, rank }, extent) };
-    notify(notes.join(' ') + extent, { stays: true, ...(rank !== undefined && { isError: true, action }) });
-  } finally {
-    useExporting.setState({ progress: undefined });
-  }
-}
-
-export async function exportPatch(as: 'checkpoint' | 'lora'): Promise<void> {
-  const patch = await currentPatch();
-  if (patch.changed_parameters === 0)
-    throw new Error(
-      heldAt() === undefined
-        ? 'The script changes no weight, so there is nothing to export. Write an edit first.'
-        : 'The replay has changed no weight yet, so there is nothing to export. Step forward, or end the replay.',
-    );
-  const title = `Name a new folder for the ${as === 'lora' ? 'adapter' : 'checkpoint'}`;
-  const path = await chooseDestination(
-    title,
-    `${currentDraft().name?.replace(/\..*/, '') || 'patched'}-${as}`,
-    '',
-    patch.sha256,
-  );
-  if (path !== undefined) await runExport({ path, patch: patch.sha256, as }, patch.extent);
 }
 
 export async function saveTask(): Promise<void> {

@@ -5,6 +5,7 @@ import { ScriptPane } from '../editor/ScriptPane';
 import { BudgetCard } from '../episode/BudgetCard';
 import { EpisodeView } from '../episode/EpisodeView';
 import { DropZone } from '../files/DropZone';
+import { ExportDialog } from '../files/ExportDialog';
 import { FilePicker } from '../files/FilePicker';
 import { ProbeView } from '../probe/ProbeView';
 import { Gallery } from '../recipes/Gallery';
@@ -117,6 +118,7 @@ export function App() {
       </main>
       {paletteOpen && <Palette />}
       {galleryOpen && <Gallery />}
+      <ExportDialog />
       <FilePicker />
       <DropZone />
     </div>

@@ -1,8 +1,8 @@
 import { CircleAlert, Info, X } from 'lucide-react';
 import type { Progress } from '../../main/common/work';
 import { CommandButton } from '../commands/CommandButton';
+import { cancelExport, useExporting } from '../files/export';
 import { cancelOpeningFile, useOpening } from '../files/open';
-import { cancelExport, useExporting } from '../files/save';
 import { dismiss, openModel, referenceOf, shortName, useApp } from '../state/app';
 import { changeDraft, useDraft } from '../state/draft';
 import { cancelStart, episodeStart } from '../state/episode';

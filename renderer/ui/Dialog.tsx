@@ -17,7 +17,8 @@ export function Dialog({
     const opener = document.activeElement;
     dialog.current!.showModal();
     const first =
-      dialog.current!.querySelector<HTMLInputElement>('[data-first]') ?? dialog.current!.querySelector('input');
+      dialog.current!.querySelector<HTMLInputElement>('[data-first]') ??
+      dialog.current!.querySelector('input:not([type=radio]), input:checked');
     first?.focus();
     return () => {
       if (opener instanceof HTMLElement && document.activeElement === document.body) opener.focus();

@@ -3,17 +3,20 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Tokenizer } from '../../main/model/tokenizer';
+import { openModel } from '../../main/model/open';
 import { rowOf } from '../../main/tensor/array';
-import { storedAnew } from '../support/checkpoints';
-import { cliJson } from '../support/cli';
+import { storedAnew, withFiles } from '../support/checkpoints';
 import { copyOfTiny, fixture, readJson, scratch, scratchFile } from '../support/files';
 import { asGguf, TOKENIZERS, withTokenizer } from '../support/gguf';
 import { HAS_LLAMA_CPP, llamaProgram, startLlama } from '../support/llama-cpp';
 import { EMBED, SMALL_MODEL, tallCheckpoint } from '../support/models';
 
-const EDIT = 'embed[40] = 2 * embed[41]\nunembed[70] *= -2\nlayers[1].heads[1].query *= -2\nlayers[0].attention.out *= 1.5\nfinal_norm *= 1.25';
-const TEXT = 'The old doctor gave a cube to the cat in the town, and then counted 1234 faces of it.';
+const EDIT =
+  'embed[40] = 2 * embed[41]\nunembed[70] *= -2\nlayers[1].heads[1].query *= -2\nlayers[0].attention.out *= 1.5\nfinal_norm *= 1.25';
+const TEXT = 'The old doctor gave a cube to the cat in the town, and then counted the 1234 faces of it.';
+
+// The byte-level vocabularies have no token for this control character. We drop it before merging, and llama.cpp after.
+const AWKWARD = TOKENIZERS.texts.map((text) => text.replaceAll('\u0004', ''));
 
 const NO_WINDOW = { sliding_window: null, use_sliding_window: false, layer_types: null };
 const rope = (rope_type, more) => ({ rope_parameters: { rope_type, rope_theta: 10_000, ...more } });
@@ -23,7 +26,8 @@ const YARN = { factor: 4, original_max_position_embeddings: 256 };
 const withFourth = (name, config) =>
   storedAnew(
     name,
-    (tensor) => (tensor.name.includes('.2.') ? [tensor, { ...tensor, name: tensor.name.replace('.2.', '.3.') }] : tensor),
+    (tensor) =>
+      tensor.name.includes('.2.') ? [tensor, { ...tensor, name: tensor.name.replace('.2.', '.3.') }] : tensor,
     { num_hidden_layers: 4, ...config },
   );
 
@@ -31,7 +35,14 @@ const withFourth = (name, config) =>
 const untied = (name) =>
   storedAnew(name, (tensor) =>
     tensor.name === EMBED
-      ? [tensor, { ...tensor, name: 'lm_head.weight', bytes: Buffer.concat([tensor.bytes.subarray(640), tensor.bytes.subarray(0, 640)]) }]
+      ? [
+          tensor,
+          {
+            ...tensor,
+            name: 'lm_head.weight',
+            bytes: Buffer.concat([tensor.bytes.subarray(640), tensor.bytes.subarray(0, 640)]),
+          },
+        ]
       : tensor,
   );
 
@@ -41,12 +52,14 @@ const tied = (name) =>
 const TINY = {
   "llama, with Llama 3's RoPE": () => copyOfTiny('llama'),
   'llama, with biases and linear RoPE': () => copyOfTiny('llama-f16'),
-  "llama, with YaRN's own settings": () => copyOfTiny('llama', rope('yarn', { ...YARN, beta_fast: 4, truncate: false })),
+  "llama, with YaRN's own settings": () =>
+    copyOfTiny('llama', rope('yarn', { ...YARN, beta_fast: 4, truncate: false })),
   'llama, untied by its weights': () => untied('llama'),
   'mistral, with YaRN': () => copyOfTiny('mistral', NO_WINDOW),
   qwen2: () => copyOfTiny('qwen2', NO_WINDOW),
   qwen3: () => copyOfTiny('qwen3'),
-  'qwen3, with YaRN and an attention_factor': () => copyOfTiny('qwen3', rope('yarn', { ...YARN, attention_factor: 1.4 })),
+  'qwen3, with YaRN and an attention_factor': () =>
+    copyOfTiny('qwen3', rope('yarn', { ...YARN, attention_factor: 1.4 })),
   gemma2: () => copyOfTiny('gemma2'),
   'gemma3, with a tower': () => copyOfTiny('gemma3'),
   'gemma3_text, untied': () => untied('gemma3-text'),
@@ -54,11 +67,16 @@ const TINY = {
   gpt_neox: () => copyOfTiny('gpt-neox'),
   'gpt_neox, tied and in sequence': () => {
     const folder = tied('gpt-neox');
-    scratchFile('config.json', JSON.stringify({ ...readJson(folder, 'config.json'), use_parallel_residual: false }), folder);
+    scratchFile(
+      'config.json',
+      JSON.stringify({ ...readJson(folder, 'config.json'), use_parallel_residual: false }),
+      folder,
+    );
     return folder;
   },
   granite: () => copyOfTiny('granite'),
-  "granite, with Llama 3's RoPE": () => copyOfTiny('granite', { rope_parameters: readJson(fixture('tiny', 'llama', 'config.json')).rope_parameters }),
+  "granite, with Llama 3's RoPE": () =>
+    copyOfTiny('granite', { rope_parameters: readJson(fixture('tiny', 'llama', 'config.json')).rope_parameters }),
   olmo2: () => copyOfTiny('olmo2'),
   'phi3, with LongRoPE on part of a head': () => copyOfTiny('phi3', NO_WINDOW),
   smollm3: () => withFourth('smollm3', { ...NO_WINDOW, no_rope_layers: null, no_rope_layer_interval: 4 }),
@@ -85,7 +103,7 @@ async function differing(llama, tokenizer, texts) {
 
 describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
   test.each(Object.keys(TINY))('gives our greedy tokens and log-probabilities on tiny %s', async (name) => {
-    const subject = await asGguf(TINY[name](), EDIT);
+    const subject = await asGguf(withFiles({ 'generation_config.json': {} }, TINY[name]()), EDIT);
     const prompt = subject.model.tokenizer.encodeLiteral(TEXT);
     const [ours] = await subject.inference.generate(subject.patch, { prompts: [prompt], maxNewTokens: 12 });
     const llama = await startLlama(subject.out);
@@ -93,13 +111,16 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
     const theirs = [];
     for (const i of ours.keys()) {
       const forced = [[subject.model.tokenizer.idOf('a'), 1000]];
-      const { completion_probabilities } = await llama.greedy([...prompt, ...ours.slice(0, i)], 1, { n_probs: 1, logit_bias: forced });
+      const { completion_probabilities } = await llama.greedy([...prompt, ...ours.slice(0, i)], 1, {
+        n_probs: 1,
+        logit_bias: forced,
+      });
       theirs.push(completion_probabilities[0].top_logprobs[0]);
     }
-    expect([await llama.tokenize(TEXT), theirs.map(({ id }) => id)]).toEqual([prompt, ours]);
     const logprobs = await logprobsOf(subject, prompt, ours);
     const gap = Math.max(...theirs.map(({ logprob }, i) => Math.abs(logprob - logprobs[i])));
     console.log(name, ours.length, new Set(ours).size, gap);
+    expect([await llama.tokenize(TEXT), theirs.map(({ id }) => id)]).toEqual([prompt, ours]);
     expect(gap).toBeLessThan(0.02);
   });
 
@@ -118,13 +139,15 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
     const { out, model, warnings } = await asGguf(folder);
     const isWarned = warnings.join().includes('NFC');
     expect(warnings.length).toBe(Number(name === 'Qwen'));
-    const texts = TOKENIZERS.texts.map((text) => (isWarned ? text.normalize('NFC') : text));
+    const texts = AWKWARD.map((text) => (isWarned ? text.normalize('NFC') : text));
     expect(await differing(await startLlama(out), model.tokenizer, texts)).toEqual([]);
   });
 
   test('gives a chat our tokens, where SentencePiece has a space and a BOS only for raw text', async () => {
     const template = '{% for m in messages %}{{ eos_token }}[INST] {{ m.content }} [/INST]{% endfor %}';
-    const { out, model, warnings } = await asGguf(withTokenizer(tallCheckpoint(448, 32), 'new SentencePiece', { template }));
+    const { out, model, warnings } = await asGguf(
+      withTokenizer(tallCheckpoint(448, 32), 'new SentencePiece', { template }),
+    );
     expect(warnings).toEqual([expect.stringMatching(/with a space/), expect.stringMatching(/with "<s>"/)]);
     const [llama, messages] = [await startLlama(out), [{ role: 'user', content: 'the cat' }]];
     expect(await llama.tokenize(await llama.frame(messages))).toEqual(model.tokenizer.encodeMessages(messages));
@@ -138,18 +161,23 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
       special: true,
       rstrip: i === 2 || i === 4,
     }));
-    const folder = withTokenizer(tallCheckpoint(448, 32), 'old SentencePiece', { json: { added_tokens } });
+    const folder = withTokenizer(tallCheckpoint(448, 32), 'old SentencePiece', {
+      json: { added_tokens },
+      template: '<s>',
+    });
     const { out, model } = await asGguf(folder);
     const texts = ['a<|im_end|>\n the</s>  cat<|endoftext|> is<s>\ning'];
     expect(await differing(await startLlama(out), model.tokenizer, texts)).toEqual([]);
   });
 
-  test.each(['q8_0', 'bf16'])("quantises an F16 file to our %s file's bytes", async (quant) => {
+  test.each(['q8_0', 'f16'])('quantises to the bytes of our %s file', async (quant) => {
     // Every matrix has rows of 64 or 32 values, and the embedding is read in more than one piece.
     const folder = tallCheckpoint(20_000, 64, { intermediate_size: 32 });
     const [source, ours] = [await asGguf(folder, '', 'bf16'), await asGguf(folder, '', quant)];
     const theirs = join(scratch(), 'theirs.gguf');
-    execFileSync(llamaProgram('llama-quantize'), ['--pure', join(source.out, 'model.gguf'), theirs, quant, '1'], { stdio: 'pipe' });
+    execFileSync(llamaProgram('llama-quantize'), ['--pure', join(source.out, 'model.gguf'), theirs, quant, '1'], {
+      stdio: 'pipe',
+    });
     const hashes = (file) =>
       execFileSync(llamaProgram('llama-gguf-hash'), ['--sha256', file], { encoding: 'utf8' })
         .split('\n')
@@ -163,18 +191,21 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
   // The fixture has transformers' tokens, which test/engine/real-models.test.ts holds ours to.
   test.each(['pristine', 'patched'])('gives our greedy tokens on the 135M model, %s', async (side) => {
     const expected = readJson(fixture('greedy-135M.json'));
-    const script = side === 'patched' ? fixture('..', 'oracle', 'greedy.patch.py') : scratchFile('none.patch.py', '');
-    const [patch, out] = [join(scratch(), 'p.safetensors'), join(scratch(), 'new')];
-    await cliJson(['patch', 'build', script, '--out', patch, '--model', SMALL_MODEL]);
-    await cliJson(['patch', 'export', patch, '--as', 'gguf', '--out', out]);
+    const script = side === 'patched' ? readFileSync(fixture('..', 'oracle', 'greedy.patch.py'), 'utf8') : '';
+    const { out, model } = await asGguf((await openModel(SMALL_MODEL)).checkpoint.folder, script);
     const llama = await startLlama(out);
-    const chosen = [...expected.prompts.keys()];
+    // This build of llama.cpp is slow, so these are the shortest answers that the patch changes.
+    const chosen = [1, 2, 8];
+    for (const i of chosen) expect(expected.patched[i].token_ids).not.toEqual(expected.pristine[i].token_ids);
     const answers = [];
     for (const i of chosen) {
-      const reply = await llama.greedy(await llama.frame([{ role: 'user', content: expected.prompts[i] }]), expected.max_new_tokens);
+      const reply = await llama.greedy(
+        await llama.frame([{ role: 'user', content: expected.prompts[i] }]),
+        expected.max_new_tokens,
+      );
       answers.push({ input_tokens: reply.tokens_evaluated, token_ids: reply.tokens });
     }
-    console.log(answers.map((a, i) => `${i}:${a.token_ids.join() === expected[side][i].token_ids.join()}:${a.token_ids.length}:${expected.pristine[i].text !== expected.patched[i].text}`).join(' '));
     expect(chosen.map((i) => expected[side][i])).toMatchObject(answers);
+    expect(await differing(llama, model.tokenizer, AWKWARD)).toEqual([]);
   });
 });

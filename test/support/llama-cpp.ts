@@ -21,7 +21,11 @@ export async function startLlama(folder) {
   const closed = once(child, 'close');
   onTestFinished(() => child.kill('SIGKILL') && closed);
   const url = `http://127.0.0.1:${port}`;
-  const isUp = () => fetch(`${url}/health`).then(({ ok }) => ok, () => false);
+  const isUp = () =>
+    fetch(`${url}/health`).then(
+      ({ ok }) => ok,
+      () => false,
+    );
   const hasEnded = () => (child.exitCode ?? child.signalCode) !== null;
   await expect.poll(async () => hasEnded() || (await isUp()), { interval: 30, timeout: 120_000 }).toBe(true);
   if (hasEnded()) throw new Error(`llama-server refused the file:\n${log.slice(-2000)}`);

@@ -1,4 +1,5 @@
 import { pacer, type Work } from '../../common/work';
+import type { OpenModel } from '../../model/open';
 import { allFinite, asMatrix, concatenate } from '../../tensor/array';
 import { bytesOf, decode } from '../../tensor/dtype';
 import type { Factors } from '../../tensor/low-rank';
@@ -8,6 +9,7 @@ import { deltaRows, type TensorChange } from '../changes';
 import { COMPACT_FORMAT, type Patch } from '../patch-file';
 import { fitFactors } from './fit';
 import { correctionsOf, predicted } from './format';
+import { parseAnyPatch } from './read';
 
 const lengthOf = (parts: readonly TensorToStore[]): number => parts.reduce((sum, { bytes }) => sum + bytes.length, 0);
 
@@ -48,4 +50,15 @@ export async function compactFile(patch: Patch, { signal, onProgress }: Work = {
   }
   const { model_id, revision } = patch.metadata;
   return serializeSafetensors(parts, { format: COMPACT_FORMAT, model_id, revision, patch_sha256: patch.sha256 });
+}
+
+/** The original may be deleted once a compact file exists, so one that a user is given is read back first. */
+export async function checkedCompactFile(
+  patch: Patch,
+  { checkpoint, identity }: OpenModel,
+  work: Work,
+): Promise<Uint8Array> {
+  const bytes = await compactFile(patch, work);
+  parseAnyPatch(bytes, 'The compact file', { source: checkpoint, identity });
+  return bytes;
 }

@@ -16,7 +16,10 @@ const settingsOf = ({ architecture, generation }: Checkpoint): unknown[] => [
   generation.repetitionPenalty,
   generation.rules,
   // The frequencies count, and not how config.json spells them.
-  Array.from({ length: architecture.dimensions.layers }, (_, layer) => ({ ...architecture.attention(layer), rope: undefined })),
+  Array.from({ length: architecture.dimensions.layers }, (_, layer) => ({
+    ...architecture.attention(layer),
+    rope: undefined,
+  })),
 ];
 
 /** Each tensor of the base, with its twin in the other checkpoint. `remedy` ends a refusal. */

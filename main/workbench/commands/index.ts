@@ -120,7 +120,9 @@ export function addCommands(program: Command): void {
     .argument('<file>', 'a patch file')
     .requiredOption('--out <dir>', 'a new or empty folder')
     .addOption(new Option('--as <kind>', 'what to write').choices(['checkpoint', 'lora', 'gguf']).default('checkpoint'))
-    .addOption(new Option('--quant <type>', `how a GGUF file stores its matrices (default: ${DEFAULT_QUANT})`).choices(QUANTS))
+    .addOption(
+      new Option('--quant <type>', `how a GGUF file stores its matrices (default: ${DEFAULT_QUANT})`).choices(QUANTS),
+    )
     .option(
       '--rank <n>',
       "the adapter's highest rank, whatever that loses (default: 32, if it loses little)",

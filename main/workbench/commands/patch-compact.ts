@@ -4,8 +4,7 @@ import { formatBytes } from '../../common/text';
 import { PatchFile, work } from '../../harness/commands/context';
 import type { CommonOptions } from '../../harness/commands/options';
 import { terminal } from '../../harness/commands/terminal';
-import { parseAnyPatch } from '../../patch/compact/read';
-import { compactFile } from '../../patch/compact/write';
+import { checkedCompactFile } from '../../patch/compact/write';
 import { checkPatchOutput } from '../../patch/output-path';
 import { buildPatch, COMPACT_FORMAT, patchRecord } from '../../patch/patch-file';
 
@@ -25,9 +24,7 @@ export async function run(
   const patch = buildPatch(given.weights, identity);
   if (patch.sha256 !== given.sha256)
     terminal.note(`warning: Another program laid out ${path}. Its weights are kept exactly, under a new hash.`);
-  const bytes = form === 'compact' ? await compactFile(patch, work) : patch.bytes;
-  // The original may be deleted once this exists, so it is read back first.
-  if (form === 'compact') parseAnyPatch(bytes, 'The compact file', { source: checkpoint, identity });
+  const bytes = form === 'compact' ? await checkedCompactFile(patch, model, work) : patch.bytes;
   await writeAtomic(out, bytes);
   const format = form === 'compact' ? COMPACT_FORMAT : patch.metadata.format;
   const sizes = { file_format: format, bytes: bytes.length, plain_bytes: patch.bytes.length };

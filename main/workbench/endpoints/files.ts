@@ -10,9 +10,13 @@ import { sha256 } from '../../common/hash';
 import { endpoint, nothing, patchHash } from '../../harness/host/endpoint';
 import { anyPath, fullPath, destination } from '../../harness/host/paths';
 import { addRecentFile, recentFiles } from '../../harness/workspace/recent-files';
+import { checkedCompactFile } from '../../patch/compact/write';
 import { exportPatch } from '../../patch/exchange/export';
 import { LossyAdapter } from '../../patch/exchange/export-lora';
+import { previewGguf } from '../../patch/exchange/gguf/export';
+import { QUANTS } from '../../patch/exchange/gguf/quants';
 import { checkPatchOutput } from '../../patch/output-path';
+import { buildPatch } from '../../patch/patch-file';
 import { copyLoaded } from '../../script/loads';
 import { LIMITS } from '../../script/meter';
 import { openByContent } from '../opening';
@@ -82,20 +86,40 @@ export const filesApi = {
     },
   ),
 
-  savePatch: endpoint(z.object({ path: anyPath, patch: patchHash }), async ({ path: chosen, patch }, { host }) => {
-    const to = await destination(chosen, '.safetensors');
-    const loaded = await host.loaded();
-    await checkPatchOutput(to, to, loaded.model.checkpoint);
-    await writeAtomic(to, loaded.patch(patch).bytes);
-    await addRecentFile(host.workspace, to, 'patch');
-  }),
+  savePatch: endpoint(
+    z.object({ path: anyPath, patch: patchHash, compact: z.boolean().optional() }),
+    async ({ path: chosen, patch, compact }, { host, ...work }) => {
+      const to = await destination(chosen, '.safetensors');
+      const loaded = await host.loaded();
+      await checkPatchOutput(to, to, loaded.model.checkpoint);
+      const [{ model }, plain] = [loaded, loaded.patch(patch)];
+      const bytes = compact
+        ? await checkedCompactFile(buildPatch(plain.weights, model.identity), model, work)
+        : plain.bytes;
+      await writeAtomic(to, bytes);
+      await addRecentFile(host.workspace, to, 'patch');
+      return { bytes: bytes.length, plain_bytes: plain.bytes.length };
+    },
+  ),
+
+  /** What `exportPatch` would say of a GGUF file. Nothing is written. */
+  previewGguf: endpoint(
+    z.object({ patch: patchHash, quant: z.enum(QUANTS) }),
+    async ({ patch, quant }, { host, ...work }) => {
+      const loaded = await host.loaded();
+      const { checkpoint, tokenizer } = loaded.model;
+      const { plan, summary, warnings } = await previewGguf(checkpoint, tokenizer, loaded.patch(patch), quant, work);
+      return { bytes: plan.bytes, summary, warnings };
+    },
+  ),
 
   /** With `accept`, nothing was written, and the same call with that rank would write what it can. */
   exportPatch: endpoint(
     z.object({
       path: anyPath,
       patch: patchHash,
-      as: z.enum(['checkpoint', 'lora']),
+      as: z.enum(['checkpoint', 'lora', 'gguf']),
+      quant: z.enum(QUANTS).optional(),
       rank: z.int().min(1).max(1024).optional(),
     }),
     async ({ path: chosen, patch, ...choice }, { host, ...work }): Promise<{ notes: string[]; accept?: number }> => {

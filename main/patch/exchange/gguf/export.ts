@@ -29,7 +29,13 @@ const tooLarge = (name: string, quant: Quant): UserError =>
   );
 
 /** What an export would give, with nothing written. */
-export async function previewGguf(checkpoint: Checkpoint, tokenizer: Tokenizer, patch: Patch, quant: Quant, work: Work) {
+export async function previewGguf(
+  checkpoint: Checkpoint,
+  tokenizer: Tokenizer,
+  patch: Patch,
+  quant: Quant,
+  work: Work,
+) {
   const plan = planOf(checkpoint, tokenizer, patch, quant);
   const survival = await survivalOf(plan.tensors, patch, work);
   const overflowed = survival?.tensors.find(({ kept }) => !Number.isFinite(kept));

@@ -59,7 +59,12 @@ const gemmaScale = (into: string, layersOf27B: number): Layout['fixedScale'] => 
     (layers === layersOf27B ? Math.floor(hidden / byLayer[0]!.heads) : byLayer[0]!.headDim) ** -0.5,
 });
 
-const gemma3: Layout = { name: 'gemma3', modules: NORMS_AFTER, windows: 'own', fixedScale: gemmaScale('attn_q_norm', 62) };
+const gemma3: Layout = {
+  name: 'gemma3',
+  modules: NORMS_AFTER,
+  windows: 'own',
+  fixedScale: gemmaScale('attn_q_norm', 62),
+};
 
 /** By the `model_type` of config.json. */
 const LAYOUTS: Record<string, Layout> = {
@@ -70,7 +75,8 @@ const LAYOUTS: Record<string, Layout> = {
     windows: 'shared',
     fixedScale: gemmaScale('attn_q', 46),
     metadata({ scoreCap, logitCap }) {
-      if (!scoreCap || !logitCap) throw unwritable('no soft cap on its scores or logits', "llama.cpp's gemma2 caps both");
+      if (!scoreCap || !logitCap)
+        throw unwritable('no soft cap on its scores or logits', "llama.cpp's gemma2 caps both");
       return { attn_logit_softcapping: float(scoreCap), final_logit_softcapping: float(logitCap) };
     },
   },

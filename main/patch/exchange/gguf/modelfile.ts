@@ -85,7 +85,9 @@ export function modelfileOf(
   ];
   const warnings = [];
   if (!template)
-    warnings.push("The chat template can't be put in Ollama's terms, so the Modelfile has none. Add a TEMPLATE to it. llama.cpp is not affected.");
+    warnings.push(
+      "The chat template can't be put in Ollama's terms, so the Modelfile has none. Add a TEMPLATE to it. llama.cpp is not affected.",
+    );
   else if (chatTemplate?.includes('strftime_now'))
     warnings.push("The chat template writes the date. In the Modelfile, it stays today's.");
   return { text: `${lines.join('\n')}\n`, warnings };

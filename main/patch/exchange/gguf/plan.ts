@@ -56,10 +56,14 @@ function nameOf({ folder }: Checkpoint, { model_id }: Patch['metadata'], isPhi3:
 function decodingWarnings({ generation: { rules = {}, repetitionPenalty } }: Checkpoint): string[] {
   const lost = Object.keys(rules).filter((name) => !['top_k', 'min_p'].includes(name));
   return [
-    ...(lost.length > 0 ? [`A GGUF file has no place for this model's ${lost.join(' and ')}, so answers may differ.`] : []),
+    ...(lost.length > 0
+      ? [`A GGUF file has no place for this model's ${lost.join(' and ')}, so answers may differ.`]
+      : []),
     ...(repetitionPenalty === 1
       ? []
-      : [`This model has a repetition penalty. For the same answers, give llama.cpp --repeat-penalty ${repetitionPenalty}, and the context's length as --repeat-last-n.`]),
+      : [
+          `This model has a repetition penalty. For the same answers, give llama.cpp --repeat-penalty ${repetitionPenalty}, and the context's length as --repeat-last-n.`,
+        ]),
   ];
 }
 

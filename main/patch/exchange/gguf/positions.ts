@@ -46,13 +46,19 @@ function scalingOf(spec: AttentionSpec, layout: Layout, context: number): Omit<P
 function ropeOf(specs: AttentionSpec[], layout: Layout, context: number): Omit<Positions, 'warnings'> {
   const { withoutRope: every, name } = layout;
   if (every && specs.some(({ rope }, layer) => !rope !== ((layer + 1) % every === 0)))
-    throw unwritable('its own choice of no_rope_layers', `llama.cpp's ${name} leaves RoPE out of every ${every}th layer`);
+    throw unwritable(
+      'its own choice of no_rope_layers',
+      `llama.cpp's ${name} leaves RoPE out of every ${every}th layer`,
+    );
   const local = layout.windows === 'own' ? specs.find(({ window }) => window < Infinity) : undefined;
   const usual = specs.find(({ rope, window }) => rope && (!local || window === Infinity)) ?? local;
   if (!usual) return { metadata: {} };
   const { metadata, factors } = scalingOf(usual, layout, context);
   if (local && !isPlain(local))
-    throw unwritable(`${quote(local.rope!.kind)} RoPE scaling in its windowed layers`, `llama.cpp's ${name} has none there`);
+    throw unwritable(
+      `${quote(local.rope!.kind)} RoPE scaling in its windowed layers`,
+      `llama.cpp's ${name} has none there`,
+    );
   if (local && usual.rope!.kind === 'yarn')
     throw unwritable('"yarn" RoPE scaling in only some layers', `llama.cpp's ${name} would sharpen attention in all`);
   return {

@@ -1,6 +1,7 @@
 // Which of llama.cpp's tokenizers splits text as a checkpoint's does. It has a fixed set, and a wrong one gives no error.
 import { quote } from '../../../common/text';
 import type { Tokenizer } from '../../../model/tokenizer';
+import { BYTE_CHARACTERS } from '../../../model/tokens/pre-tokenizers';
 import type { Step } from '../../../model/tokens/steps';
 import type { Vocabulary } from '../../../model/tokens/vocabulary';
 import type { Metadata } from './header';
@@ -58,6 +59,10 @@ function describe(step: Step): string {
   return `${type} ${found}${isolates ? '' : ` ${String(behavior)}`}`;
 }
 
+/** Some vocabularies, such as SmolLM2's, lack bytes that only control characters and unassigned code points have. */
+const isOrdinary = (byte: number): boolean =>
+  [9, 10, 13].includes(byte) || (byte >= 0x20 && byte <= 0xf0 && ![0x7f, 0xc0, 0xc1].includes(byte));
+
 const spelt = (merge: Pairs['merges'][number]): string => (typeof merge === 'string' ? merge : merge.join(' '));
 
 /**
@@ -92,7 +97,8 @@ function scoresOf({ pipeline, files }: Tokenizer, pairs: Pairs, size: number): F
 function prefixOf(scheme: string, opensWithToken: boolean): { isAdded: boolean; warnings: string[] } {
   if (scheme === 'never' || scheme === 'each') return { isAdded: scheme === 'each', warnings: [] };
   if (scheme === 'first' && opensWithToken) {
-    const warning = "Chats have the same tokens in llama.cpp, but it won't put this tokenizer's space before raw text. Start a raw prompt with a space.";
+    const warning =
+      "Chats have the same tokens in llama.cpp, but it won't put this tokenizer's space before raw text. Start a raw prompt with a space.";
     return { isAdded: false, warnings: [warning] };
   }
   const where = scheme === 'first' ? 'after each special token, and before' : 'before';
@@ -108,13 +114,24 @@ export function splittingOf(tokenizer: Tokenizer, size: number, opensWithToken: 
   const { stages, vocabulary } = tokenizer.files;
   const { pairs } = vocabulary;
   if (!pairs || pairs.suffix)
-    throw unwritable(`a ${vocabulary.type} tokenizer${pairs ? ' with an end_of_word_suffix' : ''}`, 'we write plain BPE');
+    throw unwritable(
+      `a ${vocabulary.type} tokenizer${pairs ? ' with an end_of_word_suffix' : ''}`,
+      'we write plain BPE',
+    );
   const normalizers = stages.normalizer.filter(({ type }) => type !== 'NFC');
   const warnings = normalizers.length < stages.normalizer.length ? [NFC_WARNING] : [];
   const steps = [...normalizers, ...stages.pre_tokenizer].map(describe);
   const key = [...steps, ...(pairs.ignoresMerges ? ['ignore_merges'] : [])].join(', ');
   const [pre, scheme] = [BYTE_LEVEL.get(key), PREFIXES.get(key)];
-  if (pre) return { hasPieces: false, warnings, metadata: { model: 'gpt2', pre, merges: pairs.merges.map(spelt) } };
+  if (pre) {
+    const lacked = BYTE_CHARACTERS.findIndex((character, byte) => isOrdinary(byte) && !vocabulary.ids.has(character));
+    if (lacked >= 0)
+      throw unwritable(
+        `a tokenizer with no token for the byte ${lacked}`,
+        'llama.cpp would split the text around it in another way',
+      );
+    return { hasPieces: false, warnings, metadata: { model: 'gpt2', pre, merges: pairs.merges.map(spelt) } };
+  }
   if (!scheme)
     throw unwritable(
       `a tokenizer with the steps ${quote(key, 300)}`,
@@ -126,6 +143,11 @@ export function splittingOf(tokenizer: Tokenizer, size: number, opensWithToken: 
   return {
     hasPieces: true,
     warnings: [...warnings, ...prefix.warnings],
-    metadata: { model: 'llama', pre: 'default', scores: scoresOf(tokenizer, pairs, size), add_space_prefix: prefix.isAdded },
+    metadata: {
+      model: 'llama',
+      pre: 'default',
+      scores: scoresOf(tokenizer, pairs, size),
+      add_space_prefix: prefix.isAdded,
+    },
   };
 }

@@ -58,7 +58,12 @@ export async function survivalOf(
   for (const [done, { tensor, rows }] of patch.changes.entries()) {
     onProgress?.({ label: 'Measuring what survives', done, total: patch.changes.length });
     const converted = tensors.find(({ source }) => source.name === tensor.name)!;
-    const sums = await sumsOf(converted, patch, rows.map(({ row }) => row), breathe);
+    const sums = await sumsOf(
+      converted,
+      patch,
+      rows.map(({ row }) => row),
+      breathe,
+    );
     for (const key of ['change', 'along', 'error'] as const) total[key] += sums[key];
     each.push({ name: tensor.name, ...sharesOf(sums) });
   }

@@ -55,7 +55,8 @@ export function tensorsOf({ architecture, tensors }: Checkpoint, layout: Layout,
   // Not the config's word: a checkpoint whose two copies differ is untied.
   const isTied = byName.get(output) === byName.get(embedding);
   const theirs = `llama.cpp's ${layout.name}`;
-  if (!isTied && layout.output === 'tied') throw unwritable('an output matrix of its own', `${theirs} reads the embedding`);
+  if (!isTied && layout.output === 'tied')
+    throw unwritable('an output matrix of its own', `${theirs} reads the embedding`);
   const names = [...shapes.keys()].filter((name) => name !== output || !isTied || layout.output === 'required');
   return names.map((name) => {
     const [source, { module, layer }] = [byName.get(name)!, placeOf(name, architecture, layout)];

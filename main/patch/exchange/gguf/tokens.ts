@@ -15,7 +15,8 @@ const KEPT_IN_PHI3 = ['<unk>', '<s>', '<|endoftext|>'];
 function stripsAsPhi3(added: readonly NumberedToken[]): boolean {
   const has = (text: string): boolean => added.some(({ content }) => content === text);
   return (
-    [...KEPT_IN_PHI3, '</s>'].every(has) && added.every(({ content, rstrip }) => rstrip !== KEPT_IN_PHI3.includes(content))
+    [...KEPT_IN_PHI3, '</s>'].every(has) &&
+    added.every(({ content, rstrip }) => rstrip !== KEPT_IN_PHI3.includes(content))
   );
 }
 
@@ -59,7 +60,8 @@ export function tokensOf(tokenizer: Tokenizer, { architecture, generation }: Che
 
   // There is a token for each row of the embedding, and none beyond, which the model couldn't read.
   const tokens = Array.from({ length: size }, (_, id) => spellings.get(id) ?? `[PAD${id}]`);
-  if (new Set(tokens).size < size) throw unwritable('two tokens with one spelling', 'llama.cpp finds tokens by spelling');
+  if (new Set(tokens).size < size)
+    throw unwritable('two tokens with one spelling', 'llama.cpp finds tokens by spelling');
   const kinds = Int32Array.from(tokens, (text, id) => {
     if (!spellings.has(id)) return KINDS.unused;
     if (hasPieces && byteToken.test(text)) return KINDS.byte;
@@ -71,16 +73,24 @@ export function tokensOf(tokenizer: Tokenizer, { architecture, generation }: Che
   const named = (name: string): number | undefined =>
     pipeline.added.find(({ id, content }) => content === files.named[name] && id < size)?.id;
   // llama.cpp gives its template the text of this token as `eos_token`, so the tokenizer's own comes first.
-  const stopIds = [...new Set([named('eos_token') ?? [], generation.stopIds].flat())].filter((id) => spellings.has(id) && id < size);
+  const stopIds = [...new Set([named('eos_token') ?? [], generation.stopIds].flat())].filter(
+    (id) => spellings.has(id) && id < size,
+  );
   const [bos] = tokenizer.bosIds;
   // llama.cpp puts the BOS before a chat too, unless the template has written one.
   const addsBos = bos !== undefined && (chat === undefined || chat[0] === bos);
   if (bos !== undefined && !addsBos)
-    warnings.push(`This model's chats have no BOS, so llama.cpp adds none. Start a raw prompt with ${quote(tokens[bos]!)}.`);
+    warnings.push(
+      `This model's chats have no BOS, so llama.cpp adds none. Start a raw prompt with ${quote(tokens[bos]!)}.`,
+    );
   if (stopIds.length > 3)
-    warnings.push(`A GGUF file names three stop tokens at most, so llama.cpp may not stop at ${quote(tokens[stopIds[3]!]!)}.`);
+    warnings.push(
+      `A GGUF file names three stop tokens at most, so llama.cpp may not stop at ${quote(tokens[stopIds[3]!]!)}.`,
+    );
   if (chatTemplate?.includes('enable_thinking'))
-    warnings.push('Intraweight asks this model not to think before it answers. For the same in llama.cpp, pass --reasoning off.');
+    warnings.push(
+      'Intraweight asks this model not to think before it answers. For the same in llama.cpp, pass --reasoning off.',
+    );
   return {
     metadata: {
       ...under('tokenizer.ggml', {
