@@ -116,6 +116,8 @@ test.for(sections)('the commands of %s run', { timeout: 1_200_000 }, async ([, c
     [/redis:\S+/, needsRedis && (await startRedis()).url],
   ];
   const standIns = [...SHORTER, ...servers, ...(asWritten ? [] : isCatalogue ? ON_SMALL_MODEL : SMALLER)];
+  // GGUF has no place for that tiny model's short window.
+  if (commands.some((command) => command.includes('--as gguf'))) standIns.push([TINY, fixture('tiny', 'qwen3')]);
   for (const command of commands) {
     const args = standIns
       .reduce((text, [pattern, standIn]) => text.replace(pattern, standIn), command)

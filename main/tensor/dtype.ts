@@ -47,7 +47,8 @@ function floatToHalf(bits: number): number {
   if (exponent >= 31) return sign | 0x7c00 | (exponent === 143 && fraction ? 0x200 : 0);
   if (exponent < -10) return sign;
   // A carry out of the fraction moves into the exponent, which is what rounding up should do.
-  const [wide, shift] = exponent > 0 ? [(exponent << 23) | fraction, 13] : [fraction | 0x800000, 14 - exponent];
+  const wide = exponent > 0 ? (exponent << 23) | fraction : fraction | 0x800000;
+  const shift = exponent > 0 ? 13 : 14 - exponent;
   return sign | ((wide + (1 << (shift - 1)) - 1 + ((wide >> shift) & 1)) >> shift);
 }
 

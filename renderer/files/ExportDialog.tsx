@@ -40,9 +40,7 @@ function Preview({ query: { data, error, loading, progress } }: { query: Query<'
   if (loading || !data) return <ProgressBar progress={progress ?? { label: 'Measuring what survives' }} />;
   return (
     <div className="stack" role="status">
-      <p>
-        The file takes {formatBytes(data.bytes)}. {data.summary}
-      </p>
+      <p>{data.summary}</p>
       {data.warnings.map((warning) => (
         <p key={warning} className="caution words">
           {warning}
@@ -82,7 +80,8 @@ export function ExportDialog() {
                 options={QUANTS.map((one) => [one, one])}
                 onChange={(one) => useExporting.setState({ quant: one })}
               />
-              <span className="muted">{PRECISIONS[quant]}</span>
+              <span className="muted grow">{PRECISIONS[quant]}</span>
+              {preview.data && !preview.loading && <span className="figure">{formatBytes(preview.data.bytes)}</span>}
             </div>
             <Preview query={preview} />
           </>

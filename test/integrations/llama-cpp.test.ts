@@ -22,13 +22,16 @@ const NO_WINDOW = { sliding_window: null, use_sliding_window: false, layer_types
 const rope = (rope_type, more) => ({ rope_parameters: { rope_type, rope_theta: 10_000, ...more } });
 const YARN = { factor: 4, original_max_position_embeddings: 256 };
 
-/** Copies the last layer, so that there is a fourth. */
-const withFourth = (name, config) =>
+/** Copies the third layer, which is the last, until there are so many. */
+const deepened = (name, layers, config) =>
   storedAnew(
     name,
     (tensor) =>
-      tensor.name.includes('.2.') ? [tensor, { ...tensor, name: tensor.name.replace('.2.', '.3.') }] : tensor,
-    { num_hidden_layers: 4, ...config },
+      Array.from({ length: tensor.name.includes('.2.') ? layers - 2 : 1 }, (_, i) => ({
+        ...tensor,
+        name: tensor.name.replace('.2.', `.${2 + i}.`),
+      })),
+    { num_hidden_layers: layers, layer_types: null, ...config },
   );
 
 /** Its config says that the two are tied, and it stores an output matrix with other values. */
@@ -63,6 +66,8 @@ const TINY = {
   gemma2: () => copyOfTiny('gemma2'),
   'gemma3, with a tower': () => copyOfTiny('gemma3'),
   'gemma3_text, untied': () => untied('gemma3-text'),
+  'gemma2, as deep as the 27B': () => deepened('gemma2', 46),
+  'gemma3_text, as deep as the 27B': () => deepened('gemma3-text', 62),
   gpt2: () => copyOfTiny('gpt2'),
   gpt_neox: () => copyOfTiny('gpt-neox'),
   'gpt_neox, tied and in sequence': () => {
@@ -79,7 +84,7 @@ const TINY = {
     copyOfTiny('granite', { rope_parameters: readJson(fixture('tiny', 'llama', 'config.json')).rope_parameters }),
   olmo2: () => copyOfTiny('olmo2'),
   'phi3, with LongRoPE on part of a head': () => copyOfTiny('phi3', NO_WINDOW),
-  smollm3: () => withFourth('smollm3', { ...NO_WINDOW, no_rope_layers: null, no_rope_layer_interval: 4 }),
+  smollm3: () => deepened('smollm3', 4, { ...NO_WINDOW, no_rope_layers: null, no_rope_layer_interval: 4 }),
 };
 
 /** Our log-probability of each token of an answer. */
@@ -119,20 +124,30 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
     }
     const logprobs = await logprobsOf(subject, prompt, ours);
     const gap = Math.max(...theirs.map(({ logprob }, i) => Math.abs(logprob - logprobs[i])));
-    console.log(name, ours.length, new Set(ours).size, gap);
     expect([await llama.tokenize(TEXT), theirs.map(({ id }) => id)]).toEqual([prompt, ours]);
     expect(gap).toBeLessThan(0.02);
   });
 
+  test('gives our tokens under a repetition penalty, with the flags that the warning names', async () => {
+    const { out, model, inference, warnings } = await asGguf(copyOfTiny('qwen2', NO_WINDOW));
+    expect(warnings.join()).toContain('--repeat-penalty 1.3');
+    const [llama, prompt] = [await startLlama(out), model.tokenizer.encodeLiteral(TEXT)];
+    const [ours] = await inference.generate(null, { prompts: [prompt], maxNewTokens: 12 });
+    const under = async (repeat_penalty) =>
+      (await llama.greedy(prompt, 12, { repeat_penalty, repeat_last_n: 512 })).tokens;
+    expect(await under(1.3)).toEqual(ours);
+    expect(await under(1)).not.toEqual(ours);
+  });
+
   test.each([
-    ['GPT-2'],
-    ['SmolLM2'],
-    ['Llama 3'],
+    ['GPT-2', {}],
+    ['SmolLM2', {}],
+    ['Llama 3', {}],
     ['Llama 3', { json: { model: { ignore_merges: false } } }],
     ['Qwen', { json: { added_tokens: [] }, config: { eos_token: '<|endoftext|>' } }],
-    ['old SentencePiece'],
-    ['old SentencePiece, no prefix space'],
-    ['Gemma'],
+    ['old SentencePiece', {}],
+    ['old SentencePiece, no prefix space', {}],
+    ['Gemma', {}],
   ])('tokenizes awkward text as we do with the tokenizer %s %j', async (name, changes) => {
     const folder = withTokenizer(tallCheckpoint(448, 32), name, changes);
     rmSync(join(folder, 'chat_template.jinja'));

@@ -67,6 +67,9 @@ function templateOf({ start, afterAnswer, beforeAnswer, end, system }: Joints): 
   ].join('\n');
 }
 
+const NO_TEMPLATE =
+  "The chat template can't be put in Ollama's terms, so the Modelfile has none. Add a TEMPLATE to it. llama.cpp is not affected.";
+
 export function modelfileOf(
   file: string,
   tokenizer: Tokenizer,
@@ -83,12 +86,5 @@ export function modelfileOf(
     // Ollama would otherwise use 1.1.
     `PARAMETER repeat_penalty ${repetitionPenalty}`,
   ];
-  const warnings = [];
-  if (!template)
-    warnings.push(
-      "The chat template can't be put in Ollama's terms, so the Modelfile has none. Add a TEMPLATE to it. llama.cpp is not affected.",
-    );
-  else if (chatTemplate?.includes('strftime_now'))
-    warnings.push("The chat template writes the date. In the Modelfile, it stays today's.");
-  return { text: `${lines.join('\n')}\n`, warnings };
+  return { text: `${lines.join('\n')}\n`, warnings: template ? [] : [NO_TEMPLATE] };
 }

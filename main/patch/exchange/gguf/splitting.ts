@@ -107,7 +107,7 @@ function prefixOf(scheme: string, opensWithToken: boolean): { isAdded: boolean; 
 }
 
 const NFC_WARNING =
-  "This tokenizer joins letters and their accents (NFC) before it reads a text, and llama.cpp doesn't. Text that is not in that form, as nearly all typed text is, gets other tokens.";
+  "This tokenizer joins letters and their accents (NFC) before it reads a text, and llama.cpp doesn't. Typed text is nearly always joined already. Normalise any other text first, or it gets other tokens.";
 
 /** `size` is the number of tokens in the file, and `opensWithToken` says whether a chat starts with a special token. */
 export function splittingOf(tokenizer: Tokenizer, size: number, opensWithToken: boolean): Splitting {

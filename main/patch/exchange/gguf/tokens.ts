@@ -87,6 +87,10 @@ export function tokensOf(tokenizer: Tokenizer, { architecture, generation }: Che
     warnings.push(
       `A GGUF file names three stop tokens at most, so llama.cpp may not stop at ${quote(tokens[stopIds[3]!]!)}.`,
     );
+  if (chatTemplate?.includes('strftime_now'))
+    warnings.push(
+      "The chat template writes the date. llama.cpp gives it today's, where Intraweight and the Modelfile have a fixed one.",
+    );
   if (chatTemplate?.includes('enable_thinking'))
     warnings.push(
       'Intraweight asks this model not to think before it answers. For the same in llama.cpp, pass --reasoning off.',
