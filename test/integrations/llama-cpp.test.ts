@@ -129,10 +129,11 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
   });
 
   test('gives our tokens under a repetition penalty, with the flags that the warning names', async () => {
-    const { out, model, inference, warnings } = await asGguf(copyOfTiny('qwen2', NO_WINDOW));
+    // The server refuses an answer that isn't UTF-8, so only ASCII's tokens are left a chance.
+    const { out, model, inference, patch, warnings } = await asGguf(copyOfTiny('qwen2', NO_WINDOW), 'unembed[96:] = 0');
     expect(warnings.join()).toContain('--repeat-penalty 1.3');
     const [llama, prompt] = [await startLlama(out), model.tokenizer.encodeLiteral(TEXT)];
-    const [ours] = await inference.generate(null, { prompts: [prompt], maxNewTokens: 12 });
+    const [ours] = await inference.generate(patch, { prompts: [prompt], maxNewTokens: 12 });
     const under = async (repeat_penalty) =>
       (await llama.greedy(prompt, 12, { repeat_penalty, repeat_last_n: 512 })).tokens;
     expect(await under(1.3)).toEqual(ours);
