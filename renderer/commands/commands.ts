@@ -109,6 +109,7 @@ const DEFINITIONS = {
   exportCompact: {
     label: 'Export as a compact patch file…',
     menu: 'File',
+    hidden: lacksArchitecture,
     when: canEdit,
     run: () => exportAs('compact'),
   },
