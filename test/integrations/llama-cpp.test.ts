@@ -143,8 +143,9 @@ describe.skipIf(!HAS_LLAMA_CPP)('llama.cpp', () => {
   test.each([
     ['GPT-2', {}],
     ['SmolLM2', {}],
-    ['Llama 3', {}],
-    ['Llama 3', { json: { model: { ignore_merges: false } } }],
+    // With few merges, many words are one token only under ignore_merges.
+    ['Llama 3', { json: { model: { ignore_merges: true, merges: ['c a', 'i n'] } } }],
+    ['Llama 3', { json: { model: { ignore_merges: false, merges: ['c a', 'i n'] } } }],
     ['Qwen', { json: { added_tokens: [] }, config: { eos_token: '<|endoftext|>' } }],
     ['old SentencePiece', {}],
     ['old SentencePiece, no prefix space', {}],
