@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../common/errors';
 import type { LoadedModel } from '../harness/host/loaded-model';
 import type { OpenModel } from '../model/open';
+import { QUANTS } from '../patch/exchange/gguf/quants';
 import { type Patch, patchSize } from '../patch/patch-file';
 import type { ModelInfo, PatchSummary } from './public';
 
@@ -25,13 +26,12 @@ export function checkAsking(raw: boolean | undefined, needsChat: boolean): void 
 
 export const exportChoice = z
   .strictObject({
-    as: z.enum(['checkpoint', 'lora']).default('checkpoint'),
+    as: z.enum(['checkpoint', 'lora', 'gguf']).default('checkpoint'),
     rank: z.int().min(1).max(1024).optional(),
+    quant: z.enum(QUANTS).optional(),
   })
-  .refine(
-    ({ as, rank }) => rank === undefined || as === 'lora',
-    'a rank is for an adapter; expected as: "lora" beside it',
-  );
+  .refine(({ as, rank }) => rank === undefined || as === 'lora', 'found a rank; expected it only for a lora')
+  .refine(({ as, quant }) => quant === undefined || as === 'gguf', 'found a quant; expected it only for a gguf');
 
 export const startOf = (loaded: LoadedModel, hash: string | undefined): Patch | undefined =>
   hash === undefined ? undefined : loaded.patch(hash);

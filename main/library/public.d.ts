@@ -262,8 +262,11 @@ export interface Grade {
 
 export interface ExportOptions {
   /** The default is `checkpoint`. */
-  as?: 'checkpoint' | 'lora';
+  as?: 'checkpoint' | 'lora' | 'gguf';
+  /** An adapter's highest rank. */
   rank?: number;
+  /** How a GGUF file stores its matrices. The default is `f16`. */
+  quant?: 'f16' | 'bf16' | 'q8_0';
 }
 
 export interface Exported {
@@ -271,4 +274,7 @@ export interface Exported {
   files: string[];
   /** What came of it, in words. */
   notes: string[];
+  /** For a GGUF file: how much of the change is left after rounding, and where llama.cpp would differ. */
+  survival?: { kept: number; noise: number } | null;
+  warnings?: string[];
 }

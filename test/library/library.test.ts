@@ -112,6 +112,7 @@ test.each([
   [() => model.grade(patch, { family: 'aliases' }), /aliases/],
   [() => model.grade(patch, { targets: [] }), /^The task/],
   [() => model.export(patch, scratch(), { rank: 2 }), /rank.*lora/],
+  [() => model.export(patch, scratch(), { as: 'gguf', quant: 'q8_0' }), /window/],
   [() => model.savePatch(patch, scratchFile('notes.txt', 'mine')), /left alone/],
   [() => openModel(join(scratch(), 'absent')), /absent/],
   [

@@ -90,6 +90,8 @@ class Model:
                 partial.rename(out)
         finally:
             self._host.fetch("DELETE", route)
+        for warning in result.get("warnings", []):
+            warnings.warn(warning, stacklevel=2)
         return Exported(result, out=str(out), notes=[note.replace(result["out"], str(out)) for note in result["notes"]])
 
     def read_patch(self, file: str | os.PathLike | bytes) -> Patch:
