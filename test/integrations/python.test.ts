@@ -12,7 +12,7 @@ import { inSandbox, tiny, TINY_MODELS } from '../support/models';
 import { lacksPython, PYTHON } from '../support/python';
 
 const CLIENT = join(PACKAGE_ROOT, 'integrations', 'python');
-const withClient = test.skipIf(lacksPython('httpx', 'ipykernel', 'nbclient', 'torch', 'transformers'));
+const LACKS_CLIENT = lacksPython('httpx', 'ipykernel', 'nbclient', 'torch', 'transformers');
 
 async function expectChecks(...args) {
   const env = { ...process.env, PYTHONPATH: join(CLIENT, 'src'), OMP_NUM_THREADS: '1' };
@@ -20,7 +20,7 @@ async function expectChecks(...args) {
   await expect(ran).resolves.toBeDefined();
 }
 
-withClient(
+test.skipIf(LACKS_CLIENT)(
   'apply gives the exported weights of every architecture, and its undo the very bits of the base',
   async () => {
     const out = scratch();
@@ -38,18 +38,22 @@ withClient(
   },
 );
 
-withClient('the client starts a host, joins another, and survives mistakes and interrupts', async () => {
+test.skipIf(LACKS_CLIENT)('the client starts a host, joins another, and survives mistakes and interrupts', async () => {
   const host = await serve(['serve', '--model', fixture('tiny', 'qwen2')]);
   onTestFinished(() => host.stop());
   await expectChecks('calling', scratch(), fixture('tiny', 'qwen2'), host.url, host.admin_token);
 });
 
-withClient('the example notebook runs, and its edit shows in transformers', { timeout: 1_200_000 }, async () => {
-  const out = scratch();
-  await expectChecks('notebook', out, join(CLIENT, 'example.ipynb'));
-  const shown = (code) =>
-    JSON.stringify(readJson(out, 'ran.ipynb').cells.find(({ source }) => source.join('').includes(code)).outputs);
-  expect(shown('model.trace')).toContain('data:image/svg+xml');
-  expect(shown('model.grade')).toMatch(/Reward (0\.[1-9]|1)/);
-  expect(shown('iw.apply')).toMatch(/patched: [^:]*Rome.*undone: [^:]*Paris/);
-});
+test.skipIf(LACKS_CLIENT)(
+  'the example notebook runs, and its edit shows in transformers',
+  { timeout: 1_200_000 },
+  async () => {
+    const out = scratch();
+    await expectChecks('notebook', out, join(CLIENT, 'example.ipynb'));
+    const shown = (code) =>
+      JSON.stringify(readJson(out, 'ran.ipynb').cells.find(({ source }) => source.join('').includes(code)).outputs);
+    expect(shown('model.trace')).toContain('data:image/svg+xml');
+    expect(shown('model.grade')).toMatch(/Reward (0\.[1-9]|1)/);
+    expect(shown('iw.apply')).toMatch(/patched: [^:]*Rome.*undone: [^:]*Paris/);
+  },
+);
