@@ -12,6 +12,9 @@ export const clip = (text: string, length: number): string =>
 /** Outside text as it appears in a message. */
 export const quote = (text: string, length = 80): string => oneLine(JSON.stringify(clip(text, length)));
 
+/** Whether a token's label has bytes that are only part of a character. */
+export const isPartial = (label: string): boolean => /<0x[89A-F][\dA-F]>/.test(label);
+
 /** A token's text with its white space and control characters made visible. */
 export const showToken = (piece: string): string =>
   piece === ''

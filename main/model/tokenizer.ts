@@ -1,9 +1,10 @@
+import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { messageOf, UserError } from '../common/errors';
 import { oneLine, quote } from '../common/text';
 import { ChatTemplate } from './chat-template';
-import { cleanUpSpaces } from './tokens/decoders';
+import { bytesOf, cleanUpSpaces } from './tokens/decoders';
 import { readTokenizerFiles, type TokenizerFiles } from './tokens/files';
 import { Pipeline } from './tokens/pipeline';
 import { vocabularyOf } from './tokens/vocabulary';
@@ -152,6 +153,17 @@ export class Tokenizer {
   /** One token's text, with its leading space. */
   piece(id: number): string {
     return this.decodeContinuation([id]);
+  }
+
+  /** For people: the same, except that a token with part of a character is its bytes, such as `<0xE2><0x82>`. */
+  label(id: number): string {
+    const [piece, spelling] = [this.piece(id), this.spellings.get(id) ?? ''];
+    if (!piece.includes('\ufffd') || spelling.includes('\ufffd')) return piece;
+    if (/^<0x..>$/.test(spelling)) return spelling;
+    const bytes = bytesOf(spelling);
+    const spelt = (byte: number): string =>
+      byte < 128 ? String.fromCharCode(byte) : `<0x${byte.toString(16).toUpperCase()}>`;
+    return isUtf8(bytes) ? piece : Array.from(bytes, spelt).join('');
   }
 
   /** The token that is exactly this text, if there is one. */

@@ -19,13 +19,13 @@ export class Inspector {
 
   constructor(private readonly model: OpenModel) {}
 
-  /** The text of every row of the embedding. */
+  /** The label of every row of the embedding. */
   vocabulary(): Promise<string[]> {
     return (this.pieces ??= (async () => {
       const breathe = pacer();
       const pieces: string[] = [];
       for (let id = 0; id < this.model.checkpoint.architecture.dimensions.vocab; id++) {
-        pieces.push(this.model.tokenizer.piece(id));
+        pieces.push(this.model.tokenizer.label(id));
         if (id % 256 === 0) await breathe();
       }
       return pieces;

@@ -79,7 +79,7 @@ export async function readPart(
     LISTED_TOKENS,
     signal,
   );
-  const named = (list: Ranked[]) => list.map(({ id, value }) => ({ piece: model.tokenizer.piece(id), value }));
+  const named = (list: Ranked[]) => list.map(({ id, value }) => ({ piece: model.tokenizer.label(id), value }));
 
   /** In thousandths: a head's [queries × keys], or for a whole layer each head's row at the position. */
   let attention: number[] | undefined;
@@ -96,7 +96,7 @@ export async function readPart(
         : Array.from({ length: heads }, (_, head) => row(head, position))
     ).flat();
   }
-  const pieces = tokens.map((id) => model.tokenizer.piece(id));
+  const pieces = tokens.map((id) => model.tokenizer.label(id));
   return {
     pieces,
     position,

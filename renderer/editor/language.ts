@@ -1,5 +1,5 @@
 // Completion and hover for the script language.
-import { formatShape } from '../../main/common/text';
+import { formatShape, isPartial } from '../../main/common/text';
 import { type ModelInfo, needVocabulary, type TensorEntry, useApp } from '../state/app';
 import { editedModel } from '../state/circuit';
 import { showToken } from '../ui/format';
@@ -125,18 +125,20 @@ function provideCompletionItems(
     }
     if (!/(\[[^\]()]*|\btoken\()$/.test(code!) || typed.trim() === '' || model.isCircuit) return { suggestions: [] };
     needVocabulary();
-    const tokens = searchTokens(vocabulary ?? [], typed, MAX_TOKENS).map((id, rank) => {
-      const literal = JSON.stringify(vocabulary![id]).slice(1, -1);
-      const insertText = quote === "'" ? literal.replaceAll("'", "\\'") : literal;
-      // Monaco filters and ranks by `filterText`. Giving it what was typed keeps our order.
-      return {
-        label: { label: showToken(vocabulary![id]!), description: `token ${id}` },
-        insertText,
-        kind: Kind.Constant,
-        filterText: typed,
-        sortText: String(rank).padStart(3, '0'),
-      };
-    });
+    const tokens = searchTokens(vocabulary ?? [], typed, MAX_TOKENS)
+      .filter((id) => !isPartial(vocabulary![id]!))
+      .map((id, rank) => {
+        const literal = JSON.stringify(vocabulary![id]).slice(1, -1);
+        const insertText = quote === "'" ? literal.replaceAll("'", "\\'") : literal;
+        // Monaco filters and ranks by `filterText`. Giving it what was typed keeps our order.
+        return {
+          label: { label: showToken(vocabulary![id]!), description: `token ${id}` },
+          insertText,
+          kind: Kind.Constant,
+          filterText: typed,
+          sortText: String(rank).padStart(3, '0'),
+        };
+      });
     return replacing(typed.length, tokens, true);
   }
 

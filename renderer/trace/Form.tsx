@@ -1,7 +1,7 @@
 // The prompts and the answer of a trace, with their tokens.
 import { ChevronLeft, ChevronRight, FileUp, Pencil, Route } from 'lucide-react';
 import { type KeyboardEvent, useState } from 'react';
-import { formatCount } from '../../main/common/text';
+import { formatCount, isPartial } from '../../main/common/text';
 import { chooseFiles } from '../files/drop';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
@@ -95,7 +95,9 @@ function Suggestions({ tokens }: { tokens: number[] }) {
   return (
     <div className="trace-suggestions" role="group" aria-label="Likeliest next tokens" aria-busy={loading}>
       {data
-        ?.toSorted((a, b) => b[side] - a[side])
+        // Part of a character can't be typed as an answer.
+        ?.filter(({ piece }) => !isPartial(piece))
+        .toSorted((a, b) => b[side] - a[side])
         .slice(0, SUGGESTIONS)
         .map((token) => (
           <button type="button" key={token.id} title="Make this the answer" onClick={() => type('answer', token.piece)}>

@@ -86,3 +86,10 @@ test.each([
 ])('%j %j is refused by name', (json, config, message) =>
   expect(open('SmolLM2', json, config)).rejects.toThrow(message),
 );
+
+test('a token with part of a character is labelled by its bytes', async () => {
+  const tokenizer = await Tokenizer.open(fixture('tiny', 'qwen2'));
+  const labelsOf = (text) => tokenizer.encodeContinuation(text).map((id) => tokenizer.label(id));
+  expect(labelsOf('a🦊').join('')).toBe('a<0xF0><0x9F><0xA6><0x8A>');
+  expect(labelsOf(' cube').join('')).toBe(' cube');
+});

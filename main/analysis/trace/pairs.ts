@@ -106,7 +106,7 @@ const commonStart = (a: readonly number[], b: readonly number[]): number => {
 };
 
 export const showTokens = (tokenizer: Tokenizer, tokens: readonly number[]): string =>
-  tokens.map((id) => quote(tokenizer.piece(id))).join(' ');
+  tokens.map((id) => quote(tokenizer.label(id))).join(' ');
 
 /**
  * For each position of the corrupt prompt, its counterpart in the clean one, or -1. Prompts of unequal length must differ

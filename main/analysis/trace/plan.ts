@@ -159,7 +159,7 @@ export class TracePlan {
           const at = align(tokenizer, pair).at(back!);
           return at === undefined ? [] : [pair.clean[at] ?? pair.corrupt.at(back!)!];
         });
-        return tokenizer.piece(ids[0]!) + (ids.some((id) => id !== ids[0]) ? '…' : '');
+        return tokenizer.label(ids[0]!) + (ids.some((id) => id !== ids[0]) ? '…' : '');
       });
       if (pairs.some(({ corrupt }) => corrupt.length < length))
         this.notes.push('The pairs differ in length, so their positions are matched from the end.');

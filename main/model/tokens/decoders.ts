@@ -10,7 +10,7 @@ type Decoder = (tokens: readonly string[]) => readonly string[];
 const BYTE_OF = new Map(BYTE_CHARACTERS.map((character, byte) => [character, byte]));
 
 /** An added token may have characters that stand for no byte, and is then its own text. */
-function bytesOf(token: string): Buffer {
+export function bytesOf(token: string): Buffer {
   const bytes = Array.from(token, (character) => BYTE_OF.get(character));
   return bytes.every((byte) => byte !== undefined) ? Buffer.from(bytes) : Buffer.from(token);
 }

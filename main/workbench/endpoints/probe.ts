@@ -79,7 +79,7 @@ export const probeApi = {
     const { tokenizer } = loaded.model;
     const [read, answer] = [promptTokens(loaded, input), inVocabulary(loaded, input.answer)];
     return {
-      pieces: [...read, ...answer].map((id) => ({ id, piece: tokenizer.piece(id) })),
+      pieces: [...read, ...answer].map((id) => ({ id, piece: tokenizer.label(id) })),
       own: ownFrom(tokenizer, input),
       promptLength: read.length,
       code: { prompt: codeFor(loaded, input, []), whole: codeFor(loaded, input, answer) },
@@ -89,7 +89,7 @@ export const probeApi = {
   /** How a word is read after a space. */
   pieces: endpoint(z.object({ word: text }), async ({ word }, { host }) => {
     const { tokenizer } = (await host.loaded()).model;
-    return tokenizer.encodeContinuation(` ${word.trim()}`).map((id) => tokenizer.piece(id));
+    return tokenizer.encodeContinuation(` ${word.trim()}`).map((id) => tokenizer.label(id));
   }),
 
   nextTokens: endpoint(place, async (input, { host, signal }) => {
@@ -101,7 +101,7 @@ export const probeApi = {
       NEXT_TOKENS,
     ).map((id) => ({
       id,
-      piece: loaded.model.tokenizer.piece(id),
+      piece: loaded.model.tokenizer.label(id),
       base: base[id]!,
       patched: patched[id]!,
     }));
@@ -152,7 +152,7 @@ export const probeApi = {
       );
       return layers.map((cells) =>
         cells.map((guesses) => ({
-          guesses: guesses.map(({ id, probability }) => ({ piece: loaded.model.tokenizer.piece(id), probability })),
+          guesses: guesses.map(({ id, probability }) => ({ piece: loaded.model.tokenizer.label(id), probability })),
           rank: item?.rankIn(guesses) ?? 0,
         })),
       );

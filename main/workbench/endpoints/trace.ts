@@ -122,7 +122,7 @@ export const traceApi = {
   traceTokens: endpoint(z.object({ pair: textPair, raw: z.boolean() }), async (input, { host }) => {
     const { tokenizer } = (await host.loaded()).model;
     const pair = encodePair(tokenizer, input.pair, input.raw);
-    const read = (tokens: number[]) => tokens.map((id) => ({ id, piece: tokenizer.piece(id) }));
+    const read = (tokens: number[]) => tokens.map((id) => ({ id, piece: tokenizer.label(id) }));
     const own = framingLength(tokenizer, input.pair.clean, input.raw);
     const shown = { clean: read(pair.clean), corrupt: read(pair.corrupt), blurred: pair.blurred, own };
     try {
