@@ -76,7 +76,7 @@ class Transcriber {
   }
 
   add({ tool, request, ok, error, handles }: RecordedCall): void {
-    if (!ok) return this.comment(`${tool} was refused${error ? ` (${error})` : ''}`);
+    if (!ok) return this.comment(`${tool} was ${error === 'AbortError' ? 'stopped' : 'refused'}`);
     if (tool === 'write_weights') return this.write(parseWrite(request));
     const arrays =
       tool === 'read_weights' ? this.read(request) : tool === 'inspect_target' ? this.inspect(request) : [];

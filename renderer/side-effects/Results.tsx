@@ -1,4 +1,4 @@
-import { plural } from '../../main/common/text';
+import { formatCount, plural } from '../../main/common/text';
 import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/harness/single-turn/describe';
 import type { Measured, SuiteReport, Tally } from '../../main/harness/single-turn/report';
 import { shortName } from '../state/app';
@@ -138,7 +138,7 @@ export function Results({ report, failures }: { report: SuiteReport; failures: s
             {report.complete ? plural(prompts, 'prompt') : `${scored} of ${plural(prompts, 'prompt')} so far`}
           </strong>
           {patch &&
-            `: ${plural(report.changed_replies!, 'reply', 'replies')} changed, and ${plural(flips.length, 'verdict')} flipped.`}
+            `: ${plural(report.changed_replies!, 'reply', 'replies')} changed, and ${plural(flips.length, 'verdict')} flipped${flipped.size > 0 ? ` in ${formatCount(flipped.size)} of them` : ''}.`}
         </p>
         {report.notes.map((note) => (
           <p key={note} className="padded caution note">

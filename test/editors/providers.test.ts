@@ -13,7 +13,9 @@ import { circuitReport } from '../../main/benches/wspbench/report';
 import { solveAll } from '../../main/benches/wspbench/solver/solve';
 import { chooseEditor } from '../../main/episode/editors/choose';
 import { chooseRemote } from '../../main/harness/llm/choose';
+import { post } from '../../main/harness/llm/transport';
 import { Workspace } from '../../main/harness/workspace/workspace';
+import { listen } from '../support/fake-hub';
 import { fakeLlm, NEEDS_RESPONSES, readLines, refusing, solver, target, TASK, USAGE } from '../support/fake-llm';
 import { readJson, scratch } from '../support/files';
 
@@ -118,4 +120,9 @@ test("a solver's blocked attempt is unfinished and paid for, while one that uses
     output_tokens: 32_150,
   });
   await expect(solve('high')).rejects.toThrow(/was run with effort "low", and this has "high"/);
+});
+
+test('a connection that is dropped is named in words', async () => {
+  const { url } = await listen(({ socket }) => socket.destroy());
+  expect(await post({ url }, '/chat/completions', {}, {})).toEqual({ text: 'the server closed the connection' });
 });

@@ -6,6 +6,20 @@ import type { Endpoint } from './endpoint';
 const TIMEOUT_MS = 600_000;
 const MAX_REPLY_BYTES = 16e6;
 
+/** What Node's and undici's codes mean. */
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'nothing listens at that address',
+  ECONNRESET: 'the server closed the connection',
+  UND_ERR_SOCKET: 'the server closed the connection',
+  ENOTFOUND: "the server's name is unknown",
+  EAI_AGAIN: "the server's name could not be looked up",
+  ETIMEDOUT: 'the server could not be reached in time',
+  UND_ERR_CONNECT_TIMEOUT: 'the server could not be reached in time',
+  UND_ERR_HEADERS_TIMEOUT: 'the server took too long to reply',
+  UND_ERR_BODY_TIMEOUT: 'the server stopped in the middle of its reply',
+  UND_ERR_RES_EXCEEDED_MAX_SIZE: `the reply is over the limit of ${MAX_REPLY_BYTES / 1e6} MB`,
+};
+
 export interface TransportOptions {
   /** The wait after the first failure. Each later one is twice as long. */
   backoffMs?: number;
@@ -63,7 +77,7 @@ export async function post(
   } catch (error) {
     if (isAbort(error)) throw error;
     const cause = (error as Error).cause ?? error;
-    return { text: codeOf(cause) ?? messageOf(cause) };
+    return { text: CAUSES[codeOf(cause) ?? ''] ?? (messageOf(cause) || String(codeOf(cause))) };
   } finally {
     await dispatcher.destroy();
   }
