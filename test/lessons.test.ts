@@ -163,3 +163,9 @@ test('the commands check a file as Windows saves it, and export it', async () =>
   await cliJson(['lesson', 'export', 'build-xor', '--out', out]);
   expect(readFileSync(out, 'utf8')).toMatch(/<svg.*Show what happened.*It becomes 0/s);
 });
+
+test('a prediction that follows an edit is compared with the step before it', async () => {
+  const [, xor] = lessons.find(([name]) => name.includes('xor'));
+  const { rows } = await playStep(xor, await circuitStage(xor, workspace), 2);
+  expect(rows).toMatchObject([{ prompt: '10', base: '0', before: '1', now: '0' }]);
+});

@@ -57,12 +57,12 @@ function results({ kind }: Step, { rows, changed, printed, mistake, trace }: Pla
     markup`<small class="${holds ? 'yes' : 'no'}">${holds ? '✓' : '✗ expected:'} ${expects}</small>`;
   const body = rows.map(
     (row) =>
-      markup`<tr><td>${row.prompt}</td>${isPatched && markup`<td>${row.base}</td>`}<td>${row.now}${verdict(row)}</td></tr>`,
+      markup`<tr><td>${row.prompt}</td>${isPatched && markup`<td>${row.before ?? row.base}</td>`}<td>${row.now}${verdict(row)}</td></tr>`,
   );
   const drawn = rows.findLast(({ base, now }) => base !== now) ?? rows.at(-1);
   return markup`${printed.length > 0 && markup`<pre>${printed.join('\n')}</pre>`}${trace ? markup`${figureMarkup(heatmapSvg(trace.heatmap, 'auto'))}<p class="recorded">${trace.meaning}</p>` : false}${drawn?.drawing ? picture(drawn.drawing, drawn.prompt) : false}${
     rows.length > 0 &&
-    markup`<table class="answers"><thead><tr><th>${rows[0]!.isMeasure ? 'Measure' : 'Input'}</th>${isPatched ? markup`<th>Base</th><th>Now</th>` : markup`<th>Answer</th>`}</tr></thead><tbody>${body}</tbody></table><p class="recorded">Recorded, with ${plural(changed, 'weight')} changed.</p>`
+    markup`<table class="answers"><thead><tr><th>${rows[0]!.isMeasure ? 'Measure' : 'Input'}</th>${isPatched ? markup`<th>${rows[0]!.before === undefined ? 'Base' : 'Before'}</th><th>Now</th>` : markup`<th>Answer</th>`}</tr></thead><tbody>${body}</tbody></table><p class="recorded">Recorded, with ${plural(changed, 'weight')} changed.</p>`
   }`;
 }
 

@@ -25,6 +25,8 @@ export interface Played {
   rows: {
     prompt: string;
     base: string;
+    /** In a prediction that follows an edit, the answer without the prediction's own. */
+    before?: string;
     now: string;
     expects?: string;
     holds?: boolean;

@@ -96,8 +96,15 @@ async function answersOf(
 }
 
 /** Runs the scripts that are in force at a step. */
-async function edit(lesson: Lesson, stage: LessonTarget, index: number, typed: Record<number, string>, work: Work) {
-  const scripts = scriptsAt(lesson, index, typed);
+async function edit(
+  lesson: Lesson,
+  stage: LessonTarget,
+  index: number,
+  typed: Record<number, string>,
+  work: Work,
+  withoutOwn = false,
+) {
+  const scripts = scriptsAt(lesson, index, typed).filter(({ at }) => !withoutOwn || at < index);
   const script = scripts.map((one) => one.script).join('');
   /** A line of the whole script, as a step and its own line. */
   const placeOf = (line: number): { at: number; line: number } => {
@@ -186,6 +193,14 @@ export async function playStep(
   if (asked !== undefined && 'model' in lesson.subject) {
     const [answer] = await answersOf(lesson, stage, patch, [asked], work);
     results.rows.splice(step.asks.length, 0, { prompt: asked, ...answer! });
+  }
+  if (step.kind === 'predict') {
+    const { patch: earlier } = await edit(lesson, stage, index, typed, work, true);
+    if (earlier && earlier.changes.length > 0 && earlier.sha256 !== patch.sha256) {
+      const prompts = results.rows.map(({ prompt }) => prompt);
+      for (const [i, { now }] of (await answersOf(lesson, stage, earlier, prompts, work)).entries())
+        results.rows[i]!.before = now;
+    }
   }
   const options = hasStrayed ? [] : results.options;
   return { ...results, options, changed: patchSize(patch).changed_parameters, hasStrayed, folds };

@@ -4,6 +4,7 @@ import { plural } from '../../main/common/text';
 import type { Progress } from '../../main/common/work';
 import type { Lesson } from '../../main/lessons/lesson';
 import { choose } from '../files/choose';
+import { openPath } from '../files/open';
 import { call, latestOnly } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify } from '../state/app';
@@ -60,6 +61,10 @@ function Saving({ lesson, lessonKey }: { lesson: Lesson; lessonKey: LessonKey })
       { lesson: lessonKey, path, as },
       { signal: nextSignal(), onProgress: setProgress },
     ).finally(() => setProgress(undefined));
+    if (as === 'md') {
+      await openPath(path);
+      return notify(`This is now your copy, ${path}. Edit it in any editor, and the lesson follows.`);
+    }
     notify(
       `Saved ${path}${failed > 0 ? `. In ${plural(failed, 'step')} the model did not do what the text expects.` : ''}`,
       { isError: failed > 0 },

@@ -25,6 +25,7 @@ export function Results({ step, played: { rows, changed, printed, trace } }: { s
     );
   const drawing = rows[at]?.drawing;
   const figure = useMemo(() => trace && ({ kind: 'heatmap', heatmap: trace.heatmap } as const), [trace]);
+  const hasBefore = rows.some(({ before }) => before !== undefined);
   const isPatched = changed > 0 || step.kind === 'undo';
   return (
     <>
@@ -41,6 +42,7 @@ export function Results({ step, played: { rows, changed, printed, trace } }: { s
                 <th>
                   <BaseTag />
                 </th>
+                {hasBefore && <th>Before this step</th>}
                 {isPatched && (
                   <th>
                     <PatchTag hash={undefined} label={`${plural(changed, 'weight')} changed`} />
@@ -50,7 +52,7 @@ export function Results({ step, played: { rows, changed, printed, trace } }: { s
               </tr>
             </thead>
             <tbody>
-              {rows.map(({ prompt, base, now, expects, holds, isMeasure }, i) => (
+              {rows.map(({ prompt, base, before, now, expects, holds, isMeasure }, i) => (
                 <tr key={i} aria-current={drawing && i === at ? 'true' : undefined}>
                   <td className="words">
                     {drawing ? (
@@ -62,14 +64,23 @@ export function Results({ step, played: { rows, changed, printed, trace } }: { s
                     )}
                   </td>
                   <td>
-                    <AnswerText side="base" answer={{ text: base }} other={isMeasure ? undefined : { text: now }} />
+                    <AnswerText
+                      side="base"
+                      answer={{ text: base }}
+                      other={isMeasure || hasBefore ? undefined : { text: now }}
+                    />
                   </td>
+                  {before !== undefined && (
+                    <td>
+                      <AnswerText side="base" answer={{ text: before }} other={{ text: now }} />
+                    </td>
+                  )}
                   {isPatched && (
                     <td>
                       <AnswerText
                         side="patched"
                         answer={{ text: now }}
-                        other={isMeasure ? undefined : { text: base }}
+                        other={isMeasure ? undefined : { text: before ?? base }}
                       />
                     </td>
                   )}
