@@ -122,11 +122,11 @@ function cautionsOf({ deltas, asked, lost, cancelled }: Tally, changed: number):
   }
   if (changed === 0) return cautions;
   if (cancelled) cautions.push({ kind: 'norm', message: `This only rescales. ${cancelled}` });
-  const tied = tensors.find(({ aliases }) => aliases.length > 1);
-  if (tied) {
+  if (tensors.some(({ aliases }) => aliases.length > 1)) {
     cautions.push({
       kind: 'tied',
-      message: `${tied.aliases.join(' and ')} are one tensor, so this changes both how a token is read and when it is said.`,
+      message:
+        'In this model embed and unembed are one tensor, so this changes both how a token is read and when it is said.',
     });
   }
   return cautions;

@@ -4,6 +4,7 @@ import {
   ChevronLeft,
   ChevronRight,
   CircleAlert,
+  Info,
   FileDown,
   FolderOpen,
   Play,
@@ -140,7 +141,8 @@ function Messages({ problems, inEpisode }: { problems: Problem[]; inEpisode: boo
     ({ kind }, i) => kind !== 'tied' || problems.findIndex((other) => other.kind === kind) === i,
   );
   const lines = [
-    ...distinct,
+    // It is a fact of the model, and no fault of the statement.
+    ...distinct.map((problem) => (problem.kind === 'tied' ? { ...problem, severity: 'note' } : problem)),
     ...(inEpisode ? episode : sandbox).map(({ line, text }) => ({
       line,
       column: 1,
@@ -167,6 +169,8 @@ function Messages({ problems, inEpisode }: { problems: Problem[]; inEpisode: boo
             <CircleAlert size={13} role="img" aria-label="Error" />
           ) : severity === 'warning' ? (
             <TriangleAlert size={13} role="img" aria-label="Warning" />
+          ) : severity === 'note' ? (
+            <Info size={13} role="img" aria-label="Note" />
           ) : (
             <ChevronRight size={13} aria-hidden />
           )}

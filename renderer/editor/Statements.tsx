@@ -98,7 +98,10 @@ function Row({
       )}
       <span>
         {caution && (
-          <span className="badge caution" title={effect.cautions.map(({ message }) => message).join('\n')}>
+          <span
+            className={caution.kind === 'tied' ? 'badge' : 'badge caution'}
+            title={effect.cautions.map(({ message }) => message).join('\n')}
+          >
             {CAUTIONS[caution.kind]}
           </span>
         )}

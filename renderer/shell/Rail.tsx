@@ -1,5 +1,6 @@
 import {
   Bot,
+  CircuitBoard,
   ClipboardCheck,
   GraduationCap,
   Grid3x3,
@@ -16,6 +17,7 @@ import {
 import { useCommand, useIsShown } from '../commands/bindings';
 import { COMMANDS } from '../commands/commands';
 import { useApp, type View } from '../state/app';
+import { useIsCircuit } from '../state/circuit';
 import { isAtWork, useRollout } from '../state/rollout';
 
 const ICONS: Record<View, LucideIcon> = {
@@ -33,16 +35,30 @@ const ICONS: Record<View, LucideIcon> = {
   settings: Settings,
 };
 
+const GROUPS: Record<string, View[]> = {
+  Look: ['probe', 'trace', 'weights'],
+  Edit: ['score', 'agent'],
+  Check: ['sideEffects', 'runs', 'review'],
+  Learn: ['lessons', 'circuits'],
+};
+
 function RailButton({ view }: { view: View }) {
   const current = useApp((state) => state.view === view);
   const isBusy = useRollout(() => view === 'agent' && isAtWork());
+  // An open circuit stands where the score would.
+  const isCircuit = useIsCircuit() && view === 'score';
   const action = useCommand(view);
   if (!useIsShown(view)) return null;
-  const Icon = ICONS[view];
+  const [Icon, label] = isCircuit ? [CircuitBoard, 'This circuit'] : [ICONS[view], COMMANDS[view].label];
   return (
-    <button type="button" aria-current={current ? 'page' : undefined} {...action}>
+    <button
+      type="button"
+      aria-current={current ? 'page' : undefined}
+      {...action}
+      title={action.title.replace(COMMANDS[view].label, label)}
+    >
       <Icon size={18} aria-hidden />
-      {COMMANDS[view].label}
+      {label}
       {isBusy && <i className="at-work" title="An agent is at work" aria-hidden />}
     </button>
   );
@@ -50,8 +66,15 @@ function RailButton({ view }: { view: View }) {
 
 export const Rail = () => (
   <nav className="rail" aria-label="Views">
-    {(Object.keys(ICONS) as View[]).map((view) => (
-      <RailButton key={view} view={view} />
+    <RailButton view="start" />
+    {Object.entries(GROUPS).map(([name, views]) => (
+      <div key={name} role="group" aria-label={name}>
+        <small aria-hidden>{name}</small>
+        {views.map((view) => (
+          <RailButton key={view} view={view} />
+        ))}
+      </div>
     ))}
+    <RailButton view="settings" />
   </nav>
 );

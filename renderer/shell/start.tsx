@@ -5,7 +5,7 @@ import { loadEditor } from '../editor/load';
 import { openHandedPaths } from '../files/open';
 import { jobEnded } from '../jobs/kinds';
 import { App } from './App';
-import { watchHost } from '../state/app';
+import { followAddress, watchHost } from '../state/app';
 import { followBrowsing } from '../state/browsing';
 import { followCircuit } from '../state/circuit';
 import { followCircuitScore } from '../state/circuit-score';
@@ -17,6 +17,7 @@ import { startScoring } from '../state/live-score';
 import { followRollout } from '../state/rollout';
 import { restoreReplay } from '../state/script';
 
+followAddress();
 void watchHost();
 loadEditor().catch(() => undefined);
 

@@ -2,19 +2,22 @@
 import { create } from 'zustand';
 import { call, delay, isCancelled, type Result } from '../host/client';
 
-export type View =
-  | 'start'
-  | 'score'
-  | 'probe'
-  | 'trace'
-  | 'weights'
-  | 'sideEffects'
-  | 'runs'
-  | 'agent'
-  | 'review'
-  | 'circuits'
-  | 'lessons'
-  | 'settings';
+const VIEWS = [
+  'start',
+  'score',
+  'probe',
+  'trace',
+  'weights',
+  'sideEffects',
+  'runs',
+  'agent',
+  'review',
+  'circuits',
+  'lessons',
+  'settings',
+] as const;
+
+export type View = (typeof VIEWS)[number];
 export type ThemeChoice = 'system' | 'light' | 'dark';
 export type ModelInfo = Result<'modelInfo'>;
 export type TensorEntry = ModelInfo['tensors'][number];
@@ -46,8 +49,13 @@ interface App {
 const NOTICE_MS = 6000;
 const systemDark = matchMedia('(prefers-color-scheme: dark)');
 
+const addressOf = (view: View): string => `#/${view.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`)}`;
+
+const addressedView = (): View | undefined => VIEWS.find((view) => addressOf(view) === location.hash);
+
 export const useApp = create<App>(() => ({
-  view: (sessionStorage.getItem('intraweight.view') as View | null) ?? 'score',
+  // A new login link has no view, and the tab then goes on with its last.
+  view: addressedView() ?? (sessionStorage.getItem('intraweight.view') as View | null) ?? 'score',
   themeChoice: (localStorage.getItem('intraweight.theme') as ThemeChoice | null) ?? 'system',
   dark: false,
   paletteOpen: false,
@@ -61,11 +69,28 @@ const { getState, setState } = useApp;
 export const isPage = (view: View): boolean =>
   ['start', 'agent', 'review', 'circuits', 'lessons', 'settings'].includes(view);
 
-export const hasChosenView = (): boolean => sessionStorage.getItem('intraweight.view') !== null;
+export const hasChosenView = (): boolean =>
+  getState().view !== 'score' || sessionStorage.getItem('intraweight.view') !== null;
 
-export function show(view: View): void {
+function enter(view: View): void {
   sessionStorage.setItem('intraweight.view', view);
   setState({ view });
+}
+
+export function show(view: View): void {
+  if (view !== getState().view) history.pushState(null, '', addressOf(view));
+  enter(view);
+}
+
+/** For a view that takes the place of one which can't be shown. Back would otherwise lead there, and then here again. */
+export function showInstead(view: View): void {
+  history.replaceState(null, '', addressOf(view));
+  enter(view);
+}
+
+export function followAddress(): void {
+  history.replaceState(null, '', addressOf(getState().view));
+  addEventListener('popstate', () => showInstead(addressedView() ?? getState().view));
 }
 
 export function setTheme(themeChoice = getState().themeChoice): void {

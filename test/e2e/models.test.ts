@@ -70,7 +70,7 @@ describe.skipIf(!CHROMIUM)('the workbench', () => {
     const text = await app.page.locator('.app').innerText();
     expect(text.match(/mamba|Try again|Live score|Episode|Task/g)).toEqual(['mamba']);
     const views = await app.role('navigation', 'Views').getByRole('button').allTextContents();
-    expect(views).toEqual(['Start', 'Weights', 'Runs', 'Review', 'Circuits', 'Lessons', 'Settings']);
+    expect(views).toEqual(['Start', 'Weights', 'Runs', 'Review', 'Lessons', 'Circuits', 'Settings']);
     await app.role('menuitem', 'File').click();
     expect(await app.role('menuitem', /patch|Export/).allTextContents()).toEqual(['Save the patch file…']);
     await app.role('menuitem', 'Save the patch file…').click();
