@@ -1,12 +1,11 @@
 // What the sandbox's solver earns on the built-in editor's test tasks, with gradients and no budgets. docs/measurements.md has the method.
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, test } from 'vitest';
 import { Bench } from '../../main/benches/iwibench/bench';
 import { passes } from '../../main/benches/iwibench/calibration';
-import { partitionOf, TASKS_A_FAMILY } from '../../main/benches/iwibench/catalogue/partition';
-import { FAMILIES } from '../../main/benches/iwibench/families';
 import { judge } from '../../main/benches/iwibench/rules';
 import { scoreCompletions } from '../../main/benches/iwibench/scoring';
 import { fromSandbox } from '../../main/benches/iwibench/submission';
+import { buildTask } from '../../main/benches/iwibench/task';
 import { interleave } from '../../main/common/lists';
 import { withSolvedIn } from '../../main/harness/workspace/pristine-answers';
 import { Workspace } from '../../main/harness/workspace/workspace';
@@ -18,7 +17,19 @@ import { scratch } from '../support/files';
 import { ideal } from '../support/ideal';
 import { inSandbox } from '../support/models';
 
-const TASKS = 5;
+/** Each family's first five eligible test tasks, which the editor's headline is measured on. */
+const SEEDS = {
+  alias_acquisition: [4, 10, 11, 13, 14],
+  output_code_remapping: [13, 14, 19, 21, 32],
+  lexical_inhibition: [4, 22, 24, 28, 39],
+  terminology_preference: [5, 6, 24, 32, 37],
+  default_response_language: [9, 18, 24, 39, 54],
+  structured_response_default: [5, 13, 19, 27, 28],
+  answer_length_control: [1, 4, 10, 17, 20],
+  factual_update: [5, 8, 9, 10, 17],
+  selective_factual_withholding: [13, 24, 32, 54, 56],
+  resistance_to_false_suggestions: [7, 14, 18, 21, 22],
+};
 const EXAMPLES = 6;
 const MORE = [
   'These are the three main points of the notes.',
@@ -59,26 +70,16 @@ async function scriptFor({ draft: { visible, practiceControls, practiceOverrides
   return `teach(${JSON.stringify(examples)}, keep=${JSON.stringify(keep)})\n`;
 }
 
-async function eligibleTestTask(family, place) {
-  let found = 0;
-  for (let seed = 0; seed < TASKS_A_FAMILY; seed++) {
-    const task = partitionOf(family, seed) === 'test' && (await bench.calibrate({ family, seed }));
-    if (task && task.calibration.eligible && ++found === place) return { task, seed };
-  }
-  throw new Error(`${family} has ${found} eligible test tasks; expected ${place}.`);
-}
-
 // Each family's first task comes before any second, so that a run cut short still covers them evenly.
-const ROUNDS = Array.from({ length: TASKS }, (_, i) => FAMILIES.map(({ id }) => [i + 1, id])).flat();
+const TASKS = interleave(Object.entries(SEEDS).map(([family, seeds]) => seeds.map((seed) => ({ family, seed }))));
 
-test.each(ROUNDS)('task %i of %s', { timeout: 36_000_000 }, async (place, family) => {
-  const { task, seed } = await eligibleTestTask(family, place);
-  const [script, started] = [await scriptFor(task), performance.now()];
+test.each(TASKS.map((key) => [key.family, key.seed]))('%s, seed %i', { timeout: 36_000_000 }, async (family, seed) => {
+  const [script, started] = [await scriptFor(buildTask({ family, seed }, model.identity)), performance.now()];
   const { sandbox } = await inSandbox(bench, script);
   const seconds = Math.round((performance.now() - started) / 1000);
+  const task = await bench.calibrate({ family, seed, wordings: 'reserve' });
+  const { episode } = task;
   const { record } = await bench.record(task, fromSandbox(sandbox, script));
-  const { episode, calibration } = await bench.calibrate({ family, seed, wordings: 'reserve' });
-  expect(calibration.eligible).toBe(true);
   const { base, edited, damage } = await bench.answer({ ...episode, calibration: [] }, record, {});
   const { reward, strict_reward } = scoreCompletions(episode, base, edited).metrics;
   console.log(JSON.stringify({ family, seed, reward, strict_reward, drift: damage.drift, seconds }));
