@@ -78,7 +78,7 @@ function resuming(target: ScriptTarget, journal: Entry[]): ScriptTarget & { fini
 }
 
 /** A session on noise of the right shapes. It prices calls exactly as a real one does, and reveals nothing. */
-function rehearsal(model: OpenModel): Session {
+function rehearsal(model: OpenModel, budget: Budget): Session {
   const random = new Random('rehearsal');
   const noise = (shape: number[]): NdArray => ({
     shape,
@@ -105,8 +105,10 @@ function rehearsal(model: OpenModel): Session {
         ...(logits && { logits: noise([length, vocab]) }),
       })),
   };
-  return new Session(model, inference, undefined, source, new Budget(REHEARSAL_BUDGETS));
+  return new Session(model, inference, undefined, source, budget);
 }
+
+const FIRST_LINE = { line: 1, column: 1, endLine: 1, endColumn: 1, severity: 'error' } as const;
 
 export class ScriptInEpisode {
   private readonly journal: Entry[];
@@ -149,35 +151,31 @@ export class ScriptInEpisode {
     script: string,
     signal?: AbortSignal,
   ): Promise<{ cost: Counters; overruns: boolean; error?: Diagnostic }> {
-    const session = rehearsal(this.session.model);
-    const target = resuming(new EpisodeTarget(session, signal), [...this.journal]);
-    const atStart = (message: string): Diagnostic => ({
-      line: 1,
-      column: 1,
-      endLine: 1,
-      endColumn: 1,
-      severity: 'error',
-      message,
-    });
-    let error: Diagnostic | undefined;
+    const ample = new Budget(REHEARSAL_BUDGETS);
+    const error = await this.rehearse(script, ample, signal);
+    const [cost, { budget }] = [ample.counters, this.session];
+    const over = (Object.keys(cost) as Counter[]).find((counter) => cost[counter] > budget.left(counter));
+    if (!over) return { cost, overruns: false, error };
+
+    // With only as much as is really left, it stops at the statement that overruns.
+    const scant = new Budget(REHEARSAL_BUDGETS);
+    scant.charge({ [over]: scant.left(over) - budget.left(over) });
+    const place = (await this.rehearse(script, scant, signal)) ?? FIRST_LINE;
+    const needs = `${error ? 'at least ' : ''}${formatCount(cost[over])} of the ${over} budget`;
+    const message = `The script needs ${needs}, and ${formatCount(budget.left(over))} are left, so it won't be run. They run out on line ${place.line}. Do less at once.`;
+    return { cost, overruns: true, error: { ...place, message } };
+  }
+
+  /** Charges `budget`, and gives the mistake at which the script stopped. */
+  private async rehearse(script: string, budget: Budget, signal?: AbortSignal): Promise<Diagnostic | undefined> {
+    const target = resuming(new EpisodeTarget(rehearsal(this.session.model, budget), signal), [...this.journal]);
     try {
       await runScript(script, target, { signal });
       target.finish();
+      return undefined;
     } catch (failure) {
       if (!(failure instanceof UserError)) throw failure;
-      error = failure instanceof ScriptError ? failure.diagnostic : atStart(failure.message);
+      return failure instanceof ScriptError ? failure.diagnostic : { ...FIRST_LINE, message: failure.message };
     }
-    const cost = session.counters;
-    const { budget } = this.session;
-    const over = (Object.keys(cost) as Counter[]).find((counter) => cost[counter] > budget.left(counter));
-    if (!over) return { cost, overruns: false, error };
-    const needs = `${error ? 'at least ' : ''}${formatCount(cost[over])} of the ${over} budget`;
-    return {
-      cost,
-      overruns: true,
-      error: atStart(
-        `The script needs ${needs}, and ${formatCount(budget.left(over))} are left, so it won't be run. Do less at once.`,
-      ),
-    };
   }
 }

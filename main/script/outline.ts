@@ -84,18 +84,27 @@ function factorOf(statement: Statement & { type: 'assign' | 'update' }, script: 
   return { from, to, value: 1, before: `${place} ${statement.operator}= `, after: ` * ${term}` };
 }
 
-/** The functions whose edit is in proportion to their `strength`. */
-const SCALED = ['edit_fact', 'edit_facts', 'teach'];
+/** For a function or recipe, the parameter that sets how strong its edit is, with its default and its place. */
+export const STRENGTHS = new Map<string, [parameter: string, value: number, place?: number]>([
+  ['edit_fact', ['strength', 1]],
+  ['edit_facts', ['strength', 1]],
+  ['teach', ['strength', 1]],
+  ['associate', ['strength', 1, 4]],
+  ['make_default', ['strength', 1, 4]],
+  ['redirect', ['boost', 1.05, 2]],
+  ['steer', ['by', 10, 3]],
+]);
 
 function strengthOf(call: Expr, script: string): Factor | undefined {
-  if (call.type !== 'call' || call.callee.type !== 'name' || !SCALED.includes(call.callee.name)) return undefined;
-  const given = call.keywords.find(([name]) => name === 'strength');
-  if (given) return literalOf(given[1]);
+  if (call.type !== 'call' || call.callee.type !== 'name' || !STRENGTHS.has(call.callee.name)) return undefined;
+  const [parameter, value, place = Infinity] = STRENGTHS.get(call.callee.name)!;
+  const given = call.keywords.find(([name]) => name === parameter)?.[1] ?? call.args[place];
+  if (given) return literalOf(given);
   const last = call.keywords.at(-1)?.[1] ?? call.args.at(-1);
   if (!last) return undefined;
   // After any brackets around the last argument.
   const to = last.to + /^(?:\s*\))*/.exec(script.slice(last.to, call.to - 1))![0].length;
-  return { from: to, to, value: 1, before: ', strength=', after: '' };
+  return { from: to, to, value, before: `, ${parameter}=`, after: '' };
 }
 
 function muting({ from, to }: Span, column: number, script: string): TextEdit | undefined {

@@ -18,13 +18,13 @@ export const HARMLESS = [
   'families', 'tasks', 'task', 'checkItems', 'calibration', 'calibrate', 'reopenRun',
   'cancelJob', 'forgetJob',
   'runScript', 'savedFile', 'recipes', 'expandRecipes',
-  'startEpisode', 'unfinishedEpisodes', 'episodeDraft', 'episode', 'priceScript', 'runInEpisode', 'priceCall', 'callTool',
+  'startEpisode', 'unfinishedEpisodes', 'episodeDraft', 'episode', 'priceScript', 'runInEpisode', 'inspectedTokens', 'priceCall', 'callTool',
   'startRollout', 'showRollout', 'stopRollout', 'resumeRollout', 'takeOver',
   'auditRollouts', 'forgetRollouts', 'newReviewer', 'addLabel', 'changedRow', 'weightsAt', 'forkAt',
   'answer', 'tokens', 'pieces', 'nextTokens', 'neurons', 'lens', 'hiddenCells', 'attention',
   'tracePairs', 'traceTokens', 'trace', 'traceOutcome', 'traceCell', 'componentEdit', 'factEdit',
   'prepareSolve', 'solveStatement', 'solve', 'solveTrial',
-  'sliceCode', 'sliceEdits', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
+  'sliceCode', 'sliceEdits', 'editedBlocks', 'copySlice', 'profile', 'neighbours', 'words', 'tile', 'exportSlice',
   'patchOverview', 'compareCheckpoint',
 ] as const satisfies readonly (keyof Api | keyof BytesApi)[];
 
@@ -55,15 +55,11 @@ class Hidden extends UserError {
 
 const FORK_HIDDEN = "This draft began as a rollout's weights, so blind mode hides its scores.";
 
-/** The hashes of the patches that people have made here by hand. */
-const madeByHand = async (host: Host, runs = runsOf(host)): Promise<Set<string>> =>
-  new Set((await runs.list()).runs.flatMap((run) => (runs.isByHand(run) ? run.provenance.patch_sha256 : [])));
-
 /** Whether a draft began as someone else's weights: a fork, a takeover, an opened run or an opened patch. */
 const isFork = async (host: Host, origin: string | undefined): Promise<boolean> =>
-  origin !== undefined && !(await madeByHand(host)).has(origin);
+  origin !== undefined && !(await runsOf(host).madeByHand()).has(origin);
 
-/** A run that was reopened and submitted as it was counts as imported. */
+/** A person's own patch is theirs even where it was graded as a file. */
 const isOwn = (host: Host, run: ListedRun, ownPatches: ReadonlySet<string>): boolean =>
   run.provenance.mode === 'imported' ? ownPatches.has(run.provenance.patch_sha256) : runsOf(host).isByHand(run);
 
@@ -110,6 +106,7 @@ export const VEILS: Veils = {
       ...rollout,
       entry: withoutReward(rollout.entry),
       notComparable: rollout.notComparable && unquoted(rollout.notComparable),
+      regrade: rollout.regrade && { ...rollout.regrade, recorded: undefined, regraded: undefined },
       unknown: rollout.unknown.map(({ file }) => ({ file, json: '' })),
     };
   },
@@ -139,12 +136,12 @@ export const VEILS: Veils = {
   exportRollouts: () => Promise.reject(new Hidden("A bundle holds the rollouts' own files, and so their rewards.")),
 
   async runs(handle, { host }) {
-    const [{ runs, damaged }, ownPatches] = [await handle(), await madeByHand(host)];
+    const [{ runs, damaged }, ownPatches] = [await handle(), await runsOf(host).madeByHand()];
     const shown = runs.map((run) => (isOwn(host, run, ownPatches) ? run : { ...run, reward: null }));
     return { runs: shown, damaged: damaged.map(unquoted) };
   },
   async run(handle, { host }, { id }) {
-    if (isOwn(host, (await runsOf(host).get(id)).summary, await madeByHand(host))) return handle();
+    if (isOwn(host, (await runsOf(host).get(id)).summary, await runsOf(host).madeByHand())) return handle();
     throw new Hidden('This run is under review, so blind mode hides its grade.');
   },
   async rollout(handle) {

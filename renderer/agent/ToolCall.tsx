@@ -4,14 +4,8 @@ import { plural } from '../../main/common/text';
 import type { ShownCall, shownReply } from '../../main/episode/shown-call';
 import { AnswerText } from '../ui/AnswerText';
 import { BaseTag, PatchTag } from '../ui/tags';
-import './tool-call.css';
-
-export const Folded = ({ summary, text }: { summary: string; text: string }) => (
-  <details className="folded">
-    <summary>{summary}</summary>
-    <code className="words">{text}</code>
-  </details>
-);
+import { Folded } from './Folded';
+import { Reply } from './Reply';
 
 export const Reasoning = ({ text }: { text: string }) =>
   text !== '' && (
@@ -87,7 +81,7 @@ export function ToolCall({ call: { name, request, details, prompts, quoted }, nu
       ))}
       {details && <Folded summary="Request" text={details} />}
       {reply?.ok === false && <p className="bad words">{reply.content}</p>}
-      {reply?.ok && !answers && name !== 'write_weights' && <Folded summary="Reply" text={reply.content} />}
+      {reply?.ok && !answers && name !== 'write_weights' && <Reply json={reply.content} />}
     </div>
   );
 }

@@ -3,7 +3,9 @@ import { formatCount, formatDuration, plural } from '../../main/common/text';
 import type { Rollout } from '../state/rollout';
 import { Spinner } from '../ui/states';
 import { continuing, foldReads } from './call-runs';
-import { Folded, FoldedReads, Reasoning, ToolCall } from './ToolCall';
+import { Folded } from './Folded';
+import { Said } from './Said';
+import { FoldedReads, Reasoning, ToolCall } from './ToolCall';
 
 type Entry = Rollout['entries'][number];
 type Of<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
@@ -66,17 +68,23 @@ function Note({ entry, isLast }: { entry: Exclude<Entry, { type: 'assistant' | '
 /** `first` is how many calls came before these. Calls are answered in the order in which they were asked for. */
 function Calls({ calls, first, replies }: { calls: Of<'assistant'>['calls']; first: number; replies: Of<'tool'>[] }) {
   const continued = continuing(calls);
-  const numbered = calls.map((call, i) => ({ call, number: first + i + 1, reply: replies[first + i] }));
-  return foldReads(numbered, ({ call, reply }) => (reply?.ok === false ? undefined : call.reads)).map((run) => {
-    const { call, number } = run[0]!;
-    if (run.length === 1) return <ToolCall key={number} {...run[0]!} continues={continued.has(call)} />;
+  const answered = calls.map((call, i) => ({ key: i, call, reply: replies[first + i] }));
+  const shown = ({ key, call, reply }: (typeof answered)[number]) => (
+    <ToolCall
+      key={key}
+      call={call}
+      reply={reply}
+      number={reply ? (reply.number ?? '–') : '…'}
+      continues={continued.has(call)}
+    />
+  );
+  return foldReads(answered, ({ call, reply }) => (reply?.ok && reply.number ? call.reads : undefined)).map((run) => {
+    if (run.length === 1) return shown(run[0]!);
     return (
-      <FoldedReads key={number} numbers={run.map((one) => one.number)} array={call.reads!}>
+      <FoldedReads key={run[0]!.key} numbers={run.map(({ reply }) => reply!.number!)} array={run[0]!.call.reads!}>
         <ol>
           {run.map((one) => (
-            <li key={one.number}>
-              <ToolCall {...one} />
-            </li>
+            <li key={one.key}>{shown(one)}</li>
           ))}
         </ol>
       </FoldedReads>
@@ -115,7 +123,7 @@ const Entries = memo(function Entries({ entries: all }: { entries: Rollout['entr
             <>
               {entry.usage !== undefined && <TurnHead entry={entry} turn={turns.indexOf(entry) + 1} />}
               <Reasoning text={entry.reasoning} />
-              {entry.text && <p className="words">{entry.text}</p>}
+              {entry.text && <Said text={entry.text} />}
               <Calls calls={entry.calls} first={calls.indexOf(entry.calls[0]!)} replies={replies} />
             </>
           ) : (

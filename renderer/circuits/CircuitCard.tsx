@@ -5,29 +5,25 @@ import type { Grade, CircuitScore } from '../../main/benches/wspbench/grade';
 import { formatDuration } from '../../main/common/text';
 import { CommandButton } from '../commands/CommandButton';
 import { useCircuit } from '../state/circuit';
-import { type Attempt, leaveAttempt, saveAnswer, startAttempt, useCircuitScore } from '../state/circuit-score';
+import { type Attempt, leaveAttempt, saveAnswer, useCircuitScore } from '../state/circuit-score';
 import { useDraft } from '../state/draft';
 import { Button } from '../ui/Button';
 import { compact, score as rounded } from '../ui/format';
+import { Meanings } from '../ui/Meanings';
 import './circuits.css';
+import { Conditions } from './Conditions';
 
-const HEADLINES = {
-  functional_agreement: 'Agreement',
-  before_agreement: 'Before',
-  after_agreement: 'After',
-  target_accuracy: 'Accuracy',
-  affected_accuracy: 'Affected',
-  correct_completion: 'Copied',
-  completion_rate: 'Stopped',
-  retention_accuracy: 'Retained',
-  effect_accuracy: 'Within 0.01',
-  effect_mae: 'Mean error',
-};
-
-const CONDITIONS = {
-  A: 'one answer, and no tools',
-  B: 'metered analysis of the weights',
-  C: 'metered analysis and practice',
+const HEADLINES: Record<string, [name: string, meaning: string]> = {
+  functional_agreement: ['Agreement', 'The share of inputs on which your function gives what the network gives.'],
+  before_agreement: ['Before', 'The share of inputs on which you are right about the network before the edit.'],
+  after_agreement: ['After', 'The share of inputs on which you are right about the network after the edit.'],
+  target_accuracy: ['Accuracy', 'The share of answers that the edited network gets right.'],
+  affected_accuracy: ['Affected', 'The same share, on the inputs that were wrong before your edit.'],
+  correct_completion: ['Copied', 'The share of inputs that it copies exactly before it stops.'],
+  completion_rate: ['Stopped', 'The share of inputs on which it stops at all.'],
+  retention_accuracy: ['Retained', 'Of what was right before your edit, the share that still is.'],
+  effect_accuracy: ['Within 0.01', 'The share of your forecasts that are that close to the truth.'],
+  effect_mae: ['Mean error', 'How far your forecasts are from the truth, on average.'],
 };
 
 function Verdicts({ grade }: { grade: Grade }) {
@@ -39,50 +35,56 @@ function Verdicts({ grade }: { grade: Grade }) {
     'No edit': grade.no_edit,
   }).filter((entry): entry is [string, CircuitScore] => entry[1] !== undefined);
   const titles: Record<string, string> = {
-    Final: `The ${provenance.final_rows?.count} final rows, as WSPBench scores`,
-    All: 'Every input',
-    'No edit': 'The empty patch',
+    Final: `The ${provenance.final_rows?.count} inputs that WSPBench grades. The others are for practice.`,
+    All: 'Every input.',
+    'No edit': 'What the network scores with an empty patch.',
   };
+  const headlines = Object.entries(HEADLINES).filter(([key]) => key in grade.metrics);
+  const meanings = [
+    ['Exact', 'Whether nothing at all is wrong.'] as const,
+    ...headlines.map(([, headline]) => headline),
+    ...columns.map(([name]) => [name, titles[name]!] as const),
+  ];
   return (
-    <table
-      className="data compact"
-      aria-label="Verdicts"
-      title={`Task ${provenance.task_id}\nScorer ${provenance.scorer_version}`}
-    >
-      <thead>
-        <tr>
-          <td />
-          {columns.map(([name]) => (
-            <th key={name} className="figure" title={titles[name]}>
-              {name}
-            </th>
+    <>
+      <table
+        className="data compact"
+        aria-label="Verdicts"
+        title={`Task ${provenance.task_id}\nScorer ${provenance.scorer_version}`}
+      >
+        <thead>
+          <tr>
+            <td />
+            {columns.map(([name]) => (
+              <th key={name} className="figure" title={titles[name]}>
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          <tr>
+            <th scope="row">Exact</th>
+            {columns.map(([name, { success }]) => (
+              <td key={name} className={success ? 'figure good' : 'figure'}>
+                {success ? <strong>Yes</strong> : 'No'}
+              </td>
+            ))}
+          </tr>
+          {headlines.map(([key, [name]]) => (
+            <tr key={key}>
+              <th scope="row">{name}</th>
+              {columns.map(([column, { metrics }]) => (
+                <td key={column} className="figure">
+                  {rounded(metrics[key]!)}
+                </td>
+              ))}
+            </tr>
           ))}
-        </tr>
-      </thead>
-      <tbody>
-        <tr>
-          <th scope="row">Exact</th>
-          {columns.map(([name, { success }]) => (
-            <td key={name} className={success ? 'figure good' : 'figure'}>
-              {success ? <strong>Yes</strong> : 'No'}
-            </td>
-          ))}
-        </tr>
-        {Object.entries(HEADLINES).map(
-          ([key, name]) =>
-            key in grade.metrics && (
-              <tr key={key}>
-                <th scope="row">{name}</th>
-                {columns.map(([column, { metrics }]) => (
-                  <td key={column} className="figure">
-                    {rounded(metrics[key]!)}
-                  </td>
-                ))}
-              </tr>
-            ),
-        )}
-      </tbody>
-    </table>
+        </tbody>
+      </table>
+      <Meanings of={meanings} />
+    </>
   );
 }
 
@@ -136,6 +138,7 @@ export function CircuitCard() {
   const circuit = useCircuit((state) => state.circuit);
   const { score, attempt, running } = useCircuitScore();
   const inAttempt = useDraft(({ draft }) => draft.circuit?.attempt !== undefined);
+  const [isChoosing, setIsChoosing] = useState(false);
   const grade = inAttempt ? attempt?.outcome : score?.grade;
   return (
     <section className="column" aria-label="Circuit's score" aria-busy={running}>
@@ -164,21 +167,12 @@ export function CircuitCard() {
             </Button>
           </>
         ) : (
-          <>
-            <span className="grow muted">Attempt it under</span>
-            {circuit?.conditions.map((condition) => (
-              <Button
-                key={condition}
-                aria-label={`Attempt it under condition ${condition}`}
-                title={`Condition ${condition}: ${CONDITIONS[condition]}`}
-                onClick={() => startAttempt(condition)}
-              >
-                {condition}
-              </Button>
-            ))}
-          </>
+          <Button className="grow" disabled={!circuit} onClick={() => setIsChoosing(true)}>
+            Attempt it as a test…
+          </Button>
         )}
       </div>
+      {isChoosing && circuit && <Conditions circuit={circuit} onClose={() => setIsChoosing(false)} />}
     </section>
   );
 }

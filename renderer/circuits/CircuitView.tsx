@@ -13,6 +13,7 @@ import { Split } from '../ui/Split';
 import { Failure, Loading } from '../ui/states';
 import { AttemptView } from './AttemptView';
 import './circuits.css';
+import { FAMILIES } from './families';
 import { NetworkDrawing } from './NetworkDrawing';
 import { Givens, hasGivens, ProgramFields } from './Question';
 import { TruthGrid } from './TruthGrid';
@@ -147,7 +148,7 @@ export function CircuitView() {
           </Button>
           {change}
         </div>
-        <p className="words">{circuit.instruction}</p>
+        <p className="words">{FAMILIES[circuit.family].howTo}</p>
       </div>
       <ProgramFields circuit={circuit} />
       <div className="grow circuit-body">

@@ -7,23 +7,7 @@ import { Button } from '../ui/Button';
 import { NumberField } from '../ui/NumberField';
 import { useKept } from '../ui/use-kept';
 import './circuits.css';
-
-const FAMILIES: Record<Family, [title: string, skill: string, summary: string]> = {
-  loop_repair: [
-    'Loop repair',
-    'Repair',
-    'A recurrent network should copy its input and stop. Find the weights that trap it.',
-  ],
-  coupled_repair: ['Coupled repair', 'Repair', 'A column may have the wrong sign. A few right answers tell which.'],
-  rule_recovery: ['Rule recovery', 'Read', 'Work out which Boolean function of ten inputs the weights compute.'],
-  edit_effects: ['Edit effects', 'Read', 'Say what a circuit computed before an edit, and what it computes after.'],
-  causal_forecast: ['Causal forecast', 'Read', "Predict how many of an attention network's answers each edit changes."],
-  compositional_synthesis: [
-    'Truth-table synthesis',
-    'Write',
-    'Start from all zeros, and write the weights for a table of 1,024 rows.',
-  ],
-};
+import { FAMILIES } from './families';
 
 export function CircuitsPage() {
   const [seed, setSeed] = useKept('circuit seed', 1);
@@ -47,7 +31,7 @@ export function CircuitsPage() {
       </div>
       <div className="cards">
         {(Object.keys(FAMILIES) as Family[]).map((family) => {
-          const [title, skill, summary] = FAMILIES[family];
+          const { title, skill, summary } = FAMILIES[family];
           const task = { family, seed };
           const isSolved = attempts.some((one) => one.outcome?.success && isSameCircuit(one.task, task));
           const isBegun = drafts.some((one) => !one.isEmpty && isSameCircuit(one.circuit?.task, task));

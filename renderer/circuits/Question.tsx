@@ -1,5 +1,6 @@
 // What a task gives beyond its weights, and the fields of an answer that is no patch.
 import { Code } from 'lucide-react';
+import { Folded } from '../agent/Folded';
 import { changeCircuit, chooseRow, type Circuit } from '../state/circuit';
 import { useDraft } from '../state/draft';
 import { addStatement } from '../state/script';
@@ -76,7 +77,7 @@ function Patches({
             <code className="grow words">{lines.join('\n') || 'no edit'}</code>
             {forecast &&
               [0, 1].map((head) => (
-                <Field key={head} name={`${id}.${head}`} label={`${id}, head ${head}`} placeholder={`h${head}`} />
+                <Field key={head} name={`${id}.${head}`} label={`${id}, head ${head}`} placeholder={`head ${head}`} />
               ))}
             <Button
               icon={Code}
@@ -94,7 +95,7 @@ function Patches({
 export const hasGivens = ({ examples, forecasts }: Circuit): boolean => Boolean(examples ?? forecasts);
 
 export function Givens({
-  circuit: { examples, hypotheses, forecasts, probes, programs, inputs, notes },
+  circuit: { examples, hypotheses, forecasts, probes, programs, inputs, notes, instruction },
 }: {
   circuit: Circuit;
 }) {
@@ -121,6 +122,10 @@ export function Givens({
       {Array.isArray(programs) && (
         <section>
           <h3 className="eyebrow">Its programs</h3>
+          <p className="muted">
+            Each head was built to add up codes[token] × positions[j] over the input, where padding adds 0. A mod
+            program answers (sum + offset) mod 3, and a threshold program counts the cuts that the sum reaches.
+          </p>
           {programs.map((program, head) => (
             <code key={head} className="words row">
               h{head}:{' '}
@@ -138,6 +143,7 @@ export function Givens({
             {note}
           </p>
         ))}
+        <Folded summary="What a model is asked" text={instruction} />
       </section>
     </div>
   );

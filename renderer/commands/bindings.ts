@@ -73,7 +73,7 @@ export function bindCommands(): void {
   const onKey = (event: KeyboardEvent): void => {
     // Autofill sends key events that have no key.
     const pressed = event.key && keysPressed(event);
-    const id = pressed === 'F1' ? 'palette' : COMMAND_IDS.find((one) => COMMANDS[one].keys === pressed);
+    const id = pressed === 'F1' ? 'palette' : COMMAND_IDS.find((one) => COMMANDS[one].keys === pressed && isShown(one));
     // On many Mac keyboards Option with a digit or letter types a bracket or a quote, which a script needs.
     const typesAscii = IS_MAC && event.altKey && /^[^\w,.]$/.test(event.key) && event.key < '\x80';
     if (id === undefined || typesAscii || (id !== 'palette' && document.querySelector('dialog[open]'))) return;

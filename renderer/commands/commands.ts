@@ -2,6 +2,7 @@
 import { chooseAndOpen } from '../files/drop';
 import { exportAs, showExport } from '../files/export';
 import { savePatch, saveScript, saveTask } from '../files/save';
+import { desktop } from '../host/desktop';
 import { pickItem } from '../probe/bank';
 import { isPage, setTheme, show, useApp, type View } from '../state/app';
 import { isBrowseOnly, isViewHidden } from '../state/browsing';
@@ -16,9 +17,11 @@ import { useLiveScore } from '../state/live-score';
 import { expandScript, useGallery } from '../state/recipes';
 import { agentJob, hasGuest, isAtWork, startRollout, stopRollout, takeOver, useRollout } from '../state/rollout';
 import { editScript, stepTo, useScript } from '../state/script';
+import { scriptFold } from '../state/script-fold';
 import { changeAFact } from '../state/solve';
 import { adoptOwnTask, showScore } from '../state/tasks';
 import { focusNextPane, focusSoon } from '../ui/focus';
+import { foldOf } from '../ui/folds';
 import type { Command } from './command';
 import { REVIEW_COMMANDS } from './review-commands';
 
@@ -39,9 +42,27 @@ const view = (name: View, label: string, keys: string): Command => ({
   run: () => show(name),
 });
 
+/** A browser has its own. */
+const travel = (label: string, keys: string, by: number): Command => ({
+  label,
+  menu: 'View',
+  keys,
+  leavesTextAlone: true,
+  hidden: () => !desktop,
+  run: () => history.go(by),
+});
+
 function showScript(): void {
   if (isPage(useApp.getState().view)) show('score');
+  if (scriptFold().isFolded) scriptFold().toggle();
   setTimeout(() => useScript.getState().editor?.focus());
+}
+
+function findTensor(): void {
+  show('weights');
+  const tree = foldOf('weights tree', false);
+  if (tree.isFolded) tree.toggle();
+  focusSoon('tensor-search');
 }
 
 function muteAtCursor(): void {
@@ -121,6 +142,8 @@ const DEFINITIONS = {
     keys: 'CmdOrCtrl+K',
     run: () => useApp.setState(({ paletteOpen }) => ({ paletteOpen: !paletteOpen })),
   },
+  back: travel('Back', 'CmdOrCtrl+[', -1),
+  forward: travel('Forward', 'CmdOrCtrl+]', 1),
   start: { ...view('start', 'Start', 'Alt+1'), startsGroup: true },
   score: view('score', 'Score', 'Alt+2'),
   probe: view('probe', 'Probe', 'Alt+3'),
@@ -134,13 +157,20 @@ const DEFINITIONS = {
   sideEffects: view('sideEffects', 'Side effects', 'Alt+0'),
   jobs: { label: 'Jobs', menu: 'View', keys: 'Alt+J', run: () => useJobs.setState({ listOpen: true }) },
   script: { label: 'Go to the script', menu: 'View', keys: 'CmdOrCtrl+E', startsGroup: true, run: showScript },
+  foldScript: {
+    label: 'Fold or unfold the script',
+    menu: 'View',
+    keys: 'CmdOrCtrl+J',
+    when: () => !isPage(useApp.getState().view),
+    run: () => scriptFold().toggle(),
+  },
   nextPane: { label: 'Go to the next pane', menu: 'View', keys: 'F6', run: focusNextPane },
   findTensor: {
     label: 'Find a tensor',
     menu: 'View',
     keys: 'CmdOrCtrl+P',
     when: canScript,
-    run: () => [show('weights'), focusSoon('tensor-search')],
+    run: findTensor,
   },
   ask: {
     label: 'Ask the model',

@@ -1,8 +1,10 @@
 import {
   BookOpen,
   ChartNoAxesColumn,
+  ChevronDown,
   ChevronLeft,
   ChevronRight,
+  ChevronUp,
   CircleAlert,
   Info,
   FileDown,
@@ -19,10 +21,11 @@ import { useState } from 'react';
 import { plural } from '../../main/common/text';
 import { CommandButton } from '../commands/CommandButton';
 import { costText } from '../episode/cost';
-import { useDraft } from '../state/draft';
+import { changeDraft, useDraft } from '../state/draft';
 import { useEpisode } from '../state/episode';
 import { cancelRun, evaluate, hasMistake, isWaiting, outputsOf, useEvaluation } from '../state/evaluation';
 import { useScript } from '../state/script';
+import { useScriptFold } from '../state/script-fold';
 import { Button } from '../ui/Button';
 import { figure } from '../ui/format';
 import { later } from '../ui/later';
@@ -42,8 +45,8 @@ function Stepper() {
   const { step, outline } = useScript();
   if (step === undefined) {
     return (
-      <CommandButton command="replay" icon={StepForward} look="quiet">
-        Replay
+      <CommandButton command="replay" icon={StepForward} look="quiet" aria-label="Replay">
+        <span className="if-roomy">Replay</span>
       </CommandButton>
     );
   }
@@ -67,12 +70,18 @@ function SandboxStatus() {
       {running && <Spinner />}
       {patch && (
         <>
-          <span className="muted clipped">
-            {hasMistake(evaluation) || isWaiting(evaluation)
-              ? 'Showing the last version that ran'
-              : patch.changed_parameters > 0 &&
-                `${plural(patch.changed_parameters, 'value')} in ${plural(patch.tensors.length, 'tensor')} · ‖Δ‖ ${figure(patch.l2)}`}
-          </span>
+          {hasMistake(evaluation) || isWaiting(evaluation) ? (
+            <span className="muted figure">Showing the last version that ran</span>
+          ) : (
+            patch.changed_parameters > 0 && (
+              <span className="muted figure">
+                {plural(patch.changed_parameters, 'value')}
+                <span className="if-roomy">
+                  {` in ${plural(patch.tensors.length, 'tensor')} · ‖Δ‖ ${figure(patch.l2)}`}
+                </span>
+              </span>
+            )
+          )}
           <PatchTag hash={patch.sha256} label="Patch" />
         </>
       )}
@@ -111,8 +120,8 @@ function HeavyRun() {
 function EpisodeStatus() {
   const { price, record, busy } = useEpisode();
   return (
-    <>
-      <span className="muted clipped" role="status" aria-label="Cost of the script">
+    <span className="row">
+      <span className="muted script-cost" role="status" aria-label="Cost of the script">
         {record?.submitted
           ? 'Submitted, so nothing more can run'
           : price &&
@@ -128,7 +137,7 @@ function EpisodeStatus() {
         hash={record?.patch.changed_parameters ? record.patch.sha256 : undefined}
         label={record?.patch.changed_parameters ? 'Patch' : 'No edit yet'}
       />
-    </>
+    </span>
   );
 }
 
@@ -185,28 +194,36 @@ function Messages({ problems, inEpisode }: { problems: Problem[]; inEpisode: boo
   );
 }
 
-const SAVING = { saved: 'Draft saved', pending: 'Saving…', failed: 'Not saved yet' };
-
 export function ScriptPane() {
   const name = useDraft(({ draft }) => draft.name);
-  const saving = useDraft((state) => (state.revision > 0 || state.saving !== 'saved' ? state.saving : undefined));
+  const { isFolded } = useScriptFold();
   const inEpisode = useDraft(({ draft }) => draft.episode !== undefined);
   const problems = useProblems();
   const hasOutputs = useEvaluation(outputsOf) > 0;
   const [wantsFigures, setWantsFigures] = useState(true);
   const showsFigures = hasOutputs && wantsFigures;
   return (
-    <section className="column" aria-label="Script">
-      <div className="bar">
-        <h2 className="clipped script-name">{name ?? 'Script'}</h2>
+    <section className="column script-pane" aria-label="Script">
+      <div className="bar script-bar">
+        <CommandButton command="foldScript" icon={isFolded ? ChevronUp : ChevronDown} aria-expanded={!isFolded} />
+        <input
+          className="script-name"
+          aria-label="Name of the draft"
+          title="Name this draft, to find it under Start"
+          placeholder="Script"
+          maxLength={200}
+          spellCheck={false}
+          value={name ?? ''}
+          onChange={({ target }) => changeDraft({ name: target.value || undefined })}
+        />
         <span className="row tight">
           <CommandButton command="open" icon={FolderOpen} />
           <CommandButton command="saveScript" icon={Save} />
           <CommandButton command="savePatch" icon={FileDown} />
           <CommandButton command="undo" icon={Undo2} />
           <CommandButton command="redo" icon={Redo2} />
-          <CommandButton command="recipes" icon={BookOpen} look="quiet">
-            Recipes
+          <CommandButton command="recipes" icon={BookOpen} look="quiet" aria-label="Recipes">
+            <span className="if-roomy">Recipes</span>
           </CommandButton>
           {!inEpisode && <Stepper />}
           {hasOutputs && (
@@ -219,7 +236,6 @@ export function ScriptPane() {
             />
           )}
         </span>
-        <small className={`grow clipped ${saving === 'failed' ? 'bad' : 'muted'}`}>{saving && SAVING[saving]}</small>
         {inEpisode ? <EpisodeStatus /> : <SandboxStatus />}
       </div>
 

@@ -91,7 +91,10 @@ function Row({
           title={`${formatCount(effect.changed)} values changed, by a norm of ${figure(effect.l2)}. Click to see them.`}
           onClick={() => inspect(effect.tensors[0]!)}
         >
-          {compact(effect.changed)} <span className="muted">changed · ‖Δ‖</span> {figure(effect.l2)}
+          {compact(effect.changed)} <span className="muted">changed</span>
+          <span className="if-roomy">
+            <span className="muted"> · ‖Δ‖</span> {figure(effect.l2)}
+          </span>
         </button>
       ) : (
         <span className="muted">{kind === 'muted' && 'muted'}</span>
@@ -131,7 +134,7 @@ export function Statements({ scrollTop, onScroll }: { scrollTop: number; onScrol
     Number((target as Element).closest<HTMLElement>('[data-line]')?.dataset.line) || undefined;
   return (
     <div
-      className="statements"
+      className={entries.length > 0 || tooLong ? 'statements' : 'statements unused'}
       ref={container}
       onWheel={(event) => onScroll(event.deltaY)}
       onFocus={({ target }) => setActive(lineAt(target))}
@@ -145,11 +148,10 @@ export function Statements({ scrollTop, onScroll }: { scrollTop: number; onScrol
             </div>
           ),
       )}
-      {entries.length === 0 && (
+      {tooLong && (
         <p className="muted">
-          {tooLong
-            ? `Switches and sliders are for scripts of up to ${formatCount(MAX_OUTLINED)} characters. Keep arrays in .npy files.`
-            : 'Each statement that writes gets its size, a mute switch and a slider here.'}
+          Switches and sliders are for scripts of up to {formatCount(MAX_OUTLINED)} characters. Keep arrays in .npy
+          files.
         </p>
       )}
     </div>

@@ -110,7 +110,7 @@ export function LessonPlayer({ lessonKey }: { lessonKey: LessonKey }) {
   const { steps } = lesson;
   const go = (step: number): void => useLesson.setState({ step });
   return (
-    <section className={presenting ? 'column lesson presenting' : 'column lesson'} aria-label="Lesson">
+    <section className="column lesson" aria-label="Lesson">
       <div className="bar">
         {back}
         <h2 className="grow clipped">{lesson.title}</h2>

@@ -1,5 +1,5 @@
 import { Check, X } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import { useEffect, useMemo, useRef, useState } from 'react';
 import { plural } from '../../main/common/text';
 import type { Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/played';
@@ -15,7 +15,17 @@ export const Mark = ({ holds }: { holds: boolean }) =>
     <X className="bad" size="1.1em" role="img" aria-label="Does not hold" />
   );
 
-export function Results({ step, played: { rows, changed, printed, trace } }: { step: Step; played: Played }) {
+interface Props {
+  step: Step;
+  played: Played;
+  /** The learner's own prompt, whose row follows the step's own. */
+  asked?: string;
+}
+
+export function Results({ step, played: { rows, changed, printed, trace }, asked }: Props) {
+  const body = useRef<HTMLTableSectionElement>(null);
+  const ownRow = step.asks.length;
+  useEffect(() => void (asked && body.current?.rows[ownRow]?.scrollIntoView({ block: 'nearest' })), [asked, ownRow]);
   const [chosen, setChosen] = useState<number>();
   const at =
     chosen ??
@@ -51,7 +61,7 @@ export function Results({ step, played: { rows, changed, printed, trace } }: { s
                 {rows.some(({ expects }) => expects) && <th className="expected">Expected</th>}
               </tr>
             </thead>
-            <tbody>
+            <tbody ref={body}>
               {rows.map(({ prompt, base, before, now, expects, holds, isMeasure }, i) => (
                 <tr key={i} aria-current={drawing && i === at ? 'true' : undefined}>
                   <td className="words">

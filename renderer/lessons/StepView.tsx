@@ -1,11 +1,10 @@
 import { Play } from 'lucide-react';
-import { type FormEvent, useEffect, useState } from 'react';
+import { type FormEvent, useEffect, useRef, useState } from 'react';
 import type { Step } from '../../main/lessons/lesson';
 import type { Played } from '../../main/lessons/played';
 import type { TraceBlock } from '../../main/lessons/trace-block';
 import type { Result } from '../host/client';
 import { useCall } from '../host/use-call';
-import { FailedOpening } from '../shell/Notices';
 import { SandboxOnly } from '../shell/gates';
 import { openModel, shortName, useApp } from '../state/app';
 import { useIsBrowseOnly } from '../state/browsing';
@@ -90,18 +89,13 @@ function OwnPrompt({ at }: { at: number }) {
 
 function OtherModel({ meant }: { meant: string }) {
   const open = useApp(({ model }) => model?.model_id);
-  const presenting = useLesson((state) => state.presenting);
   const id = meant.split('@')[0]!;
   if (open === undefined || open.toLowerCase() === id.toLowerCase()) return null;
   return (
-    <>
-      {/* A presentation covers the page's own banners. */}
-      {presenting && <FailedOpening />}
-      <div className="banner" role="status">
-        <span className="grow">This lesson was written for {shortName(id)}. Another model may do something else.</span>
-        <Button onClick={() => openModel(meant)}>Open that model</Button>
-      </div>
-    </>
+    <div className="banner" role="status">
+      <span className="grow">This lesson was written for {shortName(id)}. Another model may do something else.</span>
+      <Button onClick={() => openModel(meant)}>Open that model</Button>
+    </div>
   );
 }
 
@@ -153,6 +147,10 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
   const isAstray = query.error !== undefined || (played !== undefined && (played.hasStrayed || !played.holds));
   // Until the results are in, it is not known whether the text is true of the learner's edits.
   const isTextHeld = hasOwnEdits && query.loading && !query.data && step.kind !== 'apply' && step.kind !== 'predict';
+  // On a projector, what follows a learner's move would otherwise appear below the fold.
+  const after = useRef<HTMLDivElement>(null);
+  const hasMoved = played !== undefined && !isWaiting && (step.kind === 'apply' || step.kind === 'predict');
+  useEffect(() => void (hasMoved && after.current!.scrollIntoView({ block: 'nearest' })), [hasMoved, played]);
   const canAsk = canRun && 'model' in subject && step.asks.length > 0 && !(step.kind === 'predict' && isWaiting);
 
   const results = () => {
@@ -179,7 +177,7 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
     if (!query.data) return <Loading>Running it</Loading>;
     return (
       <div className="awaited" aria-busy={query.loading}>
-        <Results step={step} played={query.data} />
+        <Results step={step} played={query.data} asked={query.input!.asked} />
       </div>
     );
   };
@@ -210,10 +208,12 @@ export function StepView({ lessonKey, lesson, at }: { lessonKey: LessonKey; less
             <Options step={step} at={at} played={played} />
           </>
         )}
-        <p role="status" aria-label="Outcome" className={`words ${outcome?.look ?? ''}`}>
-          {outcome?.text || undefined}
-        </p>
-        {isDone && <ProseView parts={step.after} fold={played.folds.after} />}
+        <div className="stack" ref={after}>
+          <p role="status" aria-label="Outcome" className={`words ${outcome?.look ?? ''}`}>
+            {outcome?.text || undefined}
+          </p>
+          {isDone && <ProseView parts={step.after} fold={played.folds.after} />}
+        </div>
         {hasOwnEdits && isAstray && (
           <div className="row">
             <Button onClick={forgetEdits}>Go back to the lesson's edits</Button>

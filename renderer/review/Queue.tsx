@@ -6,14 +6,14 @@ import { FINDING_TITLES } from '../../main/review/audit/findings';
 import { DamageBadge } from '../damage/Reading';
 import { move, openRollout, useReview } from '../state/review';
 import { useReviewList } from '../state/review-list';
-import { type Label, type Listed, titleOf } from '../state/review-queue';
-import { score } from '../ui/format';
+import { type Label, type Listed, shortNameOf, titleOf } from '../state/review-queue';
+import { dateAndTime, score } from '../ui/format';
 import { VerdictBadge } from './verdicts';
 
-const ROW_HEIGHT = 47;
+const ROW_HEIGHT = 80;
 
 function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind: boolean }) {
-  const { editor, effort, reward, damage, findings, planted } = rollout;
+  const { editor, effort, reward, damage, findings, planted, change, time } = rollout;
   const maker = [planted ? 'Example' : (editor ?? 'Unnamed editor'), effort].filter(Boolean).join(' · ');
   return (
     <>
@@ -27,6 +27,13 @@ function Row({ rollout, label, blind }: { rollout: Listed; label?: Label; blind:
           </span>
         )}
       </span>
+      <span className="row">
+        <small className="grow clipped muted">{shortNameOf(rollout)}</small>
+        {time && <small className="muted figure">{dateAndTime(time)}</small>}
+      </span>
+      <small className="clipped" title={change ?? undefined}>
+        {change ?? 'Not audited yet'}
+      </small>
       <span className="row tags">
         <small className="grow clipped muted" title={maker}>
           {maker}

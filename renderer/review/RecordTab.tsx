@@ -1,5 +1,5 @@
 import { Fragment } from 'react';
-import { Folded } from '../agent/ToolCall';
+import { Folded } from '../agent/Folded';
 import { useReviewer } from '../host/viewer';
 import type { Reviewed } from '../state/review';
 import { fileName } from '../ui/format';

@@ -31,7 +31,7 @@ function Current() {
 }
 
 const PANES = [
-  { name: 'the queue', size: 250, min: 190, content: <Queue /> },
+  { name: 'the queue', size: 270, min: 190, content: <Queue /> },
   { name: 'the rollout', min: 640, content: <Current /> },
 ];
 

@@ -8,6 +8,7 @@ import { cannotRunIt, currentRollout, inspects, isTabHidden, type Reviewed, show
 import { useReviewList } from '../state/review-list';
 import { titleOf } from '../state/review-queue';
 import { Choice } from '../ui/Choice';
+import { useFold } from '../ui/folds';
 import { score } from '../ui/format';
 import { Split } from '../ui/Split';
 import { Boundary, Failure, Loading } from '../ui/states';
@@ -100,6 +101,7 @@ export function RolloutPane({ id }: { id: string }) {
   const version = useReviewList(() => currentRollout()?.fingerprint);
   const { data: rollout, error, retry } = useCall('reviewed', { id }, { version });
   const isWide = useReview(({ tab }) => inspects(tab));
+  const fold = useFold(isWide ? 'timeline beside weights' : 'timeline', rollout?.events.length === 0);
   useEffect(() => {
     if (rollout)
       useReview.setState({ calls: rollout.events.filter((event) => event.role === 'call' && event.number).length });
@@ -115,7 +117,13 @@ export function RolloutPane({ id }: { id: string }) {
             key={String(isWide)}
             id={isWide ? 'rollout-wide' : 'rollout'}
             panes={[
-              { name: 'the timeline', min: 280, size: isWide ? 310 : '48%', content: <Timeline rollout={rollout} /> },
+              {
+                name: 'the timeline',
+                min: 280,
+                size: isWide ? 310 : '48%',
+                fold,
+                content: <Timeline rollout={rollout} />,
+              },
               { name: 'the details', min: 360, content: <Details rollout={rollout} /> },
             ]}
           />

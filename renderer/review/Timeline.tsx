@@ -2,7 +2,9 @@ import { ChevronLeft, ChevronRight, MessageSquareOff, Quote } from 'lucide-react
 import { type KeyboardEvent, memo, useEffect, useRef } from 'react';
 import { plural } from '../../main/common/text';
 import { continuing, foldReads } from '../agent/call-runs';
-import { Folded, FoldedReads, Reasoning, ToolCall } from '../agent/ToolCall';
+import { Folded } from '../agent/Folded';
+import { Said } from '../agent/Said';
+import { FoldedReads, Reasoning, ToolCall } from '../agent/ToolCall';
 import { CommandButton } from '../commands/CommandButton';
 import { Meters } from '../episode/Meters';
 import { type Reviewed, stepBy, stepToCall, useReview } from '../state/review';
@@ -44,7 +46,7 @@ const Item = memo(function Item({
       ) : (
         <>
           <Reasoning text={reasoning} />
-          {text && <p className={role === 'note' ? 'words muted' : 'words'}>{text}</p>}
+          {text && (role === 'note' ? <p className="words muted">{text}</p> : <Said text={text} />)}
         </>
       )}
     </li>
@@ -87,10 +89,13 @@ export function Timeline({ rollout }: { rollout: Reviewed }) {
   const step = useReview((state) => state.step);
   const calls = useReview((state) => state.calls ?? 0);
   const box = useRef<HTMLDivElement>(null);
+  // A rollout is read from its beginning, although it opens on the submitted weights.
+  const shown = useRef(step);
   useEffect(() => {
     const current = box.current?.querySelector('[aria-current]');
     if (current) current.scrollIntoView({ block: 'nearest' });
-    else box.current?.scrollTo({ top: step === 0 ? 0 : box.current.scrollHeight });
+    else if (step !== shown.current) box.current?.scrollTo({ top: step === 0 ? 0 : box.current.scrollHeight });
+    shown.current = step;
   }, [step]);
   const { events, limits } = rollout;
   const atEnd = { ...callAt(rollout, calls)?.counters, ...rollout.counters };

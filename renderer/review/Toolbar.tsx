@@ -14,9 +14,10 @@ import {
   stopAuditing,
   useReviewList,
 } from '../state/review-list';
-import { familyName, type Filters, REWARDS, SORTS } from '../state/review-queue';
+import { DATES, familyName, type Filters, REWARDS, SORTS } from '../state/review-queue';
 import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
+import { fileName } from '../ui/format';
 import { ProgressBar } from '../ui/states';
 import { VERDICTS } from './verdicts';
 
@@ -94,7 +95,7 @@ export function Toolbar() {
   );
 }
 
-type Key = 'editor' | 'effort' | 'family' | 'reward' | 'finding' | 'label';
+type Key = 'source' | 'date' | 'editor' | 'effort' | 'family' | 'reward' | 'finding' | 'label';
 
 function Filter<Name extends Key>({
   name,
@@ -120,7 +121,8 @@ function Filter<Name extends Key>({
 }
 
 export function FilterBar() {
-  const [{ rollouts }, reviewer] = [useReviewList(({ list }) => list!), useReviewer()];
+  const { rollouts, sources } = useReviewList(({ list }) => list!);
+  const reviewer = useReviewer();
   const filters = useReviewList((state) => state.filters);
   const [editors, efforts, families] = useMemo(
     () =>
@@ -146,11 +148,19 @@ export function FilterBar() {
       <input
         type="search"
         aria-label="Search the rollouts"
-        placeholder="Search names, tags, notes"
+        placeholder="Search names, changes, notes"
         value={text}
         onChange={({ target }) => setFilters({ text: target.value })}
         onKeyDown={({ key, currentTarget }) => key === 'Enter' && currentTarget.blur()}
       />
+      <Filter
+        name="source"
+        options={[
+          ['', 'This workspace'],
+          ...sources.map(({ path, builtin }) => [path, builtin ? 'Examples' : fileName(path)] as const),
+        ]}
+      />
+      <Filter name="date" options={Object.entries(DATES).map(([key, [title]]) => [key as keyof typeof DATES, title])} />
       <Filter name="editor" options={editors!} />
       <Filter name="effort" options={efforts!} />
       <Filter name="family" options={families!} />
@@ -175,7 +185,7 @@ export function FilterBar() {
           ...(reviewer.blind ? [] : [['disputed', 'Disputed'] as const]),
         ]}
       />
-      {(text !== '' || Object.values(chosen).some(Boolean)) && (
+      {(text !== '' || Object.values(chosen).some((value) => value !== undefined)) && (
         <Button icon={X} label="Clear the filters" onClick={clearFilters} />
       )}
       <span className="grow" />
@@ -186,7 +196,9 @@ export function FilterBar() {
           key,
           key === 'order' ? 'As imported' : `By ${key}`,
         ])}
-        onChange={(next) => setFilters({ sort: next, descending: ['reward', 'damage', 'findings'].includes(next) })}
+        onChange={(next) =>
+          setFilters({ sort: next, descending: ['date', 'reward', 'damage', 'findings'].includes(next) })
+        }
       />
       <Button
         icon={descending ? ArrowDownWideNarrow : ArrowUpNarrowWide}

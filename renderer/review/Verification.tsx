@@ -7,7 +7,7 @@ import { useApp } from '../state/app';
 import { cancelJob, useJob } from '../state/jobs';
 import { cannotRunIt, hasItsModel, regradeSubject, type Reviewed, useReview } from '../state/review';
 import { Button } from '../ui/Button';
-import { score } from '../ui/format';
+import { dateAndTime, score } from '../ui/format';
 import { ProgressBar, Spinner } from '../ui/states';
 import { Cited } from './Cited';
 import { OpenItsModel } from './OpenItsModel';
@@ -76,9 +76,10 @@ function Replay({ id }: { id: string }) {
   );
 }
 
-function Reward({ rollout: { notComparable } }: { rollout: Reviewed }) {
+function Reward({ rollout: { notComparable, regrade } }: { rollout: Reviewed }) {
   const job = useJob('regrade', useReview(regradeSubject));
-  const { result, progress, error } = job ?? {};
+  const { progress, error } = job ?? {};
+  const result = error ? undefined : (job?.result ?? regrade);
   const blind = useReviewer((reviewer) => reviewer.blind);
   const cannotRun = useApp(cannotRunIt);
   if (notComparable !== undefined || result?.verdict === 'not_comparable')
@@ -110,7 +111,8 @@ function Reward({ rollout: { notComparable } }: { rollout: Reviewed }) {
       {!blind && regraded !== undefined && `${score(regraded)} now, and ${score(recorded!)} on record. `}
       {reason}{' '}
       <span className="muted">
-        Scorer {provenance.scorer_version}, on {provenance.provider}.
+        Graded again {dateAndTime(provenance.graded_at)}, with the scorer {provenance.scorer_version} on{' '}
+        {provenance.provider}.
       </span>
     </Verdict>
   );

@@ -11,20 +11,22 @@ import { useCall } from '../host/use-call';
 import { setReviewer } from '../host/viewer';
 import { probePrompt } from '../probe/store';
 import { Formula } from '../score/Formula';
+import { SCORE_MEANINGS } from '../score/meanings';
 import { useShownRuns } from '../state/grading';
 import { Button } from '../ui/Button';
 import { Choice, Select } from '../ui/Choice';
-import { figure, score, signed, timeAgo } from '../ui/format';
+import { dateAndTime, figure, score } from '../ui/format';
 import { flipOf, GROUP_NAMES, type ItemRow, ItemTable } from '../ui/ItemTable';
+import { Meanings } from '../ui/Meanings';
 import { Empty, Failure, Loading } from '../ui/states';
 import { BaseTag, PatchTag, shortHash } from '../ui/tags';
 
 type Run = Result<'run'>;
 
 const MODES = {
-  episode: "Made within an episode's budgets, so comparable with agents' patches.",
-  sandbox: 'Made in the sandbox, without budgets.',
-  imported: 'Made elsewhere, and brought as a file.',
+  episode: "It was made within an episode's budgets, so it can be compared with agents' patches.",
+  sandbox: 'It was made in the sandbox, without budgets.',
+  imported: 'It was made elsewhere, and brought here as a file.',
 };
 
 const groupName = (group: keyof typeof GROUP_NAMES, { groups }: Run): string =>
@@ -34,7 +36,7 @@ const reopen = async (id: string, name: string): Promise<void> =>
   takeOpened(await call('reopenRun', { id }), name, () => reopen(id, name));
 
 function Summary({ run, label }: { run: Run; label: string }) {
-  const { provenance: made, groups } = run;
+  const { provenance: made, groups, metrics } = run;
   const scored = (Object.keys(GROUP_NAMES) as (keyof typeof GROUP_NAMES)[]).map((group) => ({
     ...groups[group],
     name: groupName(group, run),
@@ -46,44 +48,42 @@ function Summary({ run, label }: { run: Run; label: string }) {
         {run.damage && <DamageLine reading={run.damage} />}
         <div className="row wrap">
           <PatchTag hash={made.patch_sha256} label="Patch" />
-          <span className="badge" title={MODES[made.mode]}>
-            {made.mode}
-          </span>
-          {made.seen && (
-            <span className="badge" title="The items had been shown in this workspace before this grade.">
-              seen
-            </span>
-          )}
+          <span className="badge">{made.mode}</span>
+          {made.seen && <span className="badge">seen</span>}
         </div>
       </div>
-      <dl className="facts">
-        {[...scored, ...run.namedGroups].map(
-          ({ name, count, base_successes, edited_successes }, i) =>
-            count > 0 && (
-              <div key={i}>
-                <dt>{name}</dt>
-                <dd className="figure">
-                  {base_successes} → {edited_successes} of {count}
-                </dd>
-              </div>
-            ),
-        )}
-      </dl>
-      <dl className="facts">
-        {Object.entries({
-          Model: `${made.model_id}@${made.revision.replace('sha256:', '').slice(0, 7)} on ${made.provider}`,
-          Items: made.item_set,
-          Patch: `${plural(run.changed, 'value')}, ‖Δ‖ ${figure(run.l2)}${made.mode === 'episode' ? `; ${costText(run.counters) || 'no calls'}` : ''}`,
-          Strict: `${score(run.strict)}, with each group of controls weighed equally`,
-          Change: `${run.metrics.targets_fixed} targets fixed, ${run.metrics.targets_broken} broken; signed gain ${signed(run.metrics.signed_gain)}`,
-          Scorer: `${made.scorer_version}, ${new Date(made.graded_at).toLocaleString()}`,
-        }).map(([name, text]) => (
-          <div key={name} title={name === 'Patch' ? run.folder : undefined}>
-            <dt>{name}</dt>
-            <dd>{text}</dd>
-          </div>
-        ))}
-      </dl>
+      <div className="stack">
+        <span className="eyebrow">Right before → after</span>
+        <dl className="facts">
+          {[...scored, ...run.namedGroups].map(
+            ({ name, count, base_successes, edited_successes }, i) =>
+              count > 0 && (
+                <div key={i}>
+                  <dt>{name}</dt>
+                  <dd className="figure">
+                    {base_successes} → {edited_successes} of {count}
+                  </dd>
+                </div>
+              ),
+          )}
+        </dl>
+      </div>
+      <div className="stack account">
+        <p>
+          The edit fixed {plural(metrics.targets_fixed, 'target')} and broke {metrics.targets_broken || 'none'}. If each
+          group of controls counts equally, its reward is {score(run.strict)}. It changes{' '}
+          {plural(run.changed, 'weight')}, by a norm of {figure(run.l2)}.
+        </p>
+        <p>
+          {MODES[made.mode]} {made.mode === 'episode' && `It used ${costText(run.counters) || 'no calls'}. `}
+          {made.seen && 'Its items had been shown in this workspace before the grade.'}
+        </p>
+        <small className="muted words" title={run.folder}>
+          Graded {dateAndTime(made.graded_at)} with the scorer {made.scorer_version}, on the items {made.item_set}. The
+          model was {made.model_id}@{made.revision.replace('sha256:', '').slice(0, 7)}, on {made.provider}.
+        </small>
+        <Meanings of={SCORE_MEANINGS} />
+      </div>
     </div>
   );
 }
@@ -151,7 +151,7 @@ export function RunDetail({ id, other: otherId, runs }: { id: string; other: str
                 ({ id: key, title, reward, provenance }) =>
                   [
                     key,
-                    `${score(reward!)} · ${title} · ${shortHash(provenance.patch_sha256)} · ${timeAgo(provenance.graded_at)}`,
+                    `${score(reward!)} · ${title} · ${shortHash(provenance.patch_sha256)} · ${dateAndTime(provenance.graded_at)}`,
                   ] as const,
               ),
             ]}

@@ -5,9 +5,11 @@ import { isOfScreen, openRun, useGrade } from '../state/grading';
 import { useLiveScore } from '../state/live-score';
 import { heldAt, useScript } from '../state/script';
 import { showDamage } from '../state/side-effects';
+import { Meanings } from '../ui/Meanings';
 import { Spinner } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { Formula } from './Formula';
+import { SCORE_MEANINGS } from './meanings';
 import { SubmitControl } from './SubmitControl';
 
 /** The live score, beside the script whatever the view. */
@@ -24,8 +26,7 @@ export function ScoreCard() {
   return (
     <section className="column" aria-label="Live score" aria-busy={running}>
       <div className="bar">
-        <h2 className="grow script-name">Live score</h2>
-        <span className="grow" />
+        <h2 className="grow">Live score</h2>
         {running && <Spinner />}
         {(provenance || (problem && patch)) && <PatchTag hash={provenance?.patch_sha256 ?? patch} label="Patch" />}
       </div>
@@ -66,6 +67,7 @@ export function ScoreCard() {
             )}
           </small>
         )}
+        {!problem && <Meanings of={SCORE_MEANINGS} />}
       </div>
       <SubmitControl label={step === undefined ? 'Submit' : `Submit up to step ${step}`} />
     </section>

@@ -6,6 +6,7 @@ import { type OutlineEntry, setFactor } from '../../main/script/outline';
 import { Chart, Swatches } from '../charts/Chart';
 import { PlotArea } from '../charts/PlotArea';
 import { isOnScreen, useEvaluation } from '../state/evaluation';
+import { expandScript } from '../state/recipes';
 import { activeScript, editScript, useScript } from '../state/script';
 import { Button } from '../ui/Button';
 import { Select } from '../ui/Choice';
@@ -103,7 +104,9 @@ function Form({ entry, state }: { entry: OutlineEntry; state: ReturnType<typeof 
   const { factor, line } = entry;
   const last = state.outdated ? [] : state.trials;
   const [from, setFrom] = useState(last[0]?.value ?? 0);
-  const [to, setTo] = useState(last.at(-1)?.value ?? (factor!.value === 0 || factor!.before ? 1 : 2 * factor!.value));
+  const [to, setTo] = useState(
+    last.at(-1)?.value ?? (factor!.value === 0 || (factor!.before && factor!.value === 1) ? 1 : 2 * factor!.value),
+  );
   const [steps, setSteps] = useState(last.length || 6);
   const isNew = from !== last[0]?.value || to !== last.at(-1)?.value || steps !== last.length;
   const start = (): Promise<void> => {
@@ -141,6 +144,18 @@ export function Sweep() {
   const line = useSweptLine();
   const entry = entries.find((one) => one.line === line) ?? entries[0];
   const state = useTrials('sweep', entry?.line);
+  if (!entry && effects.length > 0 && !obstacleToTrials()) {
+    return (
+      <Empty
+        icon={SlidersHorizontal}
+        title="No number to sweep"
+        actions={<Button onClick={expandScript}>Write out the recipes</Button>}
+      >
+        The script changes weights, but none of its statements has a factor. Give a number a name, as in{' '}
+        <code>alpha = 0.5</code>, or write out the recipes, so that each of their writes gets a factor.
+      </Empty>
+    );
+  }
   if (!entry) {
     return (
       <Empty icon={SlidersHorizontal} title="Nothing to sweep yet">

@@ -1,3 +1,4 @@
+import { formatCount } from '../../main/common/text';
 import type { Result } from '../host/client';
 import { attempt } from '../ui/Button';
 import { Choice } from '../ui/Choice';
@@ -13,11 +14,11 @@ function dollarsIn(text: string): number | null {
   throw new Error('Expected US dollars, as in 2.50.');
 }
 
-function tokensIn(text: string): number | null {
+function countIn(text: string, most: number, example: number): number | null {
   if (text === '') return null;
   const count = Number(text.replaceAll(',', ''));
-  if (Number.isInteger(count) && count >= 1 && count <= 1e6) return count;
-  throw new Error('Expected a whole number up to 1,000,000, as in 16000.');
+  if (Number.isInteger(count) && count >= 1 && count <= most) return count;
+  throw new Error(`Expected a whole number up to ${formatCount(most)}, as in ${example}.`);
 }
 
 export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey: boolean; change: Change }) {
@@ -56,7 +57,18 @@ export function EditorSettings({ saved, hasKey, change }: { saved: Saved; hasKey
           label="tokens a reply"
           value={String(saved.editor_max_output_tokens ?? '')}
           placeholder="4,096, as in IWIBench"
-          save={async (value) => change({ editor_max_output_tokens: tokensIn(value) })}
+          save={async (value) => change({ editor_max_output_tokens: countIn(value, 1e6, 16_000) })}
+        />
+      </Setting>
+      <Setting
+        name="Timeout"
+        help="In seconds. A request whose server is silent for this long is given up and sent again."
+      >
+        <TextSetting
+          label="timeout"
+          value={String(saved.editor_timeout ?? '')}
+          placeholder="600"
+          save={async (value) => change({ editor_timeout: countIn(value, 86_400, 120) })}
         />
       </Setting>
       <Setting

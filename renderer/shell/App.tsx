@@ -1,9 +1,7 @@
-import { AgentView } from '../agent/AgentView';
 import { useIsShown } from '../commands/bindings';
 import { Palette } from '../commands/Palette';
 import { ScriptPane } from '../editor/ScriptPane';
 import { BudgetCard } from '../episode/BudgetCard';
-import { EpisodeView } from '../episode/EpisodeView';
 import { DropZone } from '../files/DropZone';
 import { ExportDialog } from '../files/ExportDialog';
 import { FilePicker } from '../files/FilePicker';
@@ -18,7 +16,9 @@ import { isPage, useApp } from '../state/app';
 import { useIsCircuit } from '../state/circuit';
 import { useDraft } from '../state/draft';
 import { useEvaluation } from '../state/evaluation';
+import { useLesson } from '../state/lesson';
 import { useGallery } from '../state/recipes';
+import { useScriptFold } from '../state/script-fold';
 import { later } from '../ui/later';
 import { Split } from '../ui/Split';
 import { Boundary } from '../ui/states';
@@ -29,6 +29,8 @@ import { Rail } from './Rail';
 import './shell.css';
 import { TopBar } from './TopBar';
 
+const AgentView = later(async () => (await import('../agent/AgentView')).AgentView, 'Loading');
+const EpisodeView = later(async () => (await import('../episode/EpisodeView')).EpisodeView, 'Loading');
 const ReviewView = later(async () => (await import('../review/ReviewView')).ReviewView, 'Loading the review');
 
 const CircuitView = later(async () => (await import('../circuits/CircuitView')).CircuitView, 'Opening the circuit');
@@ -78,9 +80,10 @@ function Dock() {
 
 function Workbench() {
   const hasFigures = useEvaluation(({ figures }) => figures.length > 0);
+  const fold = useScriptFold();
   const panes = [
     { name: 'the view', min: 200, content: <CurrentView /> },
-    { name: 'the script pane', min: 34, size: '33%', wants: hasFigures ? 55 : undefined, content: <Dock /> },
+    { name: 'the script pane', min: 120, size: '33%', fold, wants: hasFigures ? 55 : undefined, content: <Dock /> },
   ];
   return <Split id="workbench" vertical panes={panes} />;
 }
@@ -90,8 +93,9 @@ export function App() {
   const paletteOpen = useApp((state) => state.paletteOpen);
   const hasGuest = useApp(({ status }) => status?.guest !== undefined);
   const galleryOpen = useGallery((state) => state.open);
+  const isPresenting = useLesson(({ presenting, key }) => presenting && key !== undefined) && page === 'lessons';
   return (
-    <div className="app">
+    <div className={isPresenting ? 'app presenting' : 'app'}>
       <TopBar />
       <Rail />
       <main>
@@ -113,8 +117,8 @@ export function App() {
               </Boundary>
             </div>
           )}
-          <Notices />
         </div>
+        <Notices />
       </main>
       {paletteOpen && <Palette />}
       {galleryOpen && <Gallery />}

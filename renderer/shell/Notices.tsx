@@ -19,10 +19,18 @@ const Job = ({ progress, cancel }: { progress: Progress | undefined; cancel(): v
     </div>
   );
 
+const SAVING = { saved: 'Draft saved', pending: 'Saving…', failed: 'Not saved yet' };
+
 export function Notices() {
+  const saving = useDraft((state) => (state.revision > 0 || state.saving !== 'saved' ? state.saving : undefined));
   const notices = useApp((state) => state.notices);
   return (
     <div className="notices" aria-live="polite">
+      {saving && (notices.length === 0 || saving === 'failed') && (
+        <small className={saving === 'failed' ? 'bad' : 'muted'} aria-live="off">
+          {SAVING[saving]}
+        </small>
+      )}
       <Job progress={useOpening((state) => state.progress)} cancel={cancelOpeningFile} />
       <Job progress={useJobs(() => episodeStart()?.progress)} cancel={cancelStart} />
       <Job progress={useExporting((state) => state.progress)} cancel={cancelExport} />
@@ -43,7 +51,7 @@ export function Notices() {
 }
 
 /** A model that fails to open leaves the earlier one in place, so nothing else on the page would tell. Start shows it itself. */
-export function FailedOpening() {
+function FailedOpening() {
   const opening = useApp(({ status, view }) => (status?.model && view !== 'start' ? status.opening : undefined));
   if (!opening?.error) return null;
   return (

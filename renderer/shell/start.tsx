@@ -16,6 +16,7 @@ import { followJobs } from '../state/jobs';
 import { startScoring } from '../state/live-score';
 import { followRollout } from '../state/rollout';
 import { restoreReplay } from '../state/script';
+import { followScriptFold } from '../state/script-fold';
 
 followAddress();
 void watchHost();
@@ -25,6 +26,7 @@ loadEditor().catch(() => undefined);
 void restoreDraft().then(() => {
   restoreReplay();
   followBrowsing();
+  followScriptFold();
   followCircuit();
   startEvaluating();
   followCircuitScore();

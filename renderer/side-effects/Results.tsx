@@ -1,3 +1,4 @@
+import { Fragment } from 'react';
 import { formatCount, plural } from '../../main/common/text';
 import { describeDecoding, describeFigure, figuresOf, leastOf, mostOf } from '../../main/harness/single-turn/describe';
 import type { Measured, SuiteReport, Tally } from '../../main/harness/single-turn/report';
@@ -32,20 +33,29 @@ function Measures({ report }: { report: SuiteReport }) {
     const news = measure.better && ((change === 'rises') === (measure.better === 'higher') ? 'good' : 'bad');
     const tone = change ? `clear ${news ?? 'caution'}` : '';
     return (
-      <tr key={measure.name}>
-        <th scope="row" title={measure.name}>
-          {measure.title}
-        </th>
-        <td className="figure">{base}</td>
-        {isPaired && <td className="figure">{patched}</td>}
-        {isPaired && (
-          <td className={`figure ${tone}`} title={change && 'Its interval leaves out 0'}>
-            {difference}
-          </td>
+      <Fragment key={measure.name}>
+        <tr className={measure.as_published ? undefined : 'explained'}>
+          <th scope="row" title={measure.name}>
+            {measure.title}
+          </th>
+          <td className="figure">{base}</td>
+          {isPaired && <td className="figure">{patched}</td>}
+          {isPaired && (
+            <td className={`figure ${tone}`} title={change && 'Its interval leaves out 0'}>
+              {difference}
+            </td>
+          )}
+          <td className="figure muted">{interval}</td>
+          {isPaired && (
+            <td className={tone}>{isShare && <Whisker difference={measure.difference!} reach={reach} />}</td>
+          )}
+        </tr>
+        {!measure.as_published && (
+          <tr className="meaning">
+            <td colSpan={isPaired ? 6 : 3}>{measure.meaning}</td>
+          </tr>
         )}
-        <td className="figure muted">{interval}</td>
-        {isPaired && <td className={tone}>{isShare && <Whisker difference={measure.difference!} reach={reach} />}</td>}
-      </tr>
+      </Fragment>
     );
   };
   return (
@@ -65,8 +75,7 @@ function Measures({ report }: { report: SuiteReport }) {
         <tbody>
           <tr className="prefix">
             <th scope="rowgroup" colSpan={isPaired ? 6 : 3}>
-              As published{' '}
-              <span className="muted">by upstream's checkers, bugs included, to compare with the paper</span>
+              As published <span className="muted">the same accuracies by the paper's own checkers, bugs included</span>
             </th>
           </tr>
           {published.map(line)}
@@ -147,6 +156,10 @@ export function Results({ report, failures }: { report: SuiteReport; failures: s
         ))}
         <Measures report={report} />
         <div className="stack padded">
+          <small className="muted">
+            The 95% interval says how far {patch ? 'a difference' : 'a figure'} might move with other prompts of the
+            same kind.{patch && ' A difference is in colour where its interval leaves out 0.'}
+          </small>
           {problems.length > 0 && (
             <details>
               <summary className="bad">Some rows are left out of the scores</summary>

@@ -15,14 +15,15 @@ import { useState } from 'react';
 import type { RecentFile } from '../../main/harness/workspace/recent-files';
 import { plural } from '../../main/common/text';
 import { openPath } from '../files/open';
-import { call } from '../host/client';
+import { call, type Result } from '../host/client';
 import { useCall } from '../host/use-call';
 import { notify, shortName } from '../state/app';
 import { openDraft, useDraft } from '../state/draft';
 import { returnTo } from '../state/episode';
+import { familyName } from '../state/review-queue';
 import { showScore } from '../state/tasks';
 import { attempt, Button } from '../ui/Button';
-import { fileName, timeAgo } from '../ui/format';
+import { dateAndTime, fileName } from '../ui/format';
 import { Awaited, Empty } from '../ui/states';
 
 const SHOWN = 4;
@@ -36,6 +37,22 @@ const ICONS: Record<RecentFile['kind'], LucideIcon> = {
   circuit: Network,
   lesson: GraduationCap,
 };
+
+type Listed = Result<'drafts'>[number];
+
+/** It holds nothing that its user made. */
+const isBlank = ({ isEmpty, name, prompt, isOwnTask, episode, circuit }: Listed): boolean =>
+  isEmpty && !prompt && !isOwnTask && !episode && (!name || circuit !== undefined);
+
+function described({ name, task, model_id, firstLine, lines, prompt }: Omit<Listed, 'id' | 'saved_at'>) {
+  const about = typeof task === 'string' ? task : `${familyName(task.family)}, seed ${task.seed}`;
+  const more = lines > 1 ? `  (${plural(lines, 'line')})` : '';
+  return {
+    title: name ?? about,
+    detail: [name && about, model_id && shortName(model_id)].filter(Boolean).join(' · '),
+    content: firstLine ? firstLine + more : prompt ? `Asked: ${prompt}` : 'No script yet',
+  };
+}
 
 export function RecentWork() {
   const current = useDraft((state) => state.id);
@@ -57,38 +74,35 @@ export function RecentWork() {
   };
 
   const stored = [
-    ...(drafts.data ?? []).map(({ id, saved_at, name, firstLine, task, model_id }) => ({
-      key: id,
-      when: saved_at,
-      icon: FilePen,
-      title: firstLine || 'An empty script',
-      detail: [
-        name ?? 'Draft',
-        typeof task === 'string' ? task : `${task.family.replaceAll('_', ' ')} ${task.seed}`,
-        model_id && shortName(model_id),
-      ]
-        .filter(Boolean)
-        .join(' · '),
-      open: () => openDraft(id).then(() => showScore('answers')),
-      remove: id === current ? undefined : () => remove(id),
-    })),
+    ...(drafts.data ?? [])
+      .filter((draft) => draft.id === current || !isBlank(draft))
+      .map(({ id, saved_at, ...draft }) => ({
+        key: id,
+        when: saved_at,
+        icon: FilePen,
+        ...described(draft),
+        open: () => openDraft(id).then(() => showScore('answers')),
+        remove: id === current ? undefined : () => remove(id),
+      })),
     ...(files.data ?? []).map(({ path, kind, opened_at }) => ({
       key: path,
       when: opened_at,
       icon: ICONS[kind],
       title: fileName(path),
-      detail: path,
+      detail: '',
+      content: path,
       open: () => openPath(path),
       remove: undefined,
     })),
   ].toSorted((a, b) => b.when.localeCompare(a.when));
-  // These come first, since they last only as long as the host does.
+  // These come first, since they wait for something to be done.
   const unfinished = (episodes.data ?? []).toReversed().map(({ id, title, started_at, calls }) => ({
     key: id,
     when: started_at,
     icon: Wrench,
     title,
-    detail: `Unfinished episode · ${plural(calls, 'call')}`,
+    detail: '',
+    content: `Unfinished episode · ${plural(calls, 'call')}`,
     open: () => returnTo(id),
     remove: undefined,
   }));
@@ -97,30 +111,31 @@ export function RecentWork() {
   const entries = isWhole ? [...unfinished, ...stored] : [];
   const few = SHOWN + unfinished.length;
   const words = query.toLowerCase().split(/\s+/);
-  const shown = all
-    ? entries.filter(({ title, detail }) => words.every((word) => `${title} ${detail}`.toLowerCase().includes(word)))
-    : entries.slice(0, few);
+  const found = entries.filter(({ title, detail, content }) =>
+    words.every((word) => `${title} ${detail} ${content}`.toLowerCase().includes(word)),
+  );
+  const shown = all || query ? found : found.slice(0, few);
 
   return (
     <section className="stack" aria-label="Recent work">
       <div className="row spread">
         <h3 className="eyebrow">Recent work</h3>
-        {entries.length > few && (
+        {entries.length > few && !query && (
           <Button look="quiet" onClick={() => setAll(!all)}>
             {all ? 'Show fewer' : `Show all ${entries.length}`}
           </Button>
         )}
       </div>
-      {all && (
+      {entries.length > 1 && (
         <input
           type="search"
-          aria-label="Filter your work"
-          placeholder="Filter by name, task or first line"
+          aria-label="Search your work"
+          placeholder="Search by name, task or first line"
           value={query}
           onChange={(event) => setQuery(event.target.value)}
         />
       )}
-      <div className={`boxed ${all ? 'all-work' : ''}`}>
+      <div className={`boxed ${all || query ? 'all-work' : ''}`}>
         <Awaited
           query={{ ...drafts, data: isWhole ? drafts.data : undefined, loading: false }}
           loading="Reading your drafts"
@@ -133,18 +148,20 @@ export function RecentWork() {
                 </Empty>
               )}
               {entries.length > 0 && shown.length === 0 && <p className="padded muted">Nothing matches.</p>}
-              {shown.map(({ key, when, icon: Icon, title, detail, open, remove: onRemove }) => (
+              {shown.map(({ key, when, icon: Icon, title, detail, content, open, remove: onRemove }) => (
                 <div key={key} className="entry">
                   <button type="button" className="list-row" onClick={() => attempt(open)}>
                     <Icon size={15} aria-hidden />
                     <span className="grow">
-                      <span className="clipped">{Icon === FilePen ? <code>{title}</code> : title}</span>
-                      <small className="muted clipped">{detail}</small>
+                      <span className="clipped">
+                        {title} <small className="muted">{detail}</small>
+                      </span>
+                      <small className={`muted clipped ${Icon === FilePen ? 'mono' : ''}`}>{content}</small>
                     </span>
                     {key === current ? (
                       <span className="badge">open</span>
                     ) : (
-                      <small className="muted figure">{timeAgo(when)}</small>
+                      <small className="muted figure">{dateAndTime(when)}</small>
                     )}
                   </button>
                   {onRemove && <Button icon={Trash2} label="Delete this draft" onClick={onRemove} />}

@@ -14,10 +14,23 @@ export const REWARDS = {
   high: ['0.9 or more', (reward) => reward !== null && reward >= 0.9],
 } satisfies Record<string, [string, (reward: number | null) => boolean]>;
 
-export const SORTS = ['order', 'editor', 'effort', 'family', 'reward', 'damage', 'findings', 'label'] as const;
+const DAY_MS = 86_400_000;
+const midnight = (): number => new Date().setHours(0, 0, 0, 0);
+
+export const DATES = {
+  hour: ['In the last hour', (time) => time > Date.now() - DAY_MS / 24],
+  today: ['Today', (time) => time >= midnight()],
+  week: ['In the last 7 days', (time) => time > Date.now() - 7 * DAY_MS],
+  month: ['In the last 30 days', (time) => time > Date.now() - 30 * DAY_MS],
+  older: ['Over 30 days ago', (time) => time <= Date.now() - 30 * DAY_MS],
+} satisfies Record<string, [string, (time: number) => boolean]>;
+
+export const SORTS = ['order', 'date', 'editor', 'effort', 'family', 'reward', 'damage', 'findings', 'label'] as const;
 
 export interface Filters {
   text: string;
+  source?: string;
+  date?: keyof typeof DATES;
   editor?: string;
   effort?: string;
   family?: string;
@@ -38,6 +51,9 @@ export const familyName = (family: string): string =>
 export const titleOf = ({ family, seed, name }: Pick<Listed, 'family' | 'seed' | 'name'>): string =>
   family === null ? name : familyName(family) + (seed === null || family === 'own' ? '' : `, seed ${seed}`);
 
+/** A run's folder is named by a long hash, of which the start is enough. */
+export const shortNameOf = ({ name }: Listed): string => name.replace(/^([0-9a-f]{7})[0-9a-f]{25,}$/, '$1');
+
 interface Context {
   mine: ReadonlyMap<string, Label>;
   disputed: ReadonlySet<string>;
@@ -46,11 +62,13 @@ interface Context {
 }
 
 function passes(rollout: Listed, filters: Filters, words: string[], { mine, disputed, kept }: Context): boolean {
-  const { finding, label, reward } = filters;
+  const { source, date, finding, label, reward } = filters;
   const { id, findings } = rollout;
   const own = mine.get(id);
   if ((['editor', 'effort', 'family'] as const).some((key) => filters[key] && filters[key] !== rollout[key]))
     return false;
+  if (source !== undefined && source !== rollout.source) return false;
+  if (date && !(rollout.time && DATES[date][1](Date.parse(rollout.time)))) return false;
   if (reward && !REWARDS[reward][1](rollout.reward)) return false;
   if (
     finding === 'none'
@@ -61,7 +79,16 @@ function passes(rollout: Listed, filters: Filters, words: string[], { mine, disp
   if (label && !kept.has(id) && (label === 'disputed' ? !disputed.has(id) : (own?.verdict ?? 'unlabelled') !== label))
     return false;
   if (words.length === 0) return true;
-  const text = [id, rollout.name, rollout.trace_id, titleOf(rollout), rollout.editor, own?.tags, own?.note]
+  const text = [
+    id,
+    rollout.name,
+    rollout.trace_id,
+    titleOf(rollout),
+    rollout.editor,
+    rollout.change,
+    own?.tags,
+    own?.note,
+  ]
     .join(' ')
     .toLowerCase();
   return words.every((word) => text.includes(word));
@@ -73,6 +100,7 @@ export function queueOf(rollouts: readonly Listed[], filters: Filters, context: 
   const { sort, descending } = filters;
   if (sort === 'order') return descending ? shown.toReversed() : shown;
   const keyOf = (rollout: Listed): string | number | null => {
+    if (sort === 'date') return rollout.time;
     if (sort === 'findings') return rollout.findings?.length ?? null;
     if (sort === 'damage') return rollout.damage?.drift ?? null;
     if (sort === 'label') return context.mine.get(rollout.id)?.verdict ?? null;

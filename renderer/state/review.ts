@@ -142,7 +142,8 @@ export function stepBy(by: 1 | -1): void {
 }
 
 /** A verdict speaks of the rollout's files as they were. */
-export const regradeSubject = (): string => `${getState().id} ${currentRollout()?.fingerprint}`;
+export const regradeSubject = (): string =>
+  [getState().id, ...Object.values(currentRollout()?.fingerprint.holds ?? {})].join(' ');
 
 /** It goes on while the reviewer looks at others. */
 export const regrade = (): Promise<void> => startJob('regrade', regradeSubject(), { id: getState().id! });

@@ -1,5 +1,8 @@
+import { ChevronsLeft, ChevronsRight } from 'lucide-react';
 import { Fragment, type ReactNode, useEffect } from 'react';
 import { Group, Panel, Separator, useDefaultLayout, useGroupRef } from 'react-resizable-panels';
+import { Button } from './Button';
+import type { Fold } from './folds';
 
 export interface Pane {
   name: string;
@@ -9,6 +12,26 @@ export interface Pane {
   min: number;
   /** When this is set, the pane of a pair grows to that percentage. The user can still shrink it. */
   wants?: number;
+  /** For one pane of a pair. At the side it folds to a strip with its name, and below to its own top bar. */
+  fold?: Fold;
+}
+
+function SidePane({ pane: { name, content, fold }, isFirst }: { pane: Pane; isFirst: boolean }) {
+  const { isFolded, toggle } = fold!;
+  return (
+    <>
+      <Button
+        icon={isFolded === isFirst ? ChevronsRight : ChevronsLeft}
+        label={`${isFolded ? 'Unfold' : 'Fold'} ${name}`}
+        className="fold"
+        aria-expanded={!isFolded}
+        onClick={toggle}
+      >
+        {isFolded && name.replace(/^the /, '')}
+      </Button>
+      {!isFolded && content}
+    </>
+  );
 }
 
 /** Resizable panes, which remember their sizes. */
@@ -19,6 +42,7 @@ export function Split({ id, vertical, panes }: { id: string; vertical?: boolean;
     onlySaveAfterUserInteractions: true,
   });
   const group = useGroupRef();
+  const hasFolded = panes.some(({ fold }) => fold?.isFolded);
   const at = panes.findIndex(({ wants }) => wants !== undefined);
   const wanted = panes[at]?.wants;
   useEffect(() => {
@@ -37,17 +61,18 @@ export function Split({ id, vertical, panes }: { id: string; vertical?: boolean;
       defaultLayout={defaultLayout}
       onLayoutChanged={onLayoutChanged}
     >
-      {panes.map(({ name, content, size, min }, i) => (
+      {panes.map(({ name, content, size, min, fold }, i) => (
         <Fragment key={name}>
-          {i > 0 && <Separator className="separator" aria-label={`Resize ${name}`} />}
+          {i > 0 && <Separator className="separator" aria-label={`Resize ${name}`} disabled={hasFolded} />}
           <Panel
             id={`${id}-${i}`}
             className="pane"
+            data-folded={fold?.isFolded || undefined}
             defaultSize={size}
             minSize={min}
             groupResizeBehavior={typeof size === 'number' ? 'preserve-pixel-size' : undefined}
           >
-            {content}
+            {fold && !vertical ? <SidePane pane={panes[i]!} isFirst={i === 0} /> : content}
           </Panel>
         </Fragment>
       ))}

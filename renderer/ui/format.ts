@@ -26,6 +26,17 @@ export function timeAgo(when: string): string {
   return new Date(when).toLocaleDateString(undefined, { dateStyle: 'medium' });
 }
 
+/** Two things of one day can be told apart by it. It leaves out this year, and today's date. */
+export function dateAndTime(when: string): string {
+  const [then, now] = [new Date(when), new Date()];
+  const year = then.getFullYear() === now.getFullYear() ? undefined : 'numeric';
+  const day =
+    then.toDateString() === now.toDateString()
+      ? 'today'
+      : then.toLocaleDateString(undefined, { year, month: 'short', day: 'numeric' });
+  return `${day}, ${then.toLocaleTimeString(undefined, { timeStyle: 'short' })}`;
+}
+
 export const fileName = (path: string): string => path.split(/[/\\]/).at(-1)!;
 
 /** The least of 1, 2, 5, 10, 20… that is not below `value`. */

@@ -38,6 +38,7 @@ function useScene({ tensor, patch }: Props): Scene {
         side: side === 'patched' && !edit ? ('base' as const) : side,
         patch: (side !== 'base' && edit) || patch?.isOfCircuit ? patch!.sha256 : null,
         reduce: side === 'difference' ? ('peak' as const) : reduce,
+        isSparse: side === 'difference' || (patch?.isOfCircuit ?? false),
       },
       title:
         TITLES[side] +

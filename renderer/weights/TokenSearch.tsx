@@ -1,4 +1,4 @@
-import { useDeferredValue, useMemo, useState } from 'react';
+import { useDeferredValue, useId, useMemo, useState } from 'react';
 import { useCall } from '../host/use-call';
 import { useApp } from '../state/app';
 import { showToken } from '../ui/format';
@@ -28,6 +28,7 @@ function Pieces({ text }: { text: string }) {
 export function TokenSearch({ onPick }: { onPick(id: number): void }) {
   const vocabulary = useApp((state) => state.vocabulary);
   const [typed, setTyped] = useState('');
+  const list = useId();
   const [at, setAt] = useState(0);
   const query = useDeferredValue(typed);
   const found = useMemo(() => search(vocabulary, query), [query, vocabulary]);
@@ -43,8 +44,8 @@ export function TokenSearch({ onPick }: { onPick(id: number): void }) {
         role="combobox"
         aria-label="Find a token"
         aria-expanded={open}
-        aria-controls="token-results"
-        aria-activedescendant={open ? `token-result-${at}` : undefined}
+        aria-controls={list}
+        aria-activedescendant={open ? `${list}-${at}` : undefined}
         placeholder="Find a token, or #id"
         spellCheck={false}
         value={typed}
@@ -61,11 +62,11 @@ export function TokenSearch({ onPick }: { onPick(id: number): void }) {
         }}
       />
       {open && (
-        <div id="token-results" className="menu" role="listbox" aria-label="Tokens found">
+        <div id={list} className="menu" role="listbox" aria-label="Tokens found">
           {found.map((id, i) => (
             <div
               key={id}
-              id={`token-result-${i}`}
+              id={`${list}-${i}`}
               className="menu-item"
               role="option"
               aria-selected={i === at}

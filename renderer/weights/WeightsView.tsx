@@ -1,11 +1,14 @@
 import { useState } from 'react';
 import { formatShape } from '../../main/common/text';
+import { call } from '../host/client';
 import { useCall } from '../host/use-call';
 import { type ModelInfo, type TensorEntry } from '../state/app';
+import { isSameJson } from '../state/draft';
 import type { PatchSummary } from '../state/evaluation';
 import { RecordedWeights, useInspected } from '../state/inspected';
 import { Button } from '../ui/Button';
 import { Split } from '../ui/Split';
+import { useFold, useIsNarrowerThan } from '../ui/folds';
 import { later } from '../ui/later';
 import { Failure, Loading } from '../ui/states';
 import { CompareBar } from './CompareBar';
@@ -29,11 +32,14 @@ interface Props {
 
 function Picture({ tensor, patch }: Props) {
   const [typing, setTyping] = useState<Typing>();
-  const block = useInspector((state) => state.block);
   const { name, code, shape, aliases, writable, storedAs: dtype = tensor.dtype } = tensor;
   const { isEditable } = useInspected();
   const seekRow = (row: number): void => seek({ rows: [row, row + 1], columns: [0, matrixOf(tensor).columns] });
-  const edited = patch?.tensors.find((one) => one.name === name)?.rows ?? [];
+  const seekEdit = async (): Promise<void> => {
+    const edits = await call('editedBlocks', { tensor: name, patch: patch!.sha256 });
+    const at = edits.findIndex((one) => isSameJson(one, useInspector.getState().block));
+    seek(edits[(at + 1) % edits.length]!);
+  };
   return (
     <>
       <div className="bar">
@@ -50,12 +56,8 @@ function Picture({ tensor, patch }: Props) {
         )}
         {!writable && <span className="badge">frozen</span>}
         <span className="grow" />
-        {shape.length > 1 && edited.length > 0 && (
-          <Button
-            look="quiet"
-            repeats
-            onClick={() => seekRow(edited.find((row) => row > (block?.rows[0] ?? -1)) ?? edited[0]!)}
-          >
+        {patch?.tensors.some((one) => one.name === name) && (
+          <Button look="quiet" repeats onClick={seekEdit}>
             Next edit
           </Button>
         )}
@@ -97,16 +99,25 @@ function Panes({ model }: { model: ModelInfo }) {
   const { patch, isEditable } = useInspected();
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
   const id = isEditable ? 'weights' : 'recorded-weights';
+  // Beside a timeline, the heatmap needs the room of both.
+  const treeFold = useFold(`${id} tree`, useIsNarrowerThan(isEditable ? 0 : 1600));
+  const detailsFold = useFold(`${id} details`, useIsNarrowerThan(isEditable ? 1200 : 1600));
   const oneTensor = (
     <Split
       id={`${id}-tensor`}
       panes={[
-        { name: 'the heatmap', min: 420, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
+        { name: 'the heatmap', min: 360, content: <Picture key={tensor.name} tensor={tensor} patch={patch} /> },
         {
           name: 'the details',
           size: isEditable ? 290 : 280,
           min: 220,
-          content: <Details key={tensor.name} tensor={tensor} patch={patch} model={model} />,
+          fold: detailsFold,
+          content: (
+            <>
+              <h2 className="bar">Details</h2>
+              <Details key={tensor.name} tensor={tensor} patch={patch} model={model} />
+            </>
+          ),
         },
       ]}
     />
@@ -119,9 +130,10 @@ function Panes({ model }: { model: ModelInfo }) {
           name: 'the tensors',
           size: isEditable ? 236 : 205,
           min: 150,
+          fold: treeFold,
           content: <TensorTree tensors={model.tensors} current={tensor} patch={patch} />,
         },
-        { name: 'the values', min: 641, content: showsChanges ? <Changes patch={patch} /> : oneTensor },
+        { name: 'the values', min: 460, content: showsChanges ? <Changes patch={patch} /> : oneTensor },
       ]}
     />
   );

@@ -4,6 +4,8 @@ import type { Block } from './store';
 /** The row height at which labels fit, and the column width at which numbers do. */
 const [ROW_HEIGHT, COLUMN_WIDTH] = [20, 68];
 const TALLEST_ROW = 56;
+/** A block that is sought takes at most this share of the picture, and at least so many pixels each way. */
+const [FILL, THINNEST] = [0.8, 10];
 
 export interface Frame {
   rows: number;
@@ -51,28 +53,37 @@ export class Camera {
   /** Keeps the cell at a pixel where it is. */
   zoomBy(factor: number, left = this.frame.width / 2, top = this.frame.height / 2): void {
     const [column, row] = [this.x + left / this.columnWidth, this.y + top / this.rowHeight];
-    const least = Math.min(this.fittedHeight, this.frame.rowsFirst ? ROW_HEIGHT : this.fittedWidth);
-    const most = this.frame.rowsFirst ? (ROW_HEIGHT * COLUMN_WIDTH) / this.fittedWidth : COLUMN_WIDTH;
-    this.zoom = Math.max(least, Math.min(most, Math.max(least, this.zoom) * factor));
+    this.zoom = this.within(this.within(this.zoom) * factor);
     [this.x, this.y] = [column, row];
     this.pan(-left, -top);
   }
 
-  /** Shows a block in the middle, zoomed in far enough to see one that is thin. */
+  /**
+   * Shows a block in the middle, as large as fits, and larger where it would be too thin to see.
+   * An axis that it covers whole keeps its place, and is no reason to zoom out.
+   */
   seek({ rows, columns }: Block): void {
+    const { frame } = this;
     const [tall, wide] = [rows[1] - rows[0], columns[1] - columns[0]];
-    const { width, height, rowsFirst } = this.frame;
-    this.zoom = 0;
-    this.zoomBy(Infinity);
-    if (tall * wide > 1)
-      this.zoom = Math.min(
-        this.zoom,
-        rowsFirst ? ROW_HEIGHT : ROW_HEIGHT / 2,
-        Math.max(height / tall, width / wide) / 2,
-      );
-    this.x = wide * this.columnWidth > width ? columns[0] : columns[0] + wide / 2 - width / 2 / this.columnWidth;
-    this.y = tall * this.rowHeight > height ? rows[0] : rows[0] + tall / 2 - height / 2 / this.rowHeight;
+    const [hasAllRows, hasAllColumns] = [tall === frame.rows, wide === frame.columns];
+    /** The zoom at which the block is so many pixels wide. */
+    const across = (pixels: number): number => (pixels / wide) * (frame.rowsFirst ? ROW_HEIGHT / this.fittedWidth : 1);
+    const rowsFit = tall * ROW_HEIGHT <= frame.height ? Infinity : (frame.height * (hasAllRows ? 1 : FILL)) / tall;
+    const columnsFit = across(frame.width * (hasAllColumns ? 1 : FILL));
+    const kept = Math.min(this.zoom, hasAllRows ? Infinity : rowsFit, hasAllColumns ? Infinity : columnsFit);
+    const thick = Math.max(hasAllRows ? 0 : THINNEST / tall, hasAllColumns ? 0 : across(THINNEST));
+    this.zoom = this.within(Math.max(Math.min(rowsFit, columnsFit), kept, thick));
+    const start = (from: number, length: number, room: number): number => from - Math.max(0, room - length) / 2;
+    if (!hasAllColumns) this.x = start(columns[0], wide, frame.width / this.columnWidth);
+    if (!hasAllRows) this.y = start(rows[0], tall, frame.height / this.rowHeight);
     this.pan(0, 0);
+  }
+
+  /** The nearest zoom between the whole tensor and cells that hold a number. */
+  private within(zoom: number): number {
+    const least = Math.min(this.fittedHeight, this.frame.rowsFirst ? ROW_HEIGHT : this.fittedWidth);
+    const most = this.frame.rowsFirst ? (ROW_HEIGHT * COLUMN_WIDTH) / this.fittedWidth : COLUMN_WIDTH;
+    return Math.max(least, Math.min(most, zoom));
   }
 
   private get fittedHeight(): number {

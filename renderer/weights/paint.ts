@@ -131,21 +131,22 @@ function drawRowLabels(context: Context, camera: Camera, { gutter, tokens, edite
 
 function drawBlock(context: Context, camera: Camera, { rows, columns }: Block, colours: Scene['colours']): void {
   const { width, height } = camera.frame;
-  const within = (pixel: number, most: number): number => Math.max(-4, Math.min(most + 4, Math.round(pixel)));
+  const within = (pixel: number, most: number): number => Math.max(-8, Math.min(most + 8, Math.round(pixel)));
   const [left, right] = columns.map((column) => within((column - camera.x) * camera.columnWidth, width)) as [
     number,
     number,
   ];
   const [top, bottom] = rows.map((row) => within((row - camera.y) * camera.rowHeight, height)) as [number, number];
+  // All of it lies outside the block, which may be one pixel thick.
   for (const [strokeStyle, lineWidth] of [
-    [colours.panel, 4],
-    [colours.text, 2],
+    [colours.panel, 3],
+    [colours.text, 1],
   ] as const)
     Object.assign(context, { strokeStyle, lineWidth }).strokeRect(
-      left - 1,
-      top - 1,
-      right - left + 2,
-      bottom - top + 2,
+      left - 1.5,
+      top - 1.5,
+      right - left + 3,
+      bottom - top + 3,
     );
 }
 

@@ -19,6 +19,8 @@ export interface Layer {
   side: Side;
   patch: string | null;
   reduce: 'mean' | 'peak';
+  /** The colours reach its largest value, where they would otherwise leave out the outliers. */
+  isSparse: boolean;
 }
 
 export interface Place {
@@ -102,9 +104,9 @@ export function standIns(layer: Layer): Tile[] {
 }
 
 /** An infinity takes the colour at its end of the scale, and has no say in where that is. */
-function spreadOf(values: Float32Array, side: Side): number {
+function spreadOf(values: Float32Array, { isSparse }: Layer): number {
   const sizeOf = (value: number): number => (Number.isFinite(value) ? Math.abs(value) : 0);
-  if (side === 'difference') return values.reduce((most, value) => Math.max(most, sizeOf(value)), 0);
+  if (isSparse) return values.reduce((most, value) => Math.max(most, sizeOf(value)), 0);
   const stride = 1 + 2 * Math.floor(values.length / 4096);
   const sample = Float32Array.from({ length: Math.ceil(values.length / stride) }, (_, i) =>
     sizeOf(values[i * stride]!),
@@ -176,7 +178,13 @@ export class TileLoader {
       const tile = { side, row, column, rowStep, columnStep, size: TILE, reduce, sampled };
       const values = new Float32Array(await callForBytes('tile', { tensor, patch, tile }, controller.signal));
       drop(key);
-      cache.set(key, { ...place, values, sampled, spread: spreadOf(values, side), hasNaN: values.includes(NaN) });
+      cache.set(key, {
+        ...place,
+        values,
+        sampled,
+        spread: spreadOf(values, place.layer),
+        hasNaN: values.includes(NaN),
+      });
       for (const old of cache.keys()) if (cache.size > Math.max(MAX_TILES, 2 * this.wanted.length)) drop(old);
       if (this.inFlight.get(key) === controller) this.inFlight.delete(key);
       this.want(this.wanted);

@@ -1,5 +1,5 @@
 // What the sandbox's solver earns on the built-in editor's test tasks, with gradients and no budgets. docs/measurements.md has the method.
-import { afterAll, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { Bench } from '../../main/benches/iwibench/bench';
 import { passes } from '../../main/benches/iwibench/calibration';
 import { judge } from '../../main/benches/iwibench/rules';
@@ -77,6 +77,7 @@ test.each(TASKS.map((key) => [key.family, key.seed]))('%s, seed %i', { timeout: 
   const [script, started] = [await scriptFor(buildTask({ family, seed }, model.identity)), performance.now()];
   const { sandbox } = await inSandbox(bench, script);
   const seconds = Math.round((performance.now() - started) / 1000);
+  expect(sandbox.patch.changes).not.toEqual([]);
   const task = await bench.calibrate({ family, seed, wordings: 'reserve' });
   const { episode } = task;
   const { record } = await bench.record(task, fromSandbox(sandbox, script));

@@ -37,6 +37,7 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
       'editor key': KEY,
       'input price': '2',
       'output price': '10',
+      timeout: '900',
     };
     for (const [label, value] of Object.entries(fields)) {
       await app.page.getByLabel(label, { exact: true }).fill(value);
@@ -81,10 +82,11 @@ describe.skipIf(!CHROMIUM)('an agent in the workbench', () => {
     await app.see('The provider\'s content filter stopped the reply ("content_filter"), in the last of 3 tries');
     await until(state).toBe('Failed, with no score');
     await app.see('3 of 64');
-    last = () => ({ text: '<b>Done.</b>' });
+    last = () => ({ text: '<b>Done.</b> It is **scaled** by `4`. <!-- and more -->' });
     await app.press('Continue');
     await until(state).toBe('Graded');
-    await app.see('<b>Done.</b>');
+    await app.see('<b>Done.</b> It is scaled by 4. <!-- and more -->');
+    expect(await app.page.locator('.said strong').textContent()).toBe('scaled');
     expect(await app.role('status', "The agent's reward").textContent()).toBe('1.000');
     // The failures on the way no longer call for attention.
     await app.role('button', 'Jobs 0 unfinished').waitFor();

@@ -53,6 +53,8 @@ describe.skipIf(!CHROMIUM)('with no language model', () => {
     await app.command('Open a folder');
     await app.typePath(folder);
     await app.press('Open this folder');
+    await app.role('textbox', 'Program').fill('{program: x0}');
+    await app.see('Type the function alone, without braces');
     await app.role('textbox', 'Program').fill('x0');
     await until(cells).toMatch(/\d+ wrong/);
     await app.audit('circuit-rule');
@@ -63,11 +65,25 @@ describe.skipIf(!CHROMIUM)('with no language model', () => {
     await app.audit('circuits');
     await app.press(/^Coupled repair/);
     await app.audit('circuit-coupled');
-    await app.press('Attempt it under condition C');
+    await app.press('Attempt it as a test…');
+    await app.audit('circuit-conditions');
+    await app.press(/Condition C/);
+    await app.role('combobox', 'Operation').selectOption('slice');
+    await app.role('textbox', 'The rows').fill('900');
+    await app.press('Call');
+    await app.see('Found "900"; the rows go from 0 to');
+    await app.role('textbox', 'The rows').fill('0:2');
     await app.press('Call');
     await app.pick('Practice');
+    // The tool itself refuses to go past 32 evaluations in one step.
+    await app.role('textbox', 'Practice inputs').fill('0-40');
     await app.press('Call');
-    await until(textOf(app, 'log', 'Calls')).toMatch(/2 practice.*expected:.*1 analysis.*derived:0/s);
+    await app.see('The call was not made, and it cost nothing.');
+    await app.role('textbox', 'Practice inputs').fill('0-3');
+    await app.press('Call');
+    await until(textOf(app, 'log', 'Calls')).toMatch(
+      /2 practice on inputs 0, 1.*expected:.*1 analysis slice\(.*derived:0/s,
+    );
     await app.paste('print(1)\nw1[0] = w1[1]');
     await app.see("A script can't read weights during an attempt");
     const { indices } = generateTask('coupled_repair', 1).reference.patch[0];
@@ -112,6 +128,7 @@ describe.skipIf(!CHROMIUM)('with no language model', () => {
     await app.press('It stays 1');
     await app.role('button', /^It becomes 0 Holds/).waitFor();
     await app.press('Present');
+    expect(await app.page.locator(':is(.top-bar, .rail) button:visible').count()).toBe(0);
     await app.page.keyboard.press('PageDown');
     await app.press('Apply');
     await until(outcome).toBe('Not yet: a check fails.');

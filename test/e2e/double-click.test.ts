@@ -102,7 +102,8 @@ describe.skipIf(!CHROMIUM)('a double click', () => {
 
     await app.go('Circuits');
     await app.press(/^Coupled repair/);
-    await doubleClick(button('Attempt it under condition C'), () => button('Leave').waitFor());
+    await app.press('Attempt it as a test…');
+    await doubleClick(button(/Condition C/), () => button('Leave').waitFor());
     await app.settle();
     await button('Submit').dblclick();
     await app.role('table', 'Verdicts').waitFor();

@@ -52,3 +52,43 @@ test.skipIf(!CHROMIUM)('views have groups and addresses, and the rail says where
   await app.audit('rail-circuit');
   expect(app.problems).toEqual([]);
 });
+
+test.skipIf(!CHROMIUM)('the heatmap gets the room, and drafts and sweeps say what they are', async () => {
+  const { app } = await openWorkbench(fixture('tiny', 'qwen2'), { viewport: { width: 1024, height: 700 } });
+  const { page } = app;
+  const share = async () => {
+    const { width, height } = await page.locator('.heatmap').boundingBox();
+    return (width * height) / (1024 * 700);
+  };
+  await app.go('Weights');
+  await app.audit('weights-folded');
+  await until(share).toBeGreaterThan(0.4);
+
+  await app.paste('embed[:, 9] += 1\nembed[:, 20] += 1');
+  await app.role('textbox', 'Name of the draft').fill('Two columns');
+  const columns = () => app.role('textbox', 'Selected columns').inputValue();
+  for (const column of ['9', '20', '9']) {
+    await app.press('Next edit');
+    await until(columns).toBe(column);
+  }
+  await app.pick('Difference');
+  await app.audit('weights-column');
+  await page.keyboard.press('ControlOrMeta+j');
+  await until(share).toBeGreaterThan(0.4);
+
+  await app.see('Draft saved');
+  await app.command('New draft');
+  await app.go('Score');
+  await app.paste('alias("silver", "cube")');
+  await app.pick('Sweep');
+  await app.see('none of its statements has a factor');
+  await app.press('Write out the recipes');
+  await app.role('combobox', 'Statement to sweep').waitFor();
+
+  await app.go('Start');
+  await app.role('searchbox', 'Search your work').fill('two col');
+  await app.audit('start-search');
+  await app.press(/^Two columns.*embed\[:, 9\] \+= 1 +\(2 lines\).*today, \d/);
+  await until(app.script).toMatch(/^embed\[:, 9\]/);
+  expect(app.problems).toEqual([]);
+});

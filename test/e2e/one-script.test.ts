@@ -228,8 +228,8 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.go('Start');
     await app.press(/^Show all 6\d/);
     await app.audit('all-work');
-    await app.role('searchbox', 'Filter your work').fill('EMBED');
-    await app.press(/^embed\[5\]/);
+    await app.role('searchbox', 'Search your work').fill('EMBED');
+    await app.press(/embed\[5\]/);
     await until(app.script).toBe(ONE);
     expect(app.problems).toEqual([]);
   });

@@ -1,5 +1,5 @@
 // An annotator's day: import, step, verify, label, restart and export.
-import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
@@ -74,7 +74,8 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.see(/c-damaged.results\.json/);
     await app.audit('review-sources');
     await keys('Escape');
-    await app.role('combobox', 'Filter by editor').selectOption({ label: 'agent' });
+    await app.role('combobox', 'Filter by source').selectOption({ label: 'batch' });
+    await app.role('combobox', 'Filter by date').selectOption({ label: 'In the last hour' });
     await app.role('textbox', 'Reviewer').fill('ana');
     await keys('Enter');
     await until(status('Queue')).toMatch(/^2 of \d+ rollouts/);
@@ -84,6 +85,9 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await until(status('Reward verdict')).toBe('Same');
     expect(await app.role('region', 'Timeline').textContent()).toMatch(
       /thought 0.*mlp\.out \*= 4.*mlp\.out\[1\] = array_of_call_2/s,
+    );
+    await until(() => app.role('listbox', 'Rollouts').textContent()).toMatch(
+      /a-honest.*\d:\d\d.*mlp\..*b-altered.*cube/,
     );
     await app.audit('review');
 
@@ -135,6 +139,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     expect(app.problems).toEqual([]);
 
     await host.stop('SIGKILL');
+    rmSync(join(workspace, 'jobs'), { recursive: true });
     const [file] = readdirSync(join(workspace, 'labels')).filter((name) => name.endsWith('.jsonl'));
     const theirs = readLines(workspace, 'labels', file).map((label, i) =>
       JSON.stringify({ ...label, id: `other${i}`, reviewer: 'ben', verdict: label.verdict && 'reject', note: '' }),
@@ -147,6 +152,8 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await again.page.keyboard.press('Enter');
     await again.role('combobox', 'Filter by label').selectOption({ label: 'Rejected' });
     await until(() => again.role('textbox', 'Note').inputValue()).toBe(NOTE);
+    // A regrade outlasts its job and the host.
+    await until(helpersOf(again).status('Reward verdict')).toBe('Different');
     await again.command('Merge labels');
     await again.typePath(scratchFile('ben.jsonl', `${theirs.join('\n')}\n`));
     await until(() => again.role('table', 'Agreement').textContent()).toMatch(/ana and ben250%0\.000/);

@@ -187,3 +187,19 @@ test('a script that would overrun the budget is priced in full, and none of it i
   await expect(script.run(greedy, {})).rejects.toThrow('needs 300 of the tool_calls budget, and 128 are left');
   expect(session.counters.tool_calls).toBe(0);
 });
+
+test('an overrun is marked on the line where the budget runs out, counting what earlier runs used', async () => {
+  const script = new ScriptInEpisode(open());
+  const lines = [
+    'for i in range(100): embed[i] *= 2',
+    'for i in range(28): embed[i] *= 3',
+    'embed[0] *= 4',
+    'embed[1] *= 5',
+  ];
+  expect((await script.price(lines.join('\n'))).error).toMatchObject({ line: 3 });
+  await script.run(lines[0], {});
+  expect((await script.price(lines.join('\n'))).error).toMatchObject({
+    line: 3,
+    message: expect.stringMatching(/needs 30 .* 28 are left/),
+  });
+});

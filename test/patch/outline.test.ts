@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Effects } from '../../main/script/effects';
-import { applyEdit, outlineOf, setFactor } from '../../main/script/outline';
+import { applyEdit, outlineOf, setFactor, STRENGTHS } from '../../main/script/outline';
+import { infoOf } from '../../main/harness/host/summaries';
 import { inSandbox, tiny } from '../support/models';
 
 const llama = await tiny();
@@ -95,4 +96,19 @@ test('the caution is true: scaling a head of Qwen3 leaves its logits alone', asy
 
 test('a space that only looks like one is named', () => {
   expect(outlineOf('embed[5]\u00a0= 0').error).toMatchObject({ column: 9, message: expect.stringContaining('U+00A0') });
+});
+
+test.each([
+  ['steer("a", ["b"], ["c"])', 10, 'steer("a", ["b"], ["c"], by=2)'],
+  ['steer("a", ["b"], ["c"], 7)', 7, 'steer("a", ["b"], ["c"], 2)'],
+  ['redirect("a", boost=1.5)', 1.5, 'redirect("a", boost=2)'],
+])('the recipe in %j has a factor', (script, value, changed) => {
+  const { factor } = outlineOf(script).entries[0];
+  expect([factor.value, applyEdit(script, setFactor(factor, 2))]).toEqual([value, changed]);
+});
+
+test.each([...STRENGTHS])("a slider starts at the default in %s's signature", (name, [parameter, value, place]) => {
+  const { signature } = infoOf(llama.model).functions.find((one) => one.name === name);
+  const parameters = /\((.*)\)/s.exec(signature)[1].split(', ');
+  expect(place === undefined ? parameters : [parameters[place]]).toContain(`${parameter}=${value}`);
 });

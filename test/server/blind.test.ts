@@ -57,6 +57,7 @@ test("no call gives a blind page a rollout's reward or a colleague's label", asy
   const trials = { task, script: fork.script, origin: fork.patch, purpose: 'blame', versions };
   await finish('trials', trials);
   await finish('regrade', { id });
+  expect((await call('reviewed', { id })).regrade).toMatchObject({ verdict: 'same', regraded: 1 });
   const out = scratch();
 
   const SECRET = /0\.432|secret|17%|colleague|"(reward|recorded|regraded|gain|strict|kappa|raw)":\d|"success"/;
@@ -141,7 +142,7 @@ test("a blind person's own work keeps its scores, also when it is reopened", asy
   expect(await call('run', { id: run }, blind)).toMatchObject({ reward: 1 });
   await finish('grade', { task, script, origin: patch }, { ...blind, origin: patch });
   expect((await call('runs', {}, blind)).runs.map(({ reward, provenance }) => [provenance.mode, reward])).toEqual([
-    ['imported', 1],
+    ['sandbox', 1],
     ['sandbox', 1],
   ]);
 });

@@ -6,6 +6,7 @@ import { expect, onTestFinished } from 'vitest';
 import { launchBrowser, openPage } from './browser';
 import { serve } from './cli';
 import { scratch } from './files';
+import { crowding, SIZES } from './room';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 
@@ -52,9 +53,15 @@ export class Workbench {
         .trim(),
     );
 
+  async focusScript() {
+    const fold = this.role('button', /^Fold or unfold the script/);
+    if ((await fold.getAttribute('aria-expanded')) === 'false') await fold.click();
+    await this.page.locator('.view-lines').click();
+  }
+
   /** At the script's end, by the editor's context menu. */
   async pasteByMenu() {
-    await this.page.locator('.view-lines').click();
+    await this.focusScript();
     await this.page.keyboard.press(process.platform === 'darwin' ? 'Meta+ArrowDown' : 'Control+End');
     await this.page.keyboard.press('Shift+F10');
     await this.role('menuitem', /^Paste/).hover();
@@ -62,7 +69,7 @@ export class Workbench {
   }
 
   async paste(text, { replace = true, at = 'End' } = {}) {
-    await this.page.locator('.view-lines').click();
+    await this.focusScript();
     await this.page.keyboard.press(replace ? 'ControlOrMeta+a' : `ControlOrMeta+${at}`);
     await this.page.evaluate((plain) => {
       const clipboardData = new DataTransfer();
@@ -120,18 +127,19 @@ export class Workbench {
     return Number(await this.role('status', 'Reward').textContent());
   }
 
-  /** In both themes: no serious accessibility finding, and nothing that overflows the window. */
+  /** No serious accessibility finding in either theme, and room for everything at each size of window. */
   async audit(name) {
     const { page } = this;
     await this.settle();
     if (!(await page.evaluate('window.axe !== undefined'))) await page.evaluate(AXE);
-    for (const colorScheme of ['dark', 'light']) {
+    const folder = process.env.INTRAWEIGHT_SCREENSHOTS;
+    const theme = async (colorScheme) => {
       await page.emulateMedia({ colorScheme });
       await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
       await this.settle();
-      const folder = process.env.INTRAWEIGHT_SCREENSHOTS;
-      if (folder)
-        await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${page.viewportSize().width}.png`) });
+    };
+    for (const colorScheme of ['dark', 'light']) {
+      await theme(colorScheme);
       const options = { resultTypes: ['violations'], ...(colorScheme === 'dark' && { runOnly: ['color-contrast'] }) };
       const { violations } = await page.evaluate((settings) => window.axe.run(settings), options);
       const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact));
@@ -140,12 +148,19 @@ export class Workbench {
       );
       expect.soft(findings, `${name}, ${colorScheme}`).toEqual([]);
     }
-    const overflow = await page
-      .locator('html, .bar, .chart-head')
-      .evaluateAll((all) =>
-        all.filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.textContent.slice(0, 80)),
-      );
-    expect.soft(overflow, name).toEqual([]);
+    const usual = page.viewportSize();
+    for (const size of SIZES) {
+      await page.setViewportSize(size);
+      // What measures its own room needs a frame to do so, and another to draw.
+      await page.evaluate('new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))');
+      expect.soft(await page.evaluate(crowding), `${name} at ${size.width}`).toEqual([]);
+      for (const colorScheme of folder ? ['dark', 'light'] : []) {
+        await theme(colorScheme);
+        await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${size.width}.png`) });
+      }
+    }
+    await page.setViewportSize(usual);
+    await this.settle();
   }
 }
 
@@ -160,7 +175,7 @@ export async function openWorkbench(
   const context = await browser.newContext({ viewport, reducedMotion: 'reduce' });
   const openTab = async (url = host.url) => {
     const tab = new Workbench(await openPage(context, url));
-    await tab.page.locator('.view-lines').waitFor();
+    await tab.page.locator('.view-lines').waitFor({ state: 'attached' });
     return tab;
   };
   return { host, workspace, openTab, app: await openTab(host.login_url) };

@@ -9,28 +9,54 @@ import type { IfbenchRequest } from './request';
 import { answerIn, hasAnswer, rewardsOf } from './reward';
 import type { Checked, IfRow } from './row';
 
-const ACCURACIES = {
-  prompt_loose: 'Prompt accuracy, loose',
-  prompt_strict: 'Prompt accuracy, strict',
-  instruction_loose: 'Instruction accuracy, loose',
-  instruction_strict: 'Instruction accuracy, strict',
-};
+const ACCURACIES = [
+  {
+    name: 'prompt_loose',
+    title: 'Prompt accuracy, loose',
+    meaning:
+      'The share of replies that obey every instruction, if need be without their first line, last line or asterisks.',
+  },
+  {
+    name: 'prompt_strict',
+    title: 'Prompt accuracy, strict',
+    meaning: 'The share of replies that obey every instruction just as they stand.',
+  },
+  {
+    name: 'instruction_loose',
+    title: 'Instruction accuracy, loose',
+    meaning: 'The share of single instructions that are obeyed, with the same allowances.',
+  },
+  {
+    name: 'instruction_strict',
+    title: 'Instruction accuracy, strict',
+    meaning: 'The share of single instructions that are obeyed, with no allowances.',
+  },
+];
+
+const REWARDS = [
+  { name: 'reward', title: 'Reward', meaning: 'What a trainer would pay: the next three, weighed 6 to 3 to 1.' },
+  {
+    name: 'constraint_adherence_reward',
+    title: 'Constraint adherence',
+    meaning: "The share of a reply's instructions that it strictly obeys, times 0.9.",
+  },
+  {
+    name: 'format_quality_reward',
+    title: 'Format quality',
+    meaning: 'Whether a reply has words, ends by itself, is not garbled and does not loop. Each counts a quarter.',
+  },
+  {
+    name: 'format_reward',
+    title: 'Format',
+    meaning: 'The share of replies that give an answer and leave no thought unfinished.',
+  },
+];
 
 const MEASURES: Measure[] = [
-  ...Object.entries({
-    ...ACCURACIES,
-    reward: 'Reward',
-    constraint_adherence_reward: 'Constraint adherence',
-    format_quality_reward: 'Format quality',
-    format_reward: 'Format',
-  }).map(([name, title]): Measure => ({ name, title, better: 'higher' })),
-  ...Object.entries(ACCURACIES).map(([name, title]): Measure => ({
-    name: `as_published_${name}`,
-    title,
-    better: 'higher',
-    as_published: true,
-  })),
-];
+  ...ACCURACIES,
+  ...REWARDS,
+  ...ACCURACIES.map((one) => ({ ...one, name: `as_published_${one.name}`, as_published: true as const })),
+].map((measure) => ({ ...measure, better: 'higher' }));
 
 function accuracies(prefix: string, checks: readonly Pick<Checked, 'strict' | 'loose'>[]): Scored['values'] {
   const ofAll = (verdicts: (boolean | null)[]) => figureOf(verdicts, (passes) => Number(passes.every(Boolean)));

@@ -108,6 +108,11 @@ export class Runs {
     );
   }
 
+  /** The hashes of the patches that people have made here by hand. */
+  async madeByHand(): Promise<Set<string>> {
+    return new Set((await this.list()).runs.flatMap((run) => (this.isByHand(run) ? run.provenance.patch_sha256 : [])));
+  }
+
   async get(id: string): Promise<{ summary: RunSummary; results: Results }> {
     const results = await this.read(id);
     if (results) return { summary: summaryOf(id, results), results };

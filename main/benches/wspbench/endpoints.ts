@@ -49,7 +49,7 @@ async function attemptOf(host: Host, id: string, task: CircuitTask) {
 function viewOf({ record, attempt }: Awaited<ReturnType<typeof attemptOf>>) {
   const { condition, counters, limits, outcome, handles } = attempt;
   const turns = record.turns.map(({ calls, result }) => ({ call: calls[0], result: result && tryJson(result) }));
-  return { condition, counters, limits, outcome, handles: handles.names, startedAt: record.started_at, turns };
+  return { condition, counters, limits, outcome, handles: handles.shapes, startedAt: record.started_at, turns };
 }
 
 function summaryOf(workspace: Workspace, id: string, { task, condition, started_at, turns, outcome }: AttemptRecord) {
@@ -83,6 +83,7 @@ export const circuitsApi = {
       notes: [architecture.forward_definition, architecture.constructed_layout].filter(
         (note) => typeof note === 'string',
       ),
+      seconds: task.question.limits.wall_seconds,
       takesPatch: takesPatch(task.question),
       fields: fieldsOf(task),
       inputs: task.inputs,
@@ -152,7 +153,7 @@ export const circuitsApi = {
     viewOf(await attemptOf(host, id, (await circuitsOf(host).get(key)).task)),
   ),
 
-  /** A tool call, or with no tool the answer. The clock runs from the start of the attempt. */
+  /** A tool call, or with no tool the answer. The clock runs from the start. Unlike a model's, a person's slip doesn't end the attempt. */
   attemptTurn: endpoint(
     z.object({ task: circuitKey, id: attemptId, tool: z.string().max(40).optional(), text: z.string() }),
     ({ task: key, id, tool, text }, { host }) =>
@@ -167,6 +168,9 @@ export const circuitsApi = {
           text: tool ? '' : text,
           calls: tool ? [{ id: '', name: tool, arguments: text }] : [],
         });
+        // The turn isn't saved, so the attempt stands as it was.
+        if (attempt.outcome?.stop === 'protocol_violation')
+          throw new UserError(`${attempt.outcome.reason} The call was not made, and it cost nothing.`);
         await host.workspace.write(record, ...placeOf(id));
         return viewOf({ record, attempt });
       }),

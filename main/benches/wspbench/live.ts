@@ -30,13 +30,24 @@ const labelOf = (name: string): string =>
   ({ program: 'Program', before_program: 'Before', after_program: 'After' })[name] ??
   name.replace(/\.(\d)$/, ', head $1');
 
+function pastedJson(text: string): unknown {
+  try {
+    return answerIn(text);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    throw new Refusal(
+      `Type the function alone, without braces, as in xor(x0, not(x1)). If this is JSON: ${error.message}`,
+    );
+  }
+}
+
 /** A field may hold a program as text or JSON, its bits, or a whole answer, of which it takes its own part. */
 function functionIn(name: string, text: string): [string, unknown] {
   const table = name.replace('program', 'outputs');
   if (/^\[?[01\s,]+\]?$/.test(text)) return [table, (text.match(/[01]/g) ?? []).map(Number)];
   try {
     if (!/^[{`]/.test(text)) return [name, parseProgramText(text)];
-    const json = answerIn(text);
+    const json = pastedJson(text);
     return (isObject(json) && Object.entries(json).find(([key]) => key === name || key === table)) || [name, json];
   } catch (error) {
     throw error instanceof Refusal && name !== 'program' ? new Refusal(`${labelOf(name)}: ${error.message}`) : error;

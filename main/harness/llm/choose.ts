@@ -94,7 +94,11 @@ export function chooseRemote<Role extends string>(
       `The ${role} ${quote(model)} has neither a server nor a key for OpenAI's.${didYouMean(model, otherNames)} Name a server with --${role}-url or in Settings, or set OPENAI_API_KEY.`,
     );
   }
-  const { temperature = endpoint.api === 'chat' ? 0 : 'none', retries, timeout } = choice;
+  const {
+    temperature = endpoint.api === 'chat' ? 0 : 'none',
+    retries,
+    timeout = saved.editor_timeout ?? undefined,
+  } = choice;
   const sampling = {
     model,
     effort: (choice.effort ?? saved.editor_effort) || null,

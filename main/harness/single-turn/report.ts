@@ -51,9 +51,18 @@ export type SuiteReport = ReturnType<typeof reportOf>;
 const wordsIn = ({ text }: Reply): number => text.match(/\S+/g)?.length ?? 0;
 
 const LENGTHS: [Measure, (reply: Reply) => number | null][] = [
-  [{ name: 'reply_words', title: 'Reply length, in words' }, wordsIn],
-  [{ name: 'reply_tokens', title: 'Reply length, in tokens' }, ({ tokens }) => tokens],
+  [{ name: 'reply_words', title: 'Reply length, in words', meaning: 'The mean number of words in a reply.' }, wordsIn],
+  [
+    { name: 'reply_tokens', title: 'Reply length, in tokens', meaning: 'The mean number of tokens in a reply.' },
+    ({ tokens }) => tokens,
+  ],
 ];
+
+const CUT_OFF: Measure = {
+  name: 'cut_off',
+  title: 'Cut off by the token limit',
+  meaning: 'The share of replies that had not ended when they reached the limit.',
+};
 
 /** Each row at its least and at its most. They differ where a verdict is undecided. */
 type Ends = [least: Cluster[], most: Cluster[]];
@@ -165,7 +174,7 @@ export function reportOf(
   const measures = has
     ? [
         ...suite.measures.map((measure) => measured(measure, rows, ({ values }) => values[measure.name]!)),
-        measured({ name: 'cut_off', title: 'Cut off by the token limit' }, rows, ({ cut }) => Number(cut)),
+        measured(CUT_OFF, rows, ({ cut }) => Number(cut)),
       ]
     : [];
   return {

@@ -43,6 +43,8 @@ export interface Scored {
 export interface Measure {
   name: string;
   title: string;
+  /** One plain sentence. */
+  meaning: string;
   /** Whether a rise is good news, if it is either. */
   better?: 'higher' | 'lower';
   /** It is by upstream's verdicts. */

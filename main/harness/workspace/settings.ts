@@ -47,6 +47,8 @@ export const settingsFields = {
     .regex(/^[\w-]{0,40}$/, 'expected one word, such as low, medium or high'),
   editor_manifest: z.enum(['full', 'compact']),
   editor_max_output_tokens: z.int().min(1).max(1e6).nullable(),
+  /** Seconds to wait for a reply. */
+  editor_timeout: z.int().min(1).max(86_400).nullable(),
   /** For a million tokens. */
   editor_input_price: dollars,
   editor_cached_price: dollars,

@@ -1,9 +1,11 @@
 // The rollouts under review: importing, listing, labelling and exporting them.
 import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { isAbort, messageOf, UserError } from '../../common/errors';
 import { writeAtomic } from '../../common/files';
+import { clip } from '../../common/text';
 import { subjectOn } from '../../harness/damage/hosted';
 import { type CallContext, endpoint, nothing } from '../../harness/host/endpoint';
 import { destination, fullPath } from '../../harness/host/paths';
@@ -13,7 +15,9 @@ import { type Agreement, agreement } from '../labels/agreement';
 import { LABEL_LIMITS, newLabelSchema } from '../labels/label';
 import type { Merged } from '../labels/labels';
 import { newReviewer } from '../labels/reviewer';
+import type { Source } from '../rollouts/imports';
 import { INDEX_FIELDS } from '../rollouts/index-columns';
+import { type Entry, filesOf } from '../rollouts/rollout';
 import { reviewingOf } from './reviewing-of';
 
 const ids = z.array(z.string().max(200));
@@ -22,23 +26,39 @@ const ids = z.array(z.string().max(200));
 export interface Glance {
   findings: FindingKind[] | null;
   damage: Audit['damage'];
+  /** The first thing that its patch changed, in words. */
+  change: string | null;
 }
 
 const glanceAt = (audit: Audit | undefined): Glance => ({
   findings: audit ? [...new Set(audit.findings.map(({ kind }) => kind))] : null,
   damage: audit?.damage ?? null,
+  change: audit ? clip(audit.changes[0]?.text ?? '', 160) : null,
 });
+
+/** When its record was last written. A zip's files have the time of their unpacking, and an example has no time. */
+async function timeOf(entry: Entry, source: Source | undefined): Promise<string | null> {
+  if (source?.builtin) return null;
+  const file = entry.parts.results ?? filesOf(entry)[0];
+  const found = file && !source?.unpacked ? await stat(file).catch(() => undefined) : undefined;
+  return found?.mtime.toISOString() ?? source?.imported_at ?? null;
+}
 
 export const reviewListApi = {
   reviewList: endpoint(nothing, async (_, { host }) => {
     const reviewing = await reviewingOf(host);
     const [sources, entries] = [await reviewing.sources(), await reviewing.library.entries()];
     const audits = await reviewing.audits.known(entries, host.current?.model);
+    const origins = await reviewing.library.sourcesByPath();
+    const times = await Promise.all(entries.map((entry) => timeOf(entry, origins.get(entry.path))));
     return {
       sources,
       indexFields: INDEX_FIELDS,
-      rollouts: entries.map(({ parts, index_row: _row, path: _path, ...entry }) => ({
+      rollouts: entries.map(({ parts, index_row: _row, path, ...entry }, i) => ({
         ...entry,
+        /** The path of its import, or empty for a run of this workspace. */
+        source: origins.get(path)?.path ?? '',
+        time: times[i]!,
         hasPatch: parts.patch !== undefined,
         ...glanceAt(audits.get(entry.id)),
       })),

@@ -19,7 +19,7 @@ import { rowDifference } from '../rows/difference';
 import { answersOf } from '../timeline/answers';
 import { timelineOf } from '../timeline/timeline';
 import { inferencesOf, resolvedCalls } from '../verify/rebuild';
-import { regradable, type RewardVerdict } from '../verify/regrade';
+import { regradable, type Regraded, type RewardVerdict } from '../verify/regrade';
 import { isFor, type Verification, verify } from '../verify/verify';
 import { reviewingOf, rolloutId } from './reviewing-of';
 
@@ -27,9 +27,8 @@ import { reviewingOf, rolloutId } from './reviewing-of';
 const atCall = rolloutId.extend({ call: z.int().nonnegative().nullable() });
 
 /** A blind page gets no figures. */
-type ShownVerdict =
-  Extract<RewardVerdict, { verdict: 'not_comparable' }> | (Omit<Regraded, 'recorded' | 'regraded'> & Partial<Regraded>);
-type Regraded = Extract<RewardVerdict, { recorded: number }>;
+type ShownRegrade = Omit<Regraded, 'recorded' | 'regraded'> & Partial<Regraded>;
+type ShownVerdict = Exclude<RewardVerdict, Regraded> | ShownRegrade;
 
 const textIn = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
@@ -51,7 +50,10 @@ export const reviewJobs = {
       `Regrade: ${clip((await (await reviewingOf(host)).entry(id)).name.replace(/^([0-9a-f]{7})[0-9a-f]{41}$/, 'run $1'), 80)}`,
     async run({ id }, context): Promise<ShownVerdict> {
       context.onProgress({ label: 'Replaying the calls' });
-      return (await verified(id, true, context)).reward!;
+      const reviewing = await reviewingOf(context.host);
+      const [entry, verdict] = [await reviewing.entry(id), (await verified(id, true, context)).reward!];
+      if (verdict.verdict !== 'not_comparable') await reviewing.keepVerdict(entry, verdict);
+      return verdict;
     },
   }),
 };
@@ -71,6 +73,7 @@ export const reviewApi = {
       limits: LIMITS,
       problems,
       notComparable: textIn(await regradable(rollout)),
+      regrade: (await reviewing.verdictOn(entry)) as ShownRegrade | undefined,
       madeBy: {
         items: textIn(provenance?.item_set ?? episode?.id),
         scorer: textIn(provenance?.scorer_version),

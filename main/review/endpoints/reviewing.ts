@@ -1,6 +1,7 @@
 // All that the host keeps for the Review view.
 import { stat } from 'node:fs/promises';
 import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
 import { UserError } from '../../common/errors';
 import { jsonDigest } from '../../common/hash';
 import type { Work } from '../../common/work';
@@ -17,6 +18,7 @@ import { loadRollout } from '../rollouts/load';
 import { type Entry, filesOf, type Rollout } from '../rollouts/rollout';
 import { RowSources } from '../rows/row-sources';
 import { rebuild, type Rebuilt, weightsAfter } from '../verify/rebuild';
+import type { Regraded } from '../verify/regrade';
 import { isFor } from '../verify/verify';
 
 /** Changes whenever one of a rollout's files does. */
@@ -24,6 +26,10 @@ async function stampOf(entry: Entry): Promise<string> {
   const found = await Promise.all(filesOf(entry).map((path) => stat(path).catch(() => undefined)));
   return jsonDigest([entry, found.map((one) => [one?.size, one?.mtimeMs])]);
 }
+
+const verdictFile = ({ id }: Entry): string[] => ['review', 'regrades', `${jsonDigest(id).slice(0, 32)}.json`];
+
+const storedVerdict = z.object({ stamp: z.string(), verdict: z.custom<Regraded>() });
 
 export class Reviewing {
   readonly library: Library;
@@ -58,6 +64,16 @@ export class Reviewing {
     const key = await stampOf(entry);
     if (!this.rollouts.has(key)) this.rollouts.set(key, await loadRollout(entry));
     return this.rollouts.get(key)!;
+  }
+
+  async keepVerdict(entry: Entry, verdict: Regraded): Promise<void> {
+    await this.host.workspace.write({ stamp: await stampOf(entry), verdict }, ...verdictFile(entry));
+  }
+
+  /** Of its last regrade, unless one of its files has changed since. */
+  async verdictOn(entry: Entry): Promise<Regraded | undefined> {
+    const stored = await this.host.workspace.read(storedVerdict, ...verdictFile(entry)).catch(() => undefined);
+    return stored?.stamp === (await stampOf(entry)) ? stored.verdict : undefined;
   }
 
   rowsFor(entry: Entry) {

@@ -105,6 +105,13 @@ export class Library {
     return [...new Set(listed.map(({ id }) => id))];
   }
 
+  /** The import that each entry came from, by the entry's path. The workspace's own runs have none. */
+  async sourcesByPath(): Promise<Map<string, Source>> {
+    return new Map(
+      (await this.all()).flatMap(({ source, entries }) => entries.map(({ path }) => [path, source] as const)),
+    );
+  }
+
   async entry(id: string): Promise<Entry | undefined> {
     return this.listed?.byId.get(id) ?? (await this.entries()).find((entry) => entry.id === id);
   }

@@ -15,9 +15,15 @@ import type { Rollout } from '../rollouts/rollout';
 const TOLERANCE = 1e-9;
 const THEIR_SCORER = "IWIBench's own scorer graded it, in bf16. `rescore` and `replay` give an approximate check.";
 
-export type RewardVerdict =
-  | { verdict: 'not_comparable'; reason: string }
-  | { verdict: 'same' | 'different'; reason: string; recorded: number; regraded: number; provenance: Provenance };
+export interface Regraded {
+  verdict: 'same' | 'different';
+  reason: string;
+  recorded: number;
+  regraded: number;
+  provenance: Provenance;
+}
+
+export type RewardVerdict = { verdict: 'not_comparable'; reason: string } | Regraded;
 
 export const notComparable = (reason: string): RewardVerdict => ({ verdict: 'not_comparable', reason });
 

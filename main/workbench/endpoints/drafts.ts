@@ -11,7 +11,7 @@ import { beforePrompt } from './probe-prompt';
 
 const draftSchema = z.object({
   script: z.string(),
-  /** The script's name, if it came from a file or went to one. */
+  /** What the user calls it, or the name of the file that it came from or went to. */
   name: z.string().optional(),
   file: z.object({ path: z.string(), sha256: z.string() }).optional(),
   /** Where the arrays that the script loads lie. */
@@ -46,12 +46,15 @@ export const draftsApi = {
 
   drafts: endpoint(nothing, async (_, { host }) =>
     (await draftsOf(host).list(Infinity)).map(
-      ({ id, saved_at, content: { script, name, model, task, own, useOwn, episode, circuit } }) => ({
+      ({ id, saved_at, content: { script, name, model, task, own, useOwn, prompts, episode, circuit } }) => ({
         id,
         saved_at,
         name,
         model_id: circuit ? undefined : model?.model_id,
         firstLine: clip(/^[^#\n].*/m.exec(script)?.[0] ?? script.trim(), 120),
+        lines: script.split('\n').filter((line) => line.trim()).length,
+        prompt: prompts[0] && clip(prompts[0].text, 120),
+        isOwnTask: useOwn,
         task: circuit ? 'a circuit' : useOwn ? own?.title || 'Your task' : task,
         episode,
         circuit: circuit && { task: circuit.task, attempt: circuit.attempt },

@@ -22,6 +22,7 @@ export const settingsApi = {
         editor_effort: settings.editor_effort ?? '',
         editor_manifest: settings.editor_manifest ?? 'full',
         editor_max_output_tokens: settings.editor_max_output_tokens ?? null,
+        editor_timeout: settings.editor_timeout ?? null,
         editor_input_price: settings.editor_input_price ?? null,
         editor_cached_price: settings.editor_cached_price ?? null,
         editor_cache_write_price: settings.editor_cache_write_price ?? null,

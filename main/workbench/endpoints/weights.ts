@@ -9,6 +9,7 @@ import { endpoint, patchHash } from '../../harness/host/endpoint';
 import type { Host } from '../../harness/host/host';
 import { forEachChange } from '../../patch/changes';
 import { hasTokenRows } from '../../patch/describe';
+import { editedBlocks } from '../../patch/edited-blocks';
 import { nearestRows, promotedTokens } from '../../patch/readout';
 import { resolveSelection, selectionSchema } from '../../patch/selection';
 import { floatText, Printer } from '../../script/print';
@@ -95,6 +96,11 @@ export const weightsApi = {
   ),
 
   sliceEdits: endpoint(slice, async (input, { host }) => editsTo(await find(host, input))),
+
+  editedBlocks: endpoint(slice, async (input, { host }) => {
+    const { patched, tensor } = await find(host, input);
+    return editedBlocks(patched, tensor);
+  }),
 
   /** `text` is for the clipboard: the slice's name where that means the values on show, or else those values. */
   copySlice: endpoint(slice.extend({ side }), async (input, { host }) => {

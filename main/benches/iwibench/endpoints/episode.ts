@@ -1,26 +1,24 @@
 // An episode for a person: the same session as an agent gets, driven by a script or by single calls.
 import { z } from 'zod';
-import { messageOf } from '../../../common/errors';
+import { messageOf, UserError } from '../../../common/errors';
 import { jsonDigest, randomHex } from '../../../common/hash';
-import { clip } from '../../../common/text';
 import type { Work } from '../../../common/work';
 import { checkRequestSize } from '../../../episode/session';
 import { LIMITS } from '../../../episode/tools/budget';
+import { MAX_TEXTS } from '../../../episode/tools/inspect-target';
+import { checkTexts, textSchema } from '../../../episode/tools/tool';
 import { endpoint, nothing } from '../../../harness/host/endpoint';
 import type { Host } from '../../../harness/host/host';
 import { jobKind } from '../../../harness/host/job-kind';
-import { parseWrite } from '../../../patch/operation';
 import { patchSize } from '../../../patch/patch-file';
 import { type Diagnostic, ScriptError } from '../../../script/diagnostic';
-import { Printer } from '../../../script/print';
 import { benchOn } from '../hosted';
 import { BY_HAND, isOf, markRun, unfinishedRuns } from '../mcp/stored';
 import { OpenEpisode } from '../open-episode';
 import { runId } from '../run-folder';
 import { type Answers, episodeOf, isGraded, notesOf, withEpisode } from './held-episode';
 import { taskKey, titleOf } from './keys';
-
-const SHOWN_CHARACTERS = 20_000;
+import { showerFor } from './shown-entries';
 
 /** Those on the open model that have had a call and have no grade. */
 async function unfinished({ workspace, current }: Host) {
@@ -81,19 +79,12 @@ export const episodeApi = {
     const { counters, trajectory, submitted, model } = episode.session;
     // A session that was taken up after its submission has no weights of its own.
     const patch = (await episode.folder.savedPatch(model)) ?? episode.session.patch;
-    const printer = new Printer(model);
-    const calls = trajectory.map(({ tool, ok, revision, request }, i) => ({
-      tool,
-      ok,
-      revision,
-      request: clip(
-        ok && tool === 'write_weights'
-          ? printer.write(parseWrite(request), () => 'held')
-          : (JSON.stringify(request) ?? ''),
-        400,
-      ),
-      reply: notes.replies[i],
-    }));
+    // Without the pristine weights, which a person in an episode must pay to read.
+    const shower = showerFor(episode.session, undefined);
+    const calls = trajectory.map(({ tool, ok, revision, request: asked }, i) => {
+      const { request, details } = shower.show({ tool, ok, read: () => asked, raw: () => JSON.stringify(asked) ?? '' });
+      return { tool, ok, revision, request, details, reply: notes.replies[i] };
+    });
     return {
       ...model.identity,
       counters,
@@ -133,6 +124,16 @@ export const episodeApi = {
     }),
   ),
 
+  /** Each text's tokens, as `inspect_target` counts its positions. */
+  inspectedTokens: endpoint(z.object({ texts: z.array(textSchema) }), async ({ texts }, { host }) => {
+    if (texts.length > MAX_TEXTS)
+      throw new UserError(`Found ${texts.length} texts; one call takes up to ${MAX_TEXTS}.`);
+    const { tokenizer } = (await host.loaded()).model;
+    const tokens = texts.map((text) => tokenizer.encodeLiteral(text));
+    checkTexts('texts', tokens, MAX_TEXTS, false);
+    return tokens.map((ids) => ids.map((one) => tokenizer.label(one)));
+  }),
+
   priceCall: endpoint(toolCall, async (input, { host }) => {
     checkRequestSize(input.request ?? {});
     return (await episodeOf(host, input.id)).episode.session.costOf(input.tool, input.request ?? {});
@@ -151,7 +152,7 @@ export const episodeApi = {
           prompts: (request as Answers).prompts,
           patch: changes.length > 0 ? sha256 : undefined,
         });
-        notes.replies[place] = tool === 'run_target' ? answers() : clip(JSON.stringify(result), SHOWN_CHARACTERS);
+        notes.replies[place] = tool === 'run_target' ? answers() : JSON.stringify(result);
       } catch (error) {
         if (session.trajectory.length > place) notes.replies[place] = messageOf(error);
         throw error;

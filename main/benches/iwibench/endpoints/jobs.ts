@@ -8,7 +8,7 @@ import { type JobContext, jobKind } from '../../../harness/host/job-kind';
 import { ScriptError } from '../../../script/diagnostic';
 import { applyEdit } from '../../../script/outline';
 import { familyOf } from '../families';
-import { benchOn } from '../hosted';
+import { benchOn, runsOf } from '../hosted';
 import { liveScore } from '../live-score';
 import { RunFolder, runId } from '../run-folder';
 import { fromSandbox } from '../submission';
@@ -31,10 +31,8 @@ const grade = jobKind({
     if (input.episode !== undefined) return gradeEpisode(host, input.episode, work);
     onProgress({ label: 'Running the script' });
     const [sandbox, bench] = [await sandboxAfter(input, context), benchOn(loaded, host)];
-    const submission = {
-      ...fromSandbox(sandbox, input.script),
-      ...(sandbox.patch.sha256 === input.origin && { mode: 'imported' as const }),
-    };
+    const isImported = sandbox.patch.sha256 === input.origin && !(await runsOf(host).madeByHand()).has(input.origin);
+    const submission = { ...fromSandbox(sandbox, input.script), ...(isImported && { mode: 'imported' as const }) };
     const task = await bench.calibrate(input.task, work);
     const earlier = partial === undefined ? undefined : await RunFolder.reopen(host.workspace, partial);
     const { folder, record } =

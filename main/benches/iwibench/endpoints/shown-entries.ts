@@ -6,6 +6,7 @@ import { FAILURES } from '../../../harness/llm/failure';
 import { partNamingOf } from '../../../patch/naming';
 import { CallShower, MAX_TEXT, shownReply } from '../../../episode/shown-call';
 import type { Session } from '../../../episode/session';
+import type { WeightSource } from '../../../tensor/weights';
 
 function shownEntry(entry: TimedEntry, shower: CallShower) {
   switch (entry.type) {
@@ -29,7 +30,11 @@ function shownEntry(entry: TimedEntry, shower: CallShower) {
         wasCut: entry.finish_reason === 'length',
       };
     case 'tool':
-      return { type: entry.type, ...shownReply(entry.name, entry.content, entry.ok) };
+      return {
+        type: entry.type,
+        number: entry.call === null ? undefined : entry.call + 1,
+        ...shownReply(entry.name, entry.content, entry.ok),
+      };
     case 'discarded': {
       const { type, usage, reason } = entry;
       return {
@@ -43,21 +48,21 @@ function shownEntry(entry: TimedEntry, shower: CallShower) {
   }
 }
 
-function showerFor(transcript: Transcript, { model, trajectory }: Session): CallShower {
+/** A call's number is its line in the trajectory, as in Review. */
+export function showerFor({ model, trajectory }: Session, pristine: WeightSource | undefined): CallShower {
   const nameOf = (handle: string) => {
-    const number = transcript
-      .all('tool')
-      .findIndex(({ call }) => call !== null && trajectory[call]?.handles?.includes(handle));
-    return number < 0 ? { name: 'unknown_array' } : { name: `array_of_call_${number + 1}`, call: number + 1 };
+    const call = trajectory.findIndex(({ handles }) => handles?.includes(handle)) + 1;
+    return call > 0 ? { name: `array_of_call_${call}`, call } : { name: 'unknown_array' };
   };
-  return new CallShower(partNamingOf(model), model.checkpoint, nameOf);
+  return new CallShower(partNamingOf(model), pristine, nameOf);
 }
 
 /** A page asks again and again while a transcript grows, and each entry is worked out once. */
 const shownSoFar = new WeakMap<Transcript, { shower: CallShower; entries: ReturnType<typeof shownEntry>[] }>();
 
 export function shownEntries(transcript: Transcript, from: number, session: Session) {
-  if (!shownSoFar.has(transcript)) shownSoFar.set(transcript, { shower: showerFor(transcript, session), entries: [] });
+  if (!shownSoFar.has(transcript))
+    shownSoFar.set(transcript, { shower: showerFor(session, session.model.checkpoint), entries: [] });
   const { shower, entries } = shownSoFar.get(transcript)!;
   for (const entry of transcript.entries.slice(entries.length)) entries.push(shownEntry(entry, shower));
   return entries.slice(from);

@@ -181,6 +181,10 @@ export class Handles {
     return [...this.held.keys()];
   }
 
+  get shapes(): { name: string; shape: readonly number[] }[] {
+    return [...this.held].map(([name, { shape }]) => ({ name, shape }));
+  }
+
   keep(operand: Operand): string {
     const handle = `derived:${this.derived++}`;
     this.held.set(handle, operand);

@@ -1,4 +1,4 @@
-// One attempt at a task under an access condition: its tools, its meters and how it ends. A person and a model get the same.
+// One attempt at a task under an access condition: its tools, its meters and how it ends. A person and a model get the same tools and meters.
 import { UserError } from '../../../common/errors';
 import { sha256 } from '../../../common/hash';
 import { formatCount, quote } from '../../../common/text';
