@@ -33,6 +33,15 @@ export function indexText(shape: readonly number[], selection: Selection | undef
   return parts.length > 0 ? `[${parts.join(', ')}]` : '';
 }
 
+/** The vector on one side of an outer product whose other side is [1], which only makes it a column or a row. */
+function vectorIn(product: Expression, side: 'left' | 'right'): Expression | undefined {
+  if (typeof product === 'number' || !('op' in product) || product.op !== 'outer') return undefined;
+  const other = product[side === 'left' ? 'right' : 'left'];
+  return typeof other !== 'number' && 'values' in other && String(other.values.data) === '1'
+    ? product[side]
+    : undefined;
+}
+
 /** Prints statements for one model, and collects the arrays that they `load`. */
 export class Printer {
   readonly arrays = new Map<string, Uint8Array>();
@@ -109,8 +118,12 @@ export class Printer {
         return `${target} += ${print(write.value)}`;
       case 'scale':
         return `${target} *= ${write.factor}`;
-      case 'low_rank_add':
-        return `${target} += ${write.factor} * (${print(write.left, true)} @ ${print(write.right, true)})`;
+      case 'low_rank_add': {
+        const [u, v] = [vectorIn(write.left, 'left'), vectorIn(write.right, 'right')];
+        const product =
+          u && v ? `outer(${print(u)}, ${print(v)})` : `(${print(write.left, true)} @ ${print(write.right, true)})`;
+        return `${target} += ${write.factor} * ${product}`;
+      }
     }
   }
 }

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../main/common/text';
+import { plural } from '../../main/common/text';
 import type { Circuit } from '../state/circuit';
 import { startAttempt } from '../state/circuit-score';
 import { Button } from '../ui/Button';
@@ -20,8 +20,9 @@ export function Conditions({ circuit, onClose }: { circuit: Circuit; onClose(): 
       <div className="stack">
         <h2>Attempt it as a test</h2>
         <p>
-          An attempt gives you only what WSPBench gives a model, and {formatDuration(circuit.seconds)} on the clock. The
-          drawing and the live score close until you submit. It starts in a new draft, and this one is kept.
+          An attempt gives you only what WSPBench gives a model, and{' '}
+          {plural(Math.round(circuit.seconds / 60), 'minute')} on the clock. The drawing and the live score close until
+          you submit. It starts in a new draft, and this one is kept.
         </p>
         <div className="cards">
           {circuit.conditions.map((condition) => (

@@ -152,7 +152,7 @@ export function NetworkDrawing({ drawing }: { drawing: Drawing }) {
         {width > 0 && <Picture drawing={drawing} width={width} height={height} chosen={chosen} choose={setChosen} />}
       </div>
       <figcaption className={formula ? 'mono clipped' : 'muted clipped'} aria-live="polite">
-        {formula ?? 'Point at a unit to see its sum. Blue is on, dashed is negative, and amber is edited.'}
+        {formula ?? 'Blue is on, dashed negative, amber edited. Point at a unit.'}
       </figcaption>
     </figure>
   );

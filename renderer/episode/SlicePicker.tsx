@@ -40,8 +40,9 @@ export function SlicePicker({ name, sources, slice: { key, ranges }, onChange }:
           onChange={({ target }) => setRange(axis, target.value)}
         />
       ))}
-      {source?.hasTokenRows && <TokenSearch onPick={(id) => setRange(0, String(id))} />}
-      {token !== undefined && <code className="badge">{showToken(token)}</code>}
+      {source?.hasTokenRows && (
+        <TokenSearch shows={token && showToken(token)} onPick={(id) => setRange(0, String(id))} />
+      )}
     </div>
   );
 }

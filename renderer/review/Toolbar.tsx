@@ -148,7 +148,8 @@ export function FilterBar() {
       <input
         type="search"
         aria-label="Search the rollouts"
-        placeholder="Search names, changes, notes"
+        placeholder="Search"
+        title="Searches names, what changed, and your tags and notes"
         value={text}
         onChange={({ target }) => setFilters({ text: target.value })}
         onKeyDown={({ key, currentTarget }) => key === 'Enter' && currentTarget.blur()}

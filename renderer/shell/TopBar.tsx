@@ -69,7 +69,9 @@ export function TopBar() {
         {!desktop && <MenuBar />}
       </div>
       <CommandButton command="palette" icon={Search} className="palette-button">
-        <span className="grow clipped">Commands and tensors</span>
+        <span className="grow clipped">
+          Commands<span className="if-roomy"> and tensors</span>
+        </span>
         <kbd>{keysOf('palette')}</kbd>
       </CommandButton>
       <div className="row end">

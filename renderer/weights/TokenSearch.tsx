@@ -25,7 +25,8 @@ function Pieces({ text }: { text: string }) {
   );
 }
 
-export function TokenSearch({ onPick }: { onPick(id: number): void }) {
+/** `shows` is the token that was picked last, for a place that doesn't name it otherwise. */
+export function TokenSearch({ shows, onPick }: { shows?: string; onPick(id: number): void }) {
   const vocabulary = useApp((state) => state.vocabulary);
   const [typed, setTyped] = useState('');
   const list = useId();
@@ -46,7 +47,7 @@ export function TokenSearch({ onPick }: { onPick(id: number): void }) {
         aria-expanded={open}
         aria-controls={list}
         aria-activedescendant={open ? `${list}-${at}` : undefined}
-        placeholder="Find a token, or #id"
+        placeholder={shows ? `Token: ${shows}` : 'Find a token, or #id'}
         spellCheck={false}
         value={typed}
         onChange={(event) => [setTyped(event.target.value), setAt(0)]}

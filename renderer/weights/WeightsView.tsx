@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { formatShape } from '../../main/common/text';
 import { call } from '../host/client';
 import { useCall } from '../host/use-call';
-import { type ModelInfo, type TensorEntry } from '../state/app';
+import { type ModelInfo, type TensorEntry, useApp } from '../state/app';
 import { isSameJson } from '../state/draft';
 import type { PatchSummary } from '../state/evaluation';
 import { RecordedWeights, useInspected } from '../state/inspected';
@@ -99,9 +99,11 @@ function Panes({ model }: { model: ModelInfo }) {
   const { patch, isEditable } = useInspected();
   const tensor = model.tensors.find((one) => one.name === name) ?? model.tensors[0]!;
   const id = isEditable ? 'weights' : 'recorded-weights';
-  // Beside a timeline, the heatmap needs the room of both.
-  const treeFold = useFold(`${id} tree`, useIsNarrowerThan(isEditable ? 0 : 1600));
-  const detailsFold = useFold(`${id} details`, useIsNarrowerThan(isEditable ? 1200 : 1600));
+  // Beside Review's timeline, the heatmap needs the room of both.
+  const isInReview = useApp(({ view }) => view === 'review');
+  const place = isInReview ? 'review' : 'weights';
+  const treeFold = useFold(`${place} tree`, useIsNarrowerThan(isInReview ? 1600 : 0));
+  const detailsFold = useFold(`${place} details`, useIsNarrowerThan(isInReview ? 1600 : 1200));
   const oneTensor = (
     <Split
       id={`${id}-tensor`}

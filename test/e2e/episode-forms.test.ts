@@ -57,6 +57,7 @@ test.skipIf(!CHROMIUM)('the four tools need no JSON, and write what the script w
   }
   await call(3);
   await until(patch).toBe(await hashOf(`${copied}\nlayers[0].self_attn.o_proj += 2 * outer(embed[3], embed[4])`));
+  expect(await last.textContent()).toContain('+= 2 * outer(embed[');
   await app.audit('episode-write');
 
   await app.pick('Look inside');

@@ -113,6 +113,7 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.audit('review-trace');
     await app.pick('Attention 2');
     await app.press('Open its weights');
+    await app.press('Unfold the tensors');
     await until(() => app.page.getByRole('treeitem', { selected: true }).textContent()).toContain('o_proj');
     await app.pick('Audit');
     await app.press('Fork');

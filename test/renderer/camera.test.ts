@@ -44,6 +44,17 @@ test('any tensor starts whole, can be zoomed to single numbers at any cell, and 
   );
 });
 
+test('a block that is sought is thick enough to see, and choosing whole rows never zooms out', () => {
+  const camera = new Camera({ rows: 960, columns: 2560, width: 800, height: 400, rowsFirst: false });
+  camera.seek({ rows: [0, 960], columns: [2000, 2001] });
+  const { columns } = camera.visible;
+  expect([camera.columnWidth >= 10, columns[0] < 2000, columns[1] > 2001]).toEqual([true, true, true]);
+  const { rowHeight } = camera;
+  camera.seek({ rows: [500, 503], columns: [0, 2560] });
+  expect(camera.rowHeight).toBeGreaterThanOrEqual(rowHeight);
+  expect(camera.visible.rows[0] <= 500 && camera.visible.rows[1] >= 503).toBe(true);
+});
+
 test('token search puts the word itself first, then its other forms', () => {
   const vocabulary = ['incubate', ' cubes', 'Cube', ' cube', 'x', 'cubed'];
   expect(searchTokens(vocabulary, ' cube', 9).map((id) => vocabulary[id])).toEqual([

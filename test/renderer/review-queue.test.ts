@@ -6,7 +6,10 @@ const ROLLOUTS = [
   ['b', 'sol', 'low', 'factual_update', 0, []],
   ['c', 'terra', null, 'alias_acquisition', null, null],
   ['d', 'terra', 'medium', null, 0.4, ['no_op', 'hash_mismatch']],
-].map(([id, editor, effort, family, reward, findings]) => ({
+].map(([id, editor, effort, family, reward, findings], i) => ({
+  source: ['', '/in', '/in', '/other'][i],
+  time: i === 2 ? null : new Date(Date.now() - [10, 0, 0, 40][i] * 86_400_000).toISOString(),
+  change: i === 3 ? 'The row for " cube" moved.' : null,
   id,
   name: id,
   seed: '1',
@@ -29,6 +32,13 @@ const order = (filters, kept = []) =>
     .join('');
 
 test.each([
+  [{ source: '' }, 'a'],
+  [{ source: '/in' }, 'bc'],
+  [{ date: 'week' }, 'b'],
+  [{ date: 'month' }, 'ab'],
+  [{ date: 'older' }, 'd'],
+  [{ sort: 'date', descending: true }, 'badc'],
+  [{ text: 'cube' }, 'd'],
   [{ editor: 'terra' }, 'cd'],
   [{ effort: 'low' }, 'b'],
   [{ family: 'alias_acquisition', editor: 'sol' }, 'a'],

@@ -171,7 +171,12 @@ export async function openWorkbench(
 ) {
   const host = await serve(['serve', '--workspace', workspace, ...(model ? ['--model', model] : [])], env);
   const browser = await launchBrowser();
-  onTestFinished(() => Promise.all([browser.close(), host.stop()]));
+  onTestFinished(async ({ task }) => {
+    const [folder, page] = [process.env.INTRAWEIGHT_SCREENSHOTS, browser.contexts()[0]?.pages().at(-1)];
+    if (folder && task.result.state === 'fail')
+      await page?.screenshot({ path: join(folder, `failed-${task.name.replace(/\W+/g, '-').slice(0, 30)}.png`) });
+    await Promise.all([browser.close(), host.stop()]);
+  });
   const context = await browser.newContext({ viewport, reducedMotion: 'reduce' });
   const openTab = async (url = host.url) => {
     const tab = new Workbench(await openPage(context, url));

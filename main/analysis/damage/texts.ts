@@ -84,8 +84,8 @@ export function tallyOf(
       ...(asked && { prompt: asked.prompt }),
       ...(asked?.system !== undefined && { system: asked.system }),
       context: asked ? tokenizer.decodeContinuation(read) : tokenizer.decode(read),
-      base: tokenizer.piece(top[0]),
-      patched: tokenizer.piece(top[1]),
+      base: tokenizer.label(top[0]),
+      patched: tokenizer.label(top[1]),
       probability: { base: Math.exp(ofTop[0]), patched: Math.exp(ofTop[1]) },
     };
   };

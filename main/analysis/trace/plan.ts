@@ -180,7 +180,7 @@ export class TracePlan {
     const [first] = pairs.filter(({ answer, versus }) => answer.length > 1 || (versus?.length ?? 0) > 1);
     const [term] = first ? scoring(first, this.metric).termsAfter(1) : [];
     if (term?.kind === 'logit') {
-      const tokens = [term.token, term.rival].flatMap((id) => (id === undefined ? [] : [quote(tokenizer.piece(id))]));
+      const tokens = [term.token, term.rival].flatMap((id) => (id === undefined ? [] : [quote(tokenizer.label(id))]));
       this.notes.push(
         `A logit belongs to one token, so a longer answer is scored at ${tokens.length > 1 ? 'the first token in which it differs from its rival' : 'its first'}, as in ${tokens.join(' against ')}.`,
       );

@@ -142,7 +142,7 @@ export const traceApi = {
       const { patch, raw, pairs: texts, ...settings } = input;
       const { pairs, notes } = await pairsOf(loaded, input, { signal });
       const [answer, versus] = [pairs[0]!.answer, pairs[0]!.versus].map(
-        (ids) => ids && model.tokenizer.decodeContinuation(ids),
+        (ids) => ids && (ids.length === 1 ? model.tokenizer.label(ids[0]!) : model.tokenizer.decodeContinuation(ids)),
       );
       const own = framingLength(model.tokenizer, texts[0]!.clean, raw);
       const finite = (values: number[]): void => {
