@@ -237,7 +237,7 @@ test("a tool that crashes is our failure, and a server that hangs is the provide
   await expect(crashed.play({})).rejects.toThrow(/failed inside the host/);
   expect(crashed.transcript.entries.at(-1)).toMatchObject({ condition: 'harness_error', error: 'out of memory' });
   const hanging = await fakeLlm(() => new Promise(() => undefined));
-  await expect(edit(editorOn(hanging, {}, { timeoutMs: 50, attempts: 1 }))).rejects.toThrow(/TIMEOUT/);
+  await expect(edit(editorOn(hanging, {}, { timeoutMs: 50, attempts: 1 }))).rejects.toThrow(/took too long to reply/);
 });
 
 test('a refusal is not tried again, and says what may help', async () => {
