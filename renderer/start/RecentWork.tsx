@@ -49,7 +49,7 @@ function described({ name, task, model_id, firstLine, lines, prompt }: Omit<List
   const more = lines > 1 ? `  (${plural(lines, 'line')})` : '';
   return {
     title: name ?? about,
-    detail: [name && about, model_id && shortName(model_id)].filter(Boolean).join(' · '),
+    detail: ['Draft', name && about, model_id && shortName(model_id)].filter(Boolean).join(' · '),
     content: firstLine ? firstLine + more : prompt ? `Asked: ${prompt}` : 'No script yet',
   };
 }

@@ -36,8 +36,12 @@ function Picture({ tensor, patch }: Props) {
   const { isEditable } = useInspected();
   const seekRow = (row: number): void => seek({ rows: [row, row + 1], columns: [0, matrixOf(tensor).columns] });
   const seekEdit = async (): Promise<void> => {
+    const before = useInspector.getState().typed;
     const edits = await call('editedBlocks', { tensor: name, patch: patch!.sha256 });
-    const at = edits.findIndex((one) => isSameJson(one, useInspector.getState().block));
+    const { typed, block } = useInspector.getState();
+    // A range that was typed in the meantime is the later wish.
+    if (typed && typed !== before) return;
+    const at = edits.findIndex((one) => isSameJson(one, block));
     seek(edits[(at + 1) % edits.length]!);
   };
   return (

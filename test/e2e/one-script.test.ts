@@ -148,7 +148,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
 
     await app.go('Start');
     await app.press(/^Show all/);
-    await app.press(/Draft · Beta/);
+    await app.press(/^Beta Draft/);
     await until(app.script).toBe(`${ONE}\n${TWO}`);
     expect(app.problems).toEqual([]);
   });
@@ -242,7 +242,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await Promise.all([app.page.waitForResponse('**/drafts'), app.go('Start')]);
     const route = await held;
     await app.see('Reading your drafts');
-    const row = app.role('button', /^embed\[5\]/);
+    const row = app.role('button', /Draft.* embed\[5\]/);
     expect(await row.count()).toBe(0);
     await route.continue();
     await row.waitFor();
@@ -261,7 +261,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.audit('failed-model');
 
     await app.paste(ONE);
-    await app.see('Draft saved');
+    await until(() => storedScripts(workspace)).toEqual([ONE]);
     const [name] = readdirSync(join(workspace, 'drafts')).filter((file) => /^\w+\.json$/.test(file));
     const stored = readJson(workspace, 'drafts', name);
     stored.content.model = { ...gated, model_id: 'acme/other', folder: '' };
@@ -352,7 +352,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
           always,
           movingOn(async () => {
             await app.go('Start');
-            const rows = app.role('button', /Draft ·|p\.safetensors ·|Unfinished episode/);
+            const rows = app.role('button', /Draft ·|^p\.safetensors |Unfinished episode/);
             await rows.first().waitFor();
             await random.pick(await rows.all()).click();
             await app.page.locator('.page').waitFor({ state: 'detached' });

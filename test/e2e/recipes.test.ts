@@ -22,7 +22,7 @@ describe.skipIf(!CHROMIUM)('the recipe gallery', () => {
     const patch = await app.patch();
     await app.role('switch', 'Apply line 1').waitFor();
     await app.command('Write out the recipes');
-    await until(app.script).toContain('embed[" " + word] =');
+    await until(app.script).toContain('rows = embed[tokens(" " + meaning)]');
     expect(await app.patch()).toBe(patch);
     expect(app.problems).toEqual([]);
   });

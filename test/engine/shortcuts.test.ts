@@ -15,7 +15,7 @@ import { wholeRegion } from '../../main/tensor/array';
 import { argmax, softmax } from '../../main/tensor/summary';
 import { Weights } from '../../main/tensor/weights';
 import { scratch } from '../support/files';
-import { inSandbox, tiny } from '../support/models';
+import { casesOf, inSandbox, tiny } from '../support/models';
 
 const maxNewTokens = 14;
 // A common start, and few distinct tokens, so that prefixes are shared and answers repeat.
@@ -94,17 +94,24 @@ function patchOf({ checkpoint, identity }, answers, chosen) {
   return buildPatch(weights, identity);
 }
 
-describe.each([
-  ['llama', {}],
-  ['llama-f16', {}],
-  ['qwen2', {}],
-  ['gemma3', {}],
-  ['gpt2', {}],
-  ['gemma4-text', {}],
-  ['qwen3-5-text', {}],
-  ['llama', { lowMemory: true }],
-  ['gpt2', { lowMemory: true }],
-])('on tiny %s %j', async (name, mode) => {
+describe.each(
+  casesOf(
+    [
+      ['llama', {}],
+      ['gemma3', {}],
+      ['gpt2', {}],
+      ['gemma4-text', {}],
+      ['qwen3-5-text', {}],
+      ['llama-f16', { lowMemory: true }],
+    ],
+    [
+      ['llama-f16', {}],
+      ['qwen2', {}],
+      ['llama', { lowMemory: true }],
+      ['gpt2', { lowMemory: true }],
+    ],
+  ),
+)('on tiny %s %j', async (name, mode) => {
   const { model } = await tiny(name);
   const start = (options?) =>
     new LocalInference(model.checkpoint, { ...model.identity, execution: { provider: 'cpu', ...mode } }, options);

@@ -12,7 +12,7 @@ import { buildTask } from '../../main/benches/iwibench/task';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { scratch } from '../support/files';
 import { answering, ideal, pristine } from '../support/ideal';
-import { tiny } from '../support/models';
+import { casesOf, tiny } from '../support/models';
 
 const { model } = await tiny();
 const taskOf = (family, seed, wordings?) => buildTask({ family, seed, wordings }, model.identity);
@@ -46,7 +46,7 @@ describe.each(FAMILIES.map(({ id }) => id))('%s', (family) => {
   });
 
   test('every item can be passed, and no prompt asks for one thing as a target and another as a control', () => {
-    for (const { draft, episode, visibleControls } of tasks) {
+    for (const { draft, episode, visibleControls } of casesOf(tasks.slice(0, 20), tasks.slice(20))) {
       const items = [
         ...privateItems(episode),
         ...draft.visible.targets,
