@@ -11,7 +11,7 @@ import { readLesson, shippedLessons } from '../../main/lessons/shipped';
 import { locationOf, openModel } from '../../main/model/open';
 import { scratch } from '../support/files';
 import { matricesOf } from '../support/interventions';
-import { tiny } from '../support/models';
+import { casesOf, tiny } from '../support/models';
 import { lacksPython } from '../support/python';
 import { ALONE, BLURRED, cellsOf, gapsToTorch, indirectObjects, PAIRS, traced, UNRIVALLED } from '../support/tracing';
 
@@ -40,7 +40,7 @@ test('the indirect-object task shows the published heads', async () => {
 
 test.skipIf(lacksPython('torch', 'transformers'))("patching gives torch's effects within 1e-3", async () => {
   const cases = [];
-  for (const over of ['heads', 'residual', 'attention', 'mlp']) {
+  for (const over of casesOf(['heads'], ['residual', 'attention', 'mlp'])) {
     const { result, job } = await traced(gpt2, indirectObjects(1), { over });
     // A whole run for each cell is slow, so torch gets both ends of the ranking, and a spread of the rest.
     const some = rankedCells(result).filter((_, i, { length }) => i < 6 || i >= length - 4 || i % 32 === 0);
@@ -51,7 +51,7 @@ test.skipIf(lacksPython('torch', 'transformers'))("patching gives torch's effect
 
 test.skipIf(lacksPython('torch', 'transformers'))('every method gives what whole runs in torch give', async () => {
   const cases = [];
-  for (const name of ['llama', 'gemma3-text', 'gpt2']) {
+  for (const name of casesOf(['llama', 'gemma3-text'], ['gpt2'])) {
     const subject = await tiny(name);
     const edits = [[matricesOf(subject.model.checkpoint, 1).at(-1)[0], -2]];
     for (const [texts, settings] of [
@@ -75,7 +75,7 @@ test.skipIf(lacksPython('torch', 'transformers'))('every method gives what whole
   expect(gapsToTorch(cases).map((gap, i) => gap < 1e-4 || [gap, cases[i].job])).toEqual(cases.map(() => true));
 });
 
-test.each(['indirect-object', 'where-a-fact-lives'])(
+test.each(casesOf(['indirect-object'], ['where-a-fact-lives']))(
   'the lesson %s holds to its end, and its page has its pictures',
   async (name) => {
     const { lesson } = await readLesson(shippedLessons().get(name));

@@ -67,7 +67,10 @@ async function editInTheInspector(app) {
   await findToken(' cube');
   expect(parseNpy(await app.download('Export as .npy'), 'it').data).toEqual(patched);
 
+  const selectedRow = () => app.role('textbox', 'Selected rows').inputValue();
+  const ofCube = await selectedRow();
   await app.press('Next edit');
+  await until(selectedRow).not.toBe(ofCube);
   await app.role('textbox', 'Selected columns').fill('7');
   await page.keyboard.press('Enter');
   await app.pick('Difference');

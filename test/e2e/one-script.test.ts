@@ -276,7 +276,7 @@ describe.skipIf(!CHROMIUM)('the script on screen', () => {
     await app.press('Present');
     const lesson = app.role('region', 'Lesson');
     await app.role('button', 'Open that model', lesson).click();
-    await lesson.getByText(/SmolLM2-360M-Instruct.* could not be opened/).waitFor();
+    await app.see(/SmolLM2-360M-Instruct.* could not be opened/);
   });
 
   test.each(casesOf(['first'], ['second']))(

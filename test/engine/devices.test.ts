@@ -88,7 +88,7 @@ async function expectLikeTransformers(name, placement) {
 }
 
 describe.skipIf(!WEBGPU)('WebGPU', () => {
-  test.each(casesOf(['llama-f16', 'gpt2', 'gemma4-text', 'qwen3-5-text'], ['qwen2', 'gemma3', 'gpt-neox']))(
+  test.each(casesOf(['llama-f16', 'qwen3-5-text'], ['gpt2', 'gemma4-text', 'qwen2', 'gemma3', 'gpt-neox']))(
     "tiny %s gives transformers' tokens and the CPU's numbers and gradients",
     (name) => expectLikeTransformers(name, { device: 'webgpu' }),
   );
