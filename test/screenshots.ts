@@ -17,6 +17,13 @@ test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
     await page.screenshot({ path: `docs/images/${name}.png` });
   }
 
+  async function clearScript() {
+    await app.focusScript();
+    await page.keyboard.press('ControlOrMeta+a');
+    await page.keyboard.press('Delete');
+    await until(app.script).toBe('');
+  }
+
   await app.see('Make the word "saffron" mean a cube');
   await app.paste('embed[" saffron"] = embed[" cube"]');
   await app.role('table', 'Practice answers').getByText('fixed').first().waitFor();
@@ -36,7 +43,7 @@ test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
   await app.role('status', 'Patched finding').getByText('Japan').waitFor();
   await photograph('workspacebench');
 
-  await app.paste('');
+  await clearScript();
   await app.go('Score');
   await app.press('Change a fact');
   await app.role('textbox', 'The answer that you want').fill('The Eiffel Tower is located in Rome.');
@@ -45,7 +52,7 @@ test('the pictures of the manual', { timeout: 1_800_000 }, async () => {
   await photograph('solve');
   await app.press('Close Solve');
 
-  await app.paste('');
+  await clearScript();
   await app.go('Trace');
   await app.press(/^The heads that pick a name/);
   await app.role('group', 'Largest effects').waitFor();

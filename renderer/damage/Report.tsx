@@ -17,11 +17,18 @@ import { useDraft } from '../state/draft';
 import { AnswerText } from '../ui/AnswerText';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
+import { Meanings } from '../ui/Meanings';
 import { BaseTag, PatchTag } from '../ui/tags';
 import { askedAt, isKept, keepAsControl, traceChange } from './actions';
 import { LevelBadge } from './Reading';
 
 const PAGE = 60;
+
+const MEANINGS = [
+  ['KL', "How far the two models' predictions of one next token differ, in nats. It is 0 when they are the same."],
+  ['Drift', 'The mean of KL over the tokens of a text or an answer.'],
+  ['Perplexity', 'About how many tokens a model hesitates between as it reads a text. Lower is better.'],
+] as const;
 
 function Actions({ asked, spot }: { asked: Asked; spot?: Spot }) {
   const kept = useDraft(({ draft }) => isKept(asked, draft.own?.controls));
@@ -181,10 +188,13 @@ export function Report({ report, isWhole }: { report: DamageReport; isWhole: boo
   return (
     <div className="scroll" tabIndex={0} role="group" aria-label="Damage report">
       <div className="row wrap damage-head">
-        <p className="grow" role="status" aria-label="Damage so far">
-          <LevelBadge level={level} /> {!isWhole && <strong>So far. </strong>}
-          {describeTexts(report)} {asked > 0 && describeAnswers(report)}
-        </p>
+        <div className="grow">
+          <p role="status" aria-label="Damage so far">
+            <LevelBadge level={level} /> {!isWhole && <strong>So far. </strong>}
+            {describeTexts(report)} {asked > 0 && describeAnswers(report)}
+          </p>
+          <Meanings of={MEANINGS} />
+        </div>
         <Choice
           label="Part of the report"
           value={part}

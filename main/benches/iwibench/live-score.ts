@@ -101,7 +101,7 @@ export async function liveScore(
     const reason =
       twin.prompt === item.prompt
         ? `The base must first give ${expectationOf(twin)}, and doesn't.`
-        : `The base can't do it even when asked ${quote(twin.prompt, 200)}, where it says ${said}.`;
+        : `The base can't do it even when asked ${quote(twin.prompt, 200)}, where it says ${/[.!?]"$/.test(said) ? said : `${said}.`}`;
     onAnswer?.({ id: item.id, side: 'base', answer: { text, ...judge(item, text) }, uncounted: reason });
     return true;
   });
