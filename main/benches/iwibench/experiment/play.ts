@@ -150,19 +150,29 @@ export class Player {
     await rollout.play(work, spend);
   }
 
+  /** Work whose progress shows beside its episode. A patch that wrecks the model takes minutes to grade. */
+  private shownAs(planned: Planned, what: string): Work {
+    let step = '';
+    this.doing.set(planned, () => what + step);
+    return {
+      signal: this.work.signal,
+      onProgress: ({ label, done = 0, total }) => {
+        step = `, ${label.toLowerCase()}${total ? ` ${done}/${total}` : ''}`;
+      },
+    };
+  }
+
   private async replay(planned: Planned): Promise<void> {
     const slot = this.slotOf(planned)!;
     if ((await this.refresh(slot)).new_wordings.status !== 'waiting') return;
-    this.doing.set(planned, () => 'grading on new wordings');
-    slot.new_wordings = await replayOnNewWordings(this.bench, slot, { signal: this.work.signal });
+    slot.new_wordings = await replayOnNewWordings(this.bench, slot, this.shownAs(planned, 'grading on new wordings'));
     await this.folder.save();
   }
 
   private async gradeBaseline(planned: Planned, name: Baseline): Promise<void> {
     const [{ bench }, slot] = [this, this.slotOf(planned)!];
     if (isGraded(bench.workspace, slot.baselines[name])) return;
-    this.doing.set(planned, () => `grading the ${name} patch`);
-    const work = { signal: this.work.signal };
+    const work = this.shownAs(planned, `grading the ${name} patch`);
     const patch =
       name === 'empty' ? emptyPatch(bench.model) : randomPatchLike(await this.patchOf(slot), bench.model, keyOf(slot));
     const { results, folder } = await bench.submit(
