@@ -7,7 +7,7 @@ import { calibrateOnce } from './support/calibrated';
 import { launch } from './support/cli';
 import { fakeLlm, SOLUTION, solved, TASK } from './support/fake-llm';
 import { fixture, scratch, scratchFile } from './support/files';
-import { SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
+import { casesOf, SMALL_MODEL, WITH_DEFAULT_MODEL } from './support/models';
 import { HAS_REDIS, startRedis } from './support/redis';
 
 const TINY = fixture('tiny', 'qwen2');
@@ -97,7 +97,14 @@ const sections = pages
   )
   .filter(([, commands]) => commands.length > 0);
 
-test.for(sections)('the commands of %s run', { timeout: 1_200_000 }, async ([, commands], { skip }) => {
+// A catalogue has a test file of its own, and takes a minute to build.
+const buildsCatalogue = ([, commands]) => commands.some((command) => command.startsWith('catalogue '));
+const run = casesOf(
+  sections.filter((section) => !buildsCatalogue(section)),
+  sections.filter(buildsCatalogue),
+);
+
+test.for(run)('the commands of %s run', { timeout: 1_200_000 }, async ([, commands], { skip }) => {
   const uses = (name) => commands.some((command) => command.startsWith(`${name} `));
   const needsRedis = commands.some((command) => command.includes('redis://'));
   skip(needsRedis && !HAS_REDIS);
