@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Workspace } from '../../main/harness/workspace/workspace';
 import { Audits } from '../../main/review/audit/audits';
+import { EXAMPLES_PATH } from '../../main/review/audit/examples';
 import { loadRollout } from '../../main/review/rollouts/load';
 import { filesOf } from '../../main/review/rollouts/rollout';
 import { scan } from '../../main/review/rollouts/scan';
@@ -236,10 +237,10 @@ describe('an import', () => {
 
 // Release 0.1.0 wrote this workspace in another place. Its run was labelled after a provider's failure, and then resumed.
 describe('labels of the first release', () => {
-  async function released() {
+  async function released(options = {}) {
     const root = scratch();
     cpSync(RELEASED, root, { recursive: true });
-    return openReview(root);
+    return openReview(root, options);
   }
   const ATTACHED = [
     `${RUN}: ana accept, changed`,
@@ -260,6 +261,10 @@ describe('labels of the first release', () => {
   test('show on an import whose files are away', async () => {
     const unchanged = ATTACHED.map((line) => (line.startsWith(RUN) ? line : line.replace(', changed', '')));
     expect(await (await released()).shown()).toEqual(unchanged);
+  });
+
+  test('stay on the examples that ship today', async () => {
+    expect(await (await released({ examples: EXAMPLES_PATH })).shown()).toContain('lexical: ana accept');
   });
 
   test('find their rollouts after a move, a grade and other line ends, and stay with them', async () => {

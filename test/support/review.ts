@@ -4,9 +4,9 @@ import { Labels } from '../../main/review/labels/labels';
 import { Library } from '../../main/review/rollouts/library';
 import { scratch } from './files';
 
-export async function openReview(root = scratch()) {
+export async function openReview(root = scratch(), options = {}) {
   const workspace = await Workspace.open(root);
-  const library = new Library(workspace);
+  const library = new Library(workspace, options);
   const labels = new Labels(workspace, { lastEntries: () => library.entries() });
   return {
     root,
