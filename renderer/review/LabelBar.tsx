@@ -158,7 +158,7 @@ export function LabelBar() {
           className="grow"
           rows={1}
           aria-label="Note"
-          placeholder="Note (N). #3 cites call 3."
+          placeholder="Note (N), then Enter. #3 cites call 3."
           maxLength={10_000}
           value={note}
           onChange={({ target }) => changeOpinion({ note: target.value })}
@@ -167,7 +167,7 @@ export function LabelBar() {
         />
         <small
           className="muted figure"
-          title="Next and previous rollout: J and K. Next and previous call: L and H. Tabs: 1 to 5."
+          title="Next and previous rollout: J and K. Next and previous call: L and H. Tabs: 1 to 6."
         >
           <kbd>J</kbd> <kbd>K</kbd> rollouts <kbd>H</kbd> <kbd>L</kbd> calls
         </small>

@@ -23,6 +23,10 @@ interface State {
   calls?: number;
   /** The weights are those after so many calls. With null, those that were submitted. */
   step: number | null;
+  /** Whether a key has changed the step since this rollout was opened. */
+  hasStepped?: boolean;
+  /** The rollout whose verdict led here, perhaps past others. */
+  judged?: string;
   tab: Tab;
   opinion: Opinion;
 }
@@ -88,12 +92,13 @@ export function openRollout(id: string | undefined): void {
   if (id === getState().id) return;
   if (useUnsaved.getState().unsaved.size > 0) void saveOpinions();
   if (id) sessionStorage.setItem(OPEN_KEY, id);
-  setState({ id, calls: undefined, step: null, opinion: opinionOn(id) });
+  setState({ id, calls: undefined, step: null, hasStepped: false, judged: undefined, opinion: opinionOn(id) });
 }
 
 export function move(by: 1 | -1): void {
   const { queue } = useReviewList.getState();
-  const next = queue[queue.findIndex(({ id }) => id === getState().id) + by];
+  const judged = by < 0 ? queue.find(({ id }) => id === getState().judged) : undefined;
+  const next = judged ?? queue[queue.findIndex(({ id }) => id === getState().id) + by];
   if (next) openRollout(next.id);
 }
 
@@ -103,8 +108,9 @@ export function judge(verdict: LabelVerdict): void {
   const { queue } = useReviewList.getState();
   const at = queue.findIndex(({ id }) => id === getState().id);
   const next = [...queue.slice(at + 1), ...queue.slice(0, at + 1)].find(({ id }) => opinionOn(id).verdict === null);
-  if (next) openRollout(next.id);
-  else notify('Every rollout in this queue has your label.');
+  if (!next) return void notify('Every rollout in this queue has your label.');
+  openRollout(next.id);
+  setState({ judged: queue[at]?.id });
 }
 
 const limits = () => useReviewList.getState().labels!.limits;
@@ -136,8 +142,10 @@ export const stepToCall = (step: number | null): void => setState({ step });
 
 /** Before the first call come the pristine weights, and after the last the submitted ones. */
 export function stepBy(by: 1 | -1): void {
-  const { step, calls = 0 } = getState();
-  const next = Math.max(0, (step ?? calls + 1) + by);
+  const { step, calls = 0, hasStepped } = getState();
+  // A rollout opens on its submitted weights, but with its first call in view.
+  const next = step === null && by > 0 && !hasStepped ? 1 : Math.max(0, (step ?? calls + 1) + by);
+  setState({ hasStepped: true });
   stepToCall(next > calls ? null : next);
 }
 

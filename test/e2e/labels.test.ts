@@ -53,6 +53,17 @@ const queueOf = (app) => () => app.role('status', 'Queue').textContent();
 const nameOf = (app) => app.role('textbox', 'Reviewer').inputValue();
 
 describe.skipIf(!CHROMIUM)('labels', () => {
+  test('can be taken up again with K, although the verdict led past a labelled rollout', async () => {
+    const { app } = await openWorkbench(MODEL);
+    const open = () => app.page.getByRole('listbox', { name: 'Rollouts' }).getByRole('option', { selected: true });
+    await app.go('Review');
+    await app.see(/now equals/);
+    await keys(app, 'j', 'a', 'k', 'k', 'r');
+    expect(await open().textContent()).toContain('alias-saffron');
+    await keys(app, 'k');
+    expect(await open().textContent()).toContain('alias-lantern');
+  });
+
   test('belong to a browser, and a blind one sees no reward in any view', async () => {
     const [workspace, { url }] = [scratch(), await fakeLlm(solver)];
     const task = scratchFile('t.task.json', JSON.stringify(TASK));

@@ -66,6 +66,9 @@ describe.skipIf(!CHROMIUM)('rollout review', () => {
     await app.see(/now equals/);
     await until(status('Weights verdict')).toBe("Can't be told");
 
+    await keys('l');
+    await until(status('Step')).toMatch(/^After call 1 of/);
+
     await app.press('Import a folder');
     await app.role('textbox', 'Path on the host').fill(tree);
     await app.press('Open this folder');
