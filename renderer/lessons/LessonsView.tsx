@@ -1,6 +1,8 @@
 import { FileUp } from 'lucide-react';
+import { DEFAULT_MODEL } from '../../main/model/models';
 import { chooseAndOpen } from '../files/drop';
 import { useCall } from '../host/use-call';
+import { shortName } from '../state/app';
 import { openLesson, useLesson } from '../state/lesson';
 import { Button } from '../ui/Button';
 import { Awaited } from '../ui/states';
@@ -25,7 +27,7 @@ function Course() {
       <Awaited query={useCall('lessons', {})} loading="Reading the lessons">
         {(lessons) => (
           <div className="cards">
-            {lessons.map(({ key, title, summary, isCircuit }, i) => (
+            {lessons.map(({ key, title, summary, isCircuit, model }, i) => (
               <Button
                 key={i}
                 className="card"
@@ -36,7 +38,12 @@ function Course() {
                   {'name' in key && `${i + 1}. `}
                   {title}
                 </strong>
-                <span className="badge">{isCircuit ? 'No download' : 'Language model'}</span>
+                {isCircuit && <span className="badge">No download</span>}
+                {model && (
+                  <span className="badge">
+                    {model === DEFAULT_MODEL ? 'Default model' : `Needs ${shortName(model.split('@')[0]!)}`}
+                  </span>
+                )}
                 <span className="muted words">{summary}</span>
               </Button>
             ))}

@@ -99,9 +99,12 @@ function OtherModel({ meant }: { meant: string }) {
   );
 }
 
-function outcomeOf({ kind }: Step, { holds, hasStrayed, rows }: Played): { text: string; look: string } {
+function outcomeOf({ kind, solution }: Step, { holds, hasStrayed, rows }: Played): { text: string; look: string } {
   const strayed = "Your edits are not the lesson's";
   if (kind === 'apply') {
+    // Only an exercise asks the learner to meet its checks.
+    if (!holds && hasStrayed && solution === undefined)
+      return { text: "Your edit is applied. The checks were written for the lesson's own.", look: 'muted' };
     if (!holds) return { text: 'Not yet: a check fails.', look: 'bad' };
     return { text: rows.some(({ expects }) => expects) ? 'Every check holds.' : 'Applied.', look: 'good' };
   }

@@ -17,6 +17,13 @@ describe.skipIf(!CHROMIUM)('a lesson', () => {
     const shown = () => app.role('region', 'Step').innerText();
 
     await app.go('Lessons');
+    await app.press(/Make one word mean another/);
+    await app.press(/apply$/);
+    await box.fill('embed[" banana"] = embed[" dog"]');
+    await app.press('Apply');
+    await until(outcome).toMatch(/^Your edit is applied/);
+    await app.press('All lessons');
+
     await app.press(/Suppress a word/);
     await app.press('Next');
     await box.fill('embed[" cat"] *= 0.2');
