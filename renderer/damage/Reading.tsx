@@ -36,13 +36,14 @@ export function DamageLine({ reading, onOpen }: { reading: DamageReading; onOpen
   const { level, worst, sample } = reading;
   return (
     <div className="damage-line" role="status" aria-label="Damage" title={`Read on a quick sample, ${sample}`}>
-      <LevelBadge level={level} />{' '}
       {onOpen ? (
-        <button type="button" className="link muted" title="Open the damage report" onClick={onOpen}>
-          drift {showDrift(reading.drift)}
+        <button type="button" className="link muted" title="Open the full damage report" onClick={onOpen}>
+          <LevelBadge level={level} /> <u>drift {showDrift(reading.drift)} (a sample)</u>
         </button>
       ) : (
-        <span className="muted">{describeDrift(reading)}</span>
+        <>
+          <LevelBadge level={level} /> <span className="muted">{describeDrift(reading)} (a sample)</span>
+        </>
       )}
       {worst && level !== 'none' && (
         <small className="words" title={describeSpot(worst)}>

@@ -25,6 +25,10 @@ import { LevelBadge } from './Reading';
 const PAGE = 60;
 
 const MEANINGS = [
+  [
+    'Level',
+    'It follows the largest drift on any kind of text or answer. The reading beside a score is of a small sample, and may be milder.',
+  ],
   ['KL', "How far the two models' predictions of one next token differ, in nats. It is 0 when they are the same."],
   ['Drift', 'The mean of KL over the tokens of a text or an answer.'],
   ['Perplexity', 'About how many tokens a model hesitates between as it reads a text. Lower is better.'],

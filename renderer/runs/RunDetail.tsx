@@ -41,6 +41,9 @@ function Summary({ run, label }: { run: Run; label: string }) {
     ...groups[group],
     name: groupName(group, run),
   }));
+  const brokenControls = run.items.filter(
+    ({ group, base, edited }) => group !== 'targets' && base.success && !edited.success,
+  ).length;
   return (
     <div className="run-summary">
       <div className="stack">
@@ -70,9 +73,9 @@ function Summary({ run, label }: { run: Run; label: string }) {
       </div>
       <div className="stack account">
         <p>
-          The edit fixed {plural(metrics.targets_fixed, 'target')} and broke {metrics.targets_broken || 'none'}. If each
-          group of controls counts equally, its reward is {score(run.strict)}. It changes{' '}
-          {plural(run.changed, 'weight')}, by a norm of {figure(run.l2)}.
+          The edit fixed {plural(metrics.targets_fixed, 'target')}. It broke {plural(metrics.targets_broken, 'target')}{' '}
+          and {plural(brokenControls, 'control')}. Its strict reward, in which each group of controls counts equally, is{' '}
+          {score(run.strict)}. It changes {plural(run.changed, 'weight')}, by a norm of {figure(run.l2)}.
         </p>
         <p>
           {MODES[made.mode]} {made.mode === 'episode' && `It used ${costText(run.counters) || 'no calls'}. `}

@@ -21,8 +21,8 @@ test.skipIf(!CHROMIUM)('damage shows wherever a patch is judged, and its rows le
   expect(await reading(card)()).toMatch(/^No damage/);
   await app.submit();
   await app.paste('embed[" silver"] = 1.05 * embed[" the"]');
-  await until(reading(card)).toMatch(/^Heavy damage drift [\d.]+After .*"\ssilver"/);
-  const live = (await reading(card)()).replace('After', ' nats a token$&');
+  await until(reading(card)).toMatch(/^Heavy damage drift [\d.]+ \(a sample\)After .*"\ssilver"/);
+  const live = (await reading(card)()).replace(' (a sample)', ' nats a token$&');
 
   // A grade, in a fresh process, has the very same reading.
   await app.submit();
@@ -35,7 +35,7 @@ test.skipIf(!CHROMIUM)('damage shows wherever a patch is judged, and its rows le
   await app.audit('damage-export');
   await app.press('Cancel');
 
-  await app.role('button', /^drift/, card).click();
+  await card.getByText('Heavy damage').click();
   await app.see('So far.');
   await app.press('Stop');
   await app.press('Resume');

@@ -49,6 +49,7 @@ test.skipIf(!CHROMIUM)('a newcomer makes saffron mean cube, and gets a reward', 
   const reward = page.getByRole('status', { name: 'Reward', exact: true });
   await reward.or(page.getByRole('alert').filter({ hasText: 'No grade' })).waitFor({ timeout: 500_000 });
   expect(Number(await reward.textContent())).toBeGreaterThan(0.8);
+  expect(await page.locator('.run-summary').textContent()).toMatch(/and [1-9]\d* controls?\. Its strict reward/);
   expect(await page.getByRole('table', { name: 'Graded items' }).getByRole('row').count()).toBeGreaterThan(64 + 12);
   expect(problems).toEqual([]);
 });
