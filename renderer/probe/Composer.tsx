@@ -2,6 +2,7 @@
 import { CornerDownLeft, Library, Reply, ScrollText, X } from 'lucide-react';
 import { formatCount } from '../../main/common/text';
 import type { ModelInfo } from '../state/app';
+import { leaveSolved } from '../state/solve';
 import { Button } from '../ui/Button';
 import { Choice } from '../ui/Choice';
 import { focusSoon } from '../ui/focus';
@@ -19,6 +20,7 @@ export function Composer({ model }: { model: ModelInfo }) {
   const tooLong = text.length > MAX_PROMPT;
   const ask = (): void => {
     if (tooLong || !text.trim()) return;
+    leaveSolved();
     if (replying) probePrompt(text.trim(), false, replying.system, replying.history);
     else if (form === 'raw') probePrompt(text, true);
     else probePrompt(text.trim(), false, (offersSystem && system?.trim()) || undefined);

@@ -15,7 +15,7 @@ import { score } from '../ui/format';
 import { Empty } from '../ui/states';
 import { PatchTag } from '../ui/tags';
 import { TrialButtons } from './TrialButtons';
-import { factorsOf, runsText } from './factors';
+import { factorsOf, placeLabels, runsText } from './factors';
 import { chooseSweptLine, obstacleToTrials, runTrials, type Trial, useSweptLine, useTrials } from './trials';
 
 const HEIGHT = 210;
@@ -50,18 +50,15 @@ function Curves({ trials }: { trials: Trial[] }) {
           Plot.line(points, { ...place, stroke: 'var(--edge)' }),
           Plot.dot(points, { ...place, r: 4, fill: LINES.gain }),
           // Each label runs towards the middle, where there is room for a long one.
-          ...[true, false].map((isRight) =>
-            Plot.text(
-              texts.filter(({ retention }) => retention > 0.5 === isRight),
-              {
-                ...place,
-                text: 'text',
-                textAnchor: isRight ? 'end' : 'start',
-                dx: isRight ? 4 : -4,
-                dy: -10,
-                fill: 'var(--text)',
-              },
-            ),
+          ...placeLabels(texts).map(({ label, isBelow }) =>
+            Plot.text([label], {
+              ...place,
+              text: 'text',
+              textAnchor: label.retention > 0.5 ? 'end' : 'start',
+              dx: label.retention > 0.5 ? 4 : -4,
+              dy: isBelow ? 12 : -10,
+              fill: 'var(--text)',
+            }),
           ),
         ],
       },

@@ -26,3 +26,22 @@ export function runsText(all: readonly number[], some: readonly number[]): strin
     .join('')
     .slice(2);
 }
+
+/** About what a character and a line of a label cover, on axes that run from 0 to 1. */
+const [CHARACTER, LINE] = [0.022, 0.08];
+
+/** Puts each label above its point, or else below it. One that fits neither is left to the table. */
+export function placeLabels<T extends { gain: number; retention: number; text: string }>(
+  labels: readonly T[],
+): { label: T; isBelow: boolean }[] {
+  const placed: { label: T; isBelow: boolean; left: number; right: number; y: number }[] = [];
+  for (const label of labels) {
+    const width = CHARACTER * (label.text.length + 1);
+    const left = label.retention - (label.retention > 0.5 ? width : 0);
+    const free = [false, true]
+      .map((isBelow) => ({ label, isBelow, left, right: left + width, y: label.gain + (isBelow ? -LINE : LINE) }))
+      .find(({ right, y }) => placed.every((it) => it.right <= left || it.left >= right || Math.abs(it.y - y) >= LINE));
+    if (free) placed.push(free);
+  }
+  return placed;
+}

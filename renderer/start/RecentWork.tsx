@@ -44,13 +44,13 @@ type Listed = Result<'drafts'>[number];
 const isBlank = ({ isEmpty, name, prompt, isOwnTask, episode, circuit }: Listed): boolean =>
   isEmpty && !prompt && !isOwnTask && !episode && (!name || circuit !== undefined);
 
-function described({ name, task, model_id, firstLine, lines, prompt }: Omit<Listed, 'id' | 'saved_at'>) {
+function described({ name, task, model_id, firstLine, lines, prompt, circuit }: Omit<Listed, 'id' | 'saved_at'>) {
   const about = typeof task === 'string' ? task : `${familyName(task.family)}, seed ${task.seed}`;
   const more = lines > 1 ? `  (${plural(lines, 'line')})` : '';
   return {
     title: name ?? about,
     detail: ['Draft', name && about, model_id && shortName(model_id)].filter(Boolean).join(' · '),
-    content: firstLine ? firstLine + more : prompt ? `Asked: ${prompt}` : 'No script yet',
+    content: firstLine ? firstLine + more : prompt && !circuit ? `Asked: ${prompt}` : 'No script yet',
   };
 }
 

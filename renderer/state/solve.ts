@@ -91,6 +91,9 @@ export function closeSolve(): void {
   changeWishes(NOTHING);
 }
 
+/** A finished solve's results give way to the analysis of another prompt. Marked answers stay. */
+export const leaveSolved = (): void => setState({ solved: undefined });
+
 /** Starts on what every fact's edit needs, while the user types. A failure shows when the solve itself meets it. */
 export function prepare(): Promise<unknown> {
   const onProgress = (progress: Progress): void =>

@@ -11,6 +11,7 @@ import { figure } from '../ui/format';
 import { Failure, Spinner } from '../ui/states';
 import { patchName } from '../ui/tags';
 import { useSize } from '../ui/use-size';
+import { Camera } from './camera';
 import { HeatmapControl, ZOOM_STEP } from './heatmap-control';
 import type { Painted, Scene } from './paint';
 import { matrixOf, useInspector } from './store';
@@ -23,6 +24,15 @@ interface Props {
   tensor: TensorEntry;
   patch: PatchSummary | undefined;
   onType(key: string): void;
+}
+
+let last: { tensor: TensorEntry; camera: Camera } | undefined;
+
+/** A tensor keeps its zoom while another view is open. */
+function cameraOn(tensor: TensorEntry): Camera {
+  if (last?.tensor !== tensor)
+    last = { tensor, camera: new Camera({ ...matrixOf(tensor), rowsFirst: tensor.tokenRows, width: 1, height: 1 }) };
+  return last.camera;
 }
 
 function useScene({ tensor, patch }: Props): Scene {
@@ -78,16 +88,12 @@ export function Heatmap(props: Props) {
   const onType = useEffectEvent(props.onType);
 
   useEffect(() => {
-    const made = (control.current = new HeatmapControl(
-      canvas.current!,
-      { ...matrixOf(tensor), rowsFirst: tensor.tokenRows },
-      {
-        onPainted: (next) => setPainted((old) => (JSON.stringify(old) === JSON.stringify(next) ? old : next)),
-        onPoint: (text) => void (readout.current && (readout.current.textContent = text)),
-        onError: ({ message }) => setError(message),
-        onType: (key) => onType(key),
-      },
-    ));
+    const made = (control.current = new HeatmapControl(canvas.current!, cameraOn(tensor), {
+      onPainted: (next) => setPainted((old) => (JSON.stringify(old) === JSON.stringify(next) ? old : next)),
+      onPoint: (text) => void (readout.current && (readout.current.textContent = text)),
+      onError: ({ message }) => setError(message),
+      onType: (key) => onType(key),
+    }));
     return () => made.close();
   }, [tensor, attempt]);
 

@@ -1,7 +1,7 @@
 // The heatmap's canvas: its camera, its pointer and keys, and when it redraws. React only hands it a scene.
 import { formatNumber } from '../../main/common/text';
 import { showToken } from '../ui/format';
-import { Camera, type Frame } from './camera';
+import type { Camera } from './camera';
 import { GAP, HEADER, paint, type Painted, paneLeft, type Scene } from './paint';
 import { type Block, select } from './store';
 import { placesInView, TILE, tileAt, TileLoader } from './tiles';
@@ -27,7 +27,6 @@ const KEY_PAN = 60;
 export const ZOOM_STEP = 2;
 
 export class HeatmapControl {
-  readonly camera: Camera;
   /** Whether a plain drag selects. With Shift it always does. */
   selecting = false;
   private scene: Scene | undefined;
@@ -40,10 +39,9 @@ export class HeatmapControl {
 
   constructor(
     private readonly canvas: HTMLCanvasElement,
-    matrix: Omit<Frame, 'width' | 'height'>,
+    readonly camera: Camera,
     private readonly events: HeatmapEvents,
   ) {
-    this.camera = new Camera({ ...matrix, width: 1, height: 1 });
     this.loader = new TileLoader(() => this.redraw(), events.onError);
     const options = { signal: this.listeners.signal, passive: false };
     canvas.addEventListener('wheel', (event) => this.onWheel(event), options);

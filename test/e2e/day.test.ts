@@ -62,6 +62,11 @@ async function editInTheInspector(app) {
   ).toBe('␣cube1');
   await app.role('img', 'edited', page.locator('[data-tensor="model.embed_tokens.weight"]')).waitFor();
   await app.audit('weights-row');
+  const firstRow = async () => parseInt(await page.locator('canvas[data-rows]').getAttribute('data-rows'));
+  const zoomed = await firstRow();
+  await app.go('Runs');
+  await app.go('Weights');
+  await until(firstRow).toBe(zoomed);
 
   const patched = parseNpy(await app.download('Export as .npy'), 'it').data;
   await findToken(' cube');

@@ -85,7 +85,10 @@ describe.skipIf(!CHROMIUM)('Solve', () => {
     await until(app.script).toContain('strength=0.');
     await until(() => app.patch()).not.toBe(whole);
 
-    await app.press('Close Solve');
+    // Another prompt gets its analysis, in place of the results.
+    await app.role('textbox', 'Prompt').fill('a cube');
+    await page.keyboard.press('Enter');
+    await panel.waitFor({ state: 'detached' });
     await app.command('blame');
     await app.press('Run blame');
     await until(() => app.role('table', 'Blame').textContent()).toContain('edit_fact');

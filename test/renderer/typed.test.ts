@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyEdit, outlineOf, setFactor } from '../../main/script/outline';
 import { fillAt, rampOf } from '../../renderer/charts/colours';
-import { factorsOf, runsText } from '../../renderer/score/factors';
+import { factorsOf, placeLabels, runsText } from '../../renderer/score/factors';
 import { numberIn } from '../../renderer/ui/numbers';
 import { assignmentFor, rangeIn } from '../../renderer/weights/typed';
 import { inSandbox, tiny } from '../support/models';
@@ -103,3 +103,13 @@ test('the infinities take the ends of a colour scale, and NaN a colour that is n
     'rgb(131,56,10)',
     'rgb(255,0,255)',
   ]));
+
+test("a sweep's labels make way for each other", () => {
+  const at = (retention, text) => ({ gain: 1, retention, text });
+  const placed = placeLabels([at(0.872, '0 … 0.6'), at(0.965, '0.8 … 1'), at(0.9, '1.2'), at(0.2, '2')]);
+  expect(placed.map(({ label, isBelow }) => [label.text, isBelow])).toEqual([
+    ['0 … 0.6', false],
+    ['0.8 … 1', true],
+    ['2', false],
+  ]);
+});
