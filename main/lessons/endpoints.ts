@@ -9,6 +9,7 @@ import { endpoint, nothing } from '../harness/host/endpoint';
 import type { Host } from '../harness/host/host';
 import { destination, fullPath } from '../harness/host/paths';
 import { recentFiles } from '../harness/workspace/recent-files';
+import { DEFAULT_MODEL } from '../model/models';
 import type { Lesson } from './lesson';
 import { plainText } from './prose';
 
@@ -53,6 +54,7 @@ export const lessonsApi = {
             summary: plainText(intro.slice(0, 1)),
             isCircuit: 'setup' in subject,
             model: 'model' in subject ? subject.model : undefined,
+            isOnDefault: 'model' in subject && subject.model === DEFAULT_MODEL,
           }),
           (error: unknown) => ({
             key,
@@ -60,6 +62,7 @@ export const lessonsApi = {
             summary: messageOf(error),
             isCircuit: false,
             model: undefined,
+            isOnDefault: false,
           }),
         ),
       ),

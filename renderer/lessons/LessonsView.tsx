@@ -1,5 +1,4 @@
 import { FileUp } from 'lucide-react';
-import { DEFAULT_MODEL } from '../../main/model/models';
 import { chooseAndOpen } from '../files/drop';
 import { useCall } from '../host/use-call';
 import { shortName } from '../state/app';
@@ -27,7 +26,7 @@ function Course() {
       <Awaited query={useCall('lessons', {})} loading="Reading the lessons">
         {(lessons) => (
           <div className="cards">
-            {lessons.map(({ key, title, summary, isCircuit, model }, i) => (
+            {lessons.map(({ key, title, summary, isCircuit, model, isOnDefault }, i) => (
               <Button
                 key={i}
                 className="card"
@@ -41,7 +40,7 @@ function Course() {
                 {isCircuit && <span className="badge">No download</span>}
                 {model && (
                   <span className="badge">
-                    {model === DEFAULT_MODEL ? 'Default model' : `Needs ${shortName(model.split('@')[0]!)}`}
+                    {isOnDefault ? 'Default model' : `Needs ${shortName(model.split('@')[0]!)}`}
                   </span>
                 )}
                 <span className="muted words">{summary}</span>

@@ -17,7 +17,8 @@ describe.skipIf(!CHROMIUM)('a lesson', () => {
     const shown = () => app.role('region', 'Step').innerText();
 
     await app.go('Lessons');
-    await app.press(/Make one word mean another/);
+    await app.role('button', /Find where a fact lives\s*Needs gpt2/).waitFor();
+    await app.press(/Make one word mean another\s*Default model/);
     await app.press(/apply$/);
     await box.fill('embed[" banana"] = embed[" dog"]');
     await app.press('Apply');
