@@ -41,9 +41,7 @@ function Summary({ run, label }: { run: Run; label: string }) {
     ...groups[group],
     name: groupName(group, run),
   }));
-  const brokenControls = run.items.filter(
-    ({ group, base, edited }) => group !== 'targets' && base.success && !edited.success,
-  ).length;
+  const brokenControls = metrics.control_retention_denominator - metrics.controls_retained;
   return (
     <div className="run-summary">
       <div className="stack">
