@@ -23,7 +23,7 @@ interface State {
   calls?: number;
   /** The weights are those after so many calls. With null, those that were submitted. */
   step: number | null;
-  /** Whether a key has changed the step since this rollout was opened. */
+  /** Whether the step has been changed since this rollout was opened. */
   hasStepped?: boolean;
   /** The rollout whose verdict led here, perhaps past others. */
   judged?: string;
@@ -138,14 +138,13 @@ export function cite(citation: Citation): void {
   else notify(`Not cited. A label holds up to ${limits().cites} citations.`, { isError: true });
 }
 
-export const stepToCall = (step: number | null): void => setState({ step });
+export const stepToCall = (step: number | null): void => setState({ step, hasStepped: true });
 
 /** Before the first call come the pristine weights, and after the last the submitted ones. */
 export function stepBy(by: 1 | -1): void {
   const { step, calls = 0, hasStepped } = getState();
   // A rollout opens on its submitted weights, but with its first call in view.
   const next = step === null && by > 0 && !hasStepped ? 1 : Math.max(0, (step ?? calls + 1) + by);
-  setState({ hasStepped: true });
   stepToCall(next > calls ? null : next);
 }
 
