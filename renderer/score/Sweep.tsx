@@ -49,13 +49,12 @@ function Curves({ trials }: { trials: Trial[] }) {
         marks: [
           Plot.line(points, { ...place, stroke: 'var(--edge)' }),
           Plot.dot(points, { ...place, r: 4, fill: LINES.gain }),
-          // Each label runs towards the middle, where there is room for a long one.
-          ...placeLabels(texts).map(({ label, isBelow }) =>
+          ...placeLabels(texts).map(({ label, isBelow, runsLeft }) =>
             Plot.text([label], {
               ...place,
               text: 'text',
-              textAnchor: label.retention > 0.5 ? 'end' : 'start',
-              dx: label.retention > 0.5 ? 4 : -4,
+              textAnchor: runsLeft ? 'end' : 'start',
+              dx: runsLeft ? 4 : -4,
               dy: isBelow ? 12 : -10,
               fill: 'var(--text)',
             }),

@@ -30,16 +30,27 @@ export function runsText(all: readonly number[], some: readonly number[]): strin
 /** About what a character and a line of a label cover, on axes that run from 0 to 1. */
 const [CHARACTER, LINE] = [0.022, 0.08];
 
-/** Puts each label above its point, or else below it. One that fits neither is left to the table. */
+/**
+ * Puts each label above its point, or else below it. One that fits neither is left to the table.
+ * Each runs towards the middle, where there is room for a long one.
+ */
 export function placeLabels<T extends { gain: number; retention: number; text: string }>(
   labels: readonly T[],
-): { label: T; isBelow: boolean }[] {
-  const placed: { label: T; isBelow: boolean; left: number; right: number; y: number }[] = [];
+): { label: T; isBelow: boolean; runsLeft: boolean }[] {
+  const placed: { label: T; isBelow: boolean; runsLeft: boolean; left: number; right: number; y: number }[] = [];
   for (const label of labels) {
     const width = CHARACTER * (label.text.length + 1);
-    const left = label.retention - (label.retention > 0.5 ? width : 0);
+    const runsLeft = label.retention > 0.5;
+    const left = label.retention - (runsLeft ? width : 0);
     const free = [false, true]
-      .map((isBelow) => ({ label, isBelow, left, right: left + width, y: label.gain + (isBelow ? -LINE : LINE) }))
+      .map((isBelow) => ({
+        label,
+        isBelow,
+        runsLeft,
+        left,
+        right: left + width,
+        y: label.gain + (isBelow ? -LINE : LINE),
+      }))
       .find(({ right, y }) => placed.every((it) => it.right <= left || it.left >= right || Math.abs(it.y - y) >= LINE));
     if (free) placed.push(free);
   }
